@@ -1,0 +1,42 @@
+/* Byte strings, and text that is built piece by piece. */
+#ifndef RWC_BASE_TEXT_H
+#define RWC_BASE_TEXT_H
+
+#include "base/context.h"
+
+/* Borrowed bytes, which may hold zeroes and need not end in one. */
+typedef struct Bytes {
+    const char *data;
+    size_t size;
+} Bytes;
+
+Bytes bytes_of(const char *text);
+bool bytes_equal(Bytes a, Bytes b);
+bool bytes_is(Bytes bytes, const char *text);
+
+/* `*` is any run of characters, slashes included, and `?` any one. Nothing else is special. */
+bool glob_matches(Bytes pattern, Bytes text);
+
+/* Ready to use as `(Text){.context = context}`. */
+typedef struct Text {
+    Context *context;
+    char *data;
+    size_t size;
+    size_t capacity;
+} Text;
+
+void text_add(Text *text, const char *string);
+void text_add_bytes(Text *text, Bytes bytes);
+void text_printf(Text *text, const char *format, ...) PRINTF_LIKE(2);
+/* Adds a name from a file, with control characters and invalid UTF-8 written as \xNN. */
+void text_add_printable(Text *text, Bytes bytes);
+/* The same between double quotes, with quotes and backslashes escaped: a string of the language. */
+void text_add_quoted(Text *text, Bytes bytes);
+/* The shortest spelling that reads back as `number` (as a float, if `single`), in any locale. */
+void text_add_number(Text *text, double number, bool single);
+/* Terminated, never NULL, and valid until the next change. */
+const char *text_string(const Text *text);
+void text_clear(Text *text);
+void text_free(Text *text);
+
+#endif

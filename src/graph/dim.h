@@ -1,0 +1,109 @@
+/* Symbolic integers: dimensions, and the elements of computed shapes.
+ *
+ * An expression is a sum of products of symbols. Expressions are interned, so equal ones have
+ * one address. Every symbol is at least 0. A result that would overflow, or grow past a small
+ * bound, is unknown. */
+#ifndef RWC_GRAPH_DIM_H
+#define RWC_GRAPH_DIM_H
+
+#include "base/arena.h"
+#include "base/text.h"
+#include "base/truth.h"
+
+typedef struct Dim Dim;
+typedef struct DimExpr DimExpr;
+/* The symbols and expressions of one model. */
+typedef struct DimPool DimPool;
+
+struct Dim {
+    const DimExpr *expr; /* NULL for a number. */
+    int64_t number;
+};
+
+typedef enum SymbolKind {
+    SYMBOL_NAMED, /* A dim_param of a graph input. */
+    SYMBOL_INPUT, /* A graph input's dimension that has no name. */
+    SYMBOL_FRESH, /* A dimension that inference can't derive. */
+    SYMBOL_MIN,   /* The rest are functions of `left` and `right`. */
+    SYMBOL_MAX,
+    SYMBOL_FLOOR_DIV,
+    SYMBOL_BROADCAST,
+} SymbolKind;
+
+typedef struct Symbol {
+    SymbolKind kind;
+    uint32_t id; /* Counts up in order of creation. */
+    const char *name;
+    Dim left;
+    Dim right;
+    const struct Value *origin; /* For an input or fresh symbol, the value that first had it. */
+} Symbol;
+
+typedef struct DimTerm {
+    int64_t coefficient;
+    size_t factor_count; /* 0 for the constant term. A power repeats its symbol. */
+    const Symbol *const *factors;
+} DimTerm;
+
+struct DimExpr {
+    size_t term_count; /* 0 only in the unknown dimension. */
+    const DimTerm *terms;
+    uint64_t hash; /* Does not depend on addresses. */
+};
+
+extern const DimExpr dim_unknown_expr;
+
+static inline Dim dim_of(int64_t number) {
+    return (Dim){NULL, number};
+}
+/* Equal to nothing, not even itself. */
+static inline Dim dim_unknown(void) {
+    return (Dim){&dim_unknown_expr, 0};
+}
+static inline bool dim_is_number(Dim dim) {
+    return dim.expr == NULL;
+}
+static inline bool dim_is(Dim dim, int64_t number) {
+    return dim.expr == NULL && dim.number == number;
+}
+static inline bool dim_is_known(Dim dim) {
+    return dim.expr != &dim_unknown_expr;
+}
+
+DimPool *dim_pool_new(Arena *arena);
+/* The same name gives the same symbol. */
+Dim dim_named(DimPool *pool, const char *name);
+/* A new SYMBOL_INPUT or SYMBOL_FRESH. */
+Dim dim_fresh(DimPool *pool, SymbolKind kind, const struct Value *origin);
+Dim dim_of_symbol(DimPool *pool, const Symbol *symbol);
+
+Dim dim_add(DimPool *pool, Dim a, Dim b);
+Dim dim_sub(DimPool *pool, Dim a, Dim b);
+Dim dim_mul(DimPool *pool, Dim a, Dim b);
+/* The quotient where `b` divides `a` as polynomials, or else unknown. It holds only when `b` is
+ * not 0 at run time. */
+Dim dim_exact_div(DimPool *pool, Dim a, Dim b);
+/* Rounds down. Like dim_exact_div, it takes `b` not to be 0. */
+Dim dim_floor_div(DimPool *pool, Dim a, Dim b);
+Dim dim_mod(DimPool *pool, Dim a, Dim b);
+Dim dim_min(DimPool *pool, Dim a, Dim b);
+Dim dim_max(DimPool *pool, Dim a, Dim b);
+/* The result of broadcasting two extents, given that they do broadcast. Unknown if they can't. */
+Dim dim_broadcast(DimPool *pool, Dim a, Dim b);
+
+/* Whether they are provably equal: the quick form of dim_equal(...) == YES. */
+static inline bool dim_same(Dim a, Dim b) {
+    return a.expr == b.expr && a.number == b.number && dim_is_known(a);
+}
+Truth dim_equal(DimPool *pool, Dim a, Dim b);
+Truth dim_less(DimPool *pool, Dim a, Dim b);
+
+/* Whether it is made only of numbers and the graph inputs' own symbols. */
+bool dim_is_from_inputs(Dim dim);
+/* Of two descriptions of one quantity, whether `a` is the better: a number, then one made of
+ * input symbols, then older fresh symbols. There is no endless chain of ever better ones. */
+bool dim_is_simpler(Dim a, Dim b);
+/* As in `4 * batch + 1`, `min(seq, 512)`, or `?`. */
+void dim_print(Text *text, Dim dim);
+
+#endif

@@ -1,0 +1,56 @@
+/* Making and changing graphs. Strings and arrays given here must live as long as the model. */
+#ifndef RWC_GRAPH_EDIT_H
+#define RWC_GRAPH_EDIT_H
+
+#include "graph/graph.h"
+
+/* A model with an empty main graph and no imports. It lives until its context is freed. */
+Model *model_new(Context *context);
+/* A subgraph of `owner`, the body of `function`, or with neither, a main graph. The owner's
+ * `graph` must be set. */
+Graph *graph_new(Model *model, Node *owner, Function *function);
+/* Imports a domain where the graph lies, and in the model too, unless it is there already. */
+void graph_import(Graph *graph, const char *domain, int64_t version);
+
+/* A value with no role yet. A NULL name gets one from model_settle_names, if it survives. */
+Value *value_new(Graph *graph, const char *name);
+Value *graph_add_input(Graph *graph, const char *name);
+/* Retains the tensor, and sets the value's type. The writer stores it as a Constant node where
+ * the file format allows no initializer. */
+Value *graph_add_constant(Graph *graph, const char *name, Tensor *tensor);
+/* Sets the outputs, once. */
+void graph_set_outputs(Graph *graph, Value *const *values, size_t count);
+
+/* A node with no name and every input and output omitted, not yet in the graph's list. */
+Node *node_new(Graph *graph, const char *domain, const char *op_type, size_t input_count,
+               size_t output_count);
+void node_set_input(Node *node, size_t index, Value *value);
+void node_set_output(Node *node, size_t index, Value *value);
+/* Gives the node other inputs, all omitted. */
+void node_reset_inputs(Node *node, size_t input_count);
+/* Lists a new node, or moves a listed one, just after `after`, or first when that is NULL. The
+ * caller keeps the order runnable. Amortized time is logarithmic at worst. */
+void node_place_after(Node *node, Node *after);
+/* Removes a node whose outputs are unused, with its outputs and subgraphs. */
+void node_remove(Node *node);
+/* Removes an unused initializer, and releases its contents. */
+void value_remove(Value *value);
+
+void use_redirect(Use *use, Value *to);
+/* Moves `from`'s name to `to`, with its pin and what the file declares of it. `from` is left
+ * with none. */
+void value_take_name(Value *to, Value *from);
+
+/* A node and values that belong to no graph, in any arena. The node's inputs and outputs are
+ * omitted until set with staged_set_input and node_set_output. */
+Node *staged_node(Arena *arena, Graph *graph, size_t input_count, size_t output_count);
+void staged_set_input(Node *node, size_t index, Value *value);
+Value *staged_value(Arena *arena, Graph *graph);
+/* Borrows the tensor. */
+Value *staged_constant(Arena *arena, Graph *graph, Tensor *tensor);
+
+/* Copies a subgraph, of the same model, for a new owner. What it reads from outside is looked up
+ * in `replacements`, a map from Value to Value that the copy adds to, or else is read as it is. */
+Graph *graph_clone(const Graph *graph, Node *owner, Map *replacements);
+
+#endif

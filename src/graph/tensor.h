@@ -1,0 +1,58 @@
+/* Tensors with known contents. They never change once filled, so they are freely shared. */
+#ifndef RWC_GRAPH_TENSOR_H
+#define RWC_GRAPH_TENSOR_H
+
+#include "graph/dtype.h"
+
+typedef struct Tensor {
+    DType dtype; /* DTYPE_UNKNOWN for one that only passes through: its payload is never read. */
+    int rank;
+    const int64_t *dims;
+    size_t count;
+    /* Laid out as ONNX's raw_data, and not aligned: it may lie in a mapped file. For strings, an
+     * array of Bytes whose characters live as long as the model. */
+    const void *data;
+    size_t size;
+    size_t references;                 /* 0 for a tensor that lives as long as its model. */
+    struct Tensor *owner;              /* The tensor whose payload this one shares. */
+    const struct TensorSource *source; /* Where it was read from; see onnx/. NULL if computed. */
+} Tensor;
+
+/* The element count and payload size, or false when a dimension is negative or they overflow. */
+bool tensor_measure(DType dtype, int rank, const int64_t *dims, size_t *count, size_t *size);
+
+/* These return one reference. A new payload is aligned, and uninitialized unless its elements
+ * are narrower than a byte or are strings. The dimensions must pass tensor_measure. */
+Tensor *tensor_new(Context *context, DType dtype, int rank, const int64_t *dims);
+Tensor *tensor_of_ints(Context *context, const int64_t *items, size_t count);
+/* Shares the payload. The element count must be the same. */
+Tensor *tensor_reshaped(Context *context, Tensor *tensor, int rank, const int64_t *dims);
+/* Between float types, by dtype_round. */
+Tensor *tensor_convert_floats(Context *context, const Tensor *tensor, DType dtype);
+
+/* Both accept NULL. */
+Tensor *tensor_retain(Tensor *tensor);
+void tensor_release(Context *context, Tensor *tensor);
+
+/* Any real type, bool included. */
+double tensor_float(const Tensor *tensor, size_t index);
+/* Integer types and bool. A uint64 keeps its bit pattern. */
+int64_t tensor_int(const Tensor *tensor, size_t index);
+Bytes tensor_string(const Tensor *tensor, size_t index);
+
+/* For filling a new tensor. Floats round to nearest, and integers wrap. */
+void *tensor_payload(Tensor *tensor);
+void tensor_set_float(Tensor *tensor, size_t index, double number);
+void tensor_set_int(Tensor *tensor, size_t index, int64_t number);
+
+/* Same type, shape and bits: 0.0 differs from -0.0, and a NaN equals itself. */
+bool tensor_equal(const Tensor *a, const Tensor *b);
+/* Of the type, shape and a short sample, so that large payloads stay on disk. */
+uint64_t tensor_sample_hash(const Tensor *tensor);
+uint64_t tensor_full_hash(const Tensor *tensor);
+/* Whether every element has the bits of the first. Stops at the first that differs. */
+bool tensor_is_uniform(const Tensor *tensor);
+/* True for every type that is not a float. */
+bool tensor_is_finite(const Tensor *tensor);
+
+#endif

@@ -1,0 +1,33 @@
+/* Model files in and out. Every failure has STATUS_FILE and names its cause. */
+#ifndef RWC_ONNX_ONNX_H
+#define RWC_ONNX_ONNX_H
+
+#include "graph/graph.h"
+
+/* Reads a file, or standard input for "-". Large payloads stay in the mapped files until the
+ * context is freed. Types are not inferred, apart from those of constants. */
+Model *onnx_read_file(Context *context, const char *path);
+/* Borrows `bytes` until the context is freed. External data is looked for in `folder`, or refused
+ * when that is NULL. `label` stands for the file in messages. */
+Model *onnx_read_memory(Context *context, Bytes bytes, const char *folder, const char *label);
+
+typedef struct WriteOptions {
+    const char *external_data; /* A file name beside the output for large tensors, or NULL. */
+} WriteOptions;
+
+/* Writes a file, whole or not at all, or standard output for "-". Returns the bytes written,
+ * external data included. The model may be one that was built in memory. It is not changed, and
+ * may be written again. */
+uint64_t onnx_write_file(Model *model, const char *path, const WriteOptions *options);
+/* One message with every tensor inline, in a heap block of the model's context. */
+Bytes onnx_write_memory(Model *model);
+
+/* The bytes that were read, external data included. */
+uint64_t onnx_size_read(const Model *model);
+/* The bytes that the model would take now, with every tensor inline. */
+uint64_t onnx_size_now(Model *model);
+
+/* Looks up a key in a node's metadata_props. */
+bool onnx_node_metadata(const Node *node, Bytes key, Bytes *result);
+
+#endif

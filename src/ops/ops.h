@@ -1,0 +1,76 @@
+/* Operators as one model sees them: which one a node is, and the node in its newest form. */
+#ifndef RWC_OPS_OPS_H
+#define RWC_OPS_OPS_H
+
+#include "ops/signature.h"
+
+/* Operators that rule files declare. Their numbers start at OP_STANDARD_COUNT. */
+typedef struct DeclaredOps {
+    void *data;
+    /* OP_NONE when it is not declared for that version of the domain, which may be 0. */
+    OpId (*find)(void *data, const char *domain, const char *name, int64_t version);
+    const Signature *(*signature)(void *data, OpId op);
+    /* Fills what it can of `types`, one for each output, in `arena`. It may re-enter inference. */
+    void (*infer)(void *data, const Node *node, Arena *arena, Type *types);
+} DeclaredOps;
+
+typedef struct Ops {
+    Model *model;
+    DeclaredOps declared;        /* All NULL when there are none. */
+    struct Inference *inference; /* Made on first use; see infer.h. */
+    struct Evaluator *evaluator; /* Made on first use; see eval.h. */
+} Ops;
+
+/* Sets Node.op throughout the model. `declared` may be NULL. A call of a model-local function is
+ * never a standard operator. The result lives in the model's arena. */
+Ops *ops_new(Model *model, const DeclaredOps *declared);
+void ops_link_node(Ops *ops, Node *node);
+/* The newest signature of a standard or declared operator. */
+const Signature *ops_signature(const Ops *ops, OpId op);
+
+/* The node as the newest version of its operator would spell it: itself if it is staged or needs
+ * no change, or else a staged node with the same outputs. Attributes that became inputs are staged
+ * constants. NULL when the node is opaque: its operator or opset is unknown, it does not fit its
+ * signature, or the two versions don't provably agree for it. */
+const Node *ops_view(Ops *ops, const Node *node);
+
+/* The reverse: spells a staged node for its graph's opset, in `arena`. Returns the node itself,
+ * another staged node with the same outputs, or NULL after adding the reason to `why`, which may
+ * be NULL. An input that must become an attribute needs its Value.constant. The result has passed
+ * every check that a signature allows: counts, attributes and element types. When a higher opset
+ * is all that it lacks, that opset goes to `needed_opset`, and otherwise 0. */
+const Node *ops_lower(Ops *ops, Arena *arena, const Node *node, Text *why, int64_t *needed_opset);
+
+/* Converts every node and import of the default domain to a higher opset. The model must be
+ * inferred. Fails with STATUS_RULES, naming a node that it can't convert, and with STATUS_USAGE
+ * for an opset that is lower or unknown. */
+void ops_raise_opset(Ops *ops, int64_t opset);
+
+/* The rest take a view. Those given a signature take the caller's, since two files may declare
+ * one operator differently. */
+
+/* Reads an attribute with its default filled in, also one that depends on the node; `pads`
+ * resolves `auto_pad`. NO: absent, with no default. MAYBE: a reference, or a default that can't
+ * be worked out. */
+Truth ops_read_attr(const Node *view, const AttrSpec *spec, Arena *arena, Attr *result);
+/* Whether leaving out one of its attributes, or inputs, would mean the same. Either may use
+ * `arena` for scratch. */
+Truth ops_attr_is_default(const Node *view, const Signature *signature, const Attr *attr,
+                          Arena *arena);
+Truth ops_input_is_default(const Node *view, size_t index);
+/* The attributes, as bits of their positions, that reading this one accounts for: itself, and
+ * `auto_pad` too for `pads`. */
+uint64_t ops_attrs_covered(const Signature *signature, int attr);
+
+/* For an attribute or input that holds axes, the rank that negative ones count from. 0 when it
+ * holds something else, and -1 when the rank is unknown. */
+int ops_attr_axis_rank(const Node *view, const char *name);
+int ops_input_axis_rank(const Node *view, size_t index);
+
+/* How many outputs its inputs and attributes call for (`split`, `num_outputs`), or else 0. */
+size_t ops_implied_output_count(const Node *view);
+/* Whether any node, its subgraphs and the function it calls provably give the same results for
+ * the same inputs. Unknown operators don't. */
+bool ops_is_deterministic(Ops *ops, const Node *node);
+
+#endif

@@ -1,0 +1,76 @@
+/* What an operator takes and gives, in each of its versions. */
+#ifndef RWC_OPS_SIGNATURE_H
+#define RWC_OPS_SIGNATURE_H
+
+#include "graph/graph.h"
+#include "ops/op_ids.h" /* OP_NONE, OP_Abs, ..., OP_STANDARD_COUNT; OPSET_NEWEST */
+
+/* No signature has more, so a set of attributes fits in a uint64_t. */
+#define SIGNATURE_MAX_ATTRS 64
+
+typedef enum Arity { ARITY_ONE, ARITY_OPTIONAL, ARITY_VARIADIC } Arity;
+
+/* The types that a group of inputs and outputs may share, as sets of `1 << DType`. */
+typedef struct Constraint {
+    uint64_t tensors;
+    uint64_t sequences;
+    uint64_t optionals;
+} Constraint;
+
+/* An input or an output. */
+typedef struct Formal {
+    const char *name;
+    Arity arity;
+    int constraint; /* An index into Signature.constraints, or -1 for any type. */
+    bool mixed;     /* The values of a variadic one need not share a type. */
+} Formal;
+
+typedef struct AttrSpec {
+    const char *name;
+    AttrKind kind;
+    bool required;
+    bool holds_dtype;     /* An int that names an element type. */
+    const Attr *fallback; /* The default, or NULL where there is none or the node decides it. */
+} AttrSpec;
+
+typedef struct Signature {
+    OpId op;
+    const char *domain;
+    const char *name;
+    int64_t since; /* The domain's version. */
+    bool deprecated;
+    const Formal *inputs;
+    const Formal *outputs;
+    const AttrSpec *attrs;
+    const Constraint *constraints;
+    uint32_t input_count;
+    uint32_t output_count;
+    uint32_t attr_count;
+    uint32_t constraint_count;
+    uint32_t min_inputs;
+    uint32_t min_outputs;
+} Signature;
+
+typedef enum OpTrait {
+    TRAIT_COMMUTATIVE = 1, /* When it has two inputs. */
+    TRAIT_BROADCASTS = 2,  /* Element by element, over all of its inputs. */
+    TRAIT_RANDOM = 4,      /* May give other results for the same inputs. */
+    /* Its nodes tell a runtime that a value is quantized, so none is folded or merged. */
+    TRAIT_MARKS_QUANTIZED = 8,
+} OpTrait;
+
+/* An operator of "", "ai.onnx.ml" and ONNX's other own domains; or OP_NONE. */
+OpId op_find(const char *domain, Bytes name);
+/* The form that rules are written against. */
+const Signature *op_newest(OpId op);
+/* The version in force at an opset, or NULL when the operator does not exist there. */
+const Signature *op_at(OpId op, int64_t opset);
+/* False for any operator that is not standard. */
+bool op_has(OpId op, OpTrait trait);
+
+/* The attribute's position in Signature.attrs, or -1. */
+int signature_attr(const Signature *signature, const char *name);
+/* The formal that takes an input, or NULL when there are too many. */
+const Formal *signature_input(const Signature *signature, size_t index);
+
+#endif

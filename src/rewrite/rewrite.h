@@ -1,0 +1,64 @@
+/* Applying compiled rules to a model. */
+#ifndef RWC_REWRITE_REWRITE_H
+#define RWC_REWRITE_REWRITE_H
+
+#include "vm/vm.h"
+
+#define DEFAULT_FOLD_LIMIT ((size_t)64 * 1024)
+
+/* A name and what became of it. Both are as they were at the time, and may be NULL. */
+typedef struct Renaming {
+    const char *from;
+    const Value *to;
+} Renaming;
+
+/* One rewrite. Everything here is valid only during the callback, apart from what it points to in
+ * the model. */
+typedef struct Firing {
+    const Decl *rule; /* A rule, never an instance; or a builtin. */
+    Node *const *matched;
+    size_t matched_count;
+    Node *const *built;
+    size_t built_count;
+    const Renaming *replaced;
+    size_t replaced_count;
+} Firing;
+
+typedef struct RewriteOptions {
+    const DeclList *rules; /* Of the rule set's program: what to run, in order. */
+    const Setting *settings;
+    size_t setting_count;
+    size_t fold_limit;
+    size_t max_rewrites; /* For each phase. 0 is a multiple of its node count. */
+    size_t stop_after;   /* SIZE_MAX for no limit. */
+    void (*on_firing)(void *data, const Firing *firing); /* May be NULL. */
+    void *data;
+    const Observer *observer; /* May be NULL. */
+} RewriteOptions;
+
+/* What one rule or builtin did. */
+typedef struct RuleTally {
+    size_t fired;
+    int64_t needed_opset; /* The lowest opset that would have let it fire somewhere more, or 0. */
+} RuleTally;
+
+typedef struct Run Run;
+
+/* Links the model to the rule set, and infers it. The options are copied, not what they point
+ * to. Errors in rules fail with STATUS_RULES, and leave the model unfit to write. */
+Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options);
+/* Runs the four phases. */
+void run_phases(Run *run);
+/* Replaces the operators of a domain, given by its name or by a rule file's word for it, by
+ * their `means`; or adds each `means` as a model-local function. */
+void run_expand(Run *run, const char *domain);
+void run_add_functions(Run *run, const char *domain);
+/* Settles the model's names, if anything changed, and frees what the run no longer needs. */
+void run_finish(Run *run);
+
+Ops *run_ops(const Run *run);
+Vm *run_vm(const Run *run);
+size_t run_firing_count(const Run *run);
+RuleTally run_tally(const Run *run, const Decl *rule);
+
+#endif

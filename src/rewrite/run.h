@@ -1,0 +1,60 @@
+/* The state of a run, and the edits that rules and the engine's passes share. */
+#ifndef RWC_REWRITE_RUN_H
+#define RWC_REWRITE_RUN_H
+
+#include "rewrite/rewrite.h"
+
+struct Run {
+    Context *context;
+    Model *model;
+    const RuleSet *rules;
+    RewriteOptions options;
+    Ops *ops;
+    Vm *vm;
+    Arena scratch;      /* Rewound after each visit of a node. */
+    RuleTally *tallies; /* By Decl.index. */
+    size_t firing_count;
+    bool changed;
+    struct Agenda *agenda;        /* The worklists of the current phase, or NULL. */
+    void *pass_state[PASS_COUNT]; /* Each pass's own, NULL at first. */
+    NodeList stale;               /* Nodes whose inputs changed, to infer again. */
+    ValueList orphans;            /* Values that lost a use. */
+    Map parameters;               /* By name. */
+};
+
+/* An edit is any number of the next five calls, and then run_settle or run_fired. */
+
+/* Whether giving `from`'s place to `to` takes an Identity, since `from`'s name must stay and `to`
+ * can't take it. */
+bool run_needs_identity(const Value *from, const Value *to);
+/* Makes every use of `from` read `to`, which holds the same contents and is computed before
+ * `from`'s users. Names are kept, by an Identity just after `from`'s producer if need be. A `to`
+ * with no name takes `from`'s. `from` must not be `kept`. */
+void run_replace(Run *run, Value *from, Value *to);
+/* Announces a node that was just listed: links, infers and queues it, with its subgraphs. */
+void run_added(Run *run, Node *node);
+/* Removes a node whose outputs are unused. What only it read goes too, at run_settle. */
+void run_remove(Run *run, Node *node);
+/* Queues a node to be visited again. */
+void run_queue(Run *run, Node *node);
+
+/* Removes what the edit left unused, and refines the types downstream. */
+void run_settle(Run *run);
+/* The same, for an edit that counts as a firing. */
+void run_fired(Run *run, const Firing *firing);
+/* Whether `stop_after` is reached. Check it before each edit. */
+bool run_is_stopped(const Run *run);
+
+/* One of the engine's passes. Either callback may be NULL. */
+typedef struct Pass {
+    /* Tries one node that is not `kept`, and returns whether it changed anything. */
+    bool (*visit)(Run *run, const Decl *builtin, Node *node);
+    /* Works on the whole model, before each round over the nodes. */
+    void (*sweep)(Run *run, const Decl *builtin);
+} Pass;
+
+#define X(id, name) extern const Pass pass_##name;
+BUILTIN_PASSES(X)
+#undef X
+
+#endif
