@@ -61,16 +61,25 @@ typedef enum OpTrait {
 
 /* An operator of "", "ai.onnx.ml" and ONNX's other own domains; or OP_NONE. */
 OpId op_find(const char *domain, Bytes name);
-/* The form that rules are written against. */
+static inline bool op_is_standard(OpId op) {
+    return op != OP_NONE && op < OP_STANDARD_COUNT;
+}
+/* The form that rules are written against. NULL for any operator that is not standard. */
 const Signature *op_newest(OpId op);
-/* The version in force at an opset, or NULL when the operator does not exist there. */
+/* The versions from this one to the newest lie in one array. */
+const Signature *op_oldest(OpId op);
+/* The version in force at an opset, or NULL when the operator does not exist yet. Where it has
+ * been withdrawn, that version is `deprecated`. */
 const Signature *op_at(OpId op, int64_t opset);
 /* False for any operator that is not standard. */
 bool op_has(OpId op, OpTrait trait);
+/* The newest known version of one of ONNX's own domains, or 0 for any other. */
+int64_t domain_newest(const char *domain);
 
 /* The attribute's position in Signature.attrs, or -1. */
 int signature_attr(const Signature *signature, const char *name);
 /* The formal that takes an input, or NULL when there are too many. */
 const Formal *signature_input(const Signature *signature, size_t index);
+const Formal *signature_output(const Signature *signature, size_t index);
 
 #endif

@@ -1,0 +1,125 @@
+/* Look-ups in the generated table of signatures, and the traits that the schemas don't state. */
+#include "ops/signature.h"
+
+#include <string.h>
+
+#include "ops/signature_table.inc"
+
+#define SYMMETRIC (TRAIT_COMMUTATIVE | TRAIT_BROADCASTS)
+
+static const uint8_t traits[OP_STANDARD_COUNT] = {
+    [OP_Add] = SYMMETRIC,
+    [OP_And] = SYMMETRIC,
+    [OP_BitwiseAnd] = SYMMETRIC,
+    [OP_BitwiseOr] = SYMMETRIC,
+    [OP_BitwiseXor] = SYMMETRIC,
+    [OP_Equal] = SYMMETRIC,
+    [OP_Max] = SYMMETRIC,
+    [OP_Mean] = SYMMETRIC,
+    [OP_Min] = SYMMETRIC,
+    [OP_Mul] = SYMMETRIC,
+    [OP_Or] = SYMMETRIC,
+    [OP_Sum] = SYMMETRIC,
+    [OP_Xor] = SYMMETRIC,
+
+    [OP_BitShift] = TRAIT_BROADCASTS,
+    [OP_Div] = TRAIT_BROADCASTS,
+    [OP_Greater] = TRAIT_BROADCASTS,
+    [OP_GreaterOrEqual] = TRAIT_BROADCASTS,
+    [OP_Less] = TRAIT_BROADCASTS,
+    [OP_LessOrEqual] = TRAIT_BROADCASTS,
+    [OP_Mod] = TRAIT_BROADCASTS,
+    [OP_Pow] = TRAIT_BROADCASTS,
+    [OP_PRelu] = TRAIT_BROADCASTS,
+    [OP_StringConcat] = TRAIT_BROADCASTS,
+    [OP_Sub] = TRAIT_BROADCASTS,
+    [OP_Where] = TRAIT_BROADCASTS,
+
+    [OP_Bernoulli] = TRAIT_RANDOM,
+    [OP_Dropout] = TRAIT_RANDOM,
+    [OP_Multinomial] = TRAIT_RANDOM,
+    [OP_RandomNormal] = TRAIT_RANDOM,
+    [OP_RandomNormalLike] = TRAIT_RANDOM,
+    [OP_RandomUniform] = TRAIT_RANDOM,
+    [OP_RandomUniformLike] = TRAIT_RANDOM,
+
+    [OP_DequantizeLinear] = TRAIT_MARKS_QUANTIZED,
+    [OP_DequantizePacked] = TRAIT_MARKS_QUANTIZED,
+};
+
+/* In the order of strcmp. */
+static int compare_names(Bytes name, const char *known) {
+    for (size_t i = 0; i < name.size; i++) {
+        if (known[i] == '\0')
+            return 1;
+        if (name.data[i] != known[i])
+            return (unsigned char)name.data[i] - (unsigned char)known[i];
+    }
+    return known[name.size] == '\0' ? 0 : -1;
+}
+
+OpId op_find(const char *domain, Bytes name) {
+    OpId low = OP_NONE + 1;
+    OpId high = OP_STANDARD_COUNT;
+    while (low < high) {
+        OpId middle = low + (high - low) / 2;
+        const Signature *signature = op_newest(middle);
+        int order = compare_names(name, signature->name);
+        if (order == 0)
+            return strcmp(domain, signature->domain) == 0 ? middle : OP_NONE;
+        if (order < 0)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return OP_NONE;
+}
+
+const Signature *op_oldest(OpId op) {
+    return op_is_standard(op) ? &signatures[first_signature[op]] : NULL;
+}
+
+const Signature *op_newest(OpId op) {
+    return op_is_standard(op) ? &signatures[first_signature[op + 1] - 1] : NULL;
+}
+
+const Signature *op_at(OpId op, int64_t opset) {
+    if (!op_is_standard(op) || opset < op_oldest(op)->since)
+        return NULL;
+    const Signature *signature = op_newest(op);
+    while (signature->since > opset)
+        signature--;
+    return signature;
+}
+
+bool op_has(OpId op, OpTrait trait) {
+    return op_is_standard(op) && (traits[op] & trait) != 0;
+}
+
+int64_t domain_newest(const char *domain) {
+    for (size_t i = 0; i < COUNT_OF(newest_versions); i++)
+        if (strcmp(domain, newest_versions[i].domain) == 0)
+            return newest_versions[i].version;
+    return 0;
+}
+
+int signature_attr(const Signature *signature, const char *name) {
+    for (uint32_t i = 0; i < signature->attr_count; i++)
+        if (strcmp(name, signature->attrs[i].name) == 0)
+            return (int)i;
+    return -1;
+}
+
+static const Formal *formal_at(const Formal *formals, size_t count, size_t index) {
+    if (index < count)
+        return &formals[index];
+    return count > 0 && formals[count - 1].arity == ARITY_VARIADIC ? &formals[count - 1] : NULL;
+}
+
+const Formal *signature_input(const Signature *signature, size_t index) {
+    return formal_at(signature->inputs, signature->input_count, index);
+}
+
+const Formal *signature_output(const Signature *signature, size_t index) {
+    return formal_at(signature->outputs, signature->output_count, index);
+}
