@@ -51,6 +51,7 @@ int dtype_bits(DType dtype);
 bool dtype_is_float(DType dtype);
 /* Not bool. */
 bool dtype_is_integer(DType dtype);
+/* Integer and float types that hold negative numbers. */
 bool dtype_is_signed(DType dtype);
 
 /* The finite range of a float type. */
@@ -63,5 +64,10 @@ void dtype_integer_range(DType dtype, int64_t *low, int64_t *high);
 double dtype_round(DType dtype, double number);
 /* The gap between neighbouring values of a float type at `number`. */
 double dtype_step(DType dtype, double number);
+
+/* The bit patterns of a float type of at most 16 bits. Encoding rounds to nearest; an infinity
+ * that the type lacks becomes NaN or, lacking that too, the end of the range. */
+double dtype_decode(DType dtype, uint32_t bits);
+uint32_t dtype_encode(DType dtype, double number);
 
 #endif

@@ -45,6 +45,10 @@ void *tensor_payload(Tensor *tensor);
 void tensor_set_float(Tensor *tensor, size_t index, double number);
 void tensor_set_int(Tensor *tensor, size_t index, int64_t number);
 
+/* An element's stored bits, in a type of at most 64. Setting drops the bits that don't fit. */
+uint64_t tensor_bits(const Tensor *tensor, size_t index);
+void tensor_set_bits(Tensor *tensor, size_t index, uint64_t bits);
+
 /* Same type, shape and bits: 0.0 differs from -0.0, and a NaN equals itself. */
 bool tensor_equal(const Tensor *a, const Tensor *b);
 /* Of the type, shape and a short sample, so that large payloads stay on disk. */
