@@ -54,4 +54,18 @@ void *heap_zeroed(Context *context, size_t count, size_t size);
 void *heap_resize(Context *context, void *block, size_t size);
 void heap_free(Context *context, void *block);
 
+/* Arithmetic on sizes. A result that no allocation could have fails as out of memory. */
+static inline size_t size_add(Context *context, size_t a, size_t b) {
+    size_t sum;
+    if (__builtin_add_overflow(a, b, &sum) || sum > PTRDIFF_MAX)
+        context_out_of_memory(context);
+    return sum;
+}
+static inline size_t size_multiply(Context *context, size_t a, size_t b) {
+    size_t product;
+    if (__builtin_mul_overflow(a, b, &product) || product > PTRDIFF_MAX)
+        context_out_of_memory(context);
+    return product;
+}
+
 #endif

@@ -14,6 +14,9 @@ Bytes bytes_of(const char *text);
 bool bytes_equal(Bytes a, Bytes b);
 bool bytes_is(Bytes bytes, const char *text);
 
+/* The size of the valid UTF-8 character that `bytes` starts with, or 0 if there is none. */
+size_t utf8_character_size(Bytes bytes);
+
 /* `*` is any run of characters, slashes included, and `?` any one. Nothing else is special. */
 bool glob_matches(Bytes pattern, Bytes text);
 
@@ -32,7 +35,8 @@ void text_printf(Text *text, const char *format, ...) PRINTF_LIKE(2);
 void text_add_printable(Text *text, Bytes bytes);
 /* The same between double quotes, with quotes and backslashes escaped: a string of the language. */
 void text_add_quoted(Text *text, Bytes bytes);
-/* The shortest spelling that reads back as `number` (as a float, if `single`), in any locale. */
+/* The shortest spelling that reads back as `number` (as a float, if `single`), in any locale:
+ * 1, 0.25, 1e-5, -0, inf, nan. */
 void text_add_number(Text *text, double number, bool single);
 /* Terminated, never NULL, and valid until the next change. */
 const char *text_string(const Text *text);

@@ -1,0 +1,204 @@
+/* Byte strings, globs, and the spelling of names and numbers. */
+#include "base/text.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/vector.h"
+
+Bytes bytes_of(const char *text) {
+    return (Bytes){text, strlen(text)};
+}
+
+bool bytes_equal(Bytes a, Bytes b) {
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+bool bytes_is(Bytes bytes, const char *text) {
+    return bytes_equal(bytes, bytes_of(text));
+}
+
+static Bytes bytes_from(Bytes bytes, size_t start) {
+    return (Bytes){bytes.data + start, bytes.size - start};
+}
+
+size_t utf8_character_size(Bytes bytes) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (bytes.size == 0)
+        return 0;
+    const unsigned char *data = (const unsigned char *)bytes.data;
+    if (data[0] < 0x80)
+        return 1;
+    size_t size = 2 + (size_t)(data[0] >= 0xe0) + (size_t)(data[0] >= 0xf0);
+    if (data[0] < 0xc0 || data[0] >= 0xf8 || size > bytes.size)
+        return 0;
+    uint32_t code = data[0] & (0x7fU >> size);
+    for (size_t i = 1; i < size; i++) {
+        if ((data[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (data[i] & 0x3fU);
+    }
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code < least[size] || code > 0x10ffff || surrogate ? 0 : size;
+}
+
+/* An invalid byte counts as one character. */
+static size_t skip_character(Bytes text, size_t at) {
+    size_t size = utf8_character_size(bytes_from(text, at));
+    return at + (size > 0 ? size : 1);
+}
+
+/* Only the latest star is ever retried, so the time is at most the product of the sizes. */
+bool glob_matches(Bytes pattern, Bytes text) {
+    size_t in_pattern = 0;
+    size_t in_text = 0;
+    size_t after_star = 0;
+    size_t star_end = 0;
+    while (in_text < text.size) {
+        bool more = in_pattern < pattern.size;
+        if (more && pattern.data[in_pattern] == '*') {
+            after_star = ++in_pattern;
+            star_end = in_text;
+        } else if (more && pattern.data[in_pattern] == '?') {
+            in_pattern++;
+            in_text = skip_character(text, in_text);
+        } else if (more && pattern.data[in_pattern] == text.data[in_text]) {
+            in_pattern++;
+            in_text++;
+        } else if (after_star > 0) {
+            in_pattern = after_star;
+            in_text = star_end = skip_character(text, star_end);
+        } else {
+            return false;
+        }
+    }
+    while (in_pattern < pattern.size && pattern.data[in_pattern] == '*')
+        in_pattern++;
+    return in_pattern == pattern.size;
+}
+
+/* Makes room for `size` more bytes and a terminator, and returns where they go. */
+static char *reserve(Text *text, size_t size) {
+    size_t needed = size_add(text->context, text->size + 1, size);
+    if (needed > text->capacity)
+        text->data =
+            vector_grow(text->context, text->data, &text->capacity, needed < 64 ? 64 : needed, 1);
+    return text->data + text->size;
+}
+
+void text_add(Text *text, const char *string) {
+    text_add_bytes(text, bytes_of(string));
+}
+
+void text_add_bytes(Text *text, Bytes bytes) {
+    char *end = reserve(text, bytes.size);
+    if (bytes.size > 0)
+        memcpy(end, bytes.data, bytes.size);
+    end[bytes.size] = '\0';
+    text->size += bytes.size;
+}
+
+void text_printf(Text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        context_out_of_memory(text->context);
+    char *end = reserve(text, (size_t)length);
+    va_start(arguments, format);
+    vsnprintf(end, (size_t)length + 1, format, arguments);
+    va_end(arguments);
+    text->size += (size_t)length;
+}
+
+/* C0 and C1 controls and DEL: a terminal would act on them. */
+static bool is_control(const char *character) {
+    const unsigned char *data = (const unsigned char *)character;
+    return data[0] < 0x20 || data[0] == 0x7f || (data[0] == 0xc2 && data[1] < 0xa0);
+}
+
+static void add_escaped(Text *text, Bytes bytes, bool quoted) {
+    for (size_t at = 0; at < bytes.size;) {
+        const char *character = bytes.data + at;
+        size_t size = utf8_character_size(bytes_from(bytes, at));
+        if (size == 0 || is_control(character)) {
+            text_printf(text, "\\x%02x", (unsigned char)*character);
+            at++;
+            continue;
+        }
+        if (quoted && (*character == '"' || *character == '\\'))
+            text_add(text, "\\");
+        text_add_bytes(text, (Bytes){character, size});
+        at += size;
+    }
+}
+
+void text_add_printable(Text *text, Bytes bytes) {
+    add_escaped(text, bytes, false);
+}
+
+void text_add_quoted(Text *text, Bytes bytes) {
+    text_add(text, "\"");
+    add_escaped(text, bytes, true);
+    text_add(text, "\"");
+}
+
+enum { MOST_DIGITS = 17 };
+
+/* The fewest digits that identify a finite, non-negative number. Returns the first one's power of
+ * ten. The locale's decimal point is printed and read back alike, then dropped. */
+static int shortest_digits(double number, bool single, char digits[MOST_DIGITS + 1]) {
+    char spelled[64];
+    for (int count = 1; count <= MOST_DIGITS; count++) {
+        snprintf(spelled, sizeof spelled, "%.*e", count - 1, number);
+        if (single ? strtof(spelled, NULL) == (float)number : strtod(spelled, NULL) == number)
+            break;
+    }
+    const char *at = spelled;
+    for (; *at != 'e'; at++)
+        if (*at >= '0' && *at <= '9')
+            *digits++ = *at;
+    *digits = '\0';
+    return (int)strtol(at + 1, NULL, 10);
+}
+
+void text_add_number(Text *text, double number, bool single) {
+    static const char zeroes[] = "000000000000000";
+    if (signbit(number) && !isnan(number))
+        text_add(text, "-");
+    if (!isfinite(number)) {
+        text_add(text, isnan(number) ? "nan" : "inf");
+        return;
+    }
+    char digits[MOST_DIGITS + 1] = "";
+    int power = shortest_digits(fabs(number), single, digits);
+    int count = (int)strlen(digits);
+    if (power < -4 || power > 15)
+        text_printf(text, "%c%s%se%d", digits[0], count > 1 ? "." : "", digits + 1, power);
+    else if (power < 0)
+        text_printf(text, "0.%.*s%s", -power - 1, zeroes, digits);
+    else if (power + 1 >= count)
+        text_printf(text, "%s%.*s", digits, power + 1 - count, zeroes);
+    else
+        text_printf(text, "%.*s.%s", power + 1, digits, digits + power + 1);
+}
+
+const char *text_string(const Text *text) {
+    if (!text->data)
+        return "";
+    text->data[text->size] = '\0'; /* A caller may have cut the text short by lowering `size`. */
+    return text->data;
+}
+
+void text_clear(Text *text) {
+    text->size = 0;
+}
+
+void text_free(Text *text) {
+    heap_free(text->context, text->data);
+    *text = (Text){.context = text->context};
+}
