@@ -31,10 +31,15 @@ void node_reset_inputs(Node *node, size_t input_count);
 /* Lists a new node, or moves a listed one, just after `after`, or first when that is NULL. The
  * caller keeps the order runnable. Amortized time is logarithmic at worst. */
 void node_place_after(Node *node, Node *after);
-/* Removes a node whose outputs are unused, with its outputs and subgraphs. */
+/* Takes a node out of its graph's list, if it is there, with its edges intact. */
+void node_unlist(Node *node);
+/* Removes a node whose outputs are unused, with its outputs and subgraphs. Its inputs become
+ * omitted. Its `next` and `previous` stay, so a loop over the list may go on from it. */
 void node_remove(Node *node);
 /* Removes an unused initializer, and releases its contents. */
 void value_remove(Value *value);
+/* Removes a function that nothing calls, with its body. */
+void function_remove(Function *function);
 
 void use_redirect(Use *use, Value *to);
 /* Moves `from`'s name to `to`, with its pin and what the file declares of it. `from` is left
@@ -52,5 +57,10 @@ Value *staged_constant(Arena *arena, Graph *graph, Tensor *tensor);
 /* Copies a subgraph, of the same model, for a new owner. What it reads from outside is looked up
  * in `replacements`, a map from Value to Value that the copy adds to, or else is read as it is. */
 Graph *graph_clone(const Graph *graph, Node *owner, Map *replacements);
+/* Copies a node in the same way, with its subgraphs, for `graph`. The copy is not listed yet. In
+ * both, only constants keep their types: the copy may be given other inputs. */
+Node *node_clone(const Node *node, Graph *graph, Map *replacements);
+/* An attribute for `owner`, with copies of the subgraphs that it holds. */
+Attr attr_clone(const Attr *attr, Node *owner, Map *replacements);
 
 #endif

@@ -166,6 +166,17 @@ static inline bool value_is_used(const Value *value) {
 }
 
 const Attr *node_attr(const Node *node, const char *name);
+
+/* Steps through a node's subgraphs, in all of its attributes. Gives NULL after the last. */
+typedef struct SubgraphCursor {
+    size_t attr;
+    size_t graph;
+} SubgraphCursor;
+Graph *node_next_subgraph(const Node *node, SubgraphCursor *cursor);
+/* Two loops in one, so `break` does not leave it. */
+#define FOR_EACH_SUBGRAPH(subgraph, node)                                                 \
+    for (SubgraphCursor subgraph##_at = {0, 0}; subgraph##_at.attr < (node)->attr_count;) \
+        for (Graph * subgraph; (subgraph = node_next_subgraph(node, &subgraph##_at));)
 bool node_has_subgraphs(const Node *node);
 /* Adds, to a heap vector, the values from outside the node that its subgraphs read. May repeat. */
 void node_list_captures(const Node *node, ValueList *captures);
@@ -178,6 +189,11 @@ bool value_is_visible(const Value *value, const Graph *graph);
 ImportList *graph_imports(const Graph *graph);
 /* The version of a domain where this graph lies, or 0 when it is not imported. */
 int64_t graph_opset(const Graph *graph, const char *domain);
+int64_t imports_version(const ImportList *imports, const char *domain);
+/* Adds, to a heap vector, each value that the graph itself defines, once. */
+void graph_list_values(const Graph *graph, ValueList *values);
+/* Adds, to a heap vector, a graph and those nested in it, each before its subgraphs. */
+void graph_list_nested(Graph *graph, GraphList *graphs);
 /* Adds, to a heap vector, every graph: the main one, then function bodies, each before its
  * subgraphs. */
 void model_list_graphs(Model *model, GraphList *graphs);
