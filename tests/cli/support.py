@@ -1,0 +1,87 @@
+"""Running the built command, making small models, and judging what became of them."""
+
+import os
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import onnx
+import onnx.parser
+
+import judge
+
+ROOT = Path(__file__).resolve().parents[2]
+RWC = Path(os.environ.get("RWC", ROOT / "build" / "rwc")).resolve()
+# A sanitizer's usual status, 1, would pass for an error in the rules.
+SANITIZER_OPTIONS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+
+
+def environment(**extra):
+    inherited = {k: v for k, v in os.environ.items() if k not in ("RWC_PATH", "NO_COLOR")}
+    return {**SANITIZER_OPTIONS, **inherited, **extra}
+
+
+def parse(text, opset=18, ir_version=8):
+    """A model from ONNX text syntax. Without a `<...>` header, it gets the given versions."""
+    if not text.lstrip().startswith(("<", "#")):
+        text = f'<ir_version: {ir_version}, opset_import: ["" : {opset}]>\n{text}'
+    return onnx.parser.parse_model(text)
+
+
+def count_ops(model):
+    """Nodes by operator, given a model or a path. Subgraphs and called functions count, and
+    Constant does not."""
+    return Counter(judge.op_types(judge.load(model) if isinstance(model, Path) else model))
+
+
+def assert_equivalent(before, after, for_ort=False):
+    """Both files have one interface, and agree in ONNX Runtime with its optimizations off."""
+    fault = judge.compare(before, after, for_ort)
+    assert fault is None, fault
+
+
+class Workspace:
+    """The `rwc` fixture: runs the command in an empty folder of its own."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *args, status=0, stdin=None, env=None, binary=False):
+        """Runs rwc and checks its exit status. The result's stdout is text unless `binary`."""
+        result = subprocess.run(
+            [RWC, *map(str, args)],
+            input=stdin.encode() if isinstance(stdin, str) else stdin or b"",
+            capture_output=True,
+            cwd=self.folder,
+            env=environment(**(env or {})),
+            timeout=300,
+            check=False,
+        )
+        result.stderr = result.stderr.decode()
+        if not binary:
+            result.stdout = result.stdout.decode()
+        assert result.returncode == status, f"exit status {result.returncode}\n{result.stderr}"
+        return result
+
+    def write(self, name, contents):
+        """Writes text or bytes, making folders as needed, and returns the path."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+        return path
+
+    def model(self, source, name="in.onnx", **versions):
+        """Saves a ModelProto, or ONNX text syntax, and returns the path."""
+        model = parse(source, **versions) if isinstance(source, str) else source
+        return self.write(name, model.SerializeToString())
+
+    def apply(self, source, *args, rules=None, judged=True, for_ort=False, **versions):
+        """Rewrites a path, a ModelProto or ONNX text into out.onnx, judges the result and returns
+        it loaded. `rules` is the text of a pack to run, and `args` are further flags."""
+        before = source if isinstance(source, Path) else self.model(source, **versions)
+        after = self.folder / "out.onnx"
+        packs = [] if rules is None else ["-r", self.write("rules.rw", rules)]
+        self("apply", *packs, *args, before, "-o", after)
+        if judged:
+            assert_equivalent(before, after, for_ort)
+        return onnx.load(after)
