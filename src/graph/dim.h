@@ -20,6 +20,12 @@ struct Dim {
     int64_t number;
 };
 
+/* Both ends are included. INT64_MIN and INT64_MAX also stand for "no bound". */
+typedef struct DimRange {
+    int64_t low;
+    int64_t high;
+} DimRange;
+
 typedef enum SymbolKind {
     SYMBOL_NAMED, /* A dim_param of a graph input. */
     SYMBOL_INPUT, /* A graph input's dimension that has no name. */
@@ -37,6 +43,9 @@ typedef struct Symbol {
     Dim left;
     Dim right;
     const struct Value *origin; /* For an input or fresh symbol, the value that first had it. */
+    DimRange range;
+    uint32_t size;         /* How many symbols it takes to write, itself included. */
+    uint32_t newest_fresh; /* One more than the highest id of a fresh symbol in it, or 0. */
 } Symbol;
 
 typedef struct DimTerm {
@@ -97,12 +106,18 @@ static inline bool dim_same(Dim a, Dim b) {
 }
 Truth dim_equal(DimPool *pool, Dim a, Dim b);
 Truth dim_less(DimPool *pool, Dim a, Dim b);
+/* Bounds that it provably keeps, though not always the tightest. */
+DimRange dim_range(Dim dim);
+/* Whether it is provably at least `bound`. */
+bool dim_at_least(DimPool *pool, Dim dim, int64_t bound);
 
 /* Whether it is made only of numbers and the graph inputs' own symbols. */
 bool dim_is_from_inputs(Dim dim);
 /* Of two descriptions of one quantity, whether `a` is the better: a number, then one made of
  * input symbols, then older fresh symbols. There is no endless chain of ever better ones. */
 bool dim_is_simpler(Dim a, Dim b);
+/* Whether `test` holds for some input or fresh symbol in it, at any depth. */
+bool dim_mentions(Dim dim, bool (*test)(const Symbol *symbol, const void *data), const void *data);
 /* As in `4 * batch + 1`, `min(seq, 512)`, or `?`. */
 void dim_print(Text *text, Dim dim);
 

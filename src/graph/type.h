@@ -40,6 +40,10 @@ Type type_of_tensor(Arena *arena, const Tensor *tensor);
 Type type_copy(Arena *arena, Type type);
 /* The product of the dimensions. */
 Dim type_size(DimPool *pool, const Type *type);
+/* The number of elements, if it is a number of at most TYPE_MAX_CONTENTS; or else -1. */
+int type_small_count(const Type *type);
+/* Whether they say the same, what they leave unknown included. */
+bool type_identical(const Type *a, const Type *b);
 /* Whether one value provably can't have both types. */
 bool type_conflicts(DimPool *pool, const Type *a, const Type *b);
 /* Adds to `type` whatever `other`, a second description of the same value, says better, copying

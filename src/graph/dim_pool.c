@@ -1,0 +1,256 @@
+/* Symbols and interned expressions: making them, inspecting them and printing them. */
+#include "graph/poly.h"
+
+#include "base/map.h"
+
+#include <inttypes.h>
+
+/* Bounds every walk through an expression and the operands of its symbols. */
+#define MAX_EXPRESSION_SIZE 64
+
+const DimExpr dim_unknown_expr = {0};
+
+struct DimPool {
+    Arena *arena;
+    Table expressions;
+    Table functions;
+    Map names;
+    uint32_t symbol_count;
+};
+
+DimPool *dim_pool_new(Arena *arena) {
+    DimPool *pool = NEW(arena, DimPool);
+    pool->arena = arena;
+    return pool;
+}
+
+static bool expression_matches(const void *item, const void *key) {
+    const DimExpr *expr = item;
+    const Poly *poly = key;
+    if (expr->term_count != poly->count)
+        return false;
+    for (size_t i = 0; i < poly->count; i++) {
+        const DimTerm *a = &expr->terms[i];
+        const Monomial *b = &poly->terms[i];
+        if (a->coefficient != b->coefficient || a->factor_count != b->degree)
+            return false;
+        for (size_t j = 0; j < b->degree; j++)
+            if (a->factors[j] != b->factors[j])
+                return false;
+    }
+    return true;
+}
+
+static DimExpr *new_expression(Arena *arena, const Poly *poly, uint64_t hash) {
+    DimTerm *terms = NEW_ARRAY(arena, DimTerm, poly->count);
+    for (size_t i = 0; i < poly->count; i++) {
+        const Monomial *term = &poly->terms[i];
+        const Symbol **factors = NEW_ARRAY(arena, const Symbol *, term->degree);
+        for (size_t j = 0; j < term->degree; j++)
+            factors[j] = term->factors[j];
+        terms[i] = (DimTerm){term->coefficient, term->degree, factors};
+    }
+    DimExpr *expr = NEW(arena, DimExpr);
+    *expr = (DimExpr){poly->count, terms, hash};
+    return expr;
+}
+
+Dim dim_of_poly(DimPool *pool, const Poly *poly) {
+    if (poly->unknown)
+        return dim_unknown();
+    if (poly->count == 0 || poly->terms[0].degree == 0)
+        return dim_of(poly_constant(poly));
+    uint64_t hash = 0;
+    uint32_t size = 0;
+    for (size_t i = 0; i < poly->count; i++) {
+        const Monomial *term = &poly->terms[i];
+        hash = hash_mix(hash, (uint64_t)term->coefficient);
+        for (size_t j = 0; j < term->degree; j++) {
+            hash = hash_mix(hash, term->factors[j]->id);
+            size += term->factors[j]->size;
+        }
+    }
+    if (size > MAX_EXPRESSION_SIZE)
+        return dim_unknown();
+    DimExpr *expr = table_find(&pool->expressions, hash, expression_matches, poly);
+    if (!expr) {
+        expr = new_expression(pool->arena, poly, hash);
+        table_add(pool->arena->context, &pool->expressions, hash, expr);
+    }
+    return (Dim){expr, 0};
+}
+
+Dim dim_of_symbol(DimPool *pool, const Symbol *symbol) {
+    Poly poly;
+    poly_clear(&poly);
+    poly_add_term(&poly, &(Monomial){1, 1, {symbol}});
+    return dim_of_poly(pool, &poly);
+}
+
+static Symbol *new_symbol(DimPool *pool, SymbolKind kind) {
+    Symbol *symbol = NEW(pool->arena, Symbol);
+    symbol->kind = kind;
+    symbol->id = pool->symbol_count++;
+    symbol->range = (DimRange){0, INT64_MAX};
+    symbol->size = 1;
+    symbol->newest_fresh = kind == SYMBOL_FRESH ? symbol->id + 1 : 0;
+    return symbol;
+}
+
+Dim dim_named(DimPool *pool, const char *name) {
+    Symbol *symbol = map_get_text(&pool->names, name);
+    if (!symbol) {
+        symbol = new_symbol(pool, SYMBOL_NAMED);
+        symbol->name = arena_strdup(pool->arena, name);
+        map_put_text(pool->arena->context, &pool->names, symbol->name, symbol);
+    }
+    return dim_of_symbol(pool, symbol);
+}
+
+Dim dim_fresh(DimPool *pool, SymbolKind kind, const struct Value *origin) {
+    Symbol *symbol = new_symbol(pool, kind);
+    symbol->origin = origin;
+    return dim_of_symbol(pool, symbol);
+}
+
+/* What Symbol.size and Symbol.newest_fresh say, for expressions. */
+typedef struct Weight {
+    uint32_t size;
+    uint32_t newest_fresh;
+} Weight;
+
+static Weight add_weight(Weight weight, Dim dim) {
+    for (size_t i = 0; dim.expr && i < dim.expr->term_count; i++) {
+        const DimTerm *term = &dim.expr->terms[i];
+        for (size_t j = 0; j < term->factor_count; j++) {
+            weight.size += term->factors[j]->size;
+            if (term->factors[j]->newest_fresh > weight.newest_fresh)
+                weight.newest_fresh = term->factors[j]->newest_fresh;
+        }
+    }
+    return weight;
+}
+
+static bool function_matches(const void *item, const void *key) {
+    const Symbol *a = item;
+    const Symbol *b = key;
+    return a->kind == b->kind && dim_same(a->left, b->left) && dim_same(a->right, b->right);
+}
+
+static uint64_t hash_dim(Dim dim) {
+    return dim.expr ? dim.expr->hash : (uint64_t)dim.number;
+}
+
+/* The order of the operands of a commutative function: older symbols first, numbers last. */
+static bool goes_before(Dim a, Dim b) {
+    if (!a.expr || !b.expr)
+        return a.expr != NULL;
+    uint32_t first_a = a.expr->terms[0].factors[0]->id;
+    uint32_t first_b = b.expr->terms[0].factors[0]->id;
+    return first_a != first_b ? first_a < first_b : a.expr->hash < b.expr->hash;
+}
+
+Dim dim_of_function(DimPool *pool, SymbolKind kind, Dim left, Dim right) {
+    Weight weight = add_weight(add_weight((Weight){1, 0}, left), right);
+    if (!dim_is_known(left) || !dim_is_known(right) || weight.size > MAX_EXPRESSION_SIZE)
+        return dim_unknown();
+    bool swap = kind != SYMBOL_FLOOR_DIV && goes_before(right, left);
+    Symbol key = {.kind = kind, .left = swap ? right : left, .right = swap ? left : right};
+    uint64_t hash = hash_mix(hash_mix(kind, hash_dim(key.left)), hash_dim(key.right));
+    Symbol *symbol = table_find(&pool->functions, hash, function_matches, &key);
+    if (!symbol) {
+        symbol = new_symbol(pool, kind);
+        symbol->left = key.left;
+        symbol->right = key.right;
+        symbol->range = range_of_function(kind, dim_range(key.left), dim_range(key.right));
+        symbol->size = weight.size;
+        symbol->newest_fresh = weight.newest_fresh;
+        table_add(pool->arena->context, &pool->functions, hash, symbol);
+    }
+    return dim_of_symbol(pool, symbol);
+}
+
+bool dim_is_from_inputs(Dim dim) {
+    return dim_is_known(dim) && add_weight((Weight){0}, dim).newest_fresh == 0;
+}
+
+bool dim_is_simpler(Dim a, Dim b) {
+    if (!dim_is_known(a) || !dim_is_known(b))
+        return dim_is_known(a);
+    if (a.expr == b.expr)
+        return false;
+    Weight x = add_weight((Weight){0}, a);
+    Weight y = add_weight((Weight){0}, b);
+    return x.newest_fresh != y.newest_fresh ? x.newest_fresh < y.newest_fresh : x.size < y.size;
+}
+
+bool dim_mentions(Dim dim, bool (*test)(const Symbol *symbol, const void *data), const void *data) {
+    for (size_t i = 0; dim.expr && i < dim.expr->term_count; i++) {
+        const DimTerm *term = &dim.expr->terms[i];
+        for (size_t j = 0; j < term->factor_count; j++) {
+            const Symbol *symbol = term->factors[j];
+            if (symbol->kind >= SYMBOL_MIN ? dim_mentions(symbol->left, test, data) ||
+                                                 dim_mentions(symbol->right, test, data)
+                                           : symbol->kind != SYMBOL_NAMED && test(symbol, data))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void print_operand(Text *text, Dim dim) {
+    const DimTerm *first = dim.expr ? dim.expr->terms : NULL;
+    bool bare = !first || (dim.expr->term_count == 1 && first->coefficient == 1 &&
+                           first->factor_count == 1 && first->factors[0]->kind != SYMBOL_FLOOR_DIV);
+    text_add(text, bare ? "" : "(");
+    dim_print(text, dim);
+    text_add(text, bare ? "" : ")");
+}
+
+static void print_symbol(Text *text, const Symbol *symbol, bool in_product) {
+    if (symbol->kind == SYMBOL_NAMED) {
+        text_add_printable(text, bytes_of(symbol->name));
+    } else if (symbol->kind < SYMBOL_MIN) {
+        text_printf(text, "?%" PRIu32, symbol->id);
+    } else if (symbol->kind == SYMBOL_FLOOR_DIV) {
+        text_add(text, in_product ? "(" : "");
+        print_operand(text, symbol->left);
+        text_add(text, " // ");
+        print_operand(text, symbol->right);
+        text_add(text, in_product ? ")" : "");
+    } else {
+        text_add(text, symbol->kind == SYMBOL_MIN   ? "min("
+                       : symbol->kind == SYMBOL_MAX ? "max("
+                                                    : "broadcast(");
+        dim_print(text, symbol->left);
+        text_add(text, ", ");
+        dim_print(text, symbol->right);
+        text_add(text, ")");
+    }
+}
+
+static void print_term(Text *text, const DimTerm *term, bool first) {
+    bool negative = term->coefficient < 0;
+    int64_t magnitude = negative ? -term->coefficient : term->coefficient;
+    bool scaled = magnitude != 1 || term->factor_count == 0;
+    if (first)
+        text_add(text, negative ? "-" : "");
+    else
+        text_add(text, negative ? " - " : " + ");
+    if (scaled)
+        text_printf(text, "%" PRId64, magnitude);
+    for (size_t i = 0; i < term->factor_count; i++) {
+        text_add(text, scaled || i > 0 ? " * " : "");
+        print_symbol(text, term->factors[i],
+                     scaled || term->factor_count > 1 || (first && negative));
+    }
+}
+
+void dim_print(Text *text, Dim dim) {
+    if (dim_is_number(dim))
+        text_printf(text, "%" PRId64, dim.number);
+    else if (!dim_is_known(dim))
+        text_add(text, "?");
+    for (size_t i = 0; dim.expr && i < dim.expr->term_count; i++)
+        print_term(text, &dim.expr->terms[i], i == 0);
+}
