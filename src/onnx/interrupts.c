@@ -1,0 +1,36 @@
+/* Putting off the signals that end a process. */
+#include "onnx/interrupts.h"
+
+#include "base/context.h"
+
+static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ};
+
+void interrupts_hold(Interrupts *interrupts) {
+    if (interrupts->held)
+        return;
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        struct sigaction action;
+        /* A blocked signal becomes pending even when it is ignored, as under nohup. */
+        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&set, endings[i]);
+    }
+    interrupts->held = pthread_sigmask(SIG_BLOCK, &set, &interrupts->before) == 0;
+}
+
+void interrupts_resume(Interrupts *interrupts) {
+    if (interrupts->held)
+        pthread_sigmask(SIG_SETMASK, &interrupts->before, NULL);
+    interrupts->held = false;
+}
+
+bool interrupts_pending(void) {
+    sigset_t set;
+    if (sigpending(&set) != 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (sigismember(&set, endings[i]) == 1)
+            return true;
+    return false;
+}

@@ -1,0 +1,20 @@
+/* Putting off the signals that end a process, while a file exists that must not be left behind. */
+#ifndef RWC_ONNX_INTERRUPTS_H
+#define RWC_ONNX_INTERRUPTS_H
+
+#include <signal.h>
+#include <stdbool.h>
+
+/* All zeroes is "not held". */
+typedef struct Interrupts {
+    bool held;
+    sigset_t before;
+} Interrupts;
+
+/* Both act on the calling thread, and do nothing when repeated. */
+void interrupts_hold(Interrupts *interrupts);
+void interrupts_resume(Interrupts *interrupts);
+/* Whether one is waiting to be delivered. */
+bool interrupts_pending(void);
+
+#endif

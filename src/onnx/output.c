@@ -1,0 +1,267 @@
+/* Files that appear whole or not at all.
+ *
+ * Where the file system allows, the file has no name until it is committed. Elsewhere it has a
+ * temporary one, and interrupts are held back, and polled, for as long as that name exists. */
+#include "onnx/output.h"
+
+#include "onnx/interrupts.h"
+#include "onnx/paths.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    BUFFER_SIZE = 64 * 1024,
+    MAX_TRANSFER = 64 * 1024 * 1024, /* Between two looks for an interrupt. */
+    NEW_FILE_MODE = 0666,
+};
+
+struct Output {
+    Arena arena;
+    Cleanup *cleanup;
+    const char *label;
+    const char *path;      /* NULL for a stream. */
+    const char *temporary; /* The name that the file has for now, if any. */
+    Interrupts interrupts;
+    int descriptor;
+    bool kernel_copy_failed;
+    uint64_t size;
+    size_t buffered;
+    char buffer[];
+};
+
+static _Noreturn void fail_because(Output *output, const char *cause) {
+    context_fail(output->arena.context, STATUS_FILE, "can't write %s: %s", output->label, cause);
+}
+
+static _Noreturn void fail(Output *output) {
+    fail_because(output, strerror(errno));
+}
+
+static void release(void *data) {
+    Output *output = data;
+    if (output->descriptor >= 0)
+        close(output->descriptor);
+    if (output->temporary)
+        unlink(output->temporary);
+    interrupts_resume(&output->interrupts);
+    arena_free(&output->arena);
+    heap_free(output->arena.context, output);
+}
+
+static Output *output_new(Context *context, const char *path) {
+    Output *output = heap_alloc(context, sizeof *output + BUFFER_SIZE);
+    *output = (Output){.arena = {.context = context}, .descriptor = -1};
+    output->cleanup = context_defer(context, release, output);
+    output->label = path_printable(&output->arena, path);
+    return output;
+}
+
+/* Gives the nameless file a name that is not taken. */
+static bool link_as(Output *output, const char *name) {
+    char self[32];
+    snprintf(self, sizeof self, "/proc/self/fd/%d", output->descriptor);
+    return linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static bool create_as(Output *output, const char *name) {
+    output->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
+    return output->descriptor >= 0;
+}
+
+static void take_temporary_name(Output *output, bool (*take)(Output *, const char *)) {
+    const char *folder = path_folder(&output->arena, output->path);
+    interrupts_hold(&output->interrupts);
+    for (unsigned attempt = 0; !output->temporary; attempt++) {
+        const char *name =
+            arena_printf(&output->arena, "%s/.rwc-%ld-%u.tmp", folder, (long)getpid(), attempt);
+        if (take(output, name))
+            output->temporary = name;
+        else if (errno != EEXIST)
+            fail(output);
+    }
+}
+
+static void inherit_access(Output *output, const struct stat *old) {
+    /* Only root may give a file away, and not every file system has modes: neither is an error. */
+    if (fchown(output->descriptor, old->st_uid, old->st_gid) != 0)
+        (void)!fchown(output->descriptor, (uid_t)-1, old->st_gid);
+    (void)fchmod(output->descriptor, old->st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
+}
+
+static void start_file(Output *output, const char *path) {
+    struct stat old;
+    bool exists = lstat(path, &old) == 0;
+    if (!exists && (errno != ENOENT || !*path))
+        fail(output);
+    if (exists && S_ISDIR(old.st_mode))
+        fail_because(output, "it is a folder");
+    bool replaces = exists && S_ISREG(old.st_mode);
+    if (replaces && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
+        fail(output);
+    output->path = arena_strdup(&output->arena, path);
+#ifdef O_TMPFILE
+    if (access("/proc/self/fd", X_OK) == 0)
+        output->descriptor = open(path_folder(&output->arena, path),
+                                  O_TMPFILE | O_WRONLY | O_CLOEXEC, NEW_FILE_MODE);
+#endif
+    if (output->descriptor < 0)
+        take_temporary_name(output, create_as);
+    if (replaces)
+        inherit_access(output, &old);
+}
+
+static bool is_standard_output(const char *path) {
+    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
+bool output_is_stream(const char *path) {
+    struct stat status;
+    return is_standard_output(path) || strcmp(path, "/dev/stderr") == 0 ||
+           strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+Output *output_open(Context *context, const char *path) {
+    Output *output = output_new(context, path);
+    if (is_standard_output(path)) {
+        output->label = "to standard output";
+        output->descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    } else if (output_is_stream(path)) {
+        output->descriptor = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+    } else {
+        const char *target = path_follow(&output->arena, path);
+        if (!target)
+            fail_because(output, strerror(ELOOP));
+        start_file(output, target);
+    }
+    if (output->descriptor < 0)
+        fail(output);
+    return output;
+}
+
+Output *output_open_here(Context *context, const char *path) {
+    Output *output = output_new(context, path);
+    start_file(output, path);
+    return output;
+}
+
+/* How much of `size` to move in the next system call. */
+static size_t next_transfer(Output *output, uint64_t size) {
+    if (output->temporary && interrupts_pending())
+        fail_because(output, "interrupted");
+    return size < MAX_TRANSFER ? (size_t)size : MAX_TRANSFER;
+}
+
+static void write_through(Output *output, const char *data, size_t size) {
+    while (size > 0) {
+        ssize_t written = write(output->descriptor, data, next_transfer(output, size));
+        if (written >= 0) {
+            data += written;
+            size -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = output->descriptor, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            fail(output);
+        }
+    }
+}
+
+void output_flush(Output *output) {
+    write_through(output, output->buffer, output->buffered);
+    output->buffered = 0;
+}
+
+void output_write(Output *output, Bytes bytes) {
+    output->size += bytes.size;
+    if (bytes.size > BUFFER_SIZE - output->buffered)
+        output_flush(output);
+    if (bytes.size >= BUFFER_SIZE) {
+        write_through(output, bytes.data, bytes.size);
+    } else if (bytes.size > 0) {
+        memcpy(output->buffer + output->buffered, bytes.data, bytes.size);
+        output->buffered += bytes.size;
+    }
+}
+
+/* Each of these two copies some bytes, and returns how many. */
+static size_t copy_in_kernel(Output *output, int descriptor, off_t offset, uint64_t size) {
+    ssize_t copied = -1;
+#ifdef __linux__
+    copied = copy_file_range(descriptor, &offset, output->descriptor, NULL,
+                             next_transfer(output, size), 0);
+#endif
+    /* If the cause is more than a lack of support, the plain copy will meet it and name it. */
+    output->kernel_copy_failed = copied <= 0;
+    return copied > 0 ? (size_t)copied : 0;
+}
+
+static size_t copy_through_buffer(Output *output, int descriptor, off_t offset, uint64_t size) {
+    ssize_t got =
+        pread(descriptor, output->buffer, size < BUFFER_SIZE ? (size_t)size : BUFFER_SIZE, offset);
+    if (got < 0 && errno == EINTR)
+        return 0;
+    if (got <= 0)
+        fail_because(output, got < 0 ? strerror(errno) : "the input shrank while it was in use");
+    write_through(output, output->buffer, (size_t)got);
+    return (size_t)got;
+}
+
+void output_copy(Output *output, int descriptor, uint64_t offset, uint64_t size) {
+    output_flush(output);
+    output->size += size;
+    while (size > 0) {
+        size_t copied = output->kernel_copy_failed
+                            ? copy_through_buffer(output, descriptor, (off_t)offset, size)
+                            : copy_in_kernel(output, descriptor, (off_t)offset, size);
+        offset += copied;
+        size -= copied;
+    }
+}
+
+uint64_t output_size(const Output *output) {
+    return output->size;
+}
+
+void output_commit(Output *output) {
+    output_flush(output);
+    if (!output->path || (!output->temporary && link_as(output, output->path)))
+        return;
+    /* A link can't replace a file, so that takes a second name and a rename. */
+    if (!output->temporary)
+        take_temporary_name(output, link_as);
+    int closed = close(output->descriptor); /* Network file systems report a full disk here. */
+    output->descriptor = -1;
+    if (closed != 0 || rename(output->temporary, output->path) != 0)
+        fail(output);
+    output->temporary = NULL;
+}
+
+void output_close(Output *output) {
+    if (output)
+        context_release(output->arena.context, output->cleanup);
+}
+
+typedef struct Saving {
+    Output *output;
+    Bytes contents;
+} Saving;
+
+static void write_and_commit(void *data) {
+    Saving *saving = data;
+    output_write(saving->output, saving->contents);
+    output_commit(saving->output);
+}
+
+void output_save(Context *context, const char *path, Bytes contents) {
+    Saving saving = {output_open(context, path), contents};
+    Status status = context_try(context, write_and_commit, &saving);
+    output_close(saving.output);
+    if (status != STATUS_OK)
+        context_fail(context, status, "%s", context_message(context));
+}
