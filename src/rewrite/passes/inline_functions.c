@@ -1,0 +1,145 @@
+/* inline_functions: replaces calls of model-local functions by their bodies.
+ *
+ * Calls inside functions are left alone. They come up in the main graph once their callers are
+ * inlined, and by then every attribute that they pass on has a value. */
+#include <string.h>
+
+#include "graph/edit.h"
+#include "rewrite/passes/common.h"
+#include "rewrite/passes/splice.h"
+
+/* The value that a call gives an attribute, or NULL if it has none. */
+static const Attr *argument(const Node *call, const char *name) {
+    const Attr *given = node_attr(call, name);
+    for (size_t i = 0; !given && i < call->function->attrs.count; i++) {
+        const Attr *formal = &call->function->attrs.items[i];
+        if (formal->kind != ATTR_UNDEFINED && strcmp(formal->name, name) == 0)
+            return formal;
+    }
+    return given;
+}
+
+/* Whether a node of the function's body means the same under the caller's imports. */
+static bool means_the_same(const Node *node, const Graph *target) {
+    int64_t own = graph_opset(node->graph, node->domain);
+    int64_t there = graph_opset(target, node->domain);
+    if (own == there || node->function)
+        return true;
+    if (there == 0)
+        return !target->model->has_training_info;
+    return node->op != OP_NONE && node->op < OP_STANDARD_COUNT && own <= OPSET_NEWEST &&
+           there <= OPSET_NEWEST && op_at(node->op, own) == op_at(node->op, there);
+}
+
+static bool nests_within(const Graph *graph, int room) {
+    FOR_EACH_NODE (node, graph)
+        FOR_EACH_SUBGRAPH (subgraph, node)
+            if (!nests_within(subgraph, room - 1))
+                return false;
+    return room >= 0;
+}
+
+/* Whether the graphs that a call passes for a reference can be copied there. */
+static bool argument_fits(const Node *call, const char *name, int room) {
+    const Attr *attr = argument(call, name);
+    if (!attr || (attr->kind != ATTR_GRAPH && attr->kind != ATTR_GRAPHS))
+        return !attr || !attr->reference;
+    for (size_t i = 0; i < attr_graph_count(attr); i++)
+        if (!nests_within(attr_graph(attr, i), room - 1) || graph_holds_pinned(attr_graph(attr, i)))
+            return false;
+    return attr == node_attr(call, name);
+}
+
+/* `room` is how much deeper subgraphs may nest. */
+static bool body_fits(const Node *call, const Graph *graph, int room) {
+    FOR_EACH_NODE (node, graph) {
+        if (!means_the_same(node, call->graph))
+            return false;
+        for (size_t i = 0; i < node->attr_count; i++)
+            if (node->attrs[i].reference && !argument_fits(call, node->attrs[i].reference, room))
+                return false;
+        FOR_EACH_SUBGRAPH (subgraph, node)
+            if (!body_fits(call, subgraph, room - 1))
+                return false;
+    }
+    return room >= 0;
+}
+
+static bool can_inline(const Node *call) {
+    const Graph *body = call->function->body;
+    if (call->input_count > body->inputs.count)
+        return false;
+    for (size_t i = 0; i < body->inputs.count; i++)
+        if (!node_input(call, i) && body->inputs.items[i]->output_count > 0)
+            return false;
+    int room = GRAPH_MAX_DEPTH;
+    for (const Graph *graph = call->graph; graph->owner; graph = graph->owner->graph)
+        room--;
+    return body_fits(call, body, room) && splice_is_possible(call, body);
+}
+
+static void resolve_references(const Node *call, Node *node) {
+    uint32_t count = 0;
+    for (size_t i = 0; i < node->attr_count; i++) {
+        Attr attr = node->attrs[i];
+        const Attr *given = attr.reference ? argument(call, attr.reference) : NULL;
+        if (given) {
+            Map copies = {0};
+            const char *name = attr.name;
+            attr = attr_clone(given, node, &copies);
+            attr.name = name;
+            map_free(node->graph->model->context, &copies);
+        }
+        if (!attr.reference)
+            node->attrs[count++] = attr;
+    }
+    node->attr_count = count;
+}
+
+/* Fits a copied node, and those in its subgraphs, to the call. */
+static void bind(const Node *call, Node *node) {
+    FOR_EACH_SUBGRAPH (subgraph, node)
+        FOR_EACH_NODE (inner, subgraph)
+            bind(call, inner);
+    resolve_references(call, node);
+    while (node->input_count > 0 && !node->inputs[node->input_count - 1].value)
+        node->input_count--;
+    int64_t version = imports_version(&call->function->imports, node->domain);
+    if (version > 0)
+        graph_import(node->graph, node->domain, version);
+}
+
+/* What a function declares of its own values may not hold for every call. */
+static void forget_declared_types(Node *node) {
+    for (size_t i = 0; i < node->output_count; i++) {
+        if (node->outputs[i]) {
+            node->outputs[i]->declared = NULL;
+            node->outputs[i]->source = NULL;
+        }
+    }
+}
+
+static bool visit(Run *run, const Decl *builtin, Node *call) {
+    if (!call->function || call->graph->function || !node_is_used(call) || run_is_stopped(run) ||
+        !can_inline(call))
+        return false;
+    const Graph *body = call->function->body;
+    Splice splice = {.run = run, .node = call, .body = body};
+    /* Stands for the omitted inputs while the body is copied. */
+    Value *omitted = value_new(call->graph, NULL);
+    for (size_t i = 0; i < body->inputs.count; i++)
+        map_put(run->context, &splice.replacements, body->inputs.items[i],
+                node_input(call, i) ? node_input(call, i) : omitted);
+    splice_copy(&splice);
+    while (omitted->uses)
+        use_redirect(omitted->uses, NULL);
+    value_remove(omitted);
+    for (size_t i = 0; i < splice.copies.count; i++) {
+        bind(call, splice.copies.items[i]);
+        forget_declared_types(splice.copies.items[i]);
+    }
+    splice_finish(&splice, builtin);
+    return true;
+}
+
+const Pass pass_inline_functions = {.visit = visit};

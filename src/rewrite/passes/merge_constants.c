@@ -1,0 +1,109 @@
+/* Finds equal constants. A payload is read whole only when another constant agrees with it in type,
+ * shape and a short sample, so most weights stay on disk. */
+#include "rewrite/passes/merge_constants.h"
+
+#define SMALL_BYTES 256
+
+typedef struct Candidate {
+    Value *value;
+    uint64_t sample;
+    bool has_rival;
+} Candidate;
+
+typedef VECTOR(Candidate) Candidates;
+
+static bool is_candidate(const Value *value) {
+    return value->constant && value->constant->dtype != DTYPE_UNKNOWN && value->uses &&
+           !value->pinned && !(value->producer && value->producer->kept);
+}
+
+/* Outer graphs come first, and within a graph, what is defined first. */
+static void list_candidates(Run *run, Candidates *candidates) {
+    GraphList graphs = {0};
+    ValueList values = {0};
+    model_list_graphs(run->model, &graphs);
+    for (size_t i = 0; i < graphs.count; i++)
+        graph_list_values(graphs.items[i], &values);
+    for (size_t i = 0; i < values.count; i++) {
+        Value *value = values.items[i];
+        if (is_candidate(value))
+            VECTOR_PUSH(run->context, candidates,
+                        (Candidate){value, tensor_sample_hash(value->constant), false});
+    }
+    VECTOR_FREE(run->context, &values);
+    VECTOR_FREE(run->context, &graphs);
+}
+
+static bool has_same_sample(const void *item, const void *key) {
+    return ((const Candidate *)item)->sample == ((const Candidate *)key)->sample;
+}
+
+static void mark_rivals(Run *run, Candidates *candidates) {
+    Table samples = {0};
+    for (size_t i = 0; i < candidates->count; i++) {
+        Candidate *candidate = &candidates->items[i];
+        Candidate *rival = table_find(&samples, candidate->sample, has_same_sample, candidate);
+        if (rival)
+            rival->has_rival = candidate->has_rival = true;
+        else
+            table_add(run->context, &samples, candidate->sample, candidate);
+    }
+    table_free(run->context, &samples);
+}
+
+static uint64_t full_hash(Run *run, Map *full_hashes, const Value *value) {
+    const uint64_t *known = map_get(full_hashes, value);
+    uint64_t hash = known ? *known : tensor_full_hash(value->constant);
+    if (!known && value->constant->size > SMALL_BYTES)
+        map_put(run->context, full_hashes, value,
+                arena_copy(&run->model->arena, &hash, sizeof hash));
+    return hash;
+}
+
+static bool can_stand_for(const void *item, const void *key) {
+    const Value *first = item;
+    const Value *value = key;
+    if (first->removed || !value_is_visible(first, value->graph))
+        return false;
+    if (first->producer && first->graph != value->graph &&
+        first->producer->order >= node_within(value->graph->owner, first->graph)->order)
+        return false;
+    return tensor_equal(first->constant, value->constant);
+}
+
+/* Each graph's constants are filed apart, so that equal ones in sibling graphs never collide. */
+static uint64_t hash_in(uint64_t hash, const Graph *graph) {
+    return hash_mix(hash, graph->results->id);
+}
+
+static Value *find_equal(const Table *firsts, uint64_t hash, const Value *value) {
+    for (const Graph *graph = value->graph;; graph = graph->owner->graph) {
+        Value *first = table_find(firsts, hash_in(hash, graph), can_stand_for, value);
+        if (first || !graph->owner)
+            return first;
+    }
+}
+
+void merge_constants(Run *run, const Decl *builtin, Map *full_hashes) {
+    Candidates candidates = {0};
+    Table firsts = {0};
+    list_candidates(run, &candidates);
+    mark_rivals(run, &candidates);
+    for (size_t i = 0; i < candidates.count && !run_is_stopped(run); i++) {
+        Value *value = candidates.items[i].value;
+        if (!candidates.items[i].has_rival || value->removed)
+            continue;
+        uint64_t hash = full_hash(run, full_hashes, value);
+        Value *first = find_equal(&firsts, hash, value);
+        if (!first) {
+            table_add(run->context, &firsts, hash_in(hash, value->graph), value);
+        } else if (!value_is_named(value)) {
+            /* A named one would only become an Identity, which folds back into a constant. */
+            Renaming renaming = {value->name, first};
+            run_replace(run, value, first);
+            run_fired(run, &(Firing){.rule = builtin, .replaced = &renaming, .replaced_count = 1});
+        }
+    }
+    table_free(run->context, &firsts);
+    VECTOR_FREE(run->context, &candidates);
+}

@@ -1,0 +1,215 @@
+/* merge_duplicates: of two nodes that compute the same, keeps the one that runs first.
+ *
+ * A node's twin reads the same values, so where one of them has few users, those are searched.
+ * Only nodes whose inputs are all widely used are hashed. */
+#include <string.h>
+
+#include "rewrite/passes/common.h"
+#include "rewrite/passes/merge_constants.h"
+
+#define FEW_USES 8
+/* Constants up to this size compare by contents, without waiting to be merged themselves. */
+#define SMALL_BYTES 64
+
+typedef struct Merger {
+    /* The latest node seen with each hash. It may have changed since, so it is only a hint. */
+    Table nodes;
+    Map full_hashes;
+    size_t swept_at; /* One more than the firing count after the last sweep. */
+} Merger;
+
+/* A node as it is compared: its view where it has one, with defaults left out. */
+typedef struct Form {
+    const Node *node;
+    const Signature *signature; /* NULL for an opaque node. */
+    Arena *scratch;
+} Form;
+
+static Merger *merger_of(Run *run) {
+    void **state = &run->pass_state[PASS_MERGE_DUPLICATES];
+    if (!*state)
+        *state = NEW(&run->model->arena, Merger);
+    return *state;
+}
+
+static Form form_of(Run *run, const Node *node) {
+    const Node *view = ops_view(run->ops, node);
+    return (Form){view ? view : node, view ? ops_signature(run->ops, view->op) : NULL,
+                  &run->scratch};
+}
+
+static const Value *form_input(const Form *form, size_t index) {
+    const Value *input = node_input(form->node, index);
+    bool is_default = input && input->constant && form->signature &&
+                      ops_input_is_default(form->node, index) == YES;
+    return is_default ? NULL : input;
+}
+
+static bool form_omits(const Form *form, const Attr *attr) {
+    return form->signature &&
+           ops_attr_is_default(form->node, form->signature, attr, form->scratch) == YES;
+}
+
+static bool form_commutes(const Form *form) {
+    return form->signature && form->node->input_count == 2 &&
+           op_has(form->node->op, TRAIT_COMMUTATIVE);
+}
+
+static bool compares_by_contents(const Value *value) {
+    return value->constant && !value->pinned && value->constant->dtype != DTYPE_UNKNOWN &&
+           (value->staged || value->constant->size <= SMALL_BYTES);
+}
+
+static uint64_t hash_form(const Form *form) {
+    /* A sum, since attributes come in any order, and some inputs do. */
+    uint64_t sum = 0;
+    for (size_t i = 0; i < form->node->input_count; i++) {
+        const Value *input = form_input(form, i);
+        if (input)
+            sum += hash_mix(hash_mix(1, form_commutes(form) ? 0 : i),
+                            compares_by_contents(input) ? tensor_full_hash(input->constant)
+                                                        : input->id);
+    }
+    for (size_t i = 0; i < form->node->attr_count; i++) {
+        const Attr *attr = &form->node->attrs[i];
+        if (!form_omits(form, attr))
+            sum += hash_bytes(attr->name, strlen(attr->name), attr_hash(attr));
+    }
+    for (size_t i = 0; i < form->node->output_count; i++)
+        sum += form->node->outputs[i] ? hash_mix(2, i) : 0;
+    return hash_bytes(form->node->op_type, strlen(form->node->op_type), sum);
+}
+
+static bool same_input(const Value *a, const Value *b) {
+    return a == b || (a && b && compares_by_contents(a) && compares_by_contents(b) &&
+                      tensor_equal(a->constant, b->constant));
+}
+
+static bool same_inputs(const Form *a, const Form *b) {
+    if (form_commutes(a) && form_commutes(b) && same_input(form_input(a, 0), form_input(b, 1)) &&
+        same_input(form_input(a, 1), form_input(b, 0)))
+        return true;
+    for (size_t i = 0; i < a->node->input_count || i < b->node->input_count; i++)
+        if (!same_input(form_input(a, i), form_input(b, i)))
+            return false;
+    return true;
+}
+
+/* Whether `b` says all that `a`'s attributes do. */
+static bool has_attrs_of(const Form *b, const Form *a) {
+    for (size_t i = 0; i < a->node->attr_count; i++) {
+        const Attr *attr = &a->node->attrs[i];
+        const Attr *other = node_attr(b->node, attr->name);
+        if (other ? !attr_equal(attr, other) : !form_omits(a, attr))
+            return false;
+    }
+    return true;
+}
+
+static bool same_operator_and_outputs(const Node *a, const Node *b) {
+    if (a->op != b->op || a->function != b->function || a->output_count != b->output_count)
+        return false;
+    for (size_t i = 0; i < a->output_count; i++)
+        if (!a->outputs[i] != !b->outputs[i])
+            return false;
+    return true;
+}
+
+static bool are_twins(Run *run, const Node *a, const Node *b) {
+    if (a == b || b->removed || b->kept || !same_operator_and_outputs(a, b))
+        return false;
+    Form first = form_of(run, a);
+    Form second = form_of(run, b);
+    return !first.signature == !second.signature && same_inputs(&first, &second) &&
+           has_attrs_of(&first, &second) && has_attrs_of(&second, &first) &&
+           ops_is_deterministic(run->ops, a);
+}
+
+static bool runs_before(const Node *first, Node *second) {
+    const Node *holder = node_within(second, first->graph);
+    return holder && first->order < holder->order;
+}
+
+static bool can_replace(const Node *first, const Node *second) {
+    for (size_t i = 0; i < second->output_count; i++) {
+        const Value *output = second->outputs[i];
+        if (output && run_needs_identity(output, first->outputs[i]) &&
+            (second->op == OP_Identity || !value_fits_identity(output)))
+            return false;
+    }
+    return true;
+}
+
+/* Removes the later of two nodes, if they are twins and the earlier one is in its sight. */
+static bool try_merge(Run *run, const Decl *builtin, Node *node, Node *other) {
+    if (!are_twins(run, node, other))
+        return false;
+    Node *first = runs_before(other, node) ? other : node;
+    Node *second = first == node ? other : node;
+    if (!runs_before(first, second) || !node_is_used(second) || !can_replace(first, second))
+        return false;
+    pass_replace_node(run, builtin, second, first->outputs, NULL);
+    if (!node->removed)
+        run_queue(run, node); /* It may have more twins. */
+    return true;
+}
+
+static bool any_node(const void *item, const void *key) {
+    (void)item;
+    (void)key;
+    return true;
+}
+
+static bool merge_by_hash(Run *run, const Decl *builtin, Node *node) {
+    Table *nodes = &merger_of(run)->nodes;
+    Form form = form_of(run, node);
+    uint64_t hash = hash_form(&form);
+    /* Each graph's nodes are filed apart, so that those of sibling graphs don't evict another. */
+    for (const Graph *graph = node->graph; graph;
+         graph = graph->owner ? graph->owner->graph : NULL) {
+        Node *other = table_find(nodes, hash_mix(hash, graph->results->id), any_node, NULL);
+        if (other && try_merge(run, builtin, node, other))
+            return true;
+    }
+    hash = hash_mix(hash, node->graph->results->id);
+    const Node *evicted = table_find(nodes, hash, any_node, NULL);
+    if (evicted)
+        table_remove(nodes, hash, evicted);
+    table_add(run->context, nodes, hash, node);
+    return false;
+}
+
+/* The input with the fewest uses among those that every twin reads too, or NULL. */
+static const Value *rarest_input(const Node *node) {
+    const Value *rarest = NULL;
+    for (size_t i = 0; i < node->input_count; i++) {
+        const Value *input = node->inputs[i].value;
+        if (input && !input->constant && (!rarest || input->use_count < rarest->use_count))
+            rarest = input;
+    }
+    return rarest;
+}
+
+static bool visit(Run *run, const Decl *builtin, Node *node) {
+    const Value *rarest = rarest_input(node);
+    if ((rarest && rarest->use_count == 1) || (node->op == OP_NONE && !node->function) ||
+        node->op == OP_Constant || op_has(node->op, TRAIT_MARKS_QUANTIZED) ||
+        node_has_subgraphs(node) || run_is_stopped(run))
+        return false;
+    if (!rarest || rarest->use_count > FEW_USES)
+        return merge_by_hash(run, builtin, node);
+    FOR_EACH_USE (use, rarest)
+        if (try_merge(run, builtin, node, use->node))
+            return true;
+    return false;
+}
+
+static void sweep(Run *run, const Decl *builtin) {
+    Merger *merger = merger_of(run);
+    if (merger->swept_at == run->firing_count + 1)
+        return;
+    merge_constants(run, builtin, &merger->full_hashes);
+    merger->swept_at = run->firing_count + 1;
+}
+
+const Pass pass_merge_duplicates = {.visit = visit, .sweep = sweep};

@@ -1,0 +1,169 @@
+/* remove_unused: drops what no output of the model depends on. Graph inputs always stay. */
+#include "graph/edit.h"
+#include "rewrite/passes/common.h"
+
+typedef VECTOR(Function *) FunctionList;
+
+static bool is_dead(const Node *node) {
+    /* An unknown operator with no outputs can only be there for some effect. */
+    if (node->kept || node_is_used(node) || (node->output_count == 0 && node->op == OP_NONE))
+        return false;
+    FOR_EACH_SUBGRAPH (subgraph, node)
+        if (graph_holds_pinned(subgraph))
+            return false;
+    return true;
+}
+
+static void remove_dead_nodes(Run *run, const Decl *builtin, Graph *graph) {
+    for (Node *node = graph->last; node && !run_is_stopped(run); node = node->previous) {
+        ArenaMark mark = arena_mark(&run->scratch);
+        if (!node->removed && is_dead(node))
+            pass_replace_node(run, builtin, node, NULL, NULL);
+        arena_rewind(&run->scratch, mark);
+    }
+}
+
+static void remove_dead_initializers(Run *run, const Decl *builtin, Graph *graph) {
+    for (size_t i = 0; i < graph->initializers.count && !run_is_stopped(run); i++) {
+        Value *value = graph->initializers.items[i];
+        if (value->removed || value->is_input || value_is_used(value))
+            continue;
+        value_remove(value);
+        run_fired(run, &(Firing){.rule = builtin,
+                                 .replaced = &(Renaming){value->name, NULL},
+                                 .replaced_count = 1});
+    }
+}
+
+static void reach(Run *run, Function *function, Map *reached, FunctionList *pending) {
+    if (function && !map_get(reached, function)) {
+        map_put(run->context, reached, function, function);
+        VECTOR_PUSH(run->context, pending, function);
+    }
+}
+
+static void reach_callees(Run *run, const Graph *graph, Map *reached, FunctionList *pending) {
+    FOR_EACH_NODE (node, graph) {
+        reach(run, node->function, reached, pending);
+        FOR_EACH_SUBGRAPH (subgraph, node)
+            reach_callees(run, subgraph, reached, pending);
+    }
+}
+
+/* Whether a default of one of its attributes is a graph, whose nodes no pass looks at. */
+static bool has_graph_default(const Function *function) {
+    for (size_t i = 0; i < function->attrs.count; i++)
+        if (function->attrs.items[i].kind == ATTR_GRAPH ||
+            function->attrs.items[i].kind == ATTR_GRAPHS)
+            return true;
+    return false;
+}
+
+static void remove_dead_functions(Run *run, const Decl *builtin) {
+    Model *model = run->model;
+    Map reached = {0};
+    FunctionList pending = {0};
+    for (size_t i = 0; i < model->functions.count; i++) {
+        Function *function = model->functions.items[i];
+        if (!function->removed && (function->pinned || graph_holds_pinned(function->body)))
+            reach(run, function, &reached, &pending);
+    }
+    reach_callees(run, model->graph, &reached, &pending);
+    bool sees_all_calls = true;
+    for (size_t i = 0; i < pending.count; i++) {
+        reach_callees(run, pending.items[i]->body, &reached, &pending);
+        sees_all_calls &= !has_graph_default(pending.items[i]);
+    }
+    for (size_t i = 0; sees_all_calls && i < model->functions.count && !run_is_stopped(run); i++) {
+        Function *function = model->functions.items[i];
+        if (!function->removed && !map_get(&reached, function)) {
+            function_remove(function);
+            run_fired(run, &(Firing){.rule = builtin});
+        }
+    }
+    VECTOR_FREE(run->context, &pending);
+    map_free(run->context, &reached);
+}
+
+static void note_domain(Run *run, Map *domains, const char *domain) {
+    if (*domain)
+        map_put_text(run->context, domains, domain, run);
+}
+
+static void note_domains(Run *run, Map *domains, const GraphList *graphs) {
+    for (size_t i = 0; i < graphs->count; i++) {
+        const Graph *graph = graphs->items[i];
+        if (graph->results->removed)
+            continue;
+        FOR_EACH_NODE (node, graph)
+            note_domain(run, domains, node->domain);
+        if (graph->function && !graph->owner) {
+            note_domain(run, domains, graph->function->domain);
+            for (size_t k = 0; k < graph->function->imports.count; k++)
+                note_domain(run, domains, graph->function->imports.items[k].domain);
+        }
+    }
+}
+
+/* The default domain stays, and so does a model's only import: a file needs one. */
+static void remove_dead_imports(Run *run, const Decl *builtin, const GraphList *graphs) {
+    ImportList *imports = &run->model->imports;
+    Map domains = {0};
+    note_domains(run, &domains, graphs);
+    size_t count = 0;
+    for (size_t i = 0; i < imports->count; i++) {
+        Import import = imports->items[i];
+        bool is_last_one = count == 0 && i + 1 == imports->count;
+        if (!*import.domain || is_last_one || map_get_text(&domains, import.domain))
+            imports->items[count++] = import;
+    }
+    map_free(run->context, &domains);
+    if (count < imports->count) {
+        imports->count = count;
+        run_fired(run, &(Firing){.rule = builtin});
+    }
+}
+
+static void sweep(Run *run, const Decl *builtin) {
+    GraphList graphs = {0};
+    model_list_graphs(run->model, &graphs);
+    /* Inner graphs first: their dead nodes may be all that reads an outer value. */
+    for (size_t i = graphs.count; i-- > 0;) {
+        remove_dead_nodes(run, builtin, graphs.items[i]);
+        remove_dead_initializers(run, builtin, graphs.items[i]);
+    }
+    if (run->model->functions.count > 0)
+        remove_dead_functions(run, builtin);
+    if (run->model->imports.count > 1 && !run->model->has_training_info && !run_is_stopped(run))
+        remove_dead_imports(run, builtin, &graphs);
+    VECTOR_FREE(run->context, &graphs);
+}
+
+/* Elsewhere the number of outputs is part of the meaning, as with Split or BatchNormalization, or
+ * runtimes insist on outputs that the standard calls optional. */
+static bool may_drop_outputs(OpId op) {
+    return op == OP_Dropout || op == OP_MaxPool || op == OP_LayerNormalization || op == OP_Unique ||
+           op == OP_RNN || op == OP_GRU || op == OP_LSTM || op == OP_SoftmaxCrossEntropyLoss;
+}
+
+static bool drop_trailing_outputs(Run *run, const Decl *builtin, Node *node) {
+    if (node->output_count < 2 || !may_drop_outputs(node->op) || !node_is_used(node) ||
+        !ops_view(run->ops, node) || run_is_stopped(run))
+        return false;
+    bool dropped = false;
+    for (;; node->output_count--, dropped = true) {
+        Value *last = node->outputs[node->output_count - 1];
+        if (last && value_is_used(last))
+            break;
+        if (last)
+            value_remove(last);
+        node_set_output(node, node->output_count - 1, NULL);
+    }
+    if (dropped) {
+        run_queue(run, node);
+        run_fired(run, &(Firing){.rule = builtin, .matched = &node, .matched_count = 1});
+    }
+    return dropped;
+}
+
+const Pass pass_remove_unused = {.visit = drop_trailing_outputs, .sweep = sweep};

@@ -1,0 +1,168 @@
+/* Fixes dimensions, freezes initializers, marks what is kept, and raises the opset. */
+#include "rewrite/prepare.h"
+
+#include <inttypes.h>
+
+#include "graph/names.h"
+#include "ops/infer.h"
+
+static const char *printable(Model *model, const char *name) {
+    Text text = {.context = model->context};
+    text_add_printable(&text, bytes_of(name));
+    return text_string(&text);
+}
+
+/* A copy of the type with `size` in the place of `symbol`, or NULL if it has no such dimension. */
+static const Type *with_size(Arena *arena, const Type *type, Dim symbol, int64_t size) {
+    if (!type)
+        return NULL;
+    Type fixed = *type;
+    const Type *element = with_size(arena, type->element, symbol, size);
+    bool found = element != NULL;
+    if (element)
+        fixed.element = element;
+    Dim *dims = arena_copy(arena, type->dims, (size_t)type->rank * sizeof(Dim));
+    for (int i = 0; i < type->rank; i++) {
+        if (dim_same(dims[i], symbol)) {
+            dims[i] = dim_of(size);
+            found = true;
+        }
+    }
+    fixed.dims = dims;
+    return found ? arena_copy(arena, &fixed, sizeof fixed) : NULL;
+}
+
+/* Whether `inferred` has a number for a dimension that `declared` leaves open, and lacks none. */
+static bool is_more_static(const Type *inferred, const Type *declared) {
+    if (inferred->element && declared->element)
+        return is_more_static(inferred->element, declared->element);
+    if (!inferred->has_rank || !declared->has_rank || inferred->rank != declared->rank ||
+        inferred->dtype != declared->dtype)
+        return false;
+    bool gains = false;
+    for (int i = 0; i < declared->rank; i++) {
+        if (dim_is_number(declared->dims[i]) && !dim_is_number(inferred->dims[i]))
+            return false;
+        gains |= !dim_is_number(declared->dims[i]) && dim_is_number(inferred->dims[i]);
+    }
+    return gains;
+}
+
+/* Elsewhere than on the inputs, a dimension's name proves nothing, so inference decides which of
+ * the declared shapes are now fixed too. */
+static void retype_downstream(Model *model) {
+    infer_model(ops_new(model, NULL));
+    GraphList graphs = {0};
+    ValueList values = {0};
+    graph_list_nested(model->graph, &graphs);
+    for (size_t i = 0; i < graphs.count; i++)
+        graph_list_values(graphs.items[i], &values);
+    for (size_t i = 0; i < values.count; i++) {
+        Value *value = values.items[i];
+        if (value->declared && is_more_static(&value->type, value->declared))
+            value->retyped = true;
+    }
+    VECTOR_FREE(model->context, &values);
+    VECTOR_FREE(model->context, &graphs);
+}
+
+static void check_default_fits(Model *model, const Value *input, const Type *fixed) {
+    Type stored = type_of_tensor(&model->arena, input->initial);
+    if (type_conflicts(model->dims, &stored, fixed))
+        context_fail(model->context, STATUS_USAGE,
+                     "that size does not fit the default that is stored for the input '%s'",
+                     printable(model, input->name));
+}
+
+void prepare_dim(Model *model, const char *name, int64_t size) {
+    if (size < 0)
+        context_fail(model->context, STATUS_USAGE, "the dimension '%s' can't have size %" PRId64,
+                     printable(model, name), size);
+    Dim symbol = dim_named(model->dims, arena_strdup(&model->arena, name));
+    bool found = false;
+    for (size_t i = 0; i < model->graph->inputs.count; i++) {
+        Value *input = model->graph->inputs.items[i];
+        const Type *fixed = with_size(&model->arena, input->declared, symbol, size);
+        if (!fixed)
+            continue;
+        if (input->initial)
+            check_default_fits(model, input, fixed);
+        input->declared = fixed;
+        input->retyped = found = true;
+    }
+    if (!found)
+        context_fail(model->context, STATUS_USAGE,
+                     "no input of the model has a dimension named '%s'", printable(model, name));
+    retype_downstream(model);
+}
+
+void prepare_freeze_initializers(Model *model) {
+    ValueList *inputs = &model->graph->inputs;
+    size_t count = 0;
+    for (size_t i = 0; i < inputs->count; i++) {
+        Value *input = inputs->items[i];
+        bool may_be_trained = input->pinned && model->has_training_info;
+        if (!input->initial || input->kept || may_be_trained) {
+            inputs->items[count++] = input;
+            continue;
+        }
+        input->constant = input->initial;
+        input->initial = NULL;
+        input->is_input = false;
+        input->declared = NULL;
+        input->type = type_of_tensor(&model->arena, input->constant);
+    }
+    inputs->count = count;
+}
+
+static void keep_node(Node *node) {
+    if (node->kept)
+        return;
+    node->kept = true;
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            node->outputs[i]->pinned = true;
+    FOR_EACH_SUBGRAPH (subgraph, node)
+        FOR_EACH_NODE (inner, subgraph)
+            keep_node(inner);
+}
+
+static bool name_matches(const char *glob, const char *name) {
+    return name && *name && glob_matches(bytes_of(glob), bytes_of(name));
+}
+
+void prepare_keep(Model *model, const char *glob) {
+    GraphList graphs = {0};
+    ValueList values = {0};
+    bool found = false;
+    model_list_graphs(model, &graphs);
+    for (size_t i = 0; i < graphs.count; i++) {
+        graph_list_values(graphs.items[i], &values);
+        FOR_EACH_NODE (node, graphs.items[i]) {
+            if (name_matches(glob, node->name)) {
+                keep_node(node);
+                found = true;
+            }
+        }
+    }
+    for (size_t i = 0; i < values.count; i++) {
+        Value *value = values.items[i];
+        if (!name_matches(glob, value->name))
+            continue;
+        value->kept = value->pinned = found = true;
+        if (value->producer)
+            keep_node(value->producer);
+    }
+    VECTOR_FREE(model->context, &values);
+    VECTOR_FREE(model->context, &graphs);
+    if (!found)
+        context_fail(model->context, STATUS_USAGE, "no node or value of the model matches '%s'",
+                     printable(model, glob));
+}
+
+void prepare_opset(Model *model, int64_t opset) {
+    Ops *ops = ops_new(model, NULL);
+    infer_model(ops);
+    ops_raise_opset(ops, opset);
+    model_settle_names(model);
+}
