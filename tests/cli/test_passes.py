@@ -1,0 +1,218 @@
+"""The engine's passes, each alone and together, judged by ONNX Runtime."""
+
+import numpy as np
+import pytest
+from onnx import numpy_helper
+
+import judge
+from support import ROOT, count_ops, parse
+
+FOLD = "builtin fold_constants\n"
+MERGE = "builtin merge_duplicates\n"
+REMOVE = "builtin remove_unused\n"
+BRANCHES = "builtin inline_branches\n"
+FUNCTIONS = "builtin inline_functions\n"
+ALL = FOLD + MERGE + REMOVE + BRANCHES + FUNCTIONS
+LOCAL = '<ir_version: 9, opset_import: ["" : 18, "local" : 1]>\n'
+FUNCTION = '\n<domain: "local", opset_import: ["" : 18, "local" : 1]>\n'
+TOPICS = ["bloat", "cse", "fold", "functions", "ir3", "outputs", "overridable", "subgraph"]
+TRAPS = sorted(p for topic in TOPICS for p in (ROOT / "tests/traps" / topic).glob("*.onnxtxt"))
+
+
+def with_weights(text, **weights):
+    model = parse(text)
+    model.graph.initializer.extend(numpy_helper.from_array(w, name) for name, w in weights.items())
+    return model
+
+
+def weight(*shape, dtype=np.float32):
+    return np.random.default_rng(0).standard_normal(shape).astype(dtype)
+
+
+def top_level_ops(model):
+    return [node.op_type for node in model.graph.node]
+
+
+@pytest.mark.parametrize("trap", TRAPS, ids=lambda path: path.stem)
+def test_a_trap_survives_and_a_second_run_changes_nothing(rwc, trap):
+    once = rwc.apply(trap.read_text(), rules=ALL, judged=False)
+    assert judge.compare(trap, rwc.folder / "out.onnx") is None
+    assert rwc.apply(once, rules=ALL, judged=False) == once
+
+
+def test_constant_nodes_become_initializers(rwc):
+    model = """g (float[2] x) => (float[2] y) {
+        k = Constant<value_floats = [1.0, 2.0]>()
+        y = Add(x, k) }"""
+    result = rwc.apply(model, rules=FOLD)
+    assert top_level_ops(result) == ["Add"]
+    assert [t.name for t in result.graph.initializer] == ["k"]
+
+
+def test_a_folded_output_keeps_its_name(rwc):
+    model = "g (float[N,3] x) => (int64[1] y, int64[1] z) { y = Shape<start=1>(x) z = Abs(y) }"
+    assert not count_ops(rwc.apply(model, rules=ALL))
+
+
+def test_an_old_branch_gets_no_integer_constant(rwc):
+    model = """g (bool c, float[2] x) => (int64[1] y) {
+        y = If(c) <then_branch = a () => (int64[1] t) { t = Shape(x) },
+                   else_branch = b () => (int64[1] e) { e = Shape(x) }> }"""
+    assert count_ops(rwc.apply(model, rules=FOLD, opset=8, ir_version=3))["Shape"] == 2
+
+
+def test_the_fold_limit_is_measured_against_what_dies(rwc):
+    model = with_weights(
+        "g (float[1,256] x) => (float[1,256] y) { t = Transpose(w) y = MatMul(x, t) }",
+        w=weight(256, 256),
+    )
+    assert count_ops(rwc.apply(model, "--fold-limit", 0, rules=FOLD)) == {"MatMul": 1}
+
+
+def test_a_shared_weight_is_not_copied(rwc):
+    model = with_weights(
+        """g (float[1,256] x) => (float[1,256] y) {
+            h = MatMul(x, w) t = Transpose(w) y = MatMul(h, t) }""",
+        w=weight(256, 256),
+    )
+    assert count_ops(rwc.apply(model, rules=FOLD))["Transpose"] == 1
+    assert count_ops(rwc.apply(model, "--fold-limit", 2**20, rules=FOLD))["Transpose"] == 0
+
+
+def test_a_packed_weight_is_divided_up(rwc):
+    model = with_weights(
+        """g (float[1,256] x) => (float[1,256] y) <int64 first = {0}, int64 second = {1}> {
+            a = Gather(w, first) b = Gather(w, second) h = MatMul(x, a) y = MatMul(h, b) }""",
+        w=weight(2, 256, 256),
+    )
+    assert count_ops(rwc.apply(model, rules=FOLD)) == {"MatMul": 2}
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.int8])
+def test_narrow_weights_stay_narrow(rwc, dtype):
+    model = with_weights(
+        "g (float[1,64] x) => (float[1,64] y) { f = Cast<to=1>(w) y = MatMul(x, f) }",
+        w=weight(64, 64, dtype=dtype),
+    )
+    assert count_ops(rwc.apply(model, rules=FOLD))["Cast"] == 1
+
+
+@pytest.mark.parametrize("copies", [2, 40])
+def test_equal_chains_merge(rwc, copies):
+    nodes = " ".join(f"a{i} = Abs(x) b{i} = Sqrt(a{i}) c{i} = Add(b{i}, x)" for i in range(copies))
+    results = ", ".join(f"c{i}" for i in range(copies))
+    model = f"g (float[3] x) => (float[3] y) {{ {nodes} y = Sum({results}) }}"
+    assert count_ops(rwc.apply(model, rules=MERGE)) == {"Abs": 1, "Sqrt": 1, "Add": 1, "Sum": 1}
+
+
+def test_a_branch_reuses_only_what_ran_before_it(rwc):
+    model = """g (bool c, float[2] x) => (float[2] y) {
+        before = Sin(x)
+        r = If(c) <then_branch = a () => (float[2] t) { s = Sin(x) u = Cos(x) t = Add(s, u) },
+                   else_branch = b () => (float[2] e) { v = Cos(x) e = Neg(v) }>
+        after = Cos(x)
+        y = Sum(before, r, after) }"""
+    counts = count_ops(rwc.apply(model, rules=MERGE))
+    assert (counts["Sin"], counts["Cos"]) == (1, 3)
+
+
+def test_weights_merge_only_when_every_element_agrees(rwc):
+    other = weight(5000)
+    other[3001] += 1
+    model = with_weights(
+        "g (float[5000] x) => (float[5000] y) { y = Sum(x, a, b, c) }",
+        a=weight(5000),
+        b=other,
+        c=weight(5000),
+    )
+    assert [t.name for t in rwc.apply(model, rules=MERGE).graph.initializer] == ["a", "b"]
+
+
+def test_everything_unused_goes_but_inputs(rwc):
+    model = (
+        """<ir_version: 9, opset_import: ["" : 18, "local" : 1, "spare" : 1]>
+        g (float[1,1,4] x, float[1] unread) => (float[1,1,3] y) <float[1] w = {1.0}> {
+            dead = local.Twice(x)
+            y, indices = MaxPool<kernel_shape = [2]>(x) }"""
+        + FUNCTION
+        + "Twice (v) => (out) { out = Add(v, v) }"
+    )
+    result = rwc.apply(model, rules=REMOVE)
+    assert [list(node.output) for node in result.graph.node] == [["y"]]
+    assert not result.graph.initializer
+    assert not result.functions
+    assert [entry.domain for entry in result.opset_import] == [""]
+
+
+def test_an_unused_part_of_a_split_stays(rwc):
+    model = "g (float[4] x) => (float[2] y) { y, rest = Split(x) }"
+    assert len(rwc.apply(model, rules=REMOVE, opset=13).graph.node[0].output) == 2
+
+
+def test_nested_branches_are_inlined_by_a_static_shape(rwc):
+    model = """g (float[N,3] x) => (float[N,3] y, float[N,3] z) <int64[1] three = {3}> {
+        width = Shape<start=1>(x)
+        c = Equal(width, three)
+        y, z = If(c) <
+          then_branch = a () => (float[N,3] t, float[N,3] u) <bool no = {0}> {
+            t = If(no) <then_branch = p () => (float[N,3] v) { v = Abs(x) },
+                        else_branch = q () => (float[N,3] v) { v = Neg(x) }>
+            u = Sin(t) },
+          else_branch = b () => (float[N,3] t, float[N,3] u) { t = Cos(x) u = Cos(x) }> }"""
+    assert top_level_ops(rwc.apply(model, rules=BRANCHES)) == ["Neg", "Sin"]
+
+
+def test_attributes_pass_through_nested_calls(rwc):
+    model = (
+        LOCAL
+        + """g (float[8] x) => (float[8] y) {
+            a = local.Outer<steep = 2.0>(x) b = local.Outer(x) c = local.Bare(x)
+            y = Sum(a, b, c) }"""
+        + FUNCTION
+        + "Outer <steep: float = 0.25> (v) => (out) { out = local.Bare<slope: float = @steep>(v) }"
+        + FUNCTION
+        + "Bare <slope> (v) => (out) { out = LeakyRelu<alpha: float = @slope>(v) }"
+    )
+    result = rwc.apply(model, rules=FUNCTIONS + REMOVE)
+    assert [[a.f for a in node.attribute] for node in result.graph.node] == [[2.0], [0.25], [], []]
+    assert not result.functions
+
+
+def test_omitted_inputs_and_outputs_are_inlined(rwc):
+    model = (
+        LOCAL
+        + 'g (float[8] x) => (float[8] y) <float top = {0.5}> { y = local.Limit(x, "", top) }'
+        + FUNCTION
+        + "Limit (v, low, high) => (out, extra) { out = Clip(v, low, high) extra = Neg(out) }"
+    )
+    result = rwc.apply(model, rules=FUNCTIONS, judged=False)
+    assert [(node.op_type, list(node.input)) for node in result.graph.node] == [
+        ("Clip", ["x", "", "top"])
+    ]
+
+
+def test_a_function_with_a_subgraph_is_inlined_twice(rwc):
+    model = (
+        LOCAL
+        + """g (bool c, float[4] x) => (float[4] y) {
+            t = local.Pick<k = 2.0>(c, x) y = local.Pick<k = 3.0>(c, t) }"""
+        + FUNCTION
+        + """Pick <k> (flag, v) => (out) {
+            out = If(flag) <
+              then_branch = a () => (float[4] t) {
+                x = Constant<value_float: float = @k>() t = Mul(v, x) },
+              else_branch = b () => (float[4] t) { t = Neg(v) }> }"""
+    )
+    assert top_level_ops(rwc.apply(model, rules=ALL)) == ["If", "If"]
+
+
+@pytest.mark.parametrize(("opset", "inlined"), [(13, True), (11, False)])
+def test_a_function_is_inlined_only_where_its_operators_mean_the_same(rwc, opset, inlined):
+    model = (
+        LOCAL
+        + "g (float[2,3,4] x) => (float[2,3,4] y) { y = local.Soft(x) }"
+        + f'\n<domain: "local", opset_import: ["" : {opset}]>\n'
+        + "Soft (v) => (out) { out = Softmax<axis = 1>(v) }"
+    )
+    result = rwc.apply(model, rules=FUNCTIONS, judged=inlined)
+    assert top_level_ops(result) == ["Softmax" if inlined else "Soft"]
