@@ -27,18 +27,25 @@ Ops *ops_new(Model *model, const DeclaredOps *declared);
 void ops_link_node(Ops *ops, Node *node);
 /* The newest signature of a standard or declared operator. */
 const Signature *ops_signature(const Ops *ops, OpId op);
+/* The version of one of ONNX's own domains that new nodes of this graph are spelled for: the one
+ * imported, or else the one to import with them. 0 when there is none. */
+int64_t ops_target_opset(const Graph *graph, const char *domain);
 
 /* The node as the newest version of its operator would spell it: itself if it is staged or needs
  * no change, or else a staged node with the same outputs. Attributes that became inputs are staged
  * constants. NULL when the node is opaque: its operator or opset is unknown, it does not fit its
- * signature, or the two versions don't provably agree for it. */
+ * signature, or the two versions don't provably agree for it. So a view has its required inputs and
+ * attributes, and every attribute is known and of the right kind. Whoever drops what was known of
+ * an input's type clears Node.view. */
 const Node *ops_view(Ops *ops, const Node *node);
 
 /* The reverse: spells a staged node for its graph's opset, in `arena`. Returns the node itself,
  * another staged node with the same outputs, or NULL after adding the reason to `why`, which may
  * be NULL. An input that must become an attribute needs its Value.constant. The result has passed
  * every check that a signature allows: counts, attributes and element types. When a higher opset
- * is all that it lacks, that opset goes to `needed_opset`, and otherwise 0. */
+ * is all that it lacks, that opset goes to `needed_opset`, which may be NULL, and otherwise 0.
+ * The result may read new staged constants, and leaves out omitted inputs and outputs at its end.
+ */
 const Node *ops_lower(Ops *ops, Arena *arena, const Node *node, Text *why, int64_t *needed_opset);
 
 /* Converts every node and import of the default domain to a higher opset. The model must be

@@ -7,6 +7,7 @@
 
 /* No signature has more, so a set of attributes fits in a uint64_t. */
 #define SIGNATURE_MAX_ATTRS 64
+#define SIGNATURE_MAX_CONSTRAINTS 16
 
 typedef enum Arity { ARITY_ONE, ARITY_OPTIONAL, ARITY_VARIADIC } Arity;
 

@@ -1,0 +1,222 @@
+/* The conversions that raise a node where no adapter can. */
+#include "ops/convert.h"
+
+#include <string.h>
+
+#include "graph/edit.h"
+#include "ops/steps.h"
+
+void convert_copy_form(Node *node, const Node *form) {
+    node->op = form->op;
+    node->op_type = op_newest(form->op)->name;
+    node->attrs = form->attrs;
+    node->attr_count = form->attr_count;
+    node_reset_inputs(node, form->input_count);
+    for (size_t i = 0; i < form->input_count; i++) {
+        Value *value = node_input(form, i);
+        if (value && value->staged)
+            value = graph_add_constant(node->graph, NULL, value->constant);
+        node_set_input(node, i, value);
+    }
+}
+
+void convert_drop_unread_mask(Node *node) {
+    Value *mask = node->op == OP_Dropout && node->output_count == 2 ? node->outputs[1] : NULL;
+    if (mask && !value_is_used(mask)) {
+        node->output_count = 1;
+        value_remove(mask);
+    }
+}
+
+const Signature *convert_adopt(const Raising *raising, Node *node) {
+    if (strcmp(node->op_type, "LayerNormalization") != 0 ||
+        !op_at(OP_LayerNormalization, raising->opset))
+        return NULL;
+    node->op = OP_LayerNormalization;
+    return op_oldest(node->op);
+}
+
+/* A draft of a new node in the newest form. `second` may be NULL. */
+static Draft new_draft(Raising *raising, OpId op, Value *first, Value *second) {
+    Arena *arena = &raising->ops->model->arena;
+    Node *node = staged_node(arena, raising->node->graph, second ? 2 : 1, 1);
+    node->op = op;
+    staged_set_input(node, 0, first);
+    if (second)
+        staged_set_input(node, 1, second);
+    return draft_of(arena, node, op_newest(op), &raising->why);
+}
+
+/* Spells a new node for the new opset and lists it. Returns its output, or NULL. */
+static Value *add_node(Raising *raising, Draft *draft, Node *after, Value *output) {
+    Graph *graph = raising->node->graph;
+    const Signature *target = op_at(draft->node->op, raising->opset);
+    if (!target || !steps_lower(draft, target))
+        return NULL;
+    Node *node = node_new(graph, "", "", 0, 1);
+    node->is_new = true;
+    convert_copy_form(node, draft->node);
+    node_set_output(node, 0, output ? output : value_new(graph, NULL));
+    node_place_after(node, after);
+    return node->outputs[0];
+}
+
+static Value *add_before(Raising *raising, Draft *draft) {
+    return add_node(raising, draft, raising->node->previous, NULL);
+}
+
+/* The shape to reshape to. An extent of 0 needs `allowzero`, which opset 13 lacks. */
+static Value *add_shape(Raising *raising, Draft *draft, Value *value) {
+    int rank = operand_rank(value);
+    int64_t *dims = NEW_ARRAY(draft->arena, int64_t, rank > 0 ? (size_t)rank : 0);
+    int known = 0;
+    for (; known < rank && dim_is_number(operand_dim(value, known)); known++)
+        dims[known] = operand_dim(value, known).number;
+    if (known == rank)
+        return draft_ints(draft, dims, (size_t)rank);
+    Draft shape = new_draft(raising, OP_Shape, value, NULL);
+    return add_before(raising, &shape);
+}
+
+/* Before opset 13, the operator works on the rows of its input flattened to a matrix. */
+static bool flatten_around(Raising *raising, Draft *draft) {
+    Node *node = raising->node;
+    Value *input = draft_input(draft, 0);
+    Value *result = node->outputs[0];
+    Value *shape = add_shape(raising, draft, input);
+    Draft flatten = new_draft(raising, OP_Flatten, input, NULL);
+    draft_set_attr(&flatten, *draft_attr(draft, "axis"));
+    Value *matrix = add_before(raising, &flatten);
+    if (!shape || !matrix)
+        return false;
+    draft_set_input(draft, 0, matrix);
+    draft_set_attr(draft, int_attr("axis", -1));
+    node_set_output(node, 0, value_new(node->graph, NULL));
+
+    Draft reshape = new_draft(raising, OP_Reshape, node->outputs[0], shape);
+    if (raising->opset >= 14)
+        draft_set_attr(&reshape, int_attr("allowzero", 1));
+    return add_node(raising, &reshape, node, result) != NULL;
+}
+
+/* Before opset 7, `axis` said where the second input's axes start among the first's. */
+static bool align_operand(Raising *raising, Draft *draft) {
+    const Attr *axis = draft_attr(draft, "axis");
+    Value *second = draft_input(draft, 1);
+    Truth broadcasts = operand_flag(draft->node, "broadcast");
+    if (axis && broadcasts != NO) {
+        int rank = operand_rank(second);
+        int whole = operand_rank(draft_input(draft, 0));
+        if (broadcasts == MAYBE || axis->reference || rank < 0 || axis->i < 0 ||
+            axis->i > whole - rank)
+            return false;
+        size_t count = (size_t)(whole - rank - axis->i);
+        int64_t *axes = NEW_ARRAY(draft->arena, int64_t, count);
+        for (size_t i = 0; i < count; i++)
+            axes[i] = rank + (int64_t)i;
+        if (count > 0) {
+            Draft unsqueeze =
+                new_draft(raising, OP_Unsqueeze, second, draft_ints(draft, axes, count));
+            second = add_before(raising, &unsqueeze);
+        }
+    }
+    if (!second)
+        return false;
+    draft_set_input(draft, 1, second);
+    draft_drop_attr(draft, "axis");
+    draft_drop_attr(draft, "broadcast");
+    return true;
+}
+
+/* ONNX Runtime's old Resize rounds up along an axis that shrinks, and down along the others. */
+static const char *nearest_rounding(const Draft *draft) {
+    const Tensor *scales = operand_numbers(draft_input(draft, 1));
+    bool shrinks = false;
+    bool grows = false;
+    for (size_t i = 0; scales && i < scales->count; i++) {
+        shrinks |= tensor_float(scales, i) < 1;
+        grows |= tensor_float(scales, i) > 1;
+    }
+    return !scales || (shrinks && grows) ? NULL : shrinks ? "ceil" : "floor";
+}
+
+/* Upsample only grows. Both it and Resize 10 measure from the first element's corner. */
+static bool modernize_resize(Draft *draft, bool only_grows) {
+    Truth linear = operand_attr_is(draft->node, "mode", "linear");
+    const char *rounding = only_grows ? "floor" : nearest_rounding(draft);
+    if (linear != YES && !rounding)
+        return false;
+    if (linear != YES)
+        draft_set_attr(draft, string_attr("nearest_mode", rounding));
+    draft_set_attr(draft, string_attr("coordinate_transformation_mode", "asymmetric"));
+    draft_set_input(draft, RESIZE_SCALES, draft_input(draft, 1));
+    draft_set_input(draft, RESIZE_ROI, draft_constant(draft, DTYPE_FLOAT, false, 0));
+    return true;
+}
+
+static bool become(Draft *draft, OpId op, int64_t opset) {
+    draft_edit(draft)->op = op;
+    draft->signature = op_at(op, opset);
+    return true;
+}
+
+static bool convert_upsample(const Raising *raising, Draft *draft) {
+    if (!draft->signature->deprecated)
+        return false;
+    if (raising->opset == 10)
+        return become(draft, OP_Resize, 10);
+    return modernize_resize(draft, true) && become(draft, OP_Resize, 11);
+}
+
+/* Scale and bias had an entry for each group, and now have one for each channel. */
+static bool spread_over_channels(Draft *draft) {
+    Dim channels = operand_dim(draft_input(draft, 0), 1);
+    for (size_t i = 1; i <= 2; i++) {
+        const Tensor *groups = operand_numbers(draft_input(draft, i));
+        if (!groups || groups->count == 0 || !dim_is_number(channels) ||
+            channels.number > INT32_MAX || (size_t)channels.number % groups->count != 0)
+            return false;
+        size_t count = (size_t)channels.number;
+        Value *spread = draft_constant(draft, groups->dtype, false, count);
+        for (size_t k = 0; k < count; k++)
+            tensor_set_bits(spread->constant, k, tensor_bits(groups, k / (count / groups->count)));
+        draft_set_input(draft, i, spread);
+    }
+    return true;
+}
+
+/* Respells the draft for the next version of the same operator. */
+static bool bridge(Raising *raising, Draft *draft) {
+    int64_t since = draft->signature[1].since;
+    switch (draft->node->op) {
+    case OP_GroupNormalization:
+        return spread_over_channels(draft);
+    case OP_GRU:
+    case OP_LSTM:
+    case OP_RNN:
+        draft_drop_attr(draft, "output_sequence");
+        return since == 7;
+    case OP_Hardmax:
+    case OP_LogSoftmax:
+    case OP_Softmax:
+        return flatten_around(raising, draft);
+    case OP_PRelu:
+        return operand_is_single(draft_input(draft, 1));
+    case OP_Resize:
+        return since == 11 && modernize_resize(draft, false);
+    default:
+        return signature_attr(draft->signature, "broadcast") >= 0 && align_operand(raising, draft);
+    }
+}
+
+bool convert_step(Raising *raising, Draft *draft) {
+    OpId op = draft->node->op;
+    if (op == OP_Upsample)
+        return convert_upsample(raising, draft);
+    if (op == OP_Scatter)
+        return become(draft, OP_ScatterElements, 11);
+    if (draft->signature == op_at(op, raising->opset) || !bridge(raising, draft))
+        return false;
+    draft->signature++;
+    return true;
+}

@@ -1,0 +1,76 @@
+/* Spells a staged node for the opset of its graph. */
+#include "ops/steps.h"
+
+/* The newest Split must be told its parts in exactly one way. A rule may leave that to the number
+ * of outputs that it names. */
+static bool settle_split(Draft *draft) {
+    int64_t count = draft->node->output_count;
+    size_t implied = ops_implied_output_count(draft->node);
+    const Attr *given = draft_attr(draft, "num_outputs");
+    if (given && draft_input(draft, 1))
+        return DRAFT_REFUSE(draft, "takes 'split' or 'num_outputs', not both");
+    if ((implied != 0 && (int64_t)implied != count) || (given && !given->reference && given->i < 1))
+        return DRAFT_REFUSE(draft, "is asked for another number of parts than it has outputs");
+    if (!given && !draft_input(draft, 1))
+        draft_set_attr(draft, int_attr("num_outputs", count));
+    return true;
+}
+
+static const Node *lower_to(Arena *arena, const Node *node, const Signature *newest,
+                            const Signature *target, Text *why) {
+    Draft draft = draft_of(arena, node, newest, why);
+    draft_trim(&draft);
+    if (!fit_form(draft.node, newest, why) || (node->op == OP_Split && !settle_split(&draft)))
+        return NULL;
+    if (target != newest && !(steps_lower(&draft, target) && fit_form(draft.node, target, why)))
+        return NULL;
+    return fit_types(draft.node, target, why) ? draft.node : NULL;
+}
+
+static int64_t lowest_opset_above(Arena *arena, const Node *node, int64_t opset) {
+    const Signature *newest = op_newest(node->op);
+    for (const Signature *version = op_oldest(node->op); version <= newest; version++)
+        if (version->since > opset && !version->deprecated &&
+            lower_to(arena, node, newest, version, NULL))
+            return version->since;
+    return 0;
+}
+
+static const Node *lower_standard(Arena *arena, const Node *node, int64_t opset, Text *why) {
+    const Signature *newest = op_newest(node->op);
+    const Signature *target = op_at(node->op, opset);
+    const Node *lowered = NULL;
+    if (opset > domain_newest(newest->domain))
+        misfit(why, newest, "is not known");
+    else if (!target)
+        misfit(why, newest, "does not exist");
+    else if (target->deprecated)
+        misfit(why, newest, "is deprecated");
+    else
+        lowered = lower_to(arena, node, newest, target, why);
+    return lowered;
+}
+
+const Node *ops_lower(Ops *ops, Arena *arena, const Node *node, Text *why, int64_t *needed_opset) {
+    const Signature *newest = ops_signature(ops, node->op);
+    if (needed_opset)
+        *needed_opset = 0;
+    if (!newest) {
+        if (why)
+            text_add(why, "the operator is not known");
+        return NULL;
+    }
+    if (!op_is_standard(node->op))
+        return lower_to(arena, node, newest, newest, why);
+
+    int64_t opset = ops_target_opset(node->graph, newest->domain);
+    const Node *lowered = lower_standard(arena, node, opset, why);
+    if (lowered)
+        return lowered;
+    if (why)
+        text_printf(why, " (at %s%sopset %lld)", newest->domain, *newest->domain ? " " : "",
+                    (long long)opset);
+    if (needed_opset && !*newest->domain)
+        *needed_opset = lowest_opset_above(arena, node, opset);
+    return NULL;
+}

@@ -1,0 +1,131 @@
+/* Which operator a node is, its view in the newest form, and whether it is deterministic. */
+#include "ops/ops.h"
+
+#include "ops/fit.h"
+#include "ops/steps.h"
+
+/* ONNX's version where the node lies. NULL if it has none there, or one that is not known yet. */
+static const Signature *version_in_force(OpId op, const Node *node) {
+    int64_t opset = graph_opset(node->graph, node->domain);
+    int64_t newest = *node->domain ? domain_newest(node->domain) : OPSET_NEWEST;
+    return opset <= newest ? op_at(op, opset) : NULL;
+}
+
+void ops_link_node(Ops *ops, Node *node) {
+    node->view = NULL;
+    node->op = OP_NONE;
+    if (node->function)
+        return;
+    /* A runtime may have had an operator before ONNX gave one the same name. */
+    int64_t opset = graph_opset(node->graph, node->domain);
+    OpId standard = op_find(node->domain, bytes_of(node->op_type));
+    if (op_at(standard, opset))
+        node->op = standard;
+    else if (ops->declared.find)
+        node->op = ops->declared.find(ops->declared.data, node->domain, node->op_type, opset);
+}
+
+Ops *ops_new(Model *model, const DeclaredOps *declared) {
+    Ops *ops = NEW(&model->arena, Ops);
+    ops->model = model;
+    if (declared)
+        ops->declared = *declared;
+    GraphList graphs = {0};
+    model_list_graphs(model, &graphs);
+    for (size_t i = 0; i < graphs.count; i++)
+        FOR_EACH_NODE (node, graphs.items[i])
+            ops_link_node(ops, node);
+    VECTOR_FREE(model->context, &graphs);
+    return ops;
+}
+
+const Signature *ops_signature(const Ops *ops, OpId op) {
+    if (op < OP_STANDARD_COUNT)
+        return op_newest(op);
+    return ops->declared.signature ? ops->declared.signature(ops->declared.data, op) : NULL;
+}
+
+int64_t ops_target_opset(const Graph *graph, const char *domain) {
+    int64_t opset = graph_opset(graph, domain);
+    if (opset == 0)
+        opset = imports_version(&graph->model->imports, domain);
+    return opset == 0 && *domain ? domain_newest(domain) : opset;
+}
+
+static const Node *make_view(Ops *ops, const Node *node) {
+    if (!op_is_standard(node->op)) {
+        const Signature *declared = ops_signature(ops, node->op);
+        return declared && fit_form(node, declared, NULL) ? node : NULL;
+    }
+    const Signature *signature = version_in_force(node->op, node);
+    if (!signature || signature->deprecated || !fit_form(node, signature, NULL))
+        return NULL;
+    Arena *arena = &ops->model->arena;
+    ArenaMark mark = arena_mark(arena);
+    Draft draft = draft_of(arena, node, signature, NULL);
+    if (steps_raise(&draft, op_newest(node->op)))
+        return draft.node;
+    arena_rewind(arena, mark);
+    return NULL;
+}
+
+const Node *ops_view(Ops *ops, const Node *node) {
+    if (node->view)
+        return node->view;
+    if (node->op == OP_NONE)
+        return NULL;
+    if (node->staged) {
+        /* Its builder may not have named every output yet. */
+        const Signature *signature = op_newest(node->op);
+        return !signature || fit_arguments(node, signature, NULL) ? node : NULL;
+    }
+    ((Node *)node)->view = make_view(ops, node);
+    return node->view;
+}
+
+static bool operator_is_deterministic(Ops *ops, const Node *node) {
+    if (!op_is_standard(node->op) || (!node->staged && !version_in_force(node->op, node)))
+        return false;
+    if (node->op != OP_Dropout)
+        return !op_has(node->op, TRAIT_RANDOM);
+    const Node *view = ops_view(ops, node);
+    return view && ops_input_is_default(view, DROPOUT_TRAINING_MODE) == YES;
+}
+
+/* The graphs that a node leads to and that are still to be searched. */
+typedef struct Search {
+    GraphList pending;
+    Map functions;
+} Search;
+
+static bool visit_node(Ops *ops, Search *search, const Node *node) {
+    Context *context = ops->model->context;
+    Function *function = node->function;
+    if (!function && !operator_is_deterministic(ops, node))
+        return false;
+    if (function && !map_get(&search->functions, function)) {
+        map_put(context, &search->functions, function, function);
+        VECTOR_PUSH(context, &search->pending, function->body);
+    }
+    for (size_t i = 0; i < node->attr_count; i++) {
+        const Attr *attr = &node->attrs[i];
+        if (attr->reference && (attr->kind == ATTR_GRAPH || attr->kind == ATTR_GRAPHS))
+            return false;
+    }
+    FOR_EACH_SUBGRAPH (subgraph, node)
+        VECTOR_PUSH(context, &search->pending, subgraph);
+    return true;
+}
+
+bool ops_is_deterministic(Ops *ops, const Node *node) {
+    Search search = {0};
+    bool deterministic = visit_node(ops, &search, node);
+    while (deterministic && search.pending.count > 0) {
+        const Graph *graph = search.pending.items[--search.pending.count];
+        for (const Node *inner = graph->first; inner && deterministic; inner = inner->next)
+            deterministic = visit_node(ops, &search, inner);
+    }
+    VECTOR_FREE(ops->model->context, &search.pending);
+    map_free(ops->model->context, &search.functions);
+    return deterministic;
+}

@@ -1,0 +1,116 @@
+/* Raises a model's opset: each node takes the steps up to it, and where a step's forms don't agree,
+ * a conversion may bridge it. */
+#include "graph/edit.h"
+#include "ops/convert.h"
+#include "ops/steps.h"
+
+static _Noreturn void fail_at(Raising *raising, const Node *node) {
+    Context *context = raising->ops->model->context;
+    Text message = {.context = context};
+    const Value *output = node_output(node, 0);
+    bool named = *node->name || !output || !output->name;
+    text_add(&message, named ? "node " : "the node that gives ");
+    text_add_quoted(&message, bytes_of(named ? node->name : output->name));
+    if (node->graph->function) {
+        text_add(&message, " in function ");
+        text_add_quoted(&message, bytes_of(node->graph->function->name));
+    }
+    context_fail(context, STATUS_RULES, "can't convert %s to opset %d: %s", text_string(&message),
+                 (int)raising->opset, text_string(&raising->why));
+}
+
+/* An operator that ONNX lacks may stay only if a rule file declares it for the new opset too. */
+static bool keep_foreign(Raising *raising, const Node *node) {
+    const DeclaredOps *declared = &raising->ops->declared;
+    if (node->op != OP_NONE && !op_at(op_find("", bytes_of(node->op_type)), raising->opset) &&
+        declared->find(declared->data, "", node->op_type, raising->opset) == node->op)
+        return true;
+    text_add_printable(&raising->why, bytes_of(node->op_type));
+    text_printf(&raising->why, " is no standard operator at opset %d",
+                (int)graph_opset(node->graph, ""));
+    return false;
+}
+
+static bool raise_draft(Raising *raising, Draft *draft) {
+    for (;;) {
+        const Signature *target = op_at(draft->signature->op, raising->opset);
+        bool arrived = steps_raise(draft, target);
+        if (arrived && !target->deprecated)
+            return fit_form(draft->node, target, draft->why) &&
+                   fit_types(draft->node, target, draft->why);
+        if (arrived)
+            DRAFT_REFUSE(draft, "is deprecated");
+        if (!convert_step(raising, draft))
+            return false;
+        text_clear(&raising->why);
+    }
+}
+
+static bool raise_node(Raising *raising, Node *node) {
+    const Signature *signature = op_at(node->op, graph_opset(node->graph, ""));
+    if (!signature)
+        signature = convert_adopt(raising, node);
+    if (!signature)
+        return keep_foreign(raising, node);
+    if (signature == op_at(node->op, raising->opset))
+        return true;
+    raising->node = node;
+    convert_drop_unread_mask(node);
+    Draft draft = draft_of(&raising->ops->model->arena, node, signature, &raising->why);
+    if (!fit_form(node, signature, &raising->why) || !raise_draft(raising, &draft))
+        return false;
+    if (draft.node != node)
+        convert_copy_form(node, draft.node);
+    return true;
+}
+
+static void raise_graph(Raising *raising, Graph *graph) {
+    if (graph_opset(graph, "") >= raising->opset)
+        return;
+    /* Conversions add nodes that are already spelled for the new opset. */
+    for (Node *node = graph->first, *next; node; node = next) {
+        next = node->next;
+        if (!*node->domain && !node->function && !raise_node(raising, node))
+            fail_at(raising, node);
+    }
+}
+
+static void raise_imports(ImportList *imports, int64_t opset) {
+    for (size_t i = 0; i < imports->count; i++)
+        if (!*imports->items[i].domain && imports->items[i].version < opset)
+            imports->items[i].version = opset;
+}
+
+static void check_request(const Model *model, int64_t opset) {
+    int64_t current = imports_version(&model->imports, "");
+    if (opset < 1 || opset > OPSET_NEWEST)
+        context_fail(model->context, STATUS_USAGE, "opset %lld is unknown; the newest is %d",
+                     (long long)opset, OPSET_NEWEST);
+    if (opset < current)
+        context_fail(model->context, STATUS_USAGE,
+                     "the model is at opset %lld, and can't be lowered to %d", (long long)current,
+                     (int)opset);
+    if (opset > current && model->has_training_info)
+        context_fail(model->context, STATUS_RULES,
+                     "can't convert the model's training graphs to opset %d", (int)opset);
+}
+
+void ops_raise_opset(Ops *ops, int64_t opset) {
+    Model *model = ops->model;
+    check_request(model, opset);
+    Raising raising = {.ops = ops, .opset = opset, .why = {.context = model->context}};
+    GraphList graphs = {0};
+    model_list_graphs(model, &graphs);
+    for (size_t i = 0; i < graphs.count; i++)
+        raise_graph(&raising, graphs.items[i]);
+
+    graph_import(model->graph, "", opset);
+    raise_imports(&model->imports, opset);
+    for (size_t i = 0; i < model->functions.count; i++)
+        raise_imports(&model->functions.items[i]->imports, opset);
+    for (size_t i = 0; i < graphs.count; i++)
+        FOR_EACH_NODE (node, graphs.items[i])
+            ops_link_node(ops, node);
+    VECTOR_FREE(model->context, &graphs);
+    text_free(&raising.why);
+}

@@ -1,0 +1,22 @@
+/* The steps from each version of an operator to the next, and taking a draft along them. */
+#ifndef RWC_OPS_STEPS_H
+#define RWC_OPS_STEPS_H
+
+#include "ops/draft.h"
+
+typedef enum StepClass {
+    STEP_UNCLASSED, /* Treated as opaque. A test sees that there is none. */
+    STEP_TYPES_ONLY,
+    STEP_ADAPTED,
+    STEP_OPAQUE,
+} StepClass;
+
+/* The class of the step that leads to this version. */
+StepClass step_class(const Signature *newer);
+
+/* Both stop at the first step where the forms don't provably agree for the node, with the draft
+ * still meaning the same at its `signature`. A draft that is lowered starts in the newest form. */
+bool steps_raise(Draft *draft, const Signature *target);
+bool steps_lower(Draft *draft, const Signature *target);
+
+#endif
