@@ -1,0 +1,198 @@
+/* Operators that combine several inputs element by element, with broadcasting. */
+#include "graph/unaligned.h"
+#include "ops/eval/combine.h"
+#include "ops/eval/kernels.h"
+#include "ops/eval/walk.h"
+
+static Shape broadcast_inputs(Call *call) {
+    Shape shape = shape_of(call->inputs[0]);
+    for (size_t i = 1; i < call->node->input_count; i++) {
+        Shape other = shape_of(call->inputs[i]);
+        shape_broadcast(call, &shape, &other);
+    }
+    return shape;
+}
+
+/* The walk's first layout is the result's, and the inputs' follow. */
+static Tensor *start_result(Call *call, DType dtype, Shape *shape, Layout *layouts) {
+    *shape = broadcast_inputs(call);
+    Tensor *result = eval_result(call, 0, dtype, shape);
+    layouts[0] = layout_dense(shape);
+    for (size_t i = 0; i < call->node->input_count; i++)
+        layouts[i + 1] = layout_reading(call, call->inputs[i], shape);
+    return result;
+}
+
+static Element input_at(const Call *call, const Walk *walk, size_t input) {
+    return (Element){call->inputs[input], (size_t)walk->at[input + 1]};
+}
+
+/* A row of float arithmetic, in which each input either advances or stands still. New weights
+ * spend their time here, so each case is a loop that vectorizes. */
+typedef void FloatRow(float *restrict out, const void *restrict a, const void *restrict b,
+                      const Walk *walk);
+
+#define DEFINE_FLOAT_ROW(name, operator)                                                  \
+    static void name(float *restrict out, const void *restrict a, const void *restrict b, \
+                     const Walk *walk) {                                                  \
+        size_t length = (size_t)walk->length;                                             \
+        float first_a = load_float(a, 0);                                                 \
+        float first_b = load_float(b, 0);                                                 \
+        if (walk->step[2] == 0) {                                                         \
+            for (size_t i = 0; i < length; i++)                                           \
+                out[i] = load_float(a, i) operator first_b;                               \
+        } else if (walk->step[1] == 0) {                                                  \
+            for (size_t i = 0; i < length; i++)                                           \
+                out[i] = first_a operator load_float(b, i);                               \
+        } else {                                                                          \
+            for (size_t i = 0; i < length; i++)                                           \
+                out[i] = load_float(a, i) operator load_float(b, i);                      \
+        }                                                                                 \
+    }
+
+DEFINE_FLOAT_ROW(add_row, +)
+DEFINE_FLOAT_ROW(subtract_row, -)
+DEFINE_FLOAT_ROW(multiply_row, *)
+DEFINE_FLOAT_ROW(divide_row, /)
+
+static FloatRow *const float_rows[] = {
+    [DO_ADD] = add_row,
+    [DO_SUBTRACT] = subtract_row,
+    [DO_MULTIPLY] = multiply_row,
+    [DO_DIVIDE] = divide_row,
+};
+
+static Operation operation_of(Call *call) {
+    static const Operation operations[OP_STANDARD_COUNT] = {
+        [OP_Add] = DO_ADD,        [OP_Sum] = DO_ADD,      [OP_Mean] = DO_ADD,
+        [OP_Sub] = DO_SUBTRACT,   [OP_Mul] = DO_MULTIPLY, [OP_Div] = DO_DIVIDE,
+        [OP_Max] = DO_MAX,        [OP_Min] = DO_MIN,      [OP_Pow] = DO_POWER,
+        [OP_PRelu] = DO_PRELU,    [OP_And] = DO_AND,      [OP_BitwiseAnd] = DO_AND,
+        [OP_Or] = DO_OR,          [OP_BitwiseOr] = DO_OR, [OP_Xor] = DO_XOR,
+        [OP_BitwiseXor] = DO_XOR,
+    };
+    if (call->op == OP_Mod)
+        return eval_flag(call, "fmod") ? DO_REMAINDER : DO_MODULO;
+    if (call->op == OP_BitShift)
+        return EVAL_CHOICE(call, "direction", "LEFT", "RIGHT") ? DO_SHIFT_RIGHT : DO_SHIFT_LEFT;
+    return operations[call->op];
+}
+
+void eval_binary(Call *call) {
+    Operation operation = operation_of(call);
+    Shape shape;
+    Layout layouts[3];
+    Walk walk;
+    Tensor *result = start_result(call, call->inputs[0]->dtype, &shape, layouts);
+    need(call, operation != DO_PRELU || shape_is(&shape, call->inputs[0]));
+    if (result->dtype != DTYPE_FLOAT || operation >= COUNT_OF(float_rows)) {
+        for (walk_elements(&walk, &shape, layouts, 3); walk.more; walk_next(&walk))
+            combine(call, operation, result, (size_t)walk.at[0], input_at(call, &walk, 0),
+                    input_at(call, &walk, 1));
+        return;
+    }
+    float *out = tensor_payload(result);
+    const char *a = call->inputs[0]->data;
+    const char *b = call->inputs[1]->data;
+    for (walk_rows(&walk, &shape, layouts, 3); walk.more; walk_next(&walk))
+        float_rows[operation](out + walk.at[0], a + (size_t)walk.at[1] * sizeof(float),
+                              b + (size_t)walk.at[2] * sizeof(float), &walk);
+}
+
+static void accumulate(Call *call, Operation operation, Tensor *total, const Tensor *input) {
+    Shape shape = shape_of(total);
+    Layout layout = layout_reading(call, input, &shape);
+    Walk walk;
+    size_t index = 0;
+    for (walk_elements(&walk, &shape, &layout, 1); walk.more; walk_next(&walk), index++)
+        combine(call, operation, total, index, (Element){total, index},
+                (Element){input, (size_t)walk.at[0]});
+}
+
+/* Sum, Mean, Max and Min. */
+void eval_variadic(Call *call) {
+    size_t count = call->node->input_count;
+    DType dtype = call->inputs[0]->dtype;
+    Shape shape = broadcast_inputs(call);
+    eval_plan_result(call, dtype, &shape);
+    eval_spend(call, (uint64_t)shape_extent(call, &shape), count);
+    bool is_half = dtype == DTYPE_FLOAT16 || dtype == DTYPE_BFLOAT16;
+    Tensor *total = eval_temporary(call, is_half ? DTYPE_FLOAT : dtype, &shape);
+    if (is_half) {
+        /* Adding to -0.0 changes no number, not even the sign of a zero. */
+        for (size_t i = 0; i < total->count; i++)
+            tensor_set_float(total, i, -0.0);
+        accumulate(call, DO_ADD, total, call->inputs[0]);
+    } else {
+        Layout layout = layout_reading(call, call->inputs[0], &shape);
+        copy_gathered(total, call->inputs[0], &layout, &shape);
+    }
+    for (size_t i = 1; i < count; i++)
+        accumulate(call, operation_of(call), total, call->inputs[i]);
+    for (size_t i = 0; call->op == OP_Mean && i < total->count; i++)
+        tensor_set_float(total, i, tensor_float(total, i) / (double)count);
+    eval_narrow(call, total, dtype);
+}
+
+void eval_compare(Call *call) {
+    static const uint8_t accepted[OP_STANDARD_COUNT] = {
+        [OP_Equal] = ORDER_EQUAL,
+        [OP_Less] = ORDER_LESS,
+        [OP_Greater] = ORDER_GREATER,
+        [OP_LessOrEqual] = ORDER_LESS | ORDER_EQUAL,
+        [OP_GreaterOrEqual] = ORDER_GREATER | ORDER_EQUAL,
+    };
+    Shape shape;
+    Layout layouts[3];
+    Walk walk;
+    uint8_t *out = tensor_payload(start_result(call, DTYPE_BOOL, &shape, layouts));
+    for (walk_elements(&walk, &shape, layouts, 3); walk.more; walk_next(&walk)) {
+        Element a = input_at(call, &walk, 0);
+        Element b = input_at(call, &walk, 1);
+        if (a.tensor->dtype == DTYPE_STRING) {
+            Bytes text = tensor_string(a.tensor, a.index);
+            eval_spend(call, text.size, 1);
+            *out++ = bytes_equal(text, tensor_string(b.tensor, b.index));
+        } else {
+            *out++ = (order_of(a, b) & accepted[call->op]) != 0;
+        }
+    }
+}
+
+void eval_where(Call *call) {
+    Shape shape;
+    Layout layouts[4];
+    Walk walk;
+    Tensor *result = start_result(call, call->inputs[1]->dtype, &shape, layouts);
+    for (walk_elements(&walk, &shape, layouts, 4); walk.more; walk_next(&walk)) {
+        bool condition = tensor_int(call->inputs[0], (size_t)walk.at[1]);
+        Element chosen = input_at(call, &walk, condition ? 1 : 2);
+        copy_run(result, walk.at[0], chosen.tensor, (int64_t)chosen.index, 1);
+    }
+}
+
+static Element clip_to(Call *call, Element number, const Tensor *bound, Order beyond) {
+    if (!bound) {
+        /* The default bound is the type's last finite value, but not every runtime applies it. */
+        need(call, !__builtin_isinf(tensor_float(number.tensor, number.index)) ||
+                       (tensor_float(number.tensor, number.index) < 0) != (beyond == ORDER_LESS));
+        return number;
+    }
+    Element limit = {bound, 0};
+    return order_of(number, limit) == beyond ? limit : number;
+}
+
+void eval_clip(Call *call) {
+    const Tensor *x = call->inputs[0];
+    for (size_t i = 1; i <= 2; i++) {
+        const Tensor *bound = eval_optional(call, i);
+        need(call, !bound || (bound->count == 1 && bound->rank <= 1 &&
+                              !__builtin_isnan(tensor_float(bound, 0))));
+    }
+    Tensor *result = eval_result_like(call, x);
+    for (size_t i = 0; i < x->count; i++) {
+        Element number = clip_to(call, (Element){x, i}, eval_optional(call, 1), ORDER_LESS);
+        number = clip_to(call, number, eval_optional(call, 2), ORDER_GREATER);
+        copy_run(result, (int64_t)i, number.tensor, (int64_t)number.index, 1);
+    }
+}

@@ -1,0 +1,117 @@
+/* What a kernel works with: its node's inputs and attributes, the budget, and new tensors.
+ *
+ * A kernel states what it relies on with `need`. When that is false the evaluation is abandoned,
+ * every tensor made so far is released, and the node stays. The other functions here do the same
+ * when they can't deliver, so none of them returns a failure. */
+#ifndef RWC_OPS_EVAL_CALL_H
+#define RWC_OPS_EVAL_CALL_H
+
+#include "ops/eval.h"
+
+#include <setjmp.h>
+
+#define EVAL_MAX_RANK 16
+/* Up to here a double holds every integer. */
+#define EVAL_EXACT_LIMIT (INT64_C(1) << 53)
+
+typedef struct Shape {
+    int rank;
+    int64_t dims[EVAL_MAX_RANK];
+} Shape;
+
+/* A set of axes, as bits. */
+typedef uint32_t Axes;
+
+/* By the time that a kernel runs, the inputs' number and types fit the signature, their ranks fit
+ * a Shape, and no product of one tensor's dimensions can overflow. */
+typedef struct Call {
+    Context *context;
+    const Node *node;
+    const Signature *signature;
+    OpId op;
+    Tensor *const *inputs;
+    Tensor **outputs;
+    EvalBudget budget; /* What is left. */
+    size_t scratch;    /* Bytes left for temporaries, in proportion to the inputs and results. */
+    VECTOR(Tensor *) made;
+    jmp_buf leave;
+} Call;
+
+_Noreturn void eval_leave(Call *call);
+
+static inline void need(Call *call, bool condition) {
+    if (!condition)
+        eval_leave(call);
+}
+
+/* Arithmetic on sizes and positions, which must not overflow. */
+int64_t eval_plus(Call *call, int64_t a, int64_t b);
+int64_t eval_times(Call *call, int64_t a, int64_t b);
+
+/* Takes `count * each` steps from the budget. Making a tensor costs one for each element. */
+void eval_spend(Call *call, uint64_t count, uint64_t each);
+/* Makes room for temporaries as large as wide copies of an input or a result. */
+void eval_allow_scratch(Call *call, size_t elements);
+
+/* NULL when omitted. */
+Tensor *eval_optional(const Call *call, size_t index);
+/* An element of an integer tensor, which must fit an int64. */
+int64_t eval_int_at(Call *call, const Tensor *tensor, size_t index);
+/* The one element of an integer tensor of rank 0 or 1. */
+int64_t eval_scalar(Call *call, const Tensor *tensor);
+/* The elements of a one-dimensional integer tensor; none for NULL. */
+Shape eval_list(Call *call, const Tensor *tensor);
+
+/* The node's own attribute, or NULL. */
+const Attr *eval_attr(Call *call, const char *name, AttrKind kind);
+/* These fall back on the signature's default, and need one or the other. */
+int64_t eval_int(Call *call, const char *name);
+bool eval_flag(Call *call, const char *name);
+double eval_float(Call *call, const char *name);
+DType eval_dtype(Call *call, const char *name);
+/* The position of a string attribute's value among `words`, which end in NULL. */
+int eval_choice(Call *call, const char *name, const char *const *words);
+#define EVAL_CHOICE(call, name, ...) \
+    eval_choice(call, name, (const char *const[]){__VA_ARGS__, NULL})
+/* Empty when absent. */
+Shape eval_ints(Call *call, const char *name);
+
+/* An axis, or an index along one: in [0, size), with a negative one counted from the end. */
+int64_t eval_position(Call *call, int64_t position, int64_t size);
+int eval_axis(Call *call, int64_t axis, int rank);
+/* Makes each axis of the list positive. None may repeat. */
+Axes eval_axes(Call *call, Shape *list, int rank);
+
+Shape shape_of(const Tensor *tensor);
+void shape_add(Call *call, Shape *shape, int64_t dim);
+/* Adds the tensor's dimensions from `first` up to `end`. */
+void shape_add_dims(Call *call, Shape *shape, const Tensor *tensor, int first, int end);
+bool shape_is(const Shape *shape, const Tensor *tensor);
+/* The product of dimensions with each 0 taken as 1, which bounds the loops over a shape. */
+int64_t shape_extent(Call *call, const Shape *shape);
+/* Widens `shape` to what it and `other` broadcast to. */
+void shape_broadcast(Call *call, Shape *shape, const Shape *other);
+/* The product of the tensor's dimensions from `first` up to `end`. */
+int64_t eval_span(const Tensor *tensor, int first, int end);
+
+/* Tensors belong to the call. A new one is uninitialized. */
+Tensor *eval_result(Call *call, size_t index, DType dtype, const Shape *shape);
+Tensor *eval_result_like(Call *call, const Tensor *tensor);
+/* Makes a result from another tensor's payload, without copying it. */
+Tensor *eval_share(Call *call, size_t index, Tensor *tensor, const Shape *shape);
+/* Makes the first result by rounding a float tensor, or wrapping an integer one. */
+void eval_narrow(Call *call, Tensor *wide, DType dtype);
+/* Checks that a first result would be within the budget, ahead of the work that leads to it. */
+void eval_plan_result(Call *call, DType dtype, const Shape *shape);
+/* Zeroed. */
+Tensor *eval_temporary(Call *call, DType dtype, const Shape *shape);
+void *eval_scratch(Call *call, size_t count, size_t size);
+/* An aligned copy, in doubles or in int64s. */
+Tensor *eval_widen(Call *call, const Tensor *tensor);
+
+/* The highest number that a runtime's intermediate results can hold for this type of input. */
+double eval_working_limit(DType dtype);
+/* The largest absolute value in a tensor, whose elements must all be finite. */
+double eval_magnitude(Call *call, const Tensor *tensor);
+
+#endif

@@ -1,0 +1,173 @@
+/* Arithmetic on a pair of elements. Floats are combined as doubles, which rounds the basic
+ * operations just as the narrower type would. Integers are combined in 64 bits, and wrap when
+ * they are stored. */
+#include "ops/eval/combine.h"
+
+#include <math.h>
+
+int64_t need_exact(Call *call, DType dtype, int64_t number) {
+    int64_t low;
+    int64_t high;
+    dtype_integer_range(dtype, &low, &high);
+    need(call, number >= low && number <= high);
+    need(call, number >= -EVAL_EXACT_LIMIT && number <= EVAL_EXACT_LIMIT);
+    return number;
+}
+
+void store_truncated(Call *call, Tensor *result, size_t index, double number) {
+    bool is_signed = dtype_is_signed(result->dtype);
+    double end = ldexp(1, dtype_bits(result->dtype) - is_signed);
+    number = trunc(number);
+    need(call, number >= (is_signed ? -end : 0) && number < end);
+    tensor_set_float(result, index, number);
+}
+
+/* Which of two zeroes of opposite signs is the greater depends on the processor's instruction. */
+static double float_extreme(Call *call, bool greatest, double a, double b) {
+    if (isnan(a) || isnan(b))
+        return NAN;
+    need(call, a != b || !signbit(a) == !signbit(b));
+    return (a > b) == greatest ? a : b;
+}
+
+static double float_modulo(double a, double b) {
+    double rest = fmod(a, b);
+    if (rest == 0)
+        return copysign(0, b);
+    return (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+static double combine_floats(Call *call, Operation operation, double a, double b) {
+    switch (operation) {
+    case DO_ADD:
+        return a + b;
+    case DO_SUBTRACT:
+        return a - b;
+    case DO_MULTIPLY:
+        return a * b;
+    case DO_DIVIDE:
+        return a / b;
+    case DO_MAX:
+    case DO_MIN:
+        return float_extreme(call, operation == DO_MAX, a, b);
+    case DO_MODULO:
+        return float_modulo(a, b);
+    case DO_REMAINDER:
+        return fmod(a, b);
+    case DO_POWER:
+        return pow(a, b);
+    case DO_PRELU:
+        need(call, isfinite(b));
+        return a > 0 ? a : a * b;
+    default:
+        eval_leave(call);
+    }
+}
+
+static int64_t divide(Call *call, Operation operation, DType dtype, int64_t a, int64_t b) {
+    need(call, b != 0);
+    if (operation == DO_REMAINDER)
+        return need_exact(call, dtype, a) % need_exact(call, dtype, b);
+    if (!dtype_is_signed(dtype))
+        return (int64_t)(operation == DO_DIVIDE ? (uint64_t)a / (uint64_t)b
+                                                : (uint64_t)a % (uint64_t)b);
+    int64_t low;
+    int64_t high;
+    dtype_integer_range(dtype, &low, &high);
+    need(call, a != low || b != -1);
+    if (operation == DO_DIVIDE)
+        return a / b;
+    int64_t rest = a % b;
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+/* ONNX Runtime raises integers to powers as doubles, so only exact results are certain. */
+static int64_t integer_power(Call *call, DType dtype, int64_t base, int64_t exponent) {
+    need_exact(call, DTYPE_INT64, exponent);
+    if (base == 1 || base == -1)
+        return exponent % 2 ? base : 1;
+    need(call, exponent >= 0);
+    int64_t power = 1;
+    for (int64_t i = 0; i < exponent && power != 0; i++)
+        power = need_exact(call, dtype, eval_times(call, power, base));
+    return power;
+}
+
+static int64_t shift(Operation operation, DType dtype, int64_t number, int64_t count) {
+    uint64_t fill = operation == DO_SHIFT_RIGHT && dtype_is_signed(dtype) && number < 0 ? ~0ULL : 0;
+    if (count < 0 || count >= dtype_bits(dtype))
+        return (int64_t)fill;
+    if (operation == DO_SHIFT_LEFT)
+        return (int64_t)((uint64_t)number << count);
+    return (int64_t)((((uint64_t)number ^ fill) >> count) ^ fill);
+}
+
+static int64_t combine_ints(Call *call, Operation operation, DType dtype, int64_t a, int64_t b) {
+    bool less = dtype == DTYPE_UINT64 ? (uint64_t)a < (uint64_t)b : a < b;
+    switch (operation) {
+    case DO_ADD:
+        return (int64_t)((uint64_t)a + (uint64_t)b);
+    case DO_SUBTRACT:
+        return (int64_t)((uint64_t)a - (uint64_t)b);
+    case DO_MULTIPLY:
+        return (int64_t)((uint64_t)a * (uint64_t)b);
+    case DO_MAX:
+        return less ? b : a;
+    case DO_MIN:
+        return less ? a : b;
+    case DO_POWER:
+        return integer_power(call, dtype, a, b);
+    case DO_PRELU:
+        return a < 0 && dtype_is_signed(dtype) ? (int64_t)((uint64_t)a * (uint64_t)b) : a;
+    case DO_AND:
+        return a & b;
+    case DO_OR:
+        return a | b;
+    case DO_XOR:
+        return a ^ b;
+    case DO_SHIFT_LEFT:
+    case DO_SHIFT_RIGHT:
+        return shift(operation, dtype, a, b);
+    default:
+        return divide(call, operation, dtype, a, b);
+    }
+}
+
+void combine(Call *call, Operation operation, Tensor *result, size_t index, Element a, Element b) {
+    DType dtype = result->dtype;
+    if (dtype_is_float(dtype) || dtype_is_float(b.tensor->dtype)) {
+        double number = combine_floats(call, operation, tensor_float(a.tensor, a.index),
+                                       tensor_float(b.tensor, b.index));
+        if (dtype_is_float(dtype)) {
+            tensor_set_float(result, index, number);
+            return;
+        }
+        /* Only Pow mixes the kinds. */
+        need(call, fabs(number) < (double)EVAL_EXACT_LIMIT);
+        store_truncated(call, result, index, number);
+        return;
+    }
+    need(call, dtype_is_integer(dtype) || dtype == DTYPE_BOOL);
+    int64_t right = operation == DO_POWER ? eval_int_at(call, b.tensor, b.index)
+                                          : tensor_int(b.tensor, b.index);
+    tensor_set_int(result, index,
+                   combine_ints(call, operation, dtype, tensor_int(a.tensor, a.index), right));
+}
+
+Order order_of(Element a, Element b) {
+    if (dtype_is_float(a.tensor->dtype)) {
+        double x = tensor_float(a.tensor, a.index);
+        double y = tensor_float(b.tensor, b.index);
+        if (isnan(x) || isnan(y))
+            return ORDER_NONE;
+        if (x == y)
+            return ORDER_EQUAL;
+        return x < y ? ORDER_LESS : ORDER_GREATER;
+    }
+    int64_t x = tensor_int(a.tensor, a.index);
+    int64_t y = tensor_int(b.tensor, b.index);
+    if (x == y)
+        return ORDER_EQUAL;
+    bool less = a.tensor->dtype == DTYPE_UINT64 ? (uint64_t)x < (uint64_t)y : x < y;
+    return less ? ORDER_LESS : ORDER_GREATER;
+}

@@ -1,0 +1,42 @@
+/* Arithmetic on a pair of elements. */
+#ifndef RWC_OPS_EVAL_COMBINE_H
+#define RWC_OPS_EVAL_COMBINE_H
+
+#include "ops/eval/call.h"
+
+typedef enum Operation {
+    DO_ADD,
+    DO_SUBTRACT,
+    DO_MULTIPLY,
+    DO_DIVIDE,
+    DO_MAX,
+    DO_MIN,
+    DO_MODULO,    /* With the sign of the divisor. */
+    DO_REMAINDER, /* With the sign of the dividend. */
+    DO_POWER,
+    DO_PRELU,
+    DO_AND,
+    DO_OR,
+    DO_XOR,
+    DO_SHIFT_LEFT,
+    DO_SHIFT_RIGHT,
+} Operation;
+
+typedef struct Element {
+    const Tensor *tensor;
+    size_t index;
+} Element;
+
+typedef enum Order { ORDER_LESS = 1, ORDER_EQUAL = 2, ORDER_GREATER = 4, ORDER_NONE = 8 } Order;
+
+/* Stores `a` combined with `b` at `index` of `result`, which `a` may be part of. */
+void combine(Call *call, Operation operation, Tensor *result, size_t index, Element a, Element b);
+/* Of two numbers of one type. ORDER_NONE when either is NaN. */
+Order order_of(Element a, Element b);
+/* Stores a number in an integer tensor, rounded towards zero. It must be in range. */
+void store_truncated(Call *call, Tensor *result, size_t index, double number);
+/* Needs an integer to be in the type's range, and small enough for a runtime that passes it
+ * through a double. */
+int64_t need_exact(Call *call, DType dtype, int64_t number);
+
+#endif

@@ -1,0 +1,195 @@
+/* Functions of one element: mathematics, activations and tests. */
+#include "ops/eval/combine.h"
+#include "ops/eval/kernels.h"
+
+#include <math.h>
+
+#define GELU_CUBIC 0.044715
+
+static double negate(double x) {
+    return -x;
+}
+
+static double reciprocal(double x) {
+    return 1 / x;
+}
+
+static double sign(double x) {
+    return isnan(x) ? x : (x > 0) - (x < 0);
+}
+
+static double relu(double x) {
+    return x < 0 ? 0 : x;
+}
+
+static double sigmoid(double x) {
+    return 1 / (1 + exp(-x));
+}
+
+static double softplus(double x) {
+    return x > 0 ? x + log1p(exp(-x)) : log1p(exp(x));
+}
+
+static double softsign(double x) {
+    return x / (1 + fabs(x));
+}
+
+static double mish(double x) {
+    return x * tanh(softplus(x));
+}
+
+static double clamp_to_unit(double x) {
+    return x > 1 ? 1 : relu(x);
+}
+
+static double hard_swish(double x) {
+    return x * clamp_to_unit(x / 6 + 0.5);
+}
+
+static double (*const functions[OP_STANDARD_COUNT])(double) = {
+    [OP_Abs] = fabs,
+    [OP_Acos] = acos,
+    [OP_Acosh] = acosh,
+    [OP_Asin] = asin,
+    [OP_Asinh] = asinh,
+    [OP_Atan] = atan,
+    [OP_Atanh] = atanh,
+    [OP_Ceil] = ceil,
+    [OP_Cos] = cos,
+    [OP_Cosh] = cosh,
+    [OP_Erf] = erf,
+    [OP_Exp] = exp,
+    [OP_Expm1] = expm1,
+    [OP_Floor] = floor,
+    [OP_HardSwish] = hard_swish,
+    [OP_Log] = log,
+    [OP_Log1p] = log1p,
+    [OP_Mish] = mish,
+    [OP_Neg] = negate,
+    [OP_Reciprocal] = reciprocal,
+    [OP_Relu] = relu,
+    [OP_Round] = rint,
+    [OP_Sigmoid] = sigmoid,
+    [OP_Sign] = sign,
+    [OP_Sin] = sin,
+    [OP_Sinh] = sinh,
+    [OP_Softplus] = softplus,
+    [OP_Softsign] = softsign,
+    [OP_Sqrt] = sqrt,
+    [OP_Tan] = tan,
+    [OP_Tanh] = tanh,
+};
+
+static int64_t apply_to_integer(Call *call, DType dtype, int64_t x) {
+    bool negative = x < 0 && dtype_is_signed(dtype);
+    int64_t negated = (int64_t)(0 - (uint64_t)x);
+    switch (call->op) {
+    case OP_Abs:
+        return negative ? negated : x;
+    case OP_Neg:
+        return negated;
+    case OP_Relu:
+        return negative ? 0 : x;
+    case OP_Sign:
+        return negative ? -1 : x != 0;
+    case OP_Not:
+        return !x;
+    case OP_BitwiseNot:
+        return ~x;
+    default:
+        eval_leave(call);
+    }
+}
+
+void eval_unary(Call *call) {
+    const Tensor *x = call->inputs[0];
+    Tensor *result = eval_result_like(call, x);
+    if (dtype_is_float(x->dtype)) {
+        for (size_t i = 0; i < x->count; i++)
+            tensor_set_float(result, i, functions[call->op](tensor_float(x, i)));
+    } else {
+        for (size_t i = 0; i < x->count; i++)
+            tensor_set_int(result, i, apply_to_integer(call, x->dtype, tensor_int(x, i)));
+    }
+}
+
+/* The attributes of an activation, whatever its operator calls them. */
+typedef struct Parameters {
+    double alpha;
+    double beta;
+    bool approximate;
+} Parameters;
+
+static Parameters read_parameters(Call *call) {
+    if (call->op == OP_Gelu || call->op == OP_GeGLU)
+        return (Parameters){.approximate = EVAL_CHOICE(call, "approximate", "none", "tanh")};
+    if (call->op == OP_Shrink)
+        return (Parameters){.alpha = eval_float(call, "lambd"), .beta = eval_float(call, "bias")};
+    Parameters parameters = {.alpha = eval_float(call, "alpha")};
+    if (call->op == OP_HardSigmoid || call->op == OP_Selu)
+        parameters.beta = eval_float(call, call->op == OP_Selu ? "gamma" : "beta");
+    need(call, call->op != OP_Celu || parameters.alpha > 0);
+    return parameters;
+}
+
+static double gelu(double x, bool approximate) {
+    if (approximate)
+        return 0.5 * x * (1 + tanh(sqrt(2 / M_PI) * (x + GELU_CUBIC * x * x * x)));
+    return 0.5 * x * (1 + erf(x * M_SQRT1_2));
+}
+
+static double activate(OpId op, Parameters with, double x) {
+    switch (op) {
+    case OP_Celu:
+        return x > 0 ? x : with.alpha * expm1(x / with.alpha);
+    case OP_Elu:
+        return x >= 0 ? x : with.alpha * expm1(x);
+    case OP_HardSigmoid:
+        return clamp_to_unit(with.alpha * x + with.beta);
+    case OP_LeakyRelu:
+        return x >= 0 ? x : with.alpha * x;
+    case OP_Selu:
+        return with.beta * (x > 0 ? x : with.alpha * expm1(x));
+    case OP_Shrink:
+        if (x < -with.alpha)
+            return x + with.beta;
+        return x > with.alpha ? x - with.beta : 0;
+    case OP_Swish:
+    case OP_SwiGLU:
+        return x * sigmoid(with.alpha * x);
+    case OP_ThresholdedRelu:
+        return x > with.alpha ? x : 0;
+    default:
+        return gelu(x, with.approximate);
+    }
+}
+
+/* Runtimes build these from differing pieces, which agree only on finite numbers. */
+void eval_activation(Call *call) {
+    const Tensor *x = call->inputs[0];
+    const Tensor *gated = eval_optional(call, 1);
+    Shape shape = shape_of(x);
+    Parameters parameters = read_parameters(call);
+    need(call, dtype_is_float(x->dtype) && (!gated || shape_is(&shape, gated)));
+    Tensor *result = eval_result_like(call, x);
+    need(call, tensor_is_finite(x));
+    for (size_t i = 0; i < x->count; i++) {
+        double y = activate(call->op, parameters, tensor_float(x, i));
+        tensor_set_float(result, i, gated ? y * tensor_float(gated, i) : y);
+    }
+    need(call, tensor_is_finite(result));
+}
+
+/* IsNaN and IsInf. */
+void eval_classify(Call *call) {
+    const Tensor *x = call->inputs[0];
+    Shape shape = shape_of(x);
+    bool nan = call->op == OP_IsNaN;
+    bool positive = !nan && eval_flag(call, "detect_positive");
+    bool negative = !nan && eval_flag(call, "detect_negative");
+    uint8_t *out = tensor_payload(eval_result(call, 0, DTYPE_BOOL, &shape));
+    for (size_t i = 0; i < x->count; i++) {
+        double number = tensor_float(x, i);
+        out[i] = isnan(number) ? nan : isinf(number) && (number > 0 ? positive : negative);
+    }
+}

@@ -1,0 +1,67 @@
+/* Visiting the elements of several tensors in step, and copying them about. */
+#ifndef RWC_OPS_EVAL_WALK_H
+#define RWC_OPS_EVAL_WALK_H
+
+#include "ops/eval/call.h"
+
+#define WALK_MAX_LAYOUTS 6
+
+/* Where each point of a shape lies in a tensor, counted in elements. */
+typedef struct Layout {
+    int64_t start;
+    int64_t strides[EVAL_MAX_RANK];
+} Layout;
+
+Layout layout_dense(const Shape *shape);
+Layout layout_of(const Tensor *tensor);
+/* For reading a tensor of shape `from` as one of shape `to`, which it must broadcast to. */
+Layout layout_broadcast(Call *call, const Shape *from, const Shape *to);
+Layout layout_reading(Call *call, const Tensor *tensor, const Shape *to);
+
+/* Goes over a shape in row-major order. Axes that are contiguous in every layout are merged. */
+typedef struct Walk {
+    bool more;
+    int64_t at[WALK_MAX_LAYOUTS]; /* The current position in each layout. */
+    /* When it goes by rows: their length, and each layout's stride along them. */
+    int64_t length;
+    int64_t step[WALK_MAX_LAYOUTS];
+    int layout_count;
+    int rank;
+    struct WalkAxis {
+        int64_t size;
+        int64_t index;
+        int64_t strides[WALK_MAX_LAYOUTS];
+    } axes[EVAL_MAX_RANK];
+} Walk;
+
+void walk_elements(Walk *walk, const Shape *shape, const Layout *layouts, int layout_count);
+void walk_rows(Walk *walk, const Shape *shape, const Layout *layouts, int layout_count);
+void walk_next(Walk *walk);
+
+/* Steps through the points of a shape that is not empty. False, and all zeroes, after the last. */
+bool point_next(const Shape *shape, int64_t *point);
+
+/* The groups of elements that differ only along some axes, in the order of the other axes. */
+typedef struct Groups {
+    size_t count;
+    size_t length;
+    size_t index;    /* Of the current group. */
+    size_t *members; /* Its elements' positions. */
+    size_t *offsets; /* The first group's. */
+    Walk walk;
+} Groups;
+
+/* Call groups_next before each group, the first included. */
+void groups_start(Call *call, Groups *groups, const Shape *shape, Axes axes);
+bool groups_next(Groups *groups);
+
+/* These copy between tensors of one type, whichever it is. */
+void copy_run(Tensor *to, int64_t at, const Tensor *from, int64_t start, int64_t count);
+void copy_strided(Tensor *to, const Layout *target, const Tensor *from, const Layout *source,
+                  const Shape *shape);
+/* Fills all of `to`, in order, from the points of `shape`. */
+void copy_gathered(Tensor *to, const Tensor *from, const Layout *source, const Shape *shape);
+/* Fills `to` with one element of `from`, or with zeroes when that is NULL. */
+void copy_fill(Call *call, Tensor *to, const Tensor *from, int64_t index);
+
+#endif
