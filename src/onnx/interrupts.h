@@ -8,7 +8,7 @@
 /* All zeroes is "not held". */
 typedef struct Interrupts {
     bool held;
-    sigset_t before;
+    sigset_t added; /* What this hold blocked, and an earlier one had not. */
 } Interrupts;
 
 /* Both act on the calling thread, and do nothing when repeated. */

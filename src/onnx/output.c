@@ -87,11 +87,14 @@ static void take_temporary_name(Output *output, bool (*take)(Output *, const cha
     }
 }
 
-static void inherit_access(Output *output, const struct stat *old) {
+void output_inherit_access(Output *output, const char *path) {
+    struct stat old;
+    if (lstat(path, &old) != 0 || !S_ISREG(old.st_mode))
+        return;
     /* Only root may give a file away, and not every file system has modes: neither is an error. */
-    if (fchown(output->descriptor, old->st_uid, old->st_gid) != 0)
-        (void)!fchown(output->descriptor, (uid_t)-1, old->st_gid);
-    (void)fchmod(output->descriptor, old->st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
+    if (fchown(output->descriptor, old.st_uid, old.st_gid) != 0)
+        (void)!fchown(output->descriptor, (uid_t)-1, old.st_gid);
+    (void)fchmod(output->descriptor, old.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
 }
 
 static void start_file(Output *output, const char *path) {
@@ -113,7 +116,7 @@ static void start_file(Output *output, const char *path) {
     if (output->descriptor < 0)
         take_temporary_name(output, create_as);
     if (replaces)
-        inherit_access(output, &old);
+        output_inherit_access(output, path);
 }
 
 static bool is_standard_output(const char *path) {

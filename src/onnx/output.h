@@ -17,6 +17,8 @@ void output_save(Context *context, const char *path, Bytes contents);
 Output *output_open(Context *context, const char *path);
 /* Always makes a real file: a link at `path` is replaced, not followed. */
 Output *output_open_here(Context *context, const char *path);
+/* Gives the file the owner and permissions of another, if that exists. */
+void output_inherit_access(Output *output, const char *path);
 /* Whether output_open would write directly. */
 bool output_is_stream(const char *path);
 

@@ -1,0 +1,16 @@
+# Generates the protobuf-c descriptors and decoders of the model format, as part of rwc_onnx.
+pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+find_program(PROTOC_C protoc-c REQUIRED)
+
+set(proto_folder ${PROJECT_BINARY_DIR}/generated/proto)
+set(proto_outputs ${proto_folder}/onnx.pb-c.c ${proto_folder}/onnx.pb-c.h)
+file(MAKE_DIRECTORY ${proto_folder})
+add_custom_command(
+  OUTPUT ${proto_outputs}
+  COMMAND ${PROTOC_C} --proto_path=${PROJECT_SOURCE_DIR}/grammar --c_out=${proto_folder} onnx.proto
+  DEPENDS ${PROJECT_SOURCE_DIR}/grammar/onnx.proto
+  VERBATIM)
+
+target_sources(rwc_onnx PRIVATE ${proto_outputs})
+target_include_directories(rwc_onnx SYSTEM PRIVATE ${proto_folder})
+target_link_libraries(rwc_onnx PUBLIC PkgConfig::PROTOBUF_C)

@@ -1,0 +1,33 @@
+/* Files that a model is read from. They are mapped, and stay so until the context is freed. */
+#ifndef RWC_ONNX_INPUT_H
+#define RWC_ONNX_INPUT_H
+
+#include "base/arena.h"
+#include "base/text.h"
+
+typedef struct Input {
+    Bytes bytes;
+    const char *path; /* NULL for standard input. */
+    int descriptor;   /* Open only for a mapped file, and not for every one; or -1. */
+    bool is_mapped;
+    size_t passed; /* Since its pages were last given back. */
+} Input;
+
+/* Both return NULL, with errno set, when the file can't be read. */
+
+/* Any file, or standard input for "-". */
+Input *input_open(Arena *arena, const char *path);
+/* Only a regular file. With `keep_open` false it uses up no descriptor. */
+Input *input_open_data(Arena *arena, const char *path, bool keep_open);
+
+/* Accepts NULL. */
+bool input_holds(const Input *input, Bytes bytes);
+/* Notes that a payload of this size was passed over. Touching the bytes beside a payload maps much
+ * of it as well, so now and then this gives the pages back. Accepts NULL. */
+void input_pass(Input *input, size_t size);
+
+bool input_is_lfs_pointer(Bytes bytes);
+/* Says what a file is when it is plainly something other than an ONNX model; or NULL. */
+const char *input_other_format(Bytes bytes);
+
+#endif

@@ -1,0 +1,240 @@
+/* Graphs: their inputs, initializers and outputs, and what they declare of their values. */
+#include "graph/names.h"
+#include "onnx/reader.h"
+
+#include <string.h>
+
+typedef struct GraphFields {
+    BytesList nodes;
+    BytesList initializers;
+    BytesList sparse;
+    BytesList inputs;
+    BytesList outputs;
+    BytesList infos;
+} GraphFields;
+
+static BytesList *list_for(GraphFields *fields, uint32_t tag) {
+    switch (tag) {
+    case PB_GRAPH_NODE:
+        return &fields->nodes;
+    case PB_GRAPH_INITIALIZER:
+        return &fields->initializers;
+    case PB_GRAPH_SPARSE:
+        return &fields->sparse;
+    case PB_GRAPH_INPUT:
+        return &fields->inputs;
+    case PB_GRAPH_OUTPUT:
+        return &fields->outputs;
+    case PB_GRAPH_INFO:
+        return &fields->infos;
+    default:
+        return NULL;
+    }
+}
+
+static void scan_graph(Reader *reader, Bytes message, GraphFields *fields, GraphSource *source) {
+    Text rest = {.context = reader->context};
+    for (Field field; reader_next(reader, &message, &field);) {
+        BytesList *list = list_for(fields, field.tag);
+        if (list) {
+            VECTOR_PUSH(reader->context, list, field.bytes);
+            input_pass(reader->model->source->file, field.bytes.size);
+        } else {
+            reader_pass(reader, &onnx__graph_proto__descriptor, &field);
+            text_add_bytes(&rest, field.whole);
+        }
+    }
+    source->rest = (Bytes){arena_copy(reader->arena, rest.data, rest.size), rest.size};
+    text_free(&rest);
+}
+
+static void free_fields(Context *context, GraphFields *fields) {
+    BytesList *lists[] = {&fields->nodes,  &fields->initializers, &fields->sparse,
+                          &fields->inputs, &fields->outputs,      &fields->infos};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        VECTOR_FREE(context, lists[i]);
+}
+
+static Declaration *read_declaration(Reader *reader, Bytes message, Bytes *name) {
+    Declaration *declaration = NEW(reader->arena, Declaration);
+    *declaration = (Declaration){.message = message, .order = reader->declarations++};
+    *name = (Bytes){0};
+    for (Field field; reader_next(reader, &message, &field);) {
+        if (field.tag == PB_INFO_NAME)
+            *name = field.bytes;
+        else if (field.tag != PB_INFO_TYPE)
+            reader_pass(reader, &onnx__value_info_proto__descriptor, &field);
+    }
+    return declaration;
+}
+
+static const Type *declared_type(Reader *reader, const Declaration *declaration,
+                                 const Value *input) {
+    Bytes type = reader_submessage(reader, declaration->message, PB_INFO_TYPE);
+    return type.data ? read_type(reader, type, input) : NULL;
+}
+
+/* The first type that a value is given counts, and an input has only the one that it is given as
+ * an input. */
+static void declare(Reader *reader, Value *value, const Declaration *declaration) {
+    const Type *type = declared_type(reader, declaration, NULL);
+    bool is_main_input = value->is_input && value->graph == reader->model->graph;
+    if (!value->declared && !is_main_input)
+        value->declared = type;
+}
+
+/* Sources are the reader's own, and constant only to others. */
+static ValueSource *source_of(Reader *reader, Value *value) {
+    if (!value->source) {
+        ValueSource *source = NEW(reader->arena, ValueSource);
+        source->function = value->graph->function;
+        value->source = source;
+    }
+    return (ValueSource *)value->source;
+}
+
+static void define_initializer(Reader *reader, Scope *scope, Tensor *tensor, Bytes name) {
+    Value *value = scope_define(reader, scope, name);
+    TensorSource *source = (TensorSource *)tensor->source;
+    source->holder = value;
+    source->is_unlisted = true;
+    if (source->is_sparse) {
+        value->initial = tensor;
+    } else {
+        value->constant = tensor;
+        value->type = type_of_tensor(reader->arena, tensor);
+    }
+    ARENA_PUSH(reader->arena, &scope->graph->initializers, value);
+}
+
+static void read_initializers(Reader *reader, Scope *scope, const GraphFields *fields) {
+    Bytes name;
+    for (size_t i = 0; i < fields->initializers.count; i++) {
+        Tensor *tensor = read_tensor(reader, fields->initializers.items[i], &name);
+        define_initializer(reader, scope, tensor, name);
+    }
+    for (size_t i = 0; i < fields->sparse.count; i++) {
+        Tensor *tensor = read_sparse_tensor(reader, fields->sparse.items[i], &name);
+        define_initializer(reader, scope, tensor, name);
+    }
+}
+
+static void make_variable(Value *value) {
+    if (value->constant) {
+        value->initial = value->constant;
+        value->constant = NULL;
+        value->type = (Type){0};
+    }
+}
+
+/* Whether an initializer that is listed as an input can be given another value. Old files must
+ * list them all, and then only a node that passes every input does so. */
+static bool inputs_override(const Reader *reader, const Graph *graph, size_t input_count) {
+    const Node *owner = graph->owner;
+    return reader->model->ir_version >= IR_FREE_INITIALIZERS ||
+           (owner && strcmp(owner->op_type, "If") != 0 && owner->input_count >= input_count);
+}
+
+static void read_inputs(Reader *reader, Scope *scope, const BytesList *messages) {
+    Graph *graph = scope->graph;
+    bool overrides = inputs_override(reader, graph, messages->count);
+    for (size_t i = 0; i < messages->count; i++) {
+        Bytes name;
+        Declaration *declaration = read_declaration(reader, messages->items[i], &name);
+        Value *value = scope_find(reader, scope, name);
+        bool is_stored = value && !value->source;
+        if (is_stored) {
+            const Tensor *tensor = value->constant ? value->constant : value->initial;
+            ((TensorSource *)tensor->source)->is_unlisted = false;
+        } else {
+            value = scope_define(reader, scope, name);
+        }
+        source_of(reader, value)->input = declaration;
+        value->is_input = !is_stored || overrides;
+        bool has_symbols = value->is_input && graph == reader->model->graph;
+        value->declared = declared_type(reader, declaration, has_symbols ? value : NULL);
+        if (value->is_input) {
+            make_variable(value);
+            ARENA_PUSH(reader->arena, &graph->inputs, value);
+        }
+    }
+}
+
+static void read_outputs(Reader *reader, Scope *scope, GraphSource *source,
+                         const BytesList *messages) {
+    Node *results = scope->graph->results;
+    node_reset_inputs(results, messages->count);
+    source->outputs = NEW_ARRAY(reader->arena, const Declaration *, messages->count);
+    source->output_count = messages->count;
+    for (size_t i = 0; i < messages->count; i++) {
+        Bytes name;
+        Declaration *declaration = read_declaration(reader, messages->items[i], &name);
+        Value *value = scope_resolve(reader, scope, name);
+        ValueSource *owner = source_of(reader, value);
+        node_set_input(results, i, value);
+        declaration->owner = owner;
+        source->outputs[i] = declaration;
+        if (value->graph == scope->graph) {
+            owner->output = owner->output ? owner->output : declaration;
+            declare(reader, value, declaration);
+        } else {
+            declared_type(reader, declaration, NULL);
+        }
+    }
+}
+
+void read_value_infos(Reader *reader, Scope *scope, GraphSource *source,
+                      const BytesList *messages) {
+    for (size_t i = 0; i < messages->count; i++) {
+        Bytes name;
+        Declaration *declaration = read_declaration(reader, messages->items[i], &name);
+        Value *value = scope_find_outward(reader, scope, name);
+        if (value && value->graph == scope->graph) {
+            ValueSource *owner = source_of(reader, value);
+            declaration->next = owner->info;
+            owner->info = declaration;
+            declare(reader, value, declaration);
+            continue;
+        }
+        declared_type(reader, declaration, NULL);
+        Stray stray = {declaration, value ? value->name : reader_name(reader, name), value};
+        ARENA_PUSH(reader->arena, &source->strays, stray);
+        if (!value)
+            model_reserve_name(reader->model, stray.name);
+    }
+}
+
+static void read_graph(Reader *reader, Scope *scope, Bytes message) {
+    GraphFields fields = {0};
+    GraphSource *source = NEW(reader->arena, GraphSource);
+    scope->graph->source = source;
+    scan_graph(reader, message, &fields, source);
+    read_initializers(reader, scope, &fields);
+    read_inputs(reader, scope, &fields.inputs);
+    read_nodes(reader, scope, &fields.nodes);
+    read_outputs(reader, scope, source, &fields.outputs);
+    read_value_infos(reader, scope, source, &fields.infos);
+    free_fields(reader->context, &fields);
+}
+
+void read_main_graph(Reader *reader, Bytes message, const BytesList *trained) {
+    Scope scope = {.graph = reader->model->graph};
+    read_graph(reader, &scope, message);
+    for (size_t i = 0; i < trained->count; i++) {
+        Value *value = scope_find(reader, &scope, trained->items[i]);
+        if (value && !value->producer)
+            make_variable(value);
+    }
+    scope_close(reader, &scope, 0);
+}
+
+Graph *read_subgraph(Reader *reader, Scope *parent, Bytes message) {
+    if (parent->depth == GRAPH_MAX_DEPTH)
+        reader_fail(reader, "its subgraphs are nested more than %d deep", GRAPH_MAX_DEPTH);
+    Scope scope = {.parent = parent, .depth = parent->depth + 1};
+    scope.graph = graph_new(reader->model, parent->current, NULL);
+    size_t mark = reader->mentions.count;
+    read_graph(reader, &scope, message);
+    scope_close(reader, &scope, mark);
+    return scope.graph;
+}

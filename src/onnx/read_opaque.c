@@ -1,0 +1,83 @@
+/* The parts of a model that only pass through, such as training info and annotations. They are
+ * checked against the schema. Their tensors may be external, and their names tie down values. */
+#include "onnx/reader.h"
+
+/* Three messages make one level of subgraph. */
+enum { MAX_MESSAGE_DEPTH = 4 * GRAPH_MAX_DEPTH };
+
+static bool fits(const ProtobufCFieldDescriptor *known, WireType type) {
+    if (type == WIRE_BYTES && known->label == PROTOBUF_C_LABEL_REPEATED)
+        return true;
+    switch (known->type) {
+    case PROTOBUF_C_TYPE_STRING:
+    case PROTOBUF_C_TYPE_BYTES:
+    case PROTOBUF_C_TYPE_MESSAGE:
+        return type == WIRE_BYTES;
+    case PROTOBUF_C_TYPE_FLOAT:
+        return type == WIRE_FIXED32;
+    case PROTOBUF_C_TYPE_DOUBLE:
+        return type == WIRE_FIXED64;
+    default:
+        return type == WIRE_VARINT;
+    }
+}
+
+static void mention(Reader *reader, Bytes name) {
+    if (name.size > 0)
+        VECTOR_PUSH(reader->context, &reader->mentions, name);
+}
+
+static void note_names(Reader *reader, Schema schema, const Field *field) {
+    uint32_t tag = field->tag;
+    if (schema == &onnx__node_proto__descriptor) {
+        reader->has_opaque_nodes |= tag == PB_NODE_OP_TYPE;
+        if (tag == PB_NODE_INPUT || tag == PB_NODE_OUTPUT || tag == PB_NODE_NAME)
+            mention(reader, field->bytes);
+    } else if (schema == &onnx__graph_proto__descriptor) {
+        if (tag == PB_GRAPH_INPUT || tag == PB_GRAPH_OUTPUT || tag == PB_GRAPH_INFO)
+            mention(reader, wire_find(field->bytes, PB_INFO_NAME));
+        else if (tag == PB_GRAPH_INITIALIZER)
+            mention(reader, wire_find(field->bytes, PB_TENSOR_NAME));
+        else if (tag == PB_GRAPH_SPARSE)
+            mention(reader, wire_find(wire_find(field->bytes, PB_SPARSE_VALUES), PB_TENSOR_NAME));
+    } else if (schema == &onnx__training_info_proto__descriptor) {
+        if (tag == PB_TRAINING_INITIAL_BINDING || tag == PB_TRAINING_UPDATE_BINDING) {
+            mention(reader, wire_find(field->bytes, PB_ENTRY_KEY));
+            mention(reader, wire_find(field->bytes, PB_ENTRY_VALUE));
+        }
+    } else if (schema == &onnx__tensor_annotation__descriptor) {
+        if (tag == PB_ANNOTATION_TENSOR)
+            mention(reader, field->bytes);
+        else if (tag == PB_ANNOTATION_PARAMETER)
+            mention(reader, wire_find(field->bytes, PB_ENTRY_VALUE));
+    } else if (schema == &onnx__sharding_spec_proto__descriptor && tag == PB_SHARDING_TENSOR) {
+        mention(reader, field->bytes);
+    }
+}
+
+void reader_pass(Reader *reader, Schema schema, const Field *field) {
+    const ProtobufCFieldDescriptor *known =
+        protobuf_c_message_descriptor_get_field(schema, TAG_NUMBER(field->tag));
+    if (!known)
+        return;
+    if (!fits(known, TAG_TYPE(field->tag)))
+        reader_fail(reader, "it is damaged: %s.%s has the wrong encoding", schema->short_name,
+                    known->name);
+    note_names(reader, schema, field);
+    if (known->type != PROTOBUF_C_TYPE_MESSAGE)
+        return;
+    if (known->descriptor != &onnx__tensor_proto__descriptor) {
+        reader_pass_all(reader, known->descriptor, field->bytes);
+    } else if (field->bytes.size > 0) {
+        Tensor *tensor = read_tensor(reader, field->bytes, NULL);
+        map_put(reader->context, &reader->model->source->inner_tensors, field->bytes.data, tensor);
+    }
+}
+
+void reader_pass_all(Reader *reader, Schema schema, Bytes message) {
+    if (++reader->pass_depth > MAX_MESSAGE_DEPTH)
+        reader_fail(reader, "its messages are nested more than %d deep", MAX_MESSAGE_DEPTH);
+    for (Field field; reader_next(reader, &message, &field);)
+        reader_pass(reader, schema, &field);
+    reader->pass_depth--;
+}

@@ -1,0 +1,130 @@
+/* What every part of the reader needs: failures, fields and names. */
+#include "onnx/reader.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_SHOWN = 200, MAX_CAUSE = 4096 };
+
+void reader_fail(Reader *reader, const char *format, ...) {
+    char cause[MAX_CAUSE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    context_fail(reader->context, STATUS_FILE, "%s is not a valid ONNX model: %s", reader->label,
+                 cause);
+}
+
+const char *reader_show(Reader *reader, Bytes name) {
+    Text text = {.context = reader->context};
+    text_add(&text, "'");
+    text_add_printable(&text, (Bytes){name.data, name.size < MAX_SHOWN ? name.size : MAX_SHOWN});
+    text_add(&text, name.size > MAX_SHOWN ? "...'" : "'");
+    return text_string(&text);
+}
+
+const char *reader_show_node(Reader *reader, const Node *node) {
+    const char *op_type = reader_show(reader, bytes_of(node->op_type));
+    const Value *output = node_output(node, 0);
+    if (*node->name)
+        return arena_printf(&reader->scratch, "the %s node %s", op_type,
+                            reader_show(reader, bytes_of(node->name)));
+    if (output)
+        return arena_printf(&reader->scratch, "the %s node that computes %s", op_type,
+                            reader_show(reader, bytes_of(output->name)));
+    return arena_printf(&reader->scratch, "a %s node", op_type);
+}
+
+bool reader_next(Reader *reader, Bytes *rest, Field *field) {
+    if (rest->size == 0)
+        return false;
+    if (wire_next(rest, field))
+        return true;
+    Bytes file = reader->model->source->message;
+    size_t offset = (uintptr_t)rest->data - (uintptr_t)file.data;
+    if (offset < file.size)
+        reader_fail(reader, "it is damaged at byte %zu", offset);
+    reader_fail(reader, "it is damaged");
+}
+
+Bytes reader_submessage(Reader *reader, Bytes message, uint32_t tag) {
+    Bytes last = {0};
+    size_t size = 0;
+    Field field;
+    for (Bytes rest = message; reader_next(reader, &rest, &field);)
+        if (field.tag == tag) {
+            last = field.bytes;
+            size += last.size;
+        }
+    if (size == last.size)
+        return last;
+    /* Merging messages is the same as joining their bytes. */
+    char *joined = NEW_ARRAY(reader->arena, char, size);
+    char *end = joined;
+    while (wire_next(&message, &field))
+        if (field.tag == tag) {
+            memcpy(end, field.bytes.data, field.bytes.size);
+            end += field.bytes.size;
+        }
+    return (Bytes){joined, size};
+}
+
+Bytes reader_key(Reader *reader, Bytes name) {
+    if (name.size == 0)
+        return (Bytes){"", 0};
+    if (!memchr(name.data, 0, name.size) && !memchr(name.data, ESCAPE, name.size))
+        return name;
+    text_clear(&reader->escaped);
+    for (size_t i = 0; i < name.size; i++) {
+        char pair[] = {ESCAPE, name.data[i] ? ESCAPED_ESCAPE : ESCAPED_ZERO};
+        bool plain = name.data[i] && name.data[i] != ESCAPE;
+        text_add_bytes(&reader->escaped, plain ? (Bytes){name.data + i, 1} : (Bytes){pair, 2});
+    }
+    return (Bytes){reader->escaped.data, reader->escaped.size};
+}
+
+const char *reader_name(Reader *reader, Bytes name) {
+    Bytes key = reader_key(reader, name);
+    return key.size ? arena_string(reader->arena, key.data, key.size) : "";
+}
+
+static bool is_word(const void *word, const void *key) {
+    return bytes_is(*(const Bytes *)key, word);
+}
+
+const char *reader_word(Reader *reader, Bytes name) {
+    if (name.size == 0)
+        return "";
+    Bytes key = reader_key(reader, name);
+    uint64_t hash = hash_bytes(key.data, key.size, 0);
+    char *word = table_find(&reader->words, hash, is_word, &key);
+    if (!word) {
+        word = arena_string(reader->arena, key.data, key.size);
+        table_add(reader->context, &reader->words, hash, word);
+    }
+    return word;
+}
+
+const char *reader_domain(Reader *reader, Bytes name) {
+    return bytes_is(name, "ai.onnx") ? "" : reader_word(reader, name);
+}
+
+static void *allocate_scratch(void *arena, size_t size) {
+    return arena_alloc(arena, 1, size);
+}
+
+static void keep_scratch(void *arena, void *block) {
+    (void)arena;
+    (void)block;
+}
+
+void *reader_unpack(Reader *reader, Schema schema, Bytes message) {
+    ProtobufCAllocator allocator = {allocate_scratch, keep_scratch, &reader->scratch};
+    void *result =
+        protobuf_c_message_unpack(schema, &allocator, message.size, (const uint8_t *)message.data);
+    if (!result)
+        reader_fail(reader, "one of its %s messages is damaged", schema->short_name);
+    return result;
+}

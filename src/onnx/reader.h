@@ -1,0 +1,129 @@
+/* The parts of the reader. It walks the wire format in place, so that payloads, doc strings and
+ * metadata are never copied, and checks what it does not model against protobuf-c's descriptors. */
+#ifndef RWC_ONNX_READER_H
+#define RWC_ONNX_READER_H
+
+#include "graph/edit.h"
+#include "onnx/source.h"
+
+#include <onnx.pb-c.h>
+
+typedef const ProtobufCMessageDescriptor *Schema;
+typedef VECTOR(Bytes) BytesList;
+
+/* The names of one graph that is being read. */
+typedef struct Scope {
+    struct Scope *parent;
+    Graph *graph;
+    Table values;
+    int depth;
+    Node *current;  /* The node whose inputs and subgraphs are being read. */
+    bool unsorted;  /* Some node reads the result of a later one. */
+    NodeList calls; /* In an outermost scope, the nodes at any depth that call functions. */
+} Scope;
+
+typedef struct Reader {
+    Context *context;
+    Model *model;
+    Arena *arena;
+    Arena scratch; /* Rewound by whoever uses it. */
+    const char *label;
+    const char *folder;  /* Of external data, or NULL. */
+    Map data_files;      /* By location, and by real path. */
+    Table words;         /* Operator types, domains and attribute names, each stored once. */
+    Table functions;     /* By domain, name and overload. */
+    BytesList mentions;  /* Names that parts which are not modelled refer to, yet to be pinned. */
+    BytesList outputs;   /* Of the node at hand. */
+    Text escaped;        /* Holds the result of reader_key. */
+    size_t declarations; /* How many were read. */
+    int pass_depth;
+    bool has_opaque_nodes;
+    bool has_implied_domain;
+} Reader;
+
+/* reader.c */
+_Noreturn void reader_fail(Reader *reader, const char *format, ...) PRINTF_LIKE(2);
+/* A name in quotes, fit for a message. */
+const char *reader_show(Reader *reader, Bytes name);
+const char *reader_show_node(Reader *reader, const Node *node);
+/* Like wire_next, but damage is a failure. */
+bool reader_next(Reader *reader, Bytes *rest, Field *field);
+/* The value of a field that holds one message. Protobuf merges repeats of it. */
+Bytes reader_submessage(Reader *reader, Bytes message, uint32_t tag);
+/* A name as the model spells it. The key lasts until the next call, and the others for good. */
+Bytes reader_key(Reader *reader, Bytes name);
+const char *reader_name(Reader *reader, Bytes name);
+const char *reader_word(Reader *reader, Bytes name);
+const char *reader_domain(Reader *reader, Bytes name);
+/* Decodes a small message with protobuf-c, into the scratch arena. */
+void *reader_unpack(Reader *reader, Schema schema, Bytes message);
+
+/* read_opaque.c */
+/* Checks a field of a `schema` message that is only passed through, and notes the tensors and the
+ * names inside it. */
+void reader_pass(Reader *reader, Schema schema, const Field *field);
+void reader_pass_all(Reader *reader, Schema schema, Bytes message);
+
+/* read_numbers.c */
+/* The items of a list field, in whatever mix of packed and single ones they are stored. */
+typedef struct Numbers {
+    Reader *reader;
+    uint32_t tag; /* Of one item. */
+    Bytes rest;   /* Of the message. */
+    Bytes run;
+} Numbers;
+size_t numbers_count(Numbers numbers);
+/* The next varint. There must be one. */
+uint64_t numbers_next(Numbers *numbers);
+const int64_t *numbers_as_ints(Numbers numbers, size_t count);
+/* Copies items of fixed width. */
+void numbers_copy(Numbers numbers, void *to);
+const Bytes *reader_strings(Reader *reader, Bytes message, uint32_t tag, size_t *count);
+
+/* scope.c */
+/* Looks in this scope alone. */
+Value *scope_find(Reader *reader, const Scope *scope, Bytes name);
+Value *scope_find_outward(Reader *reader, const Scope *scope, Bytes name);
+/* The same for a name that a node or an output reads, which must be defined. */
+Value *scope_resolve(Reader *reader, Scope *scope, Bytes name);
+Value *scope_define(Reader *reader, Scope *scope, Bytes name);
+/* Pins what was mentioned since there were `mark` mentions, sorts the nodes, and frees the names.
+ */
+void scope_close(Reader *reader, Scope *scope, size_t mark);
+
+/* read_tensor.c */
+/* `name` may be NULL. */
+Tensor *read_tensor(Reader *reader, Bytes message, Bytes *name);
+/* A tensor of unknown type that stands for a sparse one. */
+Tensor *read_sparse_tensor(Reader *reader, Bytes message, Bytes *name);
+
+/* read_external.c */
+/* Finds a payload, of `size` bytes unless that is SIZE_MAX. */
+Bytes read_external(Reader *reader, TensorSource *source, Bytes name, size_t size);
+
+/* read_type.c */
+/* `input` is the main graph's input that has this type, and whose dimensions get symbols; or NULL.
+ */
+const Type *read_type(Reader *reader, Bytes message, const Value *input);
+
+/* read_attr.c */
+/* With no scope, it is a function's default. */
+Attr read_attr(Reader *reader, Scope *scope, Bytes message);
+
+/* read_node.c */
+/* Defines the outputs of all the nodes, then joins their inputs and reads their attributes. */
+void read_nodes(Reader *reader, Scope *scope, const BytesList *messages);
+
+/* read_graph.c */
+void read_main_graph(Reader *reader, Bytes message, const BytesList *trained);
+Graph *read_subgraph(Reader *reader, Scope *parent, Bytes message);
+void read_value_infos(Reader *reader, Scope *scope, GraphSource *source, const BytesList *messages);
+
+/* read_function.c */
+void read_functions(Reader *reader, const BytesList *messages);
+Function *reader_find_function(const Reader *reader, const Node *node);
+
+/* read_model.c */
+const ImportSource *read_imports(Reader *reader, const BytesList *messages, ImportList *imports);
+
+#endif

@@ -1,0 +1,94 @@
+/* What the reader leaves for the writer: where each part of a model lay in its file, so that all
+ * that the graph does not model can be copied from there. Every span here has been validated. */
+#ifndef RWC_ONNX_SOURCE_H
+#define RWC_ONNX_SOURCE_H
+
+#include "graph/graph.h"
+#include "onnx/fields.h"
+#include "onnx/input.h"
+
+/* Names are C strings, and a file's may hold zeroes. So a zero is kept as ESCAPE ESCAPED_ZERO, and
+ * ESCAPE itself, which is in no valid UTF-8, as ESCAPE ESCAPED_ESCAPE. */
+#define ESCAPE '\xC0'
+#define ESCAPED_ZERO '\x80'
+#define ESCAPED_ESCAPE '\x81'
+
+/* ONNX Runtime's domain, which it lets a model use without importing it. */
+#define IMPLIED_DOMAIN "com.microsoft"
+
+typedef struct TensorSource {
+    Bytes message;
+    Input *file;         /* The one that an external payload lies in, or NULL. */
+    const Value *holder; /* The initializer that it was read as, if any. */
+    bool is_external;
+    bool is_sparse;   /* `message` is a SparseTensorProto. */
+    bool is_unlisted; /* Its holder was not among the inputs. */
+} TensorSource;
+
+static inline bool tensor_is_sparse(const Tensor *tensor) {
+    return tensor->source && tensor->source->is_sparse;
+}
+
+typedef struct AttrSource {
+    Bytes message;
+} AttrSource;
+
+typedef struct NodeSource {
+    Bytes rest;          /* From the first field that is not modelled to the last. */
+    uint32_t present;    /* Which of name, domain and overload were given, if only as "". */
+    bool spells_ai_onnx; /* Its domain. */
+} NodeSource;
+
+/* One ValueInfoProto. */
+typedef struct Declaration {
+    Bytes message;
+    size_t order; /* Grows in the order of reading. */
+    const struct ValueSource *owner;
+    const struct Declaration *next; /* Another in value_info for the same name. */
+} Declaration;
+
+/* Each is NULL where the value's own graph did not declare it so. */
+typedef struct ValueSource {
+    const Declaration *input;
+    const Declaration *output;
+    const Declaration *info;
+    const Function *function; /* Where it was read. Elsewhere its symbols mean something else. */
+} ValueSource;
+
+/* An entry of value_info that names no value of its graph. */
+typedef struct Stray {
+    const Declaration *declaration;
+    const char *name;
+    const Value *outer; /* The value of an enclosing graph that it names, if any. */
+} Stray;
+
+typedef struct GraphSource {
+    Bytes rest; /* The fields that are not modelled. */
+    const Declaration **outputs;
+    size_t output_count;
+    VECTOR(Stray) strays;
+} GraphSource;
+
+typedef struct ImportSource {
+    Bytes message; /* NULL data for an import that the file only implies. */
+    const char *domain;
+    int64_t version;
+    struct ImportSource *next; /* In the file, which may repeat a domain. */
+} ImportSource;
+
+typedef struct FunctionSource {
+    Bytes message;
+    const ImportSource *imports;
+} FunctionSource;
+
+typedef struct ModelSource {
+    Bytes message;
+    const ImportSource *imports;
+    Input *file; /* NULL for a model that was read from memory. */
+    VECTOR(Input *) data_files;
+    /* By the address of their messages, the tensors inside parts that are not modelled. */
+    Map inner_tensors;
+    uint64_t size_read;
+} ModelSource;
+
+#endif

@@ -1,0 +1,53 @@
+/* The protobuf wire format, read in place. */
+#ifndef RWC_ONNX_WIRE_H
+#define RWC_ONNX_WIRE_H
+
+#include "base/text.h"
+
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "Payloads are used where they lie, so the machine must be little-endian, as ONNX is."
+#endif
+
+typedef enum WireType {
+    WIRE_VARINT,
+    WIRE_FIXED64,
+    WIRE_BYTES,
+    WIRE_GROUP,
+    WIRE_GROUP_END,
+    WIRE_FIXED32,
+} WireType;
+
+#define TAG(number, type) ((number) << 3 | (type))
+#define TAG_NUMBER(tag) ((uint32_t)(tag) >> 3)
+#define TAG_TYPE(tag) ((WireType)((tag) % 8))
+/* A set of field numbers below 32. */
+#define FIELD_BIT(tag) (UINT32_C(1) << TAG_NUMBER(tag))
+
+typedef struct Field {
+    uint32_t tag;
+    uint64_t number; /* The value of a varint. */
+    Bytes bytes;     /* The value as it is stored, less any length before it. */
+    Bytes whole;     /* With the tag. */
+} Field;
+
+/* Both take one item off the front of `rest`. They return false when it is empty, and when the
+ * item is damaged, which leaves it not empty. */
+static inline bool wire_varint(Bytes *rest, uint64_t *number) {
+    uint64_t result = 0;
+    for (size_t i = 0; i < rest->size && i < 10; i++) {
+        uint64_t byte = (unsigned char)rest->data[i];
+        result |= (byte & 0x7F) << (7 * i);
+        if (byte < 0x80) {
+            *rest = (Bytes){rest->data + i + 1, rest->size - i - 1};
+            *number = result;
+            return true;
+        }
+    }
+    return false;
+}
+bool wire_next(Bytes *rest, Field *field);
+
+/* The last value of a string field, with NULL data when it is absent. */
+Bytes wire_find(Bytes message, uint32_t tag);
+
+#endif

@@ -1,0 +1,90 @@
+/* Types, and the declarations that give them to values. */
+#include "onnx/writer.h"
+
+bool type_is_writable(const Type *type) {
+    while (type && (type->kind == TYPE_SEQUENCE || type->kind == TYPE_OPTIONAL))
+        type = type->element;
+    return type && type->kind == TYPE_TENSOR && type->dtype != DTYPE_UNKNOWN;
+}
+
+/* The dim_param of a dimension that is just one named symbol, or NULL. */
+static const char *param_of(Dim dim) {
+    if (dim.expr->term_count != 1)
+        return NULL;
+    const DimTerm *term = &dim.expr->terms[0];
+    bool is_symbol = term->coefficient == 1 && term->factor_count == 1;
+    return is_symbol && term->factors[0]->kind == SYMBOL_NAMED ? term->factors[0]->name : NULL;
+}
+
+static void write_shape(Encoder *encoder, const Type *type) {
+    size_t shape = encoder_begin(encoder, PB_TENSOR_TYPE_SHAPE);
+    for (int axis = 0; axis < type->rank; axis++) {
+        Dim dim = type->dims[axis];
+        size_t message = encoder_begin(encoder, PB_SHAPE_DIM);
+        if (dim_is_number(dim))
+            encode_number(encoder, PB_DIM_VALUE, (uint64_t)dim.number);
+        else if (param_of(dim))
+            encode_name(encoder, PB_DIM_PARAM, param_of(dim));
+        encoder_end(encoder, message);
+    }
+    encoder_end(encoder, shape);
+}
+
+void write_type(Writer *writer, uint32_t tag, const Type *type) {
+    Encoder *encoder = &writer->encoder;
+    size_t message = encoder_begin(encoder, tag);
+    if (type->kind == TYPE_TENSOR) {
+        size_t tensor = encoder_begin(encoder, PB_TYPE_TENSOR);
+        writer_need_dtype(writer, type->dtype);
+        encode_number(encoder, PB_TENSOR_TYPE_DTYPE, type->dtype);
+        if (type->has_rank)
+            write_shape(encoder, type);
+        encoder_end(encoder, tensor);
+    } else if (type->kind == TYPE_SEQUENCE || type->kind == TYPE_OPTIONAL) {
+        bool is_sequence = type->kind == TYPE_SEQUENCE;
+        size_t container =
+            encoder_begin(encoder, is_sequence ? PB_TYPE_SEQUENCE : PB_TYPE_OPTIONAL);
+        writer_need(writer, is_sequence ? IR_SEQUENCES : IR_OPTIONALS);
+        if (type->element)
+            write_type(writer, PB_CONTAINER_ELEMENT, type->element);
+        encoder_end(encoder, container);
+    }
+    encoder_end(encoder, message);
+}
+
+/* The type to give a value that has no declaration that still holds. */
+static Type fresh_type(Writer *writer, const Value *value) {
+    const Type *declared = type_is_writable(value->declared) ? value->declared : NULL;
+    if (declared && !value->retyped)
+        return *declared;
+    if (type_is_writable(&value->type))
+        return value->type;
+    if (declared && value->is_input)
+        return *declared;
+    const Tensor *contents = value->constant ? value->constant : value->initial;
+    if (contents)
+        return type_of_tensor(&writer->arena, contents);
+    /* A model's outputs need a type. With nothing better, keep the one part that seldom changes. */
+    if (declared && declared->kind == TYPE_TENSOR && value->graph == writer->model->graph)
+        return (Type){.kind = TYPE_TENSOR, .dtype = declared->dtype};
+    return (Type){0};
+}
+
+void write_declaration(Writer *writer, uint32_t tag, const Value *value,
+                       const Declaration *declaration) {
+    Rest rest = {&onnx__value_info_proto__descriptor,
+                 declaration ? declaration->message : (Bytes){0}, FIELD_BIT(PB_INFO_NAME)};
+    size_t message = encoder_begin(&writer->encoder, tag);
+    encode_name(&writer->encoder, PB_INFO_NAME, writer_name_of(writer, value));
+    if (!declaration || value->retyped) {
+        Type type = fresh_type(writer, value);
+        bool is_writable = type_is_writable(&type);
+        if (is_writable)
+            write_type(writer, PB_INFO_TYPE, &type);
+        /* A map, say, is known only from its source. */
+        if (is_writable || type_is_writable(value->declared))
+            rest.modelled |= FIELD_BIT(PB_INFO_TYPE);
+    }
+    write_rest(writer, &rest);
+    encoder_end(&writer->encoder, message);
+}
