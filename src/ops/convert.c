@@ -65,13 +65,18 @@ static Value *add_before(Raising *raising, Draft *draft) {
     return add_node(raising, draft, raising->node->previous, NULL);
 }
 
-/* The shape to reshape to. An extent of 0 needs `allowzero`, which opset 13 lacks. */
+/* The shape to reshape to, or NULL: an extent of 0 needs `allowzero`, which opset 13 lacks. */
 static Value *add_shape(Raising *raising, Draft *draft, Value *value) {
     int rank = operand_rank(value);
     int64_t *dims = NEW_ARRAY(draft->arena, int64_t, rank > 0 ? (size_t)rank : 0);
     int known = 0;
-    for (; known < rank && dim_is_number(operand_dim(value, known)); known++)
-        dims[known] = operand_dim(value, known).number;
+    for (int i = 0; i < rank; i++) {
+        Dim dim = operand_dim(value, i);
+        if (dim_is(dim, 0) && raising->opset < 14)
+            return NULL;
+        dims[i] = dim.number;
+        known += dim_is_number(dim);
+    }
     if (known == rank)
         return draft_ints(draft, dims, (size_t)rank);
     Draft shape = new_draft(raising, OP_Shape, value, NULL);

@@ -19,12 +19,7 @@ static _Noreturn void fail_at(Raising *raising, const Node *node) {
                  (int)raising->opset, text_string(&raising->why));
 }
 
-/* An operator that ONNX lacks may stay only if a rule file declares it for the new opset too. */
-static bool keep_foreign(Raising *raising, const Node *node) {
-    const DeclaredOps *declared = &raising->ops->declared;
-    if (node->op != OP_NONE && !op_at(op_find("", bytes_of(node->op_type)), raising->opset) &&
-        declared->find(declared->data, "", node->op_type, raising->opset) == node->op)
-        return true;
+static bool refuse_unknown(Raising *raising, const Node *node) {
     text_add_printable(&raising->why, bytes_of(node->op_type));
     text_printf(&raising->why, " is no standard operator at opset %d",
                 (int)graph_opset(node->graph, ""));
@@ -51,7 +46,7 @@ static bool raise_node(Raising *raising, Node *node) {
     if (!signature)
         signature = convert_adopt(raising, node);
     if (!signature)
-        return keep_foreign(raising, node);
+        return refuse_unknown(raising, node);
     if (signature == op_at(node->op, raising->opset))
         return true;
     raising->node = node;
