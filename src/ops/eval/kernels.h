@@ -15,6 +15,12 @@ void eval_clip(Call *call);
 void eval_cast(Call *call);
 void eval_bit_cast(Call *call);
 
+/* conv.c */
+void eval_conv(Call *call);
+
+/* einsum.c */
+void eval_einsum(Call *call);
+
 /* generate.c */
 void eval_constant_of_shape(Call *call);
 void eval_eye_like(Call *call);
@@ -39,10 +45,36 @@ void eval_slice(Call *call);
 void eval_split(Call *call);
 void eval_concat(Call *call);
 
+/* normalize.c */
+void eval_batch_normalization(Call *call);
+void eval_group_normalization(Call *call);
+void eval_layer_normalization(Call *call);
+void eval_lp_normalization(Call *call);
+void eval_lrn(Call *call);
+
 /* pad.c */
 void eval_pad(Call *call);
 void eval_center_crop_pad(Call *call);
 void eval_trilu(Call *call);
+
+/* pool.c */
+void eval_pool(Call *call);
+
+/* product.c */
+void eval_mat_mul(Call *call);
+void eval_gemm(Call *call);
+
+/* quantize.c */
+void eval_quantize_linear(Call *call);
+void eval_dequantize_linear(Call *call);
+void eval_dynamic_quantize_linear(Call *call);
+void eval_mat_mul_integer(Call *call);
+void eval_conv_integer(Call *call);
+
+/* reduce.c */
+void eval_reduce(Call *call);
+void eval_global_pool(Call *call);
+void eval_cumulative(Call *call);
 
 /* reshape.c */
 void eval_identity(Call *call);
@@ -53,6 +85,15 @@ void eval_squeeze(Call *call);
 void eval_unsqueeze(Call *call);
 void eval_shape(Call *call);
 void eval_size(Call *call);
+
+/* select.c */
+void eval_arg_extreme(Call *call);
+void eval_hardmax(Call *call);
+void eval_top_k(Call *call);
+
+/* softmax.c */
+void eval_softmax(Call *call);
+void eval_loss(Call *call);
 
 /* unary.c */
 void eval_unary(Call *call);

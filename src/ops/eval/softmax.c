@@ -1,0 +1,66 @@
+/* Softmax, and the losses that are built on it. */
+#include "ops/eval/kernels.h"
+#include "ops/eval/reduce.h"
+
+#include <math.h>
+
+static void softmax(Call *call, Tensor *result, int64_t axis, bool logarithm) {
+    const Tensor *x = call->inputs[0];
+    Groups line;
+    start_lines(call, &line, x, axis);
+    while (groups_next(&line)) {
+        double peak = group_peak(call, x, &line);
+        double sum = group_sum_of_exps(x, &line, peak);
+        for (size_t i = 0; i < line.length; i++) {
+            double shifted = tensor_float(x, line.members[i]) - peak;
+            tensor_set_float(result, line.members[i],
+                             logarithm ? shifted - log(sum) : exp(shifted) / sum);
+        }
+    }
+}
+
+/* Softmax and LogSoftmax. */
+void eval_softmax(Call *call) {
+    softmax(call, eval_result_like(call, call->inputs[0]), eval_int(call, "axis"),
+            call->op == OP_LogSoftmax);
+}
+
+static void negative_log_likelihood(Call *call, const Tensor *logs) {
+    enum { NONE, SUM, MEAN };
+    const Tensor *labels = call->inputs[1];
+    const Tensor *weights = eval_optional(call, 2);
+    const Attr *ignored = eval_attr(call, "ignore_index", ATTR_INT);
+    int reduction = EVAL_CHOICE(call, "reduction", "none", "sum", "mean");
+    Groups classes;
+    Shape shape = reduced_shape(call, logs, start_lines(call, &classes, logs, 1), false);
+    need(call, shape_is(&shape, labels) && labels->count > 0);
+    need(call, !weights || (weights->rank == 1 && weights->count == classes.length));
+    Tensor *losses = eval_temporary(call, DTYPE_DOUBLE, reduction == NONE ? &shape : &(Shape){0});
+    double *out = tensor_payload(losses);
+    double total_weight = 0;
+    while (groups_next(&classes)) {
+        int64_t label = tensor_int(labels, classes.index);
+        if (ignored && label == ignored->i)
+            continue;
+        need(call, label >= 0 && label < (int64_t)classes.length);
+        double weight = weights ? tensor_float(weights, (size_t)label) : 1;
+        out[reduction == NONE ? classes.index : 0] -=
+            weight * tensor_float(logs, classes.members[label]);
+        total_weight += weight;
+    }
+    if (reduction == MEAN)
+        out[0] /= total_weight;
+    eval_narrow(call, losses, logs->dtype);
+    need(call, eval_magnitude(call, losses) <= dtype_highest(logs->dtype));
+}
+
+/* NegativeLogLikelihoodLoss and SoftmaxCrossEntropyLoss. */
+void eval_loss(Call *call) {
+    Tensor *logs = call->inputs[0];
+    if (call->op == OP_SoftmaxCrossEntropyLoss) {
+        Shape shape = shape_of(logs);
+        logs = eval_result(call, 1, logs->dtype, &shape);
+        softmax(call, logs, 1, true);
+    }
+    negative_log_likelihood(call, logs);
+}
