@@ -2,6 +2,8 @@
 #include "graph/tensor.h"
 #include "graph/unaligned.h"
 
+#include <math.h>
+
 #define FLOAT_SIGN 0x80000000U
 #define FLOAT_INFINITY 0x7F800000U
 #define HALF_INFINITY 0x7C00U
@@ -49,6 +51,13 @@ static inline uint16_t bfloat_of_float(uint32_t bits) {
     uint32_t rounded = bits + 0x7FFF + (bits >> 16 & 1);
     uint32_t quiet_nan = bits | 0x00400000;
     return (uint16_t)(choose((bits & ~FLOAT_SIGN) > FLOAT_INFINITY, quiet_nan, rounded) >> 16);
+}
+
+/* The float next to a number, with its last bit set unless it is exact. Rounding that further
+ * gives what rounding the number itself would. */
+static uint32_t round_to_odd(double number) {
+    float nearest = (float)number;
+    return (bits_of_float(nearest) - (fabs((double)nearest) > fabs(number))) | (nearest != number);
 }
 
 uint64_t tensor_bits(const Tensor *tensor, size_t index) {
@@ -142,6 +151,10 @@ void tensor_set_float(Tensor *tensor, size_t index, double number) {
         memcpy(bytes + index * sizeof(float), &(float){(float)number}, sizeof(float));
     } else if (tensor->dtype == DTYPE_DOUBLE) {
         memcpy(bytes + index * sizeof number, &number, sizeof number);
+    } else if (tensor->dtype == DTYPE_FLOAT16) {
+        tensor_set_bits(tensor, index, half_of_float(round_to_odd(number)));
+    } else if (tensor->dtype == DTYPE_BFLOAT16) {
+        tensor_set_bits(tensor, index, bfloat_of_float(round_to_odd(number)));
     } else if (dtype_is_float(tensor->dtype)) {
         tensor_set_bits(tensor, index, dtype_encode(tensor->dtype, number));
     } else if (tensor->dtype == DTYPE_BOOL) {

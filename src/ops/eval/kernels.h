@@ -22,6 +22,7 @@ void eval_conv(Call *call);
 void eval_einsum(Call *call);
 
 /* generate.c */
+void eval_constant(Call *call);
 void eval_constant_of_shape(Call *call);
 void eval_eye_like(Call *call);
 void eval_range(Call *call);
@@ -85,6 +86,9 @@ void eval_squeeze(Call *call);
 void eval_unsqueeze(Call *call);
 void eval_shape(Call *call);
 void eval_size(Call *call);
+
+/* resize.c */
+void eval_resize(Call *call);
 
 /* select.c */
 void eval_arg_extreme(Call *call);
