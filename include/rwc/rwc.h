@@ -1,0 +1,268 @@
+/* rwc: rewrites ONNX models by rules. This header is the library's whole interface.
+ *
+ *     rwc_error *error = NULL;
+ *     rwc_sources *sources = rwc_sources_new();
+ *     rwc_sources_add(sources, "default");
+ *     rwc_rules *rules = rwc_compile(sources, &error);
+ *     rwc_model *model = rules ? rwc_model_read_file("in.onnx", &error) : NULL;
+ *     rwc_report *report = model ? rwc_apply(rules, model, NULL, &error) : NULL;
+ *     if (!report || !rwc_model_write_file(model, "out.onnx", NULL, &error))
+ *         fprintf(stderr, "%s\n", rwc_error_message(error));
+ *
+ * Ownership. Release each handle with its own `_free`, which accepts NULL, in any order. A `const`
+ * pointer that a handle gives out lives as long as that handle. Arguments are copied unless the
+ * function says otherwise, and are never NULL unless it says so.
+ *
+ * Errors. A function that takes `rwc_error **error` returns NULL or false when it fails, and then
+ * stores an error for the caller to free. It stores nothing on success, and `error` may be NULL.
+ * Functions that fill in sources or options return nothing: if one runs out of memory, the call
+ * that uses the handle fails instead. The library never prints, exits or reads the environment.
+ *
+ * Threads. There is no global state. Any number of threads may use a handle through `const`
+ * pointers, so one rwc_rules can rewrite many models at once. Any other use must be exclusive.
+ *
+ * Growth. The structs here are made only by the library, and later versions may add fields at
+ * their ends. Enums may gain values. Names from a model are bytes, and may not be valid UTF-8. */
+#ifndef RWC_RWC_H
+#define RWC_RWC_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define RWC_API __attribute__((visibility("default")))
+#else
+#define RWC_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct rwc_error rwc_error;
+typedef struct rwc_sources rwc_sources;
+typedef struct rwc_rules rwc_rules;
+typedef struct rwc_model rwc_model;
+typedef struct rwc_options rwc_options;
+typedef struct rwc_report rwc_report;
+
+/* Such as "1.2.3". */
+RWC_API const char *rwc_version(void);
+
+/* ---- Errors and diagnostics ---- */
+
+typedef enum rwc_status {
+    RWC_OK = 0,
+    RWC_ERROR_RULES = 1, /* An error in the rules, or an unmet expectation. */
+    RWC_ERROR_USAGE = 2, /* A wrong argument or option. */
+    RWC_ERROR_FILE = 3,  /* A file can't be read or written, or is not a valid model. */
+    RWC_ERROR_MEMORY = 4,
+} rwc_status;
+
+typedef enum rwc_severity {
+    RWC_SEVERITY_ERROR = 0,
+    RWC_SEVERITY_WARNING = 1,
+    RWC_SEVERITY_NOTE = 2, /* Adds to the diagnostic before it. */
+} rwc_severity;
+
+/* A message about a rule file. */
+typedef struct rwc_diagnostic {
+    rwc_severity severity;
+    const char *file; /* NULL, with a place of zeroes, when it is about no file. */
+    /* From 1, with columns in characters. The end is the first character that is not meant. */
+    uint32_t line;
+    uint32_t column;
+    uint32_t end_line;
+    uint32_t end_column;
+    const char *message;
+    const char *help;       /* What to do about it, or NULL. */
+    const char *text;       /* All of it, with the source line and a caret, ending in a newline. */
+    const char *color_text; /* The same, with a terminal's escape codes. */
+} rwc_diagnostic;
+
+RWC_API rwc_status rwc_error_status(const rwc_error *error);
+/* For people, with no last newline. After rwc_compile, it holds the text of every diagnostic. */
+RWC_API const char *rwc_error_message(const rwc_error *error);
+/* The errors and warnings of a failed rwc_compile, in order; NULL past the last. */
+RWC_API const rwc_diagnostic *rwc_error_diagnostic(const rwc_error *error, size_t index);
+RWC_API void rwc_error_free(rwc_error *error);
+
+/* ---- Rules ---- */
+
+/* A list of packs to compile. Returns NULL when out of memory, which the functions below and
+ * rwc_compile accept. */
+RWC_API rwc_sources *rwc_sources_new(void);
+/* A path to a `.rw` file or a folder; or a name, looked for on the search path and then among the
+ * packs that the library holds, such as "default". */
+RWC_API void rwc_sources_add(rwc_sources *sources, const char *pack);
+/* A pack given as `size` bytes of text. `name` stands for its file in messages. */
+RWC_API void rwc_sources_add_text(rwc_sources *sources, const char *name, const char *text,
+                                  size_t size);
+/* Starts a new stage: packs added from now on run after the earlier ones have finished. */
+RWC_API void rwc_sources_then(rwc_sources *sources);
+/* Folders between colons, or NULL for none, which is the default. */
+RWC_API void rwc_sources_set_search_path(rwc_sources *sources, const char *folders);
+/* Whether to also check `test` blocks and look for what deserves a warning. Off by default. */
+RWC_API void rwc_sources_set_lint(rwc_sources *sources, bool lint);
+RWC_API void rwc_sources_free(rwc_sources *sources);
+
+/* Reads and compiles the packs. Each stage needs at least one. */
+RWC_API rwc_rules *rwc_compile(const rwc_sources *sources, rwc_error **error);
+/* The warnings, in order; NULL past the last. */
+RWC_API const rwc_diagnostic *rwc_rules_diagnostic(const rwc_rules *rules, size_t index);
+RWC_API void rwc_rules_free(rwc_rules *rules);
+
+/* ---- Options ----
+ *
+ * Functions named `add` may be called many times. A glob's `*` is any run of characters, and its
+ * `?` any one. Rules and params are named as `name` or `pack.name`. A name or glob that matches
+ * nothing makes rwc_apply fail. */
+
+/* Returns NULL when out of memory. The functions below accept that, but to rwc_apply NULL means
+ * the defaults, so check it. */
+RWC_API rwc_options *rwc_options_new(void);
+RWC_API void rwc_options_free(rwc_options *options);
+
+/* Runs only the rules that match one of these globs. */
+RWC_API void rwc_options_add_only(rwc_options *options, const char *glob);
+RWC_API void rwc_options_add_disable(rwc_options *options, const char *glob);
+/* Overrides a `param`. The value is spelled as in a rule file; a string needs no quotes. */
+RWC_API void rwc_options_add_param(rwc_options *options, const char *name, const char *value);
+/* Leaves alone the nodes and values whose names match. */
+RWC_API void rwc_options_add_keep(rwc_options *options, const char *glob);
+/* Fails unless `NAME=N`, `NAME>=N` or `NAME<=N` holds at the end. NAME is a glob of rules, for
+ * their firings; or else `Op` or `domain::Op`, for the nodes that remain. */
+RWC_API void rwc_options_add_expect(rwc_options *options, const char *expectation);
+/* Fixes a symbolic dimension of the graph inputs. */
+RWC_API void rwc_options_add_dim(rwc_options *options, const char *name, int64_t size);
+/* After the rules have run, replaces a domain's declared operators by their `means`. */
+RWC_API void rwc_options_add_expand(rwc_options *options, const char *domain);
+/* The same, but keeps the nodes and adds each `means` as a model-local function. */
+RWC_API void rwc_options_add_functions(rwc_options *options, const char *domain);
+
+/* Raises the model's opset first. 0, the default, leaves it. */
+RWC_API void rwc_options_set_opset(rwc_options *options, int64_t opset);
+/* Treats the initializers that callers may override as constants. */
+RWC_API void rwc_options_set_freeze_initializers(rwc_options *options, bool freeze);
+/* How many bytes one constant fold may add to the model. */
+RWC_API void rwc_options_set_fold_limit(rwc_options *options, size_t bytes);
+/* Fails when one phase fires more often. 0, the default, is a multiple of the node count. */
+RWC_API void rwc_options_set_max_rewrites(rwc_options *options, size_t count);
+/* Stops without an error after that many firings. The default is SIZE_MAX. */
+RWC_API void rwc_options_set_stop_after(rwc_options *options, size_t count);
+/* Saves time and memory: the report lists no firings and does not measure the result's size. */
+RWC_API void rwc_options_set_brief_report(rwc_options *options, bool brief);
+/* For rwc_model_write_file: puts large tensors in a file of this name beside the model. With
+ * NULL, the default, that happens only if the input had external data or the result passes 2 GB. */
+RWC_API void rwc_options_set_external_data(rwc_options *options, const char *name);
+
+typedef struct rwc_node {
+    const char *name;   /* May be empty. */
+    const char *domain; /* Empty for standard ONNX. */
+    const char *op_type;
+} rwc_node;
+
+/* A value, and the one that took its place. Either is NULL if it never had a name. */
+typedef struct rwc_renaming {
+    const char *from;
+    const char *to;
+} rwc_renaming;
+
+/* One rewrite. */
+typedef struct rwc_firing {
+    const char *pack;
+    const char *rule;
+    const rwc_node *const *matched;
+    size_t matched_count;
+    const rwc_node *const *built;
+    size_t built_count;
+    const rwc_renaming *const *replaced;
+    size_t replaced_count;
+} rwc_firing;
+
+/* Called after each firing, on rwc_apply's thread. The firing lives only during the call, and new
+ * nodes and values may have no names yet. It must return, and must not use the model. */
+typedef void (*rwc_trace)(void *data, const rwc_firing *firing);
+/* `trace` may be NULL. `data` is borrowed. */
+RWC_API void rwc_options_set_trace(rwc_options *options, rwc_trace trace, void *data);
+
+/* ---- Models ---- */
+
+/* "-" is standard input. Weights stay in the files, which may be replaced or removed but not
+ * changed in place while the model lives. */
+RWC_API rwc_model *rwc_model_read_file(const char *path, rwc_error **error);
+/* Borrows the bytes until the model is freed. External data is looked for in `folder`, and is
+ * refused when that is NULL. */
+RWC_API rwc_model *rwc_model_read_memory(const void *data, size_t size, const char *folder,
+                                         rwc_error **error);
+/* Writes the file whole or not at all, so `path` may name the input. "-" is standard output.
+ * `options` may be NULL. */
+RWC_API bool rwc_model_write_file(rwc_model *model, const char *path, const rwc_options *options,
+                                  rwc_error **error);
+/* One message with every tensor inline. It lives until the next such call, or until the model is
+ * freed. */
+RWC_API const void *rwc_model_write_memory(rwc_model *model, size_t *size, rwc_error **error);
+/* The bytes that were last read or written, external data included. */
+RWC_API uint64_t rwc_model_size(const rwc_model *model);
+RWC_API void rwc_model_free(rwc_model *model);
+
+/* ---- Rewriting ---- */
+
+/* Rewrites the model in place. `options` may be NULL. After a failure the model can only be freed:
+ * it refuses to be written or rewritten. */
+RWC_API rwc_report *rwc_apply(const rwc_rules *rules, rwc_model *model, const rwc_options *options,
+                              rwc_error **error);
+
+typedef struct rwc_pack_info {
+    const char *name;
+    const char *path; /* NULL for one that the library holds, or that was given as text. */
+    const char *hash; /* Of its files' contents: "xxh3:" and 16 hex digits. */
+    size_t stage;     /* From 0. */
+    bool runs;        /* False when only its declarations were used. */
+} rwc_pack_info;
+
+typedef struct rwc_rule_count {
+    const char *pack;
+    const char *name;
+    size_t stage;
+    size_t fired;
+    /* Where only the model's opset stopped the rule, the lowest that would not have; or 0. */
+    int64_t needed_opset;
+} rwc_rule_count;
+
+/* Each node counts once, in whichever graph or function it lies. */
+typedef struct rwc_operator_count {
+    const char *domain;
+    const char *op_type;
+    size_t before;
+    size_t after;
+} rwc_operator_count;
+
+typedef struct rwc_totals {
+    size_t firings;
+    size_t nodes_before;
+    size_t nodes_after;
+    uint64_t bytes_before; /* External data included. */
+    uint64_t bytes_after;  /* With every tensor inline. 0 in a brief report. */
+    bool stopped;          /* The limit of rwc_options_set_stop_after was reached. */
+} rwc_totals;
+
+RWC_API const rwc_totals *rwc_report_totals(const rwc_report *report);
+/* Each of these four returns NULL past the last. Packs and enabled rules come in the order loaded,
+ * operators by domain and name, and firings as they happened. What a firing built has the name
+ * that it has in the result, if it is still there. */
+RWC_API const rwc_pack_info *rwc_report_pack(const rwc_report *report, size_t index);
+RWC_API const rwc_rule_count *rwc_report_rule(const rwc_report *report, size_t index);
+RWC_API const rwc_operator_count *rwc_report_operator(const rwc_report *report, size_t index);
+RWC_API const rwc_firing *rwc_report_firing(const rwc_report *report, size_t index);
+/* The whole report as JSON, in the versioned form that the manual gives for `--report`. The text
+ * lives as long as the report. */
+RWC_API const char *rwc_report_json(rwc_report *report, rwc_error **error);
+RWC_API void rwc_report_free(rwc_report *report);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,131 @@
+/* rwc_apply: checks the options, prepares the model, runs each stage and judges the outcome. */
+#include "api/expect.h"
+#include "api/report.h"
+#include "api/select.h"
+#include "onnx/onnx.h"
+#include "rewrite/prepare.h"
+
+typedef struct Job {
+    const rwc_rules *rules;
+    rwc_model *model;
+    const rwc_options *options;
+    rwc_report *report;
+    RewriteOptions *stages;
+    Expectation *expectations;
+} Job;
+
+/* Everything that can be refused without touching the model is refused here. */
+static void plan(Job *job) {
+    Arena *arena = &job->model->handle.arena;
+    const ChoiceList *choices = job->options->choices;
+    job->stages = select_stages(arena, job->rules, job->options);
+    job->expectations = NEW_ARRAY(arena, Expectation, choices[CHOICE_EXPECT].count);
+    for (size_t i = 0; i < choices[CHOICE_EXPECT].count; i++)
+        job->expectations[i] =
+            expectation_read(arena, choices[CHOICE_EXPECT].items[i].name, job->rules, job->report);
+    for (ChoiceKind kind = CHOICE_EXPAND; kind <= CHOICE_FUNCTIONS; kind++)
+        for (size_t i = 0; i < choices[kind].count; i++)
+            select_declarer(arena->context, job->rules, choices[kind].items[i].name);
+}
+
+static void prepare(Model *model, const rwc_options *options) {
+    const ChoiceList *dims = &options->choices[CHOICE_DIM];
+    const ChoiceList *kept = &options->choices[CHOICE_KEEP];
+    for (size_t i = 0; i < kept->count; i++)
+        prepare_keep(model, kept->items[i].name);
+    for (size_t i = 0; i < dims->count; i++)
+        prepare_dim(model, dims->items[i].name, dims->items[i].size);
+    if (options->freeze_initializers)
+        prepare_freeze_initializers(model);
+    if (options->opset != 0)
+        prepare_opset(model, options->opset);
+}
+
+static void on_firing(void *data, const Firing *firing) {
+    const Job *job = data;
+    report_add_firing(job->report, firing, job->options);
+}
+
+static void run_stage(Job *job, size_t stage) {
+    const RuleSet *rules = job->rules->stages.items[stage];
+    rwc_totals *totals = &job->report->totals;
+    RewriteOptions options = job->stages[stage];
+    size_t limit = job->options->stop_after;
+    options.stop_after = limit == SIZE_MAX ? limit : limit - totals->firings;
+    if (job->options->trace || !job->options->brief_report) {
+        options.on_firing = on_firing;
+        options.data = job;
+    }
+    Run *run = run_new(rules, job->model->model, &options);
+    run_phases(run);
+    report_add_packs(job->report, rules->program, stage);
+    for (size_t i = 0; i < options.rules->count; i++) {
+        const Decl *rule = options.rules->items[i];
+        report_add_rule(job->report, rule, stage, run_tally(run, rule));
+    }
+    totals->firings += run_firing_count(run);
+    totals->stopped = totals->firings >= limit;
+    run_finish(run);
+}
+
+/* Comes after every stage, so that no later rule builds the domain's operators again. */
+static void lower_domains(const Job *job, ChoiceKind kind, void (*lower)(Run *, const char *)) {
+    const ChoiceList *words = &job->options->choices[kind];
+    for (size_t i = 0; i < words->count; i++) {
+        const char *word = words->items[i].name;
+        size_t stage = select_declarer(job->model->handle.context, job->rules, word);
+        RewriteOptions options = job->stages[stage];
+        options.rules = &(DeclList){0};
+        options.stop_after = SIZE_MAX;
+        Run *run = run_new(job->rules->stages.items[stage], job->model->model, &options);
+        lower(run, arena_strdup(&job->model->handle.arena, select_domain(job->rules, word)));
+        run_finish(run);
+    }
+}
+
+static void rewrite(void *data) {
+    Job *job = data;
+    Context *context = job->model->handle.context;
+    Model *model = job->model->model;
+    rwc_totals *totals = &job->report->totals;
+    model_require_sound(job->model);
+    job->options = options_or_defaults(context, job->options);
+    rules_retain(job->rules, context);
+    report_begin(job->report, model);
+    totals->bytes_before = job->model->rewritten ? onnx_size_now(model) : onnx_size_read(model);
+    plan(job);
+
+    prepare(model, job->options);
+    for (size_t stage = 0; stage < job->rules->stages.count; stage++)
+        run_stage(job, stage);
+    lower_domains(job, CHOICE_EXPAND, run_expand);
+    lower_domains(job, CHOICE_FUNCTIONS, run_add_functions);
+
+    report_end(job->report, model);
+    expectations_check(context, job->expectations, job->options->choices[CHOICE_EXPECT].count,
+                       job->report);
+    if (!job->options->brief_report)
+        totals->bytes_after = onnx_size_now(model);
+}
+
+/* The job allocates in two contexts, so it runs inside a context_try of each. */
+static void rewrite_for_report(void *data) {
+    const Job *job = data;
+    Context *context = job->model->handle.context;
+    Status status = context_try(context, rewrite, data);
+    if (status != STATUS_OK)
+        context_fail(job->report->handle.context, status, "%s", context_message(context));
+}
+
+rwc_report *rwc_apply(const rwc_rules *rules, rwc_model *model, const rwc_options *options,
+                      rwc_error **error) {
+    rwc_report *report = handle_new(&model->handle.allocator, sizeof *report);
+    Job job = {.rules = rules, .model = model, .options = options, .report = report};
+    if (handle_try((Handle *)report, rewrite_for_report, &job, error)) {
+        model->rewritten = true;
+        return report;
+    }
+    model->spoiled = true;
+    rwc_report_free(report);
+    return NULL;
+}

@@ -1,0 +1,100 @@
+/* What lies behind rwc.h's handles. Each one lives in a context of its own, so freeing that
+ * context frees the handle. */
+#ifndef RWC_API_HANDLES_H
+#define RWC_API_HANDLES_H
+
+#include <stdatomic.h>
+
+#include "rewrite/rewrite.h"
+#include "rwc/rwc.h"
+
+typedef VECTOR(const char *) StringList;
+
+/* The first member of every handle. */
+typedef struct Handle {
+    Context *context;
+    Arena arena;
+    Allocator allocator; /* For the handles that are made from this one. May be all zeroes. */
+    bool incomplete;     /* A call that can't report an error ran out of memory. */
+} Handle;
+
+struct rwc_rules {
+    Handle handle;
+    atomic_size_t references; /* Models and errors hold some, since they point into it. */
+    VECTOR(const RuleSet *) stages;
+    VECTOR(rwc_diagnostic) diagnostics;
+};
+
+struct rwc_model {
+    Handle handle;
+    Model *model;
+    uint64_t size;
+    Bytes written; /* By rwc_model_write_memory. */
+    bool rewritten;
+    bool spoiled; /* An apply failed, perhaps in the middle of an edit. */
+};
+
+/* The options that are lists. */
+typedef enum ChoiceKind {
+    CHOICE_ONLY,
+    CHOICE_DISABLE,
+    CHOICE_PARAM,
+    CHOICE_KEEP,
+    CHOICE_EXPECT,
+    CHOICE_DIM,
+    CHOICE_EXPAND,
+    CHOICE_FUNCTIONS,
+    CHOICE_KIND_COUNT,
+} ChoiceKind;
+
+typedef struct Choice {
+    const char *name;
+    const char *value; /* Of a param. */
+    int64_t size;      /* Of a dimension. */
+} Choice;
+
+typedef VECTOR(Choice) ChoiceList;
+
+struct rwc_options {
+    Handle handle;
+    ChoiceList choices[CHOICE_KIND_COUNT];
+    int64_t opset;
+    size_t fold_limit;
+    size_t max_rewrites;
+    size_t stop_after;
+    bool freeze_initializers;
+    bool brief_report;
+    const char *external_data;
+    rwc_trace trace;
+    void *trace_data;
+};
+
+/* A zeroed handle of `size` bytes, or NULL when out of memory. `allocator` may be NULL. */
+void *handle_new(const Allocator *allocator, size_t size);
+/* Runs `body` in the handle's context, and stores any failure in `error`, which may be NULL. A
+ * handle that is NULL or incomplete fails as out of memory. */
+bool handle_try(const Handle *handle, void (*body)(void *data), void *data, rwc_error **error);
+/* The same for a call that can't report an error: a failure marks the handle incomplete. */
+void handle_fill(Handle *handle, void (*body)(void *data), void *data);
+void handle_free(Handle *handle);
+
+/* Gives an error the diagnostics of rules that failed to compile, and the caller's reference. */
+void error_adopt_rules(rwc_error **error, rwc_rules *rules);
+/* Keeps the rules alive until the context is freed. */
+void rules_retain(const rwc_rules *rules, Context *context);
+/* The texts go in the arena, apart from those that the diagnostic already holds. */
+rwc_diagnostic diagnostic_export(Arena *arena, const Diagnostic *diagnostic);
+/* The defaults for NULL. Fails in `context` when the options are incomplete. */
+const rwc_options *options_or_defaults(Context *context, const rwc_options *options);
+/* Fails in the model's context if it is spoiled. */
+void model_require_sound(const rwc_model *model);
+
+/* The public constructors, with another allocator. Rules, reports and errors use that of the handle
+ * that they are made from. */
+rwc_sources *sources_new_with(const Allocator *allocator);
+rwc_options *options_new_with(const Allocator *allocator);
+/* Reads `bytes` when `path` is NULL. */
+rwc_model *model_read_with(const Allocator *allocator, const char *path, Bytes bytes,
+                           const char *folder, rwc_error **error);
+
+#endif

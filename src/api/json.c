@@ -1,0 +1,70 @@
+/* Names as JSON strings, and JSON values as text. */
+#include "api/json.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REPLACEMENT "\xef\xbf\xbd"
+enum { ESCAPE_SIZE = sizeof REPLACEMENT - 1 + 2 };
+
+json_t *name_to_json(const char *name) {
+    if (!name)
+        return json_null();
+    size_t size = strlen(name);
+    char *escaped = calloc(size + 1, ESCAPE_SIZE);
+    if (!escaped)
+        return NULL;
+    char *end = escaped;
+    for (size_t at = 0; at < size;) {
+        Bytes character = {name + at, utf8_character_size((Bytes){name + at, size - at})};
+        if (character.size == 0 || bytes_is(character, REPLACEMENT)) {
+            end += snprintf(end, ESCAPE_SIZE + 1, REPLACEMENT "%02x", (unsigned char)name[at++]);
+        } else {
+            end = mempcpy(end, character.data, character.size);
+            at += character.size;
+        }
+    }
+    json_t *string = json_string_nocheck(escaped);
+    free(escaped);
+    return string;
+}
+
+json_t *append_to_json(json_t *array, json_t *item) {
+    if (json_array_append_new(array, item) == 0)
+        return array;
+    json_decref(array);
+    return NULL;
+}
+
+typedef struct Piece {
+    Text *text;
+    Bytes bytes;
+} Piece;
+
+static void add_piece(void *data) {
+    const Piece *piece = data;
+    text_add_bytes(piece->text, piece->bytes);
+}
+
+/* A failure must not jump through Jansson. */
+static int try_to_add(const char *data, size_t size, void *text) {
+    Piece piece = {text, {data, size}};
+    return context_try(piece.text->context, add_piece, &piece) == STATUS_OK ? 0 : -1;
+}
+
+static void add_after(Text *text, const char *prefix, json_t *value) {
+    bool added = value && try_to_add(prefix, strlen(prefix), text) == 0 &&
+                 json_dump_callback(value, try_to_add, text, JSON_ENCODE_ANY) == 0;
+    json_decref(value);
+    if (!added)
+        context_out_of_memory(text->context);
+}
+
+void text_add_json(Text *text, json_t *value) {
+    add_after(text, "", value);
+}
+
+void text_add_json_row(Text *text, size_t index, json_t *value) {
+    add_after(text, index > 0 ? ",\n    " : "\n    ", value);
+}

@@ -1,0 +1,92 @@
+/* Reading and writing models. */
+#include "api/handles.h"
+#include "onnx/onnx.h"
+
+typedef struct Reading {
+    rwc_model *model;
+    const char *path;
+    Bytes bytes;
+    const char *folder;
+} Reading;
+
+static void read_model(void *data) {
+    const Reading *reading = data;
+    rwc_model *model = reading->model;
+    Context *context = model->handle.context;
+    Arena *arena = &model->handle.arena;
+    if (reading->path) {
+        model->model = onnx_read_file(context, arena_strdup(arena, reading->path));
+    } else {
+        const char *folder = reading->folder ? arena_strdup(arena, reading->folder) : NULL;
+        model->model = onnx_read_memory(context, reading->bytes, folder, "<memory>");
+    }
+    model->size = onnx_size_read(model->model);
+}
+
+rwc_model *model_read_with(const Allocator *allocator, const char *path, Bytes bytes,
+                           const char *folder, rwc_error **error) {
+    rwc_model *model = handle_new(allocator, sizeof *model);
+    if (handle_try((Handle *)model, read_model, &(Reading){model, path, bytes, folder}, error))
+        return model;
+    rwc_model_free(model);
+    return NULL;
+}
+
+rwc_model *rwc_model_read_file(const char *path, rwc_error **error) {
+    return model_read_with(NULL, path, (Bytes){"", 0}, NULL, error);
+}
+
+rwc_model *rwc_model_read_memory(const void *data, size_t size, const char *folder,
+                                 rwc_error **error) {
+    return model_read_with(NULL, NULL, (Bytes){size > 0 ? data : "", size}, folder, error);
+}
+
+void model_require_sound(const rwc_model *model) {
+    if (model->spoiled)
+        context_fail(model->handle.context, STATUS_USAGE,
+                     "the model can't be used after a failed rewrite; read it again");
+}
+
+typedef struct Writing {
+    rwc_model *model;
+    const char *path;
+    const rwc_options *options;
+} Writing;
+
+static void write_file(void *data) {
+    const Writing *writing = data;
+    rwc_model *model = writing->model;
+    model_require_sound(model);
+    const rwc_options *options = options_or_defaults(model->handle.context, writing->options);
+    WriteOptions chosen = {.external_data = options->external_data};
+    model->size = onnx_write_file(model->model, writing->path, &chosen);
+}
+
+bool rwc_model_write_file(rwc_model *model, const char *path, const rwc_options *options,
+                          rwc_error **error) {
+    return handle_try(&model->handle, write_file, &(Writing){model, path, options}, error);
+}
+
+static void write_memory(void *data) {
+    rwc_model *model = data;
+    model_require_sound(model);
+    heap_free(model->handle.context, (void *)model->written.data);
+    model->written.data = NULL;
+    model->written = onnx_write_memory(model->model);
+    model->size = model->written.size;
+}
+
+const void *rwc_model_write_memory(rwc_model *model, size_t *size, rwc_error **error) {
+    if (!handle_try(&model->handle, write_memory, model, error))
+        return NULL;
+    *size = model->written.size;
+    return model->written.data;
+}
+
+uint64_t rwc_model_size(const rwc_model *model) {
+    return model->size;
+}
+
+void rwc_model_free(rwc_model *model) {
+    handle_free((Handle *)model);
+}

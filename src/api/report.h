@@ -1,0 +1,36 @@
+/* Keeping the record of a run. A report copies all that it holds, so it outlives the model and the
+ * rules. These functions fail in the report's context. */
+#ifndef RWC_API_REPORT_H
+#define RWC_API_REPORT_H
+
+#include "api/handles.h"
+
+/* A name in the report that is to be read again once the model's names are settled. */
+typedef struct PendingName {
+    const char **name;
+    const Node *node;
+    const Value *value; /* When there is no node. */
+} PendingName;
+
+struct rwc_report {
+    Handle handle;
+    rwc_totals totals;
+    VECTOR(rwc_pack_info) packs;
+    VECTOR(rwc_rule_count) rules;
+    VECTOR(rwc_operator_count *) operators;
+    Table operator_table;
+    VECTOR(const rwc_firing *) firings;
+    VECTOR(PendingName) pending;
+    const char *json;
+};
+
+void report_add_packs(rwc_report *report, const Program *program, size_t stage);
+void report_add_rule(rwc_report *report, const Decl *rule, size_t stage, RuleTally tally);
+/* Shows the firing to the options' trace, and keeps it unless they ask for a brief report. */
+void report_add_firing(rwc_report *report, const Firing *firing, const rwc_options *options);
+/* Counts the model's nodes, before any change. */
+void report_begin(rwc_report *report, Model *model);
+/* Counts them again, and reads the final names. */
+void report_end(rwc_report *report, Model *model);
+
+#endif

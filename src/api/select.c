@@ -1,0 +1,159 @@
+/* Choosing rules, params and domains by name, across the stages of a rule set. */
+#include "api/select.h"
+
+#include <string.h>
+
+bool name_matches(Context *context, const char *glob, const char *pack, const char *name) {
+    if (glob_matches(bytes_of(glob), bytes_of(name)))
+        return true;
+    /* Without a dot in it, `ort*` would match every rule of the pack `ort`. */
+    if (!strchr(glob, '.'))
+        return false;
+    Text full = {.context = context};
+    text_printf(&full, "%s.%s", pack, name);
+    bool matches = glob_matches(bytes_of(glob), (Bytes){full.data, full.size});
+    text_free(&full);
+    return matches;
+}
+
+static bool decl_matches(Context *context, const char *glob, const Decl *decl) {
+    return name_matches(context, glob, decl->file->pack->name, decl->name);
+}
+
+bool rule_exists(Context *context, const rwc_rules *rules, const char *glob,
+                 Suggestion *suggestion) {
+    for (size_t stage = 0; stage < rules->stages.count; stage++) {
+        const DeclList *list = &rules->stages.items[stage]->program->rules;
+        for (size_t i = 0; i < list->count; i++) {
+            if (decl_matches(context, glob, list->items[i]))
+                return true;
+            suggest(suggestion, list->items[i]->name);
+        }
+    }
+    return false;
+}
+
+void fail_unknown(Context *context, const char *kind, const Suggestion *suggestion) {
+    Text text = {.context = context};
+    text_printf(&text, "no %s matches '", kind);
+    text_add_printable(&text, suggestion->word);
+    text_add(&text, "'");
+    if (suggestion->best)
+        text_printf(&text, "; did you mean '%s'?", suggestion->best);
+    context_fail(context, STATUS_USAGE, "%s", text_string(&text));
+}
+
+static void require_rules(Context *context, const rwc_rules *rules, const ChoiceList *globs) {
+    for (size_t i = 0; i < globs->count; i++) {
+        Suggestion suggestion = {.word = bytes_of(globs->items[i].name)};
+        if (!rule_exists(context, rules, globs->items[i].name, &suggestion))
+            fail_unknown(context, "loaded rule", &suggestion);
+    }
+}
+
+static bool any_matches(Context *context, const ChoiceList *globs, const Decl *rule) {
+    for (size_t i = 0; i < globs->count; i++)
+        if (decl_matches(context, globs->items[i].name, rule))
+            return true;
+    return false;
+}
+
+static const DeclList *enabled_rules(Arena *arena, const Program *program,
+                                     const rwc_options *options) {
+    const ChoiceList *only = &options->choices[CHOICE_ONLY];
+    DeclList *enabled = NEW(arena, DeclList);
+    for (size_t i = 0; i < program->rules.count; i++) {
+        Decl *rule = program->rules.items[i];
+        if ((only->count == 0 || any_matches(arena->context, only, rule)) &&
+            !any_matches(arena->context, &options->choices[CHOICE_DISABLE], rule))
+            ARENA_PUSH(arena, enabled, rule);
+    }
+    return enabled;
+}
+
+static void require_param(Context *context, const rwc_rules *rules, const char *name) {
+    Suggestion suggestion = {.word = bytes_of(name)};
+    for (size_t stage = 0; stage < rules->stages.count; stage++) {
+        const DeclList *params = &rules->stages.items[stage]->program->params;
+        for (size_t i = 0; i < params->count; i++) {
+            if (decl_matches(context, name, params->items[i]))
+                return;
+            suggest(&suggestion, params->items[i]->name);
+        }
+    }
+    fail_unknown(context, "param", &suggestion);
+}
+
+/* Of several values for one param, the last counts. */
+static void choose_settings(Arena *arena, const Program *program, const ChoiceList *choices,
+                            RewriteOptions *stage) {
+    Setting *settings = NEW_ARRAY(arena, Setting, program->params.count);
+    for (size_t i = 0; i < program->params.count; i++) {
+        const Decl *param = program->params.items[i];
+        const Expr *value = NULL;
+        for (size_t j = 0; j < choices->count; j++) {
+            if (!decl_matches(arena->context, choices->items[j].name, param))
+                continue;
+            /* A copy, since the model may come to hold a string from it. */
+            Bytes text = bytes_of(arena_strdup(arena, choices->items[j].value));
+            value = program_read_setting(program, arena, param, text);
+        }
+        if (value)
+            settings[stage->setting_count++] = (Setting){param, value};
+    }
+    stage->settings = settings;
+}
+
+RewriteOptions *select_stages(Arena *arena, const rwc_rules *rules, const rwc_options *options) {
+    const ChoiceList *params = &options->choices[CHOICE_PARAM];
+    require_rules(arena->context, rules, &options->choices[CHOICE_ONLY]);
+    require_rules(arena->context, rules, &options->choices[CHOICE_DISABLE]);
+    for (size_t i = 0; i < params->count; i++)
+        require_param(arena->context, rules, params->items[i].name);
+
+    RewriteOptions *stages = NEW_ARRAY(arena, RewriteOptions, rules->stages.count);
+    for (size_t i = 0; i < rules->stages.count; i++) {
+        const Program *program = rules->stages.items[i]->program;
+        stages[i].rules = enabled_rules(arena, program, options);
+        stages[i].fold_limit = options->fold_limit;
+        stages[i].max_rewrites = options->max_rewrites;
+        choose_settings(arena, program, params, &stages[i]);
+    }
+    return stages;
+}
+
+static const char *domain_in_pack(const Pack *pack, const char *word) {
+    for (size_t i = 0; i < pack->files.count; i++) {
+        const DeclList *decls = &pack->files.items[i]->decls;
+        for (size_t j = 0; j < decls->count; j++)
+            if (decls->items[j]->kind == DECL_DOMAIN && strcmp(decls->items[j]->name, word) == 0)
+                return decls->items[j]->body->text.data;
+    }
+    return NULL;
+}
+
+const char *select_domain(const rwc_rules *rules, const char *word) {
+    for (size_t stage = 0; stage < rules->stages.count; stage++) {
+        const Program *program = rules->stages.items[stage]->program;
+        for (size_t i = 0; i < program->packs.count; i++) {
+            const char *domain = domain_in_pack(program->packs.items[i], word);
+            if (domain)
+                return domain;
+        }
+    }
+    return strcmp(word, "ai.onnx") == 0 ? "" : word;
+}
+
+size_t select_declarer(Context *context, const rwc_rules *rules, const char *word) {
+    const char *domain = select_domain(rules, word);
+    Suggestion suggestion = {.word = bytes_of(word)};
+    for (size_t stage = rules->stages.count; stage-- > 0;) {
+        const DeclList *operators = &rules->stages.items[stage]->program->operators;
+        for (size_t i = 0; i < operators->count; i++) {
+            if (strcmp(operators->items[i]->signature->domain, domain) == 0)
+                return stage;
+            suggest(&suggestion, operators->items[i]->signature->domain);
+        }
+    }
+    fail_unknown(context, "domain of the operators that the loaded packs declare", &suggestion);
+}

@@ -1,0 +1,218 @@
+/* rwc apply: rewrites a model. The work is all rwc.h's; this file reads flags and prints. */
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/messages.h"
+#include "cli/packs.h"
+#include "cli/summary.h"
+#include "onnx/output.h"
+
+typedef struct Apply {
+    Cli *cli;
+    const char *input;
+    const char *output;      /* NULL in a dry run. */
+    const char *report_path; /* May be NULL. */
+    rwc_options *options;
+    rwc_model *model;
+    rwc_report *report;
+    const rwc_firing *firing; /* The one being traced. */
+    size_t traced;
+} Apply;
+
+static void release(void *data) {
+    const Apply *apply = data;
+    rwc_report_free(apply->report);
+    rwc_model_free(apply->model);
+    rwc_options_free(apply->options);
+}
+
+static bool identify(const char *path, struct stat *status) {
+    return (strcmp(path, "-") == 0 ? fstat(STDOUT_FILENO, status) : stat(path, status)) == 0;
+}
+
+/* "-" is standard output. Either path may be NULL, or name a file that does not exist yet. */
+static bool is_same_file(Cli *cli, const char *a, const char *b) {
+    struct stat first;
+    struct stat second;
+    if (!a || !b)
+        return false;
+    if (!identify(a, &first) || !identify(b, &second)) {
+        const char *a_name = basename(a);
+        const char *b_name = basename(b);
+        if (strcmp(a_name, b_name) != 0 ||
+            stat(arena_printf(&cli->arena, "%.*s.", (int)(a_name - a), a), &first) != 0 ||
+            stat(arena_printf(&cli->arena, "%.*s.", (int)(b_name - b), b), &second) != 0)
+            return false;
+    }
+    return first.st_dev == second.st_dev && first.st_ino == second.st_ino &&
+           !S_ISCHR(first.st_mode);
+}
+
+static void choose_files(Apply *apply) {
+    Cli *cli = apply->cli;
+    apply->input = cli->operands.items[0];
+    apply->report_path = cli_value(cli, "report");
+    cli_claim_input(cli, apply->input);
+    if (!cli_has(cli, "dry-run")) {
+        apply->output = cli_value(cli, "output");
+        if (!apply->output)
+            cli_usage_error(cli, "say where the result goes with -o FILE, or ask for --dry-run");
+        if (strcmp(apply->output, "-") == 0 && isatty(STDOUT_FILENO))
+            cli_usage_error(cli, "a model is binary, and standard output is a terminal");
+    }
+    if (is_same_file(cli, apply->report_path, apply->output) ||
+        (strcmp(apply->input, "-") != 0 && is_same_file(cli, apply->report_path, apply->input)))
+        cli_usage_error(cli, "--report needs a file of its own, and '%s' holds a model",
+                        apply->report_path);
+}
+
+static void print_firing(void *data) {
+    const Apply *apply = data;
+    Text line = {.context = apply->cli->context};
+    summary_add_firing(&line, apply->traced, apply->firing);
+    fputs(text_string(&line), stderr);
+    text_free(&line);
+}
+
+/* A trace must return, so a line that there is no memory for is left out. */
+static void trace(void *data, const rwc_firing *firing) {
+    Apply *apply = data;
+    apply->firing = firing;
+    apply->traced++;
+    context_try(apply->cli->context, print_firing, apply);
+}
+
+static void pass_on(Cli *cli, rwc_options *options, Argument argument) {
+    static const struct {
+        const char *flag;
+        void (*store)(rwc_options *, const char *);
+    } strings[] = {
+        {"only", rwc_options_add_only},
+        {"disable", rwc_options_add_disable},
+        {"keep", rwc_options_add_keep},
+        {"expect", rwc_options_add_expect},
+        {"expand", rwc_options_add_expand},
+        {"functions", rwc_options_add_functions},
+        {"external-data", rwc_options_set_external_data},
+    };
+    const char *flag = argument.flag->name;
+    const char *value = NULL;
+    if (strcmp(flag, "set") == 0) {
+        const char *name = cli_split(cli, argument, &value);
+        rwc_options_add_param(options, name, value);
+    } else if (strcmp(flag, "dim") == 0) {
+        const char *name = cli_split(cli, argument, &value);
+        rwc_options_add_dim(options, name, (int64_t)cli_parse_number(cli, flag, value, 0));
+    }
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        if (strcmp(flag, strings[i].flag) == 0)
+            strings[i].store(options, argument.value);
+}
+
+static void choose_options(Apply *apply) {
+    Cli *cli = apply->cli;
+    rwc_options *options = apply->options = rwc_options_new();
+    if (!options)
+        context_out_of_memory(cli->context);
+    for (size_t i = 0; i < cli->arguments.count; i++)
+        pass_on(cli, options, cli->arguments.items[i]);
+    if (cli_has(cli, "fold-limit"))
+        rwc_options_set_fold_limit(options, cli_number(cli, "fold-limit", 0, 0));
+    rwc_options_set_opset(options, (int64_t)cli_number(cli, "opset", 1, 0));
+    rwc_options_set_max_rewrites(options, cli_number(cli, "max-rewrites", 1, 0));
+    rwc_options_set_stop_after(options, cli_number(cli, "stop-after", 0, SIZE_MAX));
+    rwc_options_set_freeze_initializers(options, cli_has(cli, "freeze-initializers"));
+    rwc_options_set_brief_report(options, apply->output && !apply->report_path);
+    if (cli_has(cli, "verbose"))
+        rwc_options_set_trace(options, trace, apply);
+}
+
+/* The report is written first and put in place last, so that a failure of either leaves neither. */
+static void write_results(Apply *apply) {
+    Cli *cli = apply->cli;
+    Output *report = NULL;
+    if (apply->report_path) {
+        const char *json = rwc_report_json(apply->report, &cli->error);
+        if (!json)
+            cli_fail(cli);
+        report = output_open(cli->context, apply->report_path);
+        output_write(report, bytes_of(json));
+        output_flush(report);
+    }
+    if (apply->output &&
+        !rwc_model_write_file(apply->model, apply->output, apply->options, &cli->error))
+        cli_fail(cli);
+    if (report)
+        output_commit(report);
+    output_close(report);
+}
+
+static void print_summary(const Apply *apply, FILE *stream) {
+    Text text = {.context = apply->cli->context};
+    summary_add(&text, apply->report,
+                apply->output ? rwc_model_size(apply->model)
+                              : rwc_report_totals(apply->report)->bytes_after);
+    summary_add_notes(&text, apply->report);
+    fputs(text_string(&text), stream);
+}
+
+static Status run(Cli *cli) {
+    Apply *apply = NEW(&cli->arena, Apply);
+    apply->cli = cli;
+    context_defer(cli->context, release, apply);
+    choose_files(apply);
+    choose_options(apply);
+    bool stdout_taken =
+        is_same_file(cli, apply->output, "-") || is_same_file(cli, apply->report_path, "-");
+
+    const rwc_rules *rules = cli_compile(cli, cli_packs(cli), false);
+    apply->model = rwc_model_read_file(apply->input, &cli->error);
+    if (apply->model)
+        apply->report = rwc_apply(rules, apply->model, apply->options, &cli->error);
+    if (!apply->report)
+        cli_fail(cli);
+    write_results(apply);
+    if (!cli_has(cli, "quiet"))
+        print_summary(apply, stdout_taken ? stderr : stdout);
+    return STATUS_OK;
+}
+
+static const Flag flags[] = {
+    {"output", 'o', "FILE", "Where the result goes. It may be the input.", false},
+    RULES_FLAG,
+    {"then", 0, NULL, "Runs the later packs after the earlier ones finish.", true},
+    {"only", 0, "GLOB", "Runs only these rules, named as NAME or PACK.NAME.", true},
+    {"disable", 0, "GLOB", "Does not run these rules.", true},
+    {"set", 0, "NAME=VALUE", "Sets a param.", true},
+    {"keep", 0, "GLOB", "Leaves these nodes and values untouched.", true},
+    {"expect", 0, "NAME=N", "Requires N firings or remaining nodes; also >=, <=.", true},
+    {"dim", 0, "NAME=SIZE", "Fixes a symbolic dimension of the inputs.", true},
+    {"opset", 0, "N", "Raises the model's opset first.", false},
+    {"freeze-initializers", 0, NULL, "Treats overridable initializers as constants.", false},
+    {"expand", 0, "DOMAIN", "Replaces its operators by what they mean.", true},
+    {"functions", 0, "DOMAIN", "Adds what they mean as model-local functions.", true},
+    {"external-data", 0, "NAME", "Writes large tensors to that file, beside the result.", false},
+    {"fold-limit", 0, "BYTES", "Limits what one constant fold may add to the file.", false},
+    {"max-rewrites", 0, "N", "Fails when one phase fires more often.", false},
+    {"stop-after", 0, "N", "Stops cleanly after N firings, for bisecting.", false},
+    {"report", 0, "FILE", "Writes a JSON record of the run.", false},
+    {"dry-run", 0, NULL, "Writes no model.", false},
+    {"quiet", 'q', NULL, "Prints no summary.", false},
+    {"verbose", 'v', NULL, "Prints each firing.", false},
+    {0},
+};
+
+const Command apply_command = {
+    .name = "apply",
+    .usage = "[-r PACK]... [FLAG]... MODEL -o FILE",
+    .summary = "Rewrites a model, and prints what changed.",
+    .examples = "  rwc apply model.onnx -o small.onnx\n"
+                "  rwc apply -r ort --dim batch=1 model.onnx -o fast.onnx\n"
+                "  rwc apply -r default --then -r acme.rw --expect Softmax=0 in.onnx -o out.onnx\n"
+                "  rwc apply --dry-run -v --only 'conv_*' model.onnx\n",
+    .flags = flags,
+    .fewest_operands = 1,
+    .most_operands = 1,
+    .run = run,
+};

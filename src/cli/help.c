@@ -1,0 +1,36 @@
+/* The text of --help, made from the commands' own tables. */
+#include "cli/command.h"
+
+enum { HELP_COLUMN = 30 };
+
+void help_print_overview(FILE *stream, const Command *const *commands, size_t count) {
+    fputs("rwc rewrites ONNX models by the rules in .rw files.\n\n"
+          "Usage: rwc COMMAND [ARGUMENT]...\n\n"
+          "Commands:\n",
+          stream);
+    for (size_t i = 0; i < count; i++)
+        fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nExamples:\n"
+          "  rwc apply model.onnx -o small.onnx\n"
+          "  rwc apply -r default -r my_rules.rw model.onnx -o fused.onnx\n"
+          "  rwc check my_rules.rw\n\n"
+          "'rwc COMMAND --help' describes a command, and 'rwc --version' gives the version.\n"
+          "A PACK is a .rw file, a folder of them, or a name, which is looked for in the folders\n"
+          "of RWC_PATH and then among the shipped packs. '-' is standard input or output.\n\n"
+          "Exit status: 0 done, 1 the rules are at fault, 2 wrong usage, 3 a file is at fault.\n",
+          stream);
+}
+
+static void print_flag(const Flag *flag) {
+    int width = flag->letter ? printf("  -%c, ", flag->letter) : printf("      ");
+    width += printf("--%s %s", flag->name, flag->value ? flag->value : "");
+    printf("%*s%s\n", width < HELP_COLUMN ? HELP_COLUMN - width : 1, "", flag->help);
+}
+
+void help_print_command(const Command *command) {
+    printf("%s\n\nUsage: rwc %s %s\n\nFlags:\n", command->summary, command->name, command->usage);
+    for (const Flag *flag = command->flags; flag && flag->name; flag++)
+        print_flag(flag);
+    print_flag(&(Flag){.name = "help", .letter = 'h', .help = "Prints this text."});
+    printf("\nExamples:\n%s", command->examples);
+}

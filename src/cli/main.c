@@ -1,0 +1,106 @@
+/* The rwc command: picks a command from the table, runs it, and reports how it ended. */
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+#include "cli/messages.h"
+#include "lang/suggest.h"
+
+/* In the order of the help. X(name) stands for `name_command`, in name.c. */
+#define COMMANDS(X) \
+    X(apply)        \
+    X(check)        \
+    X(list)         \
+    X(disasm)
+
+#define X(name) extern const Command name##_command;
+COMMANDS(X)
+#undef X
+
+#define X(name) &name##_command,
+static const Command *const commands[] = {COMMANDS(X)};
+#undef X
+
+typedef struct Invocation {
+    Cli cli;
+    char **words; /* After the program's name. */
+    size_t count;
+    Status status;
+} Invocation;
+
+static const Command *find_command(Cli *cli, const char *name) {
+    Suggestion suggestion = {.word = bytes_of(name)};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+        suggest(&suggestion, commands[i]->name);
+    }
+    suggest(&suggestion, "--help");
+    suggest(&suggestion, "--version");
+    if (suggestion.best)
+        cli_usage_error(cli, "unknown command '%s'; did you mean '%s'?", name, suggestion.best);
+    if (name[0] == '-')
+        cli_usage_error(cli, "a command must come before '%s'", name);
+    cli_usage_error(cli, "unknown command '%s'", name);
+}
+
+static Status dispatch(Cli *cli, char **words, size_t count) {
+    if (count == 0) {
+        help_print_overview(stderr, commands, COUNT_OF(commands));
+        return STATUS_USAGE;
+    }
+    Bytes first = bytes_of(words[0]);
+    if (bytes_is(first, "--version") || bytes_is(first, "-V")) {
+        printf("rwc %s\n", rwc_version());
+    } else if (bytes_is(first, "--help") || bytes_is(first, "-h") || bytes_is(first, "help")) {
+        if (count > 1)
+            help_print_command(find_command(cli, words[1]));
+        else
+            help_print_overview(stdout, commands, COUNT_OF(commands));
+    } else {
+        cli->command = find_command(cli, words[0]);
+        if (cli_parse(cli, words + 1, count - 1))
+            return cli->command->run(cli);
+        help_print_command(cli->command);
+    }
+    return STATUS_OK;
+}
+
+static void run(void *data) {
+    Invocation *invocation = data;
+    Cli *cli = &invocation->cli;
+    invocation->status = dispatch(cli, invocation->words, invocation->count);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return;
+    /* A reader that has seen enough, as `head` has, needs no message. */
+    if (errno == EPIPE)
+        context_fail(cli->context, STATUS_FILE, "%s", "");
+    context_fail(cli->context, STATUS_FILE, "cannot write standard output: %s", strerror(errno));
+}
+
+static void print_failure(void *data) {
+    Cli *cli = data;
+    fflush(stdout);
+    cli_print_failure(cli, context_message(cli->context));
+}
+
+int main(int argc, char **argv) {
+    /* A write that can't go on then fails like any other, and is cleaned up after. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    Context *context = context_new(NULL);
+    Invocation invocation = {
+        .cli = {.context = context, .arena = {.context = context}},
+        .words = argv + 1,
+        .count = argc > 0 ? (size_t)argc - 1 : 0,
+    };
+    Status status = context ? context_try(context, run, &invocation) : STATUS_MEMORY;
+    if (status == STATUS_OK)
+        status = invocation.status;
+    else if (!context || context_try(context, print_failure, &invocation.cli) != STATUS_OK)
+        fputs("rwc: error: out of memory\n", stderr);
+    rwc_error_free(invocation.cli.error);
+    context_free(context);
+    return (int)(status == STATUS_MEMORY ? STATUS_FILE : status);
+}

@@ -1,0 +1,155 @@
+/* Printing failures and diagnostics. */
+#include "cli/messages.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "api/json.h"
+
+#define BOLD "\x1b[1m"
+#define RED "\x1b[1;31m"
+#define PLAIN "\x1b[0m"
+#define ERROR_MARK ": error: "
+
+static const char *const severity_names[] = {"error", "warning", "note"};
+
+Format cli_format(Cli *cli) {
+    static const char *const names[] = {"text", "json", "github"};
+    const char *name = cli_value(cli, "format");
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (!name || strcmp(name, names[i]) == 0)
+            return (Format)i;
+    cli_usage_error(cli, "--format is text, json or github, not '%s'", name);
+}
+
+bool wants_colour(FILE *stream) {
+    const char *refused = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+    return isatty(fileno(stream)) && !(refused && *refused) &&
+           !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+const char *plural(size_t count) {
+    return count == 1 ? "" : "s";
+}
+
+DiagnosticList cli_diagnostics(Cli *cli, const rwc_rules *rules) {
+    DiagnosticList list = {0};
+    for (;;) {
+        const rwc_diagnostic *next = rules ? rwc_rules_diagnostic(rules, list.count)
+                                           : rwc_error_diagnostic(cli->error, list.count);
+        if (!next)
+            return list;
+        ARENA_PUSH(&cli->arena, &list, next);
+    }
+}
+
+size_t diagnostics_count(DiagnosticList list, rwc_severity severity) {
+    size_t count = 0;
+    for (size_t i = 0; i < list.count; i++)
+        count += list.items[i]->severity == severity;
+    return count;
+}
+
+static json_t *diagnostic_to_json(const rwc_diagnostic *diagnostic) {
+    return json_pack("{ss so sI sI sI sI so so}", "severity", severity_names[diagnostic->severity],
+                     "file", name_to_json(diagnostic->file), "line", (json_int_t)diagnostic->line,
+                     "column", (json_int_t)diagnostic->column, "end_line",
+                     (json_int_t)diagnostic->end_line, "end_column",
+                     (json_int_t)diagnostic->end_column, "message",
+                     name_to_json(diagnostic->message), "help", name_to_json(diagnostic->help));
+}
+
+static void add_json(Text *text, DiagnosticList list) {
+    text_printf(text, "{\n  \"version\": 1,\n  \"errors\": %zu,\n  \"warnings\": %zu,\n",
+                diagnostics_count(list, RWC_SEVERITY_ERROR),
+                diagnostics_count(list, RWC_SEVERITY_WARNING));
+    text_add(text, "  \"diagnostics\": [");
+    for (size_t i = 0; i < list.count; i++)
+        text_add_json_row(text, i, diagnostic_to_json(list.items[i]));
+    text_add(text, "\n  ]\n}\n");
+}
+
+static void add_percent_encoded(Text *text, const char *string, const char *special) {
+    for (; *string; string++) {
+        if (strchr(special, *string))
+            text_printf(text, "%%%02X", (unsigned char)*string);
+        else
+            text_add_bytes(text, (Bytes){string, 1});
+    }
+}
+
+static void add_annotation(Text *text, const rwc_diagnostic *diagnostic) {
+    static const char *const levels[] = {"error", "warning", "notice"};
+    text_printf(text, "::%s", levels[diagnostic->severity]);
+    if (diagnostic->file) {
+        text_add(text, " file=");
+        add_percent_encoded(text, diagnostic->file, "%\r\n:,");
+        text_printf(text, ",line=%u,endLine=%u", diagnostic->line, diagnostic->end_line);
+        /* GitHub takes columns only for a place within one line. */
+        if (diagnostic->line == diagnostic->end_line)
+            text_printf(text, ",col=%u,endColumn=%u", diagnostic->column, diagnostic->end_column);
+    }
+    text_add(text, "::");
+    add_percent_encoded(text, diagnostic->message, "%\r\n");
+    if (diagnostic->help) {
+        text_add(text, "%0Ahelp: ");
+        add_percent_encoded(text, diagnostic->help, "%\r\n");
+    }
+    text_add(text, "\n");
+}
+
+void cli_print_diagnostics(Cli *cli, Format format, DiagnosticList list) {
+    Text text = {.context = cli->context};
+    bool colour = wants_colour(stderr);
+    if (format == FORMAT_JSON)
+        add_json(&text, list);
+    for (size_t i = 0; i < list.count; i++) {
+        if (format == FORMAT_GITHUB)
+            add_annotation(&text, list.items[i]);
+        else if (format == FORMAT_TEXT)
+            text_add(&text, colour ? list.items[i]->color_text : list.items[i]->text);
+    }
+    fputs(text_string(&text), format == FORMAT_TEXT ? stderr : stdout);
+    text_free(&text);
+}
+
+/* Keeps line breaks and tabs, and escapes whatever else a terminal would act on. */
+static void add_lines(Text *text, const char *lines) {
+    while (*lines) {
+        size_t size = strcspn(lines, "\n\t");
+        size_t spaces = strspn(lines + size, "\n\t");
+        text_add_printable(text, (Bytes){lines, size});
+        text_add_bytes(text, (Bytes){lines + size, spaces});
+        lines += size + spaces;
+    }
+}
+
+void cli_print_failure(Cli *cli, const char *message) {
+    if (!*message)
+        return;
+    Bytes place = bytes_of("rwc");
+    const char *mark = memmem(message, strcspn(message, "\n"), ERROR_MARK, strlen(ERROR_MARK));
+    if (mark) {
+        place = (Bytes){message, (size_t)(mark - message)};
+        message = mark + strlen(ERROR_MARK);
+    }
+    bool colour = wants_colour(stderr);
+    Text text = {.context = cli->context};
+    text_add(&text, colour ? BOLD : "");
+    text_add_printable(&text, place);
+    text_add(&text, colour ? ": " RED "error: " PLAIN : ERROR_MARK);
+    add_lines(&text, message);
+    if (text.data[text.size - 1] != '\n')
+        text_add(&text, "\n");
+    fputs(text_string(&text), stderr);
+    text_free(&text);
+}
+
+void cli_fail(Cli *cli) {
+    DiagnosticList list = cli_diagnostics(cli, NULL);
+    cli_print_diagnostics(cli, FORMAT_TEXT, list);
+    context_fail(cli->context, (Status)rwc_error_status(cli->error), "%s",
+                 list.count > 0 ? "" : rwc_error_message(cli->error));
+}

@@ -1,0 +1,87 @@
+/* From pack names on the command line to compiled rules. */
+#include "cli/packs.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/messages.h"
+
+enum { STDIN_LIMIT_MB = 64 };
+
+typedef struct Loaded {
+    rwc_sources *sources;
+    rwc_rules *rules;
+} Loaded;
+
+static void release(void *data) {
+    const Loaded *loaded = data;
+    rwc_sources_free(loaded->sources);
+    rwc_rules_free(loaded->rules);
+}
+
+StringList cli_packs(Cli *cli) {
+    StringList packs = {0};
+    for (size_t i = 0; i < cli->arguments.count; i++) {
+        Argument argument = cli->arguments.items[i];
+        bool is_then = strcmp(argument.flag->name, "then") == 0;
+        if (is_then && (packs.count == 0 || !packs.items[packs.count - 1]))
+            cli_usage_error(cli, "--then needs a -r PACK before it");
+        if (is_then || strcmp(argument.flag->name, "rules") == 0)
+            ARENA_PUSH(&cli->arena, &packs, argument.value);
+    }
+    if (packs.count == 0)
+        ARENA_PUSH(&cli->arena, &packs, "default");
+    if (!packs.items[packs.count - 1])
+        cli_usage_error(cli, "--then needs a -r PACK after it");
+    return packs;
+}
+
+static void add_stdin(Cli *cli, rwc_sources *sources) {
+    Text text = {.context = cli->context};
+    char buffer[4096];
+    cli_claim_input(cli, "-");
+    for (size_t size; (size = fread(buffer, 1, sizeof buffer, stdin)) > 0;) {
+        text_add_bytes(&text, (Bytes){buffer, size});
+        if (text.size >> 20 >= STDIN_LIMIT_MB)
+            context_fail(cli->context, STATUS_FILE, "the rules on standard input pass %d MB",
+                         STDIN_LIMIT_MB);
+    }
+    if (ferror(stdin))
+        context_fail(cli->context, STATUS_FILE, "cannot read standard input: %s", strerror(errno));
+    rwc_sources_add_text(sources, "<stdin>", text.data, text.size);
+    text_free(&text);
+}
+
+const rwc_rules *cli_try_compile(Cli *cli, StringList packs, bool lint) {
+    Loaded *loaded = NEW(&cli->arena, Loaded);
+    context_defer(cli->context, release, loaded);
+    loaded->sources = rwc_sources_new();
+    rwc_sources_set_search_path(loaded->sources, getenv("RWC_PATH"));
+    rwc_sources_set_lint(loaded->sources, lint);
+    for (size_t i = 0; i < packs.count; i++) {
+        if (!packs.items[i])
+            rwc_sources_then(loaded->sources);
+        else if (strcmp(packs.items[i], "-") == 0)
+            add_stdin(cli, loaded->sources);
+        else
+            rwc_sources_add(loaded->sources, packs.items[i]);
+    }
+    rwc_error_free(cli->error);
+    cli->error = NULL;
+    loaded->rules = rwc_compile(loaded->sources, &cli->error);
+    if (!loaded->rules && !rwc_error_diagnostic(cli->error, 0))
+        cli_fail(cli);
+    return loaded->rules;
+}
+
+const rwc_rules *cli_compile(Cli *cli, StringList packs, bool lint) {
+    const rwc_rules *rules = cli_try_compile(cli, packs, lint);
+    if (!rules)
+        cli_fail(cli);
+    return rules;
+}
+
+const RuleSet *cli_load_rules(Cli *cli, StringList packs, bool lint) {
+    return cli_compile(cli, packs, lint)->stages.items[0];
+}

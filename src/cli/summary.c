@@ -1,0 +1,103 @@
+/* A report as text for people. */
+#include "cli/summary.h"
+
+#include <inttypes.h>
+
+#include "cli/messages.h"
+
+static void add_qualified(Text *text, const char *scope, const char *separator, const char *name) {
+    text_add_printable(text, bytes_of(scope));
+    text_add(text, *scope ? separator : "");
+    text_add_printable(text, bytes_of(name));
+}
+
+static void add_rules(Text *text, const rwc_report *report) {
+    const rwc_rule_count *rule;
+    text_add(text, rwc_report_totals(report)->firings > 0 ? "Fired:\n" : "No rule fired.\n");
+    for (size_t i = 0; (rule = rwc_report_rule(report, i)); i++) {
+        if (rule->fired == 0)
+            continue;
+        text_printf(text, "%7zu  ", rule->fired);
+        add_qualified(text, rule->pack, ".", rule->name);
+        text_add(text, "\n");
+    }
+}
+
+static void add_operators(Text *text, const rwc_report *report) {
+    const char *heading = "Operators:\n";
+    const rwc_operator_count *count;
+    for (size_t i = 0; (count = rwc_report_operator(report, i)); i++) {
+        if (count->before == count->after)
+            continue;
+        text_printf(text, "%s%7zu -> %-6zu ", heading, count->before, count->after);
+        add_qualified(text, count->domain, "::", count->op_type);
+        text_add(text, "\n");
+        heading = "";
+    }
+}
+
+static void add_size(Text *text, uint64_t bytes) {
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+    double size = (double)bytes;
+    size_t unit = 0;
+    for (; size >= 999.95 && unit + 1 < COUNT_OF(units); unit++)
+        size /= 1000;
+    text_printf(text, "%.*f %s", unit > 0, size, units[unit]);
+}
+
+void summary_add(Text *text, const rwc_report *report, uint64_t bytes_after) {
+    const rwc_totals *totals = rwc_report_totals(report);
+    add_rules(text, report);
+    add_operators(text, report);
+    text_printf(text, "Nodes: %zu -> %zu\nSize: ", totals->nodes_before, totals->nodes_after);
+    add_size(text, totals->bytes_before);
+    text_add(text, " -> ");
+    add_size(text, bytes_after);
+    text_add(text, "\n");
+}
+
+void summary_add_notes(Text *text, const rwc_report *report) {
+    const rwc_rule_count *rule;
+    for (size_t i = 0; (rule = rwc_report_rule(report, i)); i++) {
+        if (rule->needed_opset == 0)
+            continue;
+        text_add(text, "note: only the model's opset held back ");
+        add_qualified(text, rule->pack, ".", rule->name);
+        text_printf(text, "; try --opset %" PRId64 "\n", rule->needed_opset);
+    }
+    const rwc_totals *totals = rwc_report_totals(report);
+    if (totals->stopped)
+        text_printf(text, "note: stopped after %zu firing%s\n", totals->firings,
+                    plural(totals->firings));
+}
+
+static void add_nodes(Text *text, const rwc_node *const *nodes, size_t count) {
+    if (count == 0)
+        text_add(text, "no node");
+    for (size_t i = 0; i < count; i++) {
+        text_add(text, i > 0 ? ", " : "");
+        add_qualified(text, nodes[i]->domain, "::", nodes[i]->op_type);
+        if (*nodes[i]->name) {
+            text_add(text, " ");
+            text_add_quoted(text, bytes_of(nodes[i]->name));
+        }
+    }
+}
+
+void summary_add_firing(Text *text, size_t number, const rwc_firing *firing) {
+    text_printf(text, "[%zu] ", number);
+    add_qualified(text, firing->pack, ".", firing->rule);
+    const char *separator = " at ";
+    for (size_t i = 0; i < firing->replaced_count; i++) {
+        if (!firing->replaced[i]->from)
+            continue;
+        text_add(text, separator);
+        text_add_quoted(text, bytes_of(firing->replaced[i]->from));
+        separator = ", ";
+    }
+    text_add(text, ": ");
+    add_nodes(text, firing->matched, firing->matched_count);
+    text_add(text, " -> ");
+    add_nodes(text, firing->built, firing->built_count);
+    text_add(text, "\n");
+}
