@@ -49,6 +49,10 @@ target_compile_definitions(rwc_api PRIVATE RWC_VERSION="${PROJECT_VERSION}")
 list(TRANSFORM RWC_CORE_FOLDERS PREPEND rwc_ OUTPUT_VARIABLE core_objects)
 add_library(rwc_core STATIC)
 target_link_libraries(rwc_core PUBLIC ${core_objects} PkgConfig::JANSSON m)
+add_library(rwc_shared SHARED)
+target_link_libraries(rwc_shared PRIVATE ${core_objects} PkgConfig::JANSSON m)
+set_target_properties(rwc_shared PROPERTIES
+  OUTPUT_NAME rwc VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 add_library(rwc_tools STATIC)
 target_link_libraries(rwc_tools PUBLIC rwc_author rwc_core)
 

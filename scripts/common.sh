@@ -106,3 +106,12 @@ list_packs() {
         fi
     done
 }
+
+# conclude PART...: names the parts that failed, and fails if there are any.
+conclude() {
+    local part
+    for part in "$@"; do
+        say "failed: $part"
+    done
+    (($# == 0))
+}

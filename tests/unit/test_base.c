@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/random.h"
 #include "base/vector.h"
+#include "faulty_heap.h"
 #include "unit.h"
 
 static void fail_plainly(void *context) {
@@ -51,24 +52,6 @@ TEST(cleanups_run_once_newest_first) {
     ck_assert_str_eq(text_string(&log), "aba");
 }
 
-typedef struct Budget {
-    int left;
-    int live;
-} Budget;
-
-static void *resize_within_budget(void *data, void *block, size_t size) {
-    Budget *budget = data;
-    if (size == 0) {
-        budget->live--;
-        free(block);
-        return NULL;
-    }
-    if (budget->left-- <= 0)
-        return NULL;
-    budget->live += !block;
-    return realloc(block, size);
-}
-
 static void allocate_widely(void *context) {
     Arena arena = {.context = context};
     Text text = {.context = context};
@@ -84,12 +67,12 @@ TEST(no_failed_allocation_leaks) {
     Status status = STATUS_MEMORY;
     int allowed = 0;
     for (; status == STATUS_MEMORY; allowed++) {
-        Budget budget = {.left = allowed};
-        Context *inner = context_new(&(Allocator){resize_within_budget, &budget});
+        FaultyHeap heap = {.until_failure = allowed};
+        Context *inner = context_new(&(Allocator){faulty_resize, &heap});
         if (inner)
             status = context_try(inner, allocate_widely, inner);
         context_free(inner);
-        ck_assert_int_eq(budget.live, 0);
+        ck_assert_int_eq(heap.live, 0);
     }
     ck_assert_int_eq(status, STATUS_USAGE);
     ck_assert_int_gt(allowed, 10);

@@ -1,0 +1,182 @@
+/* rwc.h as an embedder sees it: errors, lifetimes, threads, and running out of memory anywhere. */
+#include <pthread.h>
+
+#include "api/handles.h"
+#include "faulty_heap.h"
+#include "graph/edit.h"
+#include "onnx/onnx.h"
+#include "unit.h"
+
+static const char fusion[] = "domain acme = \"com.acme\" version 1\n"
+                             "param mode = \"slow\"\n"
+                             "op acme::Keep(x, mode: string) means Identity(x)\n"
+                             "rule keep match Neg(Neg(x)) replace acme::Keep(x, mode=mode)\n";
+
+static Value *add_neg(Graph *graph, Value *input, const char *name) {
+    Node *node = node_new(graph, "", "Neg", 1, 1);
+    node_set_input(node, 0, input);
+    node_set_output(node, 0, value_new(graph, name));
+    node_place_after(node, graph->last);
+    return node->outputs[0];
+}
+
+/* y = Neg(Neg(x)) */
+static Bytes sample(Context *context) {
+    Model *model = model_new(context);
+    model->ir_version = 8;
+    graph_import(model->graph, "", 18);
+    Value *x = graph_add_input(model->graph, "x");
+    Value *y = add_neg(model->graph, add_neg(model->graph, x, "a"), "y");
+    graph_set_outputs(model->graph, &y, 1);
+    return onnx_write_memory(model);
+}
+
+static rwc_rules *compile(const Allocator *allocator, const char *text, rwc_error **error) {
+    rwc_sources *sources = sources_new_with(allocator);
+    rwc_sources_add_text(sources, "acme.rw", text, strlen(text));
+    rwc_rules *rules = rwc_compile(sources, error);
+    rwc_sources_free(sources);
+    return rules;
+}
+
+static bool holds(const void *data, size_t size, const char *text) {
+    return data && memmem(data, size, text, strlen(text));
+}
+
+TEST(diagnostics_come_one_by_one_and_as_text) {
+    rwc_error *error = NULL;
+    ck_assert_ptr_null(compile(NULL, "rule a\n  match Rleu(x)\n  replace x", &error));
+    ck_assert_int_eq(rwc_error_status(error), RWC_ERROR_RULES);
+    ASSERT_CONTAINS(rwc_error_message(error), "acme.rw:2:9: error: ");
+    const rwc_diagnostic *first = rwc_error_diagnostic(error, 0);
+    ck_assert_str_eq(first->file, "acme.rw");
+    ck_assert(first->line == 2 && first->column == 9 && first->end_column == 13);
+    ASSERT_CONTAINS(first->help, "Relu");
+    ck_assert_ptr_null(rwc_error_diagnostic(error, 1));
+    rwc_error_free(error);
+    ck_assert_ptr_null(compile(NULL, "rule", NULL));
+}
+
+TEST(other_failures_have_their_own_status) {
+    rwc_error *error = NULL;
+    rwc_sources *sources = rwc_sources_new();
+    ck_assert_ptr_null(rwc_compile(sources, &error));
+    ck_assert_int_eq(rwc_error_status(error), RWC_ERROR_USAGE);
+    rwc_sources_free(sources);
+    rwc_error_free(error);
+    ck_assert_ptr_null(rwc_model_read_memory(NULL, 0, NULL, &error));
+    ck_assert_int_eq(rwc_error_status(error), RWC_ERROR_FILE);
+    ck_assert_ptr_null(rwc_error_diagnostic(error, 0));
+    rwc_error_free(error);
+}
+
+TEST(handles_may_be_freed_in_any_order) {
+    Bytes bytes = sample(context);
+    rwc_rules *rules = compile(NULL, fusion, NULL);
+    rwc_model *model = rwc_model_read_memory(bytes.data, bytes.size, NULL, NULL);
+    rwc_options *options = rwc_options_new();
+    rwc_options_add_param(options, "mode", "quick");
+    rwc_report *report = rwc_apply(rules, model, options, NULL);
+    rwc_rules_free(rules);
+    rwc_options_free(options);
+    size_t size = 0;
+    const void *result = rwc_model_write_memory(model, &size, NULL);
+    ck_assert(holds(result, size, "Keep") && holds(result, size, "quick"));
+    rwc_model_free(model);
+    ck_assert_uint_eq(rwc_report_totals(report)->bytes_after, size);
+    ck_assert_str_eq(rwc_report_firing(report, 0)->built[0]->op_type, "Keep");
+    ASSERT_CONTAINS(rwc_report_json(report, NULL), "\"op_type\": \"Keep\"");
+    rwc_report_free(report);
+}
+
+TEST(a_failed_rewrite_cannot_be_saved) {
+    Bytes bytes = sample(context);
+    rwc_rules *rules = compile(NULL, fusion, NULL);
+    rwc_model *model = rwc_model_read_memory(bytes.data, bytes.size, NULL, NULL);
+    rwc_options *options = rwc_options_new();
+    rwc_options_add_expect(options, "keep=2");
+    ck_assert_ptr_null(rwc_apply(rules, model, options, NULL));
+    ck_assert_ptr_null(rwc_apply(rules, model, NULL, NULL));
+    size_t size = 0;
+    ck_assert_ptr_null(rwc_model_write_memory(model, &size, NULL));
+    rwc_error *error = NULL;
+    ck_assert(!rwc_model_write_file(model, "/dev/null", NULL, &error));
+    ASSERT_CONTAINS(rwc_error_message(error), "after a failed rewrite");
+    rwc_error_free(error);
+    rwc_options_free(options);
+    rwc_model_free(model);
+    rwc_rules_free(rules);
+}
+
+typedef struct Worker {
+    const rwc_rules *rules;
+    Bytes bytes;
+    size_t firings;
+    pthread_t thread;
+} Worker;
+
+static void *work(void *data) {
+    Worker *worker = data;
+    for (int i = 0; i < 50; i++) {
+        rwc_model *model =
+            rwc_model_read_memory(worker->bytes.data, worker->bytes.size, NULL, NULL);
+        rwc_report *report = rwc_apply(worker->rules, model, NULL, NULL);
+        worker->firings += rwc_report_totals(report)->firings;
+        rwc_report_free(report);
+        rwc_model_free(model);
+    }
+    return NULL;
+}
+
+TEST(threads_share_rules) {
+    rwc_rules *rules = compile(NULL, fusion, NULL);
+    Worker workers[4];
+    for (size_t i = 0; i < COUNT_OF(workers); i++) {
+        workers[i] = (Worker){.rules = rules, .bytes = sample(context)};
+        ck_assert_int_eq(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
+    }
+    for (size_t i = 0; i < COUNT_OF(workers); i++) {
+        pthread_join(workers[i].thread, NULL);
+        ck_assert_uint_eq(workers[i].firings, 50);
+    }
+    rwc_rules_free(rules);
+}
+
+static rwc_status run_whole_job(const Allocator *allocator, Bytes bytes) {
+    rwc_options *options = options_new_with(allocator);
+    if (!options)
+        return RWC_ERROR_MEMORY;
+    rwc_options_add_param(options, "mode", "quick");
+    rwc_options_add_expect(options, "acme::Keep=1");
+    rwc_options_add_functions(options, "acme");
+    rwc_error *error = NULL;
+    rwc_rules *rules = compile(allocator, fusion, &error);
+    rwc_model *model = rules ? model_read_with(allocator, NULL, bytes, NULL, &error) : NULL;
+    rwc_report *report = model ? rwc_apply(rules, model, options, &error) : NULL;
+    if (report && rwc_report_json(report, &error)) {
+        size_t size = 0;
+        const void *result = rwc_model_write_memory(model, &size, &error);
+        ck_assert(error || holds(result, size, "quick"));
+    }
+    rwc_status status = error ? rwc_error_status(error) : RWC_OK;
+    ck_assert_msg(!error || status == RWC_ERROR_MEMORY, "%s", rwc_error_message(error));
+    rwc_error_free(error);
+    rwc_report_free(report);
+    rwc_model_free(model);
+    rwc_rules_free(rules);
+    rwc_options_free(options);
+    return status;
+}
+
+TEST(any_allocation_may_fail) {
+    Bytes bytes = sample(context);
+    for (int failing = 0;; failing++) {
+        FaultyHeap heap = {.until_failure = failing};
+        rwc_status status = run_whole_job(&(Allocator){faulty_resize, &heap}, bytes);
+        ck_assert_int_eq(heap.live, 0);
+        bool failed = heap.until_failure < 0;
+        ck_assert_msg(status == (failed ? RWC_ERROR_MEMORY : RWC_OK), "at allocation %d", failing);
+        if (!failed)
+            break;
+    }
+}
