@@ -99,7 +99,7 @@ def c_default(arrays: Arrays, name: str, default: AttributeProto) -> str:
 
 
 def c_attr(arrays: Arrays, attr: OpSchema.Attribute) -> str:
-    kind = int(attr.type)
+    kind = int(attr.type)  # type: ignore[call-overload]  # The stub omits __int__.
     holds_dtype = kind == AttributeProto.INT and attr.name in DTYPE_ATTRS
     default = c_default(arrays, attr.name, attr.default_value)
     return f'{{"{attr.name}", {c_kind(kind)}, {attr.required:d}, {holds_dtype:d}, {default}}}'
@@ -119,10 +119,10 @@ def c_signature(arrays: Arrays, schema: OpSchema) -> str:
     attrs = [c_attr(arrays, attr) for _, attr in sorted(schema.attributes.items())]
     fields = [
         f"OP_{schema.name}",
+        int(schema.deprecated),
         f'"{schema.domain}"',
         f'"{schema.name}"',
         schema.since_version,
-        int(schema.deprecated),
         arrays.share("Formal", map(c_formal, schema.inputs)),
         arrays.share("Formal", map(c_formal, schema.outputs)),
         arrays.share("AttrSpec", attrs),

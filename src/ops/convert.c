@@ -133,6 +133,21 @@ static bool align_operand(Raising *raising, Draft *draft) {
     return true;
 }
 
+/* Makes an input of a float attribute where the first input's type is unknown, as in a function. */
+static bool cast_attr_to_input(Raising *raising, Draft *draft, const char *name, size_t index) {
+    const Attr *attr = draft_attr(draft, name);
+    if (!attr)
+        attr = draft->signature->attrs[signature_attr(draft->signature, name)].fallback;
+    if (attr->reference)
+        return false;
+    Value *number = draft_scalar(draft, DTYPE_FLOAT, attr->f);
+    Draft cast = new_draft(raising, OP_CastLike, number, draft_input(draft, 0));
+    Value *typed = add_before(raising, &cast);
+    draft_set_input(draft, index, typed);
+    draft_drop_attr(draft, name);
+    return typed != NULL;
+}
+
 /* ONNX Runtime's old Resize rounds up along an axis that shrinks, and down along the others. */
 static const char *nearest_rounding(const Draft *draft) {
     const Tensor *scales = operand_numbers(draft_input(draft, 1));
@@ -194,6 +209,9 @@ static bool spread_over_channels(Draft *draft) {
 static bool bridge(Raising *raising, Draft *draft) {
     int64_t since = draft->signature[1].since;
     switch (draft->node->op) {
+    case OP_Clip:
+        return cast_attr_to_input(raising, draft, "min", 1) &&
+               cast_attr_to_input(raising, draft, "max", 2);
     case OP_GroupNormalization:
         return spread_over_channels(draft);
     case OP_GRU:
@@ -205,6 +223,9 @@ static bool bridge(Raising *raising, Draft *draft) {
     case OP_LogSoftmax:
     case OP_Softmax:
         return flatten_around(raising, draft);
+    case OP_Pad:
+        return since == 11 && cast_attr_to_input(raising, draft, "value", PAD_VALUE) &&
+               draft_attr_to_input(draft, "pads", PAD_PADS, DTYPE_INT64);
     case OP_PRelu:
         return operand_is_single(draft_input(draft, 1));
     case OP_Resize:

@@ -36,10 +36,10 @@ typedef struct AttrSpec {
 
 typedef struct Signature {
     OpId op;
+    bool deprecated;
     const char *domain;
     const char *name;
     int64_t since; /* The domain's version. */
-    bool deprecated;
     const Formal *inputs;
     const Formal *outputs;
     const AttrSpec *attrs;
