@@ -1,0 +1,308 @@
+/* Inference for operators that work element by element, with the arithmetic of shapes. */
+#include "ops/infer/step.h"
+
+static Dim dim_of_truth(Truth truth) {
+    return truth == MAYBE ? dim_unknown() : dim_of(truth == YES);
+}
+
+static Truth is_nonzero(DimPool *pool, Dim dim) {
+    return truth_not(dim_equal(pool, dim, dim_of(0)));
+}
+
+/* 1 or -1, the factor that makes it at least 0; or unknown. */
+static Dim sign_of(DimPool *pool, Dim dim) {
+    if (dim_at_least(pool, dim, 0))
+        return dim_of(1);
+    return dim_less(pool, dim_of(0), dim) == NO ? dim_of(-1) : dim_unknown();
+}
+
+/* Integer Div rounds toward zero. */
+static Dim truncating_div(DimPool *pool, Dim a, Dim b) {
+    Dim exact = dim_exact_div(pool, a, b);
+    if (dim_is_known(exact))
+        return exact;
+    Dim sign_a = sign_of(pool, a);
+    Dim sign_b = sign_of(pool, b);
+    Dim magnitude = dim_floor_div(pool, dim_mul(pool, a, sign_a), dim_mul(pool, b, sign_b));
+    return dim_mul(pool, magnitude, dim_mul(pool, sign_a, sign_b));
+}
+
+static Dim remainder_of(Step *step, Dim a, Dim b) {
+    DimPool *pool = step->pool;
+    if (step_int(step, "fmod", 0) == 0)
+        return dim_mod(pool, a, b);
+    /* ONNX Runtime takes this remainder in doubles, which hold 53 bits. */
+    if (!dim_is_known(fit_to_dtype(a, DTYPE_INT32)) || !dim_is_known(fit_to_dtype(b, DTYPE_INT32)))
+        return dim_unknown();
+    return dim_sub(pool, a, dim_mul(pool, b, truncating_div(pool, a, b)));
+}
+
+static Truth decide(DimPool *pool, OpId op, Dim a, Dim b) {
+    switch (op) {
+    case OP_Equal:
+        return dim_equal(pool, a, b);
+    case OP_Less:
+        return dim_less(pool, a, b);
+    case OP_Greater:
+        return dim_less(pool, b, a);
+    case OP_LessOrEqual:
+        return truth_not(dim_less(pool, b, a));
+    case OP_GreaterOrEqual:
+        return truth_not(dim_less(pool, a, b));
+    case OP_And:
+        return truth_and(is_nonzero(pool, a), is_nonzero(pool, b));
+    case OP_Or:
+        return truth_or(is_nonzero(pool, a), is_nonzero(pool, b));
+    case OP_Xor:
+        return truth_not(dim_equal(pool, a, b));
+    default:
+        return MAYBE;
+    }
+}
+
+static Dim combine(Step *step, Dim a, Dim b) {
+    DimPool *pool = step->pool;
+    switch (step->node->op) {
+    case OP_Add:
+        return dim_add(pool, a, b);
+    case OP_Sub:
+        return dim_sub(pool, a, b);
+    case OP_Mul:
+        return dim_mul(pool, a, b);
+    case OP_Div:
+        return truncating_div(pool, a, b);
+    case OP_Mod:
+        return remainder_of(step, a, b);
+    case OP_Min:
+        return dim_min(pool, a, b);
+    case OP_Max:
+        return dim_max(pool, a, b);
+    default:
+        return dim_of_truth(decide(pool, step->node->op, a, b));
+    }
+}
+
+static Dim element_at(const Dim *items, int index) {
+    return items ? items[index] : dim_unknown();
+}
+
+static void broadcast_inputs(Step *step) {
+    int rank = 0;
+    for (size_t i = 0; i < step->node->input_count; i++) {
+        if (step_rank(step, i) < 0)
+            return;
+        rank = step_rank(step, i) > rank ? step_rank(step, i) : rank;
+    }
+    Dim *dims = step_set_rank(step, 0, rank);
+    for (int i = 0; i < rank; i++)
+        dims[i] = dim_of(1);
+    for (size_t i = 0; i < step->node->input_count; i++)
+        step_broadcast_into(step, dims + rank, step_in(step, i)->dims, step_rank(step, i));
+}
+
+static void infer_broadcast(Step *step) {
+    /* Before opset 7, only the second input was stretched, and along any axis. */
+    if (step->version < 7) {
+        infer_same_shape(step);
+        return;
+    }
+    broadcast_inputs(step);
+    int count;
+    Dim *items = step_new_contents(step, 0, &count);
+    for (size_t input = 0; items && input < step->node->input_count; input++) {
+        const Dim *operand = step_broadcast_contents(step, input);
+        for (int i = 0; i < count; i++) {
+            Dim element = element_at(operand, i);
+            items[i] = input == 0 ? element
+                                  : fit_to_dtype(combine(step, items[i], element),
+                                                 step_out(step, 0)->dtype);
+        }
+    }
+}
+
+static void infer_where(Step *step) {
+    broadcast_inputs(step);
+    int count;
+    Dim *items = step_new_contents(step, 0, &count);
+    const Dim *conditions = step_broadcast_contents(step, 0);
+    const Dim *if_true = step_broadcast_contents(step, 1);
+    const Dim *if_false = step_broadcast_contents(step, 2);
+    for (int i = 0; i < count; i++) {
+        Dim condition = element_at(conditions, i);
+        Dim yes = element_at(if_true, i);
+        Dim no = element_at(if_false, i);
+        if (dim_is_number(condition) || dim_same(yes, no))
+            items[i] = dim_is(condition, 0) ? no : yes;
+    }
+}
+
+static Dim bound(Step *step, size_t input, int64_t fallback) {
+    return node_input(step->node, input) ? step_scalar(step, input) : dim_of(fallback);
+}
+
+static Dim transform(Step *step, Dim element) {
+    DimPool *pool = step->pool;
+    switch (step->node->op) {
+    case OP_Neg:
+        return dim_sub(pool, dim_of(0), element);
+    case OP_Abs:
+        return dim_max(pool, element, dim_sub(pool, dim_of(0), element));
+    case OP_Relu:
+        return dim_max(pool, element, dim_of(0));
+    case OP_Clip:
+        return dim_min(pool, dim_max(pool, element, bound(step, 1, INT64_MIN)),
+                       bound(step, 2, INT64_MAX));
+    case OP_Not:
+        return dim_of_truth(truth_not(is_nonzero(pool, element)));
+    default:
+        return step_out(step, 0)->dtype == DTYPE_BOOL ? dim_of_truth(is_nonzero(pool, element))
+                                                      : element;
+    }
+}
+
+/* For the operators of one input that `transform` knows. */
+static void infer_transform(Step *step) {
+    infer_same_shape(step);
+    const Dim *source = step_contents(step, 0);
+    int count = 0;
+    Dim *items = source ? step_new_contents(step, 0, &count) : NULL;
+    for (int i = 0; i < count; i++)
+        items[i] = fit_to_dtype(transform(step, source[i]), step_out(step, 0)->dtype);
+}
+
+static void infer_clip(Step *step) {
+    if (step->version < 11)
+        infer_same_shape(step);
+    else
+        infer_transform(step);
+}
+
+static void infer_cast(Step *step) {
+    /* The first version named the type in a string. */
+    if (step->version >= 6)
+        step_set_dtype(step, "to", DTYPE_UNKNOWN);
+    infer_transform(step);
+}
+
+static void infer_bit_cast(Step *step) {
+    step_set_dtype(step, "to", DTYPE_UNKNOWN);
+    infer_same_shape(step);
+}
+
+static void infer_identity(Step *step) {
+    *step_out(step, 0) = *step_in(step, 0);
+    step_keep_contents(step);
+}
+
+static void infer_dropout(Step *step) {
+    step_share_shape(step, 0, 0);
+    step_share_shape(step, 1, 0);
+    /* The mask once had the data's type by the specification, but is bool in ONNX Runtime. */
+    if (step->version < 10)
+        *step_out(step, 1) = (Type){0};
+}
+
+static void infer_quantize(Step *step) {
+    bool has_zero_point = node_input(step->node, 2) != NULL;
+    step_set_dtype(step, "output_dtype", has_zero_point ? step_in(step, 2)->dtype : DTYPE_UINT8);
+    infer_same_shape(step);
+}
+
+static void infer_dequantize(Step *step) {
+    step_set_dtype(step, "output_dtype",
+                   step->version < 19 ? DTYPE_FLOAT : step_in(step, 1)->dtype);
+    infer_same_shape(step);
+}
+
+static void infer_dynamic_quantize(Step *step) {
+    infer_same_shape(step);
+    step_set_rank(step, 1, 0);
+    step_set_rank(step, 2, 0);
+}
+
+const InferRule infer_elementwise_rules[OP_STANDARD_COUNT] = {
+    [OP_Acos] = infer_same_shape,
+    [OP_Acosh] = infer_same_shape,
+    [OP_Asin] = infer_same_shape,
+    [OP_Asinh] = infer_same_shape,
+    [OP_Atan] = infer_same_shape,
+    [OP_Atanh] = infer_same_shape,
+    [OP_BitwiseNot] = infer_same_shape,
+    [OP_Ceil] = infer_same_shape,
+    [OP_Celu] = infer_same_shape,
+    [OP_Cos] = infer_same_shape,
+    [OP_Cosh] = infer_same_shape,
+    [OP_Elu] = infer_same_shape,
+    [OP_Erf] = infer_same_shape,
+    [OP_Exp] = infer_same_shape,
+    [OP_Expm1] = infer_same_shape,
+    [OP_Floor] = infer_same_shape,
+    [OP_Gelu] = infer_same_shape,
+    [OP_HardSigmoid] = infer_same_shape,
+    [OP_HardSwish] = infer_same_shape,
+    [OP_IsInf] = infer_same_shape,
+    [OP_IsNaN] = infer_same_shape,
+    [OP_LeakyRelu] = infer_same_shape,
+    [OP_Log] = infer_same_shape,
+    [OP_Log1p] = infer_same_shape,
+    [OP_Mish] = infer_same_shape,
+    [OP_Reciprocal] = infer_same_shape,
+    [OP_RegexFullMatch] = infer_same_shape,
+    [OP_Round] = infer_same_shape,
+    [OP_Selu] = infer_same_shape,
+    [OP_Shrink] = infer_same_shape,
+    [OP_Sigmoid] = infer_same_shape,
+    [OP_Sign] = infer_same_shape,
+    [OP_Sin] = infer_same_shape,
+    [OP_Sinh] = infer_same_shape,
+    [OP_Softplus] = infer_same_shape,
+    [OP_Softsign] = infer_same_shape,
+    [OP_Sqrt] = infer_same_shape,
+    [OP_Swish] = infer_same_shape,
+    [OP_Tan] = infer_same_shape,
+    [OP_Tanh] = infer_same_shape,
+    [OP_ThresholdedRelu] = infer_same_shape,
+
+    [OP_Abs] = infer_transform,
+    [OP_CastLike] = infer_transform,
+    [OP_Neg] = infer_transform,
+    [OP_Not] = infer_transform,
+    [OP_Relu] = infer_transform,
+
+    [OP_Add] = infer_broadcast,
+    [OP_And] = infer_broadcast,
+    [OP_BitShift] = infer_broadcast,
+    [OP_BitwiseAnd] = infer_broadcast,
+    [OP_BitwiseOr] = infer_broadcast,
+    [OP_BitwiseXor] = infer_broadcast,
+    [OP_Div] = infer_broadcast,
+    [OP_Equal] = infer_broadcast,
+    [OP_GeGLU] = infer_broadcast,
+    [OP_Greater] = infer_broadcast,
+    [OP_GreaterOrEqual] = infer_broadcast,
+    [OP_Less] = infer_broadcast,
+    [OP_LessOrEqual] = infer_broadcast,
+    [OP_Max] = infer_broadcast,
+    [OP_Mean] = infer_broadcast,
+    [OP_Min] = infer_broadcast,
+    [OP_Mod] = infer_broadcast,
+    [OP_Mul] = infer_broadcast,
+    [OP_Or] = infer_broadcast,
+    [OP_PRelu] = infer_broadcast,
+    [OP_Pow] = infer_broadcast,
+    [OP_StringConcat] = infer_broadcast,
+    [OP_Sub] = infer_broadcast,
+    [OP_Sum] = infer_broadcast,
+    [OP_SwiGLU] = infer_broadcast,
+    [OP_Xor] = infer_broadcast,
+
+    [OP_BitCast] = infer_bit_cast,
+    [OP_Cast] = infer_cast,
+    [OP_Clip] = infer_clip,
+    [OP_DequantizeLinear] = infer_dequantize,
+    [OP_Dropout] = infer_dropout,
+    [OP_DynamicQuantizeLinear] = infer_dynamic_quantize,
+    [OP_Identity] = infer_identity,
+    [OP_QuantizeLinear] = infer_quantize,
+    [OP_Where] = infer_where,
+};

@@ -1,0 +1,165 @@
+/* Inference for operators that make a tensor from attributes, shapes or chance. */
+#include "ops/infer/step.h"
+
+#include <math.h>
+
+static void set_shape(Step *step, DimList shape) {
+    if (shape.count >= 0)
+        step_set_dims(step, 0, shape.count, shape.items);
+}
+
+static void set_contents(Step *step, const Dim *source) {
+    int count = 0;
+    Dim *items = source ? step_new_contents(step, 0, &count) : NULL;
+    for (int i = 0; i < count; i++)
+        items[i] = source[i];
+}
+
+/* Usually Value.constant says it all. This serves where a caller supplies the attribute. */
+static void infer_constant_node(Step *step) {
+    const Value *output = node_output(step->node, 0);
+    if (step->node->attr_count != 1 || !output || output->constant)
+        return;
+    const Attr *attr = step->node->attrs;
+    Type *type = step_out(step, 0);
+    if (attr->kind == ATTR_TENSOR) {
+        *type = type_of_tensor(step->arena, attr->tensor);
+        set_contents(step, contents_of_tensor(step->arena, attr->tensor, TYPE_MAX_CONTENTS));
+        return;
+    }
+    bool is_list =
+        attr->kind == ATTR_INTS || attr->kind == ATTR_FLOATS || attr->kind == ATTR_STRINGS;
+    if (attr->kind == ATTR_INT || attr->kind == ATTR_INTS)
+        type->dtype = DTYPE_INT64;
+    else if (attr->kind == ATTR_FLOAT || attr->kind == ATTR_FLOATS)
+        type->dtype = DTYPE_FLOAT;
+    else if (attr->kind == ATTR_STRING || attr->kind == ATTR_STRINGS)
+        type->dtype = DTYPE_STRING;
+    else
+        return;
+    step_set_dims(step, 0, is_list, &(Dim){NULL, attr->count});
+    if (type->dtype == DTYPE_INT64)
+        set_contents(step, is_list ? step_ints(step, attr->name).items : &(Dim){NULL, attr->i});
+}
+
+static void infer_constant_of_shape(Step *step) {
+    const Attr *fill = step_attr(step, "value", ATTR_TENSOR);
+    step_out(step, 0)->dtype = fill ? fill->tensor->dtype : DTYPE_FLOAT;
+    set_shape(step, step_extents(step, 0));
+    if (!fill || !step_require(step, fill->tensor->count == 1))
+        return;
+    const Dim *element = contents_of_tensor(step->arena, fill->tensor, 1);
+    if (element)
+        step_walk_contents(step, 0, element, 0, (const int64_t[INFER_MAX_RANK]){0});
+}
+
+static int clamp_axis(int64_t axis, int rank) {
+    if (axis < 0)
+        axis += rank;
+    return axis < 0 ? 0 : axis > rank ? rank : (int)axis;
+}
+
+static void infer_shape(Step *step) {
+    int rank = step_rank(step, 0);
+    Dim *length = step_set_rank(step, 0, 1);
+    if (rank < 0)
+        return;
+    int start = clamp_axis(step_int(step, "start", 0), rank);
+    int end = clamp_axis(step_int(step, "end", rank), rank);
+    *length = dim_of(end > start ? end - start : 0);
+    if (end > start)
+        set_contents(step, step_in(step, 0)->dims + start);
+}
+
+static void infer_size(Step *step) {
+    Dim size = type_size(step->pool, step_in(step, 0));
+    step_set_rank(step, 0, 0);
+    set_contents(step, &size);
+}
+
+/* Unknown where single and double precision count differently. */
+static Dim float_range_length(const Node *node) {
+    double operands[3];
+    for (size_t i = 0; i < 3; i++) {
+        const Tensor *tensor = node_input(node, i) ? node_input(node, i)->constant : NULL;
+        if (!tensor || tensor->count != 1 || !dtype_is_float(tensor->dtype))
+            return dim_unknown();
+        operands[i] = tensor_float(tensor, 0);
+    }
+    if (operands[2] == 0)
+        return dim_unknown();
+    DType dtype = node_input(node, 0)->constant->dtype;
+    double span = operands[1] - operands[0];
+    double length = ceil(span / operands[2]);
+    double rough = dtype_round(dtype, span) / operands[2];
+    if (!(fabs(length) < 0x1p53) || length != ceil(rough) ||
+        length != ceil(dtype_round(dtype, rough)))
+        return dim_unknown();
+    return dim_of(length > 0 ? (int64_t)length : 0);
+}
+
+static void infer_range(Step *step) {
+    DimPool *pool = step->pool;
+    if (dtype_is_float(step_out(step, 0)->dtype)) {
+        STEP_SET_SHAPE(step, 0, float_range_length(step->node));
+        return;
+    }
+    Dim start = step_scalar(step, 0);
+    Dim delta = step_scalar(step, 2);
+    Dim span = dim_sub(pool, step_scalar(step, 1), start);
+    step_require(step, !dim_is(delta, 0));
+    Dim sign = dim_at_least(pool, delta, 0) ? dim_of(1)
+               : dim_range(delta).high < 0  ? dim_of(-1)
+                                            : dim_unknown();
+    /* A span that overflows its type wraps in ONNX Runtime. */
+    span = dim_mul(
+        pool, fit_to_dtype(span, step_out(step, 0)->dtype ? step_out(step, 0)->dtype : DTYPE_INT64),
+        sign);
+    Dim length = dim_ceil_div(pool, dim_max(pool, span, dim_of(0)), dim_mul(pool, delta, sign));
+    STEP_SET_SHAPE(step, 0, length);
+    int count;
+    Dim *items = step_new_contents(step, 0, &count);
+    for (int i = 0; i < count; i++)
+        items[i] = dim_add(pool, start, dim_mul(pool, delta, dim_of(i)));
+}
+
+static void infer_like(Step *step) {
+    step_set_dtype(step, "dtype", step_in(step, 0)->dtype);
+    infer_same_shape(step);
+}
+
+static void set_shape_from_attr(Step *step, const char *dtype_attr) {
+    DimList shape = step_ints(step, "shape");
+    step_set_dtype(step, dtype_attr, DTYPE_FLOAT);
+    if (shape.given)
+        set_shape(step, shape);
+}
+
+static void infer_random(Step *step) {
+    set_shape_from_attr(step, "dtype");
+}
+
+static void infer_dequantize_packed(Step *step) {
+    set_shape_from_attr(step, "output_dtype");
+}
+
+static void infer_multinomial(Step *step) {
+    step_set_dtype(step, "dtype", DTYPE_INT32);
+    STEP_SET_SHAPE(step, 0, step_dim(step, 0, 0), dim_of(step_int(step, "sample_size", 1)));
+}
+
+const InferRule infer_generator_rules[OP_STANDARD_COUNT] = {
+    [OP_Bernoulli] = infer_like,
+    [OP_Constant] = infer_constant_node,
+    [OP_ConstantOfShape] = infer_constant_of_shape,
+    [OP_DequantizePacked] = infer_dequantize_packed,
+    [OP_EyeLike] = infer_like,
+    [OP_Multinomial] = infer_multinomial,
+    [OP_RandomNormal] = infer_random,
+    [OP_RandomNormalLike] = infer_like,
+    [OP_RandomUniform] = infer_random,
+    [OP_RandomUniformLike] = infer_like,
+    [OP_Range] = infer_range,
+    [OP_Shape] = infer_shape,
+    [OP_Size] = infer_size,
+};

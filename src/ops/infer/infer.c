@@ -1,0 +1,331 @@
+/* The walk over graphs: choosing each node's rule, and storing what it finds. */
+#include "ops/infer/inference.h"
+
+/* Calls and loops are inferred by trial, which nesting could make exponential. */
+#define TRIAL_BUDGET 100000
+#define TRIAL_BUDGET_PER_VALUE 32
+
+static InferRule rule_for(OpId op) {
+    static const InferRule *const families[] = {
+        infer_elementwise_rules, infer_layout_rules,    infer_generator_rules, infer_indexing_rules,
+        infer_network_rules,     infer_reduction_rules, infer_spatial_rules,   infer_control_rules,
+        infer_sequence_rules,    infer_signal_rules,    infer_ml_rules,
+    };
+    for (size_t i = 0; op_is_standard(op) && i < COUNT_OF(families); i++)
+        if (families[i][op])
+            return families[i][op];
+    return NULL;
+}
+
+bool infer_supports(Ops *ops, OpId op) {
+    return op < OP_STANDARD_COUNT ? rule_for(op) != NULL : ops->declared.infer != NULL;
+}
+
+static const Signature *signature_of(const Node *node) {
+    if (node->staged)
+        return op_newest(node->op);
+    int64_t opset = graph_opset(node->graph, node->domain);
+    return opset <= domain_newest(node->domain) ? op_at(node->op, opset) : NULL;
+}
+
+/* The one type that a constraint allows, or that of an input which shares it. */
+static DType implied_dtype(const Step *step, const Signature *signature, int constraint) {
+    uint64_t allowed = signature->constraints[constraint].tensors;
+    if (allowed && !(allowed & (allowed - 1)))
+        return (DType)__builtin_ctzll(allowed);
+    for (size_t i = 0; i < step->node->input_count; i++) {
+        const Formal *formal = signature_input(signature, i);
+        if (formal && formal->constraint == constraint && !formal->mixed && step_in(step, i)->dtype)
+            return step_in(step, i)->dtype;
+    }
+    return DTYPE_UNKNOWN;
+}
+
+static void apply_signature(Step *step, const Signature *signature) {
+    for (size_t i = 0; i < step->node->output_count; i++) {
+        const Formal *formal = signature_output(signature, i);
+        if (!formal || formal->constraint < 0)
+            continue;
+        const Constraint *constraint = &signature->constraints[formal->constraint];
+        if (constraint->tensors && !constraint->sequences && !constraint->optionals)
+            step->out[i] =
+                (Type){TYPE_TENSOR, .dtype = implied_dtype(step, signature, formal->constraint)};
+    }
+}
+
+static bool is_number(Dim dim, const void *data) {
+    (void)data;
+    return dim_is_number(dim) && dim.number >= 0;
+}
+
+/* The last resort, since what a file says may be stale. */
+static void apply_declarations(Step *step) {
+    for (size_t i = 0; i < step->node->output_count; i++) {
+        const Value *value = step->node->outputs[i];
+        if (value && value->declared && !value->retyped && !value->graph->function &&
+            step->out[i].kind == TYPE_UNKNOWN)
+            step->out[i] = type_filter(step->arena, *value->declared, is_number, NULL);
+    }
+}
+
+static const Attr *argument_for(const Call *call, const char *name) {
+    const Attr *given = node_attr(call->node, name);
+    const Function *function = call->node->function;
+    for (size_t i = 0; !given && i < function->attrs.count; i++)
+        if (bytes_is(bytes_of(name), function->attrs.items[i].name))
+            given = &function->attrs.items[i];
+    return given && given->kind != ATTR_UNDEFINED ? given : NULL;
+}
+
+/* In a call, a copy of the node with the caller's attributes, and without the inputs that the
+ * caller omits. */
+static const Node *bind_to_call(Arena *arena, const Node *node, const Call *call) {
+    Node *bound = arena_copy(arena, node, sizeof *node);
+    bound->view = NULL;
+    bound->attrs = NEW_ARRAY(arena, Attr, node->attr_count);
+    bound->attr_count = 0;
+    for (size_t i = 0; i < node->attr_count; i++) {
+        const Attr *attr = &node->attrs[i];
+        const Attr *source = attr->reference ? argument_for(call, attr->reference) : attr;
+        if (source) {
+            bound->attrs[bound->attr_count] = *source;
+            bound->attrs[bound->attr_count++].name = attr->name;
+        }
+    }
+    bound->inputs = arena_copy(arena, node->inputs, node->input_count * sizeof *node->inputs);
+    const Graph *body = call->node->function->body;
+    for (size_t i = 0; i < body->inputs.count; i++)
+        for (size_t j = 0; !node_input(call->node, i) && j < node->input_count; j++)
+            if (bound->inputs[j].value == body->inputs.items[i])
+                bound->inputs[j].value = NULL;
+    return bound;
+}
+
+static bool has_references(const Node *node) {
+    for (size_t i = 0; i < node->attr_count; i++)
+        if (node->attrs[i].reference)
+            return true;
+    return false;
+}
+
+static void drop_impossible_shapes(Step *step) {
+    for (size_t i = 0; i < step->node->output_count; i++)
+        for (int axis = 0; step->out[i].has_rank && axis < step->out[i].rank; axis++) {
+            Dim dim = step->out[i].dims[axis];
+            step_require(step, !dim_is_number(dim) || dim.number >= 0);
+        }
+    for (size_t i = 0; step->invalid && i < step->node->output_count; i++)
+        step->out[i] = (Type){step->out[i].kind, .dtype = step->out[i].dtype};
+}
+
+static void run_rule(Step *step) {
+    const Node *node = step->node;
+    Ops *ops = step->ops;
+    bool readable = !has_references(node);
+    InferRule rule = readable ? rule_for(node->op) : NULL;
+    const Signature *signature = rule ? signature_of(node) : NULL;
+    /* The rules of control flow infer their own subgraphs. */
+    if (!node->staged && !(signature && infer_control_rules[node->op]))
+        FOR_EACH_SUBGRAPH (subgraph, node)
+            if (subgraph->function == node->graph->function)
+                infer_graph(ops, subgraph, NULL);
+    if (signature) {
+        step->version = signature->since;
+        apply_signature(step, signature);
+        rule(step);
+    } else if (node->function) {
+        if (readable)
+            infer_call(step);
+    } else {
+        if (readable && node->op >= OP_STANDARD_COUNT && ops->declared.infer)
+            ops->declared.infer(ops->declared.data, node, step->arena, step->out);
+        apply_declarations(step);
+    }
+    drop_impossible_shapes(step);
+}
+
+static Step take_step(Ops *ops, const Node *node) {
+    Inference *inference = ops->inference;
+    Step step = {ops, ops->model->dims, &inference->scratch, .node = node};
+    if (inference->call && !node->staged)
+        step.node = bind_to_call(step.arena, node, inference->call);
+    step.out = NEW_ARRAY(step.arena, Type, node->output_count);
+    run_rule(&step);
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i] && node->outputs[i]->constant)
+            step.out[i] = type_of_tensor(step.arena, node->outputs[i]->constant);
+    return step;
+}
+
+static bool same_shape(const Type *a, const Type *b) {
+    if (!a->has_rank || !b->has_rank || a->rank != b->rank)
+        return false;
+    for (int i = 0; i < a->rank; i++)
+        if (!dim_same(a->dims[i], b->dims[i]))
+            return false;
+    return true;
+}
+
+/* A copy of a type that shares the dimensions of one of the node's first inputs if it can, and
+ * has no contents if none is known. */
+static Type lasting_copy(Arena *arena, const Node *node, Type type) {
+    bool informative = false;
+    for (int i = 0, count = type.contents ? type_small_count(&type) : 0; i < count; i++)
+        informative |= dim_is_known(type.contents[i]);
+    if (!informative)
+        type.contents = NULL;
+    for (size_t i = 0; node && !type.contents && i < 2; i++) {
+        const Value *input = node_input(node, i);
+        if (input && !input->staged && same_shape(&input->type, &type)) {
+            type.dims = input->type.dims;
+            return type;
+        }
+    }
+    return type_copy(arena, type);
+}
+
+/* Stores a type that lies in the scratch arena. Returns whether the value's type changed. */
+static bool store(Ops *ops, const Node *node, Value *value, Type type) {
+    Inference *inference = ops->inference;
+    if (inference->mode == INFER_REFINE) {
+        Type refined = value->type;
+        type_refine(&inference->scratch, &refined, &type);
+        type = refined;
+    }
+    infer_name_unknowns(ops, node, value, &type);
+    if (type_identical(&value->type, &type))
+        return false;
+    Arena *arena = inference->mode == INFER_TRIAL ? &inference->trial_types : &ops->model->arena;
+    ArenaMark mark = arena_mark(arena);
+    type = lasting_copy(arena, node, type);
+    if (type_identical(&value->type, &type)) {
+        arena_rewind(arena, mark);
+        return false;
+    }
+    value->type = type;
+    return true;
+}
+
+static bool infer_node(Ops *ops, Node *node) {
+    Inference *inference = ops->inference;
+    ArenaMark mark = arena_mark(&inference->scratch);
+    if (inference->mode == INFER_REPLACE)
+        node->view = NULL; /* It may rest on the types that are being dropped. */
+    Step step = take_step(ops, node);
+    bool changed = false;
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            changed |= store(ops, node, node->outputs[i], step.out[i]);
+    arena_rewind(&inference->scratch, mark);
+    return changed;
+}
+
+static bool is_plausible(Dim dim, const void *data) {
+    (void)data;
+    return !dim_is_number(dim) || dim.number >= 0;
+}
+
+/* The type of an input or initializer, given what its graph's owner says of it. */
+static Type type_of_source(Ops *ops, const Value *value, const Type *given) {
+    Arena *scratch = &ops->inference->scratch;
+    const Type *declared = value->declared;
+    if (value->constant)
+        return type_of_tensor(scratch, value->constant);
+    if (given && given->kind != TYPE_UNKNOWN)
+        return *given;
+    if (value->initial && value->initial->dtype && !value->is_input)
+        return type_of_tensor(scratch, value->initial);
+    if (!declared || value->graph->function)
+        return (Type){0};
+    if (value->graph != ops->model->graph)
+        return (Type){declared->kind, .dtype = declared->dtype};
+    /* The items of a sequence may differ in a dimension that has one name. */
+    return type_filter(scratch, *declared, declared->element ? is_number : is_plausible, NULL);
+}
+
+static void infer_source(Ops *ops, Value *value, const Type *given) {
+    if (value->removed)
+        return;
+    ArenaMark mark = arena_mark(&ops->inference->scratch);
+    store(ops, NULL, value, type_of_source(ops, value, given));
+    arena_rewind(&ops->inference->scratch, mark);
+}
+
+void infer_graph(Ops *ops, Graph *graph, const Type *inputs) {
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        infer_source(ops, graph->inputs.items[i], inputs ? &inputs[i] : NULL);
+    for (size_t i = 0; i < graph->initializers.count; i++)
+        if (!graph->initializers.items[i]->is_input)
+            infer_source(ops, graph->initializers.items[i], NULL);
+    FOR_EACH_NODE (node, graph)
+        infer_node(ops, node);
+}
+
+/* What an entry into inference interrupts. */
+typedef struct Entry {
+    InferMode mode;
+    const Call *call;
+} Entry;
+
+static Entry enter(Ops *ops, InferMode mode) {
+    Model *model = ops->model;
+    if (!ops->inference) {
+        ops->inference = NEW(&model->arena, Inference);
+        ops->inference->scratch.context = model->context;
+        ops->inference->trial_types.context = model->context;
+        ops->inference->key.context = model->context;
+    }
+    Inference *inference = ops->inference;
+    Entry entry = {inference->mode, inference->call};
+    if (inference->entries++ == 0)
+        inference->budget = TRIAL_BUDGET + (int64_t)model->value_count * TRIAL_BUDGET_PER_VALUE;
+    inference->mode = mode;
+    inference->call = NULL;
+    return entry;
+}
+
+static void leave(Ops *ops, Entry entry) {
+    ops->inference->entries--;
+    ops->inference->mode = entry.mode;
+    ops->inference->call = entry.call;
+}
+
+void infer_model(Ops *ops) {
+    Model *model = ops->model;
+    Entry entry = enter(ops, INFER_REPLACE);
+    infer_graph(ops, model->graph, NULL);
+    for (size_t i = 0; i < model->functions.count; i++)
+        if (!model->functions.items[i]->removed)
+            infer_graph(ops, model->functions.items[i]->body, NULL);
+    leave(ops, entry);
+}
+
+static bool infer_again(Ops *ops, Node *node, InferMode mode) {
+    Entry entry = enter(ops, mode);
+    bool changed = infer_node(ops, node);
+    leave(ops, entry);
+    return changed;
+}
+
+bool infer_refine(Ops *ops, Node *node) {
+    return infer_again(ops, node, INFER_REFINE);
+}
+
+bool infer_afresh(Ops *ops, Node *node) {
+    return infer_again(ops, node, INFER_REPLACE);
+}
+
+bool infer_staged(Ops *ops, Arena *arena, Node *node) {
+    Entry entry = enter(ops, INFER_TRIAL);
+    Arena *scratch = &ops->inference->scratch;
+    ArenaMark mark = arena_mark(scratch);
+    Step step = take_step(ops, node);
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            node->outputs[i]->type = lasting_copy(arena, node, step.out[i]);
+    /* A declared operator's inference may hand back the arena that it was given. */
+    if (arena != scratch)
+        arena_rewind(scratch, mark);
+    leave(ops, entry);
+    return !step.invalid;
+}

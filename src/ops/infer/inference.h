@@ -1,0 +1,62 @@
+/* The state of inference, and what the walk over graphs offers to the rules of control flow. */
+#ifndef RWC_OPS_INFER_INFERENCE_H
+#define RWC_OPS_INFER_INFERENCE_H
+
+#include "ops/infer/step.h"
+
+/* What becomes of the types that a step finds. */
+typedef enum InferMode {
+    INFER_REPLACE,
+    INFER_REFINE,
+    /* They replace the old ones until infer_trial_end. No symbol is made meanwhile. */
+    INFER_TRIAL,
+} InferMode;
+
+/* The call of a model-local function whose body is being inferred. */
+typedef struct Call {
+    const Node *node; /* With its own references resolved. */
+    int depth;
+} Call;
+
+typedef struct Inference {
+    Arena scratch;     /* Rewound after each step. */
+    Arena trial_types; /* Rewound after each trial. */
+    Table symbols;     /* Fresh symbols, by the computation that they stand for. */
+    Text key;          /* Scratch for describing a computation. */
+    InferMode mode;
+    const Call *call;
+    int64_t budget; /* How many more values trials may infer. */
+    int entries;    /* Above 1 when a declared operator has re-entered inference. */
+} Inference;
+
+/* What a trial must put back. */
+typedef struct Trial {
+    ValueList values;
+    Type *types;
+    ArenaMark mark;
+    InferMode mode;
+} Trial;
+
+/* Starts inferring a graph under suppositions that must not stay in it: one call's arguments, or
+ * a guess at what a loop keeps. Returns false, having started nothing, if the budget is spent. */
+bool infer_trial_begin(Step *step, Graph *graph, Trial *trial);
+/* Types that are wanted after this must have been copied. */
+void infer_trial_end(Step *step, Trial *trial);
+
+/* Infers a graph, given one type for each of its inputs, or NULL if nothing is known of them. */
+void infer_graph(Ops *ops, Graph *graph, const Type *inputs);
+/* The type of a value in the step's arena, with a constant's elements as its contents. */
+Type step_type_of(Step *step, const Value *value);
+/* The same for an output of a graph just inferred, less the symbols that mean nothing outside. */
+Type step_result(Step *step, const Graph *graph, size_t index);
+/* A copy in which each dimension and element that fails `keep` is unknown. */
+Type type_filter(Arena *arena, Type type, bool (*keep)(Dim dim, const void *data),
+                 const void *data);
+
+void infer_call(Step *step);
+
+/* Gives each unknown dimension of a listed value a symbol. `node` is its producer, or NULL for
+ * a graph's input. `type` gets new dimensions in the scratch arena. */
+void infer_name_unknowns(Ops *ops, const Node *node, const Value *value, Type *type);
+
+#endif

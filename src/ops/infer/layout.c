@@ -1,0 +1,374 @@
+/* Inference for operators that rearrange, join, split or repeat elements. */
+#include "ops/infer/step.h"
+
+/* Fills in the one extent of a Reshape that was -1 or unknown. `copied` marks the axes that keep
+ * the input's extent, which cancel even when they are unknown. */
+static void derive_extent(Step *step, Dim *dims, int rank, int open, uint64_t copied,
+                          bool is_minus_one) {
+    DimPool *pool = step->pool;
+    Dim size = step_rank(step, 0) < 0 ? dim_unknown() : dim_of(1);
+    for (int i = 0; i < step_rank(step, 0); i++)
+        if (!(copied >> i & 1))
+            size = dim_mul(pool, size, step_dim(step, 0, i));
+    bool zero_is_literal = step_int(step, "allowzero", 0) != 0;
+    Dim others = dim_of(1);
+    for (int i = 0; i < rank; i++) {
+        bool is_copy = copied >> i & 1;
+        /* -1 fails beside a 0, but any other extent fits there. */
+        if (i != open && !is_minus_one && (is_copy || zero_is_literal) &&
+            !dim_at_least(pool, dims[i], 1))
+            return;
+        if (i != open && !is_copy)
+            others = dim_mul(pool, others, dims[i]);
+    }
+    step_require(step, !dim_is(others, 0));
+    if (dim_is_number(others) && others.number > 0)
+        step_require(step, dim_equal(pool, dim_mod(pool, size, others), dim_of(0)) != NO);
+    dims[open] = dim_floor_div(pool, size, others);
+}
+
+static void infer_reshape(Step *step) {
+    DimList shape = step_ints_or_input(step, "shape", 1);
+    if (!shape.given || shape.count < 0 || shape.count > INFER_MAX_RANK)
+        return;
+    bool zero_copies = step_int(step, "allowzero", 0) == 0;
+    Dim *dims = step_set_rank(step, 0, shape.count);
+    uint64_t copied = 0;
+    int open = 0;
+    int open_count = 0;
+    int minus_ones = 0;
+    for (int i = 0; i < shape.count; i++) {
+        Dim extent = shape.items[i];
+        if (dim_is(extent, 0) && zero_copies) {
+            step_require_rank(step, 0, i + 1, INFER_MAX_RANK);
+            copied |= UINT64_C(1) << i;
+            dims[i] = step_dim(step, 0, i);
+        } else if (dim_at_least(step->pool, extent, 0)) {
+            dims[i] = extent;
+        } else {
+            step_require(step, dim_range(extent).high >= -1);
+            minus_ones += dim_is(extent, -1);
+            open = i;
+            open_count++;
+        }
+    }
+    step_require(step, minus_ones <= 1);
+    if (open_count == 1)
+        derive_extent(step, dims, shape.count, open, copied, minus_ones == 1);
+    else
+        step_agree(step, type_size(step->pool, step_in(step, 0)),
+                   type_size(step->pool, step_out(step, 0)));
+    step_keep_contents(step);
+}
+
+static void infer_flatten(Step *step) {
+    int rank = step_rank(step, 0);
+    int64_t position = step_int(step, "axis", 1);
+    Dim *dims = step_set_rank(step, 0, 2);
+    int axis = position == rank ? rank : step_axis(step, position, rank);
+    if (axis < 0)
+        return;
+    dims[0] = step_product(step, 0, 0, axis);
+    dims[1] = step_product(step, 0, axis, rank);
+    step_keep_contents(step);
+}
+
+static bool axis_set(Step *step, DimList list, int rank, uint64_t *set) {
+    int axes[INFER_MAX_RANK];
+    if (!step_axes(step, list, rank, axes))
+        return false;
+    for (int i = 0; i < list.count; i++)
+        *set |= UINT64_C(1) << axes[i];
+    return true;
+}
+
+static void infer_squeeze(Step *step) {
+    int rank = step_rank(step, 0);
+    DimList axes = step_ints_or_input(step, "axes", 1);
+    uint64_t dropped = 0;
+    if (!axis_set(step, axes, rank, &dropped)) {
+        if (axes.count == 1 && step_require_rank(step, 0, 1, INFER_MAX_RANK) && rank > 0)
+            step_set_rank(step, 0, rank - 1);
+        return;
+    }
+    Dim dims[INFER_MAX_RANK];
+    int kept = 0;
+    for (int i = 0; i < rank; i++) {
+        Truth is_one = dim_equal(step->pool, step_dim(step, 0, i), dim_of(1));
+        /* Given no axes at all, ONNX Runtime drops every 1 and the specification none. */
+        if (axes.count == 0 && (is_one == MAYBE || (is_one == YES && axes.given)))
+            return;
+        if (dropped >> i & 1)
+            step_require(step, is_one != NO);
+        else if (axes.count > 0 || is_one == NO)
+            dims[kept++] = step_dim(step, 0, i);
+    }
+    step_set_dims(step, 0, kept, dims);
+    step_keep_contents(step);
+}
+
+static void infer_unsqueeze(Step *step) {
+    DimList axes = step_ints_or_input(step, "axes", 1);
+    if (step_rank(step, 0) < 0 || axes.count < 0 || !axes.given)
+        return;
+    int rank = step_rank(step, 0) + axes.count;
+    Dim *dims = step_set_rank(step, 0, rank);
+    uint64_t added = 0;
+    if (!axis_set(step, axes, rank, &added))
+        return;
+    for (int i = 0, next = 0; i < rank; i++)
+        dims[i] = added >> i & 1 ? dim_of(1) : step_dim(step, 0, next++);
+    step_keep_contents(step);
+}
+
+static void infer_transpose(Step *step) {
+    DimList perm = step_ints(step, "perm");
+    int rank = perm.given ? perm.count : step_rank(step, 0);
+    int axes[INFER_MAX_RANK];
+    if (rank < 0 || rank > INFER_MAX_RANK || !step_require_rank(step, 0, rank, rank) ||
+        !step_require(step, step_axes(step, perm, rank, axes)))
+        return;
+    Dim *dims = step_set_rank(step, 0, rank);
+    for (int i = 0; i < rank; i++) {
+        axes[i] = perm.given ? axes[i] : rank - 1 - i;
+        step_require(step, list_item(perm, i, 0).number >= 0);
+        dims[i] = step_dim(step, 0, axes[i]);
+    }
+    const Dim *source = step_contents(step, 0);
+    if (!source)
+        return;
+    int64_t strides[INFER_MAX_RANK];
+    int64_t permuted[INFER_MAX_RANK];
+    step_strides(step, 0, strides);
+    for (int i = 0; i < rank; i++)
+        permuted[i] = strides[axes[i]];
+    step_walk_contents(step, 0, source, 0, permuted);
+}
+
+static void infer_expand(Step *step) {
+    DimList shape = step_extents(step, 1);
+    int own = step_rank(step, 0);
+    if (own < 0 || shape.count < 0)
+        return;
+    int rank = own > shape.count ? own : shape.count;
+    Dim *dims = step_set_rank(step, 0, rank);
+    for (int i = 0; i < rank; i++)
+        dims[i] = i < rank - own ? dim_of(1) : step_dim(step, 0, i - rank);
+    step_broadcast_into(step, dims + rank, shape.items, shape.count);
+    step_out(step, 0)->contents = step_broadcast_contents(step, 0);
+}
+
+static void infer_tile(Step *step) {
+    int rank = step_rank(step, 0);
+    if (rank < 0)
+        return;
+    Dim *dims = step_set_rank(step, 0, rank);
+    if (step->version < 6)
+        return;
+    DimList repeats = step_extents(step, 1);
+    step_require(step, repeats.count < 0 || repeats.count == rank);
+    for (int i = 0; i < rank; i++)
+        dims[i] = dim_mul(step->pool, step_dim(step, 0, i), list_item(repeats, i, 1));
+    const Dim *source = rank == 1 ? step_contents(step, 0) : NULL;
+    int count = 0;
+    Dim *items = source ? step_new_contents(step, 0, &count) : NULL;
+    for (int i = 0; i < count; i++)
+        items[i] = source[i % step_dim(step, 0, 0).number];
+}
+
+static void concat_contents(Step *step, int axis) {
+    int count;
+    Dim *items = step_new_contents(step, 0, &count);
+    if (count <= 0)
+        return;
+    const Type *result = step_out(step, 0);
+    int rows = 1;
+    for (int i = 0; i < axis; i++)
+        rows *= (int)result->dims[i].number;
+    int offset = 0;
+    for (size_t input = 0; input < step->node->input_count; input++) {
+        int size = type_small_count(step_in(step, input));
+        if (size < 0)
+            return;
+        const Dim *source = step_contents(step, input);
+        int width = size / rows;
+        for (int i = 0; source && i < size; i++)
+            items[i / width * (count / rows) + offset + i % width] = source[i];
+        offset += width;
+    }
+}
+
+static bool is_empty(const Type *type) {
+    for (int i = 0; type->has_rank && i < type->rank; i++)
+        if (dim_is(type->dims[i], 0))
+            return true;
+    return false;
+}
+
+/* ONNX Runtime does not hold an empty operand to the others' shape, so the others decide. */
+static Dim shared_extent(Step *step, int axis) {
+    Dim of_full = dim_unknown();
+    Dim of_empty = dim_unknown();
+    bool all_empty = true;
+    for (size_t i = 0; i < step->node->input_count; i++) {
+        bool empty = is_empty(step_in(step, i));
+        Dim *extent = empty ? &of_empty : &of_full;
+        *extent = step_agree(step, *extent, step_dim(step, i, axis));
+        all_empty &= empty;
+    }
+    step_agree(step, of_full, of_empty);
+    return all_empty ? of_empty : of_full;
+}
+
+static void infer_concat(Step *step) {
+    size_t count = step->node->input_count;
+    int rank = -1;
+    for (size_t i = 0; i < count && rank < 0; i++)
+        rank = step_rank(step, i);
+    int axis = step_axis(step, step_int(step, "axis", 1), rank);
+    if (axis < 0)
+        return;
+    Dim *dims = step_set_rank(step, 0, rank);
+    dims[axis] = dim_of(0);
+    for (size_t input = 0; input < count; input++) {
+        step_require_rank(step, input, rank, rank);
+        dims[axis] = dim_add(step->pool, dims[axis], step_dim(step, input, axis));
+    }
+    for (int i = 0; i < rank; i++)
+        if (i != axis)
+            dims[i] = shared_extent(step, i);
+    concat_contents(step, axis);
+}
+
+static void infer_split(Step *step) {
+    DimPool *pool = step->pool;
+    int axis = step_axis(step, step_int(step, "axis", 0), step_rank(step, 0));
+    int64_t parts = step->node->output_count;
+    DimList split = step_ints_or_input(step, "split", 1);
+    bool listed = split.count != 0;
+    if (axis < 0 ||
+        !step_require(step, parts > 0 && step_int(step, "num_outputs", parts) == parts &&
+                                (split.count <= 0 || split.count == parts)))
+        return;
+    Dim whole = step_dim(step, 0, axis);
+    /* Before opset 18 the parts had to be equal. Since then the last may be smaller. */
+    Dim each = (step->version < 18 ? dim_floor_div : dim_ceil_div)(pool, whole, dim_of(parts));
+    Dim *starts = NEW_ARRAY(step->arena, Dim, (size_t)parts + 1);
+    for (int i = 0; i < parts; i++) {
+        Dim extent = listed ? list_item(split, i, 0) : each;
+        if (!listed && i == parts - 1 && step->version >= 18)
+            extent = dim_sub(pool, whole, starts[i]);
+        step_require(step, dim_range(extent).high >= 0);
+        step_resize_axis(step, (size_t)i, axis, extent);
+        starts[i + 1] = dim_add(pool, starts[i], extent);
+    }
+    step_agree(step, starts[parts], whole);
+    const Dim *source = dim_is_number(starts[parts]) ? step_contents(step, 0) : NULL;
+    if (!source || step->invalid)
+        return;
+    int64_t strides[INFER_MAX_RANK];
+    step_strides(step, 0, strides);
+    for (size_t i = 0; i < (size_t)parts && dim_is_number(starts[i + 1]); i++)
+        if (starts[i].number >= 0 && starts[i + 1].number <= whole.number &&
+            starts[i].number <= whole.number)
+            step_walk_contents(step, i, source, starts[i].number * strides[axis], strides);
+}
+
+static void infer_pad(Step *step) {
+    if (step_rank(step, 0) < 0)
+        return;
+    int axes[INFER_MAX_RANK];
+    int count = step_axes_or_all(step, step_elements(step, 3), axes);
+    DimList pads = step_ints_or_input(step, step->version < 2 ? "paddings" : "pads", 1);
+    if (count < 0) {
+        step_set_rank(step, 0, step_rank(step, 0));
+        return;
+    }
+    step_require(step, pads.count < 0 || pads.count == 2 * count);
+    Dim *dims = step_copy_shape(step, 0, 0);
+    for (int i = 0; i < count; i++) {
+        Dim added = dim_add(step->pool, list_item(pads, i, 0), list_item(pads, count + i, 0));
+        dims[axes[i]] = dim_add(step->pool, dims[axes[i]], added);
+    }
+}
+
+static void infer_center_crop_pad(Step *step) {
+    if (step_rank(step, 0) < 0)
+        return;
+    int axes[INFER_MAX_RANK];
+    int count = step_axes_or_all(step, step_ints(step, "axes"), axes);
+    DimList shape = step_elements(step, 1);
+    Dim *dims = count < 0 ? NULL : step_copy_shape(step, 0, 0);
+    for (int i = 0; i < count; i++)
+        dims[axes[i]] = list_item(shape, i, 0);
+}
+
+/* DepthToSpace and SpaceToDepth. */
+static void infer_blocks(Step *step) {
+    DimPool *pool = step->pool;
+    Dim block = dim_of(step_int(step, "blocksize", 0));
+    if (!step_require_rank(step, 0, 4, 4) || !step_require(step, block.number > 0))
+        return;
+    bool to_space = step->node->op == OP_DepthToSpace;
+    Dim *dims = step_set_rank(step, 0, 4);
+    dims[0] = step_dim(step, 0, 0);
+    for (int i = 1; i < 4; i++) {
+        Dim extent = step_dim(step, 0, i);
+        Dim factor = i == 1 ? dim_mul(pool, block, block) : block;
+        if (to_space == (i == 1)) {
+            step_agree(step, dim_mod(pool, extent, factor), dim_of(0));
+            dims[i] = dim_floor_div(pool, extent, factor);
+        } else {
+            dims[i] = dim_mul(pool, extent, factor);
+        }
+    }
+}
+
+/* The bits that one group of codes takes, or unknown. */
+static Dim group_width(Step *step, int64_t group_size) {
+    int64_t radix = step_int(step, "radix", 0);
+    if (radix == 0)
+        return dim_of(step_int(step, "bits", 0));
+    Dim codes = radix >= 2 ? dim_of(1) : dim_unknown();
+    for (int64_t i = 0; i < group_size && dim_is_number(codes); i++)
+        codes = dim_mul(step->pool, codes, dim_of(radix));
+    return dim_is_number(codes) ? dim_of(64 - __builtin_clzll((uint64_t)codes.number - 1)) : codes;
+}
+
+static void infer_pack(Step *step) {
+    DimPool *pool = step->pool;
+    step_set_dtype(step, "output_type", DTYPE_UINT8);
+    int axis = step_axis(step, step_int(step, "axis", -1), step_rank(step, 0));
+    int64_t group_size = step_int(step, "group_size", 1);
+    if (axis < 0 || !step_require(step, group_size > 0))
+        return;
+    Dim groups = dim_ceil_div(pool, step_dim(step, 0, axis), dim_of(group_size));
+    Dim bits = dim_mul(pool, groups, group_width(step, group_size));
+    step_resize_axis(step, 0, axis,
+                     dim_ceil_div(pool, bits, dim_of(dtype_bits(step_out(step, 0)->dtype))));
+}
+
+static void infer_unpack(Step *step) {
+    int axis = step_axis(step, step_int(step, "axis", -1), step_rank(step, 0));
+    step_resize_axis(step, 0, axis, step_scalar(step, 1));
+}
+
+const InferRule infer_layout_rules[OP_STANDARD_COUNT] = {
+    [OP_CenterCropPad] = infer_center_crop_pad,
+    [OP_Concat] = infer_concat,
+    [OP_DepthToSpace] = infer_blocks,
+    [OP_Expand] = infer_expand,
+    [OP_Flatten] = infer_flatten,
+    [OP_Pack] = infer_pack,
+    [OP_Pad] = infer_pad,
+    [OP_Reshape] = infer_reshape,
+    [OP_ReverseSequence] = infer_same_shape,
+    [OP_SpaceToDepth] = infer_blocks,
+    [OP_Split] = infer_split,
+    [OP_Squeeze] = infer_squeeze,
+    [OP_Tile] = infer_tile,
+    [OP_Transpose] = infer_transpose,
+    [OP_Trilu] = infer_same_shape,
+    [OP_Unpack] = infer_unpack,
+    [OP_Unsqueeze] = infer_unsqueeze,
+};
