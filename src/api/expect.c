@@ -68,7 +68,7 @@ Expectation expectation_read(Arena *arena, const char *text, const rwc_rules *ru
     Expectation expectation = {.text = text};
     if (!parse(arena, &expectation))
         context_fail(arena->context, STATUS_USAGE,
-                     "an expectation is NAME=N, NAME>=N or NAME<=N, not '%s'", text);
+                     "an expectation is NAME=N, 'NAME>=N' or 'NAME<=N', not '%s'", text);
     Suggestion suggestion = {.word = bytes_of(expectation.name)};
     const char *colons = strstr(expectation.name, "::");
     if (colons) {

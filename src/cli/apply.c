@@ -49,6 +49,14 @@ static bool is_same_file(Cli *cli, const char *a, const char *b) {
            !S_ISCHR(first.st_mode);
 }
 
+/* The path that --external-data would write, or NULL. */
+static const char *data_path(Cli *cli, const char *output) {
+    const char *name = cli_value(cli, "external-data");
+    if (!name || !output)
+        return NULL;
+    return arena_printf(&cli->arena, "%.*s%s", (int)(basename(output) - output), output, name);
+}
+
 static void choose_files(Apply *apply) {
     Cli *cli = apply->cli;
     apply->input = cli->operands.items[0];
@@ -62,6 +70,7 @@ static void choose_files(Apply *apply) {
             cli_usage_error(cli, "a model is binary, and standard output is a terminal");
     }
     if (is_same_file(cli, apply->report_path, apply->output) ||
+        is_same_file(cli, apply->report_path, data_path(cli, apply->output)) ||
         (strcmp(apply->input, "-") != 0 && is_same_file(cli, apply->report_path, apply->input)))
         cli_usage_error(cli, "--report needs a file of its own, and '%s' holds a model",
                         apply->report_path);

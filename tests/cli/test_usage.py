@@ -66,6 +66,7 @@ def test_every_command_has_help_and_every_flag_is_in_the_manual(rwc):
         ("apply m -o a -r x --then", "after it"),
         ("apply - -o a -r -", "only one argument can read standard input"),
         ("apply m -o a --report ./a", "--report needs a file of its own"),
+        ("apply m -o a --external-data b --report b", "--report needs a file of its own"),
         ("apply m -o - --report -", "--report needs a file of its own"),
         ("check --format xml a.rw", "text, json or github"),
         ("\x1b[2J", "unknown command '\\x1b[2J'"),
