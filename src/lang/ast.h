@@ -92,6 +92,8 @@ typedef enum BinaryOp {
 
 struct Expr {
     ExprKind kind;
+    uint16_t depth; /* The levels below it; at most MAX_NESTING. */
+    bool grouped;   /* Written between brackets of its own. */
     Span span;
     Expr *a;
     Expr *b;
@@ -189,7 +191,7 @@ struct Decl {
     /* checked: the parameters of a `fn` or `pattern`, or the inputs and then the attributes of an
      * `op` in its signature's order. They have the slots from 0 up. */
     VECTOR(Variable *) params;
-    Expr *body; /* Of a `define`, `param`, `fn` or `pattern`. */
+    Expr *body; /* Of a `define`, `param`, `fn` or `pattern`; a `domain`'s string. */
     VECTOR(Clause) clauses;
     uint32_t slot_count;   /* checked */
     uint32_t index;        /* checked: below Program.decl_count. Instances share their rule's. */

@@ -5,9 +5,13 @@
 #include "base/text.h"
 #include "base/vector.h"
 
+#include <stdarg.h>
+
 typedef struct Source {
     const char *path; /* As shown in messages. */
     Bytes text;
+    uint32_t order;                    /* Messages are sorted by this. */
+    const struct Position *milestones; /* From source_index, or NULL. */
 } Source;
 
 /* Byte offsets, the end excluded. `source` is NULL for a message about no place. */
@@ -37,12 +41,34 @@ typedef struct Diagnostics {
     VECTOR(Diagnostic) list;
     size_t error_count;
     size_t warning_count;
+    size_t errors_seen; /* With the repeats that are not in the list. */
 } Diagnostics;
 
+/* The arguments for a `%.*s` that quotes a span, or the start of a long one. */
+#define SPAN_ARGS(span)                                                     \
+    (int)((span).end - (span).start < 80 ? (span).end - (span).start : 80), \
+        (span).source->text.data + (span).start
+
+/* Add a message, unless the same one is there already or the list is full. `help` may be NULL. */
+void report_error(Diagnostics *diagnostics, Span span, const char *help, const char *format, ...)
+    PRINTF_LIKE(4);
+void report_warning(Diagnostics *diagnostics, Span span, const char *help, const char *format, ...)
+    PRINTF_LIKE(4);
+void report_list(Diagnostics *diagnostics, Severity severity, Span span, const char *help,
+                 const char *format, va_list arguments) __attribute__((format(printf, 5, 0)));
+/* Whether further errors would be dropped. */
+bool diagnostics_full(const Diagnostics *diagnostics);
+bool diagnostics_has_error_at(const Diagnostics *diagnostics, Span span);
+/* By file and place, keeping the order of messages about one place. */
+void diagnostics_sort(Diagnostics *diagnostics);
+
+/* Makes span_position take constant time in a large source. */
+void source_index(Arena *arena, Source *source);
 Position span_position(Span span);
 Bytes span_text(Span span);
 /* As `file:line:col`. */
 void span_print(Text *text, Span span);
+const char *span_string(Arena *arena, Span span);
 /* The whole message: place, source line, caret and help, ending in a newline. */
 void diagnostic_print(Text *text, const Diagnostic *diagnostic, bool colour);
 

@@ -29,6 +29,7 @@ typedef struct Program {
     DeclList operators;
     DeclList params;
     uint32_t decl_count;
+    struct Checker *checker; /* What program_add_query goes on from. */
 } Program;
 
 /* Faults in the rules go to the diagnostics. A requested pack that can't be read fails with

@@ -1,0 +1,44 @@
+# Generates the lexer, the parser and the text of the shipped packs, and adds them to rwc_lang.
+find_program(RE2C_EXECUTABLE re2c REQUIRED)
+find_program(LEMON_EXECUTABLE lemon REQUIRED)
+
+set(grammar_dir ${PROJECT_BINARY_DIR}/generated/grammar)
+file(MAKE_DIRECTORY ${grammar_dir})
+
+add_custom_command(
+  OUTPUT ${grammar_dir}/lexer.c
+  COMMAND ${RE2C_EXECUTABLE} --no-generation-date -o ${grammar_dir}/lexer.c
+          ${PROJECT_SOURCE_DIR}/grammar/lexer.re
+  DEPENDS ${PROJECT_SOURCE_DIR}/grammar/lexer.re
+  COMMENT "Generating the lexer"
+  VERBATIM)
+
+# lemon leaves an unchanged header alone, which would make it look stale for ever.
+add_custom_command(
+  OUTPUT ${grammar_dir}/parser.c ${grammar_dir}/parser.h
+  COMMAND ${LEMON_EXECUTABLE} -q -d${grammar_dir} ${PROJECT_SOURCE_DIR}/grammar/parser.y
+  COMMAND ${CMAKE_COMMAND} -E touch ${grammar_dir}/parser.h
+  DEPENDS ${PROJECT_SOURCE_DIR}/grammar/parser.y
+  COMMENT "Generating the parser"
+  VERBATIM)
+set_source_files_properties(${grammar_dir}/parser.c PROPERTIES
+  COMPILE_OPTIONS "-Wno-unused-parameter;-Wno-unused-variable"
+  COMPILE_DEFINITIONS NDEBUG)
+
+# The list is a file of its own so that removing a rule file also embeds the packs again.
+file(GLOB_RECURSE shipped_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+     ${PROJECT_SOURCE_DIR}/stdrules/*.rw ${PROJECT_SOURCE_DIR}/rules.d/*.rw)
+list(FILTER shipped_files EXCLUDE REGEX "/\\.")
+file(CONFIGURE OUTPUT ${grammar_dir}/shipped.list CONTENT "${shipped_files}")
+list(TRANSFORM shipped_files PREPEND ${PROJECT_SOURCE_DIR}/)
+add_custom_command(
+  OUTPUT ${grammar_dir}/shipped.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DLIST=${grammar_dir}/shipped.list
+          -DOUTPUT=${grammar_dir}/shipped.c -P ${CMAKE_CURRENT_LIST_DIR}/EmbedPacks.cmake
+  DEPENDS ${shipped_files} ${grammar_dir}/shipped.list ${CMAKE_CURRENT_LIST_DIR}/EmbedPacks.cmake
+  COMMENT "Embedding the shipped packs"
+  VERBATIM)
+
+target_sources(rwc_lang PRIVATE ${grammar_dir}/lexer.c ${grammar_dir}/parser.c
+                                ${grammar_dir}/parser.h ${grammar_dir}/shipped.c)
+target_include_directories(rwc_lang PRIVATE ${PROJECT_BINARY_DIR}/generated)

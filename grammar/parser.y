@@ -1,0 +1,311 @@
+// The grammar of rule files. A file is a flat run of pieces, each the head of a declaration or
+// one clause, so that parsing can start again at any piece after an error. Which clauses a
+// declaration may have is decided in src/lang/, where the message can say more.
+
+%name grammar
+%token_prefix TOKEN_
+%token_type {const Token *}
+%default_type {Expr *}
+%extra_context {Parser *p}
+%stack_size 1500
+
+%include {
+#include "lang/parser.h"
+
+#define grammar_ENGINEALWAYSONSTACK
+#define YYNOERRORRECOVERY
+#define NO_ITEMS ((ExprList){0})
+
+void grammarInit(void *engine, Parser *p);
+void grammarFinalize(void *engine);
+void grammar(void *engine, int kind, const Token *token);
+int grammarFallback(int kind);
+}
+
+%code {
+void parse_pieces(Parser *p) {
+    yyParser engine;
+    grammarInit(&engine, p);
+    for (;; p->next++) {
+        grammar(&engine, p->next->kind, p->next);
+        if (p->stop != STOP_NONE || p->next->kind == TOKEN_END)
+            break;
+    }
+    grammarFinalize(&engine);
+}
+}
+
+%syntax_error { p->stop = STOP_SYNTAX; }
+%stack_overflow { p->stop = STOP_DEPTH; }
+
+// src/lang/token.h relies on this order: names, words that are keywords only where a name can't
+// stand, then the reserved words.
+%token NAME.
+%fallback NAME
+    USE INCLUDE DOMAIN DEFINE PARAM FN PATTERN OP BUILTIN RULE TEST
+    WITH OPSET INPUT OUTPUT MODEL TOLERANCE EXPECT REQUIRES MEANS RETURNS
+    VERSION PRIORITY ONCE LOSSY NAMED WITHIN.
+%token MATCH WHERE LET REPLACE CONST AND OR NOT IN IF THEN ELSE FOR SHARED EACH ALL UNCHANGED NONE
+    TRUE FALSE.
+%token INVALID.
+
+%nonassoc REPLACE.
+%nonassoc WITH.
+%right ELSE.
+%left BAR.
+%left OR.
+%left AND.
+%right NOT.
+%left EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL IN.
+%right OTHERWISE.
+%left PLUS MINUS.
+%left STAR SLASH SLASHES PERCENT.
+%right AT.
+%left LBRACKET.
+
+file ::= pieces.
+pieces ::= .
+pieces ::= pieces piece. { p->previous = p->piece; p->piece = p->next; }
+
+// The value of --set. No text gives this token.
+piece ::= SETTING expr(E). { p->setting = E; }
+
+// Declarations
+
+piece ::= USE(K) pack(N).     { syntax_import(p, DECL_USE, K, N); }
+piece ::= INCLUDE(K) pack(N). { syntax_import(p, DECL_INCLUDE, K, N); }
+pack(A) ::= name(A).
+pack(A) ::= string(A).
+
+piece ::= domain_head ASSIGN string(S).                    { syntax_domain(p, S, NULL); }
+piece ::= domain_head ASSIGN string(S) VERSION integer(V). { syntax_domain(p, S, V); }
+domain_head ::= DOMAIN(K) NAME(N). { syntax_begin(p, DECL_DOMAIN, K, N); }
+
+piece ::= value_head ASSIGN expr(E). { syntax_body(p, E); }
+value_head ::= DEFINE(K) NAME(N). { syntax_begin(p, DECL_DEFINE, K, N); }
+value_head ::= PARAM(K) NAME(N).  { syntax_begin(p, DECL_PARAM, K, N); }
+
+piece ::= fn_head parameters ASSIGN expr(E). { syntax_body(p, E); }
+fn_head ::= FN(K) NAME(N). { syntax_begin(p, DECL_FN, K, N); }
+
+piece ::= pattern_head parameters ASSIGN pattern(P). { syntax_body(p, P); }
+pattern_head ::= PATTERN(K) NAME(N). { syntax_begin(p, DECL_PATTERN, K, N); }
+
+parameters ::= LPAREN RPAREN.
+parameters ::= LPAREN names(L) comma RPAREN. { p->decl->syntax->params = L; }
+
+piece ::= BUILTIN(K) NAME(N). { syntax_begin(p, DECL_BUILTIN, K, N); }
+
+piece ::= op_head LPAREN RPAREN op_outputs.
+piece ::= op_head LPAREN op_params comma RPAREN op_outputs.
+op_head ::= OP(K) reference(N). { syntax_import(p, DECL_OP, K, N); }
+op_params ::= op_param.
+op_params ::= op_params COMMA op_param.
+op_param ::= target(N).                                  { syntax_op_param(p, N, NULL, NULL); }
+op_param ::= target(N) COLON target(T).                  { syntax_op_param(p, N, T, NULL); }
+op_param ::= target(N) COLON target(T) ASSIGN expr(E).   { syntax_op_param(p, N, T, E); }
+op_outputs ::= .
+op_outputs ::= ARROW targets(L). { p->decl->syntax->outputs = L; }
+
+piece ::= rule_head modifiers.
+rule_head ::= RULE(K) NAME(N). { syntax_begin(p, DECL_RULE, K, N); }
+modifiers ::= .
+modifiers ::= modifiers modifier.
+modifier ::= IN(K) name(N).                 { syntax_modifier(p, K, N); }
+modifier ::= PRIORITY(K) integer(N).        { syntax_modifier(p, K, N); }
+modifier ::= ONCE|LOSSY(K).                 { syntax_modifier(p, K, NULL); }
+modifier ::= FOR(K) loop_names(L) IN expr(E). [ELSE] { syntax_rule_for(p, K, L, E); }
+
+piece ::= TEST(K) STRING(N). { syntax_begin(p, DECL_TEST, K, N); }
+
+// Clauses
+
+piece ::= MATCH(K) pattern(P). { syntax_clause(p, CLAUSE_MATCH, K, NO_ITEMS, P, NULL); }
+piece ::= MATCH(K) pattern_items(L) ASSIGN pattern(P).
+    { syntax_clause(p, CLAUSE_MATCH, K, L, P, NULL); }
+piece ::= MATCH(K) ALL targets(L) ASSIGN pattern(P) filter(C).
+    { syntax_clause(p, CLAUSE_MATCH_ALL, K, L, P, C); }
+piece ::= WHERE(K) expr(E).    { syntax_clause(p, CLAUSE_WHERE, K, NO_ITEMS, E, NULL); }
+piece ::= REQUIRES(K) expr(E). { syntax_clause(p, CLAUSE_REQUIRES, K, NO_ITEMS, E, NULL); }
+piece ::= LET(K) targets(L) ASSIGN expr(E). { syntax_clause(p, CLAUSE_LET, K, L, E, NULL); }
+piece ::= LET(K) targets(L) ASSIGN expr(E) NAMED string(N).
+    { syntax_clause(p, CLAUSE_LET, K, L, E, N); }
+
+piece ::= REPLACE(K) expr(E).      { syntax_values(p, CLAUSE_REPLACE, K, syntax_one(p, E)); }
+piece ::= REPLACE(K) EACH expr(E). { syntax_values(p, CLAUSE_REPLACE_EACH, K, syntax_one(p, E)); }
+piece ::= REPLACE(K) pairs(L).     { syntax_replace(p, K, L); }
+%type pairs {ExprList}
+pairs(A) ::= expr(T) WITH expr(E).                { A = syntax_add(p, syntax_one(p, T), E); }
+pairs(A) ::= pairs(L) COMMA expr(T) WITH expr(E). { A = syntax_add(p, syntax_add(p, L, T), E); }
+
+piece ::= MEANS(K) exprs(L).     { syntax_values(p, CLAUSE_MEANS, K, L); }
+piece ::= RETURNS(K) types(L).   { syntax_values(p, CLAUSE_RETURNS, K, L); }
+piece ::= OUTPUT(K) items(L).    { syntax_values(p, CLAUSE_OUTPUT, K, L); }
+piece ::= EXPECT(K) patterns(L). { syntax_values(p, CLAUSE_EXPECT, K, L); }
+piece ::= EXPECT(K) UNCHANGED.   { syntax_values(p, CLAUSE_EXPECT, K, NO_ITEMS); }
+
+piece ::= WITH(K) runnables(L).     { syntax_test_option(p, K, L); }
+piece ::= OPSET(K) integers(L).     { syntax_test_option(p, K, L); }
+piece ::= MODEL(K) string(S).       { syntax_test_option(p, K, syntax_one(p, S)); }
+piece ::= TOLERANCE(K) number(N).   { syntax_test_option(p, K, syntax_one(p, N)); }
+%type runnables {ExprList}
+runnables(A) ::= runnable(N).                    { A = syntax_one(p, N); }
+runnables(A) ::= runnables(L) COMMA runnable(N). { A = syntax_add(p, L, N); }
+runnable(A) ::= pack(A).
+runnable(A) ::= NAME(D) DOT NAME(N). { A = syntax_qualified(p, D, N); }
+
+piece ::= tensors.
+%type tensors {const Token *}
+tensors(K) ::= INPUT|CONST(K) name(N) COLON type(T) contents(V) bounds(B).
+    { syntax_tensor(p, K, N, T, V, B); }
+tensors(K) ::= tensors(K) COMMA name(N) COLON type(T) contents(V) bounds(B).
+    { syntax_tensor(p, K, N, T, V, B); }
+contents(A) ::= .               { A = NULL; }
+contents(A) ::= ASSIGN expr(E). { A = E; }
+bounds(A) ::= .                 { A = NULL; }
+bounds(A) ::= WITHIN expr(E).   { A = E; }
+
+// Types
+
+%type types {ExprList}
+types(A) ::= type(T).                { A = syntax_one(p, T); }
+types(A) ::= types(L) COMMA type(T). { A = syntax_add(p, L, T); }
+type(A) ::= element(E).                                    { A = syntax_type(p, E, NO_ITEMS, NULL); }
+type(A) ::= element(E) LBRACKET RBRACKET(Z).               { A = syntax_type(p, E, NO_ITEMS, Z); }
+type(A) ::= element(E) LBRACKET dims(L) comma RBRACKET(Z). { A = syntax_type(p, E, L, Z); }
+element(A) ::= name(A).
+element(A) ::= name(F) LPAREN arguments(L) RPAREN(Z). { A = syntax_call(p, F, L, Z); }
+element(A) ::= LPAREN(K) expr(E) RPAREN(Z).           { A = syntax_group(K, E, Z); }
+%type dims {ExprList}
+dims(A) ::= dim(D).               { A = syntax_one(p, D); }
+dims(A) ::= dims(L) COMMA dim(D). { A = syntax_add(p, L, D); }
+dim(A) ::= item(A).
+dim(A) ::= QUESTION(K). { A = syntax_leaf(p, EXPR_UNKNOWN_DIM, K); }
+
+// Patterns
+
+pattern(A) ::= literal(A).
+pattern(A) ::= reference(A).
+pattern(A) ::= reference(F) LPAREN pattern_arguments(L) RPAREN(Z). { A = syntax_call(p, F, L, Z); }
+pattern(A) ::= LPAREN(K) pattern(P) RPAREN(Z).                { A = syntax_group(K, P, Z); }
+pattern(A) ::= LBRACKET(K) RBRACKET(Z).                       { A = syntax_list(p, K, NO_ITEMS, Z); }
+pattern(A) ::= LBRACKET(K) pattern_items(L) comma RBRACKET(Z). { A = syntax_list(p, K, L, Z); }
+pattern(A) ::= pattern(L) BAR pattern(R).           { A = syntax_either(p, L, R); }
+pattern(A) ::= pattern(L) PLUS|MINUS(K) pattern(R). { A = syntax_arithmetic(p, L, K, R); }
+pattern(A) ::= pattern(L) STAR|SLASH(K) pattern(R). { A = syntax_arithmetic(p, L, K, R); }
+pattern(A) ::= pattern(L) AT pattern(R).            { A = syntax_node(p, EXPR_AS, L, R, NULL); }
+pattern(A) ::= MINUS(K) pattern(P). [AT]            { A = syntax_prefix(p, EXPR_NEGATE, K, P); }
+pattern(A) ::= NOT(K) pattern(P). [AT]              { A = syntax_prefix(p, EXPR_NOT, K, P); }
+pattern(A) ::= SHARED(K) pattern(P). [AT]           { A = syntax_prefix(p, EXPR_SHARED, K, P); }
+pattern(A) ::= CONST(K) pattern(P). [AT]            { A = syntax_prefix(p, EXPR_CONST, K, P); }
+pattern(A) ::= TILDE(K) pattern(P). [AT]            { A = syntax_prefix(p, EXPR_NEAR, K, P); }
+
+%type patterns {ExprList}
+patterns(A) ::= pattern(P).                   { A = syntax_one(p, P); }
+patterns(A) ::= patterns(L) COMMA pattern(P). { A = syntax_add(p, L, P); }
+
+optional(A) ::= pattern(A).
+optional(A) ::= pattern(P) QUESTION(Z). { A = syntax_optional(p, P, Z); }
+pattern_item(A) ::= optional(A).
+pattern_item(A) ::= STAR(K) pattern(P). { A = syntax_prefix(p, EXPR_SPLAT, K, P); }
+%type pattern_items {ExprList}
+pattern_items(A) ::= pattern_item(P).                        { A = syntax_one(p, P); }
+pattern_items(A) ::= pattern_items(L) COMMA pattern_item(P). { A = syntax_add(p, L, P); }
+
+pattern_argument(A) ::= pattern_item(A).
+pattern_argument(A) ::= NAME(N) ASSIGN optional(P). { A = syntax_attr(p, N, P); }
+pattern_argument(A) ::= STARS(K) name(N).           { A = syntax_prefix(p, EXPR_REST, K, N); }
+%type pattern_arguments {ExprList}
+pattern_arguments(A) ::= . { A = NO_ITEMS; }
+pattern_arguments(A) ::= pattern_argument_list(A) comma.
+%type pattern_argument_list {ExprList}
+pattern_argument_list(A) ::= pattern_argument(P). { A = syntax_one(p, P); }
+pattern_argument_list(A) ::= pattern_argument_list(L) COMMA pattern_argument(P).
+    { A = syntax_add(p, L, P); }
+
+// Expressions
+
+expr(A) ::= literal(A).
+expr(A) ::= reference(A).
+expr(A) ::= callee(F) LPAREN arguments(L) RPAREN(Z). { A = syntax_call(p, F, L, Z); }
+expr(A) ::= LPAREN(K) expr(E) RPAREN(Z).             { A = syntax_group(K, E, Z); }
+expr(A) ::= LBRACKET(K) RBRACKET(Z).                 { A = syntax_list(p, K, NO_ITEMS, Z); }
+expr(A) ::= LBRACKET(K) items(L) comma RBRACKET(Z).  { A = syntax_list(p, K, L, Z); }
+expr(A) ::= LBRACKET(K) expr(E) FOR loop_names(N) IN expr(L) filter(C) RBRACKET(Z).
+    { A = syntax_group(K, syntax_comprehension(p, E, N, L, C), Z); }
+expr(A) ::= expr(L) LBRACKET expr(I) RBRACKET(Z).
+    { A = syntax_until(syntax_node(p, EXPR_INDEX, L, I, NULL), Z); }
+expr(A) ::= expr(L) LBRACKET bound(I) COLON bound(J) RBRACKET(Z).
+    { A = syntax_until(syntax_node(p, EXPR_SLICE, L, I, J), Z); }
+expr(A) ::= MINUS(K) expr(E). [AT]                        { A = syntax_prefix(p, EXPR_NEGATE, K, E); }
+expr(A) ::= expr(L) STAR|SLASH|SLASHES|PERCENT(K) expr(R). { A = syntax_arithmetic(p, L, K, R); }
+expr(A) ::= expr(L) PLUS|MINUS(K) expr(R).                { A = syntax_arithmetic(p, L, K, R); }
+expr(A) ::= expr(L) OTHERWISE expr(R).                    { A = syntax_node(p, EXPR_ELSE, L, R, NULL); }
+expr(A) ::= expr(L) EQUAL|NOT_EQUAL|LESS|LESS_EQUAL|GREATER|GREATER_EQUAL|IN(K) expr(R).
+    { A = syntax_compare(p, L, K, R); }
+expr(A) ::= expr(L) NOT(K) IN expr(R). [IN] { A = syntax_compare(p, L, K, R); }
+expr(A) ::= NOT(K) expr(E).                 { A = syntax_prefix(p, EXPR_NOT, K, E); }
+expr(A) ::= expr(L) AND expr(R).            { A = syntax_node(p, EXPR_AND, L, R, NULL); }
+expr(A) ::= expr(L) OR expr(R).             { A = syntax_node(p, EXPR_OR, L, R, NULL); }
+expr(A) ::= IF(K) expr(C) THEN expr(T) ELSE expr(E).
+    { A = syntax_from(K, syntax_node(p, EXPR_IF, C, T, E)); }
+
+callee(A) ::= reference(A).
+callee(A) ::= ALL(K). { A = syntax_name(p, K); }
+bound(A) ::= . { A = NULL; }
+bound(A) ::= expr(A).
+filter(A) ::= .           { A = NULL; }
+filter(A) ::= IF expr(C). { A = C; }
+
+%type exprs {ExprList}
+exprs(A) ::= expr(E).                { A = syntax_one(p, E); }
+exprs(A) ::= exprs(L) COMMA expr(E). { A = syntax_add(p, L, E); }
+
+item(A) ::= expr(A).
+item(A) ::= STAR(K) expr(E). { A = syntax_prefix(p, EXPR_SPLAT, K, E); }
+%type items {ExprList}
+items(A) ::= item(E).                { A = syntax_one(p, E); }
+items(A) ::= items(L) COMMA item(E). { A = syntax_add(p, L, E); }
+
+argument(A) ::= item(A).
+argument(A) ::= NAME(N) ASSIGN expr(E). { A = syntax_attr(p, N, E); }
+argument(A) ::= STARS(K) expr(E).       { A = syntax_prefix(p, EXPR_REST, K, E); }
+%type arguments {ExprList}
+arguments(A) ::= . { A = NO_ITEMS; }
+arguments(A) ::= argument_list(A) comma.
+%type argument_list {ExprList}
+argument_list(A) ::= argument(E).                        { A = syntax_one(p, E); }
+argument_list(A) ::= argument_list(L) COMMA argument(E). { A = syntax_add(p, L, E); }
+
+// Names and literals
+
+name(A) ::= NAME(N). { A = syntax_name(p, N); }
+reference(A) ::= name(A).
+reference(A) ::= NAME(D) SCOPE NAME|STRING(N). { A = syntax_qualified(p, D, N); }
+%type names {ExprList}
+names(A) ::= name(N).                { A = syntax_one(p, N); }
+names(A) ::= names(L) COMMA name(N). { A = syntax_add(p, L, N); }
+%type loop_names {ExprList}
+loop_names(A) ::= names(A).
+loop_names(A) ::= LPAREN names(L) RPAREN. { A = L; }
+
+target(A) ::= name(A).
+target(A) ::= name(N) QUESTION(Z). { A = syntax_optional(p, N, Z); }
+target(A) ::= STAR(K) name(N).     { A = syntax_prefix(p, EXPR_SPLAT, K, N); }
+%type targets {ExprList}
+targets(A) ::= target(T).                  { A = syntax_one(p, T); }
+targets(A) ::= targets(L) COMMA target(T). { A = syntax_add(p, L, T); }
+
+literal(A) ::= number(A).
+literal(A) ::= string(A).
+literal(A) ::= TRUE|FALSE|NONE(K). { A = syntax_literal(p, K); }
+number(A) ::= INTEGER|REAL(K).     { A = syntax_literal(p, K); }
+string(A) ::= STRING(K).           { A = syntax_literal(p, K); }
+integer(A) ::= INTEGER(N).          { A = syntax_literal(p, N); }
+integer(A) ::= MINUS(K) INTEGER(N). { A = syntax_prefix(p, EXPR_NEGATE, K, syntax_literal(p, N)); }
+%type integers {ExprList}
+integers(A) ::= integer(N).                   { A = syntax_one(p, N); }
+integers(A) ::= integers(L) COMMA integer(N). { A = syntax_add(p, L, N); }
+
+comma ::= .
+comma ::= COMMA.
