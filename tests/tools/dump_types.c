@@ -1,4 +1,4 @@
-/* Prints what inference knows of models, for tests and for scripts/measure_shapes.py.
+/* Prints what inference knows of models, for tests and for tests/shapes.py.
  *
  * It reads one path a line from standard input, and answers each with a line of JSON:
  *   {"values": {NAME: TYPE, ...}, "nested": {...}, "unstable": N, "microseconds": N}

@@ -1,6 +1,8 @@
 /* Inference for operators that work element by element, with the arithmetic of shapes. */
 #include "ops/infer/step.h"
 
+#include <math.h>
+
 static Dim dim_of_truth(Truth truth) {
     return truth == MAYBE ? dim_unknown() : dim_of(truth == YES);
 }
@@ -177,11 +179,27 @@ static void infer_clip(Step *step) {
         infer_transform(step);
 }
 
+/* Exporters spell some integers as float constants that they then cast. */
+static void cast_whole_floats(Step *step) {
+    const Tensor *tensor = step_constant(step, 0);
+    DType dtype = step_out(step, 0)->dtype;
+    if (!tensor || !dtype_is_float(tensor->dtype) || !dtype_is_integer(dtype))
+        return;
+    int count;
+    Dim *items = step_new_contents(step, 0, &count);
+    for (int i = 0; i < count; i++) {
+        double number = tensor_float(tensor, (size_t)i);
+        if (fabs(number) < 0x1p53 && number == floor(number))
+            items[i] = fit_to_dtype(dim_of((int64_t)number), dtype);
+    }
+}
+
+/* CastLike too. The first version of Cast named the type in a string. */
 static void infer_cast(Step *step) {
-    /* The first version named the type in a string. */
-    if (step->version >= 6)
+    if (step->node->op == OP_Cast && step->version >= 6)
         step_set_dtype(step, "to", DTYPE_UNKNOWN);
     infer_transform(step);
+    cast_whole_floats(step);
 }
 
 static void infer_bit_cast(Step *step) {
@@ -264,7 +282,6 @@ const InferRule infer_elementwise_rules[OP_STANDARD_COUNT] = {
     [OP_ThresholdedRelu] = infer_same_shape,
 
     [OP_Abs] = infer_transform,
-    [OP_CastLike] = infer_transform,
     [OP_Neg] = infer_transform,
     [OP_Not] = infer_transform,
     [OP_Relu] = infer_transform,
@@ -298,6 +315,7 @@ const InferRule infer_elementwise_rules[OP_STANDARD_COUNT] = {
 
     [OP_BitCast] = infer_bit_cast,
     [OP_Cast] = infer_cast,
+    [OP_CastLike] = infer_cast,
     [OP_Clip] = infer_clip,
     [OP_DequantizeLinear] = infer_dequantize,
     [OP_Dropout] = infer_dropout,

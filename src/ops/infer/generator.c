@@ -78,17 +78,17 @@ static void infer_size(Step *step) {
 }
 
 /* Unknown where single and double precision count differently. */
-static Dim float_range_length(const Node *node) {
+static Dim float_range_length(const Step *step) {
     double operands[3];
     for (size_t i = 0; i < 3; i++) {
-        const Tensor *tensor = node_input(node, i) ? node_input(node, i)->constant : NULL;
+        const Tensor *tensor = step_constant(step, i);
         if (!tensor || tensor->count != 1 || !dtype_is_float(tensor->dtype))
             return dim_unknown();
         operands[i] = tensor_float(tensor, 0);
     }
     if (operands[2] == 0)
         return dim_unknown();
-    DType dtype = node_input(node, 0)->constant->dtype;
+    DType dtype = step_constant(step, 0)->dtype;
     double span = operands[1] - operands[0];
     double length = ceil(span / operands[2]);
     double rough = dtype_round(dtype, span) / operands[2];
@@ -101,7 +101,7 @@ static Dim float_range_length(const Node *node) {
 static void infer_range(Step *step) {
     DimPool *pool = step->pool;
     if (dtype_is_float(step_out(step, 0)->dtype)) {
-        STEP_SET_SHAPE(step, 0, float_range_length(step->node));
+        STEP_SET_SHAPE(step, 0, float_range_length(step));
         return;
     }
     Dim start = step_scalar(step, 0);

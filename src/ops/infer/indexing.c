@@ -143,7 +143,7 @@ static void infer_one_hot(Step *step) {
     for (int i = 0; i < rank; i++)
         dims[i + (i >= axis)] = step_dim(step, 0, i);
     dims[axis] = step_scalar(step, 1);
-    const Tensor *depth = node_input(step->node, 1) ? node_input(step->node, 1)->constant : NULL;
+    const Tensor *depth = step_constant(step, 1);
     if (depth && depth->count == 1 && dtype_is_float(depth->dtype)) {
         double number = tensor_float(depth, 0);
         dims[axis] = number >= 0 && number < 0x1p53 ? dim_of((int64_t)number) : dim_unknown();
@@ -183,10 +183,24 @@ static void infer_unique(Step *step) {
         STEP_SET_SHAPE(step, 2, type_size(step->pool, step_in(step, 0)));
 }
 
+/* Old exporters write arange(n) as the NonZero of n ones. */
+static bool is_all_ones(const Value *value) {
+    const Node *producer = value ? value->producer : NULL;
+    const Attr *fill =
+        producer && producer->op == OP_ConstantOfShape ? node_attr(producer, "value") : NULL;
+    if (!fill || fill->reference || fill->kind != ATTR_TENSOR || fill->tensor->count != 1)
+        return false;
+    DType dtype = fill->tensor->dtype;
+    return (dtype_is_float(dtype) || dtype_has_contents(dtype)) &&
+           tensor_float(fill->tensor, 0) == 1;
+}
+
 static void infer_non_zero(Step *step) {
+    Dim count = is_all_ones(node_input(step->node, 0)) ? type_size(step->pool, step_in(step, 0))
+                                                       : dim_unknown();
     /* For a scalar, ONNX Runtime gives one row and the specification none. */
     int rank = step_rank(step, 0);
-    STEP_SET_SHAPE(step, 0, rank > 0 ? dim_of(rank) : dim_unknown(), dim_unknown());
+    STEP_SET_SHAPE(step, 0, rank > 0 ? dim_of(rank) : dim_unknown(), count);
 }
 
 static void infer_non_max_suppression(Step *step) {

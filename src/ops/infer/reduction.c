@@ -93,16 +93,17 @@ static void infer_mat_mul(Step *step) {
 static void infer_gemm(Step *step) {
     int flip_a = step_int(step, "transA", 0) != 0;
     int flip_b = step_int(step, "transB", 0) != 0;
-    /* Since opset 29, an A that is not transposed may have any number of leading axes. */
-    int rank = step->version >= 29 && !flip_a ? step_rank(step, 0) : 2;
+    int rank = step->version >= 29 ? step_rank(step, 0) : 2;
     step_require_rank(step, 1, 2, 2);
     if (rank < 0 || !step_require(step, rank > 0) || !step_require_rank(step, 0, rank, rank))
         return;
     step_require_rank(step, 2, 0, rank);
-    step_agree(step, step_dim(step, 0, flip_a ? 0 : -1), step_dim(step, 1, flip_b));
     Dim *dims = step_set_rank(step, 0, rank);
+    for (int i = 0; i < rank; i++)
+        dims[i] = step_dim(step, 0, flip_a && rank > 1 && i >= rank - 2 ? 2 * rank - 3 - i : i);
+    step_agree(step, dims[rank - 1], step_dim(step, 1, flip_b));
+    dims[rank - 1] = step_dim(step, 1, !flip_b);
     for (int i = 0; i < rank; i++) {
-        dims[i] = i == rank - 1 ? step_dim(step, 1, !flip_b) : step_dim(step, 0, i + flip_a);
         Dim bias = step_dim(step, 2, i - rank);
         if (dim_equal(step->pool, bias, dim_of(1)) == NO)
             dims[i] = step_agree(step, dims[i], bias);

@@ -224,8 +224,7 @@ static double scale_at(Step *step, int index, int count) {
     const Attr *attr = step_attr(step, "scales", ATTR_FLOATS);
     if (attr)
         return step_require(step, attr->count == (size_t)count) ? attr->floats[index] : NAN;
-    const Value *input = node_input(step->node, step->version < 11 ? 1 : 2);
-    const Tensor *scales = input ? input->constant : NULL;
+    const Tensor *scales = step_constant(step, step->version < 11 ? 1 : 2);
     if (!scales || scales->dtype != DTYPE_FLOAT ||
         !step_require(step, scales->count == (size_t)count))
         return NAN;

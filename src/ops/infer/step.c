@@ -80,6 +80,11 @@ static Dim *unknown_dims(Arena *arena, int count) {
     return dims;
 }
 
+const Tensor *step_constant(const Step *step, size_t input) {
+    const Value *value = node_input(step->node, input);
+    return value ? value->constant : NULL;
+}
+
 DimList step_elements(Step *step, size_t input) {
     const Value *value = node_input(step->node, input);
     if (!value)

@@ -63,6 +63,8 @@ Dim step_dim(const Step *step, size_t input, int axis);
 Dim step_product(const Step *step, size_t input, int from, int to);
 /* Marks the node invalid if the input's rank is known and out of this range. */
 bool step_require_rank(Step *step, size_t input, int lowest, int highest);
+/* NULL unless the input is a constant. */
+const Tensor *step_constant(const Step *step, size_t input);
 DimList step_elements(Step *step, size_t input);
 /* The only element of an input, or unknown. */
 Dim step_scalar(Step *step, size_t input);
