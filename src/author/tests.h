@@ -15,4 +15,8 @@ Model *test_build(Context *context, const RuleSet *rules, const Decl *test, int6
 void test_run(Context *context, const RuleSet *rules, const Decl *test, int64_t opset,
               const Observer *observer);
 
+/* Fails with STATUS_RULES and a diagnostic. `help` may be NULL. */
+_Noreturn void test_fail(Context *context, Span span, const char *help, const char *format, ...)
+    PRINTF_LIKE(4);
+
 #endif

@@ -154,6 +154,13 @@ static inline Value *node_input(const Node *node, size_t index) {
 static inline Value *node_output(const Node *node, size_t index) {
     return index < node->output_count ? node->outputs[index] : NULL;
 }
+/* The first that is not omitted, or NULL. */
+static inline Value *node_first_output(const Node *node) {
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            return node->outputs[i];
+    return NULL;
+}
 static inline bool node_is_results(const Node *node) {
     return node == node->graph->results;
 }

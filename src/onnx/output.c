@@ -75,7 +75,7 @@ static bool create_as(Output *output, const char *name) {
 }
 
 static void take_temporary_name(Output *output, bool (*take)(Output *, const char *)) {
-    const char *folder = path_folder(&output->arena, output->path);
+    const char *folder = folder_of_path(&output->arena, output->path);
     interrupts_hold(&output->interrupts);
     for (unsigned attempt = 0; !output->temporary; attempt++) {
         const char *name =
@@ -110,7 +110,7 @@ static void start_file(Output *output, const char *path) {
     output->path = arena_strdup(&output->arena, path);
 #ifdef O_TMPFILE
     if (access("/proc/self/fd", X_OK) == 0)
-        output->descriptor = open(path_folder(&output->arena, path),
+        output->descriptor = open(folder_of_path(&output->arena, path),
                                   O_TMPFILE | O_WRONLY | O_CLOEXEC, NEW_FILE_MODE);
 #endif
     if (output->descriptor < 0)

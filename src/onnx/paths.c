@@ -11,7 +11,7 @@
 
 enum { MAX_LINKS = 40 };
 
-const char *path_folder(Arena *arena, const char *path) {
+const char *folder_of_path(Arena *arena, const char *path) {
     const char *slash = strrchr(path, '/');
     if (!slash)
         return ".";
@@ -23,7 +23,7 @@ const char *path_leaf(const char *path) {
     return slash ? slash + 1 : path;
 }
 
-const char *path_join(Arena *arena, const char *folder, const char *name) {
+const char *path_in_folder(Arena *arena, const char *folder, const char *name) {
     if (strcmp(folder, ".") == 0)
         return name;
     return arena_printf(arena, "%s/%s", strcmp(folder, "/") == 0 ? "" : folder, name);
@@ -41,7 +41,8 @@ const char *path_follow(Arena *arena, const char *path) {
         if (size <= 0)
             return path;
         const char *target = arena_string(arena, buffer, (size_t)size);
-        path = target[0] == '/' ? target : path_join(arena, path_folder(arena, path), target);
+        path =
+            target[0] == '/' ? target : path_in_folder(arena, folder_of_path(arena, path), target);
     }
     return NULL;
 }

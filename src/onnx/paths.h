@@ -5,9 +5,9 @@
 #include "base/arena.h"
 
 /* "." for a path that has no slash. */
-const char *path_folder(Arena *arena, const char *path);
+const char *folder_of_path(Arena *arena, const char *path);
 const char *path_leaf(const char *path);
-const char *path_join(Arena *arena, const char *folder, const char *name);
+const char *path_in_folder(Arena *arena, const char *folder, const char *name);
 /* With every link resolved; or NULL, with errno set. */
 const char *path_real(Arena *arena, const char *path);
 /* What a chain of links ends at, which need not exist; or NULL if it never ends. */

@@ -73,7 +73,7 @@ static bool belongs_to_model(Reader *reader, const char *real) {
         return true;
     const Input *file = reader->model->source->file;
     const char *model = file && file->path ? path_real(scratch, file->path) : NULL;
-    return model && lies_under(real, path_folder(scratch, model));
+    return model && lies_under(real, folder_of_path(scratch, model));
 }
 
 static const char *locate(Reader *reader, const char *location) {
@@ -82,7 +82,7 @@ static const char *locate(Reader *reader, const char *location) {
     if (location[0] == '/' || climbs(location))
         fail_file(reader, location, "a location must be a relative path with no '..'");
     const char *real =
-        path_real(reader->arena, path_join(&reader->scratch, reader->folder, location));
+        path_real(reader->arena, path_in_folder(&reader->scratch, reader->folder, location));
     if (!real)
         fail_file(reader, location, strerror(errno));
     if (!belongs_to_model(reader, real))

@@ -141,7 +141,7 @@ static void read_inputs(Reader *reader, Scope *scope, const BytesList *messages)
     for (size_t i = 0; i < messages->count; i++) {
         Bytes name;
         Declaration *declaration = read_declaration(reader, messages->items[i], &name);
-        Value *value = scope_find(reader, scope, name);
+        Value *value = scope_lookup(reader, scope, name);
         bool is_stored = value && !value->source;
         if (is_stored) {
             const Tensor *tensor = value->constant ? value->constant : value->initial;
@@ -221,7 +221,7 @@ void read_main_graph(Reader *reader, Bytes message, const BytesList *trained) {
     Scope scope = {.graph = reader->model->graph};
     read_graph(reader, &scope, message);
     for (size_t i = 0; i < trained->count; i++) {
-        Value *value = scope_find(reader, &scope, trained->items[i]);
+        Value *value = scope_lookup(reader, &scope, trained->items[i]);
         if (value && !value->producer)
             make_variable(value);
     }

@@ -142,7 +142,7 @@ Model *onnx_read_file(Context *context, const char *path) {
     if (!file)
         context_fail(context, STATUS_FILE, "can't read %s: %s", label,
                      errno == EISDIR ? "it is a folder" : strerror(errno));
-    return read_model(model, file->bytes, file, file->path ? path_folder(arena, path) : NULL,
+    return read_model(model, file->bytes, file, file->path ? folder_of_path(arena, path) : NULL,
                       label);
 }
 

@@ -82,7 +82,7 @@ const Bytes *reader_strings(Reader *reader, Bytes message, uint32_t tag, size_t 
 
 /* scope.c */
 /* Looks in this scope alone. */
-Value *scope_find(Reader *reader, const Scope *scope, Bytes name);
+Value *scope_lookup(Reader *reader, const Scope *scope, Bytes name);
 Value *scope_find_outward(Reader *reader, const Scope *scope, Bytes name);
 /* The same for a name that a node or an output reads, which must be defined. */
 Value *scope_resolve(Reader *reader, Scope *scope, Bytes name);

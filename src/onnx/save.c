@@ -95,7 +95,7 @@ static const char *wanted_data_path(Saving *saving, const char *model_path) {
     Arena *arena = &saving->writer.arena;
     const char *name = saving->requested ? saving->requested
                                          : arena_printf(arena, "%s.data", path_leaf(saving->path));
-    const char *path = path_join(arena, path_folder(arena, model_path), name);
+    const char *path = path_in_folder(arena, folder_of_path(arena, model_path), name);
     const Input *input = writer_source_file(&saving->writer);
     if (strcmp(name, path_leaf(saving->path)) == 0 || path_same_file(path, model_path) ||
         strcmp(name, path_leaf(model_path)) == 0 ||
@@ -115,8 +115,8 @@ static const char *wanted_data_path(Saving *saving, const char *model_path) {
 static const char *model_path_for_data(Saving *saving) {
     Arena *arena = &saving->writer.arena;
     const char *target = path_follow(arena, saving->path);
-    bool is_beside =
-        target && path_same_file(path_folder(arena, target), path_folder(arena, saving->path));
+    bool is_beside = target && path_same_file(folder_of_path(arena, target),
+                                              folder_of_path(arena, saving->path));
     return is_beside ? target : saving->path;
 }
 

@@ -14,7 +14,7 @@ static uint64_t hash_name(Bytes key) {
     return hash_bytes(key.data, key.size, 0);
 }
 
-Value *scope_find(Reader *reader, const Scope *scope, Bytes name) {
+Value *scope_lookup(Reader *reader, const Scope *scope, Bytes name) {
     Bytes key = reader_key(reader, name);
     return table_find(&scope->values, hash_name(key), has_name, &key);
 }

@@ -17,12 +17,12 @@ struct Run {
     bool changed;
     struct Agenda *agenda;        /* The worklists of the current phase, or NULL. */
     void *pass_state[PASS_COUNT]; /* Each pass's own, NULL at first. */
-    NodeList stale;               /* Nodes whose inputs changed, to infer again. */
     ValueList orphans;            /* Values that lost a use. */
-    Map parameters;               /* By name. */
+    Map interface; /* The main graph's values whose names must stay, once a parameter is made. */
+    bool types_changed; /* A lossy rule has made the inferred types false. */
 };
 
-/* An edit is any number of the next five calls, and then run_settle or run_fired. */
+/* An edit is any number of these calls, and then run_settle or run_fired. */
 
 /* Whether giving `from`'s place to `to` takes an Identity, since `from`'s name must stay and `to`
  * can't take it. */
@@ -35,10 +35,14 @@ void run_replace(Run *run, Value *from, Value *to);
 void run_added(Run *run, Node *node);
 /* Removes a node whose outputs are unused. What only it read goes too, at run_settle. */
 void run_remove(Run *run, Node *node);
+/* Points one use at another value, with no regard for names. */
+void run_redirect(Run *run, Use *use, Value *to);
+/* Has the users of a value inferred and visited again. */
+void run_touch_users(Run *run, const Value *value);
 /* Queues a node to be visited again. */
 void run_queue(Run *run, Node *node);
 
-/* Removes what the edit left unused, and refines the types downstream. */
+/* Removes what the edit left unused. Types downstream are refined when their nodes are visited. */
 void run_settle(Run *run);
 /* The same, for an edit that counts as a firing. */
 void run_fired(Run *run, const Firing *firing);

@@ -4,6 +4,7 @@
 
 #include "ops/ops.h"
 #include "vm/ruleset.h"
+#include "vm/term.h"
 
 typedef struct Vm Vm;
 typedef struct Observer Observer; /* See observer.h. */
@@ -17,5 +18,67 @@ typedef struct Setting {
 /* Links the model to the rule set's operators. It is not inferred yet. */
 Vm *vm_new(const RuleSet *rules, Model *model, const Setting *settings, size_t setting_count);
 Ops *vm_ops(const Vm *vm);
+void vm_observe(Vm *vm, const Observer *observer);
+/* How much larger than its inputs a computed constant may be. */
+void vm_set_fold_limit(Vm *vm, size_t bytes);
+/* Says that the model has changed a good deal, so that what the VM has noted about it is worth
+ * noting again. Nothing goes wrong without this call, but a rule may fail to fire. */
+void vm_refresh(Vm *vm);
+
+typedef struct MatchedNode {
+    Node *node;
+    bool shared;
+} MatchedNode;
+
+typedef struct Replacement {
+    Value *from;
+    Value *to; /* May be staged. NULL for `none`. */
+} Replacement;
+
+/* A rule that has reached its end. Valid only during the call that receives it. */
+typedef struct Match {
+    const Decl *rule; /* The instance. */
+    Value *root;
+    const MatchedNode *nodes; /* In the order matched. One may come twice. */
+    size_t node_count;
+    const Replacement *replacements;
+    size_t replacement_count;
+    bool each;
+    const Term *variables; /* By Variable.slot. Only those that the rule has bound are set. */
+} Match;
+
+typedef enum Verdict {
+    VERDICT_ACCEPT,
+    VERDICT_DECLINE, /* Back up, and try to match another way. */
+    VERDICT_STOP,    /* End the attempt without a match. */
+} Verdict;
+
+/* May edit the model, if it then accepts. Before declining it tells the observer why. */
+typedef Verdict (*OnMatch)(void *data, const Match *match);
+
+/* Tries a rule at a value, and returns whether `on_match` accepted. An attempt that passes one of
+ * the VM's limits fails with STATUS_RULES. */
+bool vm_match(Vm *vm, const Code *rule, Value *root, OnMatch on_match, void *data);
+/* For an OnMatch that is about to decline or stop. `reason` is needed only while observed. */
+void vm_note_declined(Vm *vm, const char *reason);
+bool vm_is_observed(const Vm *vm);
+/* Fails with STATUS_RULES and a diagnostic at what the VM is running, which names the rule. */
+_Noreturn void vm_fail(Vm *vm, const char *format, ...) PRINTF_LIKE(2);
+
+/* Staged values last until the attempt that made them ends. Outside an attempt they last until
+ * vm_release_staged. */
+void vm_release_staged(Vm *vm);
+
+/* Computes a staged value whose inputs are all constant, and sets its Value.constant. NO: it
+ * overflows, so the rule must not fire. MAYBE: it stays a node. Any constant gives YES. */
+Truth vm_compute(Vm *vm, Value *value);
+/* The call that staged a node. */
+const Expr *vm_call_of(const Node *staged);
+/* Whether a staged node of a declared operator meets its `requires`. If not, `*unmet` is the
+ * clause. True for a standard operator. */
+bool vm_meets_requires(Vm *vm, const Node *staged, const Expr **unmet);
+/* Stages what a node of a declared operator means, and sets a value, or NULL, for each of its
+ * outputs. False when there is no `means`, or it can't be evaluated for this node. */
+bool vm_stage_means(Vm *vm, const Node *node, Value **outputs);
 
 #endif

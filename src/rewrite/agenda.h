@@ -1,0 +1,54 @@
+/* The worklists of one phase: which node to visit next, and with which rules. */
+#ifndef RWC_REWRITE_AGENDA_H
+#define RWC_REWRITE_AGENDA_H
+
+#include "rewrite/run.h"
+
+/* One instance of a rule, or one of the engine's passes. */
+typedef struct Entry {
+    const Decl *rule;
+    const Code *code; /* NULL for a pass. */
+    size_t sequence;  /* The order of loading. */
+} Entry;
+
+typedef VECTOR(Entry) EntryList;
+
+/* The rules of one priority, and their worklist. */
+typedef struct Level {
+    int64_t priority;
+    EntryList *by_op;    /* The rules rooted at each operator. */
+    EntryList anywhere;  /* Passes, and rules that any value may match. */
+    size_t cursor;       /* How far the round has come through Agenda.round. */
+    NodeList again;      /* Nodes to visit before going on with it, the next one last. */
+    VECTOR(bool) queued; /* By Node.id: in either. */
+} Level;
+
+typedef struct Agenda {
+    Context *context;
+    Arena arena;
+    bool outputs_first;
+    VECTOR(Level) levels; /* The highest priority first. */
+    NodeList round;       /* Every node, as of the round's start. A graph's `results` stands for
+                             its inputs and initializers. */
+    NodeList pending;     /* Queued by the current edit. */
+    VECTOR(bool) stale;   /* By Node.id: its inputs changed since it was inferred. */
+} Agenda;
+
+bool runs_in_phase(const Decl *rule, Phase phase);
+
+void agenda_start(Agenda *agenda, const Run *run, Phase phase);
+void agenda_free(Agenda *agenda);
+
+/* Queues every node at every level. */
+void agenda_begin_round(Agenda *agenda, Model *model);
+/* NULL when the round is over. */
+Node *agenda_next(Agenda *agenda, const Level **level);
+
+/* Queues a node, from the next agenda_flush on. Call it for inputs before their users. */
+void agenda_add(Agenda *agenda, Node *node);
+void agenda_flush(Agenda *agenda);
+void agenda_mark_stale(Agenda *agenda, const Node *node);
+/* Whether the node was stale. It no longer is. */
+bool agenda_take_stale(Agenda *agenda, const Node *node);
+
+#endif

@@ -1,0 +1,230 @@
+/* Carrying out a plan that has passed its checks. Nothing here can decline. */
+#include "graph/edit.h"
+#include "rewrite/builder.h"
+#include "rewrite/once.h"
+#include "rewrite/plan.h"
+
+#include <stdlib.h>
+
+typedef struct Work {
+    Plan *plan;
+    Run *run;
+    Builder builder;
+    NodeList built;
+    VECTOR(Renaming) replaced;
+} Work;
+
+/* The matched node with the same operator, or else the one that the new node replaces. */
+static const Node *forerunner_of(const Plan *plan, const Node *staged, bool *is_helper) {
+    const Node *replaced = NULL;
+    for (size_t i = 0; i < plan->changes.count && i < staged->output_count && !replaced; i++)
+        if (plan->changes.items[i].to->producer == staged)
+            replaced = plan->changes.items[i].from->producer;
+    if (replaced && replaced->op == staged->op)
+        return replaced;
+    /* In a large match, the first few nodes are as good a guess as any. */
+    for (size_t i = 0; i < plan->match->node_count && i < 64; i++)
+        if (plan->match->nodes[i].node->op == staged->op)
+            return plan->match->nodes[i].node;
+    *is_helper = !replaced;
+    return replaced ? replaced : plan->changes.items[0].from->producer;
+}
+
+static void name_node(const Plan *plan, Node *node, const Node *staged) {
+    bool is_helper = false;
+    const Node *forerunner = forerunner_of(plan, staged, &is_helper);
+    if (!forerunner)
+        return;
+    node->source = forerunner->source;
+    node->name = forerunner->name;
+    if (is_helper && *node->name)
+        node->name = arena_printf(&plan->run->model->arena, "%s/%s", node->name, node->op_type);
+}
+
+static void mark_built(Work *work, Value *value) {
+    const Plan *plan = work->plan;
+    once_inherit(work->run, value, plan->match->root);
+    once_inherit(work->run, value, plan->changes.items[0].from);
+    if (plan->rule && plan->rule->rule.once)
+        once_mark(work->run, value, plan->rule);
+}
+
+/* Lists the new nodes, with no inputs yet, and returns where they start in `built`. */
+static size_t place_nodes(Work *work, bool move_real) {
+    const Plan *plan = work->plan;
+    size_t first = work->built.count;
+    for (size_t i = 0; i < plan->order.count; i++) {
+        Node *next = plan->order.items[i];
+        if (next->staged) {
+            Node *node = builder_node(&work->builder, plan->lowered[next->id]);
+            name_node(plan, node, next);
+            ARENA_PUSH(&work->run->scratch, &work->built, node);
+        } else if (move_real) {
+            node_place_after(next, work->builder.after);
+            work->builder.after = next;
+        }
+    }
+    return first;
+}
+
+static void connect_nodes(Work *work, size_t first) {
+    const Plan *plan = work->plan;
+    for (size_t i = 0; i < plan->order.count; i++) {
+        if (!plan->order.items[i]->staged)
+            continue;
+        Node *node = work->built.items[first++];
+        builder_connect(&work->builder, node, plan->lowered[plan->order.items[i]->id]);
+        for (size_t j = 0; j < node->output_count; j++)
+            if (node->outputs[j])
+                mark_built(work, node->outputs[j]);
+    }
+}
+
+static void retype(Run *run, ValueList *work, Value *value) {
+    if (!value || value->retyped)
+        return;
+    value->retyped = true;
+    value->declared = NULL;
+    ARENA_PUSH(&run->scratch, work, value);
+}
+
+/* After a lossy rewrite, what the file declares downstream of a value may be false. */
+static void retype_downstream(Run *run, Value *value) {
+    ValueList work = {0};
+    if (value->is_input)
+        ARENA_PUSH(&run->scratch, &work, value);
+    else
+        retype(run, &work, value);
+    while (work.count > 0) {
+        FOR_EACH_USE (use, work.items[--work.count]) {
+            const Node *user = node_is_results(use->node) ? use->node->graph->owner : use->node;
+            for (size_t i = 0; user && i < user->output_count; i++)
+                retype(run, &work, user->outputs[i]);
+            FOR_EACH_SUBGRAPH (subgraph, use->node)
+                for (size_t i = 0; i < subgraph->inputs.count; i++)
+                    retype(run, &work, subgraph->inputs.items[i]);
+        }
+    }
+    run->types_changed = true;
+}
+
+/* Whether what was inferred from the old value holds of the new one. */
+static bool keeps_type(const Plan *plan, const Replacement *change) {
+    if (!plan->rule || !plan->rule->rule.lossy)
+        return true;
+    const Type *old = &change->from->type;
+    const Type *type = &change->to->type;
+    bool same = dtype_is_float(old->dtype) && !change->from->constant &&
+                old->dtype == type->dtype && old->has_rank && type->has_rank &&
+                old->rank == type->rank;
+    for (int i = 0; same && i < old->rank; i++)
+        same = dim_same(old->dims[i], type->dims[i]);
+    return same;
+}
+
+static Value *new_value_for(Work *work, const Replacement *change) {
+    Value *to = builder_value(&work->builder, change->to);
+    if (change->to->staged && to->producer && keeps_type(work->plan, change))
+        to->type = change->from->type;
+    if (work->plan->rule && work->plan->rule->rule.once) {
+        once_mark(work->run, change->from, work->plan->rule);
+        once_mark(work->run, to, work->plan->rule);
+    }
+    ARENA_PUSH(&work->run->scratch, &work->replaced, (Renaming){change->from->name, to});
+    if (!keeps_type(work->plan, change))
+        retype_downstream(work->run, change->from);
+    return to;
+}
+
+/* The new nodes get their inputs last, so that those which read an old value go on reading it. */
+static void replace_all(Work *work) {
+    place_nodes(work, true);
+    for (size_t i = 0; i < work->plan->changes.count; i++) {
+        const Replacement *change = &work->plan->changes.items[i];
+        run_replace(work->run, change->from, new_value_for(work, change));
+    }
+    connect_nodes(work, 0);
+}
+
+/* A use, and when its node runs in the value's graph. */
+typedef struct TimedUse {
+    Use *use;
+    uint64_t order;
+} TimedUse;
+
+static int by_time(const void *a, const void *b) {
+    const TimedUse *left = a;
+    const TimedUse *right = b;
+    if (left->order != right->order)
+        return left->order < right->order ? -1 : 1;
+    return (left->use->node->id > right->use->node->id) -
+           (left->use->node->id < right->use->node->id);
+}
+
+static void replace_each(Work *work) {
+    const Replacement *change = &work->plan->changes.items[0];
+    TimedUse *uses = NEW_ARRAY(&work->run->scratch, TimedUse, change->from->use_count);
+    size_t count = 0;
+    FOR_EACH_USE (use, change->from)
+        if (!node_is_results(use->node))
+            uses[count++] = (TimedUse){use, node_within(use->node, work->plan->graph)->order};
+    qsort(uses, count, sizeof *uses, by_time);
+    const Node *keeper = value_is_named(change->from) ? NULL : uses[0].use->node;
+    const Node *user = NULL;
+    Value *copy = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (uses[i].use->node == keeper)
+            continue;
+        if (uses[i].use->node != user) {
+            connect_nodes(work, place_nodes(work, !user));
+            copy = new_value_for(work, change);
+            user = uses[i].use->node;
+        }
+        run_redirect(work->run, uses[i].use, copy);
+    }
+}
+
+static void report(Work *work) {
+    const Plan *plan = work->plan;
+    if (!plan->rule) {
+        run_settle(work->run);
+        return;
+    }
+    NodeList matched = {0};
+    uint32_t visit = model_new_visit(work->run->model);
+    for (size_t i = 0; i < plan->match->node_count; i++) {
+        Node *node = plan->match->nodes[i].node;
+        if (node->visit != visit)
+            ARENA_PUSH(&work->run->scratch, &matched, node);
+        node->visit = visit;
+    }
+    run_fired(work->run, &(Firing){plan->rule, matched.items, matched.count, work->built.items,
+                                   work->built.count, work->replaced.items, work->replaced.count});
+}
+
+void plan_carry_out(Plan *plan) {
+    Run *run = plan->run;
+    Work work = {.plan = plan,
+                 .run = run,
+                 .builder = {.ops = run->ops, .graph = plan->graph, .after = plan->anchor}};
+    for (size_t i = 0; i < plan->parameters.count; i++)
+        map_put(run->context, &work.builder.values, plan->parameters.items[i],
+                plan_add_parameter(plan, plan->parameters.items[i]));
+    if (plan->rule && plan->rule->rule.once)
+        once_mark(run, plan->match->root, plan->rule);
+    if (plan->match->each)
+        replace_each(&work);
+    else
+        replace_all(&work);
+    for (size_t i = 0; i < work.built.count; i++)
+        run_added(run, work.built.items[i]);
+    /* A matched node that nothing read to begin with goes too, and so does a new one that only
+     * served an input which lowering left out. */
+    for (size_t i = 0; i < plan->match->node_count; i++)
+        if (!plan->match->nodes[i].shared)
+            VECTOR_PUSH(run->context, &run->orphans, node_first_output(plan->match->nodes[i].node));
+    for (size_t i = 0; i < work.built.count; i++)
+        VECTOR_PUSH(run->context, &run->orphans, node_first_output(work.built.items[i]));
+    builder_free(&work.builder);
+    report(&work);
+}

@@ -1,0 +1,218 @@
+/* The checks between a rule that has matched and a graph that changes. */
+#include "rewrite/builder.h"
+#include "rewrite/once.h"
+#include "rewrite/plan.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define MAX_REASON 1024
+
+bool plan_decline(Plan *plan, const char *format, ...) {
+    if (!plan->why)
+        return false;
+    char reason[MAX_REASON];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    text_add(plan->why, reason);
+    return false;
+}
+
+static const char *keep_text(Plan *plan, Text *text) {
+    const char *copy = arena_strdup(&plan->run->scratch, text_string(text));
+    text_free(text);
+    return copy;
+}
+
+const char *plan_name(Plan *plan, const char *name) {
+    if (!plan->why)
+        return "";
+    Text text = {.context = plan->run->context};
+    text_add_quoted(&text, bytes_of(name ? name : ""));
+    return keep_text(plan, &text);
+}
+
+static bool add_change(Plan *plan, const Replacement *replacement) {
+    Value *from = replacement->from;
+    if (from->staged || from->graph != plan->graph)
+        return plan_decline(plan, "what it replaces is not a value of the match's own graph");
+    const Replacement *earlier = map_get(&plan->replaced, from);
+    if (earlier)
+        return earlier->to == replacement->to ||
+               plan_decline(plan, "it replaces %s twice", plan_name(plan, from->name));
+    map_put(plan->run->context, &plan->replaced, from, (void *)replacement);
+    bool movable = from->is_input || from->initial ? from->use_count > from->output_count
+                                                   : value_is_used(from);
+    if (!movable || replacement->to == from)
+        return true;
+    if (!replacement->to)
+        return plan_decline(plan, "%s is used, and its replacement is none",
+                            plan_name(plan, from->name));
+    if (from->kept)
+        return plan_decline(plan, "%s is to be kept", plan_name(plan, from->name));
+    if (plan->rule && plan->rule->rule.once && once_is_marked(plan->run, from, plan->rule))
+        return plan_decline(plan, "it has fired once on %s", plan_name(plan, from->name));
+    ARENA_PUSH(&plan->run->scratch, &plan->changes, *replacement);
+    return true;
+}
+
+static bool list_changes(Plan *plan) {
+    for (size_t i = 0; i < plan->match->replacement_count; i++)
+        if (!add_change(plan, &plan->match->replacements[i]))
+            return false;
+    for (size_t i = 0; i < plan->changes.count; i++) {
+        const Replacement *other = map_get(&plan->replaced, plan->changes.items[i].to);
+        if (other && other->to != other->from)
+            return plan_decline(plan, "it replaces a value by another that it replaces");
+    }
+    return plan->changes.count > 0 || plan_decline(plan, "it would change nothing that is used");
+}
+
+static bool gather(Plan *plan, Value *value, bool compute);
+
+static bool gather_node(Plan *plan, Node *node, bool compute) {
+    if (node->id < plan->staged.count && plan->staged.items[node->id] == node)
+        return true;
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node_input(node, i) && !gather(plan, node_input(node, i), compute))
+            return false;
+    node->id = (uint32_t)plan->staged.count;
+    ARENA_PUSH(&plan->run->scratch, &plan->staged, node);
+    return true;
+}
+
+/* Lists what a new value is built from. With `compute`, what is constant ends the search. */
+static bool gather(Plan *plan, Value *value, bool compute) {
+    if (!value->staged)
+        ARENA_PUSH(&plan->run->scratch, &plan->reads, value);
+    else if (value->initial)
+        ARENA_PUSH(&plan->run->scratch, &plan->parameters, value);
+    if (!value->staged || !value->producer)
+        return true;
+    Truth computed = compute ? vm_compute(plan->run->vm, value) : MAYBE;
+    if (computed == NO)
+        return plan_decline(plan, "a new constant overflows its element type");
+    return computed == YES || gather_node(plan, value->producer, compute);
+}
+
+static bool gather_all(Plan *plan, bool compute) {
+    plan->staged.count = plan->reads.count = plan->parameters.count = 0;
+    for (size_t i = 0; i < plan->changes.count; i++)
+        if (!gather(plan, plan->changes.items[i].to, compute))
+            return false;
+    return true;
+}
+
+static bool has_second_user(const Value *value) {
+    FOR_EACH_USE (use, value)
+        if (use->node != value->uses->node || (value->pinned && !node_is_results(use->node)))
+            return true;
+    return false;
+}
+
+static bool changes_something(Plan *plan) {
+    if (plan->match->each)
+        return has_second_user(plan->changes.items[0].from) ||
+               plan_decline(plan, "the value has no second user");
+    for (size_t i = 0; i < plan->changes.count; i++)
+        if (!plan_changes_nothing(plan, &plan->changes.items[i]))
+            return true;
+    return plan_decline(plan, "the replacement equals what it replaces");
+}
+
+static bool meets_preconditions(Plan *plan) {
+    for (size_t i = 0; i < plan->parameters.count; i++)
+        if (!plan_allows_parameter(plan, plan->parameters.items[i]))
+            return false;
+    for (size_t i = 0; i < plan->staged.count; i++) {
+        const Expr *unmet = NULL;
+        if (vm_meets_requires(plan->run->vm, plan->staged.items[i], &unmet))
+            continue;
+        if (plan->why && unmet) {
+            text_printf(plan->why, "%s requires `", plan->staged.items[i]->op_type);
+            text_add_printable(plan->why, span_text(unmet->span));
+            text_add(plan->why, "` (");
+            span_print(plan->why, unmet->span);
+            text_add(plan->why, "), which is not known to be true");
+        }
+        return false;
+    }
+    return true;
+}
+
+/* Comes last of the checks, so that it can tell when the opset is the only obstacle. */
+static bool lower_all(Plan *plan) {
+    Run *run = plan->run;
+    int64_t needed = 0;
+    plan->lowered = NEW_ARRAY(&run->scratch, const Node *, plan->staged.count);
+    for (size_t i = 0; i < plan->staged.count; i++) {
+        int64_t opset = 0;
+        plan->lowered[i] = builder_lower(run->ops, &run->scratch, plan->staged.items[i],
+                                         needed ? NULL : plan->why, &opset);
+        if (!plan->lowered[i] && opset == 0)
+            return false;
+        needed = opset > needed ? opset : needed;
+    }
+    int64_t *lowest = plan->rule ? &run->tallies[plan->rule->index].needed_opset : NULL;
+    if (lowest && needed && (*lowest == 0 || needed < *lowest))
+        *lowest = needed;
+    return needed == 0;
+}
+
+static const char *type_text(Plan *plan, const Type *type) {
+    Text text = {.context = plan->run->context};
+    type_print(&text, type);
+    return keep_text(plan, &text);
+}
+
+static bool check_types(Plan *plan) {
+    for (size_t i = 0; i < plan->changes.count; i++) {
+        const Value *from = plan->changes.items[i].from;
+        const Value *to = plan->changes.items[i].to;
+        Type type = to->constant ? type_of_tensor(&plan->run->scratch, to->constant) : to->type;
+        if (!type_conflicts(plan->run->model->dims, &from->type, &type))
+            continue;
+        if (plan->rule && plan->rule->rule.lossy) {
+            if (plan->graph->function)
+                return plan_decline(plan, "it would change a type inside a function");
+            continue;
+        }
+        Text name = {.context = plan->run->context};
+        text_add_quoted(&name, bytes_of(from->name ? from->name : ""));
+        vm_fail(plan->run->vm, "replaces %s, a %s, by a %s", keep_text(plan, &name),
+                type_text(plan, &from->type), type_text(plan, &type));
+    }
+    return true;
+}
+
+static Verdict judge(Plan *plan) {
+    /* Who owns the nodes is settled before any weights are computed. */
+    if (!list_changes(plan) || !gather_all(plan, false) || !plan_owns_its_nodes(plan) ||
+        !gather_all(plan, true))
+        return VERDICT_DECLINE;
+    if (!changes_something(plan))
+        return VERDICT_STOP;
+    return meets_preconditions(plan) && plan_order(plan) && lower_all(plan) && check_types(plan)
+               ? VERDICT_ACCEPT
+               : VERDICT_DECLINE;
+}
+
+Verdict commit_match(void *commit, const Match *match) {
+    const Commit *request = commit;
+    Run *run = request->run;
+    ArenaMark mark = arena_mark(&run->scratch);
+    Text why = {.context = run->context};
+    Plan plan = {.run = run, .rule = request->rule, .match = match, .graph = match->root->graph};
+    plan.why = request->why ? request->why : vm_is_observed(run->vm) ? &why : NULL;
+    Verdict verdict = judge(&plan);
+    if (verdict == VERDICT_ACCEPT)
+        plan_carry_out(&plan);
+    else if (plan.why)
+        vm_note_declined(run->vm, text_string(plan.why));
+    map_free(run->context, &plan.replaced);
+    text_free(&why);
+    arena_rewind(&run->scratch, mark);
+    return verdict;
+}

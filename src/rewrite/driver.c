@@ -1,0 +1,203 @@
+/* Phases and rounds: trying rules at nodes until none fires. */
+#include "ops/infer.h"
+#include "rewrite/agenda.h"
+#include "rewrite/commit.h"
+#include "rewrite/once.h"
+#include "vm/bytecode.h"
+
+/* The default limit of a phase's rewrites. */
+#define REWRITES_AT_LEAST 1000
+#define REWRITES_PER_NODE 20
+#define MOST_RULES_NAMED 8
+
+static const Pass *const passes[] = {
+#define X(id, name) &pass_##name,
+    BUILTIN_PASSES(X)
+#undef X
+};
+
+static const char *const phase_names[] = {"prepare", "simplify", "fuse", "finish"};
+
+typedef struct PhaseRun {
+    Run *run;
+    Phase phase;
+    Agenda agenda;
+    size_t first_firing;
+    size_t node_count;   /* What the default limit is a multiple of. */
+    size_t rule_firings; /* The passes can't loop by themselves, so that limit leaves them out. */
+    const Decl *latest[MOST_RULES_NAMED]; /* A ring of the latest to fire. */
+    size_t latest_count;
+} PhaseRun;
+
+static _Noreturn void fail_on_limit(const PhaseRun *phase, size_t limit) {
+    Text names = {.context = phase->run->context};
+    for (size_t i = 0; i < phase->run->options.rules->count; i++) {
+        const Decl *rule = phase->run->options.rules->items[i];
+        bool fired = false;
+        for (size_t j = 0; j < MOST_RULES_NAMED; j++)
+            fired |= phase->latest[j] == rule;
+        if (fired) {
+            text_printf(&names, "\n  %s, at ", rule->name);
+            span_print(&names, rule->name_span);
+        }
+    }
+    context_fail(phase->run->context, STATUS_RULES,
+                 "the %s phase passed its limit of %zu rewrites. These rules were still firing:%s\n"
+                 "  help: rules may be undoing each other, or one may need 'once'; --max-rewrites "
+                 "raises the limit",
+                 phase_names[phase->phase], limit, text_string(&names));
+}
+
+static void count_firing(PhaseRun *phase, const Decl *rule) {
+    const Run *run = phase->run;
+    phase->latest[phase->latest_count++ % MOST_RULES_NAMED] = rule;
+    phase->rule_firings += rule->kind == DECL_RULE;
+    size_t limit = run->options.max_rewrites;
+    if (limit && run->firing_count - phase->first_firing > limit)
+        fail_on_limit(phase, limit);
+    size_t default_limit = REWRITES_AT_LEAST + REWRITES_PER_NODE * phase->node_count;
+    if (!limit && phase->rule_firings > default_limit)
+        fail_on_limit(phase, default_limit);
+}
+
+static bool try_rule(Run *run, const Entry *entry, Value *value) {
+    if (!value || value->removed || run_is_stopped(run))
+        return false;
+    if (entry->rule->rule.once && once_is_marked(run, value, entry->rule))
+        return false;
+    Commit commit = {run, entry->rule, NULL};
+    return vm_match(run->vm, entry->code, value, commit_match, &commit);
+}
+
+static bool try_pass(PhaseRun *phase, const Decl *builtin, Node *node) {
+    Run *run = phase->run;
+    const Pass *pass = passes[builtin->rule.pass];
+    uint32_t nodes_before = run->model->node_count;
+    if (!pass->visit || !pass->visit(run, builtin, node))
+        return false;
+    if (builtin->rule.pass == PASS_INLINE_FUNCTIONS)
+        phase->node_count += run->model->node_count - nodes_before;
+    return true;
+}
+
+static bool try_entry(PhaseRun *phase, const Entry *entry, Node *node) {
+    if (!entry->code)
+        return try_pass(phase, entry->rule, node);
+    if (entry->code->root_op_count > 0)
+        return try_rule(phase->run, entry, node_first_output(node));
+    for (size_t i = 0; i < node->output_count; i++)
+        if (try_rule(phase->run, entry, node->outputs[i]))
+            return true;
+    return false;
+}
+
+/* Tries the level's rules in the order loaded, up to the first that fires. */
+static void visit_node(PhaseRun *phase, const Level *level, Node *node) {
+    const EntryList *own = &level->by_op[node->op];
+    const EntryList *any = &level->anywhere;
+    for (size_t i = 0, j = 0; i < own->count || j < any->count;) {
+        bool own_first =
+            j == any->count || (i < own->count && own->items[i].sequence < any->items[j].sequence);
+        const Entry *entry = own_first ? &own->items[i++] : &any->items[j++];
+        if (try_entry(phase, entry, node)) {
+            count_firing(phase, entry->rule);
+            run_queue(phase->run, node);
+            return;
+        }
+    }
+}
+
+/* Tries the rules that match any value on a graph's inputs or initializers. */
+static void visit_sources(PhaseRun *phase, const Level *level, const ValueList *values) {
+    for (size_t j = 0; j < level->anywhere.count; j++) {
+        const Entry *entry = &level->anywhere.items[j];
+        for (size_t i = 0, count = entry->code ? values->count : 0; i < count; i++)
+            if (try_rule(phase->run, entry, values->items[i]))
+                count_firing(phase, entry->rule);
+    }
+}
+
+static void refresh_types(Run *run, Node *node) {
+    if (run->types_changed) {
+        infer_model(run->ops);
+        vm_refresh(run->vm);
+        run->types_changed = false;
+    }
+    if (!agenda_take_stale(run->agenda, node) || !infer_refine(run->ops, node))
+        return;
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            run_touch_users(run, node->outputs[i]);
+    agenda_flush(run->agenda);
+}
+
+static void begin_round(PhaseRun *phase) {
+    Run *run = phase->run;
+    for (size_t i = 0; i < run->options.rules->count && !run_is_stopped(run); i++) {
+        const Decl *rule = run->options.rules->items[i];
+        if (!runs_in_phase(rule, phase->phase))
+            continue;
+        /* Only what the last round was held back from is worth telling. */
+        run->tallies[rule->index].needed_opset = 0;
+        size_t before = run->firing_count;
+        if (rule->kind == DECL_BUILTIN && passes[rule->rule.pass]->sweep)
+            passes[rule->rule.pass]->sweep(run, rule);
+        if (run->firing_count > before)
+            count_firing(phase, rule);
+    }
+    vm_refresh(run->vm);
+    agenda_begin_round(&phase->agenda, run->model);
+    if (phase->node_count == 0)
+        phase->node_count = phase->agenda.round.count + run->model->graph->inputs.count +
+                            run->model->graph->initializers.count;
+}
+
+static void run_round(PhaseRun *phase) {
+    Run *run = phase->run;
+    NEW(&run->scratch, char); /* With its first chunk made, rewinding the arena frees nothing. */
+    ArenaMark mark = arena_mark(&run->scratch);
+    begin_round(phase);
+    const Level *level = NULL;
+    for (Node *node; !run_is_stopped(run) && (node = agenda_next(&phase->agenda, &level));) {
+        if (node->removed)
+            continue;
+        refresh_types(run, node);
+        if (node_is_results(node)) {
+            visit_sources(phase, level, &node->graph->inputs);
+            visit_sources(phase, level, &node->graph->initializers);
+        } else if (!node->kept) {
+            visit_node(phase, level, node);
+        }
+        agenda_flush(&phase->agenda);
+        arena_rewind(&run->scratch, mark);
+    }
+}
+
+static bool has_own_rules(const Run *run, Phase phase) {
+    for (size_t i = 0; i < run->options.rules->count; i++)
+        if (run->options.rules->items[i]->rule.phase == phase)
+            return true;
+    return false;
+}
+
+static void run_phase(Run *run, Phase which) {
+    PhaseRun phase = {.run = run, .phase = which, .first_firing = run->firing_count};
+    agenda_start(&phase.agenda, run, which);
+    run->agenda = &phase.agenda;
+    size_t before = 0;
+    do {
+        before = run->firing_count;
+        run_round(&phase);
+    } while (run->firing_count > before && !run_is_stopped(run));
+    run->agenda = NULL;
+    agenda_free(&phase.agenda);
+}
+
+void run_phases(Run *run) {
+    for (Phase phase = PHASE_PREPARE; phase < PHASE_COUNT && !run_is_stopped(run); phase++)
+        if (has_own_rules(run, phase))
+            run_phase(run, phase);
+    if (run->types_changed)
+        infer_model(run->ops);
+    run->types_changed = false;
+}

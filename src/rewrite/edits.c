@@ -1,0 +1,142 @@
+/* The edits that rules and the engine's passes share. Each keeps the worklists up to date. */
+#include "graph/edit.h"
+#include "ops/infer.h"
+#include "rewrite/agenda.h"
+#include "rewrite/once.h"
+
+/* How many users of a value count as being near an edit. The next round finds the rest. */
+#define NEAR_USERS 4
+
+void run_queue(Run *run, Node *node) {
+    if (run->agenda && !node->removed)
+        agenda_add(run->agenda, node);
+}
+
+static void queue_some_users(Run *run, const Value *value) {
+    const Use *use = value ? value->uses : NULL;
+    for (size_t i = 0; use && i < NEAR_USERS; i++, use = use->next)
+        run_queue(run, use->node);
+}
+
+/* Notes that one of the node's inputs changed. The owner of a subgraph is costly to infer, so it
+ * waits for its turn. */
+static void touch(Run *run, Node *node) {
+    node->view = NULL;
+    if (!run->agenda)
+        return;
+    if (!node_is_results(node))
+        agenda_mark_stale(run->agenda, node);
+    else if (node->graph->owner)
+        agenda_mark_stale(run->agenda, node->graph->owner);
+    agenda_add(run->agenda, node);
+}
+
+void run_touch_users(Run *run, const Value *value) {
+    FOR_EACH_USE (use, value)
+        touch(run, use->node);
+}
+
+void run_redirect(Run *run, Use *use, Value *to) {
+    use_redirect(use, to);
+    touch(run, use->node);
+    queue_some_users(run, node_output(use->node, 0));
+    run->changed = true;
+}
+
+/* An input's name can't move, so it stays the graph's output if it is one. */
+static bool must_pass_name(const Value *from) {
+    return value_is_named(from) && !from->is_input && !from->initial;
+}
+
+bool run_needs_identity(const Value *from, const Value *to) {
+    return must_pass_name(from) &&
+           (to->graph != from->graph || to->is_input || to->initial || value_is_named(to));
+}
+
+static Node *later_producer(const Value *from, const Value *to) {
+    Node *first = from->producer && !from->producer->removed ? from->producer : NULL;
+    Node *second = to->graph == from->graph ? to->producer : NULL;
+    return !first || (second && second->order > first->order) ? second : first;
+}
+
+static Value *add_identity(Run *run, const Value *from, Value *to) {
+    Graph *graph = from->graph;
+    graph_import(graph, "", ops_target_opset(graph, ""));
+    Node *node = node_new(graph, "", "Identity", 1, 1);
+    node_set_input(node, 0, to);
+    node_set_output(node, 0, value_new(graph, NULL));
+    node_place_after(node, later_producer(from, to));
+    run_added(run, node);
+    return node->outputs[0];
+}
+
+void run_replace(Run *run, Value *from, Value *to) {
+    Value *heir = run_needs_identity(from, to) ? add_identity(run, from, to) : to;
+    bool stays = from->is_input || from->initial;
+    if (must_pass_name(from) || (!to->name && !stays && !value_is_named(to)))
+        value_take_name(heir, from);
+    once_inherit(run, to, from);
+    for (Use *use = from->uses, *next = NULL; use; use = next) {
+        next = use->next;
+        if (!node_is_results(use->node))
+            run_redirect(run, use, to);
+        else if (!stays)
+            run_redirect(run, use, heir);
+    }
+    VECTOR_PUSH(run->context, &run->orphans, from);
+    VECTOR_PUSH(run->context, &run->orphans, to);
+    run->changed = true;
+}
+
+static void link_and_queue(Run *run, Node *node) {
+    ops_link_node(run->ops, node);
+    FOR_EACH_SUBGRAPH (subgraph, node)
+        FOR_EACH_NODE (inner, subgraph)
+            link_and_queue(run, inner);
+    run_queue(run, node);
+}
+
+void run_added(Run *run, Node *node) {
+    link_and_queue(run, node);
+    infer_refine(run->ops, node);
+    run->changed = true;
+}
+
+void run_remove(Run *run, Node *node) {
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node_input(node, i))
+            VECTOR_PUSH(run->context, &run->orphans, node_input(node, i));
+    if (node_has_subgraphs(node))
+        node_list_captures(node, &run->orphans);
+    node_remove(node);
+    run->changed = true;
+}
+
+static bool is_dead(const Node *node) {
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i] && value_is_used(node->outputs[i]))
+            return false;
+    return !node->kept;
+}
+
+/* A value that lost a use goes if that was its last. If not, a match may now own it. */
+static void settle_orphan(Run *run, Value *value) {
+    if (value->removed)
+        return;
+    if (value_is_used(value)) {
+        if (value->use_count <= NEAR_USERS && !value->constant)
+            queue_some_users(run, value);
+    } else if (!value->producer) {
+        if (value->constant && !value->is_input)
+            value_remove(value);
+    } else if (is_dead(value->producer)) {
+        run_remove(run, value->producer);
+    }
+}
+
+void run_settle(Run *run) {
+    while (run->orphans.count > 0)
+        settle_orphan(run, run->orphans.items[--run->orphans.count]);
+    if (run->agenda)
+        agenda_flush(run->agenda);
+}

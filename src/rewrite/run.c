@@ -1,0 +1,59 @@
+/* Starting and ending a run, and counting what it does. */
+#include "rewrite/run.h"
+
+#include "graph/names.h"
+#include "ops/infer.h"
+
+Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options) {
+    Run *run = NEW(&model->arena, Run);
+    run->context = model->context;
+    run->model = model;
+    run->rules = rules;
+    run->options = *options;
+    run->scratch = (Arena){.context = model->context};
+    run->tallies = NEW_ARRAY(&model->arena, RuleTally, rules->program->decl_count);
+    run->vm = vm_new(rules, model, options->settings, options->setting_count);
+    run->ops = vm_ops(run->vm);
+    vm_set_fold_limit(run->vm, options->fold_limit);
+    infer_model(run->ops);
+    vm_observe(run->vm, options->observer);
+    return run;
+}
+
+void run_finish(Run *run) {
+    if (run->changed)
+        model_settle_names(run->model);
+    vm_refresh(run->vm);
+    vm_release_staged(run->vm);
+    arena_free(&run->scratch);
+    VECTOR_FREE(run->context, &run->orphans);
+}
+
+void run_fired(Run *run, const Firing *firing) {
+    run->changed = true;
+    run->firing_count++;
+    run->tallies[firing->rule->index].fired++;
+    if (run->options.on_firing)
+        run->options.on_firing(run->options.data, firing);
+    run_settle(run);
+}
+
+bool run_is_stopped(const Run *run) {
+    return run->firing_count >= run->options.stop_after;
+}
+
+Ops *run_ops(const Run *run) {
+    return run->ops;
+}
+
+Vm *run_vm(const Run *run) {
+    return run->vm;
+}
+
+size_t run_firing_count(const Run *run) {
+    return run->firing_count;
+}
+
+RuleTally run_tally(const Run *run, const Decl *rule) {
+    return run->tallies[rule->index];
+}

@@ -1,0 +1,68 @@
+/* A matched node with users outside the match would stay, and its work be done twice. Only a
+ * rule that says so may leave one. */
+#include "rewrite/plan.h"
+
+/* Values of Node.visit. */
+typedef struct Marks {
+    uint32_t matched;
+    uint32_t stays;
+} Marks;
+
+static void let_stay(Plan *plan, NodeList *work, Node *node, Marks marks) {
+    if (node && node->visit == marks.matched) {
+        node->visit = marks.stays;
+        ARENA_PUSH(&plan->run->scratch, work, node);
+    }
+}
+
+static void mark_staying(Plan *plan, Marks marks) {
+    NodeList work = {0};
+    for (size_t i = 0; i < plan->match->node_count; i++)
+        if (plan->match->nodes[i].shared)
+            let_stay(plan, &work, plan->match->nodes[i].node, marks);
+    for (size_t i = 0; i < plan->reads.count; i++)
+        let_stay(plan, &work, plan->reads.items[i]->producer, marks);
+    if (plan->match->each)
+        let_stay(plan, &work, plan->changes.items[0].from->producer, marks);
+    while (work.count > 0) {
+        const Node *node = work.items[--work.count];
+        for (size_t i = 0; i < node->input_count; i++)
+            if (node_input(node, i))
+                let_stay(plan, &work, node_input(node, i)->producer, marks);
+    }
+}
+
+static bool is_read_only_inside(Plan *plan, const Value *value, Marks marks) {
+    if (value_is_named(value))
+        return plan_decline(plan, "%s is also %s", plan_name(plan, value->name),
+                            value->output_count ? "a graph output" : "read by its name");
+    FOR_EACH_USE (use, value) {
+        const Node *user = use->node;
+        if (user->visit != marks.matched && user->visit != marks.stays)
+            return plan_decline(plan, "%s is also read by the %s node %s",
+                                plan_name(plan, value->name), plan_name(plan, user->op_type),
+                                plan_name(plan, user->name));
+    }
+    return true;
+}
+
+bool plan_owns_its_nodes(Plan *plan) {
+    const Match *match = plan->match;
+    Marks marks;
+    marks.matched = model_new_visit(plan->run->model);
+    marks.stays = model_new_visit(plan->run->model);
+    for (size_t i = 0; i < match->node_count; i++)
+        match->nodes[i].node->visit = marks.matched;
+    mark_staying(plan, marks);
+    for (size_t i = 0; i < match->node_count; i++) {
+        Node *node = match->nodes[i].node;
+        for (size_t j = 0; node->visit == marks.matched && j < node->output_count; j++) {
+            const Value *output = node->outputs[j];
+            if (output && !map_get(&plan->replaced, output) &&
+                !is_read_only_inside(plan, output, marks))
+                return false;
+        }
+        node->visit = marks.stays; /* Checked, should it come again. */
+    }
+    return true;
+}

@@ -1,0 +1,116 @@
+/* Arithmetic on facts, which is unknown rather than wrong, and on tensors, which builds nodes. */
+#include "vm/machine.h"
+
+#include <math.h>
+#include <string.h>
+
+static Term float_arithmetic(BinaryOp op, double a, double b) {
+    double result = op == BINARY_ADD ? a + b : op == BINARY_SUB ? a - b : a * b;
+    if (op == BINARY_DIV || op == BINARY_FLOOR_DIV || op == BINARY_MOD) {
+        if (b == 0)
+            return term_unknown();
+        double rest = fmod(a, b);
+        rest += rest != 0 && (rest < 0) != (b < 0) ? b : 0;
+        result = op == BINARY_DIV ? a / b : op == BINARY_MOD ? rest : round((a - rest) / b);
+    }
+    bool overflowed = isinf(result) && isfinite(a) && isfinite(b);
+    return overflowed || isnan(result) ? term_unknown() : term_float(result, DTYPE_UNKNOWN);
+}
+
+/* `//` and `%` round down. `/` gives an integer only where that is exact. */
+static Term integer_division(BinaryOp op, int64_t a, int64_t b) {
+    if (b == 0 || (a == INT64_MIN && b == -1))
+        return term_unknown();
+    int64_t rest = a % b;
+    if (op == BINARY_DIV && rest != 0)
+        return float_arithmetic(op, (double)a, (double)b);
+    bool below = rest != 0 && (rest < 0) != (b < 0);
+    return term_int(op == BINARY_MOD ? rest + (below ? b : 0) : a / b - below);
+}
+
+static Term dim_arithmetic(DimPool *pool, BinaryOp op, Dim a, Dim b) {
+    if (op == BINARY_ADD || op == BINARY_SUB)
+        return term_dim(op == BINARY_ADD ? dim_add(pool, a, b) : dim_sub(pool, a, b));
+    if (op == BINARY_MUL)
+        return term_dim(dim_mul(pool, a, b));
+    if (dim_is_number(a) && dim_is_number(b))
+        return integer_division(op, a.number, b.number);
+    if (dim_equal(pool, b, dim_of(0)) != NO)
+        return term_unknown();
+    if (op == BINARY_DIV)
+        return term_dim(dim_exact_div(pool, a, b));
+    return term_dim(op == BINARY_MOD ? dim_mod(pool, a, b) : dim_floor_div(pool, a, b));
+}
+
+static Term joined_lists(Vm *vm, Term a, Term b) {
+    Term *items = new_items(vm, (size_t)a.count + b.count);
+    for (size_t i = 0; i < (size_t)a.count + b.count; i++)
+        items[i] = i < a.count ? a.items[i] : b.items[i - a.count];
+    return term_list(items, (size_t)a.count + b.count);
+}
+
+static Term repeated_list(Vm *vm, Term list, int64_t times) {
+    size_t count = 0;
+    if (times > 0 && __builtin_mul_overflow(list.count, times, &count))
+        count = SIZE_MAX;
+    Term *items = new_items(vm, count);
+    for (size_t i = 0; i < count; i++)
+        items[i] = list.items[i % list.count];
+    return term_list(items, count);
+}
+
+static Term joined_strings(Vm *vm, Bytes a, Bytes b) {
+    spend(vm, a.size + b.size);
+    char *text = NEW_ARRAY(&vm->scratch, char, a.size + b.size + 1);
+    if (a.size > 0)
+        memcpy(text, a.data, a.size);
+    if (b.size > 0)
+        memcpy(text + a.size, b.data, b.size);
+    return term_string((Bytes){text, a.size + b.size});
+}
+
+static Term tensor_arithmetic(Vm *vm, BinaryOp op, Term a, Term b) {
+    static const OpId operators[] = {
+        [BINARY_ADD] = OP_Add, [BINARY_SUB] = OP_Sub,        [BINARY_MUL] = OP_Mul,
+        [BINARY_DIV] = OP_Div, [BINARY_FLOOR_DIV] = OP_NONE, [BINARY_MOD] = OP_Mod,
+    };
+    if (a.kind == TERM_NONE || b.kind == TERM_NONE || operators[op] == OP_NONE)
+        return trouble(vm, "it does arithmetic on none");
+    return build_op(vm, operators[op], (Term[]){a, b}, 2, NULL, 0);
+}
+
+Term arithmetic(Vm *vm, BinaryOp op, Term a, Term b) {
+    if (a.kind == TERM_TENSOR || b.kind == TERM_TENSOR)
+        return tensor_arithmetic(vm, op, a, b);
+    if (term_is_number(a) && term_is_number(b) && (a.kind == TERM_FLOAT || b.kind == TERM_FLOAT))
+        return float_arithmetic(op, term_to_real(a), term_to_real(b));
+    if (op == BINARY_ADD && a.kind == TERM_LIST && b.kind == TERM_LIST)
+        return joined_lists(vm, a, b);
+    if (op == BINARY_ADD && a.kind == TERM_STRING && b.kind == TERM_STRING)
+        return joined_strings(vm, a.text, b.text);
+    if (op == BINARY_MUL && a.kind == TERM_LIST && b.kind == TERM_INT)
+        return repeated_list(vm, a, b.integer);
+    if (op == BINARY_MUL && a.kind == TERM_INT && b.kind == TERM_LIST)
+        return repeated_list(vm, b, a.integer);
+    Dim left = term_to_dim(a);
+    Dim right = term_to_dim(b);
+    if (!dim_is_known(left) || !dim_is_known(right))
+        return term_unknown();
+    return dim_arithmetic(vm->model->dims, op, left, right);
+}
+
+bool do_arithmetic(Vm *vm, const Instr *instr) {
+    Term right = pop(vm);
+    Term left = pop(vm);
+    return push(vm, arithmetic(vm, instr->expr->op, left, right));
+}
+
+bool do_negate(Vm *vm, const Instr *instr) {
+    (void)instr;
+    Term operand = pop(vm);
+    if (operand.kind == TERM_TENSOR)
+        return push(vm, build_op(vm, OP_Neg, &operand, 1, NULL, 0));
+    if (operand.kind == TERM_FLOAT)
+        return push(vm, term_float(-operand.real, operand.dtype));
+    return push(vm, arithmetic(vm, BINARY_SUB, term_int(0), operand));
+}

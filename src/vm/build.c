@@ -1,0 +1,200 @@
+/* Staging nodes: what a call of an operator does in `let` and `replace`. */
+#include "graph/edit.h"
+#include "ops/infer.h"
+#include "vm/machine.h"
+
+/* A staged node weighs as much as this many steps. */
+#define STEPS_PER_NODE 8
+
+static bool allows(const Constraint *constraint, DType dtype) {
+    return constraint->tensors >> dtype & 1;
+}
+
+/* A tensor among the inputs that must have `formal`'s element type, or NULL. */
+static const Value *peer_of(const Signature *signature, const Formal *formal, const Term *inputs,
+                            size_t count) {
+    const Value *peer = NULL;
+    for (size_t i = 0; i < count && !(peer && peer->type.dtype); i++) {
+        const Formal *other = signature_input(signature, i);
+        if (inputs[i].kind == TERM_TENSOR && other->constraint == formal->constraint &&
+            !other->mixed)
+            peer = inputs[i].value;
+    }
+    return peer;
+}
+
+/* The element type that a fact takes as an input, or DTYPE_UNKNOWN. */
+static DType dtype_for(const Signature *signature, const Term *inputs, size_t count, size_t index) {
+    const Formal *formal = signature_input(signature, index);
+    DType natural = natural_dtype(inputs[index]);
+    if (formal->constraint < 0)
+        return natural;
+    const Constraint *constraint = &signature->constraints[formal->constraint];
+    if (__builtin_popcountll(constraint->tensors) == 1)
+        return (DType)__builtin_ctzll(constraint->tensors);
+    const Value *peer = peer_of(signature, formal, inputs, count);
+    if (peer)
+        return peer->type.dtype;
+    /* Such as an exponent or a scale, which may differ from the data but usually doesn't. */
+    DType first = inputs[0].kind == TERM_TENSOR ? inputs[0].value->type.dtype : DTYPE_UNKNOWN;
+    if (dtype_is_float(first) && allows(constraint, first))
+        return first;
+    for (size_t i = 0; i < count && natural == DTYPE_INT64; i++)
+        if (signature_input(signature, i)->constraint == formal->constraint &&
+            natural_dtype(inputs[i]) == DTYPE_FLOAT)
+            natural = DTYPE_FLOAT;
+    if (allows(constraint, natural) || constraint->tensors == 0)
+        return natural;
+    return allows(constraint, DTYPE_FLOAT) ? DTYPE_FLOAT
+                                           : (DType)__builtin_ctzll(constraint->tensors);
+}
+
+static bool set_inputs(Vm *vm, Node *node, const Signature *signature, const Term *inputs) {
+    for (size_t i = 0; i < node->input_count; i++) {
+        Term input = inputs[i];
+        if (input.kind == TERM_NONE && signature_input(signature, i)->arity == ARITY_OPTIONAL)
+            continue;
+        if (input.kind == TERM_NONE) {
+            trouble(vm, "input %zu of %s is none", i + 1, signature->name);
+            return false;
+        }
+        DType dtype = input.kind == TERM_TENSOR
+                          ? DTYPE_UNKNOWN
+                          : dtype_for(signature, inputs, node->input_count, i);
+        if (input.kind != TERM_TENSOR)
+            input = dtype ? constant_of(vm, input, dtype)
+                          : trouble(vm, "the element type for input %zu of %s is unknown", i + 1,
+                                    signature->name);
+        if (input.kind != TERM_TENSOR)
+            return false;
+        staged_set_input(node, i, input.value);
+    }
+    return true;
+}
+
+/* A node with its inputs and attributes, and no outputs yet; or NULL. */
+static Node *stage(Vm *vm, const Signature *signature, const Term *inputs, size_t count,
+                   const AttrList *attrs) {
+    spend(vm, STEPS_PER_NODE + count);
+    for (size_t i = 0; i < count; i++)
+        if (inputs[i].kind == TERM_UNKNOWN || inputs[i].kind == TERM_GAP)
+            return NULL;
+    while (count > signature->min_inputs && inputs[count - 1].kind == TERM_NONE)
+        count--;
+    if (count < signature->min_inputs || (count > 0 && !signature_input(signature, count - 1))) {
+        trouble(vm, "%s can't take %zu inputs", signature->name, count);
+        return NULL;
+    }
+    Node *node = staged_node(&vm->scratch, vm->graph, count, 0);
+    node->op = signature->op;
+    node->domain = signature->domain;
+    node->op_type = signature->name;
+    node->attrs = attrs->items;
+    node->attr_count = (uint32_t)attrs->count;
+    for (size_t i = 0; i < signature->attr_count; i++) {
+        if (signature->attrs[i].required && !node_attr(node, signature->attrs[i].name)) {
+            trouble(vm, "%s needs the attribute '%s'", signature->name, signature->attrs[i].name);
+            return NULL;
+        }
+    }
+    return set_inputs(vm, node, signature, inputs) ? node : NULL;
+}
+
+static uint32_t depth_of(Vm *vm, const Node *node) {
+    uint32_t depth = 0;
+    for (size_t i = 0; i < node->input_count; i++) {
+        const Value *input = node_input(node, i);
+        if (input && input->staged && input->producer && ((const Built *)input)->depth > depth)
+            depth = ((const Built *)input)->depth;
+    }
+    if (depth >= MAX_BUILT_DEPTH)
+        vm_fail(vm, "builds a chain of more than %d nodes", MAX_BUILT_DEPTH);
+    return depth + 1;
+}
+
+/* Whether the targets of a `let`, or the lack of them, leave the number of outputs open. */
+static bool is_open(const ExprList *targets) {
+    for (size_t i = 0; targets && i < targets->count; i++)
+        if (targets->items[i]->kind == EXPR_SPLAT)
+            return true;
+    return !targets;
+}
+
+/* How many outputs a node gets when `targets`, which may be NULL, names them. */
+static size_t output_count(const Node *node, const Signature *signature, const ExprList *targets) {
+    size_t named = targets ? targets->count : 1;
+    bool open = is_open(targets);
+    size_t implied = open && node->op < OP_STANDARD_COUNT ? ops_implied_output_count(node) : 0;
+    if (implied)
+        return implied;
+    if (open && targets)
+        return signature->outputs[signature->output_count - 1].arity == ARITY_VARIADIC
+                   ? 0
+                   : signature->output_count;
+    return named > signature->min_outputs ? named : signature->min_outputs;
+}
+
+static bool is_skipped(const Signature *signature, const ExprList *targets, size_t count,
+                       size_t index) {
+    if (index >= signature->output_count || signature->outputs[index].arity != ARITY_OPTIONAL)
+        return false;
+    return targets && targets->count == count && targets->items[index]->kind == EXPR_WILDCARD;
+}
+
+/* Gives the node its outputs and their types, and returns the list of them. */
+static Term finish(Vm *vm, Node *node, const Signature *signature, const ExprList *targets) {
+    size_t count = output_count(node, signature, targets);
+    if (count == 0)
+        return trouble(vm, "the number of outputs of %s is unknown", signature->name);
+    Term *items = new_items(vm, count);
+    spend(vm, count * STEPS_PER_NODE);
+    node->outputs = NEW_ARRAY(&vm->scratch, Value *, count);
+    uint32_t depth = depth_of(vm, node);
+    for (size_t i = 0; i < count; i++) {
+        if (!is_skipped(signature, targets, count, i)) {
+            Built *built = NEW(&vm->scratch, Built);
+            *built = (Built){.value = {.graph = vm->graph, .staged = true},
+                             .call = vm->frame->at->expr,
+                             .depth = depth};
+            node->output_count = (uint32_t)i + 1;
+            node_set_output(node, i, &built->value);
+        }
+        items[i] = term_tensor(node->outputs[i]);
+    }
+    if (node->output_count == 0 || !infer_staged(vm->ops, &vm->scratch, node))
+        return trouble(vm, "the inputs and attributes of %s don't fit together", signature->name);
+    return term_list(items, is_open(targets) ? count : targets->count);
+}
+
+static Term first_of(Term outputs) {
+    return outputs.kind == TERM_LIST ? outputs.items[0] : outputs;
+}
+
+Term build_op(Vm *vm, OpId op, const Term *inputs, size_t input_count, const Attr *attrs,
+              size_t attr_count) {
+    AttrList list = {arena_copy(&vm->scratch, attrs, attr_count * sizeof *attrs), attr_count,
+                     attr_count};
+    Node *node = stage(vm, op_newest(op), inputs, input_count, &list);
+    return node ? first_of(finish(vm, node, op_newest(op), NULL)) : term_unknown();
+}
+
+bool do_build(Vm *vm, const Instr *instr) {
+    const Signature *signature = instr->expr->a->signature;
+    size_t mark = (size_t)slot_get(vm, instr->a).integer;
+    size_t input_count = vm->stack.count - mark - instr->b;
+    const Term *terms = vm->stack.items + mark;
+    AttrList attrs = {0};
+    Node *node = NULL;
+    if (gather_attrs(vm, instr->expr, terms + input_count, &attrs))
+        node = stage(vm, signature, terms, input_count, &attrs);
+    vm->stack.count = mark;
+    if (!node)
+        return push(vm, term_unknown());
+    if (!instr->c)
+        return push(vm, first_of(finish(vm, node, signature, NULL)));
+    return push(vm, finish(vm, node, signature, &instr->clause->targets));
+}
+
+const Expr *vm_call_of(const Node *staged) {
+    return ((const Built *)node_first_output(staged))->call;
+}

@@ -1,0 +1,121 @@
+/* Computing staged nodes whose inputs are all constant: how a rule makes new weights.
+ *
+ * 16-bit floats are carried as float from node to node, and rounded only where one is needed as
+ * a constant. */
+#include "ops/eval.h"
+#include "vm/machine.h"
+
+/* Roughly ten seconds of arithmetic. */
+#define MAX_COMPUTE_STEPS 20000000000ULL
+/* New weights may be this many times the size of the old ones, beyond the fold limit. */
+#define GROWTH_FACTOR 2
+
+static bool is_half(DType dtype) {
+    return dtype == DTYPE_FLOAT16 || dtype == DTYPE_BFLOAT16;
+}
+
+/* Whether a node gives the same results on wider inputs, but for rounding. */
+static bool can_widen(const Node *node) {
+    if (node->op == OP_Cast || node->op == OP_CastLike || node->op == OP_BitCast)
+        return false;
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i] && !is_half(node->outputs[i]->type.dtype))
+            return false;
+    return true;
+}
+
+static Truth compute_wide(Vm *vm, Value *value);
+
+static Tensor *operand_of(Vm *vm, Value *input, bool widen) {
+    if (!widen)
+        return input->constant;
+    Tensor *tensor = input->staged && input->producer ? ((Built *)input)->wide : input->constant;
+    return is_half(tensor->dtype)
+               ? hold_tensor(vm, tensor_convert_floats(vm->context, tensor, DTYPE_FLOAT))
+               : tensor;
+}
+
+static bool overflowed(const Node *node, Tensor *const *inputs, const Tensor *output) {
+    if (tensor_is_finite(output))
+        return false;
+    for (size_t i = 0; i < node->input_count; i++)
+        if (inputs[i] && !tensor_is_finite(inputs[i]))
+            return false;
+    return node->op != OP_ConstantOfShape && node->op != OP_Constant;
+}
+
+static Truth evaluate(Vm *vm, const Node *node, bool widen) {
+    Tensor **inputs = NEW_ARRAY(&vm->scratch, Tensor *, node->input_count);
+    Tensor **outputs = NEW_ARRAY(&vm->scratch, Tensor *, node->output_count);
+    size_t size = 0;
+    for (size_t i = 0; i < node->input_count; i++) {
+        inputs[i] = node_input(node, i) ? operand_of(vm, node_input(node, i), widen) : NULL;
+        size += inputs[i] ? inputs[i]->size : 0;
+    }
+    EvalBudget budget = {.steps = MAX_COMPUTE_STEPS};
+    if (__builtin_add_overflow(size * GROWTH_FACTOR, vm->fold_limit, &budget.bytes))
+        budget.bytes = SIZE_MAX;
+    if (!eval_node(vm->ops, node, inputs, budget, outputs))
+        return MAYBE;
+    Truth truth = YES;
+    for (size_t i = 0; i < node->output_count; i++) {
+        if (!outputs[i])
+            continue;
+        ((Built *)node->outputs[i])->wide = hold_tensor(vm, outputs[i]);
+        spend(vm, outputs[i]->size / 1024);
+        truth = overflowed(node, inputs, outputs[i]) ? NO : truth;
+    }
+    return truth;
+}
+
+static Truth compute_node(Vm *vm, const Node *node) {
+    if (node->op >= OP_STANDARD_COUNT || op_has(node->op, TRAIT_MARKS_QUANTIZED) ||
+        !ops_is_deterministic(vm->ops, node))
+        return MAYBE;
+    for (size_t i = 0; i < node->input_count; i++) {
+        const Value *input = node_input(node, i);
+        if (input && !input->constant && !(input->staged && input->producer))
+            return MAYBE;
+    }
+    bool widen = can_widen(node);
+    for (size_t i = 0; i < node->input_count; i++) {
+        Value *input = node_input(node, i);
+        Truth truth = !input ? YES : widen ? compute_wide(vm, input) : vm_compute(vm, input);
+        if (truth != YES)
+            return truth;
+    }
+    return evaluate(vm, node, widen);
+}
+
+static Truth compute_wide(Vm *vm, Value *value) {
+    if (!value->staged || !value->producer)
+        return value->constant ? YES : MAYBE;
+    if (!((Built *)value)->tried) {
+        const Node *node = value->producer;
+        Truth truth = compute_node(vm, node);
+        for (size_t i = 0; i < node->output_count; i++) {
+            Built *output = (Built *)node->outputs[i];
+            if (output) {
+                output->tried = true;
+                output->computed = truth;
+            }
+        }
+    }
+    return ((Built *)value)->computed;
+}
+
+Truth vm_compute(Vm *vm, Value *value) {
+    if (value->constant)
+        return YES;
+    Truth truth = compute_wide(vm, value);
+    if (truth != YES)
+        return truth;
+    Tensor *wide = ((Built *)value)->wide;
+    Tensor *rounded = wide;
+    if (is_half(value->type.dtype) && wide->dtype != value->type.dtype)
+        rounded = hold_tensor(vm, tensor_convert_floats(vm->context, wide, value->type.dtype));
+    if (rounded != wide && !tensor_is_finite(rounded) && tensor_is_finite(wide))
+        return NO;
+    value->constant = rounded;
+    return YES;
+}

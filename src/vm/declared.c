@@ -1,0 +1,150 @@
+/* Operators that rule files declare: their preconditions, meanings and types. */
+#include "vm/machine.h"
+
+#include <string.h>
+
+static const Decl *decl_of(const Vm *vm, OpId op) {
+    return vm->rules->program->operators.items[op - OP_STANDARD_COUNT];
+}
+
+/* A declaration describes one version of its domain. A model that imports another may mean
+ * something else by the name. The standard domain's number says nothing of a runtime's own. */
+static OpId find(void *data, const char *domain, const char *name, int64_t version) {
+    const DeclList *operators = &((const Vm *)data)->rules->program->operators;
+    for (size_t i = 0; i < operators->count; i++) {
+        const Signature *signature = operators->items[i]->signature;
+        if (strcmp(signature->name, name) == 0 && strcmp(signature->domain, domain) == 0)
+            return version == 0 || version == signature->since || !*domain ? signature->op
+                                                                           : OP_NONE;
+    }
+    return OP_NONE;
+}
+
+static const Signature *signature_of(void *data, OpId op) {
+    return decl_of(data, op)->signature;
+}
+
+static Term variadic_inputs(Vm *vm, const Node *node, size_t first) {
+    size_t count = node->input_count > first ? node->input_count - first : 0;
+    Term *items = new_items(vm, count);
+    for (size_t i = 0; i < count; i++)
+        items[i] = term_tensor(node_input(node, first + i));
+    return term_list(items, count);
+}
+
+/* Runs one of an operator's clauses, with the node's inputs and attributes as its parameters. */
+static Term call_with_node(Vm *vm, const Code *code, const Node *node) {
+    const Signature *signature = code->decl->signature;
+    Graph *outer = vm->graph;
+    begin_work(vm, node->graph);
+    for (size_t i = 0; i < signature->input_count; i++) {
+        bool variadic = signature->inputs[i].arity == ARITY_VARIADIC;
+        push(vm, variadic ? variadic_inputs(vm, node, i) : term_tensor(node_input(node, i)));
+    }
+    for (size_t i = 0; i < signature->attr_count; i++)
+        push(vm, attr_term(vm, node, &signature->attrs[i]));
+    Term result = call_code(vm, code, signature->input_count + signature->attr_count);
+    vm->graph = outer;
+    return result;
+}
+
+static void note_unmet(void *data, const Miss *miss) {
+    *(const Expr **)data = miss->at->expr;
+}
+
+bool vm_meets_requires(Vm *vm, const Node *staged, const Expr **unmet) {
+    if (staged->op < OP_STANDARD_COUNT)
+        return true;
+    const Code *code = vm->rules->compiled[vm_call_of(staged)->a->decl->index].precondition;
+    if (!code)
+        return true;
+    const Observer *outer = vm->observer;
+    vm->observer = &(Observer){.data = (void *)unmet, .miss = note_unmet};
+    bool met = call_with_node(vm, code, staged).kind == TERM_NONE;
+    vm->observer = outer;
+    return met;
+}
+
+/* Whether the declaration accounts for all of the node. If not, it says nothing about it. */
+static bool fits_signature(const Node *node, const Signature *signature) {
+    for (size_t i = 0; i < node->attr_count; i++)
+        if (signature_attr(signature, node->attrs[i].name) < 0)
+            return false;
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node_input(node, i) && !signature_input(signature, i))
+            return false;
+    return true;
+}
+
+/* The list of the results of `means` or `returns`, or unknown. */
+static Term results_of(Vm *vm, const Code *code, const Node *node) {
+    if (!code || !fits_signature(node, code->decl->signature))
+        return term_unknown();
+    const Observer *outer = vm->observer;
+    vm->observer = NULL;
+    Term results = call_with_node(vm, code, node);
+    vm->observer = outer;
+    return results;
+}
+
+static Term meaning_of(Vm *vm, const Node *node) {
+    Term results = results_of(vm, vm->rules->compiled[decl_of(vm, node->op)->index].means, node);
+    bool one_list =
+        results.kind == TERM_LIST && results.count == 1 && results.items[0].kind == TERM_LIST;
+    return one_list ? results.items[0] : results;
+}
+
+bool vm_stage_means(Vm *vm, const Node *node, Value **outputs) {
+    vm->holds_staged = true;
+    Term results = node->op >= OP_STANDARD_COUNT ? meaning_of(vm, node) : term_unknown();
+    if (results.kind != TERM_LIST)
+        return false;
+    for (size_t i = 0; i < node->output_count; i++) {
+        outputs[i] = i < results.count && results.items[i].kind == TERM_TENSOR
+                         ? results.items[i].value
+                         : NULL;
+        if (!outputs[i] && node->outputs[i] && value_is_used(node->outputs[i]))
+            return false;
+    }
+    return true;
+}
+
+/* From a list of an element type and dimensions. */
+static Type type_from_term(Arena *arena, Term term) {
+    if (term.kind != TERM_LIST)
+        return (Type){0};
+    Type type = {.kind = TYPE_TENSOR};
+    if (term.items[0].kind == TERM_DTYPE)
+        type.dtype = (DType)term.items[0].integer;
+    Term shape = term.items[1];
+    if (shape.kind != TERM_LIST)
+        return type;
+    Dim *dims = NEW_ARRAY(arena, Dim, shape.count);
+    for (size_t i = 0; i < shape.count; i++) {
+        dims[i] = term_to_dim(shape.items[i]);
+        if (dim_is_number(dims[i]) && dims[i].number < 0)
+            dims[i] = dim_unknown();
+    }
+    type.has_rank = true;
+    type.rank = (int)shape.count;
+    type.dims = dims;
+    return type;
+}
+
+static void infer(void *data, const Node *node, Arena *arena, Type *types) {
+    Vm *vm = data;
+    Term declared = results_of(vm, vm->rules->compiled[decl_of(vm, node->op)->index].returns, node);
+    for (size_t i = 0; declared.kind == TERM_LIST && i < declared.count && i < node->output_count;
+         i++)
+        types[i] = type_from_term(arena, declared.items[i]);
+    Term meant = declared.kind == TERM_LIST ? term_unknown() : meaning_of(vm, node);
+    for (size_t i = 0; meant.kind == TERM_LIST && i < meant.count && i < node->output_count; i++)
+        if (meant.items[i].kind == TERM_TENSOR)
+            types[i] = type_copy(arena, meant.items[i].value->type);
+    if (!vm->frame && !vm->holds_staged)
+        vm_release_staged(vm);
+}
+
+DeclaredOps declared_ops(Vm *vm) {
+    return (DeclaredOps){vm, find, signature_of, infer};
+}

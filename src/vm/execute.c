@@ -1,0 +1,175 @@
+/* The interpreter loop, frames and backtracking. */
+#include "vm/machine.h"
+
+#include <string.h>
+
+static bool (*const handlers[])(Vm *vm, const Instr *instr) = {
+#define X(id, name, operands) do_##name,
+    INSTRUCTIONS(X)
+#undef X
+};
+
+void spend(Vm *vm, size_t steps) {
+    if (steps > vm->steps_left)
+        vm_fail(vm, "takes more than %d steps at one value: it backtracks or loops too much",
+                MAX_STEPS);
+    vm->steps_left -= steps;
+}
+
+Term *new_items(Vm *vm, size_t count) {
+    if (count > MAX_LIST_ITEMS + vm->model->value_count)
+        vm_fail(vm, "makes a list of more than %zu items", MAX_LIST_ITEMS);
+    spend(vm, count);
+    return NEW_ARRAY(&vm->scratch, Term, count);
+}
+
+void frame_enter(Vm *vm, Frame *frame, const Code *code) {
+    *frame = (Frame){
+        .caller = vm->frame,
+        .code = code,
+        .at = code->instrs,
+        .slots = vm->slots.count,
+        .stack = vm->stack.count,
+        .choices = vm->choices.count,
+    };
+    VECTOR_RESERVE(vm->context, &vm->slots, vm->slots.count + code->slot_count + 1);
+    vm->slots.count += code->slot_count;
+    vm->frame = frame;
+}
+
+void frame_leave(Vm *vm) {
+    const Frame *frame = vm->frame;
+    vm->slots.count = frame->slots;
+    vm->choices.count = frame->choices;
+    vm->frame = frame->caller;
+    if (!vm->frame)
+        vm->trail.count = 0;
+}
+
+static void push_choice(Vm *vm, uint32_t place, uint32_t turn) {
+    VECTOR_PUSH(vm->context, &vm->choices,
+                (Choice){place, turn, vm->trail.count, vm->matched.count, vm->taken.count});
+}
+
+void choose_again(Vm *vm, uint32_t turn) {
+    push_choice(vm, vm->frame->next - 1, turn);
+}
+
+uint32_t take_turn(Vm *vm) {
+    uint32_t turn = vm->frame->turn;
+    vm->frame->turn = 0;
+    return turn;
+}
+
+static bool back_up(Vm *vm, Frame *frame) {
+    vm->stack.count = frame->stack;
+    if (frame->stopped || vm->choices.count == frame->choices)
+        return false;
+    const Choice *choice = &vm->choices.items[--vm->choices.count];
+    while (vm->trail.count > choice->trail_count) {
+        const Undo *undo = &vm->trail.items[--vm->trail.count];
+        vm->slots.items[undo->slot] = undo->term;
+    }
+    vm->matched.count = choice->matched_count;
+    vm->taken.count = choice->taken_count;
+    frame->next = choice->place;
+    frame->turn = choice->turn;
+    return true;
+}
+
+static void report_step(Vm *vm, const Frame *frame) {
+    const Term *top = vm->stack.count > frame->stack ? &vm->stack.items[vm->stack.count - 1] : NULL;
+    if (vm->observer->step)
+        vm->observer->step(vm->observer->data, frame->code, frame->at, top);
+}
+
+bool frame_run(Vm *vm) {
+    Frame *frame = vm->frame;
+    while (!frame->returned) {
+        const Instr *instr = frame->at = &frame->code->instrs[frame->next++];
+        spend(vm, 1);
+        if (!handlers[instr->opcode](vm, instr)) {
+            if (!back_up(vm, frame))
+                return false;
+        } else if (vm->observer) {
+            report_step(vm, frame);
+        }
+    }
+    return true;
+}
+
+Term call_code(Vm *vm, const Code *code, size_t count) {
+    Frame frame;
+    vm->stack.count -= count;
+    frame_enter(vm, &frame, code);
+    if (count > 0)
+        memcpy(vm->slots.items + frame.slots, vm->stack.items + frame.stack, count * sizeof(Term));
+    Term result = frame_run(vm) ? pop(vm) : term_unknown();
+    frame_leave(vm);
+    return result;
+}
+
+bool do_jump(Vm *vm, const Instr *instr) {
+    return jump(vm, instr->a);
+}
+
+bool do_choice(Vm *vm, const Instr *instr) {
+    push_choice(vm, instr->a, 0);
+    return true;
+}
+
+bool do_taken(Vm *vm, const Instr *instr) {
+    if (vm->observer)
+        VECTOR_PUSH(vm->context, &vm->taken, instr->expr);
+    return true;
+}
+
+/* The slot holds the number of choices below the guard's, and in `count`, Vm.unsure. */
+bool do_guard(Vm *vm, const Instr *instr) {
+    Term guard = term_int((int64_t)vm->choices.count);
+    guard.count = vm->unsure;
+    slot_set(vm, instr->b, guard);
+    return do_choice(vm, instr);
+}
+
+bool do_cut(Vm *vm, const Instr *instr) {
+    vm->choices.count = (size_t)slot_get(vm, instr->a).integer;
+    return true;
+}
+
+bool do_not_begin(Vm *vm, const Instr *instr) {
+    do_guard(vm, instr);
+    vm->unsure = false;
+    vm->negations++;
+    return true;
+}
+
+static void end_negation(Vm *vm, const Instr *instr) {
+    vm->unsure = slot_get(vm, instr->a).count != 0;
+    vm->negations--;
+}
+
+bool do_not_matched(Vm *vm, const Instr *instr) {
+    end_negation(vm, instr);
+    do_cut(vm, instr);
+    return miss(vm, NO, MISS_NEGATED, slot_get(vm, instr->b), term_none());
+}
+
+bool do_not_failed(Vm *vm, const Instr *instr) {
+    bool unsure = vm->unsure;
+    end_negation(vm, instr);
+    return !unsure || miss(vm, MAYBE, MISS_NEGATED, slot_get(vm, instr->b), term_none());
+}
+
+bool do_where(Vm *vm, const Instr *instr) {
+    (void)instr;
+    Term condition = pop(vm);
+    Truth truth = term_to_truth(condition);
+    return truth == YES || miss(vm, truth, MISS_CONDITION, condition, term_bool(true));
+}
+
+bool do_return(Vm *vm, const Instr *instr) {
+    (void)instr;
+    vm->frame->returned = true;
+    return true;
+}

@@ -1,0 +1,183 @@
+/* Built-in functions that ask about tensors, or make new ones. */
+#include "graph/edit.h"
+#include "onnx/onnx.h"
+#include "vm/machine.h"
+
+/* A number stands for a scalar, as in `rank(b ?? 0)`. */
+static const Type *type_of(Term term) {
+    static const Type scalar = {.kind = TYPE_TENSOR, .has_rank = true};
+    static const Type unknown = {0};
+    if (term.kind == TERM_TENSOR)
+        return term.value->type.kind == TYPE_TENSOR ? &term.value->type : &unknown;
+    return term_is_number(term) ? &scalar : &unknown;
+}
+
+FUNCTION(rank) {
+    const Type *type = type_of(call->args[0]);
+    return type->has_rank ? term_int(type->rank) : term_unknown();
+}
+
+FUNCTION(shape) {
+    const Type *type = type_of(call->args[0]);
+    if (!type->has_rank)
+        return term_unknown();
+    Term *items = new_items(call->vm, (size_t)type->rank);
+    for (int i = 0; i < type->rank; i++)
+        items[i] = term_dim(type->dims[i]);
+    return term_list(items, (size_t)type->rank);
+}
+
+FUNCTION(dim) {
+    const Type *type = type_of(call->args[0]);
+    if (!type->has_rank || !term_is_integer(call->args[1]))
+        return term_unknown();
+    int64_t axis = call->args[1].integer + (call->args[1].integer < 0 ? type->rank : 0);
+    return axis >= 0 && axis < type->rank ? term_dim(type->dims[axis]) : term_unknown();
+}
+
+FUNCTION(size) {
+    const Type *type = type_of(call->args[0]);
+    return type->has_rank ? term_dim(type_size(call->vm->model->dims, type)) : term_unknown();
+}
+
+FUNCTION(dtype) {
+    return term_dtype(type_of(call->args[0])->dtype);
+}
+
+FUNCTION(is_const) {
+    Term tensor = call->args[0];
+    if (tensor.kind == TERM_TENSOR)
+        return term_bool(contents_of(call->vm, tensor.value) != NULL);
+    return tensor.kind == TERM_UNKNOWN ? tensor : term_bool(term_is_number(tensor));
+}
+
+FUNCTION(is_input) {
+    Term tensor = call->args[0];
+    if (tensor.kind == TERM_UNKNOWN)
+        return tensor;
+    return term_bool(tensor.kind == TERM_TENSOR && tensor.value->is_input &&
+                     !tensor.value->constant);
+}
+
+FUNCTION(is_output) {
+    Term tensor = call->args[0];
+    return tensor.kind == TERM_UNKNOWN
+               ? tensor
+               : term_bool(tensor.kind == TERM_TENSOR && tensor.value->output_count > 0);
+}
+
+FUNCTION(users) {
+    if (call->args[0].kind != TERM_TENSOR)
+        return term_unknown();
+    const Value *value = call->args[0].value;
+    uint32_t visit = model_new_visit(call->vm->model);
+    int64_t count = value->pinned && value->output_count == 0;
+    FOR_EACH_USE (use, value) {
+        count += use->node->visit != visit;
+        use->node->visit = visit;
+    }
+    return term_int(count);
+}
+
+FUNCTION(value) {
+    Term tensor = call->args[0];
+    if (term_is_number(tensor)) {
+        Term *item = new_items(call->vm, 1);
+        *item = tensor;
+        return term_list(item, 1);
+    }
+    if (tensor.kind == TERM_TENSOR)
+        return elements_of(call->vm, tensor.value);
+    /* So that `value(axes) ?? [0]` reads an optional input. */
+    return tensor.kind == TERM_NONE || tensor.kind == TERM_LIST ? tensor : term_unknown();
+}
+
+FUNCTION(scalar) {
+    Term tensor = call->args[0];
+    if (tensor.kind != TERM_TENSOR)
+        return tensor.kind == TERM_NONE || term_is_number(tensor) ? tensor : term_unknown();
+    const Tensor *contents = contents_of(call->vm, tensor.value);
+    if (contents)
+        return contents->count == 1 ? term_element(contents, 0) : term_unknown();
+    Term elements = elements_of(call->vm, tensor.value);
+    return elements.kind == TERM_LIST && elements.count == 1 ? elements.items[0] : term_unknown();
+}
+
+FUNCTION(name) {
+    Term named = call->args[0];
+    if (named.kind == TERM_OPERATOR)
+        return term_string(bytes_of(named.signature->name));
+    if (named.kind == TERM_DTYPE)
+        return term_string(bytes_of(dtype_name((DType)named.integer)));
+    if (named.kind != TERM_TENSOR)
+        return term_unknown();
+    return term_string(bytes_of(named.value->name ? named.value->name : ""));
+}
+
+FUNCTION(node_name) {
+    if (call->args[0].kind != TERM_TENSOR)
+        return term_unknown();
+    const Node *node = call->args[0].value->producer;
+    return term_string(bytes_of(node && node->name ? node->name : ""));
+}
+
+FUNCTION(metadata) {
+    if (call->args[0].kind != TERM_TENSOR || call->args[1].kind != TERM_STRING)
+        return term_unknown();
+    const Node *node = call->args[0].value->producer;
+    Bytes found;
+    return node && onnx_node_metadata(node, call->args[1].text, &found) ? term_string(found)
+                                                                        : term_none();
+}
+
+static bool is_symbolic(Term fact) {
+    for (size_t i = 0; fact.kind == TERM_LIST && i < fact.count; i++)
+        if (fact.items[i].kind == TERM_DIM)
+            return true;
+    return fact.kind == TERM_DIM;
+}
+
+FUNCTION(tensor) {
+    Term fact = call->args[0];
+    if (fact.kind == TERM_NONE)
+        return fact;
+    if (call->args[1].kind != TERM_DTYPE)
+        return term_unknown();
+    DType dtype = (DType)call->args[1].integer;
+    Term tensor =
+        is_symbolic(fact) ? build_dimensions(call->vm, fact) : constant_of(call->vm, fact, dtype);
+    if (tensor.kind != TERM_TENSOR || tensor.value->type.dtype == dtype)
+        return tensor;
+    return build_op(call->vm, OP_Cast, &tensor, 1,
+                    &(Attr){.name = "to", .kind = ATTR_INT, .i = dtype}, 1);
+}
+
+FUNCTION(fill) {
+    Vm *vm = call->vm;
+    Term shape = call->args[0];
+    if (shape.kind != TERM_LIST || call->args[2].kind != TERM_DTYPE)
+        return term_unknown();
+    DType dtype = (DType)call->args[2].integer;
+    if (!is_symbolic(shape))
+        return filled_constant(vm, shape, call->args[1], dtype);
+    Term element = constant_of(vm, term_list(&call->args[1], 1), dtype);
+    if (element.kind != TERM_TENSOR)
+        return element;
+    Attr value = {.name = "value", .kind = ATTR_TENSOR, .tensor = element.value->constant};
+    return build_op(vm, OP_ConstantOfShape, (Term[]){build_dimensions(vm, shape)}, 1, &value, 1);
+}
+
+FUNCTION(parameter) {
+    Vm *vm = call->vm;
+    Term name = call->args[0];
+    Term initial = constant_of(vm, call->args[1], DTYPE_UNKNOWN);
+    Tensor *contents = initial.kind == TERM_TENSOR ? contents_of(vm, initial.value) : NULL;
+    if (name.kind != TERM_STRING || name.text.size == 0 || !contents)
+        return trouble(vm, "a parameter needs a name and constant contents");
+    Value *value = staged_value(&vm->scratch, vm->graph);
+    value->name = arena_string(&vm->scratch, name.text.data, name.text.size);
+    value->type = type_of_tensor(&vm->scratch, contents);
+    value->initial = contents;
+    value->is_input = true;
+    return term_tensor(value);
+}

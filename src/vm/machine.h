@@ -1,0 +1,224 @@
+/* The VM's state, shared by its parts. */
+#ifndef RWC_VM_MACHINE_H
+#define RWC_VM_MACHINE_H
+
+#include "vm/observer.h"
+
+/* Limits of one attempt. The steps grow with the model, since a pattern may walk all of it. */
+#define MAX_STEPS 10000000
+#define STEPS_PER_VALUE 100
+#define MAX_LIST_ITEMS ((size_t)1 << 20)
+#define MAX_BUILT_DEPTH 500
+#define MAX_NEW_TENSOR_BYTES ((size_t)1 << 28)
+
+/* A place to back up to. */
+typedef struct Choice {
+    uint32_t place;
+    uint32_t turn; /* For an instruction that chooses among many, which one is next. */
+    size_t trail_count;
+    size_t matched_count;
+    size_t taken_count;
+} Choice;
+
+typedef struct Undo {
+    size_t slot;
+    Term term;
+} Undo;
+
+/* One running Code. The numbers say where its part of each of the VM's vectors starts. */
+typedef struct Frame {
+    struct Frame *caller;
+    const Code *code;
+    const Instr *at;
+    uint32_t next;
+    uint32_t turn;
+    size_t slots;
+    size_t stack;
+    size_t choices;
+    bool returned;
+    bool stopped;
+} Frame;
+
+/* A staged value that a node of the VM's produces. */
+typedef struct Built {
+    Value value;
+    const Expr *call;
+    uint32_t depth;
+    bool tried;     /* Whether computing it was tried, */
+    Truth computed; /* and what came of that. */
+    Tensor *wide;   /* Its contents, with 16-bit floats held as float. */
+} Built;
+
+struct Vm {
+    Context *context;
+    Model *model;
+    Ops *ops;
+    const RuleSet *rules;
+    const Expr **settings; /* By Decl.index. */
+    const Observer *observer;
+    size_t fold_limit;
+
+    Frame *frame;
+    VECTOR(Term) slots;
+    VECTOR(Term) stack;
+    VECTOR(Choice) choices;
+    VECTOR(Undo) trail;
+
+    /* The current attempt. */
+    Graph *graph;
+    Value *root; /* NULL outside a rule. */
+    OnMatch on_match;
+    void *on_match_data;
+    VECTOR(MatchedNode) matched;
+    VECTOR(const Expr *) taken;
+    size_t steps_left;
+    bool unsure;         /* Something failed for want of knowledge, since the innermost `not`. */
+    size_t negations;    /* How many of those are open. */
+    const char *trouble; /* Why building last gave unknown. Set only while observed. */
+    Arena scratch;
+    ArenaMark scratch_start;
+    VECTOR(Tensor *) tensors; /* The attempt holds a reference to each. */
+    bool holds_staged;        /* Someone outside an attempt does. */
+
+    Table dim_sources; /* See dimensions.c. */
+    Arena dim_arena;
+    bool has_dim_sources;
+};
+
+/* Each returns false to back up. */
+#define X(id, name, operands) bool do_##name(Vm *vm, const Instr *instr);
+INSTRUCTIONS(X)
+#undef X
+
+static inline Term slot_get(const Vm *vm, uint32_t slot) {
+    return vm->slots.items[vm->frame->slots + slot];
+}
+
+static inline void slot_set(Vm *vm, uint32_t slot, Term term) {
+    size_t index = vm->frame->slots + slot;
+    if (vm->choices.count > vm->frame->choices)
+        VECTOR_PUSH(vm->context, &vm->trail, (Undo){index, vm->slots.items[index]});
+    vm->slots.items[index] = term;
+}
+
+/* Returns true, for an instruction to end on. */
+static inline bool push(Vm *vm, Term term) {
+    VECTOR_PUSH(vm->context, &vm->stack, term);
+    return true;
+}
+
+static inline Term pop(Vm *vm) {
+    return vm->stack.items[--vm->stack.count];
+}
+
+static inline bool jump(Vm *vm, uint32_t place) {
+    vm->frame->next = place;
+    return true;
+}
+
+/* execute.c */
+
+/* Starts a frame whose slots are unset, runs it until it returns or has no choice left, and ends
+ * it. What it returned is then on the stack. */
+void frame_enter(Vm *vm, Frame *frame, const Code *code);
+bool frame_run(Vm *vm);
+void frame_leave(Vm *vm);
+/* Runs code whose first slots are the top `count` terms, which it pops. Unknown if it fails. */
+Term call_code(Vm *vm, const Code *code, size_t count);
+/* Makes the current instruction run again on failure, with Frame.turn set. */
+void choose_again(Vm *vm, uint32_t turn);
+/* Which turn of the current instruction this is, from 0. */
+uint32_t take_turn(Vm *vm);
+void spend(Vm *vm, size_t steps);
+/* Room for a list's items, within the limits. */
+Term *new_items(Vm *vm, size_t count);
+void report_miss(Vm *vm, Miss miss);
+
+/* Fails an instruction, because something is false (NO) or unknown (MAYBE). Returns false. */
+static inline bool miss(Vm *vm, Truth truth, MissKind kind, Term seen, Term wanted) {
+    vm->unsure |= truth == MAYBE;
+    if (vm->observer)
+        report_miss(vm,
+                    (Miss){.kind = kind, .unsure = truth == MAYBE, .seen = seen, .wanted = wanted});
+    return false;
+}
+
+/* vm.c */
+
+/* Gives a new attempt, or a call from outside one, its allowance of steps. */
+void begin_work(Vm *vm, Graph *graph);
+/* Notes why something can't be built, and returns unknown. */
+Term trouble(Vm *vm, const char *format, ...) PRINTF_LIKE(2);
+
+/* compare.c */
+
+/* As `==`. */
+Truth terms_equal(Vm *vm, Term a, Term b);
+/* As a pattern: it also knows axes in either spelling. */
+Truth term_matches(Vm *vm, Term subject, Term wanted, Likeness likeness);
+Truth term_less(Vm *vm, Term a, Term b);
+
+/* arithmetic.c */
+
+Term arithmetic(Vm *vm, BinaryOp op, Term a, Term b);
+
+/* attributes.c */
+
+Term attr_to_term(Vm *vm, const Attr *attr, bool holds_dtype);
+/* With its default filled in; none when it has neither value nor default. */
+Term attr_term(Vm *vm, const Node *view, const AttrSpec *spec);
+bool term_to_attr(Vm *vm, Term term, const AttrSpec *spec, Attr *attr);
+/* Whether an attribute of the view is among those that its pattern did not name. */
+bool is_other_attr(const OtherAttrs *others, const char *name);
+Truth other_attrs_equal(Vm *vm, const OtherAttrs *a, const OtherAttrs *b);
+
+/* constants.c */
+
+/* Makes the attempt hold a new reference, and returns it. */
+Tensor *hold_tensor(Vm *vm, Tensor *tensor);
+/* A value's contents, computed if need be, or NULL. */
+Tensor *contents_of(Vm *vm, Value *value);
+/* The elements of a value as a flat list, symbolic ones too. */
+Term elements_of(Vm *vm, Value *value);
+/* A staged constant from a number, a string or nested lists of them. A tensor stays as it is.
+ * With DTYPE_UNKNOWN the fact decides the type. */
+Term constant_of(Vm *vm, Term fact, DType dtype);
+Term filled_constant(Vm *vm, Term shape, Term number, DType dtype);
+/* The element type that a fact would have by itself. */
+DType natural_dtype(Term fact);
+
+/* splice.c */
+
+typedef VECTOR(Attr) AttrList;
+
+/* The attributes of a call, from the values of its named and `**` arguments, in order. */
+bool gather_attrs(Vm *vm, const Expr *call, const Term *values, AttrList *attrs);
+
+/* build.c */
+
+/* Stages a standard operator, and returns its first output. */
+Term build_op(Vm *vm, OpId op, const Term *inputs, size_t input_count, const Attr *attrs,
+              size_t attr_count);
+
+/* dimensions.c */
+
+/* An int64 tensor that holds a dimension, or a list of them, some of which are symbolic. */
+Term build_dimensions(Vm *vm, Term dims);
+
+/* declared.c */
+
+DeclaredOps declared_ops(Vm *vm);
+
+/* A call of a built-in function. Its arguments last only as long as it does. */
+typedef struct Call {
+    Vm *vm;
+    const Term *args;
+    size_t count;
+} Call;
+
+#define FUNCTION(name) Term builtin_##name(const Call *call)
+#define X(id, name, fewest, most) Term builtin_##name(const Call *call);
+BUILTIN_FUNCTIONS(X)
+#undef X
+
+#endif

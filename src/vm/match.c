@@ -1,0 +1,170 @@
+/* Instructions that look at one term or one node. */
+#include "vm/machine.h"
+
+bool do_copy(Vm *vm, const Instr *instr) {
+    slot_set(vm, instr->b, slot_get(vm, instr->a));
+    return true;
+}
+
+bool do_clear(Vm *vm, const Instr *instr) {
+    slot_set(vm, instr->a, term_none());
+    return true;
+}
+
+bool do_present(Vm *vm, const Instr *instr) {
+    return slot_get(vm, instr->a).kind != TERM_NONE ||
+           miss(vm, NO, MISS_OMITTED, term_none(), term_none());
+}
+
+bool do_if_none(Vm *vm, const Instr *instr) {
+    return slot_get(vm, instr->b).kind != TERM_NONE || jump(vm, instr->a);
+}
+
+bool do_constant(Vm *vm, const Instr *instr) {
+    Term subject = slot_get(vm, instr->a);
+    if (subject.kind == TERM_TENSOR && contents_of(vm, subject.value))
+        return true;
+    return miss(vm, subject.kind == TERM_UNKNOWN ? MAYBE : NO, MISS_NOT_CONSTANT, subject,
+                term_none());
+}
+
+bool do_equals(Vm *vm, const Instr *instr) {
+    Term wanted = pop(vm);
+    Term subject = slot_get(vm, instr->a);
+    Truth truth = term_matches(vm, subject, wanted, (Likeness)instr->b);
+    return truth == YES || miss(vm, truth, MISS_DIFFERENT, subject, wanted);
+}
+
+/* The node of `subject`, if it runs the operator. A list stands for its first item, as when a
+ * bound run names a node's outputs. */
+static Node *producer_of(Term subject, OpId op, bool any_output) {
+    if (any_output && subject.kind == TERM_LIST && subject.count > 0)
+        subject = subject.items[0];
+    if (subject.kind != TERM_TENSOR || subject.value->staged)
+        return NULL;
+    Node *node = subject.value->producer;
+    return node && node->op == op && (any_output || subject.value->index == 0) ? node : NULL;
+}
+
+bool do_node(Vm *vm, const Instr *instr) {
+    Term subject = slot_get(vm, instr->a);
+    OpId op = pattern_operator(instr->expr)->op;
+    Node *node = producer_of(subject, op, instr->c & NODE_ANY_OUTPUT);
+    if (!node)
+        return miss(vm, subject.kind == TERM_UNKNOWN ? MAYBE : NO, MISS_OPERATOR, subject,
+                    term_none());
+    if (node->graph != vm->graph)
+        return miss(vm, MAYBE, MISS_OTHER_GRAPH, subject, term_none());
+    if (node->kept)
+        return miss(vm, MAYBE, MISS_KEPT, subject, term_none());
+    /* A declared operator has one form, and each file reads it by its own declaration. */
+    const Node *view = op < OP_STANDARD_COUNT ? ops_view(vm->ops, node) : node;
+    if (!view)
+        return miss(vm, MAYBE, MISS_OPAQUE, subject, term_none());
+    VECTOR_PUSH(vm->context, &vm->matched, (MatchedNode){node, instr->c & NODE_SHARED});
+    slot_set(vm, instr->b, (Term){.kind = TERM_NODE, .view = view});
+    return true;
+}
+
+bool do_order(Vm *vm, const Instr *instr) {
+    Term node = slot_get(vm, instr->a);
+    if (take_turn(vm) == 1) {
+        node.count = 1;
+        slot_set(vm, instr->a, node);
+    } else if (node.view->input_count == 2 &&
+               node_input(node.view, 0) != node_input(node.view, 1)) {
+        choose_again(vm, 1);
+    }
+    return true;
+}
+
+static Term input_of(Term node, size_t position) {
+    size_t index = node.count && position < 2 ? 1 - position : position;
+    Term input = term_tensor(node_input(node.view, index));
+    if (input.kind == TERM_NONE)
+        return input;
+    input.use = &node.view->inputs[index];
+    if (index > 0 && input.value->constant)
+        input.axis_rank = (int16_t)ops_input_axis_rank(node.view, index);
+    return input;
+}
+
+bool do_input(Vm *vm, const Instr *instr) {
+    slot_set(vm, instr->b, input_of(slot_get(vm, instr->a), instr->c));
+    return true;
+}
+
+bool do_inputs(Vm *vm, const Instr *instr) {
+    Term node = slot_get(vm, instr->a);
+    size_t count = node.view->input_count;
+    while (count > 0 && !node_input(node.view, count - 1))
+        count--;
+    Term *items = new_items(vm, count);
+    for (size_t i = 0; i < count; i++)
+        items[i] = input_of(node, i);
+    slot_set(vm, instr->b, term_list(items, count));
+    return true;
+}
+
+bool do_outputs(Vm *vm, const Instr *instr) {
+    const Node *view = slot_get(vm, instr->a).view;
+    Term *items = new_items(vm, view->output_count);
+    for (size_t i = 0; i < view->output_count; i++)
+        items[i] = term_tensor(view->outputs[i]);
+    slot_set(vm, instr->b, term_list(items, view->output_count));
+    return true;
+}
+
+bool do_no_more_inputs(Vm *vm, const Instr *instr) {
+    const Node *view = slot_get(vm, instr->a).view;
+    for (size_t i = instr->b; i < view->input_count; i++) {
+        Value *input = node_input(view, i);
+        Truth truth = !input                         ? YES
+                      : view->op < OP_STANDARD_COUNT ? ops_input_is_default(view, i)
+                                                     : NO;
+        if (truth != YES)
+            return miss(vm, truth, MISS_EXTRA_INPUT, term_tensor(input), term_int((int64_t)i));
+    }
+    return true;
+}
+
+bool do_attr(Vm *vm, const Instr *instr) {
+    const Node *view = slot_get(vm, instr->a).view;
+    const AttrSpec *spec = &pattern_operator(instr->expr)->attrs[instr->c];
+    Term attr = attr_term(vm, view, spec);
+    if (view->op < OP_STANDARD_COUNT)
+        attr.axis_rank = (int16_t)ops_attr_axis_rank(view, spec->name);
+    slot_set(vm, instr->b, attr);
+    return true;
+}
+
+static OtherAttrs other_attrs(const Vm *vm, const Instr *instr) {
+    return (OtherAttrs){slot_get(vm, instr->a).view, pattern_operator(instr->expr),
+                        instr->b | (uint64_t)instr->c << 32};
+}
+
+bool do_no_more_attrs(Vm *vm, const Instr *instr) {
+    OtherAttrs others = other_attrs(vm, instr);
+    for (size_t i = 0; i < others.view->attr_count; i++) {
+        const Attr *attr = &others.view->attrs[i];
+        if (!is_other_attr(&others, attr->name))
+            continue;
+        Truth truth = ops_attr_is_default(others.view, others.signature, attr, &vm->scratch);
+        if (truth == YES)
+            continue;
+        vm->unsure |= truth == MAYBE;
+        if (vm->observer)
+            report_miss(vm, (Miss){.kind = MISS_EXTRA_ATTR,
+                                   .unsure = truth == MAYBE,
+                                   .seen = attr_to_term(vm, attr, false),
+                                   .detail = attr->name});
+        return false;
+    }
+    return true;
+}
+
+bool do_other_attrs(Vm *vm, const Instr *instr) {
+    OtherAttrs *others = NEW(&vm->scratch, OtherAttrs);
+    *others = other_attrs(vm, instr);
+    return push(vm, (Term){.kind = TERM_ATTRS, .attrs = others});
+}

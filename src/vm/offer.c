@@ -1,0 +1,68 @@
+/* The end of a rule: pairing old values with new ones, and offering them to the driver. */
+#include "vm/machine.h"
+
+typedef VECTOR(Replacement) ReplacementList;
+
+static bool decline(Vm *vm, const char *reason) {
+    vm_note_declined(vm, reason);
+    return false;
+}
+
+static bool add_pair(Vm *vm, ReplacementList *list, Term from, Term to) {
+    if (from.kind == TERM_NONE)
+        return true; /* An output that the node omits. */
+    if (from.kind != TERM_TENSOR)
+        return decline(vm, "what it replaces is not a value of the graph");
+    if (to.kind != TERM_NONE && to.kind != TERM_TENSOR && from.value->type.dtype == DTYPE_UNKNOWN)
+        return decline(vm, "the element type of what it replaces is unknown");
+    if (to.kind != TERM_NONE)
+        to = constant_of(vm, to, from.value->type.dtype);
+    if (to.kind == TERM_UNKNOWN)
+        return decline(vm,
+                       vm->trouble ? vm->trouble : "the replacement depends on something unknown");
+    ARENA_PUSH(&vm->scratch, list,
+               (Replacement){from.value, to.kind == TERM_NONE ? NULL : to.value});
+    return true;
+}
+
+static bool add_pairs(Vm *vm, ReplacementList *list, Term from, Term to) {
+    if (from.kind != TERM_LIST || to.kind == TERM_UNKNOWN)
+        return add_pair(vm, list, from.kind == TERM_LIST && from.count ? from.items[0] : from, to);
+    if (to.kind != TERM_LIST || to.count != from.count)
+        return decline(vm, "a list is replaced by one of another length");
+    for (size_t i = 0; i < from.count; i++)
+        if (!add_pair(vm, list, from.items[i], to.items[i]))
+            return false;
+    return true;
+}
+
+bool do_replace(Vm *vm, const Instr *instr) {
+    ReplacementList list = {0};
+    size_t first = vm->stack.count - 2 * (size_t)instr->a;
+    for (size_t i = first; i < vm->stack.count; i += 2)
+        if (!add_pairs(vm, &list, vm->stack.items[i], vm->stack.items[i + 1]))
+            return false;
+    vm->stack.count = first;
+
+    Frame *frame = vm->frame;
+    const Decl *rule = frame->code->decl;
+    Match match = {
+        .rule = rule,
+        .root = vm->root,
+        .nodes = vm->matched.items,
+        .node_count = vm->matched.count,
+        .replacements = list.items,
+        .replacement_count = list.count,
+        .each = instr->b,
+        /* A copy, since the slots move when the driver calls back into the VM. */
+        .variables = arena_copy(&vm->scratch, vm->slots.items + frame->slots,
+                                rule->slot_count * sizeof(Term)),
+    };
+    spend(vm, rule->slot_count + match.node_count);
+    if (vm->observer && vm->observer->offer)
+        vm->observer->offer(vm->observer->data, &match, vm->taken.items, vm->taken.count);
+    Verdict verdict = vm->on_match(vm->on_match_data, &match);
+    frame->returned = verdict == VERDICT_ACCEPT;
+    frame->stopped = verdict == VERDICT_STOP;
+    return frame->returned;
+}

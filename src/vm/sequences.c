@@ -1,0 +1,93 @@
+/* Instructions that take lists apart for patterns, and collect what runs bind. */
+#include "vm/machine.h"
+
+/* Splits off the first `count` items of the list in a slot. */
+static Term split_off(Vm *vm, uint32_t slot, size_t count) {
+    Term head = slot_get(vm, slot);
+    Term tail = head;
+    head.count = (uint32_t)count;
+    tail.count -= head.count;
+    if (count > 0)
+        tail.items += count;
+    slot_set(vm, slot, tail);
+    return head;
+}
+
+static Term take_item(Vm *vm, uint32_t slot) {
+    Term head = split_off(vm, slot, 1);
+    Term item = head.items[0];
+    if (head.axis_rank)
+        item.axis_rank = head.axis_rank;
+    return item;
+}
+
+bool do_items(Vm *vm, const Instr *instr) {
+    Term subject = slot_get(vm, instr->a);
+    Term list = subject;
+    if (subject.kind == TERM_TENSOR) {
+        const Tensor *tensor = contents_of(vm, subject.value);
+        if (!tensor)
+            return miss(vm, NO, MISS_NOT_CONSTANT, subject, term_none());
+        list = tensor->rank == 1 ? elements_of(vm, subject.value) : term_none();
+        list.axis_rank = subject.axis_rank;
+    }
+    if (list.kind != TERM_LIST)
+        return miss(vm, list.kind == TERM_UNKNOWN ? MAYBE : NO, MISS_LENGTH, subject, term_none());
+    slot_set(vm, instr->b, list);
+    return true;
+}
+
+bool do_take(Vm *vm, const Instr *instr) {
+    slot_set(vm, instr->b, slot_get(vm, instr->a).count ? take_item(vm, instr->a) : term_none());
+    return true;
+}
+
+bool do_run(Vm *vm, const Instr *instr) {
+    Term list = slot_get(vm, instr->a);
+    if (list.count < instr->c)
+        return miss(vm, NO, MISS_LENGTH, list, term_none());
+    slot_set(vm, instr->b, split_off(vm, instr->a, list.count - instr->c));
+    return true;
+}
+
+bool do_any_run(Vm *vm, const Instr *instr) {
+    uint32_t length = take_turn(vm);
+    if (length < slot_get(vm, instr->a).count)
+        choose_again(vm, length + 1);
+    slot_set(vm, instr->b, split_off(vm, instr->a, length));
+    return true;
+}
+
+bool do_end(Vm *vm, const Instr *instr) {
+    return slot_get(vm, instr->a).count == 0 ||
+           miss(vm, NO, MISS_LENGTH, slot_get(vm, instr->b), term_none());
+}
+
+bool do_next(Vm *vm, const Instr *instr) {
+    if (slot_get(vm, instr->b).count == 0)
+        return jump(vm, instr->a);
+    slot_set(vm, instr->c, take_item(vm, instr->b));
+    return true;
+}
+
+/* A chain only ever gains links, so backing up to an earlier one is restoring a slot. An empty
+ * one is `none`, whose count is 0. */
+bool do_collect(Vm *vm, const Instr *instr) {
+    Term *link = new_items(vm, 2);
+    link[0] = slot_get(vm, instr->b);
+    link[1] = slot_get(vm, instr->a);
+    slot_set(vm, instr->a, (Term){.kind = TERM_CHAIN, .count = link[1].count + 1, .items = link});
+    return true;
+}
+
+bool do_collected(Vm *vm, const Instr *instr) {
+    Term chain = slot_get(vm, instr->a);
+    size_t count = chain.count;
+    if (instr->c && count == 0)
+        return miss(vm, NO, MISS_NO_SIBLING, term_none(), term_none());
+    Term *items = new_items(vm, count);
+    for (; chain.kind == TERM_CHAIN; chain = chain.items[1])
+        items[chain.count - 1] = chain.items[0];
+    slot_set(vm, instr->b, term_list(items, count));
+    return true;
+}

@@ -1,0 +1,97 @@
+/* Finding the other users of a value, for a later `match` and for `match all`. */
+#include "vm/machine.h"
+
+#include <stdlib.h>
+
+/* The first tensor in a term that is worth searching from, or NULL. */
+static Value *anchor_in(Term term, bool allow_constant) {
+    if (term.kind == TERM_TENSOR)
+        return !term.value->staged && (allow_constant || !term.value->constant) ? term.value : NULL;
+    for (size_t i = 0; term.kind == TERM_LIST && i < term.count; i++) {
+        Value *anchor =
+            term.items[i].kind == TERM_TENSOR ? anchor_in(term.items[i], allow_constant) : NULL;
+        if (anchor)
+            return anchor;
+    }
+    return NULL;
+}
+
+static void add_users(Vm *vm, NodeList *nodes, const Value *value, uint32_t visit) {
+    if (!value)
+        return;
+    spend(vm, value->use_count);
+    FOR_EACH_USE (use, value) {
+        Node *user = use->node;
+        if (user->graph == vm->graph && user->visit != visit && !node_is_results(user)) {
+            user->visit = visit;
+            ARENA_PUSH(&vm->scratch, nodes, user);
+        }
+    }
+}
+
+static NodeList users_within(Vm *vm, const Value *anchor, int64_t depth) {
+    NodeList nodes = {0};
+    uint32_t visit = model_new_visit(vm->model);
+    add_users(vm, &nodes, anchor, visit);
+    for (size_t done = 0; depth > 1; depth--)
+        for (size_t end = nodes.count; done < end; done++)
+            for (size_t i = 0; i < nodes.items[done]->output_count; i++)
+                add_users(vm, &nodes, nodes.items[done]->outputs[i], visit);
+    return nodes;
+}
+
+static int by_graph_order(const void *a, const void *b) {
+    uint64_t left = ((const Term *)a)->value->producer->order;
+    uint64_t right = ((const Term *)b)->value->producer->order;
+    return (left > right) - (left < right);
+}
+
+static Term first_outputs(Vm *vm, const NodeList *nodes, const Signature *wanted) {
+    Term *items = new_items(vm, nodes->count);
+    size_t count = 0;
+    for (size_t i = 0; i < nodes->count; i++) {
+        Value *output = node_first_output(nodes->items[i]);
+        if (output && (!wanted || nodes->items[i]->op == wanted->op))
+            items[count++] = term_tensor(output);
+    }
+    qsort(items, count, sizeof *items, by_graph_order);
+    return term_list(items, count);
+}
+
+/* A constant is the last resort: an equal one elsewhere would match too, and is not found. */
+bool do_users(Vm *vm, const Instr *instr) {
+    vm->stack.count -= 2 * (size_t)instr->b;
+    const Term *pairs = vm->stack.items + vm->stack.count;
+    NodeList nodes = {0};
+    for (size_t i = 0; i < 2 * (size_t)instr->b; i++) {
+        const Term *pair = pairs + 2 * (i % instr->b);
+        const Value *anchor = anchor_in(pair[0], i >= instr->b);
+        if (anchor) {
+            nodes = users_within(vm, anchor, pair[1].integer);
+            break;
+        }
+    }
+    slot_set(vm, instr->a, first_outputs(vm, &nodes, pattern_operator(instr->expr)));
+    return true;
+}
+
+static bool is_matched(Vm *vm, const Node *node) {
+    spend(vm, vm->matched.count);
+    for (size_t i = 0; i < vm->matched.count; i++)
+        if (vm->matched.items[i].node == node)
+            return true;
+    return false;
+}
+
+bool do_pick(Vm *vm, const Instr *instr) {
+    Term candidates = slot_get(vm, instr->a);
+    uint32_t first = take_turn(vm);
+    for (uint32_t i = first; i < candidates.count; i++) {
+        if (is_matched(vm, candidates.items[i].value->producer))
+            continue;
+        choose_again(vm, i + 1);
+        slot_set(vm, instr->b, candidates.items[i]);
+        return true;
+    }
+    return first == 0 && miss(vm, NO, MISS_NO_SIBLING, term_none(), term_none());
+}

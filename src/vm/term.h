@@ -1,0 +1,119 @@
+/* The values that rules compute with: tensors of the graph, and facts. Terms never change, and
+ * what they point to lasts for one attempt of a rule. */
+#ifndef RWC_VM_TERM_H
+#define RWC_VM_TERM_H
+
+#include "ops/signature.h"
+
+typedef enum TermKind {
+    TERM_UNKNOWN,
+    TERM_NONE,
+    TERM_BOOL,  /* integer */
+    TERM_INT,   /* integer */
+    TERM_FLOAT, /* real, and the `dtype` that it was read from, if any */
+    TERM_DIM,   /* dim, which is never a plain number */
+    TERM_STRING,
+    TERM_DTYPE, /* integer */
+    TERM_OPERATOR,
+    TERM_LIST,
+    TERM_TENSOR,
+    TERM_ATTRS,  /* What `**` binds. */
+    TERM_OPAQUE, /* An attribute that can only be passed on, such as a subgraph. */
+
+    /* The VM's own, which no variable holds. */
+    TERM_NODE,  /* A matched node; `count` is 1 when its two inputs are read swapped. */
+    TERM_GAP,   /* An unknown number of items, in a list under construction. */
+    TERM_CHAIN, /* The items that a run has collected: the last, then a chain of the others. */
+} TermKind;
+
+/* The attributes of a view that its pattern did not name. */
+typedef struct OtherAttrs {
+    const Node *view;
+    const Signature *signature;
+    uint64_t named;
+} OtherAttrs;
+
+typedef struct Term {
+    uint8_t kind;
+    uint8_t dtype;
+    /* If it was read as an axis, or as axes, the rank that negative ones count from, or -1 for an
+     * unknown rank. Only patterns look at this. */
+    int16_t axis_rank;
+    uint32_t count; /* Of a list or a chain. */
+    union {
+        int64_t integer;
+        double real;
+        Dim dim;
+        Bytes text;
+        const Signature *signature;
+        const struct Term *items;
+        struct {
+            Value *value;
+            const Use *use; /* The input that a pattern read it from, or NULL. */
+        };
+        const OtherAttrs *attrs;
+        const Attr *opaque;
+        const Node *view;
+    };
+} Term;
+
+static inline Term term_unknown(void) {
+    return (Term){.kind = TERM_UNKNOWN};
+}
+static inline Term term_none(void) {
+    return (Term){.kind = TERM_NONE};
+}
+static inline Term term_bool(bool flag) {
+    return (Term){.kind = TERM_BOOL, .integer = flag};
+}
+static inline Term term_int(int64_t number) {
+    return (Term){.kind = TERM_INT, .integer = number};
+}
+static inline Term term_float(double number, DType dtype) {
+    return (Term){.kind = TERM_FLOAT, .dtype = (uint8_t)dtype, .real = number};
+}
+static inline Term term_string(Bytes text) {
+    return (Term){.kind = TERM_STRING, .text = text};
+}
+static inline Term term_list(const Term *items, size_t count) {
+    return (Term){.kind = TERM_LIST, .count = (uint32_t)count, .items = items};
+}
+/* `none` for NULL. */
+static inline Term term_tensor(Value *value) {
+    return value ? (Term){.kind = TERM_TENSOR, .value = value} : term_none();
+}
+
+/* Unknown for DTYPE_UNKNOWN. */
+Term term_dtype(DType dtype);
+/* A number, a symbolic dimension or unknown. */
+Term term_dim(Dim dim);
+Term term_truth(Truth truth);
+/* One element of a tensor. */
+Term term_element(const Tensor *tensor, size_t index);
+
+/* MAYBE for anything but a boolean. */
+static inline Truth term_to_truth(Term term) {
+    return term.kind == TERM_BOOL ? truth_of(term.integer) : MAYBE;
+}
+/* Booleans count as 0 and 1. */
+static inline bool term_is_integer(Term term) {
+    return term.kind == TERM_INT || term.kind == TERM_BOOL;
+}
+static inline bool term_is_number(Term term) {
+    return term_is_integer(term) || term.kind == TERM_FLOAT;
+}
+static inline double term_to_real(Term number) {
+    return number.kind == TERM_FLOAT ? number.real : (double)number.integer;
+}
+
+/* The integer that a number is exactly, if it is one. */
+bool term_to_integer(Term term, int64_t *result);
+/* Unknown for anything but an integer or a dimension. */
+Dim term_to_dim(Term term);
+/* Rounds a number to a float type. False when that takes it to zero or an infinity. */
+bool term_round(Term number, DType dtype, double *result);
+
+/* In the language's own spelling, with long lists cut short. A tensor shows as its name. */
+void term_print(Text *text, Term term);
+
+#endif

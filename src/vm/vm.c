@@ -1,0 +1,135 @@
+/* Starting and ending attempts, and reporting what goes wrong in them. */
+#include "vm/machine.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define MAX_MESSAGE 1024
+
+Vm *vm_new(const RuleSet *rules, Model *model, const Setting *settings, size_t setting_count) {
+    Vm *vm = NEW(&model->arena, Vm);
+    vm->context = model->context;
+    vm->model = model;
+    vm->rules = rules;
+    vm->scratch = vm->dim_arena = (Arena){.context = model->context};
+    /* With its first chunk made, rewinding the arena frees nothing. */
+    NEW(&vm->scratch, char);
+    vm->scratch_start = arena_mark(&vm->scratch);
+    vm->settings = NEW_ARRAY(&model->arena, const Expr *, rules->program->decl_count);
+    for (size_t i = 0; i < setting_count; i++)
+        vm->settings[settings[i].param->index] = settings[i].value;
+    DeclaredOps declared = declared_ops(vm);
+    vm->ops = ops_new(model, &declared);
+    return vm;
+}
+
+Ops *vm_ops(const Vm *vm) {
+    return vm->ops;
+}
+
+void vm_observe(Vm *vm, const Observer *observer) {
+    vm->observer = observer;
+}
+
+bool vm_is_observed(const Vm *vm) {
+    return vm->observer != NULL;
+}
+
+void vm_set_fold_limit(Vm *vm, size_t bytes) {
+    vm->fold_limit = bytes;
+}
+
+void vm_refresh(Vm *vm) {
+    table_free(vm->context, &vm->dim_sources);
+    vm->dim_sources = (Table){0};
+    arena_free(&vm->dim_arena);
+    vm->has_dim_sources = false;
+}
+
+void vm_release_staged(Vm *vm) {
+    while (vm->tensors.count > 0)
+        tensor_release(vm->context, vm->tensors.items[--vm->tensors.count]);
+    arena_rewind(&vm->scratch, vm->scratch_start);
+    vm->holds_staged = false;
+}
+
+void begin_work(Vm *vm, Graph *graph) {
+    vm->graph = graph;
+    if (vm->frame)
+        return;
+    vm->steps_left = MAX_STEPS + (size_t)STEPS_PER_VALUE * vm->model->value_count;
+    vm->root = NULL;
+    vm->matched.count = vm->taken.count = vm->negations = 0;
+    vm->unsure = false;
+    vm->trouble = NULL;
+}
+
+bool vm_match(Vm *vm, const Code *rule, Value *root, OnMatch on_match, void *data) {
+    begin_work(vm, root->graph);
+    vm->root = root;
+    vm->on_match = on_match;
+    vm->on_match_data = data;
+    if (vm->observer && vm->observer->attempt)
+        vm->observer->attempt(vm->observer->data, rule, root);
+    Frame frame;
+    frame_enter(vm, &frame, rule);
+    slot_set(vm, rule->root_slot, term_tensor(root));
+    bool accepted = frame_run(vm);
+    frame_leave(vm);
+    vm_release_staged(vm);
+    return accepted;
+}
+
+void report_miss(Vm *vm, Miss miss) {
+    if (!vm->observer->miss || !vm->frame)
+        return;
+    miss.code = vm->frame->code;
+    miss.at = vm->frame->at;
+    miss.matched = vm->matched.count;
+    miss.negated = vm->negations > 0;
+    vm->observer->miss(vm->observer->data, &miss);
+}
+
+void vm_note_declined(Vm *vm, const char *reason) {
+    if (vm->observer)
+        report_miss(vm, (Miss){.kind = MISS_DECLINED, .detail = reason});
+}
+
+Term trouble(Vm *vm, const char *format, ...) {
+    if (!vm->observer)
+        return term_unknown();
+    char message[MAX_MESSAGE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    vm->trouble = arena_strdup(&vm->scratch, message);
+    return term_unknown();
+}
+
+static const char *keyword_of(const Decl *decl) {
+    return decl->kind == DECL_RULE ? "rule" : decl->kind == DECL_TEST ? "test" : "operator";
+}
+
+void vm_fail(Vm *vm, const char *format, ...) {
+    char cause[MAX_MESSAGE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+
+    const Frame *outermost = vm->frame;
+    if (!outermost)
+        context_fail(vm->context, STATUS_RULES, "%s", cause);
+    while (outermost->caller)
+        outermost = outermost->caller;
+    const Decl *decl = outermost->code->decl;
+    Diagnostic error = {
+        .severity = SEVERITY_ERROR,
+        .span = outermost->at->expr->span,
+        .message = arena_printf(&vm->scratch, "%s '%s' %s", keyword_of(decl), decl->name, cause),
+    };
+    Text text = {.context = vm->context};
+    diagnostic_print(&text, &error, false);
+    context_fail(vm->context, STATUS_RULES, "%.*s", (int)text.size - 1, text.data);
+}
