@@ -85,7 +85,7 @@ void prepare_dim(Model *model, const char *name, int64_t size) {
         const Type *fixed = with_size(&model->arena, input->declared, symbol, size);
         if (!fixed)
             continue;
-        if (input->initial)
+        if (input->initial && input->initial->dtype != DTYPE_UNKNOWN)
             check_default_fits(model, input, fixed);
         input->declared = fixed;
         input->retyped = found = true;
@@ -102,7 +102,8 @@ void prepare_freeze_initializers(Model *model) {
     for (size_t i = 0; i < inputs->count; i++) {
         Value *input = inputs->items[i];
         bool may_be_trained = input->pinned && model->has_training_info;
-        if (!input->initial || input->kept || may_be_trained) {
+        bool is_readable = input->initial && input->initial->dtype != DTYPE_UNKNOWN;
+        if (!is_readable || input->kept || may_be_trained) {
             inputs->items[count++] = input;
             continue;
         }

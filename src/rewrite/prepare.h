@@ -8,7 +8,8 @@
 /* Fixes a symbolic dimension of the graph inputs. Fails with STATUS_USAGE when no input has it, or
  * the size is negative. */
 void prepare_dim(Model *model, const char *name, int64_t size);
-/* Makes constants of the initializers that callers may override, apart from trained ones. */
+/* Makes constants of the initializers that callers may override, apart from trained or sparse ones.
+ */
 void prepare_freeze_initializers(Model *model);
 /* Keeps rules away from the nodes and values whose names match. Fails with STATUS_USAGE when none
  * does. */
