@@ -14,7 +14,6 @@
 enum {
     SMALL_FILE = 16 * 1024,          /* Read, since a process may have only so many mappings. */
     RESIDENT_SIZE = 8 * 1024 * 1024, /* What a file's payloads may keep in memory. */
-    SMALL_PAYLOAD = 4096,
     TEXT_SAMPLE = 512,
 };
 
@@ -109,7 +108,7 @@ bool input_holds(const Input *input, Bytes bytes) {
 }
 
 void input_pass(Input *input, size_t size) {
-    if (!input || !input->is_mapped || size < SMALL_PAYLOAD)
+    if (!input || !input->is_mapped || size < INPUT_SMALL_PAYLOAD)
         return;
     input->passed += size;
     /* A file that is not kept open is one of very many, so it keeps nothing. */

@@ -5,6 +5,9 @@
 #include "base/arena.h"
 #include "base/text.h"
 
+/* A smaller payload shares its pages with what must be read anyway. */
+#define INPUT_SMALL_PAYLOAD 4096
+
 typedef struct Input {
     Bytes bytes;
     const char *path; /* NULL for standard input. */

@@ -41,6 +41,8 @@ static void scan_field(Reader *reader, NodeFields *fields, const Field *field) {
         break;
     default:
         reader_pass(reader, &onnx__node_proto__descriptor, field);
+        if (rest->data && rest->data + rest->size != field->whole.data)
+            fields->source.is_interleaved = true;
         rest->data = rest->data ? rest->data : field->whole.data;
         rest->size = (size_t)(field->whole.data - rest->data) + field->whole.size;
     }

@@ -77,7 +77,10 @@ void reader_pass(Reader *reader, Schema schema, const Field *field) {
 void reader_pass_all(Reader *reader, Schema schema, Bytes message) {
     if (++reader->pass_depth > MAX_MESSAGE_DEPTH)
         reader_fail(reader, "its messages are nested more than %d deep", MAX_MESSAGE_DEPTH);
+    /* Some exporters give each node several entries of metadata, so those take a short cut. */
+    bool is_entry = schema == &onnx__string_string_entry_proto__descriptor;
     for (Field field; reader_next(reader, &message, &field);)
-        reader_pass(reader, schema, &field);
+        if (!is_entry || TAG_TYPE(field.tag) != WIRE_BYTES)
+            reader_pass(reader, schema, &field);
     reader->pass_depth--;
 }

@@ -81,6 +81,8 @@ static const Type *read_nested(Reader *reader, Bytes message, const Value *input
             reader_pass(reader, &onnx__type_proto__descriptor, &field);
     }
     type->kind = kind_of(tag);
+    if (type->kind != TYPE_TENSOR && !checked && wire_find(message, PB_TYPE_TENSOR).data)
+        reader_fail(reader, "a value is declared to be of two kinds of type");
     Bytes inner = reader_submessage(reader, message, tag);
     if (type->kind == TYPE_TENSOR) {
         read_tensor_type(reader, type, inner, input);

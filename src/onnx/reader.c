@@ -37,13 +37,9 @@ const char *reader_show_node(Reader *reader, const Node *node) {
     return arena_printf(&reader->scratch, "a %s node", op_type);
 }
 
-bool reader_next(Reader *reader, Bytes *rest, Field *field) {
-    if (rest->size == 0)
-        return false;
-    if (wire_next(rest, field))
-        return true;
+void reader_fail_at(Reader *reader, const char *damage) {
     Bytes file = reader->model->source->message;
-    size_t offset = (uintptr_t)rest->data - (uintptr_t)file.data;
+    size_t offset = (uintptr_t)damage - (uintptr_t)file.data;
     if (offset < file.size)
         reader_fail(reader, "it is damaged at byte %zu", offset);
     reader_fail(reader, "it is damaged");

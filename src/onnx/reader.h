@@ -46,8 +46,7 @@ _Noreturn void reader_fail(Reader *reader, const char *format, ...) PRINTF_LIKE(
 /* A name in quotes, fit for a message. */
 const char *reader_show(Reader *reader, Bytes name);
 const char *reader_show_node(Reader *reader, const Node *node);
-/* Like wire_next, but damage is a failure. */
-bool reader_next(Reader *reader, Bytes *rest, Field *field);
+_Noreturn void reader_fail_at(Reader *reader, const char *damage);
 /* The value of a field that holds one message. Protobuf merges repeats of it. */
 Bytes reader_submessage(Reader *reader, Bytes message, uint32_t tag);
 /* A name as the model spells it. The key lasts until the next call, and the others for good. */
@@ -57,6 +56,15 @@ const char *reader_word(Reader *reader, Bytes name);
 const char *reader_domain(Reader *reader, Bytes name);
 /* Decodes a small message with protobuf-c, into the scratch arena. */
 void *reader_unpack(Reader *reader, Schema schema, Bytes message);
+
+/* Like wire_next, but damage is a failure. */
+static inline bool reader_next(Reader *reader, Bytes *rest, Field *field) {
+    if (wire_next(rest, field))
+        return true;
+    if (rest->size > 0)
+        reader_fail_at(reader, rest->data);
+    return false;
+}
 
 /* read_opaque.c */
 /* Checks a field of a `schema` message that is only passed through, and notes the tensors and the

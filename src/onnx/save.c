@@ -66,21 +66,25 @@ static Output *draft_model(Saving *saving, const char *path, const char *data_pa
     return output;
 }
 
+static bool is_input_data(const Saving *saving, const char *path) {
+    const ModelSource *source = saving->writer.model->source;
+    for (size_t i = 0; source && i < source->data_files.count; i++)
+        if (path_same_file(source->data_files.items[i]->path, path))
+            return true;
+    return false;
+}
+
 /* Whether something that outlives this write may read the file that is at `data_path`. */
 static bool must_survive(Saving *saving, const char *data_path, const char *model_path) {
-    const ModelSource *source = saving->writer.model->source;
-    const char *input = source && source->file ? source->file->path : NULL;
+    const Input *input = writer_source_file(&saving->writer);
     struct stat status;
     bool replaces = lstat(model_path, &status) == 0;
     /* The old model lives on if it has another name. */
     if (replaces && (S_ISLNK(status.st_mode) || status.st_nlink > 1))
         return true;
-    if (!source || (replaces && input && path_same_file(input, model_path)))
-        return false;
-    for (size_t i = 0; i < source->data_files.count; i++)
-        if (path_same_file(source->data_files.items[i]->path, data_path))
-            return true;
-    return false;
+    bool replaces_input =
+        replaces && input && input->path && path_same_file(input->path, model_path);
+    return !replaces_input && is_input_data(saving, data_path);
 }
 
 static const char *free_name(Arena *arena, const char *path) {
@@ -180,6 +184,8 @@ static void save(void *data) {
         save_to_stream(saving);
         return;
     }
+    if (is_input_data(saving, saving->path))
+        refuse(saving, STATUS_USAGE, "it holds the input's external data");
     const ModelSource *source = writer->model->source;
     writer->location = "";
     writer->storage = source && source->data_files.count > 0 ? STORE_AS_READ : STORE_INLINE;

@@ -28,7 +28,18 @@ Value *scope_find_outward(Reader *reader, const Scope *scope, Bytes name) {
     return value;
 }
 
+/* Most nodes read the one before, and in a large graph a look in the table is a cache miss. */
+static Value *previous_result(Reader *reader, const Scope *scope, Bytes name) {
+    const Node *previous = scope->current ? scope->current->previous : NULL;
+    Value *value = previous ? node_output(previous, 0) : NULL;
+    Bytes key = reader_key(reader, name);
+    return value && has_name(value, &key) ? value : NULL;
+}
+
 Value *scope_resolve(Reader *reader, Scope *scope, Bytes name) {
+    Value *previous = previous_result(reader, scope, name);
+    if (previous)
+        return previous;
     Value *value = scope_find_outward(reader, scope, name);
     if (!value && scope->current)
         reader_fail(reader, "%s reads %s, which nothing defines",

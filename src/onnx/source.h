@@ -36,6 +36,7 @@ typedef struct AttrSource {
 typedef struct NodeSource {
     Bytes rest;          /* From the first field that is not modelled to the last. */
     uint32_t present;    /* Which of name, domain and overload were given, if only as "". */
+    bool is_interleaved; /* `rest` holds modelled fields too. */
     bool spells_ai_onnx; /* Its domain. */
 } NodeSource;
 

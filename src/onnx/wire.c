@@ -50,7 +50,7 @@ static bool skip_group(Bytes *rest) {
     return true;
 }
 
-bool wire_next(Bytes *rest, Field *field) {
+bool wire_next_slowly(Bytes *rest, Field *field) {
     Bytes ahead = *rest;
     *field = (Field){0};
     if (!take_tag(&ahead, &field->tag))

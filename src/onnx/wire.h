@@ -45,7 +45,25 @@ static inline bool wire_varint(Bytes *rest, uint64_t *number) {
     }
     return false;
 }
-bool wire_next(Bytes *rest, Field *field);
+bool wire_next_slowly(Bytes *rest, Field *field);
+
+/* The same, and quick for the usual field: a string or a message that is shorter than 16 KB. */
+static inline bool wire_next(Bytes *rest, Field *field) {
+    const unsigned char *at = (const unsigned char *)rest->data;
+    if (rest->size == 0)
+        return false;
+    if (rest->size >= 3 && (at[0] & 0x87) == WIRE_BYTES && at[0] != WIRE_BYTES &&
+        (at[1] & at[2]) < 0x80) {
+        size_t head = at[1] < 0x80 ? 2 : 3;
+        size_t size = at[1] < 0x80 ? at[1] : (at[1] & 0x7FU) | (size_t)at[2] << 7;
+        if (head + size <= rest->size) {
+            *field = (Field){at[0], size, {rest->data + head, size}, {rest->data, head + size}};
+            *rest = (Bytes){rest->data + head + size, rest->size - head - size};
+            return true;
+        }
+    }
+    return wire_next_slowly(rest, field);
+}
 
 /* The last value of a string field, with NULL data when it is absent. */
 Bytes wire_find(Bytes message, uint32_t tag);

@@ -98,11 +98,18 @@ static void note_new_node(Writer *writer, const Node *node) {
         writer->needs_implied_import = true;
 }
 
+/* The fields of the source's `rest` that are not to be copied. */
+static uint32_t left_out(const NodeSource *own) {
+    if (!own)
+        return ~(FIELD_BIT(PB_NODE_DOC) | FIELD_BIT(PB_NODE_METADATA));
+    return own->is_interleaved ? node_fields : 0;
+}
+
 static void write_node(Writer *writer, uint32_t tag, const Node *node) {
     Encoder *encoder = &writer->encoder;
     const NodeSource *own = node->is_new ? NULL : node->source;
     Rest rest = {&onnx__node_proto__descriptor, node->source ? node->source->rest : (Bytes){0},
-                 own ? node_fields : ~(FIELD_BIT(PB_NODE_DOC) | FIELD_BIT(PB_NODE_METADATA))};
+                 left_out(own)};
     if (!own)
         note_new_node(writer, node);
 

@@ -2,11 +2,15 @@
  * data may have to move. */
 #include "onnx/writer.h"
 
+static bool has_inner_tensors(const Writer *writer) {
+    return writer->model->source && writer->model->source->inner_tensors.count > 0;
+}
+
 static void write_field(Writer *writer, const ProtobufCMessageDescriptor *schema,
                         const Field *field) {
     const ModelSource *source = writer->model->source;
     const ProtobufCFieldDescriptor *known =
-        source && source->inner_tensors.count > 0 && field->bytes.size > 0
+        has_inner_tensors(writer) && field->bytes.size > 0
             ? protobuf_c_message_descriptor_get_field(schema, TAG_NUMBER(field->tag))
             : NULL;
     bool is_message = known && known->type == PROTOBUF_C_TYPE_MESSAGE;
@@ -24,7 +28,7 @@ static void write_field(Writer *writer, const ProtobufCMessageDescriptor *schema
 
 static void write_below(Writer *writer, Rest *rest, uint32_t limit) {
     Field field;
-    for (Bytes ahead = rest->fields; ahead.size > 0 && wire_next(&ahead, &field);) {
+    for (Bytes ahead = rest->fields; wire_next(&ahead, &field);) {
         uint32_t number = TAG_NUMBER(field.tag);
         if (number >= limit)
             return;
@@ -39,5 +43,8 @@ void write_rest_before(Writer *writer, Rest *rest, uint32_t tag) {
 }
 
 void write_rest(Writer *writer, Rest *rest) {
-    write_below(writer, rest, UINT32_MAX);
+    if (rest->modelled || has_inner_tensors(writer))
+        write_below(writer, rest, UINT32_MAX);
+    else if (rest->fields.size > 0)
+        encode_from(&writer->encoder, writer_source_file(writer), rest->fields);
 }

@@ -53,8 +53,10 @@ void write_type(Writer *writer, uint32_t tag, const Type *type) {
 }
 
 /* The type to give a value that has no declaration that still holds. */
-static Type fresh_type(Writer *writer, const Value *value) {
+static Type fresh_type(Writer *writer, uint32_t tag, const Value *value) {
     const Type *declared = type_is_writable(value->declared) ? value->declared : NULL;
+    if (tag == PB_GRAPH_INPUT && value->constant)
+        return type_of_tensor(&writer->arena, value->constant);
     if (declared && !value->retyped)
         return *declared;
     if (type_is_writable(&value->type))
@@ -77,7 +79,7 @@ void write_declaration(Writer *writer, uint32_t tag, const Value *value,
     size_t message = encoder_begin(&writer->encoder, tag);
     encode_name(&writer->encoder, PB_INFO_NAME, writer_name_of(writer, value));
     if (!declaration || value->retyped) {
-        Type type = fresh_type(writer, value);
+        Type type = fresh_type(writer, tag, value);
         bool is_writable = type_is_writable(&type);
         if (is_writable)
             write_type(writer, PB_INFO_TYPE, &type);
