@@ -17,7 +17,7 @@
 
 enum {
     BUFFER_SIZE = 64 * 1024,
-    MAX_TRANSFER = 64 * 1024 * 1024, /* Between two looks for an interrupt. */
+    MAX_TRANSFER = 16 * 1024 * 1024, /* Between two looks for an interrupt or a hole. */
     NEW_FILE_MODE = 0666,
 };
 
@@ -215,13 +215,31 @@ static size_t copy_through_buffer(Output *output, int descriptor, off_t offset, 
     return (size_t)got;
 }
 
+/* A hole in a sparse file stays one. Returns how many bytes it covers from `offset` on. */
+static uint64_t copy_hole(Output *output, int descriptor, off_t offset, uint64_t size) {
+    if (!output->path || size < MAX_TRANSFER)
+        return 0;
+    off_t data = lseek(descriptor, offset, SEEK_DATA);
+    if (data < 0 && errno == ENXIO)
+        data = lseek(descriptor, 0, SEEK_END);
+    if (data <= offset)
+        return 0;
+    uint64_t hole = (uint64_t)(data - offset) < size ? (uint64_t)(data - offset) : size;
+    off_t end = lseek(output->descriptor, (off_t)hole, SEEK_CUR);
+    if (end < 0 || ftruncate(output->descriptor, end) != 0)
+        fail(output);
+    return hole;
+}
+
 void output_copy(Output *output, int descriptor, uint64_t offset, uint64_t size) {
     output_flush(output);
     output->size += size;
     while (size > 0) {
-        size_t copied = output->kernel_copy_failed
-                            ? copy_through_buffer(output, descriptor, (off_t)offset, size)
-                            : copy_in_kernel(output, descriptor, (off_t)offset, size);
+        uint64_t copied = copy_hole(output, descriptor, (off_t)offset, size);
+        if (copied == 0)
+            copied = output->kernel_copy_failed
+                         ? copy_through_buffer(output, descriptor, (off_t)offset, size)
+                         : copy_in_kernel(output, descriptor, (off_t)offset, size);
         offset += copied;
         size -= copied;
     }

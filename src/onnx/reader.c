@@ -117,9 +117,16 @@ static void keep_scratch(void *arena, void *block) {
 }
 
 void *reader_unpack(Reader *reader, Schema schema, Bytes message) {
+    /* protobuf-c refuses some unknown fields, and the writer copies those from the source. */
+    uint8_t *known = NEW_ARRAY(&reader->scratch, uint8_t, message.size);
+    size_t size = 0;
+    for (Field field; reader_next(reader, &message, &field);)
+        if (protobuf_c_message_descriptor_get_field(schema, TAG_NUMBER(field.tag))) {
+            memcpy(known + size, field.whole.data, field.whole.size);
+            size += field.whole.size;
+        }
     ProtobufCAllocator allocator = {allocate_scratch, keep_scratch, &reader->scratch};
-    void *result =
-        protobuf_c_message_unpack(schema, &allocator, message.size, (const uint8_t *)message.data);
+    void *result = protobuf_c_message_unpack(schema, &allocator, size, known);
     if (!result)
         reader_fail(reader, "one of its %s messages is damaged", schema->short_name);
     return result;

@@ -32,7 +32,7 @@ static void write_below(Writer *writer, Rest *rest, uint32_t limit) {
         uint32_t number = TAG_NUMBER(field.tag);
         if (number >= limit)
             return;
-        if (number >= 32 || !(rest->modelled & FIELD_BIT(field.tag)))
+        if (!(rest->modelled & (number < 32 ? FIELD_BIT(field.tag) : HIGH_FIELDS)))
             write_field(writer, rest->schema, &field);
         rest->fields = ahead;
     }
