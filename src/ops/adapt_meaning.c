@@ -44,13 +44,6 @@ static bool lower_broadcasting(Draft *draft) {
     return true;
 }
 
-/* The mask had the input's type. */
-static bool check_dropout_mask(Draft *draft) {
-    const Value *mask = node_output(draft->node, 1);
-    bool unread = !mask || (!mask->staged && !value_is_used(mask));
-    return unread || DRAFT_REFUSE(draft, "changed the type of its mask in opset 10");
-}
-
 /* A saturating cast to the types without a negative zero gave NaN for infinity. */
 static bool check_float8_infinity(Draft *draft) {
     int64_t to;
@@ -301,7 +294,6 @@ const Adapter meaning_adapters[CHANGE_COUNT] = {
     [BATCH_NORM_OUTPUTS] = {check_batch_norm_outputs, check_batch_norm_outputs},
     [BATCH_NORM_SPATIAL] = {raise_batch_norm_spatial, NULL},
     [BROADCASTING] = {NULL, lower_broadcasting},
-    [DROPOUT_MASK] = {check_dropout_mask, check_dropout_mask},
     [FLOAT8_INFINITY] = {check_float8_infinity, check_float8_infinity},
     [FLOORED_MOD] = {NULL, lower_floored_mod},
     [GEMM_BATCHES] = {NULL, lower_gemm_batches},

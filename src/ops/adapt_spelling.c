@@ -81,6 +81,14 @@ static bool drop_consumed_inputs(Draft *draft) {
     return true;
 }
 
+/* ONNX's checker rejects the newer version, which is a function, unless it is given its axes. */
+static bool write_default_axes(Draft *draft) {
+    const Signature *signature = draft->signature;
+    if (!draft_attr(draft, "axes"))
+        draft_set_attr(draft, *signature->attrs[signature_attr(signature, "axes")].fallback);
+    return true;
+}
+
 static bool raise_dft(Draft *draft) {
     if (!draft_attr(draft, "axis"))
         draft_set_attr(draft, int_attr("axis", 1));
@@ -93,13 +101,22 @@ static bool lower_dft(Draft *draft) {
     return draft_input_to_attr(draft, 2, "axis", ATTR_INT);
 }
 
+/* Before opset 12 nothing says what the mask holds, and before 10 it had the input's type. */
+static bool mask_is_unread(Draft *draft) {
+    const Value *mask = node_output(draft->node, 1);
+    bool unread = !mask || (!mask->staged && !value_is_used(mask));
+    return unread || DRAFT_REFUSE(draft, "gives another mask before opset 12");
+}
+
 static bool raise_dropout(Draft *draft) {
-    return draft_attr_to_input(draft, "ratio", DROPOUT_RATIO, DTYPE_FLOAT);
+    return mask_is_unread(draft) && draft_attr_to_input(draft, "ratio", DROPOUT_RATIO, DTYPE_FLOAT);
 }
 
 /* Outside training the ratio has no effect, so one that no attribute can hold is left out. */
 static bool lower_dropout(Draft *draft) {
     const Value *ratio = draft_input(draft, DROPOUT_RATIO);
+    if (!mask_is_unread(draft))
+        return false;
     if (operand_dtype(ratio) != DTYPE_FLOAT || !ratio->constant)
         return true;
     return draft_input_to_attr(draft, DROPOUT_RATIO, "ratio", ATTR_FLOAT);
@@ -265,6 +282,7 @@ const Adapter spelling_adapters[CHANGE_COUNT] = {
     [AXES_INPUT] = {raise_axes, lower_axes},
     [CLIP_BOUNDS] = {raise_clip, lower_clip},
     [CONSUMED_INPUTS] = {drop_consumed_inputs, NULL},
+    [DEFAULT_AXES] = {write_default_axes, NULL},
     [DFT_AXIS] = {raise_dft, lower_dft},
     [DROPOUT_RATIO_INPUT] = {raise_dropout, lower_dropout},
     [GEMM_OPTIONAL_C] = {raise_gemm_c, lower_gemm_c},

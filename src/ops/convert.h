@@ -18,7 +18,7 @@ bool convert_step(Raising *raising, Draft *draft);
 /* Links a node to a standard operator that runtimes had, with the same meaning, before the model's
  * opset did. Returns the version that it is spelled for, or NULL for any other node. */
 const Signature *convert_adopt(const Raising *raising, Node *node);
-/* Takes away a Dropout's mask if nothing reads it, since opset 10 changed its type. */
+/* Takes away a Dropout's mask if nothing reads it, since opset 12 changed it. */
 void convert_drop_unread_mask(Node *node);
 /* Gives a listed node the operator, inputs and attributes of a staged one in the model's arena. */
 void convert_copy_form(Node *node, const Node *form);

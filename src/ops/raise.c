@@ -50,7 +50,7 @@ static bool raise_node(Raising *raising, Node *node) {
     if (signature == op_at(node->op, raising->opset))
         return true;
     raising->node = node;
-    if (signature->since < 10)
+    if (signature->since < 12)
         convert_drop_unread_mask(node);
     Draft draft = draft_of(&raising->ops->model->arena, node, signature, &raising->why);
     if (!fit_form(node, signature, &raising->why) || !raise_draft(raising, &draft))
