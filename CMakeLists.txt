@@ -36,12 +36,8 @@ endif()
 
 # One object library for each folder of src/, so that each compiles alone.
 set(RWC_CORE_FOLDERS base graph ops onnx lang vm rewrite api)
-file(CONFIGURE OUTPUT empty.c CONTENT "typedef int empty;\n")
 foreach(folder ${RWC_CORE_FOLDERS} author cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.c)
-  if(NOT sources)
-    set(sources ${PROJECT_BINARY_DIR}/empty.c)
-  endif()
   add_library(rwc_${folder} OBJECT ${sources})
 endforeach()
 target_compile_definitions(rwc_api PRIVATE RWC_VERSION="${PROJECT_VERSION}")
@@ -56,13 +52,11 @@ set_target_properties(rwc_shared PROPERTIES
 add_library(rwc_tools STATIC)
 target_link_libraries(rwc_tools PUBLIC rwc_author rwc_core)
 
-include(cmake/Proto.cmake OPTIONAL)
-include(cmake/Grammar.cmake OPTIONAL)
+include(cmake/Proto.cmake)
+include(cmake/Grammar.cmake)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/cli/main.c)
-  add_executable(rwc)
-  target_link_libraries(rwc PRIVATE rwc_cli rwc_tools)
-endif()
+add_executable(rwc)
+target_link_libraries(rwc PRIVATE rwc_cli rwc_tools)
 
 if(RWC_TESTS)
   if(NOT CHECK_FOUND)
