@@ -37,27 +37,31 @@ json_t *append_to_json(json_t *array, json_t *item) {
     return NULL;
 }
 
-typedef struct Piece {
+typedef struct Sink {
     Text *text;
-    Bytes bytes;
-} Piece;
+    Bytes piece;
+    bool failed; /* Jansson carries on past a failure to write a key. */
+} Sink;
 
 static void add_piece(void *data) {
-    const Piece *piece = data;
-    text_add_bytes(piece->text, piece->bytes);
+    const Sink *sink = data;
+    text_add_bytes(sink->text, sink->piece);
 }
 
 /* A failure must not jump through Jansson. */
-static int try_to_add(const char *data, size_t size, void *text) {
-    Piece piece = {text, {data, size}};
-    return context_try(piece.text->context, add_piece, &piece) == STATUS_OK ? 0 : -1;
+static int try_to_add(const char *piece, size_t size, void *data) {
+    Sink *sink = data;
+    sink->piece = (Bytes){piece, size};
+    sink->failed |= context_try(sink->text->context, add_piece, sink) != STATUS_OK;
+    return sink->failed ? -1 : 0;
 }
 
 static void add_after(Text *text, const char *prefix, json_t *value) {
-    bool added = value && try_to_add(prefix, strlen(prefix), text) == 0 &&
-                 json_dump_callback(value, try_to_add, text, JSON_ENCODE_ANY) == 0;
+    Sink sink = {.text = text};
+    try_to_add(prefix, strlen(prefix), &sink);
+    bool dumped = value && json_dump_callback(value, try_to_add, &sink, JSON_ENCODE_ANY) == 0;
     json_decref(value);
-    if (!added)
+    if (!dumped || sink.failed)
         context_out_of_memory(text->context);
 }
 

@@ -175,7 +175,8 @@ TEST(any_allocation_may_fail) {
         rwc_status status = run_whole_job(&(Allocator){faulty_resize, &heap}, bytes);
         ck_assert_int_eq(heap.live, 0);
         bool failed = heap.until_failure < 0;
-        ck_assert_msg(status == (failed ? RWC_ERROR_MEMORY : RWC_OK), "at allocation %d", failing);
+        ck_assert_msg(status == (failed ? RWC_ERROR_MEMORY : RWC_OK), "allocation %d gave %d",
+                      failing, status);
         if (!failed)
             break;
     }
