@@ -216,6 +216,21 @@ Node *staged_node(Arena *arena, Graph *graph, size_t input_count, size_t output_
     return node;
 }
 
+Node *staged_copy(Arena *arena, const Node *node) {
+    Node *copy = staged_node(arena, node->graph, node->input_count, node->output_count);
+    copy->domain = node->domain;
+    copy->op_type = node->op_type;
+    copy->op = node->op;
+    copy->attrs = node->attrs;
+    copy->attr_count = node->attr_count;
+    for (size_t i = 0; i < node->input_count; i++)
+        staged_set_input(copy, i, node->inputs[i].value);
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            node_set_output(copy, i, staged_value(arena, node->graph));
+    return copy;
+}
+
 void staged_set_input(Node *node, size_t index, Value *value) {
     node->inputs[index].value = value;
 }

@@ -49,6 +49,8 @@ void value_take_name(Value *to, Value *from);
 /* A node and values that belong to no graph, in any arena. The node's inputs and outputs are
  * omitted until set with staged_set_input and node_set_output. */
 Node *staged_node(Arena *arena, Graph *graph, size_t input_count, size_t output_count);
+/* A staged node with the same operator, attributes and inputs, and outputs of its own. */
+Node *staged_copy(Arena *arena, const Node *node);
 void staged_set_input(Node *node, size_t index, Value *value);
 Value *staged_value(Arena *arena, Graph *graph);
 /* Borrows the tensor. */

@@ -85,23 +85,18 @@ static bool same_definition(const void *item, const void *key) {
 static const Node *stand_in(Meaning *meaning, const Signature *signature) {
     Run *run = meaning->run;
     const Node *node = meaning->subject;
-    Node *copy = staged_node(&run->scratch, node->graph, node->input_count, 0);
-    Use *inputs = copy->inputs;
-    *copy = *node;
-    copy->inputs = inputs;
-    copy->staged = true;
-    copy->view = NULL;
+    Node *copy = staged_copy(&run->scratch, node);
     for (size_t i = 0; i < node->input_count; i++) {
         const Formal *formal = signature_input(signature, i);
         Value *input = graph_add_input(
-            meaning->graph, formal ? arena_strdup(&run->model->arena, formal->name) : NULL);
+            meaning->builder.graph, formal ? arena_strdup(&run->model->arena, formal->name) : NULL);
         if (!node_input(node, i))
             continue;
         Value *staged = staged_value(&run->scratch, node->graph);
         staged->type = node_input(node, i)->type;
         staged->constant = node_input(node, i)->constant;
         staged_set_input(copy, i, staged);
-        map_put(run->context, &meaning->values, staged, input);
+        map_put(run->context, &meaning->builder.values, staged, input);
     }
     return copy;
 }
@@ -109,7 +104,7 @@ static const Node *stand_in(Meaning *meaning, const Signature *signature) {
 /* Each result must come from a node of its own. An unused output before a used one still needs a
  * result, so it gets a copy of the last, which the call omits. */
 static void set_results(Meaning *meaning, Value **results, size_t count) {
-    Node *sink = meaning->graph->results;
+    Node *sink = meaning->builder.graph->results;
     node_reset_inputs(sink, count);
     for (size_t i = count; i-- > 0;) {
         Value *result = results[i] ? results[i] : results[count - 1];
@@ -142,7 +137,8 @@ static Definition *define(Run *run, const Node *node) {
     for (size_t i = 0; i < signature->attr_count; i++)
         ARENA_PUSH(&model->arena, &function->attrs,
                    (Attr){.name = arena_strdup(&model->arena, signature->attrs[i].name)});
-    Meaning meaning = {.run = run, .subject = node, .graph = function->body};
+    Meaning meaning = {
+        .run = run, .subject = node, .builder = {.ops = run->ops, .graph = function->body}};
     set_results(&meaning, meaning_build(&meaning, stand_in(&meaning, signature)),
                 node->output_count);
     meaning_free(&meaning);

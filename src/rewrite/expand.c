@@ -2,7 +2,9 @@
 #include "rewrite/meaning.h"
 
 static void expand(Run *run, Node *node) {
-    Meaning meaning = {.run = run, .subject = node, .graph = node->graph, .last = node->previous};
+    Meaning meaning = {.run = run,
+                       .subject = node,
+                       .builder = {.ops = run->ops, .graph = node->graph, .after = node->previous}};
     Value **outputs = meaning_build(&meaning, node);
     for (size_t i = 0; i < meaning.built.count; i++)
         run_added(run, meaning.built.items[i]);

@@ -41,31 +41,20 @@ static Value **stage(const Meaning *meaning, const Node *node) {
 }
 
 static bool is_in_place(const Meaning *meaning) {
-    return meaning->graph == meaning->subject->graph;
+    return meaning->builder.graph == meaning->subject->graph;
 }
 
-static Node *add_node(Meaning *meaning, const Node *like) {
-    Run *run = meaning->run;
-    Arena *arena = &run->model->arena;
+static Node *add_node(Meaning *meaning, const Node *lowered) {
     const Node *subject = meaning->subject;
-    const Signature *signature = op_newest(like->op);
-    Node *node = node_new(meaning->graph, signature->domain, signature->name, like->input_count,
-                          like->output_count);
-    node->op = like->op;
-    node->is_new = true;
+    Node *node = builder_node(&meaning->builder, lowered);
+    node->op = lowered->op;
     if (is_in_place(meaning)) {
         node->source = subject->source;
         if (*subject->name)
-            node->name = arena_printf(arena, "%s/%s", subject->name, node->op_type);
+            node->name =
+                arena_printf(&meaning->run->model->arena, "%s/%s", subject->name, node->op_type);
     }
-    node->attrs = NEW_ARRAY(arena, Attr, like->attr_count);
-    node->attr_count = like->attr_count;
-    for (size_t i = 0; i < like->attr_count; i++)
-        node->attrs[i] = attr_copy(arena, &like->attrs[i]);
-    graph_import(meaning->graph, node->domain, ops_target_opset(subject->graph, node->domain));
-    node_place_after(node, meaning->last);
-    meaning->last = node;
-    VECTOR_PUSH(run->context, &meaning->built, node);
+    VECTOR_PUSH(meaning->run->context, &meaning->built, node);
     return node;
 }
 
@@ -101,69 +90,72 @@ static void realize_node(Meaning *meaning, const Node *staged) {
     Node *node = add_node(meaning, lowered);
     for (size_t i = 0; i < lowered->input_count; i++)
         node_set_input(node, i, inputs[i]);
-    for (size_t i = 0; i < lowered->output_count; i++) {
-        if (lowered->outputs[i]) {
-            node_set_output(node, i, value_new(meaning->graph, NULL));
-            map_put(run->context, &meaning->values, lowered->outputs[i], node->outputs[i]);
-        }
-    }
 }
 
 /* A function's body serves calls with other weights, so nothing in it is computed ahead. */
 static bool becomes_constant(const Meaning *meaning, Value *value) {
     return !value->producer ||
            (is_in_place(meaning) && vm_compute(meaning->run->vm, value) == YES &&
-            graph_takes_constant(meaning->graph, value->constant->dtype));
+            graph_takes_constant(meaning->builder.graph, value->constant->dtype));
 }
 
 static Value *realize_constant(const Meaning *meaning, const Value *value) {
     if (!value->constant)
         fail(meaning->run, meaning->subject, "a `means` can't make a parameter");
-    if (!graph_takes_constant(meaning->graph, value->constant->dtype))
+    if (!graph_takes_constant(meaning->builder.graph, value->constant->dtype))
         fail(meaning->run, meaning->subject,
              "the Constant of this opset can't hold a type that it needs; try a higher --opset");
-    return graph_add_constant(meaning->graph, NULL, value->constant);
+    return graph_add_constant(meaning->builder.graph, NULL, value->constant);
 }
 
 static Value *realize(Meaning *meaning, Value *value) {
     if (!value || !value->staged)
         return value;
-    Value *real = map_get(&meaning->values, value);
+    Value *real = map_get(&meaning->builder.values, value);
     if (real)
         return real;
     if (becomes_constant(meaning, value)) {
         real = realize_constant(meaning, value);
     } else if (op_is_standard(value->producer->op)) {
         realize_node(meaning, value->producer);
-        real = map_get(&meaning->values, value);
+        real = map_get(&meaning->builder.values, value);
     } else {
         real = realize(meaning, stage(meaning, value->producer)[value->index]);
     }
     if (!real)
         fail_to_stage(meaning, value->producer);
-    map_put(meaning->run->context, &meaning->values, value, real);
+    map_put(meaning->run->context, &meaning->builder.values, value, real);
     return real;
 }
 
 Value **meaning_build(Meaning *meaning, const Node *node) {
     Value **outputs = stage(meaning, node);
     for (size_t i = 0; i < node->output_count; i++) {
-        bool is_wanted = node->outputs[i] && value_is_used(node->outputs[i]);
+        const Value *output = meaning->subject->outputs[i];
+        bool is_wanted = output && value_is_used(output);
+        if (is_wanted && !outputs[i])
+            fail_to_stage(meaning, node);
         outputs[i] = is_wanted ? realize(meaning, outputs[i]) : NULL;
     }
     return outputs;
 }
 
 Value *meaning_copy(Meaning *meaning, Value *value) {
-    Node *node = add_node(meaning, &(Node){.op = OP_Identity, .input_count = 1, .output_count = 1});
+    Node identity = {.op = OP_Identity,
+                     .domain = "",
+                     .op_type = "Identity",
+                     .input_count = 1,
+                     .output_count = 1,
+                     .outputs = (Value *[]){NULL}};
+    Node *node = add_node(meaning, &identity);
     node_set_input(node, 0, value);
-    node_set_output(node, 0, value_new(meaning->graph, NULL));
+    node_set_output(node, 0, value_new(meaning->builder.graph, NULL));
     return node->outputs[0];
 }
 
 void meaning_free(Meaning *meaning) {
     VECTOR_FREE(meaning->run->context, &meaning->built);
-    map_free(meaning->run->context, &meaning->values);
+    builder_free(&meaning->builder);
     vm_release_staged(meaning->run->vm);
 }
 

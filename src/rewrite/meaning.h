@@ -2,20 +2,19 @@
 #ifndef RWC_REWRITE_MEANING_H
 #define RWC_REWRITE_MEANING_H
 
+#include "rewrite/builder.h"
 #include "rewrite/run.h"
 
 typedef struct Meaning {
     Run *run;
     const Node *subject; /* The node of the model that is being described. */
-    Graph *graph;        /* Where the nodes go: the subject's graph, or a function's body. */
-    Node *last;          /* The next node is listed after this one. */
-    Map values;          /* From staged values to what was built for them. */
+    Builder builder;     /* Into the subject's graph, or a function's body. */
     NodeList built;
 } Meaning;
 
-/* Builds what `node` means. It is the subject, or a stand-in whose inputs are in `values`. Returns,
- * in the run's scratch, a value for each of the subject's outputs; NULL for one that is unused.
- * Fails with STATUS_RULES when that can't be done. */
+/* Builds what `node` means. It is the subject, or a stand-in whose inputs the builder knows.
+ * Returns, in the run's scratch, a value for each of the subject's outputs; NULL for one that is
+ * unused. Fails with STATUS_RULES when that can't be done. */
 Value **meaning_build(Meaning *meaning, const Node *node);
 /* Lists an Identity of a value that was built. */
 Value *meaning_copy(Meaning *meaning, Value *value);

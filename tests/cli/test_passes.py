@@ -61,6 +61,15 @@ def test_an_old_branch_gets_no_integer_constant(rwc):
     assert count_ops(rwc.apply(model, rules=FOLD, opset=8, ir_version=3))["Shape"] == 2
 
 
+def test_a_fault_in_a_branch_stays_a_run_time_one(rwc):
+    model = """g (float[6] x) => (float[?] y) <int64[1] four = {4}, float never = {1e30}> {
+        total = ReduceSum<keepdims = 0>(x)
+        c = Greater(total, never)
+        y = If(c) <then_branch = a () => (float[?] t) { s = Abs(four) t = Reshape(x, s) },
+                   else_branch = b () => (float[?] e) { e = Neg(x) }> }"""
+    assert count_ops(rwc.apply(model, rules=FOLD))["Abs"] == 1
+
+
 def test_the_fold_limit_is_measured_against_what_dies(rwc):
     model = with_weights(
         "g (float[1,256] x) => (float[1,256] y) { t = Transpose(w) y = MatMul(x, t) }",
@@ -216,3 +225,15 @@ def test_a_function_is_inlined_only_where_its_operators_mean_the_same(rwc, opset
     )
     result = rwc.apply(model, rules=FUNCTIONS, judged=inlined)
     assert top_level_ops(result) == ["Softmax" if inlined else "Soft"]
+
+
+def test_inlining_that_would_explode_is_refused(rwc):
+    doubling = "".join(
+        f"{FUNCTION}F{i} (v) => (out) {{ t = local.F{i + 1}(v) out = local.F{i + 1}(t) }}"
+        for i in range(40)
+    )
+    last = FUNCTION + "F40 (v) => (out) { out = Neg(v) }"
+    main = "g (float[2] x) => (float[2] y) { y = local.F0(x) }"
+    source, pack = rwc.model(LOCAL + main + doubling + last), rwc.write("inline.rw", FUNCTIONS)
+    result = rwc("apply", "-r", pack, source, "-o", "out.onnx", status=1)
+    assert "more than 5000000 nodes" in result.stderr

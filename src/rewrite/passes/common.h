@@ -4,6 +4,8 @@
 
 #include "rewrite/run.h"
 
+typedef VECTOR(Function *) FunctionList;
+
 /* Whether the file can give this graph initializers. Elsewhere constants are Constant nodes. */
 bool graph_takes_initializers(const Graph *graph);
 /* Whether the file can give this graph a constant of that type, in either way. */

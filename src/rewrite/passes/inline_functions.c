@@ -8,6 +8,8 @@
 #include "rewrite/passes/common.h"
 #include "rewrite/passes/splice.h"
 
+#define MAX_INLINED_NODES 5000000
+
 /* The value that a call gives an attribute, or NULL if it has none. */
 static const Attr *argument(const Node *call, const char *name) {
     const Attr *given = node_attr(call, name);
@@ -142,4 +144,43 @@ static bool visit(Run *run, const Decl *builtin, Node *call) {
     return true;
 }
 
-const Pass pass_inline_functions = {.visit = visit};
+/* How many nodes a graph has once its calls are inlined. A callee whose size is not in `sizes` yet
+ * goes on `pending`. */
+static double inlined_size(const Graph *graph, const Map *sizes, FunctionList *pending) {
+    double size = (double)graph->node_count;
+    FOR_EACH_NODE (node, graph) {
+        const double *callee = node->function ? map_get(sizes, node->function) : NULL;
+        if (callee)
+            size += *callee;
+        else if (node->function)
+            VECTOR_PUSH(graph->model->context, pending, node->function);
+        FOR_EACH_SUBGRAPH (subgraph, node)
+            size += inlined_size(subgraph, sizes, pending);
+    }
+    return size;
+}
+
+/* A few functions that each call the next twice would fill any memory. */
+static void refuse_explosion(Run *run, const Decl *builtin) {
+    Map sizes = {0};
+    FunctionList pending = {0};
+    double own = inlined_size(run->model->graph, &sizes, &pending);
+    while (pending.count > 0) {
+        size_t count = pending.count;
+        const Function *function = pending.items[count - 1];
+        if (map_get(&sizes, function)) {
+            pending.count--;
+            continue;
+        }
+        double size = inlined_size(function->body, &sizes, &pending);
+        if (pending.count == count)
+            map_put(run->context, &sizes, function, arena_copy(&run->scratch, &size, sizeof size));
+    }
+    if (inlined_size(run->model->graph, &sizes, &pending) - own > MAX_INLINED_NODES)
+        context_fail(run->context, STATUS_RULES, "%s would add more than %d nodes to this model",
+                     builtin->name, MAX_INLINED_NODES);
+    VECTOR_FREE(run->context, &pending);
+    map_free(run->context, &sizes);
+}
+
+const Pass pass_inline_functions = {.visit = visit, .sweep = refuse_explosion};

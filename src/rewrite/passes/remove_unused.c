@@ -2,8 +2,6 @@
 #include "graph/edit.h"
 #include "rewrite/passes/common.h"
 
-typedef VECTOR(Function *) FunctionList;
-
 static bool is_dead(const Node *node) {
     /* An unknown operator with no outputs can only be there for some effect. */
     if (node->kept || node_is_used(node) || (node->output_count == 0 && node->op == OP_NONE))
