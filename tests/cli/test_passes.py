@@ -55,9 +55,9 @@ def test_a_folded_output_keeps_its_name(rwc):
 
 
 def test_an_old_branch_gets_no_integer_constant(rwc):
-    model = """g (bool c, float[2] x) => (int64[1] y) {
+    model = """g (bool c, float[2] x, float[3] u) => (int64[1] y) {
         y = If(c) <then_branch = a () => (int64[1] t) { t = Shape(x) },
-                   else_branch = b () => (int64[1] e) { e = Shape(x) }> }"""
+                   else_branch = b () => (int64[1] e) { e = Shape(u) }> }"""
     assert count_ops(rwc.apply(model, rules=FOLD, opset=8, ir_version=3))["Shape"] == 2
 
 
