@@ -50,7 +50,7 @@ target_link_libraries(rwc_shared PRIVATE ${core_objects} PkgConfig::JANSSON m)
 set_target_properties(rwc_shared PROPERTIES
   OUTPUT_NAME rwc VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 add_library(rwc_tools STATIC)
-target_link_libraries(rwc_tools PUBLIC rwc_author rwc_core)
+target_link_libraries(rwc_tools PUBLIC rwc_author rwc_core ${CMAKE_DL_LIBS})
 
 include(cmake/Proto.cmake)
 include(cmake/Grammar.cmake)

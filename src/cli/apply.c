@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/compare.h"
 #include "cli/messages.h"
 #include "cli/packs.h"
 #include "cli/summary.h"
@@ -18,6 +19,7 @@ typedef struct Apply {
     rwc_report *report;
     const rwc_firing *firing; /* The one being traced. */
     size_t traced;
+    const char *checked; /* What --check found. */
 } Apply;
 
 static void release(void *data) {
@@ -163,6 +165,7 @@ static void print_summary(const Apply *apply, FILE *stream) {
                 apply->output ? rwc_model_size(apply->model)
                               : rwc_report_totals(apply->report)->bytes_after);
     summary_add_notes(&text, apply->report);
+    text_add(&text, apply->checked);
     fputs(text_string(&text), stream);
 }
 
@@ -177,10 +180,13 @@ static Status run(Cli *cli) {
 
     const rwc_rules *rules = cli_compile(cli, cli_packs(cli), false);
     apply->model = rwc_model_read_file(apply->input, &cli->error);
-    if (apply->model)
-        apply->report = rwc_apply(rules, apply->model, apply->options, &cli->error);
+    if (!apply->model)
+        cli_fail(cli);
+    Check *check = check_begin(cli, rules, apply->input, apply->model);
+    apply->report = rwc_apply(rules, apply->model, apply->options, &cli->error);
     if (!apply->report)
         cli_fail(cli);
+    apply->checked = check ? check_finish(check, apply->options, apply->model, apply->report) : "";
     write_results(apply);
     if (!cli_has(cli, "quiet"))
         print_summary(apply, stdout_taken ? stderr : stdout);
@@ -205,6 +211,8 @@ static const Flag flags[] = {
     {"fold-limit", 0, "BYTES", "Limits what one constant fold may add to the file.", false},
     {"max-rewrites", 0, "N", "Fails when one phase fires more often.", false},
     {"stop-after", 0, "N", "Stops cleanly after N firings, for bisecting.", false},
+    {"check", 0, NULL, "Writes nothing unless the result agrees in ONNX Runtime.", false},
+    COMPARE_FLAGS,
     {"report", 0, "FILE", "Writes a JSON record of the run.", false},
     {"dry-run", 0, NULL, "Writes no model.", false},
     {"quiet", 'q', NULL, "Prints no summary.", false},

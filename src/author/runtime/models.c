@@ -1,0 +1,112 @@
+/* Loading models that are in memory: large ones, and those with operators that rules declare. */
+#include "author/runtime/models.h"
+
+#include "onnx/onnx.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* A model with more in it goes by way of files, since a message is copied several times. */
+#define MESSAGE_LIMIT (UINT64_C(256) << 20)
+#define DATA_FILE "model.data"
+
+typedef struct Scratch {
+    char *folder;
+    const char *model; /* NULL until the folder exists. */
+    const char *data;
+} Scratch;
+
+static void remove_scratch(void *data) {
+    const Scratch *scratch = data;
+    if (!scratch->model)
+        return;
+    unlink(scratch->model);
+    if (scratch->data)
+        unlink(scratch->data);
+    rmdir(scratch->folder);
+}
+
+static bool load_from_scratch(Runtime *runtime, int slot, Model *model) {
+    Arena *arena = &model->arena;
+    const char *parent = getenv("TMPDIR");
+    Scratch *scratch = NEW(arena, Scratch);
+    Cleanup *cleanup = context_defer(model->context, remove_scratch, scratch);
+    scratch->folder = arena_printf(arena, "%s/rwc-XXXXXX", parent && *parent ? parent : "/tmp");
+    if (!mkdtemp(scratch->folder))
+        context_fail(model->context, STATUS_FILE, "can't make %s: %s", scratch->folder,
+                     strerror(errno));
+    scratch->model = arena_printf(arena, "%s/model.onnx", scratch->folder);
+    scratch->data = arena_printf(arena, "%s/" DATA_FILE, scratch->folder);
+    onnx_write_file(model, scratch->model, &(WriteOptions){.external_data = DATA_FILE});
+    bool loaded = runtime_load_file(runtime, slot, scratch->model);
+    context_release(model->context, cleanup);
+    return loaded;
+}
+
+bool runtime_load_model(Runtime *runtime, int slot, Model *model) {
+    if (onnx_size_now(model) > MESSAGE_LIMIT)
+        return load_from_scratch(runtime, slot, model);
+    Bytes bytes = onnx_write_memory(model);
+    bool loaded = runtime_load(runtime, slot, bytes);
+    heap_free(model->context, (void *)bytes.data);
+    return loaded;
+}
+
+const Signature *runtime_lacks(const Runtime *runtime, const RuleSet *rules) {
+    const DeclList *operators = &rules->program->operators;
+    const char *problem = runtime_problem(runtime);
+    if (!strstr(problem, "is not a registered") && !strstr(problem, "No Op registered"))
+        return NULL;
+    for (size_t i = 0; i < operators->count; i++) {
+        const Signature *signature = operators->items[i]->signature;
+        size_t size = strlen(signature->name);
+        const char *at = strstr(problem, signature->domain) ? problem : NULL;
+        while (at && (at = strstr(at + 1, signature->name)))
+            if (strchr(": ", at[-1]) && strchr("( ", at[size]))
+                return signature;
+    }
+    return NULL;
+}
+
+static void expand(const Expander *expander, Model *model) {
+    Run *run = run_new(expander->rules, model,
+                       &(RewriteOptions){.rules = &(DeclList){0},
+                                         .settings = expander->settings,
+                                         .setting_count = expander->setting_count,
+                                         .fold_limit = DEFAULT_FOLD_LIMIT,
+                                         .stop_after = SIZE_MAX});
+    for (size_t i = 0; i < expander->lacking.count; i++)
+        run_expand(run, expander->lacking.items[i]);
+    run_finish(run);
+}
+
+bool expander_load(Expander *expander, Runtime *runtime, int slot, Model *model) {
+    while (true) {
+        if (expander->lacking.count > 0)
+            expand(expander, model);
+        if (runtime_load_model(runtime, slot, model))
+            return true;
+        const Signature *unknown = runtime_lacks(runtime, expander->rules);
+        if (!unknown)
+            return false;
+        for (size_t i = 0; i < expander->lacking.count; i++)
+            if (strcmp(expander->lacking.items[i], unknown->domain) == 0)
+                context_fail(model->context, STATUS_RULES,
+                             "ONNX Runtime lacks %s, and no `means` stands in for it",
+                             unknown->name);
+        VECTOR_PUSH(expander->context, &expander->lacking, unknown->domain);
+    }
+}
+
+bool model_is_random(Ops *ops) {
+    GraphList graphs = {0};
+    bool random = false;
+    model_list_graphs(ops->model, &graphs);
+    for (size_t i = 0; i < graphs.count; i++)
+        FOR_EACH_NODE (node, graphs.items[i])
+            random |= op_has(node->op, TRAIT_RANDOM) && !ops_is_deterministic(ops, node);
+    VECTOR_FREE(ops->model->context, &graphs);
+    return random;
+}

@@ -1,0 +1,29 @@
+/* Handing ONNX Runtime a model that is in memory. */
+#ifndef RWC_AUTHOR_RUNTIME_MODELS_H
+#define RWC_AUTHOR_RUNTIME_MODELS_H
+
+#include "author/runtime/runtime.h"
+#include "rewrite/rewrite.h"
+
+/* Like runtime_load, for a model of any size. */
+bool runtime_load_model(Runtime *runtime, int slot, Model *model);
+
+/* Replaces, by their `means`, the declared operators that ONNX Runtime lacks. Those that it has
+ * run natively. */
+typedef struct Expander {
+    Context *context;
+    const RuleSet *rules;
+    const Setting *settings;
+    size_t setting_count;
+    VECTOR(const char *) lacking; /* The domains found wanting so far. */
+} Expander;
+
+/* Changes the model. Fails in its context when an operator is lacking and can't be expanded. */
+bool expander_load(Expander *expander, Runtime *runtime, int slot, Model *model);
+/* The declared operator that the latest load failed for want of, or NULL. */
+const Signature *runtime_lacks(const Runtime *runtime, const RuleSet *rules);
+
+/* Whether some node draws random numbers. The model must be linked to its operators. */
+bool model_is_random(Ops *ops);
+
+#endif

@@ -1,0 +1,141 @@
+/* The parent's side of the ONNX Runtime process: asking, and starting it again when it dies. */
+#include "author/runtime/runtime.h"
+
+#include "author/runtime/server.h"
+
+#include <ctype.h>
+#include <signal.h>
+#include <string.h>
+
+#define PROBLEM_LIMIT 600
+
+struct Runtime {
+    Context *context;
+    RuntimeLimits limits;
+    Channel channel;
+    bool loaded[RUNTIME_SLOTS];
+    bool timed_out;
+    Text request;
+    Text problem;
+    Arena replies; /* For those that hold no outputs. */
+};
+
+static void stop(void *data) {
+    Runtime *runtime = data;
+    channel_close(&runtime->channel);
+}
+
+static void note_death(Runtime *runtime) {
+    int cause = channel_close(&runtime->channel);
+    memset(runtime->loaded, 0, sizeof runtime->loaded);
+    text_clear(&runtime->problem);
+    runtime->timed_out = cause == SIGALRM;
+    if (runtime->timed_out)
+        text_printf(&runtime->problem, "ONNX Runtime did not finish in %u s",
+                    runtime->limits.seconds);
+    else
+        text_printf(&runtime->problem, "ONNX Runtime crashed (%s)",
+                    cause ? strsignal(cause) : "it exited");
+}
+
+/* ONNX Runtime's messages span lines, and quote names from the model. */
+static void note_refusal(Runtime *runtime, Bytes message) {
+    char *line = arena_string(&runtime->replies, message.data, message.size);
+    size_t size = 0;
+    for (size_t i = 0; i < message.size && size < PROBLEM_LIMIT; i++) {
+        if (!isspace((unsigned char)message.data[i]))
+            line[size++] = message.data[i];
+        else if (size > 0 && line[size - 1] != ' ')
+            line[size++] = ' ';
+    }
+    if (size > 0 && line[size - 1] == ' ')
+        size--;
+    text_clear(&runtime->problem);
+    text_add_printable(&runtime->problem, (Bytes){line, size});
+}
+
+static void start(Runtime *runtime) {
+    Bytes reply;
+    runtime->channel = channel_open(runtime->context, server_run, &runtime->limits);
+    if (!channel_receive(&runtime->channel, &runtime->replies, &reply)) {
+        note_death(runtime);
+        context_fail(runtime->context, STATUS_FILE, "%s as it started", runtime_problem(runtime));
+    }
+    if (!message_take_word(&reply))
+        context_fail(runtime->context, STATUS_FILE, "%s", message_take_bytes(&reply).data);
+}
+
+Runtime *runtime_new(Context *context, RuntimeLimits limits) {
+    Runtime *runtime = heap_alloc(context, sizeof *runtime);
+    *runtime = (Runtime){.context = context,
+                         .limits = limits,
+                         .request = {.context = context},
+                         .problem = {.context = context},
+                         .replies = {.context = context}};
+    context_defer(context, stop, runtime);
+    start(runtime);
+    return runtime;
+}
+
+static void begin_request(Runtime *runtime, Request request, int slot) {
+    arena_free(&runtime->replies);
+    runtime->timed_out = false;
+    if (runtime->channel.child == 0)
+        start(runtime);
+    text_clear(&runtime->request);
+    message_add_word(&runtime->request, request);
+    message_add_word(&runtime->request, (uint64_t)slot);
+}
+
+static bool exchange(Runtime *runtime, Arena *arena, Bytes *reply) {
+    if (!channel_send(&runtime->channel, &runtime->request) ||
+        !channel_receive(&runtime->channel, arena, reply)) {
+        note_death(runtime);
+        return false;
+    }
+    if (message_take_word(reply))
+        return true;
+    note_refusal(runtime, message_take_bytes(reply));
+    return false;
+}
+
+static bool load(Runtime *runtime, Request request, int slot, Bytes source) {
+    Bytes reply;
+    begin_request(runtime, request, slot);
+    message_add_bytes(&runtime->request, source);
+    runtime->loaded[slot] = exchange(runtime, &runtime->replies, &reply);
+    text_free(&runtime->request);
+    return runtime->loaded[slot];
+}
+
+bool runtime_load(Runtime *runtime, int slot, Bytes model) {
+    return load(runtime, REQUEST_LOAD, slot, model);
+}
+
+bool runtime_load_file(Runtime *runtime, int slot, const char *path) {
+    return load(runtime, REQUEST_LOAD_FILE, slot, bytes_of(path));
+}
+
+bool runtime_run(Runtime *runtime, int slot, const Data *inputs, Arena *arena, Data *outputs) {
+    Bytes reply;
+    if (!runtime->loaded[slot])
+        return false; /* The problem is still what emptied it. */
+    begin_request(runtime, REQUEST_RUN, slot);
+    message_add_data(&runtime->request, inputs);
+    if (!exchange(runtime, arena, &reply))
+        return false;
+    *outputs = message_take_data(&reply, arena);
+    return true;
+}
+
+bool runtime_is_loaded(const Runtime *runtime, int slot) {
+    return runtime->loaded[slot];
+}
+
+bool runtime_timed_out(const Runtime *runtime) {
+    return runtime->timed_out;
+}
+
+const char *runtime_problem(const Runtime *runtime) {
+    return text_string(&runtime->problem);
+}

@@ -1,0 +1,36 @@
+/* ONNX Runtime, with its optimizations off, in a child process: its crash or hang is an answer
+ * like any other. */
+#ifndef RWC_AUTHOR_RUNTIME_RUNTIME_H
+#define RWC_AUTHOR_RUNTIME_RUNTIME_H
+
+#include "author/runtime/data.h"
+
+/* How many models can be loaded at once. */
+#define RUNTIME_SLOTS 4
+
+typedef struct Runtime Runtime;
+
+/* For one load or run. 0 is no limit. */
+typedef struct RuntimeLimits {
+    unsigned seconds;
+    uint64_t bytes;
+} RuntimeLimits;
+
+/* Fails with STATUS_FILE, saying how to install ONNX Runtime, when there is none. The child ends
+ * with the context. */
+Runtime *runtime_new(Context *context, RuntimeLimits limits);
+
+/* These three return false, and set runtime_problem, when ONNX Runtime refuses, crashes or takes
+ * too long. The last two empty every slot. */
+bool runtime_load(Runtime *runtime, int slot, Bytes model);
+bool runtime_load_file(Runtime *runtime, int slot, const char *path);
+/* Gives every output of the model, in its order, in `arena`. */
+bool runtime_run(Runtime *runtime, int slot, const Data *inputs, Arena *arena, Data *outputs);
+
+bool runtime_is_loaded(const Runtime *runtime, int slot);
+/* Whether the latest load or run took too long. */
+bool runtime_timed_out(const Runtime *runtime);
+/* One printable line, valid until the next call. */
+const char *runtime_problem(const Runtime *runtime);
+
+#endif

@@ -1,0 +1,24 @@
+/* Inputs for a sketch. All are finite, and inside the test's `within`. */
+#ifndef RWC_AUTHOR_VERIFY_FEEDS_H
+#define RWC_AUTHOR_VERIFY_FEEDS_H
+
+#include "author/runtime/data.h"
+#include "author/verify/sketch.h"
+#include "base/random.h"
+
+typedef enum Style {
+    STYLE_ORDINARY,
+    STYLE_TIES,  /* A few round numbers, 0 among them. */
+    STYLE_EDGES, /* The model's own constants, and their neighbours. */
+    STYLE_LARGE,
+    STYLE_TINY,
+    STYLE_POSITIVE,
+    STYLE_NEGATIVE,
+    STYLE_ZERO,
+    STYLE_MIXED, /* Any magnitude next to any other. */
+    STYLE_COUNT,
+} Style;
+
+Data feeds_make(Arena *arena, const Sketch *sketch, Style style, Random *random);
+
+#endif

@@ -1,0 +1,68 @@
+/* One variant on trial: rewritten, run before and after, and judged. */
+#ifndef RWC_AUTHOR_VERIFY_TRIAL_H
+#define RWC_AUTHOR_VERIFY_TRIAL_H
+
+#include "author/runtime/models.h"
+#include "author/verify/sketch.h"
+#include "author/verify/verify.h"
+#include "base/random.h"
+
+typedef enum Outcome {
+    OUTCOME_INVALID,    /* The variant is not a valid model. */
+    OUTCOME_UNCHANGED,  /* The rule did not fire. */
+    OUTCOME_CANNOT_RUN, /* It fired, but ONNX Runtime can't tell whether rightly. */
+    OUTCOME_AGREED,
+    /* The rest are counterexamples. */
+    OUTCOME_RULE_ERROR,
+    OUTCOME_RESULT_FAILS,
+    OUTCOME_OTHER_FORM,
+    OUTCOME_OTHER_VALUES,
+} Outcome;
+
+static inline bool outcome_refutes(Outcome outcome) {
+    return outcome > OUTCOME_AGREED;
+}
+
+/* What the trials of one subject share. */
+typedef struct Court {
+    Arena *arena;
+    const RuleSet *rules;
+    const VerifyOptions *options;
+    const Subject *subject;
+    Runtime *runtime;
+    Expander expander;
+    Text reason; /* For the latest outcome, in lines. */
+} Court;
+
+Ops *court_infer(const Court *court, Model *model);
+
+/* With `as_written`, the model is the test's own, and the sketch gives only its inputs. */
+Outcome trial_run(Court *court, const Sketch *sketch, bool as_written);
+
+/* For trial.c and judge.c. */
+
+enum { SLOT_BEFORE, SLOT_AFTER, SLOT_PROBE_BEFORE, SLOT_PROBE_AFTER };
+
+typedef struct Trial {
+    Court *court;
+    const Sketch *sketch;
+    bool as_written;
+    Context *context;
+    Arena arena;
+    Random random;
+    Model *before;
+    Model *after;
+    struct Probe *probes[2]; /* Made on first need, out of those two. */
+    double *steps;           /* For each output, the quantization step that it may be off by. */
+    bool lossy;
+    bool is_random; /* Both models are, so their values can't be compared. */
+    Outcome outcome;
+    Text reason;
+} Trial;
+
+/* Sets Trial.steps. */
+void judge_prepare(Trial *trial);
+/* Whether results of the same form agree as closely as rounding allows. If not, says where. */
+bool judge_values(Trial *trial, const Data *inputs, const Data *before, const Data *after);
+
+#endif

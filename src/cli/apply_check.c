@@ -1,0 +1,135 @@
+/* rwc apply --check: compares the result with the input, and bisects on a difference. */
+#include "cli/compare.h"
+
+#include <unistd.h>
+
+#include "cli/messages.h"
+#include "cli/summary.h"
+#include "onnx/onnx.h"
+
+struct Check {
+    Cli *cli;
+    const rwc_rules *rules;
+    const char *file; /* The input; or NULL, and then `copy` holds it. */
+    Bytes copy;
+    Comparison *comparison;
+    Text findings;
+    /* The latest partial rewrite. */
+    rwc_model *model;
+    rwc_report *report;
+};
+
+typedef struct Judging {
+    Check *check;
+    Model *model;
+    bool agrees;
+} Judging;
+
+static void drop_partial(void *data) {
+    Check *check = data;
+    rwc_report_free(check->report);
+    rwc_model_free(check->model);
+    check->report = NULL;
+    check->model = NULL;
+}
+
+Check *check_begin(Cli *cli, const rwc_rules *rules, const char *path, rwc_model *model) {
+    static const Flag dependent[] = {COMPARE_FLAGS};
+    if (!cli_has(cli, "check")) {
+        for (size_t i = 0; i < COUNT_OF(dependent); i++)
+            if (cli_has(cli, dependent[i].name))
+                cli_usage_error(cli, "--%s has a meaning only with --check", dependent[i].name);
+        return NULL;
+    }
+    Check *check = NEW(&cli->arena, Check);
+    *check = (Check){.cli = cli,
+                     .rules = rules,
+                     .file = cli_rereadable(path),
+                     .findings = {.context = cli->context}};
+    context_defer(cli->context, drop_partial, check);
+    if (!check->file) {
+        const void *bytes = rwc_model_write_memory(model, &check->copy.size, &cli->error);
+        if (!bytes)
+            cli_fail(cli);
+        check->copy.data = arena_copy(&cli->arena, bytes, check->copy.size);
+    }
+    Contestant input = {check->file ? onnx_read_file(cli->context, path)
+                                    : onnx_read_memory(cli->context, check->copy, NULL, path),
+                        check->file, "the input"};
+    check->comparison = comparison_new(input, cli_compare_options(cli, rules));
+    return check;
+}
+
+static void judge(void *data) {
+    Judging *judging = data;
+    Check *check = judging->check;
+    text_clear(&check->findings);
+    judging->agrees = comparison_judge(
+        check->comparison, (Contestant){judging->model, NULL, "the result"}, &check->findings);
+}
+
+/* Writing the model out can fail, and does so in the model's own context. */
+static bool agrees(Check *check, const rwc_model *model) {
+    Judging judging = {check, model->model, false};
+    Status status = context_try(model->handle.context, judge, &judging);
+    if (status != STATUS_OK)
+        context_fail(check->cli->context, status, "%s", context_message(model->handle.context));
+    return judging.agrees;
+}
+
+static void rewrite_partly(Check *check, const rwc_options *options, size_t firings) {
+    Cli *cli = check->cli;
+    rwc_options partial = *options;
+    partial.stop_after = firings;
+    partial.brief_report = false;
+    partial.trace = NULL;
+    partial.choices[CHOICE_EXPECT] = (ChoiceList){0};
+    drop_partial(check);
+    check->model =
+        check->file ? rwc_model_read_file(check->file, &cli->error)
+                    : rwc_model_read_memory(check->copy.data, check->copy.size, NULL, &cli->error);
+    if (check->model)
+        check->report = rwc_apply(check->rules, check->model, &partial, &cli->error);
+    if (!check->report)
+        cli_fail(cli);
+}
+
+/* A number of firings after which the models differ, though they agree with one fewer. */
+static size_t bisect(Check *check, const rwc_options *options, size_t firings) {
+    bool on_terminal = isatty(STDERR_FILENO);
+    size_t low = 0;
+    size_t high = firings;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (on_terminal)
+            fprintf(stderr, "bisecting: firings %zu to %zu\033[K\r", low, high);
+        rewrite_partly(check, options, middle);
+        if (agrees(check, check->model))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (on_terminal)
+        fputs("\033[K", stderr);
+    return high;
+}
+
+const char *check_finish(Check *check, const rwc_options *options, rwc_model *model,
+                         const rwc_report *report) {
+    if (agrees(check, model))
+        return arena_printf(&check->cli->arena, "The result agrees with the input:\n%s",
+                            text_string(&check->findings));
+    fputs(text_string(&check->findings), stderr);
+    size_t culprit = bisect(check, options, rwc_report_totals(report)->firings);
+    Text cause = {.context = check->cli->context};
+    if (culprit == 0) {
+        text_add(&cause, "It differs before any rule fires.\n");
+    } else {
+        rewrite_partly(check, options, culprit);
+        text_add(&cause, "The first firing that makes it differ:\n");
+        summary_add_firing(&cause, culprit, rwc_report_firing(check->report, culprit - 1));
+    }
+    context_fail(cause.context, STATUS_RULES,
+                 "the result differs from the input, so nothing was written\n%.*s",
+                 (int)cause.size - 1, text_string(&cause));
+}
