@@ -142,6 +142,8 @@ void data_print_element(Text *text, const Tensor *tensor, size_t index) {
         text_printf(text, "%" PRIu64, (uint64_t)tensor_int(tensor, index));
     else if (dtype_is_integer(tensor->dtype))
         text_printf(text, "%" PRId64, tensor_int(tensor, index));
+    else if (tensor_float(tensor, index) == 0 && signbit(tensor_float(tensor, index)))
+        text_add(text, "-0.0"); /* As an integer, it would lose its sign. */
     else
         text_add_number(text, tensor_float(tensor, index), tensor->dtype != DTYPE_DOUBLE);
 }

@@ -91,13 +91,31 @@ static bool lift_leaf(Lifter *lifter, const Value *value, Item *item) {
     return true;
 }
 
+static bool test_names(const Decl *test, const char *name) {
+    for (size_t i = 0; i < test->clauses.count; i++) {
+        const ExprList *targets = &test->clauses.items[i].targets;
+        for (size_t j = 0; j < targets->count; j++)
+            if (targets->items[j]->kind == EXPR_VARIABLE &&
+                strcmp(targets->items[j]->variable->name, name) == 0)
+                return true;
+    }
+    return false;
+}
+
+/* A rule may look at the names that a test chose. The rest become short. */
+static const char *name_for(const Decl *test, const Value *value) {
+    if (value->name && (test->test.model || test_names(test, value->name)))
+        return value->name;
+    return value->constant ? "c" : value->output_count > 0 ? "y" : "t";
+}
+
 static bool lift_value(Lifter *lifter, const Value *value, int *index) {
     if (!value || (!value->staged && lifter->items[value->id])) {
         *index = value ? lifter->items[value->id] - 1 : NO_ITEM;
         return true;
     }
     bool is_leaf = value->constant || !value->producer;
-    Item item = {.name = value->name ? value->name : is_leaf ? "c" : "h", .role = ROLE_COMPUTED};
+    Item item = {.name = name_for(lifter->sketch->test, value), .role = ROLE_COMPUTED};
     if (is_leaf && !lift_leaf(lifter, value, &item))
         return false;
     *index = sketch_add_item(lifter->arena, lifter->sketch, item, item.name);

@@ -9,12 +9,12 @@
 /* No mutation grows a leaf past this many elements. */
 #define LEAF_LIMIT 4096
 
-size_t pick(Mutator *mutator, size_t count) {
+size_t pick_below(Mutator *mutator, size_t count) {
     return (size_t)random_between(&mutator->random, 0, (int64_t)count - 1);
 }
 
 bool one_in(Mutator *mutator, size_t count) {
-    return pick(mutator, count) == 0;
+    return pick_below(mutator, count) == 0;
 }
 
 int pick_item(Mutator *mutator, bool (*accepts)(const Sketch *, int)) {
@@ -28,7 +28,8 @@ int pick_item(Mutator *mutator, bool (*accepts)(const Sketch *, int)) {
 
 Step *pick_step(Mutator *mutator) {
     Sketch *sketch = mutator->sketch;
-    return sketch->steps.count ? &sketch->steps.items[pick(mutator, sketch->steps.count)] : NULL;
+    return sketch->steps.count ? &sketch->steps.items[pick_below(mutator, sketch->steps.count)]
+                               : NULL;
 }
 
 static bool has_axes(const Sketch *sketch, int index) {
@@ -41,7 +42,7 @@ int64_t pick_size(Mutator *mutator) {
     if (index == NO_ITEM)
         return 2;
     const Shape *shape = &item_at(mutator, index)->shape;
-    return shape->dims[pick(mutator, (size_t)shape->rank)];
+    return shape->dims[pick_below(mutator, (size_t)shape->rank)];
 }
 
 DType pick_dtype(Mutator *mutator) {
@@ -102,11 +103,11 @@ static void resample(Mutator *mutator, Item *item) {
     }
     bool varied = old->count > 0 && (!tensor_is_uniform(old) || one_in(mutator, 2));
     for (size_t i = 0; i < contents->count; i++) {
-        double number = old->count ? tensor_float(old, pick(mutator, old->count)) : 1;
+        double number = old->count ? tensor_float(old, pick_below(mutator, old->count)) : 1;
         if (varied && dtype_is_float(item->dtype))
-            number *= (double)(4 + pick(mutator, 9)) / 8;
+            number *= (double)(4 + pick_below(mutator, 9)) / 8;
         else if (varied && old->count == 1)
-            number += (double)pick(mutator, 3);
+            number += (double)pick_below(mutator, 3);
         data_set_nearest(contents, i, number);
     }
 }
@@ -143,7 +144,7 @@ static int input_position(const Step *step, const char *name) {
 }
 
 bool step_read_integers(const Sketch *sketch, const Step *step, const char *name, Integers *list) {
-    const Attr *attr = step_attr(step, name);
+    const Attr *attr = step_find_attr(step, name);
     int position = input_position(step, name);
     *list = (Integers){0};
     if (attr && attr->kind == ATTR_INT) {

@@ -34,6 +34,7 @@ bool mutate_rank_everywhere(Mutator *mutator);
 bool mutate_one_rank(Mutator *mutator);
 bool mutate_broadcast(Mutator *mutator);
 bool mutate_declaration(Mutator *mutator);
+bool mutate_open_everything(Mutator *mutator);
 bool mutate_open_sizes(Mutator *mutator);
 /* Guesses at a shape that would make an invalid step valid. */
 bool mutate_repair(Mutator *mutator, size_t step);
@@ -61,8 +62,8 @@ bool mutate_opset(Mutator *mutator);
 /* The rest is what mutations share. */
 
 /* Below `count`, which is not 0. */
-size_t pick(Mutator *mutator, size_t count);
-#define PICK(mutator, array) ((array)[pick(mutator, COUNT_OF(array))])
+size_t pick_below(Mutator *mutator, size_t count);
+#define PICK(mutator, array) ((array)[pick_below(mutator, COUNT_OF(array))])
 bool one_in(Mutator *mutator, size_t count);
 /* These give NO_ITEM or NULL when there is none. `accepts` may be NULL. */
 int pick_item(Mutator *mutator, bool (*accepts)(const Sketch *, int));

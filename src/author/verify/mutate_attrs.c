@@ -32,7 +32,7 @@ static bool pick_choice(Mutator *mutator, const char *name, Bytes *value) {
         for (; count < COUNT_OF(choices[i].values) && choices[i].values[count]; count++)
             has_current = has_current || bytes_is(*value, choices[i].values[count]);
         if (has_current && strcmp(choices[i].attr, name) == 0) {
-            *value = bytes_of(choices[i].values[pick(mutator, count)]);
+            *value = bytes_of(choices[i].values[pick_below(mutator, count)]);
             return true;
         }
     }
@@ -45,15 +45,15 @@ static bool vary_string(Mutator *mutator, const char *name, Bytes *value) {
         return true;
     if (value->size > 1 && name_in(name, " equation ") && !one_in(mutator, 4)) {
         char *letters = arena_string(mutator->arena, value->data, value->size);
-        size_t first = pick(mutator, value->size);
-        size_t second = pick(mutator, value->size);
+        size_t first = pick_below(mutator, value->size);
+        size_t second = pick_below(mutator, value->size);
         letters[first] = value->data[second];
         letters[second] = value->data[first];
         value->data = letters;
         return letters[first] >= 'A' && letters[second] >= 'A';
     }
     if (vocabulary->strings.count > 0)
-        *value = vocabulary->strings.items[pick(mutator, vocabulary->strings.count)];
+        *value = vocabulary->strings.items[pick_below(mutator, vocabulary->strings.count)];
     return vocabulary->strings.count > 0;
 }
 
@@ -111,7 +111,7 @@ static bool vary_attr(Mutator *mutator, const Step *step, const AttrSpec *spec, 
             regroup(mutator, step, old, attr->i);
     } else if (attr->kind == ATTR_FLOATS && attr->count > 0) {
         float *floats = arena_copy(mutator->arena, attr->floats, attr->count * sizeof(float));
-        size_t position = pick(mutator, attr->count);
+        size_t position = pick_below(mutator, attr->count);
         floats[position] = vary_float(mutator, spec->name, floats[position]);
         attr->floats = floats;
     } else {
@@ -129,8 +129,9 @@ bool mutate_attribute(Mutator *mutator) {
     Step *step = pick_step(mutator);
     if (!step || step->signature->attr_count == 0)
         return false;
-    const AttrSpec *spec = &step->signature->attrs[pick(mutator, step->signature->attr_count)];
-    const Attr *current = step_attr(step, spec->name);
+    const AttrSpec *spec =
+        &step->signature->attrs[pick_below(mutator, step->signature->attr_count)];
+    const Attr *current = step_find_attr(step, spec->name);
     current = current ? current : spec->fallback;
     Attr attr = current ? *current : (Attr){.kind = spec->kind};
     attr.name = spec->name;
@@ -152,22 +153,22 @@ bool mutate_drop_attribute(Mutator *mutator) {
     Step *step = pick_step(mutator);
     if (!step || step->attr_count == 0)
         return false;
-    const char *name = step->attrs[pick(mutator, (size_t)step->attr_count)].name;
+    const char *name = step->attrs[pick_below(mutator, (size_t)step->attr_count)].name;
     step_drop_attr(mutator->arena, step, name);
     return true;
 }
 
 static void swap_two(Mutator *mutator, Integers *list) {
-    size_t first = pick(mutator, (size_t)list->count);
-    size_t second = pick(mutator, (size_t)list->count);
+    size_t first = pick_below(mutator, (size_t)list->count);
+    size_t second = pick_below(mutator, (size_t)list->count);
     int64_t held = list->items[first];
     list->items[first] = list->items[second];
     list->items[second] = held;
 }
 
 static void vary_axes(Mutator *mutator, Integers *axes, int rank) {
-    int position = (int)pick(mutator, (size_t)axes->count + (axes->count == 0));
-    size_t way = axes->count > 0 ? pick(mutator, 6) : 0;
+    int position = (int)pick_below(mutator, (size_t)axes->count + (axes->count == 0));
+    size_t way = axes->count > 0 ? pick_below(mutator, 6) : 0;
     if (way == 0)
         integers_insert(axes, axes->count, pick_axis(mutator, rank));
     else if (way == 1)
@@ -183,25 +184,25 @@ static void vary_axes(Mutator *mutator, Integers *axes, int rank) {
 /* Most of these keep the number of elements, as Reshape needs. */
 static void vary_shape(Mutator *mutator, Integers *shape) {
     const int64_t largest = 1 << 20;
-    int at = (int)pick(mutator, (size_t)shape->count);
+    int at = (int)pick_below(mutator, (size_t)shape->count);
     int64_t *size = &shape->items[at];
-    size_t way = pick(mutator, 8);
+    size_t way = pick_below(mutator, 8);
     if (way == 0) {
         swap_two(mutator, shape);
     } else if (way == 1) {
-        integers_insert(shape, (int)pick(mutator, (size_t)shape->count + 1), 1);
+        integers_insert(shape, (int)pick_below(mutator, (size_t)shape->count + 1), 1);
     } else if (way == 2 && at > 0 && *size > 0 && *size < largest && size[-1] > -largest &&
                size[-1] < largest) {
         size[-1] = size[-1] > 0 ? size[-1] * *size : -1;
         integers_remove(shape, at);
     } else if (way == 3 && *size > 2 && *size % 2 == 0) {
         *size /= 2;
-        integers_insert(shape, at + (int)pick(mutator, 2), 2);
+        integers_insert(shape, at + (int)pick_below(mutator, 2), 2);
     } else {
         const int64_t sizes[] = {0, 0, -1, 1, 2, pick_size(mutator)};
         int64_t chosen = PICK(mutator, sizes);
         if (one_in(mutator, 2))
-            shape->items[pick(mutator, (size_t)shape->count)] = -1;
+            shape->items[pick_below(mutator, (size_t)shape->count)] = -1;
         *size = chosen;
     }
 }
@@ -216,7 +217,7 @@ static void vary_entries(Mutator *mutator, const char *name, Integers *list) {
                     : name_in(name, " pads ")              ? PICK(mutator, pads)
                     : name_in(name, " steps ")             ? PICK(mutator, steps)
                                                            : PICK(mutator, counts);
-    size_t position = pick(mutator, (size_t)list->count);
+    size_t position = pick_below(mutator, (size_t)list->count);
     bool all = one_in(mutator, 3);
     if (name_in(name, " split ") && list->count > 1 && list->items[position] > 0) {
         list->items[position]--;
@@ -282,7 +283,7 @@ static bool vary_list(Mutator *mutator, const Step *step, const char *name, Inte
     else if (list->count == 0)
         return false;
     else if (name_in(name, " perm "))
-        for (size_t swaps = 1 + pick(mutator, 3); swaps > 0; swaps--)
+        for (size_t swaps = 1 + pick_below(mutator, 3); swaps > 0; swaps--)
             swap_two(mutator, list);
     else if (name_in(name, " shape "))
         vary_shape(mutator, list);

@@ -35,7 +35,7 @@ static int add_operand(Mutator *mutator, const Step *step, int position) {
     const Formal *formal = signature_input(step->signature, (size_t)position);
     Item item = {.role = ROLE_CONSTANT, .dtype = dtype_for(mutator, step, formal)};
     int previous = position > 0 && position <= step->input_count ? step->inputs[position - 1] : -1;
-    size_t way = pick(mutator, 4);
+    size_t way = pick_below(mutator, 4);
     if (way == 0)
         item.shape = (Shape){1, {pick_size(mutator)}, {0}};
     else if (way == 1 && previous != NO_ITEM)
@@ -70,7 +70,7 @@ bool mutate_optional_input(Mutator *mutator) {
     Step *step = pick_step(mutator);
     if (!step || step->signature->input_count == 0)
         return false;
-    int position = (int)pick(mutator, step->signature->input_count);
+    int position = (int)pick_below(mutator, step->signature->input_count);
     Arity arity = step->signature->inputs[position].arity;
     if (arity == ARITY_VARIADIC)
         return vary_variadic(mutator, step);
@@ -139,8 +139,8 @@ bool mutate_operands(Mutator *mutator) {
     Step *step = pick_step(mutator);
     if (!step || step->input_count == 0)
         return false;
-    int *first = &step->inputs[pick(mutator, (size_t)step->input_count)];
-    int *second = &step->inputs[pick(mutator, (size_t)step->input_count)];
+    int *first = &step->inputs[pick_below(mutator, (size_t)step->input_count)];
+    int *second = &step->inputs[pick_below(mutator, (size_t)step->input_count)];
     int old = *first;
     if (old == NO_ITEM || *second == NO_ITEM)
         return false;
@@ -185,7 +185,7 @@ static bool insert_before(Mutator *mutator, size_t place, const Signature *signa
     Step *user = &sketch->steps.items[place];
     if (user->input_count == 0)
         return false;
-    int *operand = &user->inputs[pick(mutator, (size_t)user->input_count)];
+    int *operand = &user->inputs[pick_below(mutator, (size_t)user->input_count)];
     if (*operand == NO_ITEM)
         return false;
     Step step = {.name = "", .inputs = {*operand}, .input_count = 1, .output_count = 1};
@@ -206,7 +206,8 @@ bool mutate_operator(Mutator *mutator) {
     Step *step = pick_step(mutator);
     if (!step || vocabulary->operators.count == 0)
         return false;
-    const Signature *to = vocabulary->operators.items[pick(mutator, vocabulary->operators.count)];
+    const Signature *to =
+        vocabulary->operators.items[pick_below(mutator, vocabulary->operators.count)];
     const Signature *from = step->signature;
     if (one_in(mutator, 4))
         return insert_before(mutator, (size_t)(step - sketch->steps.items), to);
@@ -229,7 +230,7 @@ static void redirect(int *operands, size_t count, int from, int to) {
 bool mutate_remove(Mutator *mutator) {
     Sketch *sketch = mutator->sketch;
     if (sketch->outputs.count > 1 && one_in(mutator, 2)) {
-        size_t position = pick(mutator, sketch->outputs.count);
+        size_t position = pick_below(mutator, sketch->outputs.count);
         sketch->outputs.items[position] = sketch->outputs.items[--sketch->outputs.count];
         return true;
     }
@@ -237,7 +238,7 @@ bool mutate_remove(Mutator *mutator) {
     if (!step || step->input_count == 0)
         return false;
     int from = step->outputs[0];
-    int to = step->inputs[pick(mutator, (size_t)step->input_count)];
+    int to = step->inputs[pick_below(mutator, (size_t)step->input_count)];
     if (from == NO_ITEM || to == NO_ITEM ||
         (!is_not_output(sketch, from) &&
          (item_is_leaf(item_at(mutator, to)) || !is_not_output(sketch, to))))

@@ -109,7 +109,7 @@ bool mutate_size_everywhere(Mutator *mutator) {
 /* Where all sizes are equal, any axis can stand in for any other. */
 bool mutate_square(Mutator *mutator) {
     Resizing resizing = {.from = -1};
-    resizing.to = one_in(mutator, 2) ? pick_size(mutator) : 2 + (int64_t)pick(mutator, 3);
+    resizing.to = one_in(mutator, 2) ? pick_size(mutator) : 2 + (int64_t)pick_below(mutator, 3);
     return resizing.to > 1 && resize(mutator, &resizing, true);
 }
 
@@ -118,7 +118,7 @@ bool mutate_one_size(Mutator *mutator) {
     if (index == NO_ITEM)
         return false;
     Shape *shape = &item_at(mutator, index)->shape;
-    int axis = (int)pick(mutator, (size_t)shape->rank);
+    int axis = (int)pick_below(mutator, (size_t)shape->rank);
     int64_t size = one_in(mutator, 3) ? pick_size(mutator) : PICK(mutator, small_sizes);
     if (shape->declared[axis] > 0 && one_in(mutator, 3))
         shape->declared[axis] = DECLARED_UNKNOWN;
@@ -187,7 +187,7 @@ bool mutate_rank_everywhere(Mutator *mutator) {
     Sketch *sketch = mutator->sketch;
     AxisChange change = {.adding = one_in(mutator, 2)};
     change.leading = !one_in(mutator, 3);
-    change.size = one_in(mutator, 2) ? pick_size(mutator) : 1 + (int64_t)pick(mutator, 3);
+    change.size = one_in(mutator, 2) ? pick_size(mutator) : 1 + (int64_t)pick_below(mutator, 3);
     bool inputs_only = change.leading && one_in(mutator, 2); /* Weights often keep their rank. */
     int highest = 0;
     for (int i = 0; i < (int)sketch->items.count; i++)
@@ -218,18 +218,19 @@ bool mutate_one_rank(Mutator *mutator) {
     if (index == NO_ITEM || !item_is_leaf(item_at(mutator, index)))
         return false;
     Shape shape = item_at(mutator, index)->shape;
-    size_t way = pick(mutator, shape.rank > 0 ? 5 : 3);
+    size_t way = pick_below(mutator, shape.rank > 0 ? 5 : 3);
     if (way == 0) {
-        for (size_t added = 1 + pick(mutator, 4); added > 0; added--)
+        for (size_t added = 1 + pick_below(mutator, 4); added > 0; added--)
             insert_axis(&shape, 0, 1);
     } else if (way == 1) {
         insert_axis(&shape, 0, one_in(mutator, 2) ? pick_size(mutator) : 2);
     } else if (way == 2) {
-        insert_axis(&shape, (int)pick(mutator, (size_t)shape.rank + 1), 1);
+        insert_axis(&shape, (int)pick_below(mutator, (size_t)shape.rank + 1), 1);
     } else {
-        int rank = way == 3 ? shape.rank - 1 : (int)pick(mutator, (size_t)shape.rank);
+        int rank = way == 3 ? shape.rank - 1 : (int)pick_below(mutator, (size_t)shape.rank);
         while (shape.rank > rank)
-            remove_axis(&shape, one_in(mutator, 2) ? 0 : (int)pick(mutator, (size_t)shape.rank));
+            remove_axis(&shape,
+                        one_in(mutator, 2) ? 0 : (int)pick_below(mutator, (size_t)shape.rank));
     }
     return item_reshape(mutator, item_at(mutator, index), shape);
 }
@@ -243,7 +244,7 @@ static int pick_neighbour(Mutator *mutator, int index) {
         for (int j = 0; j < step->input_count; j++) {
             int other = j == 0 && step->input_count > 1 ? step->inputs[1] : step->inputs[0];
             other = one_in(mutator, 2) ? other : step->outputs[0];
-            if (step->inputs[j] == index && other != NO_ITEM && pick(mutator, seen += 4) < 4)
+            if (step->inputs[j] == index && other != NO_ITEM && pick_below(mutator, seen += 4) < 4)
                 chosen = other;
         }
     }
@@ -257,7 +258,7 @@ bool mutate_broadcast(Mutator *mutator) {
         return false;
     Shape shape = item_at(mutator, pick_neighbour(mutator, index))->shape;
     bool single = one_in(mutator, 3);
-    int kept = (int)pick(mutator, (size_t)shape.rank + 1);
+    int kept = (int)pick_below(mutator, (size_t)shape.rank + 1);
     for (int axis = 0; axis < shape.rank; axis++) {
         if (single ? axis != kept : one_in(mutator, 3)) {
             shape.dims[axis] = 1;
@@ -269,7 +270,7 @@ bool mutate_broadcast(Mutator *mutator) {
     while (shape.rank > 0 && one_in(mutator, 2))
         remove_axis(&shape, 0);
     if (one_in(mutator, 5))
-        insert_axis(&shape, 0, 1 + (int64_t)pick(mutator, 2));
+        insert_axis(&shape, 0, 1 + (int64_t)pick_below(mutator, 2));
     return item_reshape(mutator, item_at(mutator, index), shape);
 }
 
@@ -296,7 +297,7 @@ bool mutate_declaration(Mutator *mutator) {
         chosen->hides_rank = !chosen->hides_rank;
         return true;
     }
-    int axis = (int)pick(mutator, (size_t)chosen->shape.rank);
+    int axis = (int)pick_below(mutator, (size_t)chosen->shape.rank);
     int symbol = unused_symbol(mutator->sketch);
     const int declarations[] = {symbol, symbol, DECLARED_UNKNOWN, DECLARED_SIZE};
     int declared = PICK(mutator, declarations);
@@ -311,6 +312,17 @@ bool mutate_declaration(Mutator *mutator) {
     return !one_in(mutator, 2) || mutate_open_sizes(mutator);
 }
 
+/* The engine declines what it can prove invalid, and now it can prove little. */
+bool mutate_open_everything(Mutator *mutator) {
+    bool named = one_in(mutator, 2);
+    for (int i = 0; i < (int)mutator->sketch->items.count; i++) {
+        Shape *shape = &item_at(mutator, i)->shape;
+        for (int axis = 0; axis < shape->rank && is_plain_input(mutator->sketch, i); axis++)
+            shape->declared[axis] = named ? (int)shape->dims[axis] : DECLARED_UNKNOWN;
+    }
+    return true;
+}
+
 /* Runs the same model at other sizes. */
 bool mutate_open_sizes(Mutator *mutator) {
     bool changed = false;
@@ -319,9 +331,9 @@ bool mutate_open_sizes(Mutator *mutator) {
         if (item->role != ROLE_INPUT || item->contents)
             continue;
         if (item->hides_rank && one_in(mutator, 2)) {
-            item->shape = (Shape){.rank = (int)pick(mutator, 5)};
+            item->shape = (Shape){.rank = (int)pick_below(mutator, 5)};
             for (int axis = 0; axis < item->shape.rank; axis++)
-                item->shape.dims[axis] = 2 + (int64_t)pick(mutator, 3);
+                item->shape.dims[axis] = 2 + (int64_t)pick_below(mutator, 3);
             changed = true;
         }
         for (int axis = 0; axis < item->shape.rank; axis++) {
@@ -336,14 +348,14 @@ bool mutate_open_sizes(Mutator *mutator) {
 bool mutate_repair(Mutator *mutator, size_t step) {
     const Step *invalid = &mutator->sketch->steps.items[step];
     int index = invalid->input_count > 0
-                    ? invalid->inputs[pick(mutator, (size_t)invalid->input_count)]
+                    ? invalid->inputs[pick_below(mutator, (size_t)invalid->input_count)]
                     : NO_ITEM;
     if (index == NO_ITEM || !is_data_with_axes(mutator->sketch, index))
         index = pick_item(mutator, is_data_with_axes);
     if (index == NO_ITEM)
         return false;
     Shape shape = item_at(mutator, index)->shape;
-    int axis = (int)pick(mutator, (size_t)shape.rank);
+    int axis = (int)pick_below(mutator, (size_t)shape.rank);
     int64_t size = shape.dims[axis];
     if (shape.rank > 1 && one_in(mutator, 4)) {
         int other = (axis + 1) % shape.rank;

@@ -30,7 +30,8 @@ static Change pick_change(Mutator *mutator, DType dtype) {
     if (dtype == DTYPE_BOOL)
         return (Change){-1, 1};
     if (vocabulary->numbers.count > 0 && one_in(mutator, 6))
-        return (Change){0, vocabulary->numbers.items[pick(mutator, vocabulary->numbers.count)]};
+        return (Change){0,
+                        vocabulary->numbers.items[pick_below(mutator, vocabulary->numbers.count)]};
     if (dtype_is_float(dtype))
         return PICK(mutator, floats);
     if (dtype_bits(dtype) <= 16 && one_in(mutator, 3)) {
@@ -51,7 +52,7 @@ bool mutate_constant(Mutator *mutator) {
     Change change = pick_change(mutator, contents->dtype);
     bool all = !one_in(mutator, 3);
     bool fresh = one_in(mutator, 10);
-    size_t position = pick(mutator, contents->count);
+    size_t position = pick_below(mutator, contents->count);
     for (size_t i = 0; i < contents->count; i++) {
         double scaled = change.scale == 0 ? 0 : tensor_float(contents, i) * change.scale;
         if (fresh)
@@ -64,7 +65,7 @@ bool mutate_constant(Mutator *mutator) {
 
 static void copy_numbers(Tensor *to, const Tensor *from, double scale) {
     for (size_t i = 0; i < to->count; i++)
-        data_set_nearest(to, i, scale * tensor_float(from, i % from->count));
+        data_set_nearest(to, i, 0.0 + scale * tensor_float(from, i % from->count));
 }
 
 /* Swaps two constants, makes them equal or opposite, or changes alike all that are equal. */
@@ -101,7 +102,7 @@ bool mutate_round_constant(Mutator *mutator) {
     if (index == NO_ITEM)
         return false;
     Tensor *contents = item_edit_contents(mutator, item_at(mutator, index));
-    size_t way = pick(mutator, 4);
+    size_t way = pick_below(mutator, 4);
     for (size_t i = 0; i < contents->count; i++) {
         double number = tensor_float(contents, i);
         const double rounded[] = {1, 2, ceil(number), round(number * 10) / 10};
@@ -149,7 +150,7 @@ static Tensor *convert(Mutator *mutator, const Tensor *old, DType dtype) {
 static void retype_attrs(Mutator *mutator, Step *step, DType from, DType to) {
     for (size_t i = 0; i < step->signature->attr_count; i++) {
         const AttrSpec *spec = &step->signature->attrs[i];
-        const Attr *old = step_attr(step, spec->name);
+        const Attr *old = step_find_attr(step, spec->name);
         Attr attr = old ? *old : (Attr){0};
         if (attr.kind == ATTR_TENSOR && attr.tensor->dtype == from)
             attr.tensor = convert(mutator, attr.tensor, to);

@@ -20,13 +20,13 @@
 
 /* A kind that has more to explore is listed more often. */
 static const Mutation mutations[] = {
-    mutate_attribute, mutate_constant,       mutate_integers,        mutate_broadcast,
-    mutate_dtype,     mutate_one_rank,       mutate_size_everywhere, mutate_operator,
-    mutate_attribute, mutate_constant,       mutate_optional_input,  mutate_rank_everywhere,
-    mutate_one_size,  mutate_operands,       mutate_integers,        mutate_constant_pair,
-    mutate_opset,     mutate_users,          mutate_declaration,     mutate_broadcast,
-    mutate_constness, mutate_drop_attribute, mutate_open_sizes,      mutate_square,
-    mutate_remove,
+    mutate_attribute, mutate_constant,        mutate_integers,        mutate_broadcast,
+    mutate_dtype,     mutate_one_rank,        mutate_size_everywhere, mutate_operator,
+    mutate_attribute, mutate_constant,        mutate_optional_input,  mutate_rank_everywhere,
+    mutate_one_size,  mutate_operands,        mutate_integers,        mutate_constant_pair,
+    mutate_opset,     mutate_users,           mutate_declaration,     mutate_broadcast,
+    mutate_constness, mutate_drop_attribute,  mutate_open_sizes,      mutate_square,
+    mutate_remove,    mutate_open_everything,
 };
 
 static int64_t count_elements(const Sketch *sketch) {
@@ -157,13 +157,13 @@ static const Sketch *attempt(Search *search, const Sketch *base, Mutation first,
     return NULL;
 }
 
-static void add_square(Search *search, const Sketch *seed) {
+static void add_starting_point(Search *search, const Sketch *seed, Mutation mutation) {
     Outcome outcome = OUTCOME_INVALID;
-    const Sketch *square = NULL;
+    const Sketch *variant = NULL;
     for (int i = 0; i < REPAIR_ATTEMPTS && outcome < OUTCOME_AGREED; i++)
-        square = attempt(search, seed, mutate_square, NULL, &outcome);
+        variant = attempt(search, seed, mutation, NULL, &outcome);
     if (outcome == OUTCOME_AGREED)
-        VECTOR_PUSH(search->court.arena->context, &search->firing, square);
+        VECTOR_PUSH(search->court.arena->context, &search->firing, variant);
 }
 
 /* The sizes first given to open dimensions may not be ones at which the model runs. */
@@ -198,7 +198,9 @@ void search_add_seed(Search *search, Sketch *sketch, bool as_written) {
     VECTOR_PUSH(context, &search->seeds, seed);
     if (outcome == OUTCOME_AGREED) {
         VECTOR_PUSH(context, &search->firing, seed);
-        add_square(search, seed);
+        add_starting_point(search, seed, mutate_square);
+        if (!search->counterexample)
+            add_starting_point(search, seed, mutate_open_everything);
     }
 }
 
@@ -207,7 +209,7 @@ static const Sketch *pick_base(Search *search, bool piling) {
     const SketchList *list = piling ? &search->agreed : &search->firing;
     if (list->count == 0 || one_in(mutator, 4))
         list = &search->seeds;
-    return list->items[pick(mutator, list->count)];
+    return list->items[pick_below(mutator, list->count)];
 }
 
 void search_run(Search *search) {
@@ -231,19 +233,30 @@ void search_run(Search *search) {
 }
 
 static double leaf_complexity(const Item *item) {
-    double complexity = 4 + 2 * item->shape.rank + 8 * (item->dtype != DTYPE_FLOAT) +
-                        8 * item->hides_rank + 2 * sqrt((double)shape_size(&item->shape));
+    bool usual_type = item->dtype == DTYPE_FLOAT || item->dtype == DTYPE_INT64;
+    double complexity = 4 + 2 * item->shape.rank + 4 * (item->dtype != DTYPE_FLOAT) +
+                        4 * !usual_type + 8 * item->hides_rank +
+                        2 * sqrt((double)shape_size(&item->shape));
     for (int axis = 0; axis < item->shape.rank; axis++)
         complexity += 4 * (item->shape.declared[axis] != DECLARED_SIZE);
     if (!item->contents || item->dtype == DTYPE_STRING)
         return complexity;
-    complexity += 8 * (item->role != ROLE_CONSTANT) + !tensor_is_uniform(item->contents);
+    complexity += 2 + 8 * (item->role != ROLE_CONSTANT) + !tensor_is_uniform(item->contents);
     for (size_t i = 0; i < item->contents->count; i++) {
         double number = fabs(tensor_float(item->contents, i));
         bool is_short = fabs(number * 10 - round(number * 10)) < 1e-4;
         complexity += 0.25 * ((number != floor(number)) + 2 * !is_short + (number > 9));
     }
     return complexity;
+}
+
+/* One leaf in two roles is shorter, but hides which of them matters. */
+static int count_rereadings(const Sketch *sketch, int index) {
+    int uses = 0;
+    for (size_t i = 0; i < sketch->steps.count; i++)
+        for (int j = 0; j < sketch->steps.items[i].input_count; j++)
+            uses += sketch->steps.items[i].inputs[j] == index;
+    return uses > 0 ? uses - 1 : 0;
 }
 
 /* Roughly, how hard the case is to read. */
@@ -256,7 +269,8 @@ static double complexity_of(const Sketch *sketch) {
         complexity += 32 + 4 * sketch->steps.items[i].attr_count;
     for (size_t i = 0; i < sketch->items.count; i++)
         if (item_is_leaf(&sketch->items.items[i]))
-            complexity += leaf_complexity(&sketch->items.items[i]);
+            complexity +=
+                leaf_complexity(&sketch->items.items[i]) + 24 * count_rereadings(sketch, (int)i);
     return complexity;
 }
 

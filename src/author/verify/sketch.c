@@ -121,7 +121,7 @@ uint64_t sketch_hash(const Sketch *sketch) {
     return hash_bytes(sketch->outputs.items, sketch->outputs.count * sizeof(int), hash);
 }
 
-const Attr *step_attr(const Step *step, const char *name) {
+const Attr *step_find_attr(const Step *step, const char *name) {
     for (int i = 0; i < step->attr_count; i++)
         if (strcmp(step->attrs[i].name, name) == 0)
             return &step->attrs[i];

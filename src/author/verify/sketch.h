@@ -74,7 +74,7 @@ int sketch_add_item(Arena *arena, Sketch *sketch, Item item, const char *stem);
 void sketch_prune(Arena *arena, Sketch *sketch);
 uint64_t sketch_hash(const Sketch *sketch);
 
-const Attr *step_attr(const Step *step, const char *name);
+const Attr *step_find_attr(const Step *step, const char *name);
 /* Both leave alone the array that other copies share. */
 void step_set_attr(Arena *arena, Step *step, Attr attr);
 void step_drop_attr(Arena *arena, Step *step, const char *name);
