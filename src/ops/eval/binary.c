@@ -4,6 +4,8 @@
 #include "ops/eval/kernels.h"
 #include "ops/eval/walk.h"
 
+#include <math.h>
+
 static Shape broadcast_inputs(Call *call) {
     Shape shape = shape_of(call->inputs[0]);
     for (size_t i = 1; i < call->node->input_count; i++) {
@@ -159,6 +161,13 @@ void eval_compare(Call *call) {
     }
 }
 
+static bool is_negative_zero(Element element) {
+    if (!dtype_is_float(element.tensor->dtype))
+        return false;
+    double number = tensor_float(element.tensor, element.index);
+    return number == 0 && signbit(number);
+}
+
 void eval_where(Call *call) {
     Shape shape;
     Layout layouts[4];
@@ -167,15 +176,18 @@ void eval_where(Call *call) {
     for (walk_elements(&walk, &shape, layouts, 4); walk.more; walk_next(&walk)) {
         bool condition = tensor_int(call->inputs[0], (size_t)walk.at[1]);
         Element chosen = input_at(call, &walk, condition ? 1 : 2);
+        /* ONNX Runtime merges the two sides in a way that can lose the sign of a zero. */
+        need(call, !condition || !is_negative_zero(chosen));
         copy_run(result, walk.at[0], chosen.tensor, (int64_t)chosen.index, 1);
     }
 }
 
 static Element clip_to(Call *call, Element number, const Tensor *bound, Order beyond) {
     if (!bound) {
-        /* The default bound is the type's last finite value, but not every runtime applies it. */
-        need(call, !__builtin_isinf(tensor_float(number.tensor, number.index)) ||
-                       (tensor_float(number.tensor, number.index) < 0) != (beyond == ORDER_LESS));
+        /* ONNX Runtime clips an infinity to the last finite value, and ONNX's reference keeps it.
+         */
+        need(call, tensor_float(number.tensor, number.index) !=
+                       (beyond == ORDER_LESS ? -INFINITY : INFINITY));
         return number;
     }
     Element limit = {bound, 0};
@@ -186,8 +198,8 @@ void eval_clip(Call *call) {
     const Tensor *x = call->inputs[0];
     for (size_t i = 1; i <= 2; i++) {
         const Tensor *bound = eval_optional(call, i);
-        need(call, !bound || (bound->count == 1 && bound->rank <= 1 &&
-                              !__builtin_isnan(tensor_float(bound, 0))));
+        need(call,
+             !bound || (bound->count == 1 && bound->rank <= 1 && !isnan(tensor_float(bound, 0))));
     }
     Tensor *result = eval_result_like(call, x);
     for (size_t i = 0; i < x->count; i++) {

@@ -1,6 +1,8 @@
 /* A kernel's view of its node: inputs, attributes, axes and shapes. */
 #include "ops/eval/call.h"
 
+#include <math.h>
+
 /* Loops over an empty tensor's other dimensions take time, though there is nothing to show. */
 #define MAX_EMPTY_EXTENT (INT64_C(1) << 24)
 
@@ -72,7 +74,7 @@ bool eval_flag(Call *call, const char *name) {
 
 double eval_float(Call *call, const char *name) {
     float number = attr_or_default(call, name, ATTR_FLOAT)->f;
-    need(call, __builtin_isfinite(number));
+    need(call, isfinite(number));
     return number;
 }
 

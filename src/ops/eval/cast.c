@@ -27,6 +27,8 @@ void store_small_float(Call *call, Tensor *result, size_t index, double number, 
 static double round_to_power_of_two(Call *call, double number) {
     enum { UP, DOWN, NEAREST };
     int mode = EVAL_CHOICE(call, "round_mode", "up", "down", "nearest");
+    /* ONNX Runtime's CastLike ignores the mode. */
+    need(call, mode == UP || call->op == OP_Cast);
     need(call, number >= 0x1p-126 && number <= 0x1p127);
     double below = ldexp(1, ilogb(number));
     bool up = mode == NEAREST ? number >= 1.5 * below : mode == UP && number > below;

@@ -58,7 +58,7 @@ static double combine_floats(Call *call, Operation operation, double a, double b
         return pow(a, b);
     case DO_PRELU:
         need(call, isfinite(b));
-        return a > 0 ? a : a * b;
+        return a < 0 ? a * b : a;
     default:
         eval_leave(call);
     }
@@ -66,8 +66,7 @@ static double combine_floats(Call *call, Operation operation, double a, double b
 
 static int64_t divide(Call *call, Operation operation, DType dtype, int64_t a, int64_t b) {
     need(call, b != 0);
-    if (operation == DO_REMAINDER)
-        return need_exact(call, dtype, a) % need_exact(call, dtype, b);
+
     if (!dtype_is_signed(dtype))
         return (int64_t)(operation == DO_DIVIDE ? (uint64_t)a / (uint64_t)b
                                                 : (uint64_t)a % (uint64_t)b);
@@ -78,7 +77,7 @@ static int64_t divide(Call *call, Operation operation, DType dtype, int64_t a, i
     if (operation == DO_DIVIDE)
         return a / b;
     int64_t rest = a % b;
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    return operation == DO_MODULO && rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 /* ONNX Runtime raises integers to powers as doubles, so only exact results are certain. */

@@ -1,6 +1,9 @@
 /* Einsum. */
+#include "ops/eval/combine.h"
 #include "ops/eval/kernels.h"
 #include "ops/eval/product.h"
+
+#include <math.h>
 
 #define MAX_OPERANDS (WALK_MAX_LAYOUTS - 1)
 /* A label is a letter, or a number below EVAL_MAX_RANK for an axis under the ellipsis. */
@@ -84,13 +87,12 @@ static void read_equation(Call *call, Equation *equation) {
         need(call, accept(&reader, '>'));
         equation->output = read_term(call, &reader, equation, -1);
     } else {
-        bool has_upper = false;
+
         for (int label = 0; label < LABEL_COUNT; label++) {
             if (label >= equation->ellipsis_rank && equation->uses[label] != 1)
                 continue;
-            /* ONNX Runtime sorts lower case first, and numpy upper case. */
-            has_upper |= label >= 'A' && label <= 'Z';
-            need(call, label < 'a' || !has_upper);
+            /* ONNX Runtime can't imply an upper-case label. */
+            need(call, label < 'A' || label > 'Z');
             shape_add(call, &equation->output, label);
         }
     }
@@ -143,7 +145,15 @@ void eval_einsum(Call *call) {
         operands[i] = eval_widen(call, call->inputs[i]);
         layouts[i + 1] = layout_of_labels(&equation.inputs[i], operands[i], axes);
     }
-    product_need_in_range(call, dtype, operands, count, (double)points / (double)sums->count);
+    double terms = (double)points / (double)sums->count;
+    product_need_in_range(call, dtype, operands, count, terms);
+    if (dtype_is_integer(dtype)) {
+        /* ONNX Runtime sums some labels as ReduceSum does, which saturates. */
+        for (int i = 0; i < count; i++)
+            terms *= fmax(1, eval_magnitude(call, operands[i]));
+        need(call, terms < (double)EVAL_EXACT_LIMIT);
+        need_exact(call, dtype, (int64_t)terms);
+    }
     product_add(sums, operands, count, &space, layouts);
     eval_narrow(call, sums, dtype);
 }

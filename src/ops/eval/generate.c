@@ -122,7 +122,7 @@ void eval_one_hot(Call *call) {
     need(call, call->inputs[1]->count == 1 && values->rank == 1 && values->count == 2);
     int64_t depth = whole_number(call, call->inputs[1], 0);
     int axis = eval_axis(call, eval_int(call, "axis"), indices->rank + 1);
-    need(call, depth > 0);
+    need(call, depth > 0 && indices->rank > 0);
     Shape shape = {0};
     shape_add_dims(call, &shape, indices, 0, axis);
     shape_add(call, &shape, depth);
@@ -132,8 +132,7 @@ void eval_one_hot(Call *call) {
     int64_t inner = eval_span(indices, axis, indices->rank);
     for (int64_t i = 0; i < (int64_t)indices->count; i++) {
         int64_t hot = whole_number(call, indices, (size_t)i);
-        /* Before opset 11 a negative index selects nothing, yet ONNX Runtime counts from the end.
-         */
+        /* Negative indices came with opset 11. */
         need(call, hot >= 0 || (call->node->graph && graph_opset(call->node->graph, "") >= 11));
         hot = hot < 0 ? hot + depth : hot;
         if (hot >= 0 && hot < depth)

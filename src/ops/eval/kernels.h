@@ -71,6 +71,8 @@ void eval_dequantize_linear(Call *call);
 void eval_dynamic_quantize_linear(Call *call);
 void eval_mat_mul_integer(Call *call);
 void eval_conv_integer(Call *call);
+void eval_q_linear_mat_mul(Call *call);
+void eval_q_linear_conv(Call *call);
 
 /* reduce.c */
 void eval_reduce(Call *call);
@@ -97,6 +99,7 @@ void eval_top_k(Call *call);
 
 /* softmax.c */
 void eval_softmax(Call *call);
+void eval_log_cum_sum_exp(Call *call);
 void eval_loss(Call *call);
 
 /* unary.c */

@@ -3,40 +3,29 @@
 #include "ops/eval/reduce.h"
 #include "ops/eval/window.h"
 
-#include <math.h>
-
-/* Lists in `taps` the input elements under the window at a point of the result, and returns how
- * many of its taps lie on the input or its padding. */
-static size_t find_taps(const Window *window, const Tensor *x, const int64_t *point, Groups *taps) {
+/* Lists in `taps` the input elements under the window at a point of the result, and returns whether
+ * the window reaches beyond the padding. */
+static bool find_taps(const Window *window, const Tensor *x, const int64_t *point, Groups *taps) {
     int64_t tap[EVAL_MAX_RANK] = {0};
-    size_t padded_count = 0;
+    bool overhangs = false;
     taps->length = 0;
     do {
         int64_t position = point[0] * x->dims[1] + point[1];
         bool inside = true;
-        bool padded = true;
+
         for (int axis = 0; axis < window->kernel.rank; axis++) {
             int64_t size = x->dims[axis + 2];
             int64_t at = point[axis + 2] * window->strides.dims[axis] +
                          tap[axis] * window->dilations.dims[axis] - window->before.dims[axis];
             inside &= at >= 0 && at < size;
-            padded &= at < size + window->after.dims[axis];
+            overhangs |= at >= size + window->after.dims[axis];
             position = inside ? position * size + at : 0;
         }
-        padded_count += padded;
+
         if (inside)
             taps->members[taps->length++] = (size_t)position;
     } while (point_next(&window->kernel, tap));
-    return padded_count;
-}
-
-static double p_norm(Call *call, const Tensor *x, const Groups *taps) {
-    int64_t p = eval_int(call, "p");
-    double sum = 0;
-    for (size_t i = 0; i < taps->length; i++)
-        sum += pow(fabs(tensor_float(x, taps->members[i])), (double)p);
-    need(call, p > 0 && sum <= eval_working_limit(x->dtype));
-    return pow(sum, 1 / (double)p);
+    return overhangs;
 }
 
 /* The same element's position, were the spatial axes stored in reverse order. */
@@ -53,22 +42,17 @@ static void store_maximum(Call *call, Tensor *result, Tensor *indices, const Gro
     const Tensor *x = call->inputs[0];
     int64_t best = (int64_t)taps->members[group_extreme(call, x, taps, true, false)];
     copy_run(result, (int64_t)taps->index, x, best, 1);
-    if (!indices)
-        return;
-    /* ONNX Runtime finds no index when nothing exceeds the type's lowest value. */
-    int64_t low = 0;
-    int64_t high;
-    if (dtype_is_integer(x->dtype))
-        dtype_integer_range(x->dtype, &low, &high);
-    need(call, tensor_float(x, (size_t)best) >
-                   (dtype_is_float(x->dtype) ? dtype_lowest(x->dtype) : (double)low));
-    tensor_set_int(indices, taps->index,
-                   eval_flag(call, "storage_order") ? column_major(x, best) : best);
+    if (indices)
+        tensor_set_int(indices, taps->index,
+                       eval_flag(call, "storage_order") ? column_major(x, best) : best);
 }
 
 void eval_pool(Call *call) {
     const Tensor *x = call->inputs[0];
     Window window = window_sliding(call, x, NULL, eval_flag(call, "ceil_mode"));
+    for (int axis = 0; axis < window.kernel.rank; axis++)
+        need(call, window.before.dims[axis] < window.kernel.dims[axis] &&
+                       window.after.dims[axis] < window.kernel.dims[axis]);
     Shape shape = window_result(call, &window, x->dims[0], x->dims[1]);
     int64_t tap_count = shape_extent(call, &window.kernel);
     eval_spend(call, (uint64_t)shape_extent(call, &shape), (uint64_t)tap_count);
@@ -79,15 +63,16 @@ void eval_pool(Call *call) {
     Groups taps = {.members = eval_scratch(call, (size_t)tap_count, sizeof(size_t))};
     int64_t point[EVAL_MAX_RANK] = {0};
     for (; taps.index < result->count; taps.index++, point_next(&shape, point)) {
-        size_t padded_count = find_taps(&window, x, point, &taps);
-        need(call, taps.length > 0);
+        bool overhangs = find_taps(&window, x, point, &taps);
+        /* Runtimes differ on whether what lies beyond the padding counts as padding. */
+        need(call, taps.length > 0 && !(overhangs && count_padding));
         if (call->op == OP_MaxPool)
             store_maximum(call, result, indices, &taps);
         else if (call->op == OP_LpPool)
-            tensor_set_float(result, taps.index, p_norm(call, x, &taps));
+            tensor_set_float(result, taps.index, group_p_norm(call, x, &taps));
         else
             tensor_set_float(result, taps.index,
                              group_sum(call, x, &taps, TERM_PLAIN) /
-                                 (double)(count_padding ? padded_count : taps.length));
+                                 (double)(count_padding ? (size_t)tap_count : taps.length));
     }
 }

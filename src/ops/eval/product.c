@@ -89,7 +89,8 @@ static Layout batch_layout(Call *call, const Shape *own, const Shape *batch, int
 }
 
 static Tensor *multiply(Call *call, DType dtype, Matrices a, Matrices b) {
-    need(call, a.columns == b.rows);
+    /* With nothing to add up, ONNX Runtime leaves some integer results unwritten. */
+    need(call, a.columns == b.rows && (a.columns > 0 || dtype_is_float(dtype)));
     Shape batch = a.batch;
     shape_broadcast(call, &batch, &b.batch);
     Shape shape = batch;
@@ -153,8 +154,7 @@ void eval_gemm(Call *call) {
     need(call, dtype_is_float(dtype) || (alpha == 1 && beta == 1));
     Matrices a = matrices_of(call, eval_widen(call, call->inputs[0]), false);
     Matrices b = matrices_of(call, eval_widen(call, call->inputs[1]), true);
-    /* With nothing to multiply, ONNX Runtime's versions differ on whether C is scaled. */
-    need(call, a.tensor->count > 0 || beta == 1);
+
     if (eval_flag(call, "transA") && a.tensor->rank > 1)
         a = transposed(a);
     Tensor *sums = multiply(call, dtype, a, eval_flag(call, "transB") ? transposed(b) : b);

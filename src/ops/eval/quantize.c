@@ -1,9 +1,13 @@
 /* Quantization, and products of quantized tensors. */
 #include "ops/eval/cast.h"
+#include "ops/eval/combine.h"
 #include "ops/eval/kernels.h"
 #include "ops/eval/product.h"
 
 #include <math.h>
+
+/* The relative error of a few operations on floats. */
+#define REQUANTIZE_ERROR 0x1p-21
 
 /* Which scale and zero point an element of the first input takes. */
 typedef struct Granularity {
@@ -22,8 +26,8 @@ static Granularity read_granularity(Call *call) {
     const Tensor *scale = call->inputs[1];
     const Tensor *zero = eval_optional(call, 2);
     int64_t block = eval_int(call, "block_size");
-    if (block == 0 && is_single(scale)) {
-        need(call, !zero || is_single(zero));
+    if (is_single(scale)) {
+        need(call, block == 0 && (!zero || is_single(zero)));
         return (Granularity){0};
     }
     int axis = eval_axis(call, eval_int(call, "axis"), x->rank);
@@ -51,12 +55,12 @@ static DType output_dtype(Call *call, DType fallback) {
     return eval_int(call, "output_dtype") ? eval_dtype(call, "output_dtype") : fallback;
 }
 
-/* The integer that a quotient becomes. ONNX Runtime passes some through an int32 first. */
+/* The integer that a quotient becomes. */
 static int64_t saturate(Call *call, DType dtype, double quotient, double zero) {
     int64_t low;
     int64_t high;
     dtype_integer_range(dtype, &low, &high);
-    need(call, fabs(quotient) < 0x1p30);
+    need(call, !isnan(quotient));
     return (int64_t)fmin(fmax(rint(quotient) + zero, (double)low), (double)high);
 }
 
@@ -129,21 +133,24 @@ void eval_dynamic_quantize_linear(Call *call) {
     tensor_set_float(eval_result(call, 2, DTYPE_UINT8, &(Shape){0}), 0, zero);
 }
 
-/* A wide copy of an integer input less its zero point, of which there is one, or one for each
- * index of `axis`. An axis of -1 allows only the former. */
+/* There is one parameter, or one for each index of `axis`. An axis of -1 allows only the former. */
+static Granularity single_or_along(Call *call, const Tensor *parameters, const Tensor *x,
+                                   int axis) {
+    if (is_single(parameters))
+        return (Granularity){0};
+    need(call, axis >= 0 && axis < x->rank && shape_is(&(Shape){1, {x->dims[axis]}}, parameters));
+    return (Granularity){.size = parameters->count,
+                         .inner = (size_t)eval_span(x, axis + 1, x->rank)};
+}
+
+/* A wide copy of an integer input, less its zero point. */
 static Tensor *centered(Call *call, size_t input, size_t zero_input, int axis) {
     const Tensor *zero = eval_optional(call, zero_input);
     need(call, dtype_is_integer(call->inputs[input]->dtype));
     Tensor *wide = eval_widen(call, call->inputs[input]);
     if (!zero)
         return wide;
-    Granularity by = {0};
-    if (!is_single(zero)) {
-        need(call,
-             axis >= 0 && axis < wide->rank && shape_is(&(Shape){1, {wide->dims[axis]}}, zero));
-        by = (Granularity){.size = zero->count,
-                           .inner = (size_t)eval_span(wide, axis + 1, wide->rank)};
-    }
+    Granularity by = single_or_along(call, zero, wide, axis);
     int64_t *numbers = tensor_payload(wide);
     for (size_t i = 0; i < wide->count; i++)
         numbers[i] -= tensor_int(zero, parameter_of(by, i));
@@ -160,4 +167,43 @@ void eval_conv_integer(Call *call) {
     const Tensor *x = centered(call, 0, 2, -1);
     const Tensor *w = centered(call, 1, 3, 0);
     eval_narrow(call, product_convolve(call, DTYPE_INT32, x, w, NULL), DTYPE_INT32);
+}
+
+/* Scales the sums of QLinearMatMul or QLinearConv into the result. The second operand has one
+ * scale, or one for each index of the sums' `axis`. */
+static void requantize(Call *call, const Tensor *sums, int axis) {
+    const Tensor *scales = call->inputs[4];
+    const Tensor *zero = call->inputs[7];
+    need(call, is_single(call->inputs[1]) && is_single(call->inputs[6]) && is_single(zero));
+    need(call, dtype_is_integer(zero->dtype));
+    Granularity by = single_or_along(call, scales, sums, axis);
+    double first = tensor_float(call->inputs[1], 0);
+    double last = tensor_float(call->inputs[6], 0);
+    double offset = tensor_float(zero, 0);
+    Shape shape = shape_of(sums);
+    Tensor *result = eval_result(call, 0, zero->dtype, &shape);
+    for (size_t i = 0; i < sums->count; i++) {
+        double sum = (double)need_exact(call, DTYPE_INT32, tensor_int(sums, i));
+        double quotient = sum * first * tensor_float(scales, parameter_of(by, i)) / last;
+        /* A runtime's own rounding must not be able to tip the result. */
+        int64_t number = saturate(call, zero->dtype, quotient * (1 - REQUANTIZE_ERROR), offset);
+        need(call,
+             number == saturate(call, zero->dtype, quotient * (1 + REQUANTIZE_ERROR), offset));
+        tensor_set_int(result, i, number);
+    }
+}
+
+void eval_q_linear_mat_mul(Call *call) {
+    bool is_matrix = call->inputs[3]->rank == 2;
+    const Tensor *a = centered(call, 0, 2, -1);
+    const Tensor *b = centered(call, 3, 5, is_matrix ? 1 : -1);
+    const Tensor *sums = product_of_matrices(call, call->inputs[7]->dtype, a, b);
+    requantize(call, sums, is_matrix ? sums->rank - 1 : -1);
+}
+
+void eval_q_linear_conv(Call *call) {
+    const Tensor *x = centered(call, 0, 2, -1);
+    const Tensor *w = centered(call, 3, 5, 0);
+    const Tensor *bias = eval_optional(call, 8);
+    requantize(call, product_convolve(call, call->inputs[7]->dtype, x, w, bias), 1);
 }

@@ -49,11 +49,27 @@ double group_peak(Call *call, const Tensor *x, const Groups *group) {
     return peak;
 }
 
-double group_sum_of_exps(const Tensor *x, const Groups *group, double peak) {
+/* The peak's own term, which is 1, is kept apart so that small terms are not lost in it. */
+double group_log_sum_exp(const Tensor *x, const Groups *group, double peak) {
+    double ties = -1;
+    double rest = 0;
+    for (size_t i = 0; i < group->length; i++) {
+        double number = tensor_float(x, group->members[i]);
+        if (number == peak)
+            ties++;
+        else
+            rest += exp(number - peak);
+    }
+    return log1p(ties + rest);
+}
+
+double group_p_norm(Call *call, const Tensor *x, const Groups *group) {
+    int64_t p = eval_int(call, "p");
     double sum = 0;
     for (size_t i = 0; i < group->length; i++)
-        sum += exp(tensor_float(x, group->members[i]) - peak);
-    return sum;
+        sum += pow(fabs(tensor_float(x, group->members[i])), (double)p);
+    need(call, p > 0 && sum <= eval_working_limit(x->dtype));
+    return pow(sum, 1 / (double)p);
 }
 
 /* The order of the factors must not decide whether a partial product overflows or vanishes. */
@@ -80,6 +96,8 @@ static double reduce_floats(Call *call, const Tensor *x, const Groups *group) {
     case OP_GlobalAveragePool:
         need(call, group->length > 0);
         return group_sum(call, x, group, TERM_PLAIN) / (double)group->length;
+    case OP_GlobalLpPool:
+        return group_p_norm(call, x, group);
     case OP_ReduceProd:
         return float_product(call, x, group);
     case OP_ReduceL1:
@@ -92,12 +110,12 @@ static double reduce_floats(Call *call, const Tensor *x, const Groups *group) {
         return log(group_sum(call, x, group, TERM_PLAIN));
     default: {
         double peak = group_peak(call, x, group);
-        return peak + log(group_sum_of_exps(x, group, peak));
+        return peak + group_log_sum_exp(x, group, peak);
     }
     }
 }
 
-/* ONNX Runtime saturates some of these and wraps others, so no partial result may overflow. */
+/* ONNX Runtime works these out in doubles and saturates, so every partial result must be exact. */
 static int64_t reduce_ints(Call *call, const Tensor *x, const Groups *group) {
     OpId op = call->op;
     need(call, op != OP_ReduceL2 && op != OP_ReduceLogSum && op != OP_ReduceLogSumExp);
@@ -166,18 +184,16 @@ static void reduce_over(Call *call, Axes axes, bool keep) {
 void eval_reduce(Call *call) {
     const Tensor *x = call->inputs[0];
     Shape list = eval_list(call, eval_optional(call, 1));
-    /* ONNX Runtime overlooks a negative axis of an empty tensor. */
-    for (int i = 0; i < list.rank; i++)
-        need(call, x->count > 0 || list.dims[i] >= 0);
+
     Axes axes = eval_axes(call, &list, x->rank);
     if (!axes && !eval_flag(call, "noop_with_empty_axes"))
         axes = axes_from(0, x->rank);
     reduce_over(call, axes, eval_flag(call, "keepdims"));
 }
 
-/* GlobalAveragePool and GlobalMaxPool. */
+/* GlobalAveragePool, GlobalMaxPool and GlobalLpPool. */
 void eval_global_pool(Call *call) {
-    need(call, call->inputs[0]->rank >= 3);
+    need(call, call->inputs[0]->rank >= 3 && call->inputs[0]->count > 0);
     reduce_over(call, axes_from(2, call->inputs[0]->rank), true);
 }
 

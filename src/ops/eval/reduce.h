@@ -16,8 +16,10 @@ Axes start_lines(Call *call, Groups *groups, const Tensor *x, int64_t axis);
 double group_sum(Call *call, const Tensor *x, const Groups *group, Term term);
 /* The greatest element, which must be finite. No element may be NaN. */
 double group_peak(Call *call, const Tensor *x, const Groups *group);
-/* The sum of exp(element - peak). */
-double group_sum_of_exps(const Tensor *x, const Groups *group, double peak);
+/* The logarithm of the sum of exp(element - peak). */
+double group_log_sum_exp(const Tensor *x, const Groups *group, double peak);
+/* The norm that the attribute `p` names. */
+double group_p_norm(Call *call, const Tensor *x, const Groups *group);
 /* Which member is the greatest or least, the first or last of equals. None may be NaN. */
 size_t group_extreme(Call *call, const Tensor *x, const Groups *group, bool greatest, bool last);
 

@@ -1,4 +1,4 @@
-/* Softmax, and the losses that are built on it. */
+/* Normalized and accumulated exponentials, and the losses that are built on them. */
 #include "ops/eval/kernels.h"
 #include "ops/eval/reduce.h"
 
@@ -10,11 +10,10 @@ static void softmax(Call *call, Tensor *result, int64_t axis, bool logarithm) {
     start_lines(call, &line, x, axis);
     while (groups_next(&line)) {
         double peak = group_peak(call, x, &line);
-        double sum = group_sum_of_exps(x, &line, peak);
+        double log_sum = group_log_sum_exp(x, &line, peak);
         for (size_t i = 0; i < line.length; i++) {
-            double shifted = tensor_float(x, line.members[i]) - peak;
-            tensor_set_float(result, line.members[i],
-                             logarithm ? shifted - log(sum) : exp(shifted) / sum);
+            double shifted = tensor_float(x, line.members[i]) - peak - log_sum;
+            tensor_set_float(result, line.members[i], logarithm ? shifted : exp(shifted));
         }
     }
 }
@@ -23,6 +22,22 @@ static void softmax(Call *call, Tensor *result, int64_t axis, bool logarithm) {
 void eval_softmax(Call *call) {
     softmax(call, eval_result_like(call, call->inputs[0]), eval_int(call, "axis"),
             call->op == OP_LogSoftmax);
+}
+
+void eval_log_cum_sum_exp(Call *call) {
+    const Tensor *x = call->inputs[0];
+    Tensor *result = eval_result_like(call, x);
+    Groups line;
+    start_lines(call, &line, x, eval_int(call, "axis"));
+    while (groups_next(&line)) {
+        double total = -INFINITY;
+        for (size_t i = 0; i < line.length; i++) {
+            double number = tensor_float(x, line.members[i]);
+            double gap = number == total ? 0 : fabs(number - total);
+            total = fmax(total, number) + log1p(exp(-gap));
+            tensor_set_float(result, line.members[i], total);
+        }
+    }
 }
 
 static void negative_log_likelihood(Call *call, const Tensor *logs) {
@@ -38,20 +53,22 @@ static void negative_log_likelihood(Call *call, const Tensor *logs) {
     Tensor *losses = eval_temporary(call, DTYPE_DOUBLE, reduction == NONE ? &shape : &(Shape){0});
     double *out = tensor_payload(losses);
     double total_weight = 0;
+    double bound = 0; /* On every partial sum. */
     while (groups_next(&classes)) {
         int64_t label = tensor_int(labels, classes.index);
         if (ignored && label == ignored->i)
             continue;
         need(call, label >= 0 && label < (int64_t)classes.length);
         double weight = weights ? tensor_float(weights, (size_t)label) : 1;
-        out[reduction == NONE ? classes.index : 0] -=
-            weight * tensor_float(logs, classes.members[label]);
+        double loss = -weight * tensor_float(logs, classes.members[label]);
+        out[reduction == NONE ? classes.index : 0] += loss;
         total_weight += weight;
+        bound += fabs(loss) + fabs(weight);
     }
+    need(call, bound <= dtype_highest(logs->dtype) && (reduction != MEAN || total_weight != 0));
     if (reduction == MEAN)
         out[0] /= total_weight;
     eval_narrow(call, losses, logs->dtype);
-    need(call, eval_magnitude(call, losses) <= dtype_highest(logs->dtype));
 }
 
 /* NegativeLogLikelihoodLoss and SoftmaxCrossEntropyLoss. */

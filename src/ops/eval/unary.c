@@ -15,7 +15,7 @@ static double reciprocal(double x) {
 }
 
 static double sign(double x) {
-    return isnan(x) ? x : (x > 0) - (x < 0);
+    return (x > 0) - (x < 0);
 }
 
 static double relu(double x) {
@@ -105,8 +105,12 @@ void eval_unary(Call *call) {
     const Tensor *x = call->inputs[0];
     Tensor *result = eval_result_like(call, x);
     if (dtype_is_float(x->dtype)) {
-        for (size_t i = 0; i < x->count; i++)
-            tensor_set_float(result, i, functions[call->op](tensor_float(x, i)));
+        for (size_t i = 0; i < x->count; i++) {
+            double number = tensor_float(x, i);
+            /* In ONNX Runtime the sign of NaN is NaN or 0, depending on the type. */
+            need(call, call->op != OP_Sign || !isnan(number));
+            tensor_set_float(result, i, functions[call->op](number));
+        }
     } else {
         for (size_t i = 0; i < x->count; i++)
             tensor_set_int(result, i, apply_to_integer(call, x->dtype, tensor_int(x, i)));
@@ -171,6 +175,8 @@ void eval_activation(Call *call) {
     Shape shape = shape_of(x);
     Parameters parameters = read_parameters(call);
     need(call, dtype_is_float(x->dtype) && (!gated || shape_is(&shape, gated)));
+    /* ONNX Runtime shrinks a double as a float. */
+    need(call, call->op != OP_Shrink || x->dtype != DTYPE_DOUBLE);
     Tensor *result = eval_result_like(call, x);
     need(call, tensor_is_finite(x));
     for (size_t i = 0; i < x->count; i++) {

@@ -60,7 +60,7 @@ Window window_sliding(Call *call, const Tensor *x, const Tensor *weights, bool c
         int64_t size = x->dims[axis + 2];
         int64_t stride = window.strides.dims[axis];
         if (mode >= PAD_SAME_UPPER) {
-            /* ONNX Runtime leaves the dilation out of this padding. */
+            /* ONNX Runtime refuses a dilation here, or leaves it out of the padding. */
             need(call, window.dilations.dims[axis] == 1);
             int64_t total = (size - 1) / stride * stride + reach(&window, axis) - size;
             share_padding(call, &window, axis, total == -1 ? 0 : total, mode);
