@@ -146,9 +146,12 @@ static void check_operator_call(Checker *checker, const Expr *call, bool in_patt
 
 static void check_plain_call(Checker *checker, const Expr *call, size_t fewest, size_t most) {
     const char *name = call->a->text.data;
+    bool spreads = call->a->kind == EXPR_BUILTIN &&
+                   (call->a->function == FUNCTION_MIN || call->a->function == FUNCTION_MAX);
     for (size_t i = 0; i < call->items.count; i++) {
         const Expr *item = call->items.items[i];
-        if (item->kind == EXPR_ATTR || item->kind == EXPR_REST || item->kind == EXPR_SPLAT) {
+        if (item->kind == EXPR_ATTR || item->kind == EXPR_REST ||
+            (item->kind == EXPR_SPLAT && !spreads)) {
             report_error(checker->diagnostics, item->span,
                          "only an operator takes named arguments, '*' and '**'",
                          "'%s' takes plain arguments, in order", name);
@@ -188,7 +191,9 @@ void check_call(Checker *checker, const Expr *call, bool in_pattern) {
 
 void check_output_count(Checker *checker, const Expr *call, const ExprList *targets) {
     const Signature *signature = call->a->signature;
-    size_t count = targets->count - (targets->items[targets->count - 1]->kind == EXPR_SPLAT);
+    size_t count = 0;
+    for (size_t i = 0; i < targets->count; i++)
+        count += targets->items[i]->kind != EXPR_SPLAT;
     size_t most = most_of(signature->outputs, signature->output_count);
     if (count > most && !(call->a->decl && call->a->decl->syntax->faulty))
         report_error(checker->diagnostics, targets->items[most]->span,

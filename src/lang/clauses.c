@@ -14,20 +14,17 @@ static void resolve_root(Resolver *r, Expr *expr) {
     resolve_expr(r, expr);
 }
 
-static bool is_operator_call(const Expr *expr) {
-    return expr->kind == EXPR_CALL && expr->a->kind == EXPR_OPERATOR;
-}
-
-/* Whether the targets take several outputs or items, rather than one value. */
-static bool unpacks(const ExprList *targets) {
-    return targets->count > 1 || (targets->count == 1 && targets->items[0]->kind == EXPR_SPLAT);
-}
-
-static void check_splat_last(Resolver *r, const ExprList *targets) {
-    for (size_t i = 0; i + 1 < targets->count; i++)
-        if (targets->items[i]->kind == EXPR_SPLAT)
+/* Only what is matched or unpacked has a known length, to let a splat stand in the middle. */
+static void check_splats(Resolver *r, const ExprList *targets, bool only_last) {
+    bool seen = false;
+    for (size_t i = 0; i < targets->count; i++) {
+        if (targets->items[i]->kind != EXPR_SPLAT)
+            continue;
+        if (seen || (only_last && i + 1 < targets->count))
             report_error(r->diagnostics, targets->items[i]->span, NULL,
-                         "only the last target can take a '*'");
+                         "only %s target can take a '*'", only_last ? "the last" : "one");
+        seen = true;
+    }
 }
 
 /* That a pattern with several targets matches a node that has the outputs. */
@@ -36,9 +33,6 @@ static void check_outputs(Resolver *r, const Expr *pattern, const ExprList *targ
         check_output_count(r->checker, pattern, targets);
     } else if (pattern->kind == EXPR_SHARED) {
         check_outputs(r, pattern->a, targets);
-    } else if (pattern->kind == EXPR_EITHER) {
-        for (size_t i = 0; i < pattern->items.count; i++)
-            check_outputs(r, pattern->items.items[i], targets);
     } else if (pattern->kind != EXPR_OPERATOR && pattern->kind != EXPR_NAME &&
                (pattern->kind != EXPR_CALL || pattern->a->kind != EXPR_NAME)) {
         report_error(r->diagnostics, pattern->span, "as in: match a, b = Split(x, **_)",
@@ -66,8 +60,8 @@ static void resolve_match(Resolver *r, Clause *clause, bool first) {
     resolve_pattern(r, clause->value);
     bind_match_targets(r, clause);
     resolve_root(r, clause->extra);
-    check_splat_last(r, &clause->targets);
-    if (unpacks(&clause->targets))
+    check_splats(r, &clause->targets, false);
+    if (targets_unpack(&clause->targets))
         check_outputs(r, clause->value, &clause->targets);
     if (!first && !r->anchored && !r->decl->syntax->faulty && errors == r->diagnostics->errors_seen)
         report_error(r->diagnostics, clause->span,
@@ -98,8 +92,8 @@ static void resolve_let(Resolver *r, Clause *clause) {
         Variable *variable = bind_new(r, name, "a variable has one value: choose a new name");
         variable->facts->exempt |= r->decl->kind == DECL_TEST; /* It may want a dead node. */
     }
-    check_splat_last(r, &clause->targets);
-    if (unpacks(&clause->targets) && is_operator_call(clause->value))
+    check_splats(r, &clause->targets, is_operator_call(clause->value));
+    if (targets_unpack(&clause->targets) && is_operator_call(clause->value))
         check_output_count(r->checker, clause->value, &clause->targets);
     if (clause->extra && r->decl->kind != DECL_TEST)
         report_error(r->diagnostics, clause->extra->span,

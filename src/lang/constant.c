@@ -122,7 +122,9 @@ static const Expr *arithmetic(Evaluator *e, const Expr *expr, BinaryOp op, const
     Expr *result = make(e, a->kind, expr, 0);
     if (op == BINARY_ADD && a->kind == EXPR_LIST && b->kind == EXPR_LIST)
         return push_all(e, result, a) && push_all(e, result, b) ? result : NULL;
-    if (a->kind == EXPR_INT && b->kind == EXPR_INT && op != BINARY_DIV)
+    bool whole = a->kind == EXPR_INT && b->kind == EXPR_INT;
+    if (whole &&
+        (op != BINARY_DIV || b->integer == -1 || b->integer == 0 || a->integer % b->integer == 0))
         return integer_arithmetic(op, a->integer, b->integer, &result->integer) ? result
                                                                                 : give_up(e, expr);
     if (!expr_is_number(a) || !expr_is_number(b) || op > BINARY_DIV ||

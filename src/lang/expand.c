@@ -100,6 +100,7 @@ ExprList expand_rule(Checker *checker, Decl *rule) {
             continue;
         }
         Decl *instance = copy_rule(checker, rule);
+        rule->syntax->has_errors |= !instance;
         if (!instance)
             break;
         ARENA_PUSH(checker->arena, &rule->rule.instances, instance);

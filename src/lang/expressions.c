@@ -11,6 +11,14 @@ Expr *target_name(Expr *target) {
     return target->kind == EXPR_OPTIONAL || target->kind == EXPR_SPLAT ? target->a : target;
 }
 
+bool targets_unpack(const ExprList *targets) {
+    return targets->count > 1 || (targets->count == 1 && targets->items[0]->kind == EXPR_SPLAT);
+}
+
+bool is_operator_call(const Expr *expr) {
+    return expr->kind == EXPR_CALL && expr->a->kind == EXPR_OPERATOR;
+}
+
 bool is_capitalised(Bytes name) {
     return name.size > 0 && name.data[0] >= 'A' && name.data[0] <= 'Z';
 }

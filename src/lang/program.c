@@ -45,6 +45,18 @@ static void resolve(Checker *checker, Decl *decl) {
     resolve_decl(checker, decl);
 }
 
+/* The project's own tests have vouched for the shipped packs. */
+static void check_meaning(Checker *checker, Decl *decl) {
+    const FileScope *scope = decl->file->scope;
+    if (!scope->embedded || scope->authored)
+        check_kinds(checker, decl);
+}
+
+static void lint(Checker *checker, Decl *rule) {
+    if (rule->file->scope->authored && !rule->syntax->has_errors)
+        lint_rule(checker, rule);
+}
+
 static void order_tests(Checker *checker, const File *file) {
     Decl *above = NULL;
     for (size_t i = 0; i < file->decls.count; i++) {
@@ -69,6 +81,8 @@ static void check_all(Checker *checker) {
     for_each(checker, NAMEABLE, check_recursion);
     for_each(checker, OPS, operator_set_defaults);
     for_each(checker, RUNNABLE | TESTS, resolve);
+    for_each(checker, EVERY_KIND, check_meaning);
+    for_each(checker, 1 << DECL_RULE, lint);
     order_rules(checker);
     for (size_t i = 0; i < files->count; i++)
         order_tests(checker, files->items[i]);
@@ -120,6 +134,7 @@ Decl *program_add_query(Program *program, Bytes text) {
         enrol(checker, query);
         check_query_outline(checker, query);
         resolve_decl(checker, query);
+        check_kinds(checker, query);
     }
     diagnostics_sort(&program->diagnostics);
     return program->diagnostics.errors_seen == errors ? query : NULL;

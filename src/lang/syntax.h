@@ -34,6 +34,7 @@ typedef struct DeclSyntax {
     Visit visit;
     uint32_t stamp;
     Decl *last_definition;
+    bool typed;
     struct Summary *summaries; /* See kinds.c. */
 } DeclSyntax;
 
@@ -54,6 +55,9 @@ const char *decl_keyword(DeclKind kind);
 const char *clause_keyword(ClauseKind kind);
 /* The name within `name?` or `*name`. */
 Expr *target_name(Expr *target);
+/* Whether the targets take several outputs or items, rather than one value. */
+bool targets_unpack(const ExprList *targets);
+bool is_operator_call(const Expr *expr);
 bool is_capitalised(Bytes name);
 bool expr_is_number(const Expr *expr);
 /* Puts a minus sign into a number. */
