@@ -4,6 +4,7 @@
 #include "graph/edit.h"
 #include "graph/names.h"
 #include "onnx/onnx.h"
+#include "ops/eval.h"
 #include "ops/infer.h"
 #include "rewrite/builder.h"
 #include "vm/fragments.h"
@@ -182,6 +183,14 @@ static void add_source(TestBuild *build, const Clause *clause) {
     build->variables[variable->slot] = term_tensor(value);
 }
 
+/* Does for a new node what reading it from a file, and inference, would. */
+static void settle_node(Ops *ops, Node *node) {
+    const Node *view = node->op == OP_Constant ? ops_view(ops, node) : NULL;
+    if (view)
+        eval_node(ops, view, NULL, (EvalBudget){SIZE_MAX, UINT64_MAX}, &node->outputs[0]->constant);
+    infer_refine(ops, node);
+}
+
 static Value *make_real(TestBuild *build, const Expr *expr, Term term) {
     if (term.kind != TERM_TENSOR || (term.value->staged && term.value->initial))
         test_fail(build->context, expr->span, vm_trouble(build->vm), "the test can't build this");
@@ -194,7 +203,7 @@ static Value *make_real(TestBuild *build, const Expr *expr, Term term) {
                   graph_opset(build->model->graph, ""));
     text_free(&why);
     for (Node *node = last ? last->next : build->model->graph->first; node; node = node->next)
-        infer_refine(vm_ops(build->vm), node);
+        settle_node(vm_ops(build->vm), node);
     return value;
 }
 

@@ -59,7 +59,6 @@ static void print_constant(Text *text, const Tensor *tensor) {
 
 static void print_attr(Text *text, const Attr *attr) {
     Term items[MOST_ELEMENTS_SHOWN];
-    text_add(text, ", ");
     text_add_printable(text, bytes_of(attr->name));
     text_add(text, "=");
     bool is_list = attr->kind == ATTR_INTS || attr->kind == ATTR_FLOATS;
@@ -99,8 +98,10 @@ static void print_value(Text *text, Ops *ops, const Value *value, int depth) {
             text_add(text, i ? ", " : "");
             print_value(text, ops, node_input(node, i), depth + 1);
         }
-        for (size_t i = 0; i < node->attr_count; i++)
+        for (size_t i = 0; i < node->attr_count; i++) {
+            text_add(text, i || node->input_count ? ", " : "");
             print_attr(text, &node->attrs[i]);
+        }
         text_add(text, ")");
     }
 }

@@ -1,0 +1,213 @@
+"""The engine's guarantees that a `test` block can't show: scopes, files, errors and limits."""
+
+import resource
+import subprocess
+
+import onnx
+import pytest
+from support import ROOT, RWC, count_ops, environment, parse
+
+CANCEL = "rule cancel match Neg(Neg(x)) replace x"
+SCALE = "rule scale match (x * const a) * const b replace x * (a * b)"
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "tests/language/semantics").glob("*.rw")), ids=lambda path: path.stem
+)
+def test_language(rwc, path):
+    assert rwc("test", path).stdout.endswith(" passed, 0 failed\n")
+
+
+def test_a_read_from_a_subgraph_is_a_use(rwc):
+    result = rwc.apply(
+        """g (float[2] x, bool c) => (float[2] y, float[2] z) {
+          h = Neg(x)
+          t = Neg(h)
+          y = Relu(t)
+          z = If(c) <then_branch = a () => (float[2] p) { p = Abs(h) },
+                     else_branch = b () => (float[2] q) { q = Abs(x) }>
+        }""",
+        rules=CANCEL,
+    )
+    assert count_ops(result)["Neg"] == 2
+
+
+def test_a_match_lies_in_one_graph_and_sees_outer_constants(rwc):
+    result = rwc.apply(
+        """g (float[2] x, bool c) => (float[2] z) <float k = {3}> {
+          h = Mul(x, k)
+          z = If(c) <then_branch = a () => (float[2] p) { p = Mul(h, k) },
+                     else_branch = b () => (float[2] q) { m = Mul(x, k)  q = Mul(m, k) }>
+        }""",
+        rules=SCALE,
+    )
+    branches = {a.name: a.g for a in result.graph.node[1].attribute}
+    assert list(branches["then_branch"].node[0].input) == ["h", "k"]
+    assert len(branches["else_branch"].node) == 1
+
+
+def test_a_branch_returns_an_outer_value_through_an_identity(rwc):
+    result = rwc.apply(
+        """g (float[2] x, bool c) => (float[2] z) {
+          h = Relu(x)
+          z = If(c) <then_branch = a () => (float[2] p) { n = Neg(h)  p = Neg(n) },
+                     else_branch = b () => (float[2] q) { q = Abs(x) }>
+        }""",
+        rules=CANCEL,
+    )
+    assert count_ops(result) == {"Relu": 1, "If": 1, "Identity": 1, "Abs": 1}
+
+
+def test_subgraphs_pass_from_one_node_to_another(rwc):
+    result = rwc.apply(
+        """g (float[2] x, bool c) => (float[2] z) {
+          h = Relu(x)
+          n = Not(c)
+          z = If(n) <then_branch = a () => (float[2] p) { p = Neg(h) },
+                     else_branch = b () => (float[2] q) { q = Abs(x) }>
+        }""",
+        rules="""rule flip match *outs = If(Not(c), then_branch=a, else_branch=b)
+                 where len(outs) == 1 replace If(c, then_branch=b, else_branch=a)""",
+    )
+    assert count_ops(result) == {"Relu": 1, "If": 1, "Neg": 1, "Abs": 1}
+
+
+FUNCTION = """
+<ir_version: 8, opset_import: ["" : 18, "local" : 1]>
+g (float[2] x) => (float[2] y) { y = local.F <slope = 0.5> (x) }
+<domain: "local", opset_import: ["" : 18]>
+F <slope> (x) => (y) {
+  two = Constant <value_float = 2.0> ()
+  a = Mul(x, two)
+  b = Mul(a, two)
+  y = LeakyRelu <alpha: float = @slope> (b)
+}"""
+
+
+def test_new_constants_in_a_function_are_nodes(rwc):
+    body = rwc.apply(FUNCTION, rules=SCALE).functions[0].node
+    assert [node.op_type for node in body] == ["Constant", "Mul", "LeakyRelu"]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "match LeakyRelu(x) replace Relu(x)",
+        "match LeakyRelu(x, alpha=a) where a != 7 replace Relu(x)",
+        "match LeakyRelu(x, **attrs) replace Elu(x, **attrs)",
+        "match LeakyRelu(x, **_) where rank(x) == 1 replace Relu(x)",
+    ],
+)
+def test_references_and_inputs_are_unknown_in_a_function(rwc, rule):
+    assert count_ops(rwc.apply(FUNCTION, rules=f"rule r {rule}"))["LeakyRelu"] == 1
+
+
+def test_a_reference_passes_to_the_same_operator(rwc):
+    rules = "rule r match LeakyRelu(x * const c, **attrs) replace LeakyRelu(x, **attrs) * c"
+    body = rwc.apply(FUNCTION, rules=rules).functions[0].node
+    (leaky,) = [node for node in body if node.op_type == "LeakyRelu"]
+    assert (leaky.input[0], leaky.attribute[0].ref_attr_name) == ("x", "slope")
+
+
+def test_a_new_node_takes_the_metadata_of_the_one_it_replaces(rwc):
+    model = parse("g (float[2] x) => (float[2] y) { [head] y = Relu(x) }", ir_version=10)
+    model.graph.node[0].metadata_props.add(key="layer", value="7")
+    rules = 'rule r match y = Relu(x) where metadata(y, "layer") == "7" replace Max(x, 0)'
+    (node,) = rwc.apply(model, rules=rules).graph.node
+    assert (node.op_type, node.name, node.metadata_props[0].value) == ("Max", "head", "7")
+
+
+@pytest.mark.parametrize("ir_version", [3, 8])
+def test_a_parameter_is_an_input_with_a_default(rwc, ir_version):
+    rules = 'rule r once match y = Relu(_) replace y * parameter("gain", tensor(1, float))'
+    source = "g (float[2] x) => (float[2] y) { h = Relu(x)  y = Relu(h) }"
+    result = rwc.apply(source, rules=rules, judged=False, opset=9, ir_version=ir_version)
+    onnx.checker.check_model(result, full_check=True)
+    assert [value.name for value in result.graph.input] == ["x", "gain"]
+    assert [tensor.name for tensor in result.graph.initializer] == ["gain"]
+    assert result.ir_version == max(4, ir_version)
+
+
+def test_a_lossy_rule_updates_declared_types(rwc):
+    source = "g (float[2,3] x) => (float[2,3] y) <float[2,3] h> { h = Relu(x)  y = Neg(h) }"
+    rules = "rule r once lossy match y = Relu(_) replace Cast(Transpose(y), to=double)"
+    result = rwc.apply(source, rules=rules, judged=False)
+    onnx.checker.check_model(result, full_check=True)
+    assert onnx.printer.to_text(result.graph).count("double[3,2] y") == 1
+
+
+RELU = "g (float[2] x) => (float[2] y) { y = Relu(x) }"
+
+
+@pytest.mark.parametrize(
+    ("replacement", "wrong"),
+    [("Unsqueeze(x, [0])", "float[1, 2]"), ("Cast(x, to=int32)", "int32[2]")],
+)
+def test_a_replacement_of_another_type_is_an_error(rwc, replacement, wrong):
+    rules = rwc.write("r.rw", f"rule bad\n  match Relu(x)\n  replace {replacement}")
+    result = rwc("apply", "-r", rules, rwc.model(RELU), "-o", "out.onnx", status=1)
+    assert f"r.rw:3:11: error: rule 'bad' replaces \"y\", a float[2], by a {wrong}" in result.stderr
+    assert not (rwc.folder / "out.onnx").exists()
+
+
+def test_rules_that_undo_each_other_are_named(rwc):
+    rules = rwc.write(
+        "r.rw",
+        """rule there match Relu(x) replace Max(x, 0)
+           rule back match Max(x, 0) replace Relu(x)
+           rule idle match Sin(x) replace x""",
+    )
+    stderr = rwc("apply", "-r", rules, rwc.model(RELU), "-o", "out.onnx", status=1).stderr
+    assert "there, at" in stderr
+    assert "back, at" in stderr
+    assert "idle" not in stderr
+    assert not (rwc.folder / "out.onnx").exists()
+
+
+def doubling_patterns(levels):
+    lines = ["pattern p0(x) = Relu(x)"]
+    lines += [f"pattern p{i + 1}(x) = p{i}(x) | Neg(p{i}(x))" for i in range(levels)]
+    return "\n".join([*lines, f"rule big match p{levels}(x) replace x"])
+
+
+def doubling_functions(levels):
+    lines = ["fn f0(x) = Neg(x)"]
+    lines += [f"fn f{i + 1}(x) = f{i}(f{i}(x))" for i in range(levels)]
+    return "\n".join([*lines, f"rule big match Relu(x) replace f{levels}(x)"])
+
+
+LIMITS = {
+    "list": ("rule big match Relu(x) where len(range(1000000000)) > 0 replace x", "list of more"),
+    "loop": (
+        "rule big match Relu(x) where all([all([a >= 0 for a in range(9999)]) "
+        "for _b in range(9999)]) replace x",
+        "steps",
+    ),
+    "fill": ("rule big match Relu(x) replace x + fill([99999, 99999], 0, float)", "constant of"),
+    "backtracking": (
+        "rule big match Sum(*a, *b, *c, *d, *e, *f, *g, *h) "
+        "where len([*a, *b, *c, *d, *e, *f, *g, *h]) == 0 replace a[0]",
+        "steps",
+    ),
+    "chain": (doubling_functions(20), "chain of more"),
+    "code": (doubling_patterns(30), "too large"),
+}
+
+
+def cap_resources():
+    resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+    if b"__asan_init" not in RWC.read_bytes():  # The sanitizer reserves terabytes.
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+
+@pytest.mark.parametrize(("rules", "cause"), LIMITS.values(), ids=LIMITS)
+def test_a_rule_meets_a_limit(rwc, rules, cause):
+    many = ", ".join(["h"] * 200)
+    model = rwc.model(f"g (float[2] x) => (float[2] y) {{ h = Relu(x)  y = Sum({many}) }}")
+    command = [RWC, "apply", "-r", rwc.write("r.rw", rules), model, "--dry-run"]
+    result = subprocess.run(
+        command, capture_output=True, env=environment(), preexec_fn=cap_resources, check=False
+    )
+    assert result.returncode == 1
+    assert b"'big'" in result.stderr
+    assert cause.encode() in result.stderr
