@@ -122,6 +122,10 @@ static bool is_open(const ExprList *targets) {
 
 /* How many outputs a node gets when `targets`, which may be NULL, names them. */
 static size_t output_count(const Node *node, const Signature *signature, const ExprList *targets) {
+    /* Subgraphs give as many results as they did for the node that they are taken from. */
+    for (size_t i = 0; i < node->attr_count; i++)
+        if (attr_graph_count(&node->attrs[i]) > 0)
+            return attr_graph(&node->attrs[i], 0)->owner->output_count;
     size_t named = targets ? targets->count : 1;
     bool open = is_open(targets);
     size_t implied = open && node->op < OP_STANDARD_COUNT ? ops_implied_output_count(node) : 0;
@@ -163,7 +167,7 @@ static Term finish(Vm *vm, Node *node, const Signature *signature, const ExprLis
     }
     if (node->output_count == 0 || !infer_staged(vm->ops, &vm->scratch, node))
         return trouble(vm, "the inputs and attributes of %s don't fit together", signature->name);
-    return term_list(items, is_open(targets) ? count : targets->count);
+    return term_list(items, is_open(targets) || targets->count > count ? count : targets->count);
 }
 
 static Term first_of(Term outputs) {

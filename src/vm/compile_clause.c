@@ -132,8 +132,8 @@ void compile_clause(Compiler *compiler, const Clause *clause) {
 
 /* What `replace E` replaces: the first `match`'s value, or the first output that it names. */
 static void push_root(Compiler *compiler, const Clause *first, uint32_t root) {
-    const Expr *target =
-        names_several(&first->targets) ? bound_target(compiler, &first->targets) : NULL;
+    bool by_name = first->targets.count > 1 && first->targets.items[0]->kind != EXPR_SPLAT;
+    const Expr *target = by_name ? bound_target(compiler, &first->targets) : NULL;
     if (target)
         compile_expr(compiler, target);
     else
