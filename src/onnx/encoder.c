@@ -32,7 +32,7 @@ void encode_raw(Encoder *encoder, Bytes bytes) {
 }
 
 void encode_from(Encoder *encoder, Input *file, Bytes bytes) {
-    bool in_file = bytes.size >= INPUT_SMALL_PAYLOAD && input_holds(file, bytes);
+    bool in_file = input_holds(file, bytes);
     if (in_file && encoder->output && file->descriptor >= 0 && bytes.size >= WORTH_A_SYSTEM_CALL) {
         output_copy(encoder->output, file->descriptor, (uint64_t)(bytes.data - file->bytes.data),
                     bytes.size);

@@ -14,6 +14,8 @@
 enum {
     SMALL_FILE = 16 * 1024,          /* Read, since a process may have only so many mappings. */
     RESIDENT_SIZE = 8 * 1024 * 1024, /* What a file's payloads may keep in memory. */
+    SMALL_PAYLOAD = 4096,
+    MAPPED_BY_A_TOUCH = 64 * 1024,
     TEXT_SAMPLE = 512,
 };
 
@@ -64,18 +66,18 @@ static bool read_to_end(Context *context, Input *input, size_t expected) {
     return true;
 }
 
-static bool load(Context *context, Input *input, bool is_data) {
+static bool load(Context *context, Input *input) {
     struct stat status;
     if (input->descriptor < 0 || fstat(input->descriptor, &status) != 0)
         return false;
     bool regular = S_ISREG(status.st_mode);
-    if (S_ISDIR(status.st_mode) || (is_data && !regular)) {
+    if (S_ISDIR(status.st_mode) || (input->is_data && !regular)) {
         errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
         return false;
     }
     size_t size = regular ? (size_t)status.st_size : 0;
     if (size > SMALL_FILE && lseek(input->descriptor, 0, SEEK_CUR) == 0 &&
-        map_file(input, size, !is_data && size <= RESIDENT_SIZE))
+        map_file(input, size, !input->is_data && size <= RESIDENT_SIZE))
         return true;
     return read_to_end(context, input, size);
 }
@@ -83,13 +85,14 @@ static bool load(Context *context, Input *input, bool is_data) {
 static Input *open_input(Arena *arena, const char *path, bool is_data, bool keep_open) {
     Input *input = NEW(arena, Input);
     input->descriptor = -1;
+    input->is_data = is_data;
     input->path = path ? arena_strdup(arena, path) : NULL;
     context_defer(arena->context, release, input);
     /* A model chooses its data files, so opening one must not wait for a pipe's other end. */
     input->descriptor =
         path ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | (is_data ? O_NONBLOCK : 0))
              : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-    bool loaded = load(arena->context, input, is_data);
+    bool loaded = load(arena->context, input);
     if (!input->is_mapped || !keep_open)
         close_descriptor(input);
     return loaded ? input : NULL;
@@ -108,9 +111,11 @@ bool input_holds(const Input *input, Bytes bytes) {
 }
 
 void input_pass(Input *input, size_t size) {
-    if (!input || !input->is_mapped || size < INPUT_SMALL_PAYLOAD)
+    /* In a model, a small payload shares its pages with what must be read anyway. */
+    if (!input || !input->is_mapped ||
+        (!input->is_data && (size < SMALL_PAYLOAD || input->bytes.size <= RESIDENT_SIZE)))
         return;
-    input->passed += size;
+    input->passed += size + MAPPED_BY_A_TOUCH;
     /* A file that is not kept open is one of very many, so it keeps nothing. */
     if (input->passed > RESIDENT_SIZE || input->descriptor < 0) {
         madvise((void *)input->bytes.data, input->bytes.size, MADV_DONTNEED);

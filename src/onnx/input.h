@@ -5,14 +5,12 @@
 #include "base/arena.h"
 #include "base/text.h"
 
-/* A smaller payload shares its pages with what must be read anyway. */
-#define INPUT_SMALL_PAYLOAD 4096
-
 typedef struct Input {
     Bytes bytes;
     const char *path; /* NULL for standard input. */
     int descriptor;   /* Open only for a mapped file, and not for every one; or -1. */
     bool is_mapped;
+    bool is_data;
     size_t passed; /* Since its pages were last given back. */
 } Input;
 

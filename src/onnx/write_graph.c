@@ -26,6 +26,11 @@ const Tensor *stored_contents(const Graph *graph, const Value *value) {
     return value->constant ? value->constant : value->initial;
 }
 
+/* Whether the file had this very initializer. */
+static bool is_original(const Value *value, const Tensor *contents) {
+    return contents->source && contents->source->holder == value;
+}
+
 bool writes_as_initializer(const Writer *writer, const Value *value, const Tensor *contents) {
     const Graph *graph = value->graph;
     if (!graph->owner)
@@ -33,7 +38,7 @@ bool writes_as_initializer(const Writer *writer, const Value *value, const Tenso
     if (value->is_input || (!graph->function && writer->ir_version >= IR_FREE_INITIALIZERS))
         return true;
     /* Here only what was an initializer stays one. */
-    return contents->source && contents->source->holder == value;
+    return is_original(value, contents);
 }
 
 static void write_initializers(Writer *writer, uint32_t tag, const Graph *graph) {
@@ -91,10 +96,10 @@ static void list_constant_inputs(Writer *writer, const Graph *graph, EntryList *
         const Tensor *contents = stored_contents(graph, value);
         if (!contents || value->is_input || !writes_as_initializer(writer, value, contents))
             continue;
-        const TensorSource *source = contents->source;
-        bool is_original = source && source->holder == value;
-        if (!is_original || !source->is_unlisted)
-            add_entry(writer, entries, value, is_original ? input_declaration(value) : NULL);
+        if (!is_original(value, contents))
+            add_entry(writer, entries, value, NULL);
+        else if (!contents->source->is_unlisted)
+            add_entry(writer, entries, value, input_declaration(value));
     }
     sort_entries(entries);
 }
@@ -142,13 +147,26 @@ static void write_outputs(Writer *writer, const Graph *graph) {
     }
 }
 
+/* Whether the file's value_info for the name can describe the value that has the name now. */
+static bool info_holds(const Value *value) {
+    if (!valid_source(value))
+        return false;
+    if (value->retyped)
+        return type_is_writable(&value->type);
+    const Tensor *stored = value->producer ? NULL : value->constant;
+    bool is_new = value->producer ? value->producer->is_new || !value->producer->source
+                                  : stored && !is_original(value, stored);
+    return !is_new || !value->declared ||
+           !type_conflicts(value->graph->model->dims, value->declared, &value->type);
+}
+
 static void list_infos(Writer *writer, const Value *value, EntryList *entries) {
     if (!value->source) {
         /* A function's body serves calls of any type. */
         if (type_is_writable(value->declared) && value->producer && value->output_count == 0 &&
             !value->graph->function && !value->retyped)
             add_entry(writer, entries, value, NULL);
-    } else if (valid_source(value) && (!value->retyped || type_is_writable(&value->type))) {
+    } else if (info_holds(value)) {
         for (const Declaration *info = value->source->info; info; info = info->next)
             add_entry(writer, entries, value, info);
     }

@@ -194,6 +194,9 @@ TEST(declarations_follow_names_and_retyping) {
     value_take_name(heir, graph->first->outputs[0]);
     node_remove(graph->first);
     ck_assert(dim_is(reread(graph->model)->graph->first->outputs[0]->declared->dims[1], 4));
+    heir->type = (Type){.kind = TYPE_TENSOR, .has_rank = true};
+    ck_assert_int_eq(count_graph_fields(graph->model, PB_GRAPH_INFO), 0);
+    heir->type = (Type){0};
     heir->retyped = true;
     ck_assert_int_eq(count_graph_fields(graph->model, PB_GRAPH_INFO), 0);
     heir->type = (Type){.kind = TYPE_TENSOR, .dtype = DTYPE_INT8};
