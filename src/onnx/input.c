@@ -16,6 +16,7 @@ enum {
     RESIDENT_SIZE = 8 * 1024 * 1024, /* What a file's payloads may keep in memory. */
     SMALL_PAYLOAD = 4096,
     MAPPED_BY_A_TOUCH = 64 * 1024,
+    LARGE_PAYLOAD = 128 * 1024,
     TEXT_SAMPLE = 512,
 };
 
@@ -121,6 +122,20 @@ void input_pass(Input *input, size_t size) {
         madvise((void *)input->bytes.data, input->bytes.size, MADV_DONTNEED);
         input->passed = 0;
     }
+}
+
+/* A fault may map megabytes around it, but never past the edge of a region, and advice that differs
+ * from its surroundings' makes a region. */
+bool input_set_apart(Input *input, Bytes payload) {
+    if (payload.size < LARGE_PAYLOAD || !input_holds(input, payload) || !input->is_mapped ||
+        (!input->is_data && input->bytes.size <= RESIDENT_SIZE))
+        return false;
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t offset = (size_t)(payload.data - input->bytes.data);
+    size_t start = (offset / page + 2) * page;
+    size_t end = (offset + payload.size) / page * page;
+    return start < end &&
+           madvise((void *)(input->bytes.data + start), end - start, MADV_SEQUENTIAL) == 0;
 }
 
 static bool looks_like_text(Bytes bytes) {

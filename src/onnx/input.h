@@ -27,6 +27,10 @@ bool input_holds(const Input *input, Bytes bytes);
  * of it as well, so now and then this gives the pages back. Accepts NULL. */
 void input_pass(Input *input, size_t size);
 
+/* Keeps a look at the start of a large payload, or at its neighbours, from mapping the rest of it.
+ * Returns whether that used up any of the process's mappings. Accepts NULL. */
+bool input_set_apart(Input *input, Bytes payload);
+
 bool input_is_lfs_pointer(Bytes bytes);
 /* Says what a file is when it is plainly something other than an ONNX model; or NULL. */
 const char *input_other_format(Bytes bytes);

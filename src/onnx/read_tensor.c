@@ -4,6 +4,9 @@
 #include <limits.h>
 #include <string.h>
 
+/* Each takes two of the 65,530 mappings that Linux gives a process. */
+enum { MAX_SET_APART = 4096 };
+
 typedef struct TensorFields {
     Bytes name;
     Bytes raw;
@@ -169,7 +172,11 @@ Tensor *read_tensor(Reader *reader, Bytes message, Bytes *name) {
     tensor->dtype = fields.is_segment ? DTYPE_UNKNOWN : dtype_from_code(fields.dtype);
     read_shape(reader, tensor, (Numbers){reader, PB_TENSOR_DIMS, message, {0}}, fields.name);
     read_payload(reader, tensor, source, &fields);
-    input_pass(reader->model->source->file, message.size);
+    Input *file = reader->model->source->file;
+    input_pass(file, message.size);
+    if (reader->set_apart < MAX_SET_APART)
+        reader->set_apart += input_set_apart(source->file ? source->file : file,
+                                             (Bytes){tensor->data, tensor->size});
     if (name)
         *name = fields.name;
     return tensor;

@@ -36,6 +36,7 @@ typedef struct Reader {
     BytesList outputs;   /* Of the node at hand. */
     Text escaped;        /* Holds the result of reader_key. */
     size_t declarations; /* How many were read. */
+    size_t set_apart;    /* How many payloads were. */
     int pass_depth;
     bool has_opaque_nodes;
     bool has_implied_domain;
