@@ -110,7 +110,7 @@ static void write_node(Writer *writer, uint32_t tag, const Node *node) {
     const NodeSource *own = node->is_new ? NULL : node->source;
     Rest rest = {&onnx__node_proto__descriptor, node->source ? node->source->rest : (Bytes){0},
                  left_out(own)};
-    if (!own)
+    if (!own || (node->function && !node->function->source))
         note_new_node(writer, node);
 
     size_t message = encoder_begin(encoder, tag);

@@ -1,4 +1,5 @@
 /* Replaces declared operators by what they mean. */
+#include "rewrite/imports.h"
 #include "rewrite/meaning.h"
 
 static void expand(Run *run, Node *node) {
@@ -26,5 +27,7 @@ void run_expand(Run *run, const char *domain) {
             expand(run, subjects.items[i]);
         arena_rewind(&run->scratch, mark);
     }
+    if (subjects.count > 0)
+        remove_unused_imports(run->model, domain);
     VECTOR_FREE(run->context, &subjects);
 }

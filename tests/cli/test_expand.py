@@ -72,6 +72,14 @@ def test_the_meaning_is_spelled_for_the_models_opset(rwc, flag):
 def test_expanding_computes_new_weights(rwc):
     result = lower(rwc, "--expand", "y = com.acme.Affine(x, w)", X @ W.T)
     assert count_ops(result) == {"MatMul": 1}
+    assert [entry.domain for entry in result.opset_import] == [""]
+
+
+def test_a_function_gets_the_import_that_the_file_only_implied(rwc):
+    pack = 'domain ms = "com.microsoft" version 1\nop ms::Gelu(x) means Gelu(x)'
+    source = "g (float[4] x) => (float[4] y) { y = com.microsoft.Gelu(x) }"
+    result = rwc.apply(source, "--functions", "ms", rules=pack, opset=20)
+    onnx.checker.check_model(result, full_check=True)
 
 
 def test_calls_with_other_weights_share_a_function(rwc):

@@ -1,5 +1,6 @@
 /* remove_unused: drops what no output of the model depends on. Graph inputs always stay. */
 #include "graph/edit.h"
+#include "rewrite/imports.h"
 #include "rewrite/passes/common.h"
 
 static bool is_dead(const Node *node) {
@@ -83,45 +84,6 @@ static void remove_dead_functions(Run *run, const Decl *builtin) {
     map_free(run->context, &reached);
 }
 
-static void note_domain(Run *run, Map *domains, const char *domain) {
-    if (*domain)
-        map_put_text(run->context, domains, domain, run);
-}
-
-static void note_domains(Run *run, Map *domains, const GraphList *graphs) {
-    for (size_t i = 0; i < graphs->count; i++) {
-        const Graph *graph = graphs->items[i];
-        if (graph->results->removed)
-            continue;
-        FOR_EACH_NODE (node, graph)
-            note_domain(run, domains, node->domain);
-        if (graph->function && !graph->owner) {
-            note_domain(run, domains, graph->function->domain);
-            for (size_t k = 0; k < graph->function->imports.count; k++)
-                note_domain(run, domains, graph->function->imports.items[k].domain);
-        }
-    }
-}
-
-/* The default domain stays, and so does a model's only import: a file needs one. */
-static void remove_dead_imports(Run *run, const Decl *builtin, const GraphList *graphs) {
-    ImportList *imports = &run->model->imports;
-    Map domains = {0};
-    note_domains(run, &domains, graphs);
-    size_t count = 0;
-    for (size_t i = 0; i < imports->count; i++) {
-        Import import = imports->items[i];
-        bool is_last_one = count == 0 && i + 1 == imports->count;
-        if (!*import.domain || is_last_one || map_get_text(&domains, import.domain))
-            imports->items[count++] = import;
-    }
-    map_free(run->context, &domains);
-    if (count < imports->count) {
-        imports->count = count;
-        run_fired(run, &(Firing){.rule = builtin});
-    }
-}
-
 static void sweep(Run *run, const Decl *builtin) {
     GraphList graphs = {0};
     model_list_graphs(run->model, &graphs);
@@ -132,8 +94,8 @@ static void sweep(Run *run, const Decl *builtin) {
     }
     if (run->model->functions.count > 0)
         remove_dead_functions(run, builtin);
-    if (run->model->imports.count > 1 && !run->model->has_training_info && !run_is_stopped(run))
-        remove_dead_imports(run, builtin, &graphs);
+    if (!run_is_stopped(run) && remove_unused_imports(run->model, NULL))
+        run_fired(run, &(Firing){.rule = builtin});
     VECTOR_FREE(run->context, &graphs);
 }
 
