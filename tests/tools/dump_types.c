@@ -2,10 +2,10 @@
  *
  * It reads one path a line from standard input, and answers each with a line of JSON:
  *   {"values": {NAME: TYPE, ...}, "nested": {...}, "unstable": N, "microseconds": N}
- * or {"error": TEXT}. "values" is the main graph's and "nested" its subgraphs'. "unstable" counts
- * the nodes whose types changed when they were inferred again. A dimension or element is a number,
- * null, or {"text": ..., "from_inputs": ..., "terms": [[COEFFICIENT, SYMBOL, ...], ...]}, where a
- * symbol is its name or [FUNCTION, LEFT, RIGHT]. */
+ * or {"error": TEXT}. "values" is the main graph's and "nested" every other graph's. "unstable"
+ * counts the nodes whose types changed when they were inferred again. A dimension or element is a
+ * number, null, or {"text": ..., "from_inputs": ..., "terms": [[COEFFICIENT, SYMBOL, ...], ...]},
+ * where a symbol is its name or [FUNCTION, LEFT, RIGHT]. */
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -104,7 +104,7 @@ static void describe(void *data) {
     json_t *values = json_object();
     json_t *nested = json_object();
     GraphList graphs = {0};
-    graph_list_nested(model->graph, &graphs);
+    model_list_graphs(model, &graphs);
     for (size_t i = 0; i < graphs.count; i++)
         add_values(i == 0 ? values : nested, graphs.items[i]);
     int unstable = 0;

@@ -3,6 +3,8 @@
 
 /* How often a guess at what a loop keeps may be weakened before it is given up. */
 #define MAX_GUESSES 6
+/* The longest loop that is followed one iteration at a time. */
+#define MAX_FOLLOWED 8
 
 /* NULL if it is missing, or came as an attribute from a function's caller. */
 static Graph *subgraph_named(Step *step, const char *name) {
@@ -111,35 +113,73 @@ static bool is_true(const Type *condition) {
            dim_is(condition->contents[0], 1);
 }
 
-static void infer_loop(Step *step) {
+/* Follows a short loop to its end, which finds the final types of carried values that change on
+ * the way. `inputs` starts as the first iteration's. False if the end is not certain. */
+static bool follow_iterations(Step *step, Graph *body, Type *inputs, size_t carried) {
+    Dim limit = step_scalar(step, 0);
+    if (!dim_is_number(limit) || limit.number > MAX_FOLLOWED || !inputs[0].has_rank)
+        return false;
+    for (int64_t i = 0; i < limit.number; i++) {
+        inputs[0].contents = arena_copy(step->arena, &(Dim){NULL, i}, sizeof(Dim));
+        const Type *results = is_true(&inputs[1]) ? run(step, body, inputs, true) : NULL;
+        if (!results)
+            return false;
+        for (size_t j = 0; j <= carried; j++)
+            inputs[j + 1] = results[j];
+    }
+    return true;
+}
+
+/* The types of the body's inputs on the first iteration. */
+static Type *first_inputs(Step *step, const Graph *body) {
     static const Dim yes = {NULL, 1};
+    Type *inputs = NEW_ARRAY(step->arena, Type, body->inputs.count);
+    bool starts = !node_input(step->node, 1) || dim_is(step_scalar(step, 1), 1);
+    inputs[0] = loop_control(body->inputs.items[0], DTYPE_INT64);
+    inputs[1] = loop_control(body->inputs.items[1], DTYPE_BOOL);
+    inputs[1].contents = starts && inputs[1].has_rank ? &yes : NULL;
+    for (size_t i = 2; i < body->inputs.count; i++)
+        inputs[i] = step_type_of(step, node_input(step->node, i));
+    return inputs;
+}
+
+/* A carried value may enter as an optional sequence, and still leaves as the body gives it. */
+static Type final_type(Step *step, const Type *invariant, const Type *result) {
+    if (invariant->kind != TYPE_UNKNOWN || result->kind != TYPE_SEQUENCE)
+        return *invariant;
+    Type element = {TYPE_TENSOR, .dtype = type_element(result)->dtype};
+    return type_of_sequence(step->arena, element, dim_unknown(), NULL);
+}
+
+static void infer_loop(Step *step) {
     const Node *node = step->node;
     Graph *body = subgraph_named(step, "body");
     size_t carried = node->input_count > 2 ? node->input_count - 2 : 0;
     if (!fits(step, body, carried + 2, node->output_count + 1))
         return;
-    Type *inputs = NEW_ARRAY(step->arena, Type, carried + 2);
-    bool starts = !node_input(node, 1) || dim_is(step_scalar(step, 1), 1);
-    inputs[0] = loop_control(body->inputs.items[0], DTYPE_INT64);
-    inputs[1] = loop_control(body->inputs.items[1], DTYPE_BOOL);
-    inputs[1].contents = starts && inputs[1].has_rank ? &yes : NULL;
-    for (size_t i = 0; i < carried; i++)
-        inputs[i + 2] = step_type_of(step, node_input(node, i + 2));
     if (!step_require(step, carried <= node->output_count)) {
         run(step, body, NULL, false);
         return;
     }
+    Type *inputs = first_inputs(step, body);
     find_invariant(step, body, inputs, inputs + 1, carried + 1);
     const Type *results = run(step, body, inputs, false);
-
+    if (!results)
+        return;
     Dim limit = dim_max(step->pool, step_scalar(step, 0), dim_of(0));
     Dim count = is_true(&inputs[1]) ? limit : dim_unknown();
-    for (size_t i = 0; results && i < node->output_count; i++) {
-        if (i < carried)
-            step->out[i] = inputs[i + 2];
-        else
-            stack_results(step, i, &results[i + 1], declared_result(body, i + 1), count, 0);
+    for (size_t i = carried; i < node->output_count; i++)
+        stack_results(step, i, &results[i + 1], declared_result(body, i + 1), count, 0);
+
+    Type *followed = first_inputs(step, body);
+    bool changes = false;
+    for (size_t i = 0; i < carried; i++) {
+        step->out[i] = final_type(step, &inputs[i + 2], &results[i + 1]);
+        changes |= !type_identical(&inputs[i + 2], &followed[i + 2]);
     }
+    if (changes && follow_iterations(step, body, followed, carried))
+        for (size_t i = 0; i < carried; i++)
+            type_refine(step->arena, &step->out[i], &followed[i + 2]);
 }
 
 /* The type of one slice of an input along an axis, whose extent must equal `count`. */

@@ -18,16 +18,18 @@ static Dim from_front(DimPool *pool, Dim position, Dim extent, Dim lowest) {
 static Dim slice_length(DimPool *pool, Dim extent, Dim *start, Dim end, Dim stride) {
     if (!dim_is_number(stride) || stride.number == 0)
         return dim_unknown();
+    /* ONNX Runtime takes these to mean "as far as it goes". Going backward, that is against the
+     * specification. */
+    bool to_the_end = dim_is(end, INT64_MAX) || dim_is(end, INT32_MAX);
     Dim low;
     Dim high;
     *start = from_front(pool, *start, extent, dim_of(0));
     if (stride.number > 0) {
         low = *start;
-        high = from_front(pool, end, extent, dim_unknown());
+        high = to_the_end ? extent : from_front(pool, end, extent, dim_unknown());
         high = dim_at_least(pool, end, 0) ? dim_min(pool, high, extent) : high;
     } else {
-        /* ONNX Runtime takes these ends to mean "to the front", against the specification. */
-        if (dim_is(end, INT64_MAX) || dim_is(end, INT32_MAX))
+        if (to_the_end)
             return dim_unknown();
         low = from_front(pool, end, extent, dim_of(-1));
         high = *start = dim_min(pool, *start, dim_sub(pool, extent, dim_of(1)));

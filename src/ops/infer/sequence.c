@@ -200,8 +200,9 @@ static void infer_concat_from_sequence(Step *step) {
     Dim length = type_length(sequence);
     bool stacks = step_int(step, "new_axis", 0) != 0;
     step_out(step, 0)->dtype = element->dtype;
-    int axis =
-        step_axis(step, step_int(step, "axis", 0), element->has_rank ? element->rank + stacks : -1);
+    if (!element->has_rank)
+        return;
+    int axis = step_axis(step, step_int(step, "axis", 0), element->rank + stacks);
     if (axis < 0)
         return;
     Dim *dims = step_set_rank(step, 0, element->rank + stacks);

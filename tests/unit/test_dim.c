@@ -1,0 +1,172 @@
+/* Symbolic integers: normal forms, proofs, and agreement with plain arithmetic. */
+#include "unit.h"
+
+#include "base/random.h"
+#include "graph/type.h"
+
+#define WITH_SYMBOLS                     \
+    DimPool *pool = dim_pool_new(arena); \
+    Dim n = dim_named(pool, "N");        \
+    Dim s = dim_named(pool, "S")
+
+#define ASSERT_DIM(dim, expected)                       \
+    do {                                                \
+        Text text = {.context = context};               \
+        dim_print(&text, dim);                          \
+        ck_assert_str_eq(text_string(&text), expected); \
+    } while (0)
+
+TEST(arithmetic_has_normal_forms) {
+    WITH_SYMBOLS;
+    Dim sum = dim_add(pool, n, s);
+    Dim squares = dim_mul(pool, sum, dim_sub(pool, n, s));
+    ck_assert(dim_same(sum, dim_add(pool, s, n)));
+    ASSERT_DIM(squares, "N * N - S * S");
+    ASSERT_DIM(dim_exact_div(pool, squares, sum), "N - S");
+    ASSERT_DIM(dim_exact_div(pool, n, s), "?");
+    ASSERT_DIM(dim_floor_div(pool, dim_mul(pool, n, dim_of(4)), dim_of(4)), "N");
+    ASSERT_DIM(dim_floor_div(pool, dim_floor_div(pool, sum, dim_of(2)), dim_of(3)), "(N + S) // 6");
+    ASSERT_DIM(dim_mod(pool, dim_add(pool, dim_mul(pool, n, dim_of(4)), dim_of(7)), dim_of(2)),
+               "1");
+    ASSERT_DIM(dim_min(pool, s, dim_of(INT64_MAX)), "S");
+    ASSERT_DIM(dim_min(pool, dim_of(512), s), "min(S, 512)");
+}
+
+TEST(overflow_and_growth_give_unknown) {
+    WITH_SYMBOLS;
+    ASSERT_DIM(dim_add(pool, dim_of(INT64_MAX), dim_of(1)), "?");
+    ASSERT_DIM(dim_floor_div(pool, dim_of(INT64_MIN), dim_of(-1)), "?");
+    ASSERT_DIM(dim_floor_div(pool, n, dim_of(0)), "?");
+    ASSERT_DIM(dim_mul(pool, dim_mul(pool, n, dim_of(INT64_MAX)), dim_of(2)), "?");
+    Dim power = dim_add(pool, n, s);
+    for (int i = 0; i < 5; i++)
+        power = dim_mul(pool, power, power);
+    ASSERT_DIM(power, "?");
+    ck_assert(dim_equal(pool, power, power) == MAYBE);
+}
+
+TEST(comparisons_use_ranges_and_cases) {
+    WITH_SYMBOLS;
+    ck_assert(dim_equal(pool, n, dim_of(-1)) == NO);
+    ck_assert(dim_equal(pool, n, dim_of(0)) == MAYBE);
+    ck_assert(dim_equal(pool, n, s) == MAYBE);
+    ck_assert(dim_equal(pool, dim_add(pool, n, n), dim_of(1)) == NO);
+    ck_assert(dim_less(pool, dim_of(0), dim_add(pool, n, dim_of(1))) == YES);
+    ck_assert(dim_less(pool, n, dim_min(pool, n, dim_of(5))) == NO);
+    ck_assert(dim_less(pool, n, dim_floor_div(pool, n, dim_of(2))) == NO);
+    ck_assert(dim_less(pool, dim_max(pool, n, s), s) == NO);
+}
+
+TEST(broadcasting_finds_the_deciding_extent) {
+    WITH_SYMBOLS;
+    Dim both = dim_broadcast(pool, n, s);
+    Dim total = dim_add(pool, n, s);
+    ASSERT_DIM(dim_broadcast(pool, dim_min(pool, s, dim_of(512)), s), "S");
+    ASSERT_DIM(dim_broadcast(pool, total, dim_min(pool, total, dim_of(512))), "N + S");
+    ASSERT_DIM(dim_broadcast(pool, s, both), "broadcast(N, S)");
+    ASSERT_DIM(dim_broadcast(pool, n, dim_of(3)), "3");
+    ASSERT_DIM(dim_broadcast(pool, n, dim_unknown()), "?");
+    ASSERT_DIM(dim_broadcast(pool, dim_of(2), dim_of(3)), "?");
+}
+
+TEST(refining_keeps_the_simpler_description) {
+    WITH_SYMBOLS;
+    Dim fresh = dim_fresh(pool, SYMBOL_FRESH, NULL);
+    Type type = {TYPE_TENSOR, DTYPE_FLOAT, true, 3, .dims = (Dim[]){fresh, n, dim_of(4)}};
+    Type other = {TYPE_TENSOR, DTYPE_UNKNOWN, true, 3, .dims = (Dim[]){s, fresh, dim_unknown()}};
+    ck_assert(!type_conflicts(pool, &type, &other));
+    ck_assert(type_refine(arena, &type, &other));
+    ck_assert(!type_refine(arena, &type, &other));
+    Text text = {.context = context};
+    type_print(&text, &type);
+    ck_assert_str_eq(text_string(&text), "float[S, N, 4]");
+    other.dims = (Dim[]){s, n, dim_of(5)};
+    ck_assert(type_conflicts(pool, &type, &other));
+}
+
+static int64_t floor_of(int64_t a, int64_t b) {
+    return a / b - (a % b != 0 && (a < 0) != (b < 0));
+}
+
+/* `sizes` holds the values of the first two symbols. */
+static int64_t evaluate(Dim dim, const int64_t *sizes);
+
+static int64_t evaluate_symbol(const Symbol *symbol, const int64_t *sizes) {
+    if (symbol->kind == SYMBOL_NAMED)
+        return sizes[symbol->id];
+    int64_t a = evaluate(symbol->left, sizes);
+    int64_t b = evaluate(symbol->right, sizes);
+    if (symbol->kind == SYMBOL_FLOOR_DIV)
+        return floor_of(a, b);
+    if (symbol->kind == SYMBOL_BROADCAST)
+        return a == 1 ? b : a;
+    return (a < b) == (symbol->kind == SYMBOL_MIN) ? a : b;
+}
+
+static int64_t evaluate(Dim dim, const int64_t *sizes) {
+    int64_t sum = dim.number;
+    for (size_t i = 0; dim.expr && i < dim.expr->term_count; i++) {
+        int64_t product = dim.expr->terms[i].coefficient;
+        for (size_t j = 0; j < dim.expr->terms[i].factor_count; j++)
+            product *= evaluate_symbol(dim.expr->terms[i].factors[j], sizes);
+        sum += product;
+    }
+    return sum;
+}
+
+/* An expression, with the value that it has in this round. */
+typedef struct Sample {
+    Dim dim;
+    int64_t value;
+} Sample;
+
+static Sample random_operation(DimPool *pool, Random *random, Sample a, Sample b) {
+    int64_t x = a.value;
+    int64_t y = b.value;
+    switch (random_between(random, 0, 7)) {
+    case 0:
+        return (Sample){dim_add(pool, a.dim, b.dim), x + y};
+    case 1:
+        return (Sample){dim_sub(pool, a.dim, b.dim), x - y};
+    case 2:
+        return (Sample){dim_mul(pool, a.dim, b.dim), x * y};
+    case 3:
+        return (Sample){dim_min(pool, a.dim, b.dim), x < y ? x : y};
+    case 4:
+        return (Sample){dim_max(pool, a.dim, b.dim), x > y ? x : y};
+    case 5:
+        return y ? (Sample){dim_floor_div(pool, a.dim, b.dim), floor_of(x, y)} : a;
+    case 6:
+        return y ? (Sample){dim_mod(pool, a.dim, b.dim), x - y * floor_of(x, y)} : a;
+    default:
+        if (x < 0 || y < 0 || (x != y && x != 1 && y != 1))
+            return a;
+        return (Sample){dim_broadcast(pool, a.dim, b.dim), x == 1 ? y : x};
+    }
+}
+
+static bool holds(DimPool *pool, Sample a, Sample b, const int64_t *sizes) {
+    DimRange range = dim_range(a.dim);
+    return evaluate(a.dim, sizes) == a.value && range.low <= a.value && a.value <= range.high &&
+           dim_less(pool, a.dim, b.dim) != truth_of(a.value >= b.value) &&
+           dim_equal(pool, a.dim, b.dim) != truth_of(a.value != b.value);
+}
+
+TEST(random_expressions_agree_with_arithmetic) {
+    WITH_SYMBOLS;
+    Random random = {1};
+    for (int round = 0; round < 10000; round++) {
+        int64_t sizes[] = {random_between(&random, 0, 4), random_between(&random, 0, 9)};
+        int64_t number = random_between(&random, -4, 6);
+        Sample samples[14] = {
+            {n, sizes[0]}, {s, sizes[1]}, {dim_of(number), number}, {dim_of(2), 2}};
+        for (int i = 4; i < (int)COUNT_OF(samples); i++) {
+            Sample a = samples[random_between(&random, 0, i - 1)];
+            Sample b = samples[random_between(&random, 0, i - 1)];
+            Sample made = random_operation(pool, &random, a, b);
+            samples[i] = dim_is_known(made.dim) && llabs(made.value) < 1000 ? made : a;
+            if (!holds(pool, samples[i], a, sizes) || !holds(pool, samples[i], b, sizes))
+                ck_abort_msg("round %d, step %d", round, i);
+        }
+    }
+}
