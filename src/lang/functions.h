@@ -16,6 +16,9 @@
     X(IS_INPUT, is_input, 1, 1)   \
     X(IS_OUTPUT, is_output, 1, 1) \
     X(USERS, users, 1, 1)         \
+    X(OPERATOR, operator, 1, 1)   \
+    X(INPUTS, inputs, 1, 1)       \
+    X(BUILDS, builds, 1, 1)       \
     X(VALUE, value, 1, 1)         \
     X(SCALAR, scalar, 1, 1)       \
     X(NAME, name, 1, 1)           \

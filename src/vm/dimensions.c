@@ -199,9 +199,32 @@ static Term build_piece(Vm *vm, const Term *items, size_t count, size_t *taken) 
     return build_span(vm, place, length);
 }
 
+/* The whole list from one value's shape, or none. This is tried first, so that the Shape of an
+ * earliest value, and a Gather from it, are built again as they are. */
+static Term build_from_one(Vm *vm, Value *value, Term dims) {
+    for (int axis = 0; axis < value->type.rank; axis++)
+        if ((size_t)span_length((Place){value, axis}, dims.items, dims.count) == dims.count)
+            return build_span(vm, (Place){value, axis}, (int)dims.count);
+    Term *axes = new_items(vm, dims.count);
+    for (size_t i = 0; i < dims.count; i++) {
+        Place place = place_in(value, term_to_dim(dims.items[i]));
+        if (!place.value)
+            return term_none();
+        axes[i] = term_int(place.axis);
+    }
+    return build_binary(vm, OP_Gather, build_shape(vm, value, NULL, 0),
+                        term_list(axes, dims.count));
+}
+
 Term build_dimensions(Vm *vm, Term dims) {
     if (dims.kind == TERM_DIM)
         return build_one(vm, dims.dim, true);
+    for (size_t i = 0; i < dims.count && dims.count <= TYPE_MAX_CONTENTS; i++) {
+        Place place = locate(vm, dims.items[i]);
+        Term whole = place.value ? build_from_one(vm, place.value, dims) : term_none();
+        if (whole.kind != TERM_NONE)
+            return whole;
+    }
     Term *pieces = new_items(vm, dims.count);
     size_t count = 0;
     for (size_t i = 0, taken = 0; i < dims.count; i += taken)

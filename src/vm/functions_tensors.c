@@ -79,6 +79,56 @@ FUNCTION(users) {
     return term_int(count);
 }
 
+static Term operator_of(const Vm *vm, const Node *node) {
+    if (node->op == OP_NONE)
+        return term_unknown();
+    return (Term){.kind = TERM_OPERATOR, .signature = ops_signature(vm->ops, node->op)};
+}
+
+FUNCTION(operator) {
+    Term tensor = call->args[0];
+    if (tensor.kind != TERM_TENSOR)
+        return tensor.kind == TERM_NONE ? tensor : term_unknown();
+    return tensor.value->producer ? operator_of(call->vm, tensor.value->producer) : term_none();
+}
+
+FUNCTION(inputs) {
+    if (call->args[0].kind != TERM_TENSOR)
+        return term_unknown();
+    const Node *node = call->args[0].value->producer;
+    if (!node)
+        return term_list(new_items(call->vm, 0), 0);
+    const Node *view = node->op < OP_STANDARD_COUNT ? ops_view(call->vm->ops, node) : node;
+    if (!view)
+        return term_unknown();
+    Term *items = new_items(call->vm, view->input_count);
+    for (size_t i = 0; i < view->input_count; i++)
+        items[i] = term_tensor(node_input(view, i));
+    return term_list(items, view->input_count);
+}
+
+static void list_staged(Vm *vm, Value *value, uint32_t visit, NodeList *nodes) {
+    if (!value || !value->staged || !value->producer || value->producer->visit == visit ||
+        contents_of(vm, value))
+        return;
+    Node *node = value->producer;
+    node->visit = visit;
+    for (size_t i = 0; i < node->input_count; i++)
+        list_staged(vm, node_input(node, i), visit, nodes);
+    ARENA_PUSH(&vm->scratch, nodes, node);
+}
+
+FUNCTION(builds) {
+    if (call->args[0].kind != TERM_TENSOR)
+        return term_unknown();
+    NodeList nodes = {0};
+    list_staged(call->vm, call->args[0].value, model_new_visit(call->vm->model), &nodes);
+    Term *items = new_items(call->vm, nodes.count);
+    for (size_t i = 0; i < nodes.count; i++)
+        items[i] = operator_of(call->vm, nodes.items[i]);
+    return term_list(items, nodes.count);
+}
+
 FUNCTION(value) {
     Term tensor = call->args[0];
     if (term_is_number(tensor)) {
