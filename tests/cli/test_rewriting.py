@@ -5,6 +5,7 @@ import subprocess
 
 import onnx
 import pytest
+
 from support import ROOT, RWC, count_ops, environment, parse
 
 CANCEL = "rule cancel match Neg(Neg(x)) replace x"
