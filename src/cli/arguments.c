@@ -2,6 +2,7 @@
  * word, short flags may be joined, and `--` ends the flags. */
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -153,6 +154,15 @@ uint64_t cli_parse_number(Cli *cli, const char *name, const char *text, uint64_t
 uint64_t cli_number(Cli *cli, const char *name, uint64_t least, uint64_t fallback) {
     const char *text = cli_value(cli, name);
     return text ? cli_parse_number(cli, name, text, least) : fallback;
+}
+
+double cli_real(Cli *cli, const char *name, double fallback) {
+    const char *text = cli_value(cli, name);
+    char *end = NULL;
+    double number = text ? strtod(text, &end) : fallback;
+    if (text && (end == text || *end || !isfinite(number) || number < 0))
+        cli_usage_error(cli, "--%s takes a number of 0 or more, not '%s'", name, text);
+    return number;
 }
 
 const char *cli_split(Cli *cli, Argument argument, const char **value) {

@@ -55,6 +55,8 @@ StringList cli_values(Cli *cli, const char *name);
 /* A whole number from `least` to INT64_MAX; or `fallback` when the flag is absent. */
 uint64_t cli_number(Cli *cli, const char *name, uint64_t least, uint64_t fallback);
 uint64_t cli_parse_number(Cli *cli, const char *name, const char *text, uint64_t least);
+/* A finite number of 0 or more, which need not be whole. */
+double cli_real(Cli *cli, const char *name, double fallback);
 /* Splits a flag's NAME=VALUE at the first `=`, and returns the name. */
 const char *cli_split(Cli *cli, Argument argument, const char **value);
 /* Call it with each path to be read: only one of them may be "-". */

@@ -1,28 +1,17 @@
 /* rwc compare: runs two models on the same inputs and reports the differences. */
 #include "cli/compare.h"
 
-#include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "cli/packs.h"
 #include "onnx/onnx.h"
 
-static double read_tolerance(Cli *cli, const char *flag) {
-    const char *text = cli_value(cli, flag);
-    char *end = NULL;
-    double tolerance = text ? strtod(text, &end) : -1;
-    if (text && (end == text || *end || !isfinite(tolerance) || tolerance < 0))
-        cli_usage_error(cli, "--%s takes a number of 0 or more, not '%s'", flag, text);
-    return tolerance;
-}
-
 CompareOptions *cli_compare_options(Cli *cli, const rwc_rules *rules) {
     CompareOptions *options = NEW(&cli->arena, CompareOptions);
     options->seed = cli_number(cli, "seed", 0, 0);
-    options->relative_tolerance = read_tolerance(cli, "rtol");
-    options->absolute_tolerance = read_tolerance(cli, "atol");
+    options->relative_tolerance = cli_real(cli, "rtol", -1);
+    options->absolute_tolerance = cli_real(cli, "atol", -1);
     options->rules = rules ? rules->stages.items : NULL;
     options->rules_count = rules ? rules->stages.count : 0;
     for (size_t i = 0; i < cli->arguments.count; i++) {

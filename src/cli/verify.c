@@ -1,6 +1,7 @@
 /* rwc verify: hunts for counterexamples to rules, in several processes. */
 #include "author/verify/verify.h"
 
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -100,10 +101,10 @@ static void choose_options(Plan *plan, const rwc_rules *rules) {
         ARENA_PUSH(&cli->arena, &chosen.choices[CHOICE_PARAM], param);
     }
     const RewriteOptions *stage = select_stages(&cli->arena, rules, &chosen);
-    uint64_t effort = cli_number(cli, "effort", 1, 1);
+    double effort = fmin(cli_real(cli, "effort", 1), MOST_EFFORT);
     plan->options = (VerifyOptions){
         .seed = cli_number(cli, "seed", 0, 0),
-        .variants = VERIFY_DEFAULT_VARIANTS * (effort < MOST_EFFORT ? effort : MOST_EFFORT),
+        .variants = (size_t)(VERIFY_DEFAULT_VARIANTS * effort),
         .settings = stage->settings,
         .setting_count = stage->setting_count,
     };
@@ -165,6 +166,8 @@ static Status run(Cli *cli) {
         plan->workers[plan->started] = channel_open(cli->context, serve, plan);
     for (size_t i = 0; i < plan->subjects.count; i++)
         print_report(plan, i);
+    for (size_t i = 0; i < plan->started; i++) /* Each hangs up once its own child has ended. */
+        channel_receive(&plan->workers[i], &cli->arena, &(Bytes){0});
 
     const size_t *findings = plan->findings;
     printf("%zu held, %zu refuted, %zu not verified\n", findings[FINDING_HOLDS],
@@ -177,7 +180,7 @@ static Status run(Cli *cli) {
 static const Flag flags[] = {
     {"only", 0, "GLOB", "Verifies only these rules, named as NAME or PACK.NAME.", true},
     {"set", 0, "NAME=VALUE", "Sets a param.", true},
-    {"effort", 0, "N", "Searches N times as long.", false},
+    {"effort", 0, "X", "Searches X times as long.", false},
     {"seed", 0, "N", "Searches other variants.", false},
     {"jobs", 'j', "N", "Verifies N rules at a time. The default is one for each processor.", false},
     {"strict", 0, NULL, "Also fails on a rule that could not be verified.", false},

@@ -70,8 +70,19 @@ static bool transfer(int socket, char *data, size_t size, bool sending) {
 
 bool channel_send(const Channel *channel, const Text *message) {
     size_t size = message->size;
-    return transfer(channel->socket, (char *)&size, sizeof size, true) &&
-           transfer(channel->socket, message->data, size, true);
+    /* One call where it can be, so that the other side wakes once. */
+    struct iovec parts[] = {{&size, sizeof size}, {message->data, size}};
+    ssize_t sent =
+        sendmsg(channel->socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
+    size_t done = sent > 0 ? (size_t)sent : 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        size_t skipped = done < parts[i].iov_len ? done : parts[i].iov_len;
+        if (!transfer(channel->socket, (char *)parts[i].iov_base + skipped,
+                      parts[i].iov_len - skipped, true))
+            return false;
+        done -= skipped;
+    }
+    return true;
 }
 
 bool channel_receive(const Channel *channel, Arena *arena, Bytes *message) {

@@ -128,6 +128,21 @@ bool item_reshape(Mutator *mutator, Item *item, Shape shape) {
     return true;
 }
 
+int item_for_one_use(Mutator *mutator, int index) {
+    Sketch *sketch = mutator->sketch;
+    int *chosen = NULL;
+    size_t uses = 0;
+    for (size_t i = 0; i < sketch->steps.count; i++)
+        for (int j = 0; j < sketch->steps.items[i].input_count; j++)
+            if (sketch->steps.items[i].inputs[j] == index && one_in(mutator, ++uses))
+                chosen = &sketch->steps.items[i].inputs[j];
+    if (index == NO_ITEM || !chosen || uses < 2 || !item_at(mutator, index)->contents ||
+        one_in(mutator, 2))
+        return index;
+    *chosen = sketch_add_item(mutator->arena, sketch, *item_at(mutator, index), "c");
+    return *chosen;
+}
+
 void step_set_input(Step *step, int position, int item) {
     while (step->input_count <= position)
         step->inputs[step->input_count++] = NO_ITEM;

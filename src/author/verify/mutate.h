@@ -83,6 +83,9 @@ bool item_reshape(Mutator *mutator, Item *item, Shape shape);
 Tensor *item_new_contents(Mutator *mutator, Item *item);
 /* Gives it a copy of its contents, to be changed. */
 Tensor *item_edit_contents(Mutator *mutator, Item *item);
+/* Gives the item back, or sometimes, for a constant that is read in several places, a copy that one
+ * of them now reads. Accepts NO_ITEM. */
+int item_for_one_use(Mutator *mutator, int index);
 void step_set_input(Step *step, int position, int item);
 
 typedef struct Integers {

@@ -134,6 +134,10 @@ static bool is_defined_before(const Sketch *sketch, int index, const Step *step)
     return item_is_leaf(&sketch->items.items[index]);
 }
 
+static bool is_bounded(const Sketch *sketch, int index) {
+    return sketch->items.items[index].bounded;
+}
+
 /* Swaps two operands, makes two places read one value, or gives one a value of its own. */
 bool mutate_operands(Mutator *mutator) {
     Step *step = pick_step(mutator);
@@ -156,7 +160,9 @@ bool mutate_operands(Mutator *mutator) {
                is_defined_before(mutator->sketch, *first, step) &&
                item_at(mutator, *first)->bounded == twin.bounded;
     }
-    if (twin.dtype == DTYPE_UNKNOWN || (!item_is_leaf(&twin) && !dtype_is_float(twin.dtype)))
+    /* A new input in place of a computed value would escape the bounds that held for that. */
+    if (!item_is_leaf(&twin) &&
+        (!dtype_is_float(twin.dtype) || pick_item(mutator, is_bounded) != NO_ITEM))
         return false;
     twin.role = item_is_leaf(&twin) ? twin.role : ROLE_INPUT;
     *first = sketch_add_item(mutator->arena, mutator->sketch, twin, twin.contents ? "c" : "x");

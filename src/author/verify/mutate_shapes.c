@@ -253,7 +253,7 @@ static int pick_neighbour(Mutator *mutator, int index) {
 
 /* Gives a leaf a shape that broadcasts with a neighbour's. */
 bool mutate_broadcast(Mutator *mutator) {
-    int index = pick_item(mutator, item_is_data);
+    int index = item_for_one_use(mutator, pick_item(mutator, item_is_data));
     if (index == NO_ITEM)
         return false;
     Shape shape = item_at(mutator, pick_neighbour(mutator, index))->shape;

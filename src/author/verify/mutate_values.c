@@ -45,7 +45,7 @@ static Change pick_change(Mutator *mutator, DType dtype) {
 }
 
 bool mutate_constant(Mutator *mutator) {
-    int index = pick_item(mutator, has_numbers);
+    int index = item_for_one_use(mutator, pick_item(mutator, has_numbers));
     if (index == NO_ITEM)
         return false;
     Tensor *contents = item_edit_contents(mutator, item_at(mutator, index));
@@ -106,7 +106,7 @@ bool mutate_round_constant(Mutator *mutator) {
     for (size_t i = 0; i < contents->count; i++) {
         double number = tensor_float(contents, i);
         const double rounded[] = {1, 2, ceil(number), round(number * 10) / 10};
-        data_set_nearest(contents, i, rounded[way]);
+        data_set_nearest(contents, i, rounded[way] + 0.0); /* No negative zero. */
     }
     return true;
 }
@@ -164,7 +164,7 @@ static void retype_attrs(Mutator *mutator, Step *step, DType from, DType to) {
 
 bool mutate_dtype(Mutator *mutator) {
     Sketch *sketch = mutator->sketch;
-    int chosen = pick_item(mutator, item_is_data);
+    int chosen = item_for_one_use(mutator, pick_item(mutator, item_is_data));
     if (chosen == NO_ITEM)
         return false;
     DType from = item_at(mutator, chosen)->dtype;

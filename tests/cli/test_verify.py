@@ -1,0 +1,175 @@
+"""rwc verify: it refutes wrong rules, spares right ones, and says what it did."""
+
+import re
+
+import pytest
+
+from support import ROOT
+
+WRONG_RULES = ROOT / "tests" / "wrong_rules"
+
+DOUBLE_NEGATION = """
+rule double_negation
+  match   Neg(Neg(x))
+  replace x
+test "cancels"
+  input   x: float[N, 3]
+  output  Relu(Neg(Neg(x)))
+  expect  Relu(x)
+"""
+
+
+def wrong_rules():
+    """Each rule's name, with its text and the declarations that its file starts with."""
+    for path in sorted(WRONG_RULES.glob("*.rw")):
+        head, *rules = re.split(r"^(?=rule )", path.read_text(), flags=re.MULTILINE)
+        for rule in rules:
+            yield rule.split()[1], re.sub(r"^##.*", "", head + rule, flags=re.MULTILINE)
+
+
+def one_rule(pattern, replacement, model, head="", rule="rule r"):
+    return f"""{head}
+{rule}
+  match {pattern}
+  replace {replacement}
+test "fires"
+  {model}
+  expect _
+"""
+
+
+def test_every_wrong_rule_passes_its_test_and_is_refuted_by_a_test_that_fails(rwc):
+    rules = dict(wrong_rules())
+    assert len(rules) >= 40
+    assert f"{len(rules)} passed, 0 failed" in rwc("test", WRONG_RULES).stdout
+    report = rwc("verify", WRONG_RULES, status=1).stdout
+    assert report.endswith(f"0 held, {len(rules)} refuted, 0 not verified\n")
+
+    found = re.findall(r"error: (\w+): refuted.*?\n(test .*?unchanged\n)", report, re.DOTALL)
+    assert [name for name, _ in found] == list(rules)
+    rwc.write("common.rw", (WRONG_RULES / "common.rw").read_text())
+    for name, block in found:
+        assert len(block.splitlines()) <= 18, f"not shrunk:\n{block}"
+        pasted = rwc.write("pasted.rw", rules[name] + block)
+        assert "1 passed, 1 failed" in rwc("test", pasted, status=1).stdout, block
+        again = rwc("verify", "--effort", "0", pasted, status=1).stdout
+        assert "0 held, 1 refuted" in again, block
+
+
+def test_the_same_rules_hold_once_they_are_mended(rwc):
+    report = rwc("verify", "--strict", "--effort", "0.25", "--set", "careful=true", WRONG_RULES)
+    counts = [int(n) for n in re.findall(r"holds on the (\d+) of", report.stdout)]
+    assert len(counts) == len(dict(wrong_rules()))
+    assert min(counts) >= 25
+
+
+def test_the_report_depends_on_the_seed_and_not_on_the_jobs(rwc):
+    def report(*flags):
+        return rwc("verify", "--only", "*_clip", *flags, WRONG_RULES, status=1).stdout
+
+    assert report("-j", "1") == report("-j", "3") != report("--seed", "1")
+
+
+def test_effort_scales_the_search(rwc):
+    rules = rwc.write("rules.rw", DOUBLE_NEGATION)
+    few, many = (
+        int(re.search(r"the (\d+) of", rwc("verify", "--effort", effort, rules).stdout)[1])
+        for effort in (0.1, 1)
+    )
+    assert 20 < few < many / 4
+
+
+@pytest.mark.parametrize(
+    ("rules", "cause"),
+    [
+        ("rule r match Neg(Neg(x)) replace x", "it has no test"),
+        (
+            'param on = false rule r match Neg(Neg(x)) where on replace x test "t" '
+            "input x: float[2] output Neg(Neg(x)) expect unchanged",
+            "it fired on none of",
+        ),
+        (
+            one_rule(
+                "Relu(x)",
+                "acme::Opaque(x)",
+                "input x: float[2] output Relu(x)",
+                head='domain acme = "com.acme" version 1 op acme::Opaque(x)',
+            ),
+            "Opaque",
+        ),
+    ],
+)
+def test_a_vacuous_pass_is_flagged(rwc, rules, cause):
+    path = rwc.write("rules.rw", rules)
+    report = rwc("verify", "--effort", "0.1", path).stdout
+    assert "warning: r: not verified" in report
+    assert cause in report
+    rwc("verify", "--effort", "0.1", "--strict", path, status=1)
+
+
+def test_a_lossy_rule_only_has_to_run(rwc):
+    def verify(rule, guard, status):
+        text = one_rule(f"Abs(x) {guard}", "Relu(x)", "input x: float[2] output Abs(x)", rule=rule)
+        return rwc("verify", rwc.write("rules.rw", text), status=status).stdout
+
+    assert "results differ" in verify("rule r", "where dtype(x) == float", 1)
+    assert "lossy" in verify("rule r lossy", "where dtype(x) == float", 0)
+    assert "does not load" in verify("rule r lossy", "", 1)
+
+
+def test_a_test_may_widen_the_tolerance(rwc):
+    def rules(clause):
+        model = f"input x: float[4] {clause} output Tanh(x)"
+        text = one_rule("y = Tanh(x)", "y * 1.002", model, rule="rule r once")
+        return rwc.write("rules.rw", text)
+
+    rwc("verify", rules(""), status=1)
+    rwc("verify", "--effort", "0.3", rules("tolerance 1e-2"))
+
+
+def test_inputs_stay_within_their_bounds(rwc):
+    def rules(bounds):
+        model = f"input x: float[4] {bounds} output Neg(Relu(x))"
+        return rwc.write("rules.rw", one_rule("Relu(x) where is_input(x)", "x", model))
+
+    rwc("verify", "--effort", "0.5", rules("within [0, 5]"))
+    assert "within [-1, 5]" in rwc("verify", rules("within [-1, 5]"), status=1).stdout
+
+
+def test_cancellation_is_put_down_to_rounding(rwc):
+    model = "input x: float[4], a: float[4], b: float[4] output x * a - x * b"
+    text = one_rule("x * a - x * b where is_float(x)", "x * (a - b)", model)
+    assert "holds" in rwc("verify", rwc.write("rules.rw", text)).stdout
+
+
+def test_a_rule_that_never_stops_is_refuted(rwc):
+    model = "input x: float[4], y: float[4, 4] output Sub(x, y)"
+    text = one_rule("Sub(a, b) where rank(a) <= rank(b)", "Neg(Sub(b, a))", model)
+    assert "the rewrite fails" in rwc("verify", rwc.write("rules.rw", text), status=1).stdout
+
+
+def test_a_model_with_subgraphs_is_run_as_it_is(rwc):
+    rwc.model(
+        """g (bool c, float[4] x) => (float[4] y) {
+            y = If <then_branch = t () => (float[4] a) { a = Abs(x) },
+                    else_branch = e () => (float[4] b) { b = Neg(x) }> (c) }""",
+        "branches.onnx",
+    )
+    wrong = one_rule("Abs(x)", "Relu(x)", 'model "branches.onnx"')
+    assert "results differ" in rwc("verify", rwc.write("rules.rw", wrong), status=1).stdout
+    right = wrong.replace("Relu(x)", "Max(x, Neg(x))")
+    assert "holds on the 1 of 1" in rwc("verify", rwc.write("rules.rw", right)).stdout
+
+
+def test_wrong_usage(rwc):
+    rules = rwc.write("rules.rw", DOUBLE_NEGATION)
+    assert "double_negation" in rwc("verify", "--only", "double_negatio", rules, status=2).stderr
+    assert "no param" in rwc("verify", "--set", "x=1", rules, status=2).stderr
+    assert "--effort" in rwc("verify", "--effort", "lots", rules, status=2).stderr
+    assert "no rules" in rwc("verify", rwc.write("empty.rw", "define a = 1"), status=2).stderr
+
+
+def test_says_how_to_install_onnx_runtime(rwc):
+    rules = rwc.write("rules.rw", DOUBLE_NEGATION)
+    missing = {"RWC_ONNXRUNTIME": str(rwc.folder / "libonnxruntime.so")}
+    assert "pip install onnxruntime" in rwc("verify", rules, env=missing, status=3).stderr
