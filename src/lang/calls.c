@@ -17,6 +17,10 @@ const char *function_name(FunctionId function) {
     return functions[function].name;
 }
 
+size_t function_most(FunctionId function) {
+    return functions[function].most;
+}
+
 /* "2 inputs", "2 to 3 inputs", "at least 1 input". */
 static const char *count_phrase(Arena *arena, size_t fewest, size_t most, const char *noun) {
     if (fewest == most || most == SIZE_MAX)
@@ -69,6 +73,7 @@ typedef struct Tally {
     bool has_run;
     bool has_rest;
     bool misnamed;
+    bool disordered;
 } Tally;
 
 static void tally_attr(Checker *checker, const Signature *signature, const Expr *attr,
@@ -90,8 +95,10 @@ static void tally_attr(Checker *checker, const Signature *signature, const Expr 
 
 static void tally_input(Checker *checker, const Signature *signature, const Expr *input,
                         Tally *tally) {
-    if (tally->attrs || tally->has_rest)
+    if ((tally->attrs || tally->has_rest) && !tally->disordered) {
         report_error(checker->diagnostics, input->span, NULL, "inputs come before attributes");
+        tally->disordered = true;
+    }
     if (input->kind == EXPR_SPLAT) {
         tally->has_run = true;
         return;

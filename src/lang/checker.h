@@ -79,6 +79,7 @@ void check_call(Checker *checker, const Expr *call, bool in_pattern);
 /* That a call of an operator has an output for each target. */
 void check_output_count(Checker *checker, const Expr *call, const ExprList *targets);
 const char *function_name(FunctionId function);
+size_t function_most(FunctionId function);
 
 /* clauses.c, with resolve.h */
 

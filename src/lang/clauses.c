@@ -169,8 +169,12 @@ static void resolve_clause(Resolver *r, Clause *clause, bool first) {
 }
 
 static void resolve_clauses(Resolver *r) {
-    for (size_t i = 0; i < r->decl->clauses.count; i++)
-        resolve_clause(r, &r->decl->clauses.items[i], i == 0 && r->decl->kind == DECL_RULE);
+    bool first = r->decl->kind == DECL_RULE;
+    for (size_t i = 0; i < r->decl->clauses.count; i++) {
+        Clause *clause = &r->decl->clauses.items[i];
+        resolve_clause(r, clause, first);
+        first &= clause->kind != CLAUSE_MATCH && clause->kind != CLAUSE_MATCH_ALL;
+    }
 }
 
 /* Parameters, or the names of a rule's `for`. */

@@ -85,7 +85,8 @@ const char *conversion_help(const Typer *t, const Expr *expr, Kind kind, Kind wa
         return arena_printf(arena, "value(%s) lists its elements, and shape(%s) its dimensions",
                             text, text);
     if (wants == KIND_TENSOR && has & (KIND_NUMBER | KIND_LIST))
-        return arena_printf(arena, "tensor(%s, TYPE) makes a constant of it", text);
+        return arena_printf(arena, "%s is a fact; tensor(%s, TYPE) is a constant that holds it",
+                            text, text);
     if (wants == KIND_LIST && has != KIND_LIST && kind_fits(kind, item_kind(wanted)))
         return arena_printf(arena, "a list of one item is [%s]", text);
     return NULL;

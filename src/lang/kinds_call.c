@@ -79,7 +79,7 @@ static Kind type_builtin(Typer *t, const Expr *call) {
     for (size_t i = 0; i < call->items.count; i++) {
         const Expr *argument = call->items.items[i];
         Kind kind = type_argument(t, argument);
-        if (!kind_fits(kind, wanted_by(call, i))) {
+        if (i < function_most(function) && !kind_fits(kind, wanted_by(call, i))) {
             require(t, argument, kind,
                     function == FUNCTION_LEN ? KIND_ANY_LIST : wanted_by(call, i),
                     arena_printf(t->checker->arena, "%s()", function_name(function)));

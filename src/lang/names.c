@@ -211,6 +211,11 @@ void resolve_pattern_name(Resolver *r, Expr *name) {
     } else if (!variable && is_capitalised(name->text)) {
         if (!resolve_symbol(r, name))
             resolve_operator(r, name, capitals_help);
+    } else if (!variable && dtype_alias(name->text) && strpbrk(name->text.data, "123468")) {
+        /* As a variable, `float32` would match every type. `half` is a fair name for one. */
+        report_error(r->diagnostics, name->span,
+                     arena_printf(r->checker->arena, "did you mean '%s'?", dtype_alias(name->text)),
+                     "unknown element type '%s'", name->text.data);
     } else if (variable || !resolve_built_in(name)) {
         resolve_binder(r, name);
     }

@@ -241,9 +241,7 @@ static const char *other_domain_help(Checker *checker, const File *file, const E
     if (op_find("", name->text) != OP_NONE)
         return arena_printf(checker->arena, "the standard operator is just '%s'", name->text.data);
     if (op_find("ai.onnx.ml", name->text) != OP_NONE)
-        return arena_printf(checker->arena,
-                            "write 'ml::%s', after 'domain ml = \"ai.onnx.ml\" version 1'",
-                            name->text.data);
+        return arena_printf(checker->arena, "did you mean 'ml::%s'?", name->text.data);
     return NULL;
 }
 

@@ -64,13 +64,14 @@ static bool starts_piece(const Token *token) {
 
 static Failure locate(Parser *p) {
     Failure failure = {.start = p->piece, .token = p->next};
-    /* The keyword of the next piece may have been taken for a missing operand. */
-    if (failure.token - failure.start > 1 && starts_piece(failure.token - 1))
-        failure.token--;
+
     /* The parser may have finished a piece just before a token that was meant to continue it. */
     if (failure.token == failure.start && failure.start > p->first &&
         !(token_is_name(failure.token) && failure.token->starts_line))
         failure.start = p->previous ? p->previous : failure.start;
+    /* The keyword of the next piece may have been taken for a missing operand. */
+    if (failure.token - failure.start > 1 && starts_piece(failure.token - 1))
+        failure.token--;
     int kind = failure.start->kind;
     failure.in_pattern = kind == TOKEN_MATCH || kind == TOKEN_EXPECT || kind == TOKEN_PATTERN;
     size_t closed = 0;
@@ -103,6 +104,11 @@ static const Keyword *intended_keyword(const Parser *p, const Token *token) {
         if (kind ? keywords[i].kind == kind : keywords[i].spelling == suggestion.best)
             return &keywords[i];
     return NULL;
+}
+
+static bool may_resume(const Parser *p, const Token *token) {
+    return starts_piece(token) || (token->kind == TOKEN_NAME && token[1].kind == TOKEN_NAME &&
+                                   !token[1].starts_line && intended_keyword(p, token));
 }
 
 /* Reads a misspelt keyword as the right one. */
@@ -393,7 +399,7 @@ void parse_recover(Parser *p) {
     } else if (failure.token->kind != TOKEN_INVALID) {
         report_syntax(p, &failure);
     }
-    while (resume->kind != TOKEN_END && (resume <= failure.start || !starts_piece(resume)))
+    while (resume->kind != TOKEN_END && (resume <= failure.start || !may_resume(p, resume)))
         resume++;
     p->next = resume;
     discard_piece(p, &failure);

@@ -161,6 +161,11 @@ void scope_report_unknown(Checker *checker, const File *file, Name name, Span us
     for (size_t i = 0; i < file->scope->imports.count; i++)
         suggest_from(&suggestion, file->scope->imports.items[i], name);
     suggest_from(&suggestion, checker->loader.prelude, name);
+    Bytes written = span_text(use);
+    const char *colons = memmem(written.data, written.size, "::", 2);
+    if (colons && suggestion.best)
+        suggestion.best = arena_printf(checker->arena, "%.*s%s", (int)(colons + 2 - written.data),
+                                       written.data, suggestion.best);
     const char *import = import_help(checker, file, name);
     report_error(checker->diagnostics, use,
                  import ? import : suggestion_help(checker->arena, &suggestion, help),

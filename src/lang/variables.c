@@ -50,6 +50,8 @@ static const char *unused_help(Resolver *r, const Variable *variable) {
     if (dtype_alias(suggestion.word))
         return arena_printf(arena, "here it matches anything; the element type is '%s'",
                             dtype_alias(suggestion.word));
+    for (DType dtype = DTYPE_UNKNOWN + 1; dtype < DTYPE_COUNT; dtype++)
+        suggest(&suggestion, dtype_name(dtype));
     for (size_t i = 0; i < r->variables.count; i++)
         suggest(&suggestion, r->variables.items[i]->name);
     return suggestion_help(

@@ -1,0 +1,193 @@
+"""Finding packs, what their files see of each other, and the limits on rule files."""
+
+import os
+import resource
+import subprocess
+
+import pytest
+
+from support import RWC, count_ops, environment
+
+TWO_NEGS = "g (float[2] x) => (float[2] y) { a = Neg(x) b = Neg(a) y = Relu(b) }"
+
+
+def rule(name, where="true"):
+    return f"rule {name} match Neg(Neg(x)) where {where} replace x\n"
+
+
+def fires(rwc, *packs, env=None):
+    flags = [word for pack in packs for word in ("-r", pack)]
+    rwc("apply", *flags, rwc.model(TWO_NEGS), "-o", "out.onnx", env=env)
+    return count_ops(rwc.folder / "out.onnx")["Neg"] == 0
+
+
+def test_use_imports_and_include_also_runs(rwc):
+    rwc.write("lib.rw", rule("r"))
+    rwc.write("uses.rw", 'use "lib.rw"')
+    rwc.write("includes.rw", 'include "lib.rw"')
+    assert not fires(rwc, "uses.rw")
+    assert fires(rwc, "includes.rw")
+
+
+def test_a_name_is_found_on_the_search_path_and_never_in_the_current_folder(rwc):
+    rwc.write("packs/default.rw", rule("r"))
+    rwc.write("prelude.rw", "not a rule file")
+    rwc.write("a.rw", "include prelude")
+    assert fires(rwc, "default", env={"RWC_PATH": "nowhere::packs"})
+    assert not fires(rwc, "a.rw", env={"RWC_PATH": ":"})
+
+
+def test_a_rule_name_is_unique_in_its_own_folder(rwc):
+    rwc.write("pack/one/a.rw", rule("r"))
+    rwc.write("pack/two/a.rw", rule("r"))
+    rwc("check", "pack")
+    rwc.write("pack/two/b.rw", rule("r"))
+    assert "pack/two/b.rw:1:6: error: rule 'r'" in rwc("check", "pack", status=1).stderr
+
+
+def test_a_file_that_is_reached_twice_loads_once(rwc):
+    rwc.write("pack/a.rw", 'include "../pack/b.rw"')
+    rwc.write("pack/b.rw", rule("r") + "define a = oops")
+    (rwc.folder / "pack" / "c.rw").symlink_to("b.rw")
+    assert rwc("check", "pack", "./pack/b.rw", status=1).stderr.count("error:") == 1
+
+
+def test_files_of_a_folder_see_each_other_only_through_use(rwc):
+    rwc.write("pack/common.rw", "define on = true")
+    rwc.write("pack/rules.rw", rule("r", "on"))
+    assert "add 'use \"common.rw\"'" in rwc("check", "pack", status=1).stderr
+    rwc.write("outside.rw", 'use "pack"\n' + rule("s", "on"))
+    rwc.write("pack/rules.rw", 'use "common.rw"\n' + rule("r", "on"))
+    assert fires(rwc, "outside.rw")
+
+
+def test_imports_are_not_passed_on(rwc):
+    rwc.write("far.rw", "define on = true")
+    rwc.write("near.rw", 'use "far.rw"')
+    rwc.write("a.rw", 'use "near.rw"\n' + rule("r", "on"))
+    assert "unknown variable 'on'" in rwc("check", "a.rw", status=1).stderr
+
+
+def test_the_nearer_name_wins_and_a_tie_is_an_error(rwc):
+    rwc.write("yes.rw", "define on = true fn is_float(x) = false")
+    rwc.write("no.rw", "define on = false")
+    both = 'use "yes.rw" use "no.rw"\n' + rule("r", "on and not is_float(x)")
+    rwc.write("a.rw", both)
+    assert "'on' is ambiguous" in rwc("check", "a.rw", status=1).stderr
+    rwc.write("a.rw", both + "define on = true")
+    assert fires(rwc, "a.rw")
+
+
+def test_an_import_cycle_is_an_error(rwc):
+    rwc.write("a.rw", 'include "b.rw"')
+    rwc.write("b.rw", 'use "a.rw"')
+    assert "b.rw:1:5: error: imports form a cycle" in rwc("check", "a.rw", status=1).stderr
+
+
+def test_a_pack_that_cannot_be_read_is_named(rwc):
+    rwc.write("empty/notes.txt", "")
+    rwc.write("loop/a.rw", "")
+    (rwc.folder / "loop" / "again").symlink_to(".")
+    rwc.write("deep/" + "d/" * 40 + "a.rw", "")
+    rwc.write("large.rw", "#" * (8 << 20) + "\n")
+    for pack, message in {
+        "missing.rw": "can't read missing.rw",
+        "defalt": "did you mean 'default'?",
+        "empty": "empty holds no .rw files",
+        "loop": "loop/again is a link to a folder that holds it",
+        "deep": "is more than 32 folders deep",
+        "large.rw": "the limit is 8 MB",
+    }.items():
+        assert message in rwc("check", pack, status=3).stderr
+
+
+def test_an_import_does_not_wait_on_a_pipe(rwc):
+    os.mkfifo(rwc.folder / "pipe.rw")
+    rwc.write("a.rw", 'use "pipe.rw"')
+    assert "pipe.rw is not a regular file" in rwc("check", "a.rw", status=1).stderr
+
+
+def test_imports_nest_to_a_limit(rwc):
+    for i in range(100):
+        rwc.write(f"f{i}.rw", f'use "f{i + 1}.rw"' if i < 99 else "")
+    assert "more than 64 files deep" in rwc("check", "f0.rw", status=1).stderr
+    rwc("check", "f40.rw")
+
+
+def chain(template, count):
+    return "\n".join(template.format(i=i, next=i + 1) for i in range(count)) + "\n"
+
+
+def capped_check(rwc, text):
+    """Runs `rwc check` with little time and stack, and little memory where that can be capped:
+    AddressSanitizer reserves terabytes."""
+    sanitized = b"__asan_init" in RWC.read_bytes()
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+        if not sanitized:
+            resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+            resource.setrlimit(resource.RLIMIT_STACK, (1 << 20, 1 << 20))
+
+    command = [RWC, "check", rwc.write("a.rw", text)]
+    return subprocess.run(
+        command, capture_output=True, text=True, env=environment(), preexec_fn=cap, check=False
+    )
+
+
+NESTS = "nests more than 200 levels deep"
+PAST_LIMITS = {
+    "brackets": ("define a = " + "(" * 100_000 + "1" + ")" * 100_000, NESTS),
+    "lists": ("define a = " + "[" * 201 + "1" + "]" * 201, NESTS),
+    "calls": ("rule r match " + "Relu(" * 201 + "x" + ")" * 201 + " replace x", NESTS),
+    "sum": ("define a = 1" + " + 1" * 100_000, NESTS),
+    "signs": ("fn f(x) = " + "not " * 100_000 + "x", NESTS),
+    "indexing": ("fn f(x) = x" + "[0]" * 100_000, NESTS),
+    "fn_chain": (chain("fn f{i}(x) = f{next}(x)", 20_000) + "fn f20000(x) = x", "1000 levels"),
+    "define_chain": ("define d0 = 1\n" + chain("define d{next} = d{i}", 20_000), "1000 levels"),
+    "for_range": ("rule r for n in range(1000000000000) match x * n replace x", "expanding 'r'"),
+    "for_doubling": (
+        chain("define d{i} = d{next} + d{next}", 60)
+        + "define d60 = [1] rule r for n in d0 match x * n replace x",
+        "expanding 'r'",
+    ),
+    "for_copies": (
+        "rule r for n in range(4000) match x where n in [" + "1, " * 1000 + "] replace Neg(x)",
+        "expanding 'r'",
+    ),
+    "variables": (
+        "rule r match x\n" + chain("let _v{i} = 1", 5000) + "replace x",
+        "4096 variables",
+    ),
+    "imports": ("use prelude\n" * 300, "at most 256 imports"),
+    "errors": (chain("define d{i} = oops{i}", 2000), "only the first 500 errors"),
+    "garbage": ("$ " * 500_000, "only the first 500 errors"),
+    "pattern_doubling": (
+        chain("pattern p{i}(x) = p{next}(x) + p{next}(x)", 60)
+        + "pattern p60(x) = x rule r match p0(x) replace x",
+        "rule 'r'",
+    ),
+}
+
+WITHIN_LIMITS = {
+    "nesting": "define a = " + "[" * 200 + "1" + "]" * 200,
+    "fn_chain": chain("fn f{i}(x) = f{next}(x)", 490) + "fn f490(x) = x",
+    "fn_doubling": chain("fn f{i}(x) = [f{next}([x]), f{next}(x)]", 100) + "fn f100(x) = x",
+    "long_list": "define a = [" + "1, " * 50_000 + "]",
+    "alternatives": "rule r match " + "Neg(x) | " * 2000 + "Relu(x) replace x",
+    "many_rules": chain("define d{i} = {i} " + rule("r{i}", "rank(x) == d{i}"), 10_000),
+}
+
+
+@pytest.mark.parametrize("case", PAST_LIMITS)
+def test_past_a_limit_is_an_error(rwc, case):
+    text, message = PAST_LIMITS[case]
+    result = capped_check(rwc, text)
+    assert result.returncode == 1, result.stderr[:1000]
+    assert message in result.stderr
+
+
+@pytest.mark.parametrize("case", WITHIN_LIMITS)
+def test_within_the_limits_is_accepted(rwc, case):
+    result = capped_check(rwc, WITHIN_LIMITS[case])
+    assert (result.returncode, result.stderr[:1000]) == (0, "")
