@@ -16,6 +16,8 @@ enum {
     /* Steps spent on `for` lists and defaults, and nodes made for them, in the whole program. */
     MAX_EXPANSION = 1000000,
     MAX_MESSAGES = 500, /* Errors, and as many warnings. */
+    /* Repeats and consequences are not shown, but looking into each takes time. */
+    MAX_ERRORS_SEEN = 10000,
 };
 
 #endif

@@ -268,11 +268,12 @@ static void finish(Resolver *r) {
     Decl *decl = r->decl;
     decl->syntax->has_errors |= decl->syntax->faulty || decl->file->scope->lacks_imports ||
                                 r->diagnostics->errors_seen != r->errors_before;
-    variables_finish(r, decl->file->scope->authored && !decl->syntax->has_errors);
+    variables_finish(r, decl->file->scope->authored && !decl->syntax->has_errors && !r->is_repeat);
 }
 
-static void resolve_instance(Checker *checker, Decl *instance, Expr *entry) {
+static void resolve_instance(Checker *checker, Decl *instance, Expr *entry, bool is_repeat) {
     Resolver r = start(checker, instance);
+    r.is_repeat = is_repeat;
     const ExprList *names = &instance->rule.for_names;
     for (size_t i = 0; i < names->count; i++) {
         Variable *variable = add_name(&r, names->items[i]);
@@ -295,7 +296,7 @@ static void resolve_rule(Checker *checker, Decl *rule) {
     finish(&r);
     ExprList entries = expand_rule(checker, rule);
     for (size_t i = 0; i < entries.count && !diagnostics_full(checker->diagnostics); i++)
-        resolve_instance(checker, rule->rule.instances.items[i], entries.items[i]);
+        resolve_instance(checker, rule->rule.instances.items[i], entries.items[i], i > 0);
 }
 
 void resolve_decl(Checker *checker, Decl *decl) {

@@ -71,7 +71,8 @@ void report_warning(Diagnostics *diagnostics, Span span, const char *help, const
 }
 
 bool diagnostics_full(const Diagnostics *diagnostics) {
-    return diagnostics->error_count > MAX_MESSAGES;
+    return diagnostics->error_count > MAX_MESSAGES ||
+           (diagnostics->error_count > 0 && diagnostics->errors_seen > MAX_ERRORS_SEEN);
 }
 
 bool diagnostics_has_error_at(const Diagnostics *diagnostics, Span span) {

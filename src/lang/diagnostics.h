@@ -56,7 +56,7 @@ void report_warning(Diagnostics *diagnostics, Span span, const char *help, const
     PRINTF_LIKE(4);
 void report_list(Diagnostics *diagnostics, Severity severity, Span span, const char *help,
                  const char *format, va_list arguments) __attribute__((format(printf, 5, 0)));
-/* Whether further errors would be dropped. */
+/* Whether there are so many errors that looking for more is a waste. */
 bool diagnostics_full(const Diagnostics *diagnostics);
 bool diagnostics_has_error_at(const Diagnostics *diagnostics, Span span);
 /* By file and place, keeping the order of messages about one place. */

@@ -135,6 +135,13 @@ static bool is_function(Resolver *r, const Expr *name) {
     return find_decl(r, SPACE_FN, name) || find_function(&copy);
 }
 
+/* Whether an unknown name is news. Finding what was meant takes time. */
+static bool needs_report(const Resolver *r, const Expr *name) {
+    r->diagnostics->errors_seen++;
+    return !r->decl->file->scope->lacks_imports && !diagnostics_full(r->diagnostics) &&
+           !diagnostics_has_error_at(r->diagnostics, name->span);
+}
+
 static const char *unknown_variable_help(Resolver *r, const Expr *name) {
     if (r->in_dims)
         return "a symbolic dimension starts with a capital, as in float[N, 4]";
@@ -149,7 +156,7 @@ static const char *unknown_variable_help(Resolver *r, const Expr *name) {
 }
 
 static void report_unknown_variable(Resolver *r, const Expr *name) {
-    if (is_lost(r, name) || diagnostics_full(r->diagnostics))
+    if (!needs_report(r, name) || is_lost(r, name))
         return;
     Suggestion suggestion = suggest_variables(r, name);
     for (DType dtype = DTYPE_UNKNOWN + 1; dtype < DTYPE_COUNT; dtype++)
@@ -231,7 +238,7 @@ static void report_unknown_callee(Resolver *r, const Expr *callee, bool in_patte
     } else if (!in_pattern && find_decl(r, SPACE_PATTERN, callee)) {
         report_error(r->diagnostics, callee->span, "a function is declared by 'fn'",
                      "'%s' is a pattern, which only 'match' and 'expect' can use", word);
-    } else if (!diagnostics_full(r->diagnostics)) {
+    } else if (needs_report(r, callee)) {
         Suggestion suggestion = {.word = callee->text,
                                  .best = in_pattern ? NULL : function_alias(callee->text)};
         for (FunctionId function = 0; function < FUNCTION_COUNT && !in_pattern; function++)

@@ -247,6 +247,7 @@ static const char *other_domain_help(Checker *checker, const File *file, const E
 
 void operator_report_unknown(Checker *checker, const File *file, const Expr *name,
                              Suggestion suggestion) {
+    checker->diagnostics->errors_seen++;
     if (diagnostics_full(checker->diagnostics) ||
         diagnostics_has_error_at(checker->diagnostics, name->span))
         return;

@@ -16,6 +16,7 @@ typedef struct Resolver {
     bool in_dims;                 /* Of a test's input: a new capitalised name is a symbol. */
     size_t errors_before;         /* Diagnostics.errors_seen at the start. */
     bool in_expect;
+    bool is_repeat;      /* An instance of a rule after the first, with the same variables. */
     bool anchored;       /* The pattern so far mentions a variable that an earlier clause bound. */
     size_t anchor_count; /* How much of the trail earlier clauses made. */
 } Resolver;

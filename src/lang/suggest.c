@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { LONGEST = 48, EDIT = 4, CASE_CHANGE = 1 };
+enum { LONGEST = 48, MOST_TRIED = 2000, EDIT = 4, CASE_CHANGE = 1 };
 
 static size_t least(size_t a, size_t b) {
     return a < b ? a : b;
@@ -44,6 +44,9 @@ void suggest(Suggestion *suggestion, const char *candidate) {
     size_t allowed = least((word.size > other.size ? word.size : other.size) / 3, 3) * EDIT + 3;
     bool abbreviates =
         word.size >= 5 && other.size > word.size && !memcmp(word.data, other.data, word.size);
+    size_t gap = word.size > other.size ? word.size - other.size : other.size - word.size;
+    if ((gap * EDIT > allowed && !abbreviates) || ++suggestion->tried > MOST_TRIED)
+        return;
     size_t cost = least(distance(word, other), abbreviates ? allowed : SIZE_MAX);
     if (cost <= allowed && (!suggestion->best || cost < suggestion->cost)) {
         suggestion->best = candidate;

@@ -10,6 +10,7 @@ typedef struct Suggestion {
     Bytes word;
     const char *best; /* NULL while no candidate is close. */
     size_t cost;
+    size_t tried;
 } Suggestion;
 
 /* Of equally close candidates, the first stays. */

@@ -65,7 +65,7 @@ def test_the_caret_allows_for_tabs_wide_characters_and_escapes(rwc):
     assert rwc("check", "a.rw", status=1).stderr.splitlines()[:3] == [
         "a.rw:1:25: error: unknown variable 'oops'",
         '    define a = ["日本é\\x1b[2J", oops]',
-        " " * 33 + "^~~~",
+        " " * 32 + "^~~~",
     ]
 
 

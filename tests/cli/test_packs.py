@@ -165,7 +165,7 @@ PAST_LIMITS = {
     "pattern_doubling": (
         chain("pattern p{i}(x) = p{next}(x) + p{next}(x)", 60)
         + "pattern p60(x) = x rule r match p0(x) replace x",
-        "rule 'r'",
+        "'r' is too large",
     ),
 }
 
