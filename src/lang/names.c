@@ -143,6 +143,8 @@ static bool needs_report(const Resolver *r, const Expr *name) {
 }
 
 static const char *unknown_variable_help(Resolver *r, const Expr *name) {
+    if (name->span.start >= 3 && !memcmp(span_text(name->span).data - 3, "// ", 3))
+        return "'//' divides; comments start with '#'";
     if (r->in_dims)
         return "a symbolic dimension starts with a capital, as in float[N, 4]";
     if (is_function(r, name))

@@ -44,6 +44,9 @@ static void run(Parser *p, uint16_t opening, bool skip_tests) {
     TokenList tokens = {0};
     VECTOR_PUSH(context, &tokens, (Token){.kind = opening});
     lex(&p->file->source, skip_tests, p->diagnostics, &tokens);
+    /* So that any token, the end included, has two more to look ahead at. */
+    for (int i = 0; i < 2; i++)
+        VECTOR_PUSH(context, &tokens, (Token){.kind = TOKEN_END});
     free_reserved_words(&tokens);
     p->first = p->next = tokens.items + (opening == TOKEN_END || tokens.items[1].kind == opening);
     if (opening == TOKEN_MATCH) {

@@ -205,6 +205,17 @@ TEST(skipping_tests_loses_no_rule_or_doc) {
     }
 }
 
+/* Each cut leaves the text ending in another state of the parser. */
+TEST(a_file_may_end_anywhere) {
+    static const char text[] =
+        "fn f(a) = [a for a in a if a] rule r match Relu(const x?) replace x";
+    size_t refused = 0;
+    for (size_t size = 0; size < sizeof text; size++)
+        refused += load_unchecked(context, (Bytes){text, size}, true)->diagnostics.error_count > 0;
+    /* All but nothing, the whole, and the `fn` with and without the space after it. */
+    ck_assert_uint_eq(refused, sizeof text - 4);
+}
+
 TEST(a_query_sees_the_requested_packs) {
     Program *program = load(context, "pattern twice(x) = x + x");
     const Decl *query = program_add_query(program, bytes_of("twice(y) where rank(y) == 2"));
