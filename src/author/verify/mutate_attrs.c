@@ -68,8 +68,16 @@ static int input_rank(const Mutator *mutator, const Step *step) {
     return has_input ? item_at(mutator, step->inputs[0])->shape.rank : 0;
 }
 
+/* Often one that some step already has, in either spelling. */
 static int64_t pick_axis(Mutator *mutator, int rank) {
-    return random_between(&mutator->random, -rank, rank);
+    const Step *other = pick_step(mutator);
+    Integers axes;
+    bool has_axes = step_read_integers(mutator->sketch, other, "axes", &axes) ||
+                    step_read_integers(mutator->sketch, other, "axis", &axes);
+    if (!has_axes || axes.count == 0 || one_in(mutator, 2))
+        return random_between(&mutator->random, -rank, rank);
+    int64_t axis = axes.items[pick_below(mutator, (size_t)axes.count)];
+    return one_in(mutator, 3) ? axis : axis + (axis < 0 ? rank : -rank);
 }
 
 static int64_t vary_integer(Mutator *mutator, const Step *step, const AttrSpec *spec,
@@ -292,6 +300,25 @@ static bool vary_list(Mutator *mutator, const Step *step, const char *name, Inte
     return true;
 }
 
+static Integers inverse_of(const Integers *perm) {
+    Integers inverse = *perm;
+    for (int i = 0; i < perm->count; i++)
+        if (perm->items[i] >= 0 && perm->items[i] < perm->count)
+            inverse.items[perm->items[i]] = i;
+    return inverse;
+}
+
+static void replace_everywhere(Mutator *mutator, const char *name, const Integers *from,
+                               const Integers *to) {
+    for (size_t i = 0; i < mutator->sketch->steps.count; i++) {
+        Step *step = &mutator->sketch->steps.items[i];
+        Integers list;
+        if (step_read_integers(mutator->sketch, step, name, &list) && list.count == from->count &&
+            memcmp(list.items, from->items, (size_t)list.count * sizeof(int64_t)) == 0)
+            step_write_integers(mutator, step, name, to);
+    }
+}
+
 bool mutate_integers(Mutator *mutator) {
     Sketch *sketch = mutator->sketch;
     Step *step = pick_step(mutator);
@@ -299,20 +326,21 @@ bool mutate_integers(Mutator *mutator) {
     Integers list;
     if (!name)
         return false;
+    if (one_in(mutator, 3) && step_read_integers(sketch, step, "axes", &list))
+        name = "axes"; /* More rules go wrong over these than over any other list. */
     if (!step_read_integers(sketch, step, name, &list))
         list = implied_list(mutator, step, name);
     const Integers old = list;
     if (!vary_list(mutator, step, name, &list))
         return false;
-    bool everywhere = one_in(mutator, 3);
-    for (size_t i = 0; i < sketch->steps.count; i++) {
-        Step *other = &sketch->steps.items[i];
-        Integers theirs;
-        if (other == step ||
-            (everywhere && step_read_integers(sketch, other, name, &theirs) &&
-             theirs.count == old.count && !memcmp(theirs.items, old.items, sizeof old.items)))
-            step_write_integers(mutator, other, name, &list);
+    if (name_in(name, " perm ") && one_in(mutator, 3)) {
+        Integers undid = inverse_of(&old);
+        Integers undoes = inverse_of(&list);
+        replace_everywhere(mutator, name, &undid, &undoes);
+    } else if (one_in(mutator, 3)) {
+        replace_everywhere(mutator, name, &old, &list);
     }
+    step_write_integers(mutator, step, name, &list);
     if (name_in(name, " steps ") && !one_in(mutator, 4))
         reverse_bounds(mutator, step, &list);
     return true;
