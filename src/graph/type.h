@@ -28,6 +28,7 @@ typedef struct Type {
     const Dim *contents;
     const struct Type *element;           /* Of a sequence or an optional. May be NULL. */
     const struct SequenceFacts *sequence; /* A sequence's length and items, or NULL. */
+    bool has_negative; /* A file spelled one of its unknown dimensions as a negative number. */
 } Type;
 
 typedef struct SequenceFacts {

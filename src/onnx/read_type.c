@@ -3,12 +3,13 @@
 
 #include <limits.h>
 
-static Dim read_dim(Reader *reader, Bytes message, const Value *input) {
+static Dim read_dim(Reader *reader, Type *type, Bytes message, const Value *input) {
     int64_t number = -1;
     Bytes param = {0};
     for (Field field; reader_next(reader, &message, &field);) {
         if (field.tag == PB_DIM_VALUE || field.tag == PB_DIM_PARAM) {
             number = field.tag == PB_DIM_VALUE ? (int64_t)field.number : -1;
+            type->has_negative |= field.tag == PB_DIM_VALUE && number < 0;
             param = field.tag == PB_DIM_PARAM ? field.bytes : (Bytes){0};
         } else {
             reader_pass(reader, &onnx__tensor_shape_proto__dimension__descriptor, &field);
@@ -36,7 +37,7 @@ static void read_dims(Reader *reader, Type *type, Bytes message, const Value *in
     type->has_rank = true;
     while (wire_next(&message, &field))
         if (field.tag == PB_SHAPE_DIM)
-            *dims++ = read_dim(reader, field.bytes, input);
+            *dims++ = read_dim(reader, type, field.bytes, input);
 }
 
 static void read_tensor_type(Reader *reader, Type *type, Bytes message, const Value *input) {

@@ -20,9 +20,40 @@ Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options) 
     return run;
 }
 
+/* Whether onnx.checker would find the declared shape at odds with the one that it infers. It takes
+ * a negative dimension for a number. */
+static bool is_misdeclared(const Value *value) {
+    const Type *declared = value->declared;
+    const Type *type = &value->type;
+    if (!declared || value->is_input || !declared->has_rank || !type->has_rank ||
+        declared->dtype != type->dtype)
+        return false;
+    if (type_conflicts(value->graph->model->dims, declared, type))
+        return true;
+    for (int i = 0; declared->has_negative && i < type->rank; i++)
+        if (!dim_is_number(declared->dims[i]) && dim_is_number(type->dims[i]))
+            return true;
+    return false;
+}
+
+/* A wrong declaration passes while the shape is hard to infer, and rewriting makes it easy. */
+static void correct_declarations(Model *model) {
+    GraphList graphs = {0};
+    ValueList values = {0};
+    graph_list_nested(model->graph, &graphs);
+    for (size_t i = 0; i < graphs.count; i++)
+        graph_list_values(graphs.items[i], &values);
+    for (size_t i = 0; i < values.count; i++)
+        values.items[i]->retyped |= is_misdeclared(values.items[i]);
+    VECTOR_FREE(model->context, &values);
+    VECTOR_FREE(model->context, &graphs);
+}
+
 void run_finish(Run *run) {
-    if (run->changed)
+    if (run->changed) {
         model_settle_names(run->model);
+        correct_declarations(run->model);
+    }
     vm_refresh(run->vm);
     vm_release_staged(run->vm);
     arena_free(&run->scratch);

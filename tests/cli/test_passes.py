@@ -70,6 +70,14 @@ def test_a_fault_in_a_branch_stays_a_run_time_one(rwc):
     assert count_ops(rwc.apply(model, rules=FOLD))["Abs"] == 1
 
 
+@pytest.mark.parametrize("declared", ["3,-1", "1,1,6"])
+def test_a_wrong_declaration_that_folding_exposes_is_corrected(rwc, declared):
+    model = f"""g (float[6] x) => (float[{declared}] y) <int64[2] k = {{-3, -2}}> {{
+        n = Neg(k) y = Reshape(x, n) }}"""
+    shape = rwc.apply(model, rules=FOLD).graph.output[0].type.tensor_type.shape
+    assert [d.dim_value for d in shape.dim] == [3, 2]
+
+
 def test_the_fold_limit_is_measured_against_what_dies(rwc):
     model = with_weights(
         "g (float[1,256] x) => (float[1,256] y) { t = Transpose(w) y = MatMul(x, t) }",
