@@ -70,7 +70,8 @@ const char *dtype_name(DType dtype) {
 
 DType dtype_named(Bytes name) {
     for (int code = DTYPE_FLOAT; code < DTYPE_COUNT; code++)
-        if (bytes_is(name, facts[code].name))
+        if (name.size > 0 && name.data[0] == facts[code].name[0] &&
+            bytes_is(name, facts[code].name))
             return (DType)code;
     return DTYPE_UNKNOWN;
 }

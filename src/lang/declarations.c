@@ -58,7 +58,14 @@ static const char *read_doc(Parser *p, const Token *keyword) {
     bool at_top = keyword == p->first;
     uint32_t start = at_top ? 0 : keyword[-1].end;
     Bytes gap = {p->file->source.text.data + start, keyword->start - start};
-    if (!at_top)
+    /* Start at the first comment: the gap may hold whole tests that were skipped. */
+    const char *mark = memchr(gap.data, '#', gap.size);
+    if (!mark)
+        return "";
+    const char *line_end = memrchr(gap.data, '\n', (size_t)(mark - gap.data));
+    if (line_end)
+        gap = (Bytes){line_end + 1, gap.size - (size_t)(line_end + 1 - gap.data)};
+    else if (!at_top)
         take_line(&gap);
     Bytes block = {0};
     for (bool open = false; gap.size > 0;) {
@@ -152,12 +159,12 @@ static void note_option(Parser *p, const Token *keyword) {
 
 static Phase read_phase(Parser *p, const Expr *name) {
     static const char *const phases[] = {"prepare", "simplify", "fuse", "finish"};
-    Suggestion suggestion = {.word = name->text};
-    for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         if (bytes_is(name->text, phases[phase]))
             return phase;
+    Suggestion suggestion = {.word = name->text};
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
         suggest(&suggestion, phases[phase]);
-    }
     report_error(
         p->diagnostics, name->span,
         suggestion_help(p->arena, &suggestion, "the phases are prepare, simplify, fuse and finish"),

@@ -139,7 +139,7 @@ static const char *read_folder(Arena *arena, const char *path, Paths *paths) {
     handle->folder = opendir(path);
     const char *failure = handle->folder ? NULL : system_failure(arena, path);
     const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
-    while (!failure) {
+    while (handle->folder) {
         errno = 0;
         const struct dirent *entry = readdir(handle->folder);
         if (!entry) {

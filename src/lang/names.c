@@ -117,7 +117,8 @@ static const char capitals_help[] =
 
 static bool find_function(Expr *name) {
     for (FunctionId function = 0; function < FUNCTION_COUNT; function++) {
-        if (!strcmp(name->text.data, function_name(function))) {
+        const char *known = function_name(function);
+        if (name->text.data[0] == known[0] && !strcmp(name->text.data, known)) {
             name->kind = EXPR_BUILTIN;
             name->function = function;
             return true;
@@ -220,7 +221,7 @@ void resolve_pattern_name(Resolver *r, Expr *name) {
     } else if (!variable && is_capitalised(name->text)) {
         if (!resolve_symbol(r, name))
             resolve_operator(r, name, capitals_help);
-    } else if (!variable && dtype_alias(name->text) && strpbrk(name->text.data, "123468")) {
+    } else if (!variable && strpbrk(name->text.data, "123468") && dtype_alias(name->text)) {
         /* As a variable, `float32` would match every type. `half` is a fair name for one. */
         report_error(r->diagnostics, name->span,
                      arena_printf(r->checker->arena, "did you mean '%s'?", dtype_alias(name->text)),

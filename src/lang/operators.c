@@ -21,13 +21,12 @@ static AttrSpec attr_spec(Checker *checker, const OpParam *param) {
                     param->type->kind != EXPR_OPTIONAL,
         .holds_dtype = bytes_is(type->text, "dtype"),
     };
-    Suggestion suggestion = {.word = type->text};
-    for (size_t i = 0; i < COUNT_OF(attr_types); i++) {
+    for (size_t i = 0; i < COUNT_OF(attr_types) && spec.kind == ATTR_UNDEFINED; i++)
         if (bytes_is(type->text, attr_types[i].name))
             spec.kind = attr_types[i].kind;
-        else
-            suggest(&suggestion, attr_types[i].name);
-    }
+    Suggestion suggestion = {.word = type->text};
+    for (size_t i = 0; i < COUNT_OF(attr_types) && spec.kind == ATTR_UNDEFINED; i++)
+        suggest(&suggestion, attr_types[i].name);
     if (spec.kind == ATTR_UNDEFINED)
         report_error(checker->diagnostics, type->span,
                      suggestion_help(checker->arena, &suggestion,
