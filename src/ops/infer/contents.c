@@ -144,6 +144,11 @@ Dim fit_to_dtype(Dim element, DType dtype) {
         if (coefficient > MAX_COEFFICIENT || coefficient < -MAX_COEFFICIENT)
             return dim_unknown();
     }
+    /* TensorFlow's exports hold every shape in int32, and can't run with a longer axis. */
+    const DimTerm *term =
+        element.expr && element.expr->term_count == 1 ? element.expr->terms : NULL;
+    if (dtype == DTYPE_INT32 && term && term->coefficient == 1 && term->factor_count == 1)
+        return element;
     int64_t low;
     int64_t high;
     dtype_integer_range(dtype, &low, &high);
