@@ -1,5 +1,6 @@
 /* The checks between a rule that has matched and a graph that changes. */
 #include "rewrite/builder.h"
+#include "rewrite/faults.h"
 #include "rewrite/once.h"
 #include "rewrite/plan.h"
 
@@ -122,6 +123,19 @@ static bool changes_something(Plan *plan) {
     return plan_decline(plan, "the replacement equals what it replaces");
 }
 
+static bool keeps_loading(Plan *plan) {
+    for (size_t i = 0; i < plan->changes.count; i++) {
+        const Replacement *change = &plan->changes.items[i];
+        if (change->to->constant && !change->from->constant &&
+            constant_exposes_fault(plan->run, change->from, change->to->constant))
+            return plan_decline(
+                plan,
+                "a user of %s can't run on that constant, and a runtime would refuse to load it",
+                plan_name(plan, change->from->name));
+    }
+    return true;
+}
+
 static bool meets_preconditions(Plan *plan) {
     for (size_t i = 0; i < plan->parameters.count; i++)
         if (!plan_allows_parameter(plan, plan->parameters.items[i]))
@@ -194,7 +208,8 @@ static Verdict judge(Plan *plan) {
         return VERDICT_DECLINE;
     if (!changes_something(plan))
         return VERDICT_STOP;
-    return meets_preconditions(plan) && plan_order(plan) && lower_all(plan) && check_types(plan)
+    return keeps_loading(plan) && meets_preconditions(plan) && plan_order(plan) &&
+                   lower_all(plan) && check_types(plan)
                ? VERDICT_ACCEPT
                : VERDICT_DECLINE;
 }

@@ -3,6 +3,7 @@
 #include "graph/edit.h"
 #include "ops/eval.h"
 #include "ops/infer.h"
+#include "rewrite/faults.h"
 #include "rewrite/passes/common.h"
 
 /* A constant larger than this is a weight. A model has many, so a fold that copies or widens one
@@ -11,8 +12,6 @@
 #define WIDENING_PARTS 16
 /* The most nodes that are checked for dividing one weight among themselves. */
 #define MAX_SHARERS 16
-/* Looking into a wider user once for each of its inputs would take quadratic time. */
-#define MAX_CHECKED_INPUTS 16
 #define BASE_STEPS ((uint64_t)1 << 28)
 #define STEPS_PER_BYTE 16
 
@@ -131,48 +130,11 @@ static bool has_inferred_contents(const Node *node) {
     return true;
 }
 
-static bool has_integer_zero(const Tensor *tensor) {
-    for (size_t i = 0; dtype_is_integer(tensor->dtype) && i < tensor->count; i++)
-        if (tensor_int(tensor, i) == 0)
-            return true;
-    return false;
-}
-
-/* Whether a node provably can't run once it reads `contents` in the place of `value`. */
-static bool fails_with(Run *run, const Node *user, const Value *value, Tensor *contents) {
-    if ((user->op == OP_Div || user->op == OP_Mod) && node_input(user, 1) == value)
-        return has_integer_zero(contents);
-    bool may_be_skipped = user->graph->owner && op_is_standard(user->op);
-    if (!may_be_skipped || user->input_count > MAX_CHECKED_INPUTS || node_has_subgraphs(user))
-        return false;
-    const Node *view = ops_view(run->ops, user);
-    if (!view)
-        return false;
-    Arena *scratch = &run->scratch;
-    Node *trial = staged_copy(scratch, view);
-    for (size_t i = 0; i < view->input_count; i++)
-        if (node_input(view, i) == value)
-            staged_set_input(trial, i, staged_constant(scratch, user->graph, contents));
-    return !infer_staged(run->ops, scratch, trial);
-}
-
-/* A runtime checks constant inputs as it loads a model, also those of a branch that never runs. A
- * fault that shows only at run time must stay that way. */
-static bool exposes_fault(Run *run, const Value *value, Tensor *contents) {
-    bool fails = false;
-    ArenaMark mark = arena_mark(&run->scratch);
-    for (const Use *use = value->uses; use && !fails; use = use->next) {
-        fails = fails_with(run, use->node, value, contents);
-        arena_rewind(&run->scratch, mark);
-    }
-    return fails;
-}
-
 static bool replace_by_constants(Run *run, const Decl *builtin, Node *node, Tensor **results) {
     for (size_t i = 0; i < node->output_count; i++)
         if (is_wanted(node, i) &&
             (!results[i] || !graph_takes_constant(node->graph, results[i]->dtype) ||
-             exposes_fault(run, node->outputs[i], results[i])))
+             constant_exposes_fault(run, node->outputs[i], results[i])))
             return false;
     Value **constants = NEW_ARRAY(&run->scratch, Value *, node->output_count);
     for (size_t i = 0; i < node->output_count; i++)
