@@ -58,6 +58,8 @@ static double make_integer(const Sketch *sketch, DType dtype, Style style, Rando
     case STYLE_TIES:
         return (double)random_between(random, 0, 1);
     case STYLE_EDGES:
+        if (dtype_bits(dtype) <= 16 && random_between(random, 0, 2) == 0)
+            return either(random, (double)low, (double)high);
         return from_constants(sketch, random, 1);
     case STYLE_LARGE:
         return (double)random_between(random, low < 0 ? -300 : 0, 300);

@@ -271,6 +271,22 @@ static void reverse_bounds(Mutator *mutator, Step *step, const Integers *steps) 
     step_write_integers(mutator, step, "ends", &ends);
 }
 
+/* Moves the end of a slice as far as its start has moved, so that its shape stays. */
+static void follow_starts(Mutator *mutator, Step *step, const Integers *from, const Integers *to) {
+    const int64_t largest = 1 << 20;
+    Integers ends;
+    if (!step_read_integers(mutator->sketch, step, "ends", &ends))
+        return;
+    for (int i = 0; i < ends.count; i++) {
+        const int64_t terms[] = {ends.items[i], from->items[i], to->items[i]};
+        bool small = true;
+        for (size_t j = 0; j < COUNT_OF(terms); j++)
+            small &= terms[j] > -largest && terms[j] < largest;
+        ends.items[i] += small ? to->items[i] - from->items[i] : 0;
+    }
+    step_write_integers(mutator, step, "ends", &ends);
+}
+
 static const char *pick_list(Mutator *mutator, const Signature *signature) {
     const char *name = NULL;
     size_t seen = 0;
@@ -341,6 +357,8 @@ bool mutate_integers(Mutator *mutator) {
         replace_everywhere(mutator, name, &old, &list);
     }
     step_write_integers(mutator, step, name, &list);
+    if (name_in(name, " starts ") && one_in(mutator, 2))
+        follow_starts(mutator, step, &old, &list);
     if (name_in(name, " steps ") && !one_in(mutator, 4))
         reverse_bounds(mutator, step, &list);
     return true;

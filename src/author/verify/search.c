@@ -26,7 +26,7 @@ static const Mutation mutations[] = {
     mutate_one_size,  mutate_operands,        mutate_integers,        mutate_constant_pair,
     mutate_opset,     mutate_users,           mutate_declaration,     mutate_broadcast,
     mutate_constness, mutate_drop_attribute,  mutate_open_sizes,      mutate_square,
-    mutate_remove,    mutate_open_everything,
+    mutate_remove,    mutate_open_everything, mutate_dtype,
 };
 
 static int64_t count_elements(const Sketch *sketch) {
@@ -206,7 +206,7 @@ void search_add_seed(Search *search, Sketch *sketch, bool as_written) {
 
 static const Sketch *pick_base(Search *search, bool piling) {
     Mutator *mutator = &search->mutator;
-    const SketchList *list = piling ? &search->agreed : &search->firing;
+    const SketchList *list = piling && !one_in(mutator, 4) ? &search->agreed : &search->firing;
     if (list->count == 0 || one_in(mutator, 4))
         list = &search->seeds;
     return list->items[pick_below(mutator, list->count)];
@@ -226,8 +226,13 @@ void search_run(Search *search) {
         Outcome outcome = OUTCOME_INVALID;
         for (int i = 0; i < ATTEMPTS_PER_TURN && outcome < OUTCOME_CANNOT_RUN; i++, attempts++) {
             Mutation second = piling && one_in(mutator, 3) ? PICK(mutator, mutations) : NULL;
-            attempt(search, pick_base(search, piling), mutations[turn % COUNT_OF(mutations)],
-                    second, &outcome);
+            Mutation first = mutations[turn % COUNT_OF(mutations)];
+            const Sketch *variant =
+                attempt(search, pick_base(search, piling), first, second, &outcome);
+            /* It may be a case of the rule that has no test, and deserves as much as one that has.
+             */
+            if (outcome == OUTCOME_AGREED && first == mutate_operator && !piling)
+                VECTOR_PUSH(search->court.arena->context, &search->firing, variant);
         }
     }
 }
