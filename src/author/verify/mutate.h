@@ -22,6 +22,9 @@ typedef struct Mutator {
     Random random;
     const Vocabulary *vocabulary;
     Sketch *sketch; /* Changed in place. */
+    /* When set, the choice that mutate_dtype or mutate_operator must make, everywhere. */
+    DType wanted_dtype;
+    const Signature *wanted_operator;
 } Mutator;
 
 typedef bool (*Mutation)(Mutator *mutator);

@@ -214,6 +214,7 @@ bool mutate_operator(Mutator *mutator) {
         return false;
     const Signature *to =
         vocabulary->operators.items[pick_below(mutator, vocabulary->operators.count)];
+    to = mutator->wanted_operator ? mutator->wanted_operator : to;
     const Signature *from = step->signature;
     if (one_in(mutator, 4))
         return insert_before(mutator, (size_t)(step - sketch->steps.items), to);

@@ -168,10 +168,10 @@ bool mutate_dtype(Mutator *mutator) {
     if (chosen == NO_ITEM)
         return false;
     DType from = item_at(mutator, chosen)->dtype;
-    DType to = pick_dtype(mutator);
+    DType to = mutator->wanted_dtype ? mutator->wanted_dtype : pick_dtype(mutator);
     if (from == to || from == DTYPE_STRING)
         return false;
-    bool everywhere = !one_in(mutator, 4);
+    bool everywhere = mutator->wanted_dtype || !one_in(mutator, 4);
     for (int i = 0; i < (int)sketch->items.count; i++) {
         Item *item = item_at(mutator, i);
         if (item->dtype != from || !item_is_data(sketch, i) ||

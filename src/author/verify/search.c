@@ -5,16 +5,10 @@
  * test. Later they are piled on variants that are known to fire. */
 #include "author/verify/search.h"
 
-#include "author/tests.h"
-
-#include <math.h>
-
 #define ATTEMPTS_PER_TURN 24
 #define ATTEMPTS_PER_VARIANT 16
 #define REPAIR_ATTEMPTS 8
 #define SEED_ATTEMPTS 300
-#define SHRINK_ATTEMPTS 4000
-#define SHRINK_TRIALS 300
 /* A variant of this many elements costs about as much again as a small one. */
 #define ELEMENTS_PER_UNIT 4096
 
@@ -36,7 +30,7 @@ static int64_t count_elements(const Sketch *sketch) {
     return count;
 }
 
-static bool has_empty_data(const Sketch *sketch) {
+bool sketch_has_empty_data(const Sketch *sketch) {
     for (int i = 0; i < (int)sketch->items.count; i++)
         if (shape_size(&sketch->items.items[i].shape) == 0 &&
             (item_is_data(sketch, i) || !item_is_leaf(&sketch->items.items[i])))
@@ -49,7 +43,7 @@ static bool breaks_assumption(const Sketch *sketch) {
     for (size_t i = 0; i < sketch->steps.count; i++) {
         const Step *step = &sketch->steps.items[i];
         if (step->signature->op == OP_Reshape && !sketch->items.items[step->inputs[1]].contents)
-            return has_empty_data(sketch);
+            return sketch_has_empty_data(sketch);
     }
     return false;
 }
@@ -107,8 +101,11 @@ static bool is_new(Search *search, const Sketch *sketch) {
     return true;
 }
 
-/* NULL unless it gives a valid variant that has not been tried. */
-static Sketch *vary(Search *search, const Sketch *base, Mutation first, Mutation second) {
+Mutation search_pick_mutation(Search *search) {
+    return PICK(&search->mutator, mutations);
+}
+
+Sketch *search_vary(Search *search, const Sketch *base, Mutation first, Mutation second) {
     Mutator *mutator = &search->mutator;
     mutator->sketch = sketch_copy(mutator->arena, base);
     if (!first(mutator) || (second && !second(mutator)))
@@ -122,7 +119,7 @@ static Sketch *vary(Search *search, const Sketch *base, Mutation first, Mutation
                                                                             : NULL;
 }
 
-static void keep_counterexample(Search *search, const Sketch *sketch, Outcome outcome) {
+void search_keep(Search *search, const Sketch *sketch, Outcome outcome) {
     search->counterexample = sketch;
     search->outcome = outcome;
     search->reason = arena_strdup(search->court.arena, text_string(&search->court.reason));
@@ -134,12 +131,12 @@ static Outcome try_variant(Search *search, const Sketch *sketch, bool as_written
     search->ran += outcome >= OUTCOME_AGREED;
     if (outcome >= OUTCOME_CANNOT_RUN)
         search->spent += 1 + (size_t)(count_elements(sketch) / ELEMENTS_PER_UNIT);
-    if (outcome == OUTCOME_AGREED && !as_written && !has_empty_data(sketch))
+    if (outcome == OUTCOME_AGREED && !as_written && !sketch_has_empty_data(sketch))
         VECTOR_PUSH(search->court.arena->context, &search->agreed, sketch);
     if (outcome == OUTCOME_CANNOT_RUN && !search->obstacle)
         search->obstacle = arena_strdup(search->court.arena, text_string(&search->court.reason));
     if (outcome_refutes(outcome)) {
-        keep_counterexample(search, sketch, outcome);
+        search_keep(search, sketch, outcome);
         search->as_written = as_written;
     }
     return outcome;
@@ -149,7 +146,7 @@ static Outcome try_variant(Search *search, const Sketch *sketch, bool as_written
 static const Sketch *attempt(Search *search, const Sketch *base, Mutation first, Mutation second,
                              Outcome *outcome) {
     ArenaMark mark = arena_mark(search->court.arena);
-    const Sketch *sketch = vary(search, base, first, second);
+    const Sketch *sketch = search_vary(search, base, first, second);
     *outcome = sketch ? try_variant(search, sketch, false) : OUTCOME_INVALID;
     if (*outcome >= OUTCOME_CANNOT_RUN)
         return sketch;
@@ -172,7 +169,7 @@ static const Sketch *find_sizes(Search *search, const Sketch *seed, Outcome *out
     for (int i = 0; i < SEED_ATTEMPTS; i++) {
         mutator->sketch = sketch_copy(mutator->arena, seed);
         if (!mutate_open_sizes(mutator) || !is_new(search, mutator->sketch) ||
-            !make_valid(search, 0) || has_empty_data(mutator->sketch))
+            !make_valid(search, 0) || sketch_has_empty_data(mutator->sketch))
             continue;
         *outcome = try_variant(search, mutator->sketch, false);
         if (*outcome != OUTCOME_INVALID && *outcome != OUTCOME_CANNOT_RUN)
@@ -212,12 +209,73 @@ static const Sketch *pick_base(Search *search, bool piling) {
     return list->items[pick_below(mutator, list->count)];
 }
 
+static uint64_t hash_operators(const Sketch *sketch) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < sketch->steps.count; i++)
+        hash = hash_mix(hash, sketch->steps.items[i].signature->op);
+    return hash;
+}
+
+/* Whether no earlier starting point has the same operators. */
+static bool is_first_of_its_kind(const SketchList *list, size_t index) {
+    for (size_t i = 0; i < index; i++)
+        if (hash_operators(list->items[i]) == hash_operators(list->items[index]))
+            return false;
+    return true;
+}
+
+/* A variant with another operator may be a case of the rule that has no test. It then deserves as
+ * much attention as one that has. */
+static void sweep_operators(Search *search, size_t budget) {
+    Mutator *mutator = &search->mutator;
+    const Vocabulary *vocabulary = mutator->vocabulary;
+    for (size_t i = 0; i < vocabulary->operators.count && search->spent < budget; i++) {
+        mutator->wanted_operator = vocabulary->operators.items[i];
+        for (int j = 0; j < REPAIR_ATTEMPTS && !search->counterexample; j++) {
+            Outcome outcome = OUTCOME_INVALID;
+            const Sketch *base = search->seeds.items[pick_below(mutator, search->seeds.count)];
+            const Sketch *variant = attempt(search, base, mutate_operator, NULL, &outcome);
+            if (outcome != OUTCOME_AGREED)
+                continue;
+            VECTOR_PUSH(search->court.arena->context, &search->firing, variant);
+            if (is_first_of_its_kind(&search->firing, search->firing.count - 1))
+                break;
+            search->firing.count--;
+        }
+    }
+    mutator->wanted_operator = NULL;
+}
+
+/* Kernels exist for some types only, with no pattern to it, so none is left to chance. */
+static void sweep_dtypes(Search *search, size_t budget) {
+    static const DType dtypes[] = {DTYPE_FLOAT16, DTYPE_DOUBLE, DTYPE_INT64,  DTYPE_INT8,
+                                   DTYPE_UINT8,   DTYPE_INT32,  DTYPE_BOOL,   DTYPE_FLOAT,
+                                   DTYPE_INT16,   DTYPE_UINT16, DTYPE_UINT32, DTYPE_UINT64,
+                                   DTYPE_BFLOAT16};
+    for (size_t i = 0; i < COUNT_OF(dtypes); i++) {
+        search->mutator.wanted_dtype = dtypes[i];
+        for (size_t j = 0; j < search->firing.count && search->spent < budget; j++) {
+            Outcome outcome = OUTCOME_INVALID;
+            bool wanted = is_first_of_its_kind(&search->firing, j);
+            for (int k = 0;
+                 wanted && k < 3 && outcome < OUTCOME_CANNOT_RUN && !search->counterexample; k++)
+                attempt(search, search->firing.items[j], mutate_dtype, NULL, &outcome);
+        }
+    }
+    search->mutator.wanted_dtype = DTYPE_UNKNOWN;
+}
+
 void search_run(Search *search) {
     Mutator *mutator = &search->mutator;
     size_t budget = search->court.options->variants;
     size_t attempts = 0;
+    if (search->seeds.count == 0)
+        return;
     search->spent = 0;
-    for (size_t turn = 0; search->seeds.count > 0 && !search->counterexample; turn++) {
+    sweep_operators(search, budget / 8);
+    sweep_dtypes(search, budget / 3);
+    search->spent = 0;
+    for (size_t turn = 0; !search->counterexample; turn++) {
         size_t progress = attempts / ATTEMPTS_PER_VARIANT;
         progress = search->spent > progress ? search->spent : progress;
         if (progress >= budget)
@@ -225,77 +283,9 @@ void search_run(Search *search) {
         bool piling = progress >= budget * 2 / 5;
         Outcome outcome = OUTCOME_INVALID;
         for (int i = 0; i < ATTEMPTS_PER_TURN && outcome < OUTCOME_CANNOT_RUN; i++, attempts++) {
-            Mutation second = piling && one_in(mutator, 3) ? PICK(mutator, mutations) : NULL;
+            Mutation second = piling && one_in(mutator, 3) ? search_pick_mutation(search) : NULL;
             Mutation first = mutations[turn % COUNT_OF(mutations)];
-            const Sketch *variant =
-                attempt(search, pick_base(search, piling), first, second, &outcome);
-            /* It may be a case of the rule that has no test, and deserves as much as one that has.
-             */
-            if (outcome == OUTCOME_AGREED && first == mutate_operator && !piling)
-                VECTOR_PUSH(search->court.arena->context, &search->firing, variant);
+            attempt(search, pick_base(search, piling), first, second, &outcome);
         }
-    }
-}
-
-static double leaf_complexity(const Item *item) {
-    bool usual_type = item->dtype == DTYPE_FLOAT || item->dtype == DTYPE_INT64;
-    double complexity = 4 + 2 * item->shape.rank + 4 * (item->dtype != DTYPE_FLOAT) +
-                        4 * !usual_type + 8 * item->hides_rank +
-                        2 * sqrt((double)shape_size(&item->shape));
-    for (int axis = 0; axis < item->shape.rank; axis++)
-        complexity += 4 * (item->shape.declared[axis] != DECLARED_SIZE);
-    if (!item->contents || item->dtype == DTYPE_STRING)
-        return complexity;
-    complexity += 2 + 8 * (item->role != ROLE_CONSTANT) + !tensor_is_uniform(item->contents);
-    for (size_t i = 0; i < item->contents->count; i++) {
-        double number = fabs(tensor_float(item->contents, i));
-        bool is_short = fabs(number * 10 - round(number * 10)) < 1e-4;
-        complexity += 0.25 * ((number != floor(number)) + 2 * !is_short + (number > 9));
-    }
-    return complexity;
-}
-
-/* One leaf in two roles is shorter, but hides which of them matters. */
-static int count_rereadings(const Sketch *sketch, int index) {
-    int uses = 0;
-    for (size_t i = 0; i < sketch->steps.count; i++)
-        for (int j = 0; j < sketch->steps.items[i].input_count; j++)
-            uses += sketch->steps.items[i].inputs[j] == index;
-    return uses > 0 ? uses - 1 : 0;
-}
-
-/* Roughly, how hard the case is to read. */
-static double complexity_of(const Sketch *sketch) {
-    const Decl *test = sketch->test;
-    int64_t usual_opset = test->test.opsets.count ? test->test.opsets.items[0] : TEST_DEFAULT_OPSET;
-    double complexity = 16.0 * (double)sketch->outputs.count + 100 * has_empty_data(sketch) +
-                        4 * (sketch->opset != usual_opset);
-    for (size_t i = 0; i < sketch->steps.count; i++)
-        complexity += 32 + 4 * sketch->steps.items[i].attr_count;
-    for (size_t i = 0; i < sketch->items.count; i++)
-        if (item_is_leaf(&sketch->items.items[i]))
-            complexity +=
-                leaf_complexity(&sketch->items.items[i]) + 24 * count_rereadings(sketch, (int)i);
-    return complexity;
-}
-
-void search_shrink(Search *search) {
-    Mutator *mutator = &search->mutator;
-    Arena *arena = search->court.arena;
-    table_free(arena->context, &search->seen);
-    for (int i = 0, trials = 0; i < SHRINK_ATTEMPTS && trials < SHRINK_TRIALS; i++) {
-        if (search->as_written || runtime_timed_out(search->court.runtime))
-            return;
-        ArenaMark mark = arena_mark(arena);
-        Mutation mutation = one_in(mutator, 8) ? mutate_round_constant : PICK(mutator, mutations);
-        const Sketch *sketch = vary(search, search->counterexample, mutation, NULL);
-        Outcome outcome = OUTCOME_INVALID;
-        if (sketch && complexity_of(sketch) < complexity_of(search->counterexample))
-            outcome = trial_run(&search->court, sketch, false);
-        trials += outcome >= OUTCOME_CANNOT_RUN;
-        if (outcome == search->outcome)
-            keep_counterexample(search, sketch, outcome);
-        else
-            arena_rewind(arena, mark);
     }
 }

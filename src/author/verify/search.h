@@ -34,4 +34,13 @@ void search_run(Search *search);
 /* Replaces the counterexample by the simplest that fails in the same way. */
 void search_shrink(Search *search);
 
+/* What searching and shrinking share. */
+
+Mutation search_pick_mutation(Search *search);
+/* NULL unless that gives a valid variant that has not been tried. `second` may be NULL. */
+Sketch *search_vary(Search *search, const Sketch *base, Mutation first, Mutation second);
+/* Makes it the counterexample, for the reason of the latest trial. */
+void search_keep(Search *search, const Sketch *sketch, Outcome outcome);
+bool sketch_has_empty_data(const Sketch *sketch);
+
 #endif
