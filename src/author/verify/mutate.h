@@ -33,6 +33,7 @@ typedef bool (*Mutation)(Mutator *mutator);
 bool mutate_size_everywhere(Mutator *mutator);
 bool mutate_one_size(Mutator *mutator);
 bool mutate_square(Mutator *mutator);
+bool mutate_unit_sizes(Mutator *mutator);
 bool mutate_rank_everywhere(Mutator *mutator);
 bool mutate_one_rank(Mutator *mutator);
 bool mutate_broadcast(Mutator *mutator);

@@ -113,6 +113,11 @@ bool mutate_square(Mutator *mutator) {
     return resizing.to > 1 && resize(mutator, &resizing, true);
 }
 
+/* Where all sizes are 1, any larger operand broadcasts the rest. */
+bool mutate_unit_sizes(Mutator *mutator) {
+    return resize(mutator, &(Resizing){.from = -1, .to = 1}, true);
+}
+
 bool mutate_one_size(Mutator *mutator) {
     int index = pick_item(mutator, is_data_with_axes);
     if (index == NO_ITEM)
@@ -315,6 +320,11 @@ bool mutate_declaration(Mutator *mutator) {
 /* The engine declines what it can prove invalid, and now it can prove little. */
 bool mutate_open_everything(Mutator *mutator) {
     bool named = one_in(mutator, 2);
+    int hidden = one_in(mutator, 3) ? pick_item(mutator, is_plain_input) : NO_ITEM;
+    if (hidden != NO_ITEM) {
+        item_at(mutator, hidden)->hides_rank = true;
+        return true;
+    }
     for (int i = 0; i < (int)mutator->sketch->items.count; i++) {
         Shape *shape = &item_at(mutator, i)->shape;
         for (int axis = 0; axis < shape->rank && is_plain_input(mutator->sketch, i); axis++)

@@ -148,6 +148,11 @@ static const Sketch *attempt(Search *search, const Sketch *base, Mutation first,
     ArenaMark mark = arena_mark(search->court.arena);
     const Sketch *sketch = search_vary(search, base, first, second);
     *outcome = sketch ? try_variant(search, sketch, false) : OUTCOME_INVALID;
+    /* Perhaps the rule would have gone wrong, had the engine not seen that it would. */
+    if (*outcome == OUTCOME_UNCHANGED && one_in(&search->mutator, 3)) {
+        sketch = search_vary(search, sketch, mutate_open_everything, NULL);
+        *outcome = sketch ? try_variant(search, sketch, false) : OUTCOME_UNCHANGED;
+    }
     if (*outcome >= OUTCOME_CANNOT_RUN)
         return sketch;
     arena_rewind(search->court.arena, mark);
@@ -195,9 +200,9 @@ void search_add_seed(Search *search, Sketch *sketch, bool as_written) {
     VECTOR_PUSH(context, &search->seeds, seed);
     if (outcome == OUTCOME_AGREED) {
         VECTOR_PUSH(context, &search->firing, seed);
-        add_starting_point(search, seed, mutate_square);
-        if (!search->counterexample)
-            add_starting_point(search, seed, mutate_open_everything);
+        const Mutation first[] = {mutate_square, mutate_unit_sizes, mutate_open_everything};
+        for (size_t i = 0; i < COUNT_OF(first) && !search->counterexample; i++)
+            add_starting_point(search, seed, first[i]);
     }
 }
 

@@ -13,7 +13,7 @@ typedef struct Search {
     Mutator mutator;
     Table seen;
     SketchList seeds;  /* The tests, whether or not the rule fires on them. */
-    SketchList firing; /* Those on which it does, and their square and symbolic versions. */
+    SketchList firing; /* Those on which it does, and their square, unit and symbolic versions. */
     SketchList agreed; /* Every variant that fired and agreed. */
     size_t tried;
     size_t ran;           /* How many fired and were compared. */
