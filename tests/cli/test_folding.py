@@ -186,7 +186,7 @@ def test_random_nodes_fold_to_what_ort_computes(rwc, family):
         fault = results and disagreement(spec, results)
         assert not fault, f"{fault}\n{spec}"
         compared |= {spec.op} if fault == "" else set()
-    assert compared == set(ops) - {"DequantizeLinear"}
+    assert compared == set(ops) - {"DequantizeLinear"}  # Which marks a weight, and so stays.
 
 
 def test_spoiled_nodes_do_no_harm(rwc):
@@ -216,6 +216,7 @@ MUST_STAY = {
     "rounding twice": Spec("Cast", [np.array([1 + 2**-11 + 2**-40])], {"to": code("f2")}),
     "an inexact power": Spec("Pow", [ints([3]), ints([39])], {}),
     "a saturating sum": Spec("ReduceSum", [int32s(2**31 - 1, 5)], {}),
+    "a flag of 2": Spec("ReduceSum", [ints([1, 2])], {"keepdims": 2}),
     "a saturating Einsum": Spec("Einsum", [int32s(2**31 - 1, 5)], {"equation": "a->"}),
     "an index past the end": Spec("Gather", [floats(1, 2), ints([2])], {}),
     "two writes to one place": Spec("ScatterElements", [floats(1), ints([0, 0]), floats(2, 3)], {}),

@@ -53,7 +53,7 @@ static void read_sizes(Call *call, Resize *resize) {
             scales ? before * tensor_float(scales, (size_t)i) : tensor_float(sizes, (size_t)i);
         need(call, before < MAX_SIZE && after >= 1 && after < MAX_SIZE);
         /* Runtimes differ on whether a fractional size is rounded before it is used. */
-        need(call, floor((float)after) == floor(after));
+        need(call, floorf((float)after) == floor(after));
         need(call, after == floor(after) ||
                        (resize->transform != ALIGN_CORNERS && floor(after) != before));
         resize->output.dims[axis] = (int64_t)after;

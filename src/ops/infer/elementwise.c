@@ -31,6 +31,8 @@ static Dim truncating_div(DimPool *pool, Dim a, Dim b) {
 
 static Dim remainder_of(Step *step, Dim a, Dim b) {
     DimPool *pool = step->pool;
+    if (dim_is(b, 0))
+        return dim_unknown();
     if (step_int(step, "fmod", 0) == 0)
         return dim_mod(pool, a, b);
     /* ONNX Runtime takes this remainder in doubles, which hold 53 bits. */

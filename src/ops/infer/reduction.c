@@ -3,7 +3,15 @@
 
 #define LETTER_COUNT ('z' + 1)
 
+/* Runtimes differ on a flag that is neither 0 nor 1. */
+static bool flags_are_plain(Step *step) {
+    return (uint64_t)step_int(step, "keepdims", 1) <= 1 &&
+           (uint64_t)step_int(step, "noop_with_empty_axes", 0) <= 1;
+}
+
 static void reduce_axes(Step *step, uint64_t reduced) {
+    if (!flags_are_plain(step))
+        return;
     bool keep = step_int(step, "keepdims", 1) != 0;
     Dim dims[INFER_MAX_RANK];
     int rank = 0;
@@ -40,6 +48,8 @@ static void reduce_contents(Step *step) {
 }
 
 static void infer_reduce(Step *step) {
+    if (!flags_are_plain(step))
+        return;
     int rank = step_rank(step, 0);
     DimList listed = step_ints_or_input(step, "axes", 1);
     bool keep = step_int(step, "keepdims", 1) != 0;
