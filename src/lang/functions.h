@@ -25,6 +25,7 @@
     X(NODE_NAME, node_name, 1, 1) \
     X(METADATA, metadata, 2, 2)   \
     X(GLOB, glob, 2, 2)           \
+    X(SPLIT, split, 2, 2)         \
     X(LEN, len, 1, 1)             \
     X(RANGE, range, 1, 3)         \
     X(ZIP, zip, 2, ANY_COUNT)     \

@@ -2,12 +2,45 @@
 #include "vm/machine.h"
 
 #include <math.h>
+#include <string.h>
 
 FUNCTION(glob) {
     const Term *args = call->args;
     if (args[0].kind != TERM_STRING || args[1].kind != TERM_STRING)
         return args[0].kind == TERM_NONE ? term_bool(false) : term_unknown();
     return term_bool(glob_matches(args[1].text, args[0].text));
+}
+
+static Term substring(Term string, size_t start, size_t end) {
+    string.text.data += start;
+    string.text.size = end - start;
+    return string;
+}
+
+/* The parts between separators. An empty separator gives each byte by itself. */
+FUNCTION(split) {
+    Term string = call->args[0];
+    Term separator = call->args[1];
+    if (string.kind != TERM_STRING || separator.kind != TERM_STRING)
+        return term_unknown();
+    size_t size = string.text.size;
+    size_t gap = separator.text.size;
+    Term *items = new_items(call->vm, size + 1);
+    size_t count = 0;
+    size_t start = 0;
+    for (size_t at = 0; at < size; at++) {
+        spend(call->vm, gap);
+        if (gap == 0) {
+            items[count++] = substring(string, at, at + 1);
+        } else if (at >= start && gap <= size - at &&
+                   memcmp(string.text.data + at, separator.text.data, gap) == 0) {
+            items[count++] = substring(string, start, at);
+            start = at + gap;
+        }
+    }
+    if (gap > 0)
+        items[count++] = size > 0 ? substring(string, start, size) : string;
+    return term_list(items, count);
 }
 
 FUNCTION(len) {
