@@ -5,6 +5,7 @@
 
 /* A staged node weighs as much as this many steps. */
 #define STEPS_PER_NODE 8
+#define MAX_SOURCE_BYTES ((size_t)1 << 32)
 
 static bool allows(const Constraint *constraint, DType dtype) {
     return constraint->tensors >> dtype & 1;
@@ -112,6 +113,22 @@ static uint32_t depth_of(Vm *vm, const Node *node) {
     return depth + 1;
 }
 
+/* A value that is read twice in a row, as in `w * w`, counts once. The sum stops at a bound, since
+ * others that are read twice count twice. */
+static size_t source_bytes_of(const Node *node) {
+    size_t total = 0;
+    for (size_t i = 0; i < node->input_count && total < MAX_SOURCE_BYTES; i++) {
+        const Value *input = node_input(node, i);
+        if (!input || (i > 0 && input == node_input(node, i - 1)))
+            continue;
+        if (input->staged && input->producer)
+            total += ((const Built *)input)->source_bytes;
+        else if (input->constant)
+            total += input->constant->size * (dtype_bits(input->constant->dtype) == 16 ? 2 : 1);
+    }
+    return total < MAX_SOURCE_BYTES ? total : MAX_SOURCE_BYTES;
+}
+
 /* Whether the targets of a `let`, or the lack of them, leave the number of outputs open. */
 static bool is_open(const ExprList *targets) {
     for (size_t i = 0; targets && i < targets->count; i++)
@@ -154,12 +171,14 @@ static Term finish(Vm *vm, Node *node, const Signature *signature, const ExprLis
     spend(vm, count * STEPS_PER_NODE);
     node->outputs = NEW_ARRAY(&vm->scratch, Value *, count);
     uint32_t depth = depth_of(vm, node);
+    size_t source_bytes = source_bytes_of(node);
     for (size_t i = 0; i < count; i++) {
         if (!is_skipped(signature, targets, count, i)) {
             Built *built = NEW(&vm->scratch, Built);
             *built = (Built){.value = {.graph = vm->graph, .staged = true},
                              .call = vm->frame->at->expr,
-                             .depth = depth};
+                             .depth = depth,
+                             .source_bytes = source_bytes};
             node->output_count = (uint32_t)i + 1;
             node_set_output(node, i, &built->value);
         }

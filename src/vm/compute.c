@@ -7,7 +7,8 @@
 
 /* Roughly ten seconds of arithmetic. */
 #define MAX_COMPUTE_STEPS 20000000000ULL
-/* New weights may be this many times the size of the old ones, beyond the fold limit. */
+/* New weights, and each step toward them, may be this many times the size of all the constants
+ * that they are made from, plus the fold limit. */
 #define GROWTH_FACTOR 2
 
 static bool is_half(DType dtype) {
@@ -24,7 +25,8 @@ static bool can_widen(const Node *node) {
     return true;
 }
 
-static Truth compute_wide(Vm *vm, Value *value);
+static Truth compute_wide(Vm *vm, Value *value, size_t room);
+static Truth compute_rounded(Vm *vm, Value *value, size_t room);
 
 static Tensor *operand_of(Vm *vm, Value *input, bool widen) {
     if (!widen)
@@ -44,17 +46,12 @@ static bool overflowed(const Node *node, Tensor *const *inputs, const Tensor *ou
     return node->op != OP_ConstantOfShape && node->op != OP_Constant;
 }
 
-static Truth evaluate(Vm *vm, const Node *node, bool widen) {
+static Truth evaluate(Vm *vm, const Node *node, bool widen, size_t room) {
     Tensor **inputs = NEW_ARRAY(&vm->scratch, Tensor *, node->input_count);
     Tensor **outputs = NEW_ARRAY(&vm->scratch, Tensor *, node->output_count);
-    size_t size = 0;
-    for (size_t i = 0; i < node->input_count; i++) {
+    for (size_t i = 0; i < node->input_count; i++)
         inputs[i] = node_input(node, i) ? operand_of(vm, node_input(node, i), widen) : NULL;
-        size += inputs[i] ? inputs[i]->size : 0;
-    }
-    EvalBudget budget = {.steps = MAX_COMPUTE_STEPS};
-    if (__builtin_add_overflow(size * GROWTH_FACTOR, vm->fold_limit, &budget.bytes))
-        budget.bytes = SIZE_MAX;
+    EvalBudget budget = {.bytes = room, .steps = MAX_COMPUTE_STEPS};
     if (!eval_node(vm->ops, node, inputs, budget, outputs))
         return MAYBE;
     Truth truth = YES;
@@ -68,7 +65,7 @@ static Truth evaluate(Vm *vm, const Node *node, bool widen) {
     return truth;
 }
 
-static Truth compute_node(Vm *vm, const Node *node) {
+static Truth compute_node(Vm *vm, const Node *node, size_t room) {
     if (node->op >= OP_STANDARD_COUNT || op_has(node->op, TRAIT_MARKS_QUANTIZED) ||
         !ops_is_deterministic(vm->ops, node))
         return MAYBE;
@@ -80,19 +77,21 @@ static Truth compute_node(Vm *vm, const Node *node) {
     bool widen = can_widen(node);
     for (size_t i = 0; i < node->input_count; i++) {
         Value *input = node_input(node, i);
-        Truth truth = !input ? YES : widen ? compute_wide(vm, input) : vm_compute(vm, input);
+        Truth truth = !input  ? YES
+                      : widen ? compute_wide(vm, input, room)
+                              : compute_rounded(vm, input, room);
         if (truth != YES)
             return truth;
     }
-    return evaluate(vm, node, widen);
+    return evaluate(vm, node, widen, room);
 }
 
-static Truth compute_wide(Vm *vm, Value *value) {
+static Truth compute_wide(Vm *vm, Value *value, size_t room) {
     if (!value->staged || !value->producer)
         return value->constant ? YES : MAYBE;
     if (!((Built *)value)->tried) {
         const Node *node = value->producer;
-        Truth truth = compute_node(vm, node);
+        Truth truth = compute_node(vm, node, room);
         for (size_t i = 0; i < node->output_count; i++) {
             Built *output = (Built *)node->outputs[i];
             if (output) {
@@ -104,10 +103,10 @@ static Truth compute_wide(Vm *vm, Value *value) {
     return ((Built *)value)->computed;
 }
 
-Truth vm_compute(Vm *vm, Value *value) {
+static Truth compute_rounded(Vm *vm, Value *value, size_t room) {
     if (value->constant)
         return YES;
-    Truth truth = compute_wide(vm, value);
+    Truth truth = compute_wide(vm, value, room);
     if (truth != YES)
         return truth;
     Tensor *wide = ((Built *)value)->wide;
@@ -118,4 +117,12 @@ Truth vm_compute(Vm *vm, Value *value) {
         return NO;
     value->constant = rounded;
     return YES;
+}
+
+Truth vm_compute(Vm *vm, Value *value) {
+    size_t sources = value->staged && value->producer ? ((Built *)value)->source_bytes : 0;
+    size_t room = 0;
+    if (__builtin_add_overflow(sources * GROWTH_FACTOR, vm->fold_limit, &room))
+        room = SIZE_MAX;
+    return compute_rounded(vm, value, room);
 }

@@ -44,9 +44,11 @@ typedef struct Built {
     Value value;
     const Expr *call;
     uint32_t depth;
-    bool tried;     /* Whether computing it was tried, */
-    Truth computed; /* and what came of that. */
-    Tensor *wide;   /* Its contents, with 16-bit floats held as float. */
+    size_t
+        source_bytes; /* Of the constants that it is made from, 16-bit floats counting as float. */
+    bool tried;       /* Whether computing it was tried, */
+    Truth computed;   /* and what came of that. */
+    Tensor *wide;     /* Its contents, with 16-bit floats held as float. */
 } Built;
 
 struct Vm {
