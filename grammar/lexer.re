@@ -100,6 +100,7 @@ static int scan(Lexer *lexer) {
     "input"     { return TOKEN_INPUT; }
     "output"    { return TOKEN_OUTPUT; }
     "model"     { return TOKEN_MODEL; }
+    "set"       { return TOKEN_SET; }
     "tolerance" { return TOKEN_TOLERANCE; }
     "expect"    { return TOKEN_EXPECT; }
     "requires"  { return TOKEN_REQUIRES; }

@@ -43,7 +43,7 @@ void parse_pieces(Parser *p) {
 %token NAME.
 %fallback NAME
     USE INCLUDE DOMAIN DEFINE PARAM FN PATTERN OP BUILTIN RULE TEST
-    WITH OPSET INPUT OUTPUT MODEL TOLERANCE EXPECT REQUIRES MEANS RETURNS
+    WITH OPSET INPUT OUTPUT MODEL SET TOLERANCE EXPECT REQUIRES MEANS RETURNS
     VERSION PRIORITY ONCE LOSSY NAMED WITHIN.
 %token MATCH WHERE LET REPLACE CONST AND OR NOT IN IF THEN ELSE FOR SHARED EACH ALL UNCHANGED NONE
     TRUE FALSE.
@@ -148,6 +148,7 @@ piece ::= WITH(K) runnables(L).     { syntax_test_option(p, K, L); }
 piece ::= OPSET(K) integers(L).     { syntax_test_option(p, K, L); }
 piece ::= MODEL(K) string(S).       { syntax_test_option(p, K, syntax_one(p, S)); }
 piece ::= TOLERANCE(K) number(N).   { syntax_test_option(p, K, syntax_one(p, N)); }
+piece ::= SET(K) runnable(N) ASSIGN expr(E). { syntax_test_setting(p, K, N, E); }
 %type runnables {ExprList}
 runnables(A) ::= runnable(N).                    { A = syntax_one(p, N); }
 runnables(A) ::= runnables(L) COMMA runnable(N). { A = syntax_add(p, L, N); }

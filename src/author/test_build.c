@@ -31,7 +31,9 @@ typedef struct TestBuild {
     ValueList outputs;
 } TestBuild;
 
-void test_fail(Context *context, Span span, const char *help, const char *format, ...) {
+PRINTF_LIKE(4)
+static _Noreturn void test_fail(Context *context, Span span, const char *help, const char *format,
+                                ...) {
     char message[MAX_MESSAGE];
     va_list arguments;
     va_start(arguments, format);
@@ -269,7 +271,7 @@ Model *test_build(Context *context, const RuleSet *rules, const Decl *test, int6
     Graph *graph = build.model->graph;
     build.model->ir_version = TEST_IR_VERSION;
     graph_import(graph, "", opset);
-    build.vm = vm_new(rules, build.model, NULL, 0);
+    build.vm = vm_new(rules, build.model, test->test.settings.items, test->test.settings.count);
     vm_observe(build.vm, &silent);
     vm_set_fold_limit(build.vm, DEFAULT_FOLD_LIMIT);
     build.builder = (Builder){.ops = vm_ops(build.vm), .graph = graph, .allow_opaque = true};

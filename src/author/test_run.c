@@ -13,7 +13,11 @@
 
 typedef struct TestRun {
     Context *context;
+    const RuleSet *rules;
     const Decl *test;
+    int64_t opset;
+    Coverage *coverage;
+    Findings *findings;
     Model *model;
     Term *variables;
     const Decl *first_fired;
@@ -48,6 +52,8 @@ static void note_firing(void *data, const Firing *firing) {
     TestRun *run = data;
     if (!run->first_fired)
         run->first_fired = firing->rule;
+    if (run->coverage)
+        coverage_note_firing(run->coverage, firing->rule);
 }
 
 static void print_constant(Text *text, const Tensor *tensor) {
@@ -124,39 +130,85 @@ static const Clause *expect_clause(const Decl *test) {
     return clause;
 }
 
-void test_run(Context *context, const RuleSet *rules, const Decl *test, int64_t opset,
-              const Observer *observer) {
-    TestRun run = {
-        .context = context, .test = test, .model = test_build(context, rules, test, opset)};
-    run.variables = NEW_ARRAY(&run.model->arena, Term, test->slot_count);
-    bind_sources(&run);
+static const char *title_of(const TestRun *run) {
+    Text title = {.context = run->context};
+    text_add(&title, "test ");
+    text_add_quoted(&title, bytes_of(run->test->name));
+    text_add(&title, " fails");
+    if (run->test->test.opsets.count > 1)
+        text_printf(&title, " at opset %" PRId64, run->opset);
+    return text_string(&title);
+}
+
+static void check_expectation(TestRun *run, Run *rewrite) {
+    const Clause *expect = expect_clause(run->test);
+    size_t output_count = run->model->graph->results->input_count;
+    if (expect->values.count == 0) {
+        if (run->first_fired)
+            findings_add(run->findings, SEVERITY_ERROR, expect->span,
+                         describe_result(run, run_ops(rewrite)), "%s: '%s' fires", title_of(run),
+                         run->first_fired->name);
+    } else if (expect->values.count != output_count) {
+        findings_add(run->findings, SEVERITY_ERROR, expect->span, NULL,
+                     "%s: it expects %zu outputs of a model that has %zu", title_of(run),
+                     expect->values.count, output_count);
+    } else if (!vm_expect(run_vm(rewrite), run->test, expect, run->variables)) {
+        findings_add(run->findings, SEVERITY_ERROR, expect->span,
+                     describe_result(run, run_ops(rewrite)), "%s: %s", title_of(run),
+                     run->first_fired ? "the result does not match" : "no rule fires");
+    }
+}
+
+static void run_test(void *data) {
+    TestRun *run = data;
+    const TestHead *head = &run->test->test;
+    run->model = test_build(run->context, run->rules, run->test, run->opset);
+    run->variables = NEW_ARRAY(&run->model->arena, Term, run->test->slot_count);
+    bind_sources(run);
     RewriteOptions options = {
-        .rules = &test->test.rules,
+        .rules = &head->rules,
+        .settings = head->settings.items,
+        .setting_count = head->settings.count,
         .fold_limit = DEFAULT_FOLD_LIMIT,
         .stop_after = SIZE_MAX,
         .on_firing = note_firing,
-        .data = &run,
-        .observer = observer,
+        .data = run,
+        .observer = run->coverage ? coverage_observer(run->coverage) : NULL,
     };
-    Run *rewrite = run_new(rules, run.model, &options);
+    Run *rewrite = run_new(run->rules, run->model, &options);
     run_phases(rewrite);
     run_finish(rewrite);
     vm_observe(run_vm(rewrite), NULL);
+    check_expectation(run, rewrite);
+}
 
-    const Clause *expect = expect_clause(test);
-    const char *where = test->test.opsets.count > 1
-                            ? arena_printf(&run.model->arena, " at opset %" PRId64, opset)
-                            : "";
-    size_t output_count = run.model->graph->results->input_count;
-    if (expect->values.count == 0 && run.first_fired)
-        test_fail(context, expect->span, describe_result(&run, run_ops(rewrite)),
-                  "test \"%s\" fails%s: '%s' fires", test->name, where, run.first_fired->name);
-    if (expect->values.count > 0 && expect->values.count != output_count)
-        test_fail(context, expect->span, NULL,
-                  "test \"%s\" expects %zu outputs of a model that has %zu", test->name,
-                  expect->values.count, output_count);
-    if (expect->values.count > 0 && !vm_expect(run_vm(rewrite), test, expect, run.variables))
-        test_fail(context, expect->span, describe_result(&run, run_ops(rewrite)),
-                  "test \"%s\" fails%s: %s", test->name, where,
-                  run.first_fired ? "the result does not match" : "no rule fires");
+static void free_context(void *context) {
+    context_free(*(Context **)context);
+}
+
+static void run_apart(TestRun run) {
+    Findings *findings = run.findings;
+    Context *outer = findings->arena->context;
+    Context **inner = NEW(findings->arena, Context *);
+    Cleanup *cleanup = context_defer(outer, free_context, (void *)inner);
+    run.context = *inner = context_new(NULL);
+    if (!run.context)
+        context_out_of_memory(outer);
+    Status status = context_try(run.context, run_test, &run);
+    if (status == STATUS_MEMORY)
+        context_out_of_memory(outer);
+    if (status != STATUS_OK)
+        findings_add_failure(findings, run.test, context_message(run.context));
+    context_release(outer, cleanup);
+}
+
+bool test_passes(const RuleSet *rules, const Decl *test, Coverage *coverage, Findings *findings) {
+    size_t before = findings->list.count;
+    TestRun run = {.rules = rules, .test = test, .coverage = coverage, .findings = findings};
+    size_t opset_count = test->test.opsets.count;
+    for (size_t i = 0; (i == 0 || i < opset_count) && findings->list.count == before; i++) {
+        run.opset = opset_count ? test->test.opsets.items[i] : TEST_DEFAULT_OPSET;
+        run_apart(run);
+    }
+    return findings->list.count == before;
 }

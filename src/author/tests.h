@@ -2,7 +2,7 @@
 #ifndef RWC_AUTHOR_TESTS_H
 #define RWC_AUTHOR_TESTS_H
 
-#include "rewrite/rewrite.h"
+#include "author/coverage.h"
 
 #define TEST_DEFAULT_OPSET 21
 
@@ -10,13 +10,8 @@
  * test always gives the same model. Fails with STATUS_RULES when it can't be built. */
 Model *test_build(Context *context, const RuleSet *rules, const Decl *test, int64_t opset);
 
-/* Builds the model, runs the test's rules and checks `expect`. Fails with STATUS_RULES and a
- * whole diagnostic when the test does. `observer` may be NULL. */
-void test_run(Context *context, const RuleSet *rules, const Decl *test, int64_t opset,
-              const Observer *observer);
-
-/* Fails with STATUS_RULES and a diagnostic. `help` may be NULL. */
-_Noreturn void test_fail(Context *context, Span span, const char *help, const char *format, ...)
-    PRINTF_LIKE(4);
+/* Runs a test at each of its opsets, up to the first where it fails, and adds to `findings` why.
+ * The test has a context of its own, so nothing else is left behind. `coverage` may be NULL. */
+bool test_passes(const RuleSet *rules, const Decl *test, Coverage *coverage, Findings *findings);
 
 #endif

@@ -45,6 +45,16 @@ DiagnosticList cli_diagnostics(Cli *cli, const rwc_rules *rules) {
     }
 }
 
+DiagnosticList cli_export(Cli *cli, const Diagnostic *diagnostics, size_t count) {
+    DiagnosticList list = {0};
+    rwc_diagnostic *exported = NEW_ARRAY(&cli->arena, rwc_diagnostic, count);
+    for (size_t i = 0; i < count; i++) {
+        exported[i] = diagnostic_export(&cli->arena, &diagnostics[i]);
+        ARENA_PUSH(&cli->arena, &list, &exported[i]);
+    }
+    return list;
+}
+
 size_t diagnostics_count(DiagnosticList list, rwc_severity severity) {
     size_t count = 0;
     for (size_t i = 0; i < list.count; i++)

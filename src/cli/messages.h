@@ -20,6 +20,7 @@ const char *plural(size_t count);
 
 /* Those of the rules, or when that is NULL, of cli->error. */
 DiagnosticList cli_diagnostics(Cli *cli, const rwc_rules *rules);
+DiagnosticList cli_export(Cli *cli, const Diagnostic *diagnostics, size_t count);
 size_t diagnostics_count(DiagnosticList list, rwc_severity severity);
 /* Text goes to standard error, and the other formats to standard output. JSON is one document. */
 void cli_print_diagnostics(Cli *cli, Format format, DiagnosticList list);

@@ -173,12 +173,19 @@ typedef struct RuleHead {
     DeclList instances;
 } RuleHead;
 
+/* The value that a `param` has in one run. */
+typedef struct Setting {
+    const Decl *param;
+    const Expr *value; /* A literal, or a list of them. */
+} Setting;
+
 typedef struct TestHead {
     ExprList with;
-    VECTOR(int64_t) opsets; /* Empty for the default. */
-    const char *model;      /* checked: the path, resolved against the file's folder; or NULL. */
-    double tolerance;       /* 0 for the default. */
-    DeclList rules;         /* checked: the rules and builtins that it runs, in order. */
+    VECTOR(int64_t) opsets;   /* Empty for the default. */
+    const char *model;        /* checked: the path, resolved against the file's folder; or NULL. */
+    double tolerance;         /* 0 for the default. */
+    DeclList rules;           /* checked: the rules and builtins that it runs, in order. */
+    VECTOR(Setting) settings; /* checked */
 } TestHead;
 
 struct Decl {

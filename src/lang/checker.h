@@ -115,6 +115,11 @@ ExprList expand_rule(Checker *checker, Decl *rule);
 /* A copy of a constant, every part of it placed at `span`. NULL past MAX_EXPANSION. */
 Expr *copy_constant(Checker *checker, const Decl *owner, const Expr *value, Span span);
 
+/* setting.c */
+
+/* Finds the params that a test's `set` clauses name, and checks their values. */
+void resolve_settings(Checker *checker, Decl *test);
+
 /* kinds.c */
 
 /* Reports a tensor where a fact belongs, and facts of the wrong kind. */

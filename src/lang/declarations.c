@@ -324,3 +324,8 @@ void syntax_test_option(Parser *p, const Token *keyword, ExprList values) {
             report_error(p->diagnostics, first->span, NULL, "a tolerance must be above 0");
     }
 }
+
+void syntax_test_setting(Parser *p, const Token *keyword, Expr *name, Expr *value) {
+    if (takes_clause(p, keyword, IN_TEST))
+        ARENA_PUSH(p->arena, &p->decl->syntax->settings, (WrittenSetting){name, value});
+}

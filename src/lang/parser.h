@@ -72,6 +72,7 @@ void syntax_replace(Parser *p, const Token *keyword, ExprList pairs);
 void syntax_tensor(Parser *p, const Token *keyword, Expr *name, Expr *type, Expr *contents,
                    Expr *bounds);
 void syntax_test_option(Parser *p, const Token *keyword, ExprList values);
+void syntax_test_setting(Parser *p, const Token *keyword, Expr *name, Expr *value);
 /* Notes that the current declaration lacks the meaning of this text. */
 void syntax_lose(Parser *p, Span span);
 

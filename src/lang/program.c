@@ -81,6 +81,7 @@ static void check_all(Checker *checker) {
     for_each(checker, NAMEABLE, check_recursion);
     for_each(checker, OPS, operator_set_defaults);
     for_each(checker, RUNNABLE | TESTS, resolve);
+    for_each(checker, TESTS, resolve_settings);
     for_each(checker, EVERY_KIND, check_meaning);
     for_each(checker, 1 << DECL_RULE, lint);
     order_rules(checker);

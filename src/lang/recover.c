@@ -32,6 +32,7 @@ static const Keyword keywords[] = {
     {"model", TOKEN_MODEL},       {"with", TOKEN_WITH},
     {"requires", TOKEN_REQUIRES}, {"means", TOKEN_MEANS},
     {"returns", TOKEN_RETURNS},   {"tolerance", TOKEN_TOLERANCE},
+    {"set", TOKEN_SET},
 };
 
 static const Keyword foreign_keywords[] = {

@@ -1,4 +1,4 @@
-/* Reads the value that `--set` gives a `param`. */
+/* Reads the value that `--set`, or a test's `set`, gives a `param`. */
 #include "lang/checker.h"
 
 #include <math.h>
@@ -96,4 +96,41 @@ Expr *program_read_setting(const Program *program, Arena *arena, const Decl *par
     text_add_printable(&shown, text);
     context_fail(arena->context, STATUS_USAGE, "param '%s' takes %s, not '%s'", param->name,
                  describe(example), text_string(&shown));
+}
+
+static bool names_param(const Expr *name, const Decl *param) {
+    return bytes_is(name->text, param->name) &&
+           (name->domain.size == 0 || bytes_is(name->domain, param->file->pack->name));
+}
+
+/* As with `--set`, a name stands for every loaded param that has it. */
+static void resolve_setting(Checker *checker, Decl *test, WrittenSetting written) {
+    const DeclList *params = &checker->program->params;
+    Suggestion suggestion = {.word = written.name->text};
+    bool found = false;
+    for (size_t i = 0; i < params->count; i++) {
+        const Decl *param = params->items[i];
+        suggest(&suggestion, param->name);
+        if (!names_param(written.name, param))
+            continue;
+        found = true;
+        if (param->syntax->has_errors)
+            continue;
+        const Expr *example = example_of(param->body);
+        Expr *value = copy_constant(checker, test, written.value, written.value->span);
+        if (value && conform(value, example))
+            ARENA_PUSH(checker->arena, &test->test.settings, (Setting){param, value});
+        else
+            report_error(checker->diagnostics, written.value->span, NULL, "param '%s' takes %s",
+                         param->name, describe(example));
+    }
+    if (!found)
+        report_error(checker->diagnostics, written.name->span,
+                     suggestion_help(checker->arena, &suggestion, NULL), "unknown param '%.*s'",
+                     SPAN_ARGS(written.name->span));
+}
+
+void resolve_settings(Checker *checker, Decl *test) {
+    for (size_t i = 0; i < test->syntax->settings.count; i++)
+        resolve_setting(checker, test, test->syntax->settings.items[i]);
 }

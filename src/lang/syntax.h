@@ -12,6 +12,12 @@ typedef struct OpParam {
     Expr *fallback;
 } OpParam;
 
+/* A test's `set name = value`. */
+typedef struct WrittenSetting {
+    Expr *name;
+    Expr *value;
+} WrittenSetting;
+
 typedef enum Visit { VISIT_NEW, VISIT_OPEN, VISIT_DONE } Visit;
 
 typedef struct DeclSyntax {
@@ -21,6 +27,7 @@ typedef struct DeclSyntax {
     ExprList params;
     VECTOR(OpParam) op_params;
     ExprList outputs;
+    VECTOR(WrittenSetting) settings;
     uint32_t options;           /* A bit for each modifier or option that it has given. */
     uint32_t depth;             /* Of its deepest tree; once visited, with all that it refers to. */
     VECTOR(struct Unit *) with; /* The pack of each name in a test's `with`, or NULL. */

@@ -9,12 +9,6 @@
 typedef struct Vm Vm;
 typedef struct Observer Observer; /* See observer.h. */
 
-/* The value that a `param` has in one run. */
-typedef struct Setting {
-    const Decl *param;
-    const Expr *value; /* From program_read_setting. */
-} Setting;
-
 /* Links the model to the rule set's operators. It is not inferred yet. */
 Vm *vm_new(const RuleSet *rules, Model *model, const Setting *settings, size_t setting_count);
 Ops *vm_ops(const Vm *vm);

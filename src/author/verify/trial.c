@@ -26,10 +26,17 @@ static void rewrite(void *data) {
     const DeclList *rules = &trial->sketch->test->test.rules;
     const Decl *subject = trial->court->subject->decl;
     const VerifyOptions *options = trial->court->options;
+    const TestHead *test = &trial->sketch->test->test;
+    /* The test's own come last, and so count. */
+    VECTOR(Setting) settings = {0};
+    for (size_t i = 0; i < options->setting_count; i++)
+        ARENA_PUSH(&trial->arena, &settings, options->settings[i]);
+    for (size_t i = 0; i < test->settings.count; i++)
+        ARENA_PUSH(&trial->arena, &settings, test->settings.items[i]);
     Run *run = run_new(trial->court->rules, trial->after,
                        &(RewriteOptions){.rules = rules,
-                                         .settings = options->settings,
-                                         .setting_count = options->setting_count,
+                                         .settings = settings.items,
+                                         .setting_count = settings.count,
                                          .fold_limit = DEFAULT_FOLD_LIMIT,
                                          .stop_after = SIZE_MAX});
     run_phases(run);

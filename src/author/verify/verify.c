@@ -133,6 +133,12 @@ static void report_counterexample(Verification *verification) {
         text_add_bytes(report, span_text(with->items[i]->span));
         text_add(report, i + 1 < with->count ? "" : "\n");
     }
+    for (size_t i = 0; i < sketch->test->test.settings.count; i++) {
+        Setting setting = sketch->test->test.settings.items[i];
+        text_printf(report, "  set     %s = ", setting.param->name);
+        text_add_bytes(report, span_text(setting.value->span));
+        text_add(report, "\n");
+    }
     Model *model = sketch_build(verification->context, search->court.rules, sketch);
     Printer *printer =
         printer_new(report, court_infer(&search->court, model), search->court.rules->program, true);
