@@ -234,6 +234,14 @@ MUST_STAY = {
     "clipping an infinity": Spec("Clip", [floats(np.inf)], {}),
     "choosing a negative zero": Spec("Where", [np.array([True]), floats(-0.0), floats(1)], {}),
     "the greatest of NaNs": Spec("ArgMax", [floats(1, np.nan)], {}),
+    "a scale that overflows on the way": Spec(
+        "InstanceNormalization", [floats([[3, 4]]), floats(3e38), floats(0)], {"epsilon": 0.5}
+    ),
+    "a weight that magnifies rounding": Spec(
+        "SoftmaxCrossEntropyLoss",
+        [floats([0, -30]), ints([0]), floats(1e20, 1)],
+        {"reduction": "sum"},
+    ),
     "training": Spec("Dropout", [floats(1), np.float32(0.5), np.bool_(True)], {}),
 }
 

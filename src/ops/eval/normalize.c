@@ -38,7 +38,10 @@ static Tensor *start_wide(Call *call) {
     Shape shape = shape_of(x);
     need(call, x->count > 0);
     eval_plan_result(call, x->dtype, &shape);
-    eval_magnitude(call, x);
+    /* So that no product of a few inputs overflows. */
+    double limit = sqrt(sqrt(eval_working_limit(x->dtype)));
+    for (size_t i = 0; i < call->node->input_count; i++)
+        need(call, !call->inputs[i] || eval_magnitude(call, call->inputs[i]) <= limit);
     return eval_temporary(call, DTYPE_DOUBLE, &shape);
 }
 

@@ -4,6 +4,9 @@
 
 #include <math.h>
 
+/* A weight magnifies a runtime's rounding of a probability that is close to 1. */
+#define MAX_CLASS_WEIGHT 1024
+
 static void softmax(Call *call, Tensor *result, int64_t axis, bool logarithm) {
     const Tensor *x = call->inputs[0];
     Groups line;
@@ -60,6 +63,7 @@ static void negative_log_likelihood(Call *call, const Tensor *logs) {
             continue;
         need(call, label >= 0 && label < (int64_t)classes.length);
         double weight = weights ? tensor_float(weights, (size_t)label) : 1;
+        need(call, fabs(weight) <= MAX_CLASS_WEIGHT);
         double loss = -weight * tensor_float(logs, classes.members[label]);
         out[reduction == NONE ? classes.index : 0] += loss;
         total_weight += weight;
