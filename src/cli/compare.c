@@ -7,9 +7,12 @@
 #include "cli/packs.h"
 #include "onnx/onnx.h"
 
+enum { DEFAULT_SECONDS = 600 };
+
 CompareOptions *cli_compare_options(Cli *cli, const rwc_rules *rules) {
     CompareOptions *options = NEW(&cli->arena, CompareOptions);
     options->seed = cli_number(cli, "seed", 0, 0);
+    options->seconds = cli_number(cli, "timeout", 1, DEFAULT_SECONDS);
     options->relative_tolerance = cli_real(cli, "rtol", -1);
     options->absolute_tolerance = cli_real(cli, "atol", -1);
     options->rules = rules ? rules->stages.items : NULL;

@@ -6,12 +6,14 @@
 #include "cli/command.h"
 
 /* A command that has these also has `--dim`. */
+/* clang-format off */
 #define COMPARE_FLAGS                                                                     \
     {"input", 0, "NAME=FILE.npy", "Compares on this input, not on a made-up one.", true}, \
-        {"rtol", 0, "X", "Allows an error of X times an element.", false},                \
-        {"atol", 0, "X", "Allows an error of X on top of that.", false}, {                \
-        "seed", 0, "N", "Chooses the made-up inputs.", false                              \
-    }
+    {"rtol", 0, "X", "Allows an error of X times an element.", false},                    \
+    {"atol", 0, "X", "Allows an error of X on top of that.", false},                      \
+    {"seed", 0, "N", "Chooses the made-up inputs.", false},                               \
+    {"timeout", 0, "SECONDS", "Takes a run this long for a hang. The default is 600.", false}
+/* clang-format on */
 
 /* `rules` may be NULL. */
 CompareOptions *cli_compare_options(Cli *cli, const rwc_rules *rules);

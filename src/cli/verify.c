@@ -43,7 +43,7 @@ static void send_report(const Worker *worker, Status status, Finding finding, co
 static void work(void *data) {
     const Worker *worker = data;
     const Plan *plan = worker->plan;
-    Runtime *runtime = verify_start_runtime(worker->context);
+    Runtime *runtime = verify_start_runtime(worker->context, &plan->options);
     Text report = {.context = worker->context};
     for (size_t i = plan->started; i < plan->subjects.count; i += plan->jobs) {
         text_clear(&report);
@@ -105,6 +105,7 @@ static void choose_options(Plan *plan, const rwc_rules *rules) {
     plan->options = (VerifyOptions){
         .seed = cli_number(cli, "seed", 0, 0),
         .variants = (size_t)(VERIFY_DEFAULT_VARIANTS * effort),
+        .seconds = cli_number(cli, "timeout", 1, VERIFY_DEFAULT_SECONDS),
         .settings = stage->settings,
         .setting_count = stage->setting_count,
     };
@@ -182,6 +183,7 @@ static const Flag flags[] = {
     {"set", 0, "NAME=VALUE", "Sets a param.", true},
     {"effort", 0, "X", "Searches X times as long.", false},
     {"seed", 0, "N", "Searches other variants.", false},
+    {"timeout", 0, "SECONDS", "Takes a run this long for a hang. The default is 20.", false},
     {"jobs", 'j', "N", "Verifies N rules at a time. The default is one for each processor.", false},
     {"strict", 0, NULL, "Also fails on a rule that could not be verified.", false},
     {"quiet", 'q', NULL, "Says nothing of the rules that hold.", false},

@@ -52,8 +52,9 @@ def test_every_wrong_rule_passes_its_test_and_is_refuted_by_a_test_that_fails(rw
         assert len(block.splitlines()) <= 18, f"not shrunk:\n{block}"
         pasted = rwc.write("pasted.rw", rules[name] + block)
         assert "1 passed, 1 failed" in rwc("test", pasted, status=1).stdout, block
-        again = rwc("verify", "--effort", "0", pasted, status=1).stdout
-        assert "0 held, 1 refuted" in again, block
+        if not re.search(r"input .*[?A-Z]|input .*: \w+$", block, re.MULTILINE):  # It has its sizes.
+            again = rwc("verify", "--effort", "0", pasted, status=1).stdout
+            assert "0 held, 1 refuted" in again, block
 
 
 def test_the_same_rules_hold_once_they_are_mended(rwc):
@@ -159,6 +160,21 @@ def test_a_model_with_subgraphs_is_run_as_it_is(rwc):
     assert "results differ" in rwc("verify", rwc.write("rules.rw", wrong), status=1).stdout
     right = wrong.replace("Relu(x)", "Max(x, Neg(x))")
     assert "holds on the 1 of 1" in rwc("verify", rwc.write("rules.rw", right)).stdout
+
+
+def test_a_result_that_hangs_is_refuted_and_the_next_rule_is_still_verified(rwc):
+    rwc.model(
+        """g (float[2] x) => (float[2] y) <int64 n = {2}, bool go = {1}> {
+            trips = Abs(n)
+            y = Loop(trips, go, x) <body = b (int64 i, bool c, float[2] v) => (bool d, float[2] w) {
+                d = Identity(c)  w = Neg(v) }> }""",
+        "loop.onnx",
+    )
+    endless = one_rule("Abs(n)", "n * 1000000000000", 'model "loop.onnx"')
+    rules = rwc.write("rules.rw", endless + DOUBLE_NEGATION)
+    report = rwc("verify", "-j1", "--effort", "0.1", "--timeout", "2", rules, status=1).stdout
+    assert "did not finish in 2 s" in report
+    assert "double_negation: holds" in report
 
 
 def test_wrong_usage(rwc):

@@ -8,7 +8,6 @@
 #include <string.h>
 
 #define WANTED_RUNS 2
-#define RUN_SECONDS 600
 
 /* One run of the first model. */
 typedef struct Reference {
@@ -93,12 +92,13 @@ Comparison *comparison_new(Contestant first, const CompareOptions *options) {
     Ops *ops = ops_new(first.model, NULL);
     infer_model(ops);
     Comparison *comparison = NEW(&first.model->arena, Comparison);
-    *comparison = (Comparison){.context = context,
-                               .arena = {.context = context},
-                               .options = options,
-                               .runtime = runtime_new(context, (RuntimeLimits){RUN_SECONDS, 0}),
-                               .first = first,
-                               .is_random = model_is_random(ops)};
+    *comparison =
+        (Comparison){.context = context,
+                     .arena = {.context = context},
+                     .options = options,
+                     .runtime = runtime_new(context, (RuntimeLimits){options->seconds, 0}),
+                     .first = first,
+                     .is_random = model_is_random(ops)};
     if (!load(comparison, first))
         context_fail(context, STATUS_FILE, "ONNX Runtime can't load %s: %s", first.label,
                      runtime_problem(comparison->runtime));

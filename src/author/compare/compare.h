@@ -13,6 +13,7 @@ typedef struct CompareOptions {
     VECTOR(FixedDim) dims;
     Data inputs; /* Given by the user. */
     uint64_t seed;
+    uint64_t seconds; /* For one load or run. */
     /* Negative for the default of each output's type. */
     double relative_tolerance;
     double absolute_tolerance;

@@ -4,6 +4,7 @@
 #include "author/runtime/server.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <string.h>
 
@@ -31,7 +32,7 @@ static void note_death(Runtime *runtime) {
     text_clear(&runtime->problem);
     runtime->timed_out = cause == SIGALRM;
     if (runtime->timed_out)
-        text_printf(&runtime->problem, "ONNX Runtime did not finish in %u s",
+        text_printf(&runtime->problem, "ONNX Runtime did not finish in %" PRIu64 " s",
                     runtime->limits.seconds);
     else
         text_printf(&runtime->problem, "ONNX Runtime crashed (%s)",

@@ -12,7 +12,7 @@ typedef struct Runtime Runtime;
 
 /* For one load or run. 0 is no limit. */
 typedef struct RuntimeLimits {
-    unsigned seconds;
+    uint64_t seconds;
     uint64_t bytes;
 } RuntimeLimits;
 

@@ -226,10 +226,10 @@ static void answer(void *data) {
 }
 
 /* Runs `body`, and sends what it added to the reply or else why it failed. */
-static bool reply_with(Server *server, Channel *channel, void (*body)(void *), unsigned seconds) {
+static bool reply_with(Server *server, Channel *channel, void (*body)(void *), uint64_t seconds) {
     text_clear(&server->reply);
     message_add_word(&server->reply, 1);
-    alarm(seconds);
+    alarm(seconds < INT32_MAX ? (unsigned)seconds : 0);
     if (context_try(server->context, body, server) != STATUS_OK) {
         text_clear(&server->reply);
         message_add_word(&server->reply, 0);

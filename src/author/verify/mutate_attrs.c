@@ -206,8 +206,11 @@ static void vary_shape(Mutator *mutator, Integers *shape) {
     } else if (way == 3 && *size > 2 && *size % 2 == 0) {
         *size /= 2;
         integers_insert(shape, at + (int)pick_below(mutator, 2), 2);
+    } else if (way <= 5 && shape->count > 1) { /* Valid whatever the 0 turns out to copy. */
+        shape->items[(at + 1) % shape->count] = -1;
+        *size = 0;
     } else {
-        const int64_t sizes[] = {0, 0, -1, 1, 2, pick_size(mutator)};
+        const int64_t sizes[] = {0, -1, 1, 2, pick_size(mutator)};
         int64_t chosen = PICK(mutator, sizes);
         if (one_in(mutator, 2))
             shape->items[pick_below(mutator, (size_t)shape->count)] = -1;

@@ -223,7 +223,7 @@ bool mutate_one_rank(Mutator *mutator) {
     if (index == NO_ITEM || !item_is_leaf(item_at(mutator, index)))
         return false;
     Shape shape = item_at(mutator, index)->shape;
-    size_t way = pick_below(mutator, shape.rank > 0 ? 5 : 3);
+    size_t way = pick_below(mutator, shape.rank > 0 ? 6 : 3);
     if (way == 0) {
         for (size_t added = 1 + pick_below(mutator, 4); added > 0; added--)
             insert_axis(&shape, 0, 1);
@@ -231,6 +231,10 @@ bool mutate_one_rank(Mutator *mutator) {
         insert_axis(&shape, 0, one_in(mutator, 2) ? pick_size(mutator) : 2);
     } else if (way == 2) {
         insert_axis(&shape, (int)pick_below(mutator, (size_t)shape.rank + 1), 1);
+    } else if (way == 5) {
+        for (int axis = shape.rank - 1; axis >= 0; axis--)
+            if (shape.dims[axis] == 1)
+                remove_axis(&shape, axis);
     } else {
         int rank = way == 3 ? shape.rank - 1 : (int)pick_below(mutator, (size_t)shape.rank);
         while (shape.rank > rank)

@@ -7,7 +7,6 @@
 
 #include <string.h>
 
-#define RUN_SECONDS 20
 #define RUN_BYTES (UINT64_C(1) << 30)
 /* A constant with more elements is printed without its contents. */
 #define PRINTED_ELEMENTS 1024
@@ -57,8 +56,8 @@ SubjectList verify_list_subjects(Program *program) {
     return subjects;
 }
 
-Runtime *verify_start_runtime(Context *context) {
-    return runtime_new(context, (RuntimeLimits){RUN_SECONDS, RUN_BYTES});
+Runtime *verify_start_runtime(Context *context, const VerifyOptions *options) {
+    return runtime_new(context, (RuntimeLimits){options->seconds, RUN_BYTES});
 }
 
 typedef struct Verification {

@@ -6,6 +6,7 @@
 #include "rewrite/rewrite.h"
 
 #define VERIFY_DEFAULT_VARIANTS 400
+#define VERIFY_DEFAULT_SECONDS 20
 
 /* What is verified: a rule or builtin, or a test that runs several and belongs to none. */
 typedef struct Subject {
@@ -20,7 +21,8 @@ SubjectList verify_list_subjects(Program *program);
 
 typedef struct VerifyOptions {
     uint64_t seed;
-    size_t variants; /* About how many to run in ONNX Runtime. */
+    size_t variants;  /* About how many to run in ONNX Runtime. */
+    uint64_t seconds; /* For one run of one model. */
     const Setting *settings;
     size_t setting_count;
 } VerifyOptions;
@@ -33,7 +35,7 @@ typedef enum Finding {
 } Finding;
 
 /* Starts ONNX Runtime with limits that suit small models. */
-Runtime *verify_start_runtime(Context *context);
+Runtime *verify_start_runtime(Context *context, const VerifyOptions *options);
 /* Adds to `report` one line of counts for a rule that holds, or else the cause and any
  * counterexample. The same subject and options always give the same report. */
 Finding verify_subject(const RuleSet *rules, const Subject *subject, const VerifyOptions *options,
