@@ -52,7 +52,9 @@ def test_every_wrong_rule_passes_its_test_and_is_refuted_by_a_test_that_fails(rw
         assert len(block.splitlines()) <= 18, f"not shrunk:\n{block}"
         pasted = rwc.write("pasted.rw", rules[name] + block)
         assert "1 passed, 1 failed" in rwc("test", pasted, status=1).stdout, block
-        if not re.search(r"input .*[?A-Z]|input .*: \w+$", block, re.MULTILINE):  # It has its sizes.
+        if not re.search(
+            r"input .*[?A-Z]|input .*: \w+$", block, re.MULTILINE
+        ):  # It has its sizes.
             again = rwc("verify", "--effort", "0", pasted, status=1).stdout
             assert "0 held, 1 refuted" in again, block
 

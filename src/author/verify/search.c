@@ -38,12 +38,25 @@ bool sketch_has_empty_data(const Sketch *sketch) {
     return false;
 }
 
+/* ONNX Runtime lets this pass, but ONNX does not, and no rule should have to guard against it. */
+static bool names_axis_of_scalar(const Sketch *sketch, const Step *step) {
+    Integers axes;
+    if (step->signature->op == OP_Unsqueeze || !step_read_integers(sketch, step, "axes", &axes) ||
+        axes.count == 0 || step->input_count == 0 || step->inputs[0] == NO_ITEM)
+        return false;
+    const Item *operand = &sketch->items.items[step->inputs[0]];
+    return operand->shape.rank == 0 && (item_is_leaf(operand) || !operand->hides_rank);
+}
+
 /* Inference takes a symbolic extent that is given to Reshape not to be 0, as the manual says. */
 static bool breaks_assumption(const Sketch *sketch) {
     for (size_t i = 0; i < sketch->steps.count; i++) {
         const Step *step = &sketch->steps.items[i];
-        if (step->signature->op == OP_Reshape && !sketch->items.items[step->inputs[1]].contents)
-            return sketch_has_empty_data(sketch);
+        bool computed_target =
+            step->signature->op == OP_Reshape && !sketch->items.items[step->inputs[1]].contents;
+        if ((computed_target && sketch_has_empty_data(sketch)) ||
+            names_axis_of_scalar(sketch, step))
+            return true;
     }
     return false;
 }
