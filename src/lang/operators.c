@@ -103,6 +103,12 @@ static OpId operator_id(Checker *checker, Decl *decl, const char *domain) {
     return (OpId)(OP_STANDARD_COUNT + operators->count - 1);
 }
 
+/* A runtime may have had an operator before ONNX gave one the same name, so the version counts. */
+static bool is_standard_in(const Decl *domain, Bytes name) {
+    OpId op = op_find(domain->body->text.data, name);
+    return op != OP_NONE && op_oldest(op)->since <= domain->syntax->version;
+}
+
 void operator_declare(Checker *checker, Decl *decl) {
     const Expr *name = decl->syntax->subject;
     if (name && name->domain.size == 0)
@@ -113,7 +119,7 @@ void operator_declare(Checker *checker, Decl *decl) {
                          decl->name),
             "a declared operator needs a domain");
     const Decl *domain = name && name->domain.size ? scope_domain(checker, decl->file, name) : NULL;
-    if (domain && op_find(domain->body->text.data, name->text) != OP_NONE) {
+    if (domain && is_standard_in(domain, name->text)) {
         report_error(checker->diagnostics, name->span, "remove the declaration",
                      "%s is a standard operator", decl->name);
         domain = NULL;
@@ -210,7 +216,7 @@ bool operator_find(Checker *checker, const File *file, Expr *name) {
         return false;
     Name key = {SPACE_OP, name->text.data, domain ? domain->body->text.data : ""};
     OpId op = op_find(key.qualifier, name->text);
-    Decl *decl = op == OP_NONE ? scope_find(checker, file, key, name->span) : NULL;
+    Decl *decl = op == OP_NONE || domain ? scope_find(checker, file, key, name->span) : NULL;
     if (op == OP_NONE && !decl)
         return false;
     name->kind = EXPR_OPERATOR;

@@ -76,6 +76,21 @@ static bool fits_signature(const Node *node, const Signature *signature) {
     return true;
 }
 
+static void note_false(void *data, const Miss *miss) {
+    *(bool *)data = !miss->unsure;
+}
+
+/* A model may hold a form of the operator that `requires` excludes, and that `means` gets wrong. */
+static bool breaks_requires(Vm *vm, const Node *node) {
+    const Code *code = vm->rules->compiled[decl_of(vm, node->op)->index].precondition;
+    bool broken = false;
+    const Observer *outer = vm->observer;
+    vm->observer = &(Observer){.data = &broken, .miss = note_false};
+    bool met = !code || call_with_node(vm, code, node).kind == TERM_NONE;
+    vm->observer = outer;
+    return !met && broken;
+}
+
 /* The list of the results of `means` or `returns`, or unknown. */
 static Term results_of(Vm *vm, const Code *code, const Node *node) {
     if (!code || !fits_signature(node, code->decl->signature))
@@ -97,7 +112,7 @@ static Term meaning_of(Vm *vm, const Node *node) {
 bool vm_stage_means(Vm *vm, const Node *node, Value **outputs) {
     vm->holds_staged = true;
     Term results = node->op >= OP_STANDARD_COUNT ? meaning_of(vm, node) : term_unknown();
-    if (results.kind != TERM_LIST)
+    if (results.kind != TERM_LIST || breaks_requires(vm, node))
         return false;
     for (size_t i = 0; i < node->output_count; i++) {
         outputs[i] = i < results.count && results.items[i].kind == TERM_TENSOR
