@@ -12,16 +12,16 @@ import onnx
 import pytest
 
 import judge
-from random_graphs import RUNS, random_model
+from random_graphs import random_model
 
 COUNT = int(os.environ.get("RWC_RANDOM_GRAPHS", "150"))
 FIRST_SEED = int(os.environ.get("RWC_RANDOM_SEED", "0"))
 COMMANDS = [["-r", "default"], ["-r", "onnx"], ["-r", "default"], ["-r", "onnx", "--opset", "24"]]
 
 
-def observe(path, model):
+def observe(path, model, bindings):
     """What the model computes at each size that it accepts, or None if it never runs."""
-    tolerance = 3e-2 if "float16" in onnx.printer.to_text(model) or casts_to_half(model) else 1e-3
+    tolerance = 3e-2 if uses_float16(model) else 1e-3
     hints = judge.Hints(tolerance=(tolerance, tolerance))
     hints.ranges = {v.name: (-4, 4) for v in model.graph.input if is_integer(v)}
     try:
@@ -29,7 +29,7 @@ def observe(path, model):
     except Exception:  # noqa: BLE001 (ONNX Runtime lacks a kernel for some type)
         return None
     runs = []
-    for run, sizes in enumerate(RUNS):
+    for run, sizes in enumerate(bindings):
         feed = {v.name: judge.make_input(v, sizes, hints, run, 0) for v in model.graph.input}
         try:
             runs.append((feed, session.run(None, feed)))
@@ -42,8 +42,9 @@ def is_integer(value):
     return value.type.tensor_type.elem_type in (onnx.TensorProto.INT32, onnx.TensorProto.INT64)
 
 
-def casts_to_half(model):
-    return f"to: int = {onnx.TensorProto.FLOAT16}>" in onnx.printer.to_text(model)
+def uses_float16(model):
+    text = onnx.printer.to_text(model)
+    return "float16" in text or f"to: int = {onnx.TensorProto.FLOAT16}>" in text
 
 
 def fired(rwc, flags, source, target):
@@ -67,9 +68,10 @@ def find_fault(rwc, flags, before, reference, firings):
 def test_the_packs_keep_the_meaning_of_random_models(rwc):
     faults, firings, judged = [], Counter(), 0
     for seed in range(FIRST_SEED, FIRST_SEED + COUNT):
-        model, flags = random_model(seed), COMMANDS[seed % len(COMMANDS)]
+        model, bindings = random_model(seed)
+        flags = COMMANDS[seed % len(COMMANDS)]
         before = rwc.model(model, f"{seed}.onnx")
-        reference = observe(before, model)
+        reference = observe(before, model, bindings)
         judged += reference is not None
         if reference and (fault := find_fault(rwc, flags, before, reference, firings)):
             faults.append(f"seed {seed}, {' '.join(flags)}: {fault}")

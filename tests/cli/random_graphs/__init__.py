@@ -5,9 +5,9 @@ import random
 from . import algebra, formulas, layout, networks, scopes  # noqa: F401 (they register motifs)
 from .builder import RUNS, Builder
 
-__all__ = ["RUNS", "random_model"]
-
 
 def random_model(seed):
-    """The same model for the same seed."""
-    return Builder(random.Random(seed)).model()
+    """A model, and the sizes of its symbols to run it at. The same seed gives the same."""
+    builder = Builder(random.Random(seed))
+    model = builder.model()
+    return model, [sizes for run, sizes in enumerate(RUNS) if run not in builder.unsound]

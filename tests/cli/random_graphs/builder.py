@@ -85,6 +85,7 @@ class Builder:
         self.nodes, self.inputs, self.initializers = [], [], []
         self.values = []  # what later nodes may read
         self.names = 0
+        self.unsound = set()  # the runs that break an assumption of docs/shapes.md
 
     def pick(self, *options):
         return self.rng.choice(options)
