@@ -110,6 +110,7 @@ static int scan(Lexer *lexer) {
     "priority"  { return TOKEN_PRIORITY; }
     "once"      { return TOKEN_ONCE; }
     "lossy"     { return TOKEN_LOSSY; }
+    "nonempty"  { return TOKEN_NONEMPTY; }
     "named"     { return TOKEN_NAMED; }
     "within"    { return TOKEN_WITHIN; }
 

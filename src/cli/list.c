@@ -28,7 +28,8 @@ static void add_rule(Text *text, const Decl *decl) {
     text_printf(text, " in %s", phases[decl->rule.phase]);
     if (decl->rule.priority != 0)
         text_printf(text, " priority %" PRId64, decl->rule.priority);
-    text_printf(text, "%s%s", decl->rule.once ? " once" : "", decl->rule.lossy ? " lossy" : "");
+    text_printf(text, "%s%s%s", decl->rule.once ? " once" : "", decl->rule.lossy ? " lossy" : "",
+                decl->rule.nonempty ? " nonempty" : "");
 }
 
 /* Lists what a user can name on the command line. */

@@ -165,6 +165,7 @@ typedef struct RuleHead {
     int64_t priority;
     bool once;
     bool lossy;
+    bool nonempty;
     ExprList for_names;
     Expr *for_list;
     PassId pass; /* checked; of a `builtin` */

@@ -181,6 +181,8 @@ void syntax_modifier(Parser *p, const Token *keyword, const Expr *value) {
         rule->priority = value->integer;
     else if (keyword->kind == TOKEN_ONCE)
         rule->once = true;
+    else if (keyword->kind == TOKEN_NONEMPTY)
+        rule->nonempty = true;
     else
         rule->lossy = true;
 }

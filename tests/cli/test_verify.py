@@ -120,6 +120,17 @@ def test_a_lossy_rule_only_has_to_run(rwc):
     assert "does not load" in verify("rule r lossy", "", 1)
 
 
+def test_a_nonempty_rule_may_refuse_empty_inputs_but_not_be_wrong(rwc):
+    def verify(rule, pool, status):
+        match = "ReduceMean(x, [2]) where dtype(x) == float and rank(x) == 3"
+        text = one_rule(match, pool, "input x: float[2, 3, N] output ReduceMean(x, [2])", rule=rule)
+        return rwc("verify", rwc.write("rules.rw", text), status=status).stdout
+
+    assert "does not run" in verify("rule r", "GlobalAveragePool(x)", 1)
+    assert "results differ" in verify("rule r nonempty", "GlobalMaxPool(x)", 1)
+    verify("rule r nonempty", "GlobalAveragePool(x)", 0)
+
+
 def test_a_test_may_widen_the_tolerance(rwc):
     def rules(clause):
         model = f"input x: float[4] {clause} output Tanh(x)"

@@ -44,8 +44,11 @@ static void rewrite(void *data) {
         trial->outcome = OUTCOME_UNCHANGED;
         return;
     }
-    for (size_t i = 0; i < rules->count; i++)
-        trial->lossy |= rules->items[i]->rule.lossy && run_tally(run, rules->items[i]).fired;
+    for (size_t i = 0; i < rules->count; i++) {
+        bool fired = run_tally(run, rules->items[i]).fired;
+        trial->lossy |= fired && rules->items[i]->rule.lossy;
+        trial->nonempty |= fired && rules->items[i]->rule.nonempty;
+    }
     trial->is_random = model_is_random(run_ops(run));
     run_finish(run);
 }
@@ -114,12 +117,22 @@ static bool forms_agree(Trial *trial, const Data *before, const Data *after) {
     return true;
 }
 
+static bool has_empty_input(const Data *inputs) {
+    for (size_t i = 0; i < inputs->count; i++)
+        if (inputs->items[i].tensors.items[0]->count == 0)
+            return true;
+    return false;
+}
+
 static void run_result(Trial *trial, const Data *inputs, const Data *before) {
     Runtime *runtime = trial->court->runtime;
     Data after;
     text_clear(&trial->reason);
     trial->outcome = OUTCOME_AGREED;
-    if (!runtime_run(runtime, SLOT_AFTER, inputs, &trial->arena, &after))
+    bool ran = runtime_run(runtime, SLOT_AFTER, inputs, &trial->arena, &after);
+    if (!ran && trial->nonempty && has_empty_input(inputs))
+        return;
+    if (!ran)
         decide(trial, OUTCOME_RESULT_FAILS, "the result does not run: ", runtime_problem(runtime));
     else if (!trial->lossy && !forms_agree(trial, before, &after))
         trial->outcome = OUTCOME_OTHER_FORM;

@@ -55,6 +55,7 @@ typedef struct Trial {
     struct Probe *probes[2]; /* Made on first need, out of those two. */
     double *steps;           /* For each output, the quantization step that it may be off by. */
     bool lossy;
+    bool nonempty;  /* A rule that fired lets the result refuse empty inputs. */
     bool is_random; /* Both models are, so their values can't be compared. */
     Outcome outcome;
     Text reason;
