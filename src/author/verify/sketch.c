@@ -112,7 +112,10 @@ static uint64_t hash_step(const Step *step, uint64_t hash) {
 }
 
 uint64_t sketch_hash(const Sketch *sketch) {
-    uint64_t hash = hash_mix((uint64_t)sketch->opset, sketch->test->test.rules.count);
+    /* Variants of two tests are the same only if both run just the rule, as it is. */
+    const Decl *test = sketch->test;
+    bool is_special = test->test.with.count > 0 || test->test.settings.count > 0;
+    uint64_t hash = hash_text(is_special ? test->name : "", (uint64_t)sketch->opset);
     for (size_t i = 0; i < sketch->items.count; i++)
         if (item_is_leaf(&sketch->items.items[i]))
             hash = hash_leaf(&sketch->items.items[i], hash);
