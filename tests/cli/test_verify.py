@@ -156,6 +156,13 @@ def test_cancellation_is_put_down_to_rounding(rwc):
     assert "holds" in rwc("verify", rwc.write("rules.rw", text)).stdout
 
 
+def test_a_kernel_that_loses_its_bias_is_not_the_rules_fault(rwc):
+    pattern = "InstanceNormalization(x, const s, const b) where shape(x) == [1, 1, 1]"
+    model = "input x: float[1, 1, 1] output InstanceNormalization(x, [2.0], [0.3])"
+    text = one_rule(pattern, "Expand(b, [1, 1, 1])", model)
+    assert "holds" in rwc("verify", "--effort", "0.1", rwc.write("rules.rw", text)).stdout
+
+
 def test_a_rule_that_never_stops_is_refuted(rwc):
     model = "input x: float[4], y: float[4, 4] output Sub(x, y)"
     text = one_rule("Sub(a, b) where rank(a) <= rank(b)", "Neg(Sub(b, a))", model)

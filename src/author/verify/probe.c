@@ -268,11 +268,19 @@ static bool cast_is_undefined(const Node *cast, double number) {
     return !(number > (double)low - 1 && number < (double)high + 1);
 }
 
+/* The kernel adds the bias to the scaled mean before it subtracts that, and so can lose it. With
+ * more than one element, noise shows how much is lost. */
+static bool normalizes_one_element(const Node *node, const Tensor *operand) {
+    return node->op == OP_InstanceNormalization && operand->rank > 2 &&
+           operand->count == (size_t)(operand->dims[0] * operand->dims[1]);
+}
+
 static void read_trace(const Probe *probe, const Data *trace, Reading *reading) {
     const Node *given_infinity = NULL;
     for (size_t i = 0; i < probe->taps.count; i++) {
         const Tap *tap = &probe->taps.items[i];
         const Tensor *seen = seen_by(probe, trace, i);
+        reading->undefined |= normalizes_one_element(tap->node, seen);
         for (size_t j = 0; j < seen->count; j++) {
             double number = tensor_float(seen, j);
             if (tap->kind == TAP_CAST) {

@@ -13,7 +13,7 @@
 typedef struct Probe Probe;
 
 typedef struct Reading {
-    bool undefined;     /* A finite number overflowed, or was cast to a type too small for it. */
+    bool undefined;     /* The results mean little, as after an overflow or a cast out of range. */
     bool near_overflow; /* The square of some operand would overflow. */
     double peak;        /* The largest magnitude that any arithmetic met. */
     /* For each output that is one tensor, how far each element moved; otherwise NULL. */
