@@ -2,6 +2,8 @@
 #ifndef RWC_BASE_VECTOR_H
 #define RWC_BASE_VECTOR_H
 
+#include <string.h>
+
 #include "base/arena.h"
 
 #define VECTOR(Item)     \
@@ -29,6 +31,17 @@ void *vector_grow_in(Arena *arena, void *items, size_t *capacity, size_t needed,
         VECTOR_RESERVE(context, vector, (vector)->count + 1); \
         (vector)->items[(vector)->count] = (__VA_ARGS__);     \
         (vector)->count++;                                    \
+    } while (0)
+
+/* Adds zeroed items until there are at least `needed`. */
+#define VECTOR_EXTEND(context, vector, needed)                              \
+    do {                                                                    \
+        if ((needed) > (vector)->count) {                                   \
+            VECTOR_RESERVE(context, vector, needed);                        \
+            memset((vector)->items + (vector)->count, 0,                    \
+                   ((needed) - (vector)->count) * sizeof *(vector)->items); \
+            (vector)->count = (needed);                                     \
+        }                                                                   \
     } while (0)
 
 #define VECTOR_FREE(context, vector)                                      \

@@ -27,29 +27,43 @@ static Level *level_for(Agenda *agenda, int64_t priority, size_t op_count) {
     return &agenda->levels.items[place];
 }
 
-static void add_entry(Agenda *agenda, Level *level, Entry entry) {
-    if (!entry.code || entry.code->root_op_count == 0)
-        ARENA_PUSH(&agenda->arena, &level->anywhere, entry);
-    for (size_t i = 0; entry.code && i < entry.code->root_op_count; i++)
-        ARENA_PUSH(&agenda->arena, &level->by_op[entry.code->root_ops[i]], entry);
+/* A rule's bit must be the same in each phase that it runs in, so it counts only its own group. */
+static void add_to_list(Agenda *agenda, EntryList *list, Entry entry) {
+    uint32_t before = 0;
+    for (size_t i = list->count; i-- > 0 && !before;)
+        before = list->items[i].carried == entry.carried ? list->items[i].bit : 0;
+    entry.bit = before << 1 ? before << 1 : 1;
+    ARENA_PUSH(&agenda->arena, list, entry);
 }
 
-void agenda_start(Agenda *agenda, const Run *run, Phase phase) {
+static void add_entry(Agenda *agenda, Level *level, Entry entry) {
+    if (!entry.code || entry.code->root_op_count == 0)
+        add_to_list(agenda, &level->anywhere, entry);
+    for (size_t i = 0; entry.code && i < entry.code->root_op_count; i++)
+        add_to_list(agenda, &level->by_op[entry.code->root_ops[i]], entry);
+}
+
+void agenda_start(Agenda *agenda, Run *run, Phase phase) {
     *agenda = (Agenda){.context = run->context,
                        .arena = {.context = run->context},
                        .outputs_first = phase == PHASE_FUSE};
     size_t op_count = OP_STANDARD_COUNT + run->rules->program->operators.count;
-    size_t sequence = 0;
+    uint32_t sequence = 0;
     for (size_t i = 0; i < run->options.rules->count; i++) {
         const Decl *rule = run->options.rules->items[i];
         if (!runs_in_phase(rule, phase))
             continue;
         Level *level = level_for(agenda, rule->rule.priority, op_count);
-        if (rule->kind == DECL_BUILTIN)
-            add_entry(agenda, level, (Entry){rule, NULL, sequence++});
-        for (size_t j = 0; rule->kind == DECL_RULE && j < rule->rule.instances.count; j++)
-            add_entry(agenda, level,
-                      (Entry){rule, run->rules->compiled[rule->index].instances[j], sequence++});
+        Entry entry = {.rule = rule, .carried = rule->rule.phase != phase};
+        if (!level->groups[entry.carried])
+            level->groups[entry.carried] =
+                history_group(&run->history, rule->rule.phase, level->priority);
+        for (size_t j = 0; j < (rule->kind == DECL_RULE ? rule->rule.instances.count : 1); j++) {
+            entry.code =
+                rule->kind == DECL_RULE ? run->rules->compiled[rule->index].instances[j] : NULL;
+            entry.sequence = sequence++;
+            add_entry(agenda, level, entry);
+        }
     }
 }
 
@@ -115,8 +129,7 @@ void agenda_add(Agenda *agenda, Node *node) {
 }
 
 static void queue_at_level(Agenda *agenda, Level *level, Node *node) {
-    while (level->queued.count <= node->id)
-        VECTOR_PUSH(agenda->context, &level->queued, false);
+    VECTOR_EXTEND(agenda->context, &level->queued, node->id + (size_t)1);
     if (level->queued.items[node->id])
         return;
     level->queued.items[node->id] = true;
@@ -134,8 +147,7 @@ void agenda_flush(Agenda *agenda) {
 }
 
 void agenda_mark_stale(Agenda *agenda, const Node *node) {
-    while (agenda->stale.count <= node->id)
-        VECTOR_PUSH(agenda->context, &agenda->stale, false);
+    VECTOR_EXTEND(agenda->context, &agenda->stale, node->id + (size_t)1);
     agenda->stale.items[node->id] = true;
 }
 

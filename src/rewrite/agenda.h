@@ -7,8 +7,10 @@
 /* One instance of a rule, or one of the engine's passes. */
 typedef struct Entry {
     const Decl *rule;
-    const Code *code; /* NULL for a pass. */
-    size_t sequence;  /* The order of loading. */
+    const Code *code;  /* NULL for a pass. */
+    uint32_t sequence; /* The order of loading. */
+    uint32_t bit;      /* Stands for it among the rules that one node is tried with. */
+    bool carried;      /* A `simplify` rule in the fuse phase. */
 } Entry;
 
 typedef VECTOR(Entry) EntryList;
@@ -16,6 +18,7 @@ typedef VECTOR(Entry) EntryList;
 /* The rules of one priority, and their worklist. */
 typedef struct Level {
     int64_t priority;
+    Group *groups[2];    /* By Entry.carried. NULL where there are no such rules. */
     EntryList *by_op;    /* The rules rooted at each operator. */
     EntryList anywhere;  /* Passes, and rules that any value may match. */
     size_t cursor;       /* How far the round has come through Agenda.round. */
@@ -36,7 +39,7 @@ typedef struct Agenda {
 
 bool runs_in_phase(const Decl *rule, Phase phase);
 
-void agenda_start(Agenda *agenda, const Run *run, Phase phase);
+void agenda_start(Agenda *agenda, Run *run, Phase phase);
 void agenda_free(Agenda *agenda);
 
 /* Queues every node at every level. */

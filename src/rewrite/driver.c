@@ -91,20 +91,64 @@ static bool try_entry(PhaseRun *phase, const Entry *entry, Node *node) {
     return false;
 }
 
-/* Tries the level's rules in the order loaded, up to the first that fires. */
-static void visit_node(PhaseRun *phase, const Level *level, Node *node) {
-    const EntryList *own = &level->by_op[node->op];
+/* What is known during one visit of a node. The arrays go by Entry.carried. */
+typedef struct Visit {
+    Node *node;
+    bool tries_all; /* An observer wants to see every miss. */
+    uint32_t worth_trying[2];
+    uint32_t looked_far[2];
+    bool has_features;
+    Features features;
+} Visit;
+
+static bool may_fire(Run *run, Visit *visit, const Entry *entry) {
+    if (!entry->code || visit->tries_all)
+        return true;
+    if (!(visit->worth_trying[entry->carried] & entry->bit))
+        return false;
+    if (entry->code->sieve.count > 0 && !visit->has_features) {
+        visit->features = features_of(run->ops, visit->node);
+        visit->has_features = true;
+    }
+    return sieve_passes(&entry->code->sieve, &visit->features);
+}
+
+/* Tries the level's rules in the order loaded, up to the first that fires, which it returns. */
+static const Decl *try_entries(PhaseRun *phase, const Level *level, Visit *visit) {
+    const EntryList *own = &level->by_op[visit->node->op];
     const EntryList *any = &level->anywhere;
     for (size_t i = 0, j = 0; i < own->count || j < any->count;) {
         bool own_first =
             j == any->count || (i < own->count && own->items[i].sequence < any->items[j].sequence);
         const Entry *entry = own_first ? &own->items[i++] : &any->items[j++];
-        if (try_entry(phase, entry, node)) {
-            count_firing(phase, entry->rule);
-            run_queue(phase->run, node);
-            return;
-        }
+        if (!may_fire(phase->run, visit, entry))
+            continue;
+        if (try_entry(phase, entry, visit->node))
+            return entry->rule;
+        bool tried_several =
+            entry->code && !entry->code->root_op_count && visit->node->output_count > 1;
+        if (tried_several || (entry->code && vm_looked_far(phase->run->vm)))
+            visit->looked_far[entry->carried] |= entry->bit;
     }
+    return NULL;
+}
+
+static void visit_node(PhaseRun *phase, const Level *level, Node *node) {
+    Run *run = phase->run;
+    if (level->by_op[node->op].count == 0 && level->anywhere.count == 0)
+        return;
+    Visit visit = {.node = node, .tries_all = run->options.observer != NULL};
+    uint32_t changed_at = history_changed_at(&run->history, node);
+    for (size_t i = 0; i < COUNT_OF(level->groups); i++)
+        visit.worth_trying[i] = group_worth_trying(level->groups[i], node, changed_at);
+    const Decl *fired = try_entries(phase, level, &visit);
+    if (fired) {
+        count_firing(phase, fired);
+        run_queue(run, node);
+    }
+    for (size_t i = 0; !fired && i < COUNT_OF(level->groups); i++)
+        if (level->groups[i])
+            history_note_failure(&run->history, level->groups[i], node, visit.looked_far[i]);
 }
 
 /* Tries the rules that match any value on a graph's inputs or initializers. */
@@ -117,14 +161,30 @@ static void visit_sources(PhaseRun *phase, const Level *level, const ValueList *
     }
 }
 
+static void touch_all(Run *run, const Graph *graph) {
+    FOR_EACH_NODE (node, graph) {
+        history_touch(&run->history, node);
+        FOR_EACH_SUBGRAPH (subgraph, node)
+            touch_all(run, subgraph);
+    }
+}
+
 static void refresh_types(Run *run, Node *node) {
     if (run->types_changed) {
         infer_model(run->ops);
         vm_refresh(run->vm);
+        history_forget(&run->history);
         run->types_changed = false;
     }
-    if (!agenda_take_stale(run->agenda, node) || !infer_refine(run->ops, node))
+    if (!agenda_take_stale(run->agenda, node))
         return;
+    bool refined = infer_refine(run->ops, node);
+    /* The types inside its subgraphs may have been refined too, and nobody says which. */
+    FOR_EACH_SUBGRAPH (subgraph, node)
+        touch_all(run, subgraph);
+    if (!refined)
+        return;
+    history_touch(&run->history, node);
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i])
             run_touch_users(run, node->outputs[i]);

@@ -22,6 +22,7 @@ static void queue_some_users(Run *run, const Value *value) {
  * waits for its turn. */
 static void touch(Run *run, Node *node) {
     node->view = NULL;
+    history_touch(&run->history, node);
     if (!run->agenda)
         return;
     if (!node_is_results(node))

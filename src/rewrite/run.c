@@ -11,6 +11,7 @@ Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options) 
     run->rules = rules;
     run->options = *options;
     run->scratch = (Arena){.context = model->context};
+    run->history.context = model->context;
     run->tallies = NEW_ARRAY(&model->arena, RuleTally, rules->program->decl_count);
     run->vm = vm_new(rules, model, options->settings, options->setting_count);
     run->ops = vm_ops(run->vm);
@@ -57,12 +58,16 @@ void run_finish(Run *run) {
     vm_refresh(run->vm);
     vm_release_staged(run->vm);
     arena_free(&run->scratch);
+    history_free(&run->history);
     VECTOR_FREE(run->context, &run->orphans);
 }
 
 void run_fired(Run *run, const Firing *firing) {
     run->changed = true;
     run->firing_count++;
+    /* One that stays may have lost an output. */
+    for (size_t i = 0; i < firing->matched_count; i++)
+        history_touch(&run->history, firing->matched[i]);
     run->tallies[firing->rule->index].fired++;
     if (run->options.on_firing)
         run->options.on_firing(run->options.data, firing);

@@ -2,6 +2,7 @@
 #ifndef RWC_REWRITE_RUN_H
 #define RWC_REWRITE_RUN_H
 
+#include "rewrite/history.h"
 #include "rewrite/rewrite.h"
 
 struct Run {
@@ -15,6 +16,7 @@ struct Run {
     RuleTally *tallies; /* By Decl.index. */
     size_t firing_count;
     bool changed;
+    History history;
     struct Agenda *agenda;        /* The worklists of the current phase, or NULL. */
     void *pass_state[PASS_COUNT]; /* Each pass's own, NULL at first. */
     ValueList orphans;            /* Values that lost a use. */

@@ -4,6 +4,7 @@
 #define RWC_VM_BYTECODE_H
 
 #include "vm/ruleset.h"
+#include "vm/sieve.h"
 
 /* X(ID, name, operands). The operands are a, b and c in turn: `s` a slot, `n` a number, `j` a
  * place to jump to. Literals, operators and callees are read from the instruction's Expr. */
@@ -110,6 +111,7 @@ struct Code {
     uint32_t root_slot;
     const OpId *root_ops;
     uint32_t root_op_count;
+    Sieve sieve; /* For that producer. */
 };
 
 /* The operator that a pattern calls or names, or NULL when it does something else. */

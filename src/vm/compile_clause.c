@@ -200,6 +200,7 @@ Code *compile_rule(Arena *arena, const Decl *rule) {
         code->root_slot = root;
         code->root_op_count = list_root_ops(arena, first->value, &ops) ? (uint32_t)ops.count : 0;
         code->root_ops = ops.items;
+        code->sieve = sieve_for(first->value);
     }
     return code;
 }

@@ -115,7 +115,7 @@ static Term unfit(Vm *vm, Term fact, DType dtype) {
 Term constant_of(Vm *vm, Term fact, DType dtype) {
     if (fact.kind == TERM_TENSOR || fact.kind == TERM_UNKNOWN)
         return fact;
-    int64_t dims[MAX_LITERAL_RANK];
+    int64_t dims[MAX_LITERAL_RANK] = {0};
     int rank = 0;
     for (Term part = fact; part.kind == TERM_LIST && rank < MAX_LITERAL_RANK;) {
         dims[rank++] = part.count;

@@ -60,6 +60,7 @@ FUNCTION(is_input) {
 }
 
 FUNCTION(is_output) {
+    call->vm->looked_far = true;
     Term tensor = call->args[0];
     return tensor.kind == TERM_UNKNOWN
                ? tensor
@@ -67,6 +68,7 @@ FUNCTION(is_output) {
 }
 
 FUNCTION(users) {
+    call->vm->looked_far = true;
     if (call->args[0].kind != TERM_TENSOR)
         return term_unknown();
     const Value *value = call->args[0].value;
@@ -93,6 +95,7 @@ FUNCTION(operator) {
 }
 
 FUNCTION(inputs) {
+    call->vm->looked_far = true;
     if (call->args[0].kind != TERM_TENSOR)
         return term_unknown();
     const Node *node = call->args[0].value->producer;
@@ -155,6 +158,7 @@ FUNCTION(scalar) {
 
 FUNCTION(name) {
     Term named = call->args[0];
+    call->vm->looked_far |= named.kind == TERM_TENSOR;
     if (named.kind == TERM_OPERATOR)
         return term_string(bytes_of(named.signature->name));
     if (named.kind == TERM_DTYPE)

@@ -74,6 +74,7 @@ struct Vm {
     VECTOR(MatchedNode) matched;
     VECTOR(const Expr *) taken;
     size_t steps_left;
+    bool looked_far;     /* See vm_looked_far. */
     bool unsure;         /* Something failed for want of knowledge, since the innermost `not`. */
     size_t negations;    /* How many of those are open. */
     const char *trouble; /* Why building last gave unknown. Set only while observed. */

@@ -46,6 +46,14 @@ static Node *producer_of(Term subject, OpId op, bool any_output) {
     return node && node->op == op && (any_output || subject.value->index == 0) ? node : NULL;
 }
 
+/* Whether one of the node's first few inputs comes from the producer. */
+static bool reads_directly(const Node *node, const Node *producer) {
+    for (size_t i = 0; node && i < node->input_count && i < 4; i++)
+        if (node_input(node, i) && node_input(node, i)->producer == producer)
+            return true;
+    return false;
+}
+
 bool do_node(Vm *vm, const Instr *instr) {
     Term subject = slot_get(vm, instr->a);
     OpId op = pattern_operator(instr->expr)->op;
@@ -53,6 +61,8 @@ bool do_node(Vm *vm, const Instr *instr) {
     if (!node)
         return miss(vm, subject.kind == TERM_UNKNOWN ? MAYBE : NO, MISS_OPERATOR, subject,
                     term_none());
+    if (vm->root && vm->matched.count >= SIEVE_DEPTH && !reads_directly(vm->root->producer, node))
+        vm->looked_far = true;
     if (node->graph != vm->graph)
         return miss(vm, MAYBE, MISS_OTHER_GRAPH, subject, term_none());
     if (node->kept)

@@ -63,6 +63,7 @@ bool do_users(Vm *vm, const Instr *instr) {
     vm->stack.count -= 2 * (size_t)instr->b;
     const Term *pairs = vm->stack.items + vm->stack.count;
     NodeList nodes = {0};
+    vm->looked_far = true;
     for (size_t i = 0; i < 2 * (size_t)instr->b; i++) {
         const Term *pair = pairs + 2 * (i % instr->b);
         const Value *anchor = anchor_in(pair[0], i >= instr->b);

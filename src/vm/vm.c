@@ -67,6 +67,7 @@ void begin_work(Vm *vm, Graph *graph) {
 bool vm_match(Vm *vm, const Code *rule, Value *root, OnMatch on_match, void *data) {
     begin_work(vm, root->graph);
     vm->root = root;
+    vm->looked_far = false;
     vm->on_match = on_match;
     vm->on_match_data = data;
     if (vm->observer && vm->observer->attempt)
@@ -78,6 +79,10 @@ bool vm_match(Vm *vm, const Code *rule, Value *root, OnMatch on_match, void *dat
     frame_leave(vm);
     vm_release_staged(vm);
     return accepted;
+}
+
+bool vm_looked_far(const Vm *vm) {
+    return vm->looked_far;
 }
 
 void report_miss(Vm *vm, Miss miss) {

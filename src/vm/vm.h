@@ -53,6 +53,10 @@ typedef Verdict (*OnMatch)(void *data, const Match *match);
 /* Tries a rule at a value, and returns whether `on_match` accepted. An attempt that passes one of
  * the VM's limits fails with STATUS_RULES. */
 bool vm_match(Vm *vm, const Code *rule, Value *root, OnMatch on_match, void *data);
+/* Whether the last attempt looked at more than its root's node, the producers of
+ * that node's inputs, and the values that those read. If not, it would fail again for as long as
+ * none of those nodes has an input changed or refined. */
+bool vm_looked_far(const Vm *vm);
 /* For an OnMatch that is about to decline or stop. `reason` is needed only while observed. */
 void vm_note_declined(Vm *vm, const char *reason);
 bool vm_is_observed(const Vm *vm);

@@ -1,0 +1,50 @@
+/* When each node last changed, and when rules last failed at it. A phase ends with a round in which
+ * nothing fires, and this lets that round skip most attempts without missing one that could. */
+#ifndef RWC_REWRITE_HISTORY_H
+#define RWC_REWRITE_HISTORY_H
+
+#include "lang/ast.h"
+
+/* The last visit of a node at which no rule of a group fired. */
+typedef struct Failure {
+    uint32_t time; /* 0 for none. */
+    uint32_t far;  /* The rules that looked far, as bits of their places, which wrap around. */
+} Failure;
+
+/* The rules of one phase and priority. */
+typedef struct Group {
+    Phase phase;
+    int64_t priority;
+    VECTOR(Failure) failures; /* By Node.id. */
+    struct Group *next;
+} Group;
+
+typedef struct History {
+    Context *context;
+    uint32_t clock;
+    uint32_t forgotten;       /* Failures up to this time don't count. */
+    VECTOR(uint32_t) touched; /* By Node.id. */
+    Group *groups;
+} History;
+
+Group *history_group(History *history, Phase phase, int64_t priority);
+void history_free(History *history);
+
+/* Notes that one of the node's inputs was replaced, or its type refined. */
+void history_touch(History *history, const Node *node);
+/* Notes that anything may have changed. */
+void history_forget(History *history);
+/* When the node, or the producer of one of its inputs, was last touched. */
+uint32_t history_changed_at(const History *history, const Node *node);
+
+/* The rules of the group that may fire, as bits, given history_changed_at. */
+static inline uint32_t group_worth_trying(const Group *group, const Node *node,
+                                          uint32_t changed_at) {
+    bool holds = group && node->id < group->failures.count &&
+                 group->failures.items[node->id].time > changed_at;
+    return holds ? group->failures.items[node->id].far : UINT32_MAX;
+}
+
+void history_note_failure(History *history, Group *group, const Node *node, uint32_t far);
+
+#endif
