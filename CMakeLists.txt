@@ -57,6 +57,7 @@ include(cmake/Grammar.cmake)
 
 add_executable(rwc)
 target_link_libraries(rwc PRIVATE rwc_cli rwc_tools)
+include(cmake/Fuzz.cmake)
 
 if(RWC_TESTS)
   if(NOT CHECK_FOUND)
