@@ -4,7 +4,7 @@ import numpy as np
 from onnx import numpy_helper
 
 from .builder import element_type, motif, need
-from .layout import extents
+from .layout import concats, extents, scratch, transposes, unit_axes
 
 CAST_TYPES = ["float32"] * 3 + ["float16", "float64", "int8", "uint8", "int32", "int64", "bool"]
 
@@ -102,6 +102,14 @@ def casts(b, x):
         else:
             x = b.cast(x, dtype)
     return x
+
+
+@motif()
+def through_bfloat16(b, x):
+    """A type for which ONNX Runtime has few kernels."""
+    need(x.dtype == "float32" and b.opset >= 13)
+    y = scratch(b, lambda: b.pick(transposes, concats, unit_axes)(b, b.cast(x, "bfloat16")))
+    return b.cast(y, "float32")
 
 
 @motif(2)

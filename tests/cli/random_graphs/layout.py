@@ -43,7 +43,7 @@ def cut(b, x, axis, start, end, step=1):
 
 
 def scratch(b, make):
-    """Builds a piece of shape arithmetic. Motifs don't continue from it: its values may be huge."""
+    """Builds nodes whose values no other motif may read, such as extents, which may be huge."""
     count = len(b.values)
     result = make()
     del b.values[count:]

@@ -4,7 +4,7 @@ import numpy as np
 
 from .algebra import with_constant
 from .builder import motif, need
-from .layout import kept, pad, reshape, transpose, with_axis
+from .layout import kept, pad, reshape, squeeze, transpose, unsqueeze, with_axis
 
 
 def need_image(x):
@@ -66,7 +66,8 @@ def convolution(b, x):
         w = b.weights(x, filters, channels // group, *attrs["kernel_shape"])
     dims = [x.shapes[:, 0], filters, *sizes.T]
     bias = bias_for(b, x, filters)
-    return affine(b, b.node(op, x, w, bias, dims=dims, rounds=True, group=group, **attrs))
+    y = b.node(op, x, w, bias, dims=dims, rounds=True, group=group, **attrs)
+    return affine(b, squeeze(b, y, y.rank - 1) if y.dims[-1] == 1 and b.chance(0.5) else y)
 
 
 @motif(2)
@@ -98,6 +99,14 @@ def project(b, x, columns):
 def matmul(b, x):
     need(x.is_float and x.rank)
     return affine(b, project(b, x, b.pick(1, 3, 4)))
+
+
+@motif()
+def one_hot_product(b, x):
+    need(x.dtype in ("int32", "int64") and b.opset >= 11)
+    labels = b.const(np.arange(3) + b.pick(0, 0, 0, 1), x.dtype)
+    hot = b.broadcast("Equal", unsqueeze(b, x, x.rank), labels, dtype="bool")
+    return project(b, b.cast(hot, "float32"), 2)
 
 
 def gemm_of(b, x):
