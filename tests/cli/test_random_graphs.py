@@ -6,6 +6,7 @@ A failure names its seed, and leaves the model in the test's folder as SEED.onnx
 
 import json
 import os
+import re
 from collections import Counter
 
 import onnx
@@ -13,10 +14,17 @@ import pytest
 
 import judge
 from random_graphs import random_model
+from support import ROOT
 
 COUNT = int(os.environ.get("RWC_RANDOM_GRAPHS", "150"))
 FIRST_SEED = int(os.environ.get("RWC_RANDOM_SEED", "0"))
 COMMANDS = [["-r", "default"], ["-r", "onnx"], ["-r", "default"], ["-r", "onnx", "--opset", "24"]]
+# These rules declare that what they build may refuse an empty input.
+NONEMPTY_RULES = {
+    name
+    for path in (ROOT / "stdrules").rglob("*.rw")
+    for name in re.findall(r"^rule (\w+) .*\bnonempty\b", path.read_text(), re.MULTILINE)
+}
 
 
 def observe(path, model, bindings):
@@ -60,6 +68,8 @@ def find_fault(rwc, flags, before, reference, firings):
     except AssertionError as error:
         return judge.brief(error)
     firings.update(rules)
+    if NONEMPTY_RULES & rules.keys():
+        reference.runs = [run for run in reference.runs if all(x.size for x in run[0].values())]
     if fault := judge.find_fault(before, after, reference):
         return f"{fault} (after {', '.join(rules)})"
     return f"a second application fires {', '.join(again)}" if again else None
