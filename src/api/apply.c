@@ -28,7 +28,7 @@ static void plan(Job *job) {
             select_declarer(arena->context, job->rules, choices[kind].items[i].name);
 }
 
-static void prepare(Model *model, const rwc_options *options) {
+void options_prepare_model(Model *model, const rwc_options *options) {
     const ChoiceList *dims = &options->choices[CHOICE_DIM];
     const ChoiceList *kept = &options->choices[CHOICE_KEEP];
     for (size_t i = 0; i < kept->count; i++)
@@ -95,7 +95,7 @@ static void rewrite(void *data) {
     totals->bytes_before = job->model->rewritten ? onnx_size_now(model) : onnx_size_read(model);
     plan(job);
 
-    prepare(model, job->options);
+    options_prepare_model(model, job->options);
     for (size_t stage = 0; stage < job->rules->stages.count; stage++)
         run_stage(job, stage);
     lower_domains(job, CHOICE_EXPAND, run_expand);

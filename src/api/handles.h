@@ -86,6 +86,8 @@ void rules_retain(const rwc_rules *rules, Context *context);
 rwc_diagnostic diagnostic_export(Arena *arena, const Diagnostic *diagnostic);
 /* The defaults for NULL. Fails in `context` when the options are incomplete. */
 const rwc_options *options_or_defaults(Context *context, const rwc_options *options);
+/* Does what the options ask to have done before any rule runs. */
+void options_prepare_model(Model *model, const rwc_options *options);
 /* Fails in the model's context if it is spoiled. */
 void model_require_sound(const rwc_model *model);
 

@@ -1,4 +1,5 @@
 /* Running a `test` block's rules on its model, and checking what it expects. */
+#include "author/explain/inquiry.h"
 #include "author/tests.h"
 #include "graph/edit.h"
 #include "vm/fragments.h"
@@ -10,6 +11,9 @@
 #define DEEPEST_SHOWN 6
 #define LONGEST_SHOWN 600
 #define MOST_ELEMENTS_SHOWN 8
+#define MOST_CAUSES_SHOWN 3
+/* In a test of more rules than this, it is no news that some never fire. */
+#define FEW_RULES 4
 
 typedef struct TestRun {
     Context *context;
@@ -140,6 +144,40 @@ static const char *title_of(const TestRun *run) {
     return text_string(&title);
 }
 
+static RewriteOptions options_for(const Decl *test) {
+    return (RewriteOptions){
+        .rules = &test->test.rules,
+        .settings = test->test.settings.items,
+        .setting_count = test->test.settings.count,
+        .fold_limit = DEFAULT_FOLD_LIMIT,
+        .stop_after = SIZE_MAX,
+    };
+}
+
+/* Runs the test again, to see what stops the rules that never fire. */
+static void explain_rules(const TestRun *run) {
+    const DeclList *rules = &run->test->test.rules;
+    Model *model = test_build(run->context, run->rules, run->test, run->opset);
+    explanations_add_notes(run->findings,
+                           explain_run(run->rules, model, options_for(run->test), rules),
+                           rules->count, run->first_fired ? 1 : MOST_CAUSES_SHOWN);
+}
+
+static void check_patterns(TestRun *run, Run *rewrite, const Clause *expect) {
+    Recorder *recorder = recorder_new(&run->model->arena, run_ops(rewrite));
+    vm_observe(run_vm(rewrite), recorder_start(recorder));
+    if (vm_expect(run_vm(rewrite), run->test, expect, run->variables))
+        return;
+    findings_add(run->findings, SEVERITY_ERROR, expect->span,
+                 describe_result(run, run_ops(rewrite)), "%s: %s", title_of(run),
+                 run->first_fired ? "the result does not match" : "no rule fires");
+    Cause cause;
+    if (run->first_fired && recorder_cause(recorder, &cause))
+        cause_add_note(run->findings, "", &cause);
+    if (!run->first_fired || run->test->test.rules.count <= FEW_RULES)
+        explain_rules(run);
+}
+
 static void check_expectation(TestRun *run, Run *rewrite) {
     const Clause *expect = expect_clause(run->test);
     size_t output_count = run->model->graph->results->input_count;
@@ -152,33 +190,23 @@ static void check_expectation(TestRun *run, Run *rewrite) {
         findings_add(run->findings, SEVERITY_ERROR, expect->span, NULL,
                      "%s: it expects %zu outputs of a model that has %zu", title_of(run),
                      expect->values.count, output_count);
-    } else if (!vm_expect(run_vm(rewrite), run->test, expect, run->variables)) {
-        findings_add(run->findings, SEVERITY_ERROR, expect->span,
-                     describe_result(run, run_ops(rewrite)), "%s: %s", title_of(run),
-                     run->first_fired ? "the result does not match" : "no rule fires");
+    } else {
+        check_patterns(run, rewrite, expect);
     }
 }
 
 static void run_test(void *data) {
     TestRun *run = data;
-    const TestHead *head = &run->test->test;
     run->model = test_build(run->context, run->rules, run->test, run->opset);
     run->variables = NEW_ARRAY(&run->model->arena, Term, run->test->slot_count);
     bind_sources(run);
-    RewriteOptions options = {
-        .rules = &head->rules,
-        .settings = head->settings.items,
-        .setting_count = head->settings.count,
-        .fold_limit = DEFAULT_FOLD_LIMIT,
-        .stop_after = SIZE_MAX,
-        .on_firing = note_firing,
-        .data = run,
-        .observer = run->coverage ? coverage_observer(run->coverage) : NULL,
-    };
+    RewriteOptions options = options_for(run->test);
+    options.on_firing = note_firing;
+    options.data = run;
+    options.observer = run->coverage ? coverage_observer(run->coverage) : NULL;
     Run *rewrite = run_new(run->rules, run->model, &options);
     run_phases(rewrite);
     run_finish(rewrite);
-    vm_observe(run_vm(rewrite), NULL);
     check_expectation(run, rewrite);
 }
 

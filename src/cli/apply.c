@@ -5,6 +5,7 @@
 
 #include "cli/compare.h"
 #include "cli/messages.h"
+#include "cli/options.h"
 #include "cli/packs.h"
 #include "cli/summary.h"
 #include "onnx/output.h"
@@ -26,7 +27,6 @@ static void release(void *data) {
     const Apply *apply = data;
     rwc_report_free(apply->report);
     rwc_model_free(apply->model);
-    rwc_options_free(apply->options);
 }
 
 static bool identify(const char *path, struct stat *status) {
@@ -94,46 +94,9 @@ static void trace(void *data, const rwc_firing *firing) {
     context_try(apply->cli->context, print_firing, apply);
 }
 
-static void pass_on(Cli *cli, rwc_options *options, Argument argument) {
-    static const struct {
-        const char *flag;
-        void (*store)(rwc_options *, const char *);
-    } strings[] = {
-        {"only", rwc_options_add_only},
-        {"disable", rwc_options_add_disable},
-        {"keep", rwc_options_add_keep},
-        {"expect", rwc_options_add_expect},
-        {"expand", rwc_options_add_expand},
-        {"functions", rwc_options_add_functions},
-        {"external-data", rwc_options_set_external_data},
-    };
-    const char *flag = argument.flag->name;
-    const char *value = NULL;
-    if (strcmp(flag, "set") == 0) {
-        const char *name = cli_split(cli, argument, &value);
-        rwc_options_add_param(options, name, value);
-    } else if (strcmp(flag, "dim") == 0) {
-        const char *name = cli_split(cli, argument, &value);
-        rwc_options_add_dim(options, name, (int64_t)cli_parse_number(cli, flag, value, 0));
-    }
-    for (size_t i = 0; i < COUNT_OF(strings); i++)
-        if (strcmp(flag, strings[i].flag) == 0)
-            strings[i].store(options, argument.value);
-}
-
 static void choose_options(Apply *apply) {
     Cli *cli = apply->cli;
-    rwc_options *options = apply->options = rwc_options_new();
-    if (!options)
-        context_out_of_memory(cli->context);
-    for (size_t i = 0; i < cli->arguments.count; i++)
-        pass_on(cli, options, cli->arguments.items[i]);
-    if (cli_has(cli, "fold-limit"))
-        rwc_options_set_fold_limit(options, cli_number(cli, "fold-limit", 0, 0));
-    rwc_options_set_opset(options, (int64_t)cli_number(cli, "opset", 1, 0));
-    rwc_options_set_max_rewrites(options, cli_number(cli, "max-rewrites", 1, 0));
-    rwc_options_set_stop_after(options, cli_number(cli, "stop-after", 0, SIZE_MAX));
-    rwc_options_set_freeze_initializers(options, cli_has(cli, "freeze-initializers"));
+    rwc_options *options = apply->options = cli_options(cli);
     rwc_options_set_brief_report(options, apply->output && !apply->report_path);
     if (cli_has(cli, "verbose"))
         rwc_options_set_trace(options, trace, apply);
@@ -196,20 +159,11 @@ static Status run(Cli *cli) {
 static const Flag flags[] = {
     {"output", 'o', "FILE", "Where the result goes. It may be the input.", false},
     RULES_FLAG,
-    {"then", 0, NULL, "Runs the later packs after the earlier ones finish.", true},
-    {"only", 0, "GLOB", "Runs only these rules, named as NAME or PACK.NAME.", true},
-    {"disable", 0, "GLOB", "Does not run these rules.", true},
-    {"set", 0, "NAME=VALUE", "Sets a param.", true},
-    {"keep", 0, "GLOB", "Leaves these nodes and values untouched.", true},
+    REWRITE_FLAGS,
     {"expect", 0, "NAME=N", "Requires N firings or remaining nodes; also >=, <=.", true},
-    {"dim", 0, "NAME=SIZE", "Fixes a symbolic dimension of the inputs.", true},
-    {"opset", 0, "N", "Raises the model's opset first.", false},
-    {"freeze-initializers", 0, NULL, "Treats overridable initializers as constants.", false},
     {"expand", 0, "DOMAIN", "Replaces its operators by what they mean.", true},
     {"functions", 0, "DOMAIN", "Adds what they mean as model-local functions.", true},
     {"external-data", 0, "NAME", "Writes large tensors to that file, beside the result.", false},
-    {"fold-limit", 0, "BYTES", "Limits what one constant fold may add to the file.", false},
-    {"max-rewrites", 0, "N", "Fails when one phase fires more often.", false},
     {"stop-after", 0, "N", "Stops cleanly after N firings, for bisecting.", false},
     {"check", 0, NULL, "Writes nothing unless the result agrees in ONNX Runtime.", false},
     COMPARE_FLAGS,

@@ -42,6 +42,7 @@ struct Cli {
     StringList operands;
     rwc_error *error; /* Of the latest call of the library. */
     bool stdin_taken;
+    Bytes stdin_rules; /* The pack that was read from there, if any. */
 };
 
 /* Fills in the arguments and operands for cli->command. Returns false if they ask for help. */

@@ -9,7 +9,7 @@
 /* In the order of the help. X(name) stands for `name_command`, in name.c. */
 #define COMMANDS(X) \
     X(apply)        \
-    X(check) X(test) X(verify) X(compare) X(show) X(list) X(disasm)
+    X(check) X(test) X(find) X(explain) X(verify) X(compare) X(show) X(list) X(disasm)
 
 #define X(name) extern const Command name##_command;
 COMMANDS(X)
@@ -26,7 +26,7 @@ typedef struct Invocation {
     Status status;
 } Invocation;
 
-static const Command *find_command(Cli *cli, const char *name) {
+static const Command *command_named(Cli *cli, const char *name) {
     Suggestion suggestion = {.word = bytes_of(name)};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(commands[i]->name, name) == 0)
@@ -52,11 +52,11 @@ static Status dispatch(Cli *cli, char **words, size_t count) {
         printf("rwc %s\n", rwc_version());
     } else if (bytes_is(first, "--help") || bytes_is(first, "-h") || bytes_is(first, "help")) {
         if (count > 1)
-            help_print_command(find_command(cli, words[1]));
+            help_print_command(command_named(cli, words[1]));
         else
             help_print_overview(stdout, commands, COUNT_OF(commands));
     } else {
-        cli->command = find_command(cli, words[0]);
+        cli->command = command_named(cli, words[0]);
         if (cli_parse(cli, words + 1, count - 1))
             return cli->command->run(cli);
         help_print_command(cli->command);

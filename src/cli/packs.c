@@ -37,7 +37,21 @@ StringList cli_packs(Cli *cli) {
     return packs;
 }
 
-static void add_stdin(Cli *cli, rwc_sources *sources) {
+/* ONNX Runtime's own operators are in many models, so their declarations come unasked. */
+StringList cli_declaring_packs(Cli *cli) {
+    StringList packs = cli_values(cli, "rules");
+    for (size_t i = 0; shipped_pack_name(i); i++)
+        if (strcmp(shipped_pack_name(i), "contrib") == 0)
+            ARENA_PUSH(&cli->arena, &packs, "contrib");
+    if (packs.count == 0)
+        ARENA_PUSH(&cli->arena, &packs, "default");
+    return packs;
+}
+
+/* It is read once, however often the packs are compiled. */
+static Bytes read_stdin(Cli *cli) {
+    if (cli->stdin_rules.data)
+        return cli->stdin_rules;
     Text text = {.context = cli->context};
     char buffer[4096];
     cli_claim_input(cli, "-");
@@ -49,8 +63,21 @@ static void add_stdin(Cli *cli, rwc_sources *sources) {
     }
     if (ferror(stdin))
         context_fail(cli->context, STATUS_FILE, "cannot read standard input: %s", strerror(errno));
-    rwc_sources_add_text(sources, "<stdin>", text.data, text.size);
-    text_free(&text);
+    cli->stdin_rules = (Bytes){text_string(&text), text.size};
+    return cli->stdin_rules;
+}
+
+PackRequest cli_request(Cli *cli, const char *pack) {
+    return strcmp(pack, "-") == 0 ? (PackRequest){"<stdin>", read_stdin(cli)}
+                                  : (PackRequest){.name = pack};
+}
+
+static void add_pack(Cli *cli, rwc_sources *sources, const char *pack) {
+    PackRequest request = cli_request(cli, pack);
+    if (request.text.data)
+        rwc_sources_add_text(sources, request.name, request.text.data, request.text.size);
+    else
+        rwc_sources_add(sources, request.name);
 }
 
 const rwc_rules *cli_try_compile(Cli *cli, StringList packs, bool lint) {
@@ -62,10 +89,8 @@ const rwc_rules *cli_try_compile(Cli *cli, StringList packs, bool lint) {
     for (size_t i = 0; i < packs.count; i++) {
         if (!packs.items[i])
             rwc_sources_then(loaded->sources);
-        else if (strcmp(packs.items[i], "-") == 0)
-            add_stdin(cli, loaded->sources);
         else
-            rwc_sources_add(loaded->sources, packs.items[i]);
+            add_pack(cli, loaded->sources, packs.items[i]);
     }
     rwc_error_free(cli->error);
     cli->error = NULL;

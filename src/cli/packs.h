@@ -10,6 +10,11 @@
 /* The packs of RULES_FLAG, or else `default`. A NULL among them stands for `--then`. */
 StringList cli_packs(Cli *cli);
 
+/* The packs of `-r` and `contrib`, for a command that wants only declarations. */
+StringList cli_declaring_packs(Cli *cli);
+/* Reads standard input for "-". */
+PackRequest cli_request(Cli *cli, const char *pack);
+
 /* Names are looked for in RWC_PATH, and "-" reads standard input. `lint` is LoadOptions.authoring.
  * Returns NULL with cli->error set when the rules have errors, and fails on any other fault. */
 const rwc_rules *cli_try_compile(Cli *cli, StringList packs, bool lint);

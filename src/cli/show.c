@@ -5,20 +5,7 @@
 #include "ops/infer.h"
 #include "vm/vm.h"
 
-#include <string.h>
-
 enum { DEFAULT_DEPTH = 3, TEST_CONTENTS_LIMIT = 16 };
-
-/* ONNX Runtime's own operators are in many models, so their declarations come unasked. */
-static StringList choose_packs(Cli *cli) {
-    StringList packs = cli_values(cli, "rules");
-    for (size_t i = 0; shipped_pack_name(i); i++)
-        if (strcmp(shipped_pack_name(i), "contrib") == 0)
-            ARENA_PUSH(&cli->arena, &packs, "contrib");
-    if (packs.count == 0)
-        ARENA_PUSH(&cli->arena, &packs, "default");
-    return packs;
-}
 
 static void check_flags(Cli *cli) {
     if (cli_has(cli, "summary") + cli_has(cli, "dot") + cli_has(cli, "test") > 1)
@@ -33,7 +20,7 @@ static Status run(Cli *cli) {
     check_flags(cli);
     size_t depth = cli_number(cli, "depth", 0, DEFAULT_DEPTH);
     cli_claim_input(cli, cli->operands.items[0]);
-    const RuleSet *rules = cli_load_rules(cli, choose_packs(cli), false);
+    const RuleSet *rules = cli_load_rules(cli, cli_declaring_packs(cli), false);
     Model *model = onnx_read_file(cli->context, cli->operands.items[0]);
     Ops *ops = vm_ops(vm_new(rules, model, NULL, 0));
     infer_model(ops);

@@ -1,4 +1,5 @@
 /* The checks between a rule that has matched and a graph that changes. */
+#include "lang/bindings.h"
 #include "rewrite/builder.h"
 #include "rewrite/faults.h"
 #include "rewrite/once.h"
@@ -35,6 +36,19 @@ const char *plan_name(Plan *plan, const char *name) {
     return keep_text(plan, &text);
 }
 
+const char *plan_value(Plan *plan, const Value *value) {
+    if (!plan->why || !plan->match->rule)
+        return plan_name(plan, value->name);
+    Arena *arena = &plan->run->scratch;
+    VariableList variables = decl_list_bindings(arena, plan->match->rule);
+    for (size_t i = 0; i < variables.count; i++) {
+        Term term = plan->match->variables[variables.items[i]->slot];
+        if (term.kind == TERM_TENSOR && term.value == value)
+            return arena_printf(arena, "`%s`", variables.items[i]->name);
+    }
+    return plan_name(plan, value->name);
+}
+
 static bool add_change(Plan *plan, const Replacement *replacement) {
     Value *from = replacement->from;
     if (from->staged || from->graph != plan->graph)
@@ -42,7 +56,7 @@ static bool add_change(Plan *plan, const Replacement *replacement) {
     const Replacement *earlier = map_get(&plan->replaced, from);
     if (earlier)
         return earlier->to == replacement->to ||
-               plan_decline(plan, "it replaces %s twice", plan_name(plan, from->name));
+               plan_decline(plan, "it replaces %s twice", plan_value(plan, from));
     map_put(plan->run->context, &plan->replaced, from, (void *)replacement);
     bool movable = from->is_input || from->initial ? from->use_count > from->output_count
                                                    : value_is_used(from);
@@ -50,11 +64,11 @@ static bool add_change(Plan *plan, const Replacement *replacement) {
         return true;
     if (!replacement->to)
         return plan_decline(plan, "%s is used, and its replacement is none",
-                            plan_name(plan, from->name));
+                            plan_value(plan, from));
     if (from->kept)
-        return plan_decline(plan, "%s is to be kept", plan_name(plan, from->name));
+        return plan_decline(plan, "%s is to be kept", plan_value(plan, from));
     if (plan->rule && plan->rule->rule.once && once_is_marked(plan->run, from, plan->rule))
-        return plan_decline(plan, "it has fired once on %s", plan_name(plan, from->name));
+        return plan_decline(plan, "it has fired once on %s", plan_value(plan, from));
     ARENA_PUSH(&plan->run->scratch, &plan->changes, *replacement);
     return true;
 }
@@ -131,7 +145,7 @@ static bool keeps_loading(Plan *plan) {
             return plan_decline(
                 plan,
                 "a user of %s can't run on that constant, and a runtime would refuse to load it",
-                plan_name(plan, change->from->name));
+                plan_value(plan, change->from));
     }
     return true;
 }
@@ -167,8 +181,11 @@ static bool lower_all(Plan *plan) {
                                          needed ? NULL : plan->why, &opset);
         if (!plan->lowered[i] && opset == 0)
             return false;
+        if (opset && !needed)
+            plan->obstacle.expr = vm_call_of(plan->staged.items[i]);
         needed = opset > needed ? opset : needed;
     }
+    plan->obstacle.needed_opset = needed;
     int64_t *lowest = plan->rule ? &run->tallies[plan->rule->index].needed_opset : NULL;
     if (lowest && needed && (*lowest == 0 || needed < *lowest))
         *lowest = needed;
@@ -222,10 +239,10 @@ Verdict commit_match(void *commit, const Match *match) {
     Plan plan = {.run = run, .rule = request->rule, .match = match, .graph = match->root->graph};
     plan.why = request->why ? request->why : vm_is_observed(run->vm) ? &why : NULL;
     Verdict verdict = judge(&plan);
-    if (verdict == VERDICT_ACCEPT)
+    if (verdict == VERDICT_ACCEPT && !request->dry_run)
         plan_carry_out(&plan);
-    else if (plan.why)
-        vm_note_declined(run->vm, text_string(plan.why));
+    else if (verdict != VERDICT_ACCEPT && plan.why)
+        vm_note_declined(run->vm, text_string(plan.why), plan.obstacle);
     map_free(run->context, &plan.replaced);
     text_free(&why);
     arena_rewind(&run->scratch, mark);

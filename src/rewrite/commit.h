@@ -8,7 +8,8 @@ typedef struct Commit {
     Run *run;
     /* What to count the firing under. NULL for an edit that is no rule's and counts as none. */
     const Decl *rule;
-    Text *why; /* Gets the reason for declining. May be NULL. */
+    Text *why;    /* Gets the reason for declining. May be NULL. */
+    bool dry_run; /* Only judge the match. */
 } Commit;
 
 /* An OnMatch, whose data is a Commit. It changes nothing unless it accepts. */

@@ -16,7 +16,10 @@ static const Pass *const passes[] = {
 #undef X
 };
 
-static const char *const phase_names[] = {"prepare", "simplify", "fuse", "finish"};
+const char *phase_name(Phase phase) {
+    static const char *const names[] = {"prepare", "simplify", "fuse", "finish"};
+    return names[phase];
+}
 
 typedef struct PhaseRun {
     Run *run;
@@ -45,11 +48,13 @@ static _Noreturn void fail_on_limit(const PhaseRun *phase, size_t limit) {
                  "the %s phase passed its limit of %zu rewrites. These rules were still firing:%s\n"
                  "  help: rules may be undoing each other, or one may need 'once'; --max-rewrites "
                  "raises the limit",
-                 phase_names[phase->phase], limit, text_string(&names));
+                 phase_name(phase->phase), limit, text_string(&names));
 }
 
 static void count_firing(PhaseRun *phase, const Decl *rule) {
-    const Run *run = phase->run;
+    Run *run = phase->run;
+    if (run->options.tracker)
+        run->options.tracker->edited(run->options.tracker->data, run, rule);
     phase->latest[phase->latest_count++ % MOST_RULES_NAMED] = rule;
     phase->rule_firings += rule->kind == DECL_RULE;
     size_t limit = run->options.max_rewrites;
@@ -60,13 +65,19 @@ static void count_firing(PhaseRun *phase, const Decl *rule) {
         fail_on_limit(phase, default_limit);
 }
 
+static bool attempt(Commit commit, const Code *code, Value *value) {
+    if (commit.rule->rule.once && once_is_marked(commit.run, value, commit.rule))
+        return false;
+    return vm_match(commit.run->vm, code, value, commit_match, &commit);
+}
+
+bool run_probe(Run *run, const Decl *rule, const Code *instance, Value *value) {
+    return attempt((Commit){.run = run, .rule = rule, .dry_run = true}, instance, value);
+}
+
 static bool try_rule(Run *run, const Entry *entry, Value *value) {
-    if (!value || value->removed || run_is_stopped(run))
-        return false;
-    if (entry->rule->rule.once && once_is_marked(run, value, entry->rule))
-        return false;
-    Commit commit = {run, entry->rule, NULL};
-    return vm_match(run->vm, entry->code, value, commit_match, &commit);
+    return value && !value->removed && !run_is_stopped(run) &&
+           attempt((Commit){.run = run, .rule = entry->rule}, entry->code, value);
 }
 
 static bool try_pass(PhaseRun *phase, const Decl *builtin, Node *node) {
@@ -193,6 +204,8 @@ static void refresh_types(Run *run, Node *node) {
 
 static void begin_round(PhaseRun *phase) {
     Run *run = phase->run;
+    if (run->options.tracker)
+        run->options.tracker->round(run->options.tracker->data, run, phase->phase);
     for (size_t i = 0; i < run->options.rules->count && !run_is_stopped(run); i++) {
         const Decl *rule = run->options.rules->items[i];
         if (!runs_in_phase(rule, phase->phase))

@@ -104,6 +104,8 @@ void run_added(Run *run, Node *node) {
 }
 
 void run_remove(Run *run, Node *node) {
+    if (run->options.tracker)
+        run->options.tracker->removing(run->options.tracker->data, node);
     for (size_t i = 0; i < node->input_count; i++)
         if (node_input(node, i))
             VECTOR_PUSH(run->context, &run->orphans, node_input(node, i));

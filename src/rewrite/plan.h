@@ -9,7 +9,8 @@ typedef struct Plan {
     const Decl *rule;
     const Match *match;
     Graph *graph;
-    Text *why;                   /* NULL when nobody asks. */
+    Text *why; /* NULL when nobody asks. */
+    Obstacle obstacle;
     VECTOR(Replacement) changes; /* The replacements of values that are used, and differ. */
     Map replaced;                /* From each old value to its Replacement. */
     NodeList staged;             /* To build. Node.id is the place in this list. */
@@ -26,6 +27,8 @@ typedef struct Plan {
 bool plan_decline(Plan *plan, const char *format, ...) PRINTF_LIKE(2);
 /* A name from the model, made safe to print, for a reason. */
 const char *plan_name(Plan *plan, const char *name);
+/* The rule's own variable for a value, or else its name. */
+const char *plan_value(Plan *plan, const Value *value);
 
 /* sharing.c: whether every matched node either goes with the rewrite or is allowed to stay. */
 bool plan_owns_its_nodes(Plan *plan);

@@ -24,6 +24,18 @@ typedef struct Firing {
     size_t replaced_count;
 } Firing;
 
+typedef struct Run Run;
+
+/* Follows a run closely, for a tool that explains it. */
+typedef struct Tracker {
+    void *data;
+    /* These two come when the model is whole and no rule is running, so they may call run_probe:
+     * before each round of a phase, and after a rule or pass has changed something. */
+    void (*round)(void *data, Run *run, Phase phase);
+    void (*edited)(void *data, Run *run, const Decl *rule);
+    void (*removing)(void *data, const Node *node);
+} Tracker;
+
 typedef struct RewriteOptions {
     const DeclList *rules; /* Of the rule set's program: what to run, in order. */
     const Setting *settings;
@@ -34,6 +46,7 @@ typedef struct RewriteOptions {
     void (*on_firing)(void *data, const Firing *firing); /* May be NULL. */
     void *data;
     const Observer *observer; /* May be NULL. */
+    const Tracker *tracker;   /* May be NULL. */
 } RewriteOptions;
 
 /* What one rule or builtin did. */
@@ -42,13 +55,13 @@ typedef struct RuleTally {
     int64_t needed_opset; /* The lowest opset that would have let it fire somewhere more, or 0. */
 } RuleTally;
 
-typedef struct Run Run;
-
 /* Links the model to the rule set, and infers it. The options are copied, not what they point
  * to. Errors in rules fail with STATUS_RULES, and leave the model unfit to write. */
 Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options);
 /* Runs the four phases. */
 void run_phases(Run *run);
+/* Whether an instance of a rule would fire at a value. It changes nothing. */
+bool run_probe(Run *run, const Decl *rule, const Code *instance, Value *value);
 /* Replaces the operators of a domain, given by its name or by a rule file's word for it, by
  * their `means`; or adds each `means` as a model-local function. */
 void run_expand(Run *run, const char *domain);
@@ -56,6 +69,7 @@ void run_add_functions(Run *run, const char *domain);
 /* Settles the model's names, if anything changed, and frees what the run no longer needs. */
 void run_finish(Run *run);
 
+const char *phase_name(Phase phase);
 Ops *run_ops(const Run *run);
 Vm *run_vm(const Run *run);
 size_t run_firing_count(const Run *run);

@@ -1,5 +1,6 @@
 /* A matched node with users outside the match would stay, and its work be done twice. Only a
  * rule that says so may leave one. */
+#include "graph/describe.h"
 #include "rewrite/plan.h"
 
 /* Values of Node.visit. */
@@ -32,17 +33,23 @@ static void mark_staying(Plan *plan, Marks marks) {
     }
 }
 
+static bool decline_for_user(Plan *plan, const Value *value, const Node *user) {
+    if (!plan->why)
+        return false;
+    Text reader = {.context = plan->run->context};
+    node_describe(&reader, user);
+    plan_decline(plan, "%s is also read by %s", plan_value(plan, value), text_string(&reader));
+    text_free(&reader);
+    return false;
+}
+
 static bool is_read_only_inside(Plan *plan, const Value *value, Marks marks) {
     if (value_is_named(value))
-        return plan_decline(plan, "%s is also %s", plan_name(plan, value->name),
+        return plan_decline(plan, "%s is also %s", plan_value(plan, value),
                             value->output_count ? "a graph output" : "read by its name");
-    FOR_EACH_USE (use, value) {
-        const Node *user = use->node;
-        if (user->visit != marks.matched && user->visit != marks.stays)
-            return plan_decline(plan, "%s is also read by the %s node %s",
-                                plan_name(plan, value->name), plan_name(plan, user->op_type),
-                                plan_name(plan, user->name));
-    }
+    FOR_EACH_USE (use, value)
+        if (use->node->visit != marks.matched && use->node->visit != marks.stays)
+            return decline_for_user(plan, value, use->node);
     return true;
 }
 
@@ -58,9 +65,13 @@ bool plan_owns_its_nodes(Plan *plan) {
         Node *node = match->nodes[i].node;
         for (size_t j = 0; node->visit == marks.matched && j < node->output_count; j++) {
             const Value *output = node->outputs[j];
-            if (output && !map_get(&plan->replaced, output) &&
-                !is_read_only_inside(plan, output, marks))
-                return false;
+            if (!output || map_get(&plan->replaced, output) ||
+                is_read_only_inside(plan, output, marks))
+                continue;
+            plan->obstacle = (Obstacle){
+                .expr = match->nodes[i].pattern,
+                .help = "write `shared` before this to fire all the same; the node then stays"};
+            return false;
         }
         node->visit = marks.stays; /* Checked, should it come again. */
     }

@@ -48,8 +48,23 @@ static Term call_with_node(Vm *vm, const Code *code, const Node *node) {
     return result;
 }
 
-static void note_unmet(void *data, const Miss *miss) {
-    *(const Expr **)data = miss->at->expr;
+/* Stands between the VM and its own observer, if it has one, while a `requires` runs. */
+typedef struct Relay {
+    const Observer *outer;
+    const Expr **unmet;
+} Relay;
+
+static void relay_step(void *data, const Code *code, const Instr *instr, const Term *top) {
+    const Observer *outer = ((const Relay *)data)->outer;
+    if (outer && outer->step)
+        outer->step(outer->data, code, instr, top);
+}
+
+static void relay_miss(void *data, const Miss *miss) {
+    const Relay *relay = data;
+    *relay->unmet = miss->at->expr;
+    if (relay->outer && relay->outer->miss)
+        relay->outer->miss(relay->outer->data, miss);
 }
 
 bool vm_meets_requires(Vm *vm, const Node *staged, const Expr **unmet) {
@@ -59,7 +74,8 @@ bool vm_meets_requires(Vm *vm, const Node *staged, const Expr **unmet) {
     if (!code)
         return true;
     const Observer *outer = vm->observer;
-    vm->observer = &(Observer){.data = (void *)unmet, .miss = note_unmet};
+    vm->observer =
+        &(Observer){.data = &(Relay){outer, unmet}, .step = relay_step, .miss = relay_miss};
     bool met = call_with_node(vm, code, staged).kind == TERM_NONE;
     vm->observer = outer;
     return met;

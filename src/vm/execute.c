@@ -47,8 +47,9 @@ void frame_leave(Vm *vm) {
 }
 
 static void push_choice(Vm *vm, uint32_t place, uint32_t turn) {
-    VECTOR_PUSH(vm->context, &vm->choices,
-                (Choice){place, turn, vm->trail.count, vm->matched.count, vm->taken.count});
+    VECTOR_PUSH(
+        vm->context, &vm->choices,
+        (Choice){place, turn, vm->trail.count, vm->matched.count, vm->taken.count, vm->passed});
 }
 
 void choose_again(Vm *vm, uint32_t turn) {
@@ -72,6 +73,7 @@ static bool back_up(Vm *vm, Frame *frame) {
     }
     vm->matched.count = choice->matched_count;
     vm->taken.count = choice->taken_count;
+    vm->passed = choice->passed;
     frame->next = choice->place;
     frame->turn = choice->turn;
     return true;
@@ -79,6 +81,9 @@ static bool back_up(Vm *vm, Frame *frame) {
 
 static void report_step(Vm *vm, const Frame *frame) {
     const Term *top = vm->stack.count > frame->stack ? &vm->stack.items[vm->stack.count - 1] : NULL;
+    Opcode opcode = frame->at->opcode;
+    vm->passed += opcode == DO_CONSTANT || opcode == DO_EQUALS || opcode == DO_WHERE ||
+                  opcode == DO_NO_MORE_INPUTS || opcode == DO_NO_MORE_ATTRS;
     if (vm->observer->step)
         vm->observer->step(vm->observer->data, frame->code, frame->at, top);
 }

@@ -18,6 +18,7 @@ typedef struct Choice {
     size_t trail_count;
     size_t matched_count;
     size_t taken_count;
+    size_t passed;
 } Choice;
 
 typedef struct Undo {
@@ -73,6 +74,7 @@ struct Vm {
     void *on_match_data;
     VECTOR(MatchedNode) matched;
     VECTOR(const Expr *) taken;
+    size_t passed; /* See Miss.passed. Counted only while observed. */
     size_t steps_left;
     bool looked_far;     /* See vm_looked_far. */
     bool unsure;         /* Something failed for want of knowledge, since the innermost `not`. */
@@ -171,8 +173,6 @@ Term attr_to_term(Vm *vm, const Attr *attr, bool holds_dtype);
 /* With its default filled in; none when it has neither value nor default. */
 Term attr_term(Vm *vm, const Node *view, const AttrSpec *spec);
 bool term_to_attr(Vm *vm, Term term, const AttrSpec *spec, Attr *attr);
-/* Whether an attribute of the view is among those that its pattern did not name. */
-bool is_other_attr(const OtherAttrs *others, const char *name);
 Truth other_attrs_equal(Vm *vm, const OtherAttrs *a, const OtherAttrs *b);
 
 /* constants.c */

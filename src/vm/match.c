@@ -71,7 +71,8 @@ bool do_node(Vm *vm, const Instr *instr) {
     const Node *view = op < OP_STANDARD_COUNT ? ops_view(vm->ops, node) : node;
     if (!view)
         return miss(vm, MAYBE, MISS_OPAQUE, subject, term_none());
-    VECTOR_PUSH(vm->context, &vm->matched, (MatchedNode){node, instr->c & NODE_SHARED});
+    VECTOR_PUSH(vm->context, &vm->matched,
+                (MatchedNode){node, instr->c & NODE_SHARED, instr->expr});
     slot_set(vm, instr->b, (Term){.kind = TERM_NODE, .view = view});
     return true;
 }

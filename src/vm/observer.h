@@ -28,11 +28,14 @@ typedef struct Miss {
     bool unsure;      /* It is for want of knowledge. */
     const Code *code; /* The rule's, or that of a `requires`. */
     const Instr *at;
+    const MatchedNode *nodes;
     size_t matched; /* How many nodes are matched so far. */
+    size_t passed;  /* How many other tests succeeded on the way here. */
     bool negated;   /* It lies under `not`, where a miss is wanted. */
     Term seen;
     Term wanted;
     const char *detail;
+    Obstacle obstacle; /* Of MISS_DECLINED. */
 } Miss;
 
 /* Any callback may be NULL. None is called for what inference runs. */

@@ -4,7 +4,7 @@
 typedef VECTOR(Replacement) ReplacementList;
 
 static bool decline(Vm *vm, const char *reason) {
-    vm_note_declined(vm, reason);
+    vm_note_declined(vm, reason, (Obstacle){0});
     return false;
 }
 

@@ -33,6 +33,9 @@ typedef struct OtherAttrs {
     uint64_t named;
 } OtherAttrs;
 
+/* Whether an attribute of the view is among those that its pattern did not name. */
+bool is_other_attr(const OtherAttrs *others, const char *name);
+
 typedef struct Term {
     uint8_t kind;
     uint8_t dtype;

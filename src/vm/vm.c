@@ -59,7 +59,7 @@ void begin_work(Vm *vm, Graph *graph) {
         return;
     vm->steps_left = MAX_STEPS + (size_t)STEPS_PER_VALUE * vm->model->value_count;
     vm->root = NULL;
-    vm->matched.count = vm->taken.count = vm->negations = 0;
+    vm->matched.count = vm->taken.count = vm->negations = vm->passed = 0;
     vm->unsure = false;
     vm->trouble = NULL;
 }
@@ -90,14 +90,16 @@ void report_miss(Vm *vm, Miss miss) {
         return;
     miss.code = vm->frame->code;
     miss.at = vm->frame->at;
+    miss.nodes = vm->matched.items;
     miss.matched = vm->matched.count;
+    miss.passed = vm->passed;
     miss.negated = vm->negations > 0;
     vm->observer->miss(vm->observer->data, &miss);
 }
 
-void vm_note_declined(Vm *vm, const char *reason) {
+void vm_note_declined(Vm *vm, const char *reason, Obstacle obstacle) {
     if (vm->observer)
-        report_miss(vm, (Miss){.kind = MISS_DECLINED, .detail = reason});
+        report_miss(vm, (Miss){.kind = MISS_DECLINED, .detail = reason, .obstacle = obstacle});
 }
 
 Term trouble(Vm *vm, const char *format, ...) {

@@ -22,6 +22,7 @@ void vm_refresh(Vm *vm);
 typedef struct MatchedNode {
     Node *node;
     bool shared;
+    const Expr *pattern;
 } MatchedNode;
 
 typedef struct Replacement {
@@ -57,8 +58,16 @@ bool vm_match(Vm *vm, const Code *rule, Value *root, OnMatch on_match, void *dat
  * that node's inputs, and the values that those read. If not, it would fail again for as long as
  * none of those nodes has an input changed or refined. */
 bool vm_looked_far(const Vm *vm);
+
+/* What may be known of a refusal besides its reason. */
+typedef struct Obstacle {
+    const Expr *expr; /* The part of the rule that it concerns, or NULL. */
+    const char *help;
+    int64_t needed_opset; /* If that is all that the rule lacks, or else 0. */
+} Obstacle;
+
 /* For an OnMatch that is about to decline or stop. `reason` is needed only while observed. */
-void vm_note_declined(Vm *vm, const char *reason);
+void vm_note_declined(Vm *vm, const char *reason, Obstacle obstacle);
 bool vm_is_observed(const Vm *vm);
 /* Fails with STATUS_RULES and a diagnostic at what the VM is running, which names the rule. */
 _Noreturn void vm_fail(Vm *vm, const char *format, ...) PRINTF_LIKE(2);

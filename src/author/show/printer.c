@@ -52,7 +52,7 @@ const char *printer_variable(const Printer *printer, const Value *value) {
     return printer->variables[value->id];
 }
 
-static const char *declared_word(const Program *program, const char *domain) {
+const char *program_domain_word(const Program *program, const char *domain) {
     for (size_t i = 0; i < program->packs.count; i++) {
         const Pack *pack = program->packs.items[i];
         for (size_t j = 0; j < pack->files.count; j++) {
@@ -68,7 +68,7 @@ static const char *declared_word(const Program *program, const char *domain) {
 
 const char *printer_domain(Printer *printer, const char *domain) {
     const char *word = map_get_text(&printer->domains, domain);
-    word = word ? word : declared_word(printer->program, domain);
+    word = word ? word : program_domain_word(printer->program, domain);
     if (!word) {
         const char *dot = strrchr(domain, '.');
         word = word_for(printer->arena, &printer->taken, dot ? dot + 1 : domain, false);

@@ -21,6 +21,8 @@ typedef struct Printer {
 /* Gives each value a variable: its own name if that is valid, or else one like it. */
 Printer *printer_new(Text *text, Ops *ops, const Program *program, bool for_test);
 const char *printer_variable(const Printer *printer, const Value *value);
+/* The word that a loaded pack has for a domain, or NULL. */
+const char *program_domain_word(const Program *program, const char *domain);
 /* The word before `::`: a loaded pack's, if one has it. */
 const char *printer_domain(Printer *printer, const char *domain);
 
