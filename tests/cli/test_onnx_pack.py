@@ -21,7 +21,9 @@ HINTS = """
 class Block:
     """Writes a graph in ONNX text syntax. Each method returns the name of its result."""
 
-    def __init__(self):
+    def __init__(self, dtype=np.float32):
+        self.dtype = np.dtype(dtype)
+        self.type = onnx.helper.np_dtype_to_tensor_dtype(self.dtype)
         self.lines = []
         self.weights = []
         self.random = np.random.default_rng(0)
@@ -35,13 +37,13 @@ class Block:
         return self.weights[-1].name
 
     def number(self, value):
-        return self.constant(np.array(float(value), np.float32))
+        return self.constant(np.array(float(value), self.dtype))
 
     def ints(self, *values):
         return self.constant(np.array(values, np.int64))
 
     def weight(self, *shape):
-        return self.constant(self.random.normal(0, 0.4, shape).astype(np.float32))
+        return self.constant(self.random.normal(0, 0.4, shape).astype(self.dtype))
 
     def linear(self, x, width=WIDTH):
         return self.op(f"MatMul({x}, {self.weight(WIDTH, width)})")
@@ -104,7 +106,7 @@ class Block:
         if style == "choice":
             added = self.op(f"Where({keep}, {self.number(0)}, {self.number(fill)})")
         else:
-            hidden = self.op(f"Sub({self.number(1)}, {self.op(f'Cast<to=1>({keep})')})")
+            hidden = self.op(f"Sub({self.number(1)}, {self.op(f'Cast<to={self.type}>({keep})')})")
             added = self.op(f"Mul({hidden}, {self.number(fill)})")
         return self.op(f"Add({scores}, {added})")
 
@@ -122,9 +124,10 @@ class Block:
 
     def save(self, rwc, y, inputs="", outputs=""):
         body = "\n".join([*self.lines, f"y = Identity({y})"])
+        name = onnx.TensorProto.DataType.Name(self.type).lower()
         model = parse(
-            f"block (float[B, S, {WIDTH}] x, int64[B, S] mask {inputs})"
-            f" => (float[B, S, {WIDTH}] y {outputs}) {{ {body} }}",
+            f"block ({name}[B, S, {WIDTH}] x, int64[B, S] mask {inputs})"
+            f" => ({name}[B, S, {WIDTH}] y {outputs}) {{ {body} }}",
             opset=14,
         )
         model.graph.initializer.extend(self.weights)
@@ -132,9 +135,9 @@ class Block:
         return rwc.model(model)
 
 
-def encoder(rwc, style="product", fill=LOWEST, guarded=False):
+def encoder(rwc, style="product", fill=LOWEST, guarded=False, dtype=np.float32):
     """Two layers in the manner of BERT."""
-    b, x = Block(), "x"
+    b, x = Block(dtype), "x"
     for _ in range(2):
         q, k, v = (b.heads(x) for _ in range(3))
         attended = b.attention(q, k, v, [(b.padding(), style, fill)], guarded)
@@ -179,6 +182,14 @@ def test_an_encoder_fuses_under_each_kind_of_mask(rwc, style, fill, guarded):
     ops = fuse(rwc, encoder(rwc, style, fill, guarded))
     assert (ops["Attention"], ops["LayerNormalization"], ops["Gelu"]) == (2, 4, 2)
     assert ops["Expand"] == 1, "the layers share one mask"
+
+
+@pytest.mark.parametrize("guarded", [False, True])
+@pytest.mark.parametrize(
+    ("style", "fill"), [("product", "-65504"), ("choice", "-10000"), ("choice", "-inf")]
+)
+def test_a_float16_encoder_fuses(rwc, style, fill, guarded):
+    assert fuse(rwc, encoder(rwc, style, fill, guarded, np.float16))["Attention"] == 2
 
 
 @pytest.mark.parametrize("guarded", [False, True])
