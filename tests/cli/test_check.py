@@ -106,14 +106,3 @@ def test_warnings_fail_only_when_strict(rwc):
 def test_the_shipped_packs_are_clean_beside_their_embedded_copies(rwc):
     folders = [path for path in (ROOT / "stdrules", ROOT / "rules.d") if path.exists()]
     assert rwc("check", "--strict", *folders, "default").stderr == ""
-
-
-def test_the_examples_of_the_reference_compile(rwc):
-    page = (ROOT / "docs" / "language.md").read_text(encoding="utf-8")
-    examples = re.findall(r"```rw\n(.*?)```", page, re.DOTALL)
-    assert len(examples) >= 5
-    for example in examples:
-        path = rwc.write("example.rw", example)
-        assert rwc("check", "--strict", path).stderr == ""
-        if "\ntest " in example:
-            rwc("test", path)

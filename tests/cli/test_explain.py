@@ -1,6 +1,7 @@
 """rwc explain, and the same explanations in a failing test."""
 
 import pytest
+
 from support import ROOT, parse
 
 HEADER = '<ir_version: 8, opset_import: ["" : 18, "com.acme" : 1]>\n'
@@ -293,3 +294,17 @@ def test_a_failing_test_says_why(rwc, type_, expect, note):
         f'test "t" input x: {type_} output Neg(Neg(x)) expect {expect}',
     )
     assert note in rwc("test", path, status=1).stderr
+
+
+def test_a_place_that_differs_only_at_the_end_is_not_buried(rwc):
+    rules = "rule r match Relu(Abs(Exp(Neg(Sin(Cos(v)))))) replace v"
+    chain = "{0}1 = Cos(x) {0}2 = Sin({0}1) {0}3 = Neg({0}2) {0}4 = Exp({0}3) {0}5 = {1}({0}4)"
+    model = graph(
+        f"""{chain.format("a", "Abs")} [fused] a = Relu(a5)
+        {chain.format("b", "Tanh")} [like] b = Relu(b5)
+        t = Tanh(x) [unlike] c = Relu(t) y = Sum(a, b, c)"""
+    )
+    output = explain(rwc, rules, model)
+    assert 'at "like": found the Tanh' in output
+    assert '"unlike"' not in output
+    assert '"unlike"' in explain(rwc, rules, model, "--all")

@@ -17,7 +17,7 @@ struct Recorder {
     bool unmet;         /* The latest miss was that of a `requires`. */
     bool has_missed;
     Progress progress;
-    bool is_other_operator;
+    bool is_unlike;
     Span span;
     NodeList nodes;
     NodeList offered;
@@ -42,12 +42,13 @@ static Progress progress_of(const Miss *miss, size_t last_clause) {
     bool wants_computed = miss->kind == MISS_OPERATOR || miss->wanted.kind == TERM_TENSOR;
     bool wants_constant = miss->kind == MISS_NOT_CONSTANT || miss->kind == MISS_DIFFERENT;
     bool has_initial = is_computed && miss->seen.value->initial;
-    bool is_unlike = wants_computed ? is_constant : wants_constant && is_computed && !has_initial;
+    bool is_wrong_sort =
+        wants_computed ? is_constant : wants_constant && is_computed && !has_initial;
     return (Progress){
         .clause =
             decl->kind == DECL_OP ? last_clause : (size_t)(miss->at->clause - decl->clauses.items),
         .nodes = miss->matched,
-        .tests = 2 * miss->passed + !is_unlike,
+        .tests = 2 * miss->passed + !is_wrong_sort,
     };
 }
 
@@ -77,7 +78,9 @@ static void record(Recorder *recorder, const Miss *miss, Progress progress) {
         text_clear(texts[i]);
     recorder->has_missed = true;
     recorder->progress = progress;
-    recorder->is_other_operator = miss->kind == MISS_OPERATOR && progress.clause == 0;
+    recorder->is_unlike =
+        miss->kind == MISS_OPERATOR && progress.clause == 0 &&
+        !(miss->matched > 0 && pattern_resembles(miss->code, miss->nodes[0].node));
     recorder->span = explain_miss(wording, recorder->ops, recorder->values, miss);
     if (miss->kind == MISS_DECLINED && !miss->obstacle.expr)
         add_kind(&recorder->kind, miss->detail);
@@ -154,7 +157,7 @@ bool recorder_cause(Recorder *recorder, Cause *cause) {
     const Wording *wording = &recorder->wording;
     *cause = (Cause){
         .progress = recorder->progress,
-        .is_other_operator = recorder->is_other_operator,
+        .is_unlike = recorder->is_unlike,
         .span = recorder->span,
         .headline = recorder_keep(recorder, text_string(&wording->headline)),
         .detail = recorder_keep(recorder, text_string(&wording->detail)),

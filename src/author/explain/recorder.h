@@ -18,7 +18,8 @@ int progress_compare(Progress a, Progress b);
 /* Where an attempt ended. No text is NULL, and equal texts have one address. */
 typedef struct Cause {
     Progress progress;
-    bool is_other_operator; /* The first `match` met one. */
+    /* The first `match` met another operator, and the nodes around have little of the pattern. */
+    bool is_unlike;
     Span span;
     const char *headline; /* These four are as in a Wording. */
     const char *detail;
@@ -40,5 +41,8 @@ bool recorder_cause(Recorder *recorder, Cause *cause);
 NodeList recorder_nodes(const Recorder *recorder, bool offered);
 /* The text's contents, as a Cause holds them. */
 const char *recorder_keep(Recorder *recorder, const char *text);
+
+/* resemblance.c: whether most of the operators of a rule's first `match` lie just upstream. */
+bool pattern_resembles(const Code *rule, Node *root);
 
 #endif

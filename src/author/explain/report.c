@@ -31,8 +31,9 @@ static Group *group_for(Arena *arena, GroupList *groups, const Decl *rule, const
     for (size_t i = 0; i < groups->count; i++) {
         const Cause *other = &groups->items[i].cause;
         if (groups->items[i].rule == rule && other->headline == cause->headline &&
-            other->kind == cause->kind && other->span.source == cause->span.source &&
-            other->span.start == cause->span.start && other->span.end == cause->span.end)
+            other->kind == cause->kind && other->is_unlike == cause->is_unlike &&
+            other->span.source == cause->span.source && other->span.start == cause->span.start &&
+            other->span.end == cause->span.end)
             return &groups->items[i];
     }
     Group group = {.rule = rule, .cause = *cause, .order = groups->count};
@@ -129,17 +130,20 @@ static void print_firings(Text *text, const Explanation *explanation, bool all) 
         text_printf(text, "  and %zu more\n", count - shown);
 }
 
-/* Most nodes of the pattern's first operator have nothing to do with it, and bury those that do. */
-static size_t count_worth_showing(const GroupList *groups, bool has_fired, size_t most) {
+/* Most nodes of the pattern's last operator have nothing to do with it, and bury those that do.
+ * Moves the others to the front, and returns how many of them to show. */
+static size_t choose_groups(GroupList *groups, bool has_fired, size_t most) {
     size_t count = 0;
-    for (; count < groups->count && count < most; count++) {
-        const Cause *cause = &groups->items[count].cause;
-        size_t nodes = cause->progress.nodes;
-        bool is_far = nodes <= 1 || 2 * nodes <= groups->items[0].cause.progress.nodes;
-        if (cause->is_other_operator && is_far && (has_fired || count > 0))
-            break;
+    size_t nearest = groups->count ? groups->items[0].cause.progress.nodes : 0;
+    for (size_t i = 0; i < groups->count && count < most; i++) {
+        Group group = groups->items[i];
+        size_t nodes = group.cause.progress.nodes;
+        if (group.cause.is_unlike && (nodes <= 1 || 2 * nodes <= nearest))
+            continue;
+        groups->items[i] = groups->items[count];
+        groups->items[count++] = group;
     }
-    return count;
+    return count == 0 && !has_fired && groups->count > 0 ? 1 : count;
 }
 
 void explanation_print(Text *text, const Explanation *explanation, bool all, bool colour) {
@@ -148,8 +152,8 @@ void explanation_print(Text *text, const Explanation *explanation, bool all, boo
     print_firings(text, explanation, all);
     add_misses(&arena, &groups, explanation);
     sort_groups(&groups);
-    size_t shown = all ? groups.count
-                       : count_worth_showing(&groups, explanation->firings.count > 0, MOST_GROUPS);
+    size_t shown =
+        all ? groups.count : choose_groups(&groups, explanation->firings.count > 0, MOST_GROUPS);
     for (size_t i = 0; i < shown; i++)
         print_group(text, &arena, &groups.items[i], all, colour);
     size_t hidden = 0;
@@ -174,7 +178,7 @@ void explanations_add_notes(Findings *findings, const Explanation *explanations,
         if (explanations[i].firings.count == 0)
             add_misses(arena, &groups, &explanations[i]);
     sort_groups(&groups);
-    size_t shown = count_worth_showing(&groups, false, most);
+    size_t shown = choose_groups(&groups, false, most);
     for (size_t i = 0; i < shown; i++)
         cause_add_note(findings, arena_printf(arena, "in '%s', ", groups.items[i].rule->name),
                        &groups.items[i].cause);
