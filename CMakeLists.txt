@@ -1,14 +1,15 @@
 cmake_minimum_required(VERSION 3.18)
-project(rwc VERSION 0.1.0 LANGUAGES C)
+
+file(STRINGS include/rwc/rwc.h version REGEX "^#define RWC_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version "${version}")
+list(JOIN version . version)
+project(rwc VERSION ${version} DESCRIPTION "Rewrites ONNX models by rules" LANGUAGES C)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
 endif()
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(XXHASH REQUIRED libxxhash)
-pkg_check_modules(CHECK QUIET IMPORTED_TARGET check)
+include(cmake/Requirements.cmake)
 
 option(RWC_TESTS "Build the unit tests, which need Check" ${CHECK_FOUND})
 option(RWC_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -40,9 +41,9 @@ foreach(folder ${RWC_CORE_FOLDERS} author cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.c)
   add_library(rwc_${folder} OBJECT ${sources})
 endforeach()
-target_compile_definitions(rwc_api PRIVATE RWC_VERSION="${PROJECT_VERSION}")
 
 list(TRANSFORM RWC_CORE_FOLDERS PREPEND rwc_ OUTPUT_VARIABLE core_objects)
+# The command and the tests link this one, whose internal names are visible.
 add_library(rwc_core STATIC)
 target_link_libraries(rwc_core PUBLIC ${core_objects} PkgConfig::JANSSON m)
 add_library(rwc_shared SHARED)
@@ -59,6 +60,12 @@ add_executable(rwc)
 target_link_libraries(rwc PRIVATE rwc_cli rwc_tools)
 include(cmake/Fuzz.cmake)
 
+if(SKBUILD)
+  include(cmake/Wheel.cmake)
+else()
+  include(cmake/Install.cmake)
+endif()
+
 if(RWC_TESTS)
   if(NOT CHECK_FOUND)
     message(FATAL_ERROR "RWC_TESTS needs the Check library")
@@ -72,6 +79,9 @@ if(RWC_TESTS)
     target_link_libraries(${name} PRIVATE rwc_tools PkgConfig::CHECK)
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endforeach()
+  # Built here so that the compiler and the linter see it. scripts/test-install runs it.
+  add_executable(embed examples/embed/embed.c)
+  target_link_libraries(embed PRIVATE rwc_shared)
   # Programs that the command-line tests run.
   file(GLOB test_tools CONFIGURE_DEPENDS tests/tools/*.c)
   foreach(source ${test_tools})

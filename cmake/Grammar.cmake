@@ -1,7 +1,4 @@
 # Generates the lexer, the parser and the text of the shipped packs, and adds them to rwc_lang.
-find_program(RE2C_EXECUTABLE re2c REQUIRED)
-find_program(LEMON_EXECUTABLE lemon REQUIRED)
-
 set(grammar_dir ${PROJECT_BINARY_DIR}/generated/grammar)
 file(MAKE_DIRECTORY ${grammar_dir})
 

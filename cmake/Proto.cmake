@@ -1,7 +1,4 @@
 # Generates the protobuf-c descriptors and decoders of the model format, as part of rwc_onnx.
-pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
-find_program(PROTOC_C protoc-c REQUIRED)
-
 set(proto_folder ${PROJECT_BINARY_DIR}/generated/proto)
 set(proto_outputs ${proto_folder}/onnx.pb-c.c ${proto_folder}/onnx.pb-c.h)
 file(MAKE_DIRECTORY ${proto_folder})

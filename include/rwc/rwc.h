@@ -9,13 +9,15 @@
  *     if (!report || !rwc_model_write_file(model, "out.onnx", NULL, &error))
  *         fprintf(stderr, "%s\n", rwc_error_message(error));
  *
+ * Link with `pkg-config --cflags --libs rwc`, or with rwc::rwc from CMake's find_package(rwc).
+ *
  * Ownership. Release each handle with its own `_free`, which accepts NULL, in any order. A `const`
  * pointer that a handle gives out lives as long as that handle. Arguments are copied unless the
  * function says otherwise, and are never NULL unless it says so.
  *
  * Errors. A function that takes `rwc_error **error` returns NULL or false when it fails, and then
  * stores an error for the caller to free. It stores nothing on success, and `error` may be NULL.
- * Functions that fill in sources or options return nothing: if one runs out of memory, the call
+ * Making and filling in sources and options needs no checks: if memory runs out there, the call
  * that uses the handle fails instead. The library never prints, exits or reads the environment.
  *
  * Threads. There is no global state. Any number of threads may use a handle through `const`
@@ -29,6 +31,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/* The version of this header. */
+#define RWC_VERSION_MAJOR 0
+#define RWC_VERSION_MINOR 1
+#define RWC_VERSION_PATCH 0
 
 #if defined(__GNUC__)
 #define RWC_API __attribute__((visibility("default")))
@@ -47,7 +54,7 @@ typedef struct rwc_model rwc_model;
 typedef struct rwc_options rwc_options;
 typedef struct rwc_report rwc_report;
 
-/* Such as "1.2.3". */
+/* The version of the library that is running, such as "1.2.3". */
 RWC_API const char *rwc_version(void);
 
 /* ---- Errors and diagnostics ---- */
@@ -90,8 +97,7 @@ RWC_API void rwc_error_free(rwc_error *error);
 
 /* ---- Rules ---- */
 
-/* A list of packs to compile. Returns NULL when out of memory, which the functions below and
- * rwc_compile accept. */
+/* An empty list of packs to compile. Never NULL. */
 RWC_API rwc_sources *rwc_sources_new(void);
 /* A path to a `.rw` file or a folder; or a name, looked for on the search path and then among the
  * packs that the library holds, such as "default". */
@@ -115,17 +121,18 @@ RWC_API void rwc_rules_free(rwc_rules *rules);
 
 /* ---- Options ----
  *
- * Functions named `add` may be called many times. A glob's `*` is any run of characters, and its
+ * Each is the flag of `rwc apply` that has its name; `param` is `--set`. Functions named `add` may
+ * be called many times. A glob's `*` is any run of characters, and its
  * `?` any one. Rules and params are named as `name` or `pack.name`. A name or glob that matches
  * nothing makes rwc_apply fail. */
 
-/* Returns NULL when out of memory. The functions below accept that, but to rwc_apply NULL means
- * the defaults, so check it. */
+/* The defaults. Never NULL. */
 RWC_API rwc_options *rwc_options_new(void);
 RWC_API void rwc_options_free(rwc_options *options);
 
 /* Runs only the rules that match one of these globs. */
 RWC_API void rwc_options_add_only(rwc_options *options, const char *glob);
+/* Does not run these rules, even if rwc_options_add_only names them. */
 RWC_API void rwc_options_add_disable(rwc_options *options, const char *glob);
 /* Overrides a `param`. The value is spelled as in a rule file; a string needs no quotes. */
 RWC_API void rwc_options_add_param(rwc_options *options, const char *name, const char *value);
@@ -145,7 +152,7 @@ RWC_API void rwc_options_add_functions(rwc_options *options, const char *domain)
 RWC_API void rwc_options_set_opset(rwc_options *options, int64_t opset);
 /* Treats the initializers that callers may override as constants. */
 RWC_API void rwc_options_set_freeze_initializers(rwc_options *options, bool freeze);
-/* How many bytes one constant fold may add to the model. */
+/* How many bytes one constant fold may add to the model. The default is 65536. */
 RWC_API void rwc_options_set_fold_limit(rwc_options *options, size_t bytes);
 /* Fails when one phase fires more often. 0, the default, is a multiple of the node count. */
 RWC_API void rwc_options_set_max_rewrites(rwc_options *options, size_t count);
@@ -153,9 +160,6 @@ RWC_API void rwc_options_set_max_rewrites(rwc_options *options, size_t count);
 RWC_API void rwc_options_set_stop_after(rwc_options *options, size_t count);
 /* Saves time and memory: the report lists no firings and does not measure the result's size. */
 RWC_API void rwc_options_set_brief_report(rwc_options *options, bool brief);
-/* For rwc_model_write_file: puts large tensors in a file of this name beside the model. With
- * NULL, the default, that happens only if the input had external data or the result passes 2 GB. */
-RWC_API void rwc_options_set_external_data(rwc_options *options, const char *name);
 
 typedef struct rwc_node {
     const char *name;   /* May be empty. */
@@ -183,9 +187,9 @@ typedef struct rwc_firing {
 
 /* Called after each firing, on rwc_apply's thread. The firing lives only during the call, and new
  * nodes and values may have no names yet. It must return, and must not use the model. */
-typedef void (*rwc_trace)(void *data, const rwc_firing *firing);
+typedef void (*rwc_trace_callback)(void *data, const rwc_firing *firing);
 /* `trace` may be NULL. `data` is borrowed. */
-RWC_API void rwc_options_set_trace(rwc_options *options, rwc_trace trace, void *data);
+RWC_API void rwc_options_set_trace(rwc_options *options, rwc_trace_callback trace, void *data);
 
 /* ---- Models ---- */
 
@@ -197,23 +201,25 @@ RWC_API rwc_model *rwc_model_read_file(const char *path, rwc_error **error);
 RWC_API rwc_model *rwc_model_read_memory(const void *data, size_t size, const char *folder,
                                          rwc_error **error);
 /* Writes the file whole or not at all, so `path` may name the input. "-" is standard output.
- * `options` may be NULL. */
-RWC_API bool rwc_model_write_file(rwc_model *model, const char *path, const rwc_options *options,
+ * Large tensors go in a file named `external_data`, beside the model. When that is NULL they stay
+ * inline, unless the input had external data or the result passes 2 GB. */
+RWC_API bool rwc_model_write_file(rwc_model *model, const char *path, const char *external_data,
                                   rwc_error **error);
-/* One message with every tensor inline. It lives until the next such call, or until the model is
- * freed. */
+/* The bytes of a model file with every tensor inline, which must fit in 2 GB. The model owns them:
+ * they live until the next such call, or until it is freed. */
 RWC_API const void *rwc_model_write_memory(rwc_model *model, size_t *size, rwc_error **error);
-/* The bytes that were last read or written, external data included. */
+/* How many bytes were last read or written, external data included. */
 RWC_API uint64_t rwc_model_size(const rwc_model *model);
 RWC_API void rwc_model_free(rwc_model *model);
 
 /* ---- Rewriting ---- */
 
-/* Rewrites the model in place. `options` may be NULL. After a failure the model can only be freed:
- * it refuses to be written or rewritten. */
+/* Rewrites the model in place. `options` may be NULL, for the defaults. After a failure the model
+ * can only be freed: it refuses to be written or rewritten. */
 RWC_API rwc_report *rwc_apply(const rwc_rules *rules, rwc_model *model, const rwc_options *options,
                               rwc_error **error);
 
+/* A pack that was loaded. */
 typedef struct rwc_pack_info {
     const char *name;
     const char *path; /* NULL for one that the library holds, or that was given as text. */
@@ -222,22 +228,23 @@ typedef struct rwc_pack_info {
     bool runs;        /* False when only its declarations were used. */
 } rwc_pack_info;
 
-typedef struct rwc_rule_count {
+/* A rule that was enabled. */
+typedef struct rwc_rule_info {
     const char *pack;
     const char *name;
     size_t stage;
     size_t fired;
     /* Where only the model's opset stopped the rule, the lowest that would not have; or 0. */
     int64_t needed_opset;
-} rwc_rule_count;
+} rwc_rule_info;
 
-/* Each node counts once, in whichever graph or function it lies. */
-typedef struct rwc_operator_count {
+/* The nodes of one operator. Each counts once, in whichever graph or function it lies. */
+typedef struct rwc_operator_info {
     const char *domain;
     const char *op_type;
     size_t before;
     size_t after;
-} rwc_operator_count;
+} rwc_operator_info;
 
 typedef struct rwc_totals {
     size_t firings;
@@ -253,8 +260,8 @@ RWC_API const rwc_totals *rwc_report_totals(const rwc_report *report);
  * operators by domain and name, and firings as they happened. What a firing built has the name
  * that it has in the result, if it is still there. */
 RWC_API const rwc_pack_info *rwc_report_pack(const rwc_report *report, size_t index);
-RWC_API const rwc_rule_count *rwc_report_rule(const rwc_report *report, size_t index);
-RWC_API const rwc_operator_count *rwc_report_operator(const rwc_report *report, size_t index);
+RWC_API const rwc_rule_info *rwc_report_rule(const rwc_report *report, size_t index);
+RWC_API const rwc_operator_info *rwc_report_operator(const rwc_report *report, size_t index);
 RWC_API const rwc_firing *rwc_report_firing(const rwc_report *report, size_t index);
 /* The whole report as JSON, in the versioned form that the manual gives for `--report`. The text
  * lives as long as the report. */

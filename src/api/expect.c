@@ -45,7 +45,7 @@ static bool try_operator(const Expectation *expectation, const char *domain, con
 static bool operator_exists(const Expectation *expectation, const rwc_rules *rules,
                             const rwc_report *report, Suggestion *suggestion) {
     for (size_t i = 0; i < report->operators.count; i++) {
-        const rwc_operator_count *count = report->operators.items[i];
+        const rwc_operator_info *count = report->operators.items[i];
         if (try_operator(expectation, count->domain, count->op_type, suggestion))
             return true;
     }
@@ -86,7 +86,7 @@ Expectation expectation_read(Arena *arena, const char *text, const rwc_rules *ru
 static void check_nodes(const Expectation *expectation, const rwc_report *report, Text *unmet) {
     size_t found = 0;
     for (size_t i = 0; i < report->operators.count; i++) {
-        const rwc_operator_count *count = report->operators.items[i];
+        const rwc_operator_info *count = report->operators.items[i];
         if (is_operator(expectation, count->domain, count->op_type))
             found += count->after;
     }
@@ -97,9 +97,9 @@ static void check_nodes(const Expectation *expectation, const rwc_report *report
 
 static void check_firings(const Expectation *expectation, const rwc_report *report, Text *unmet) {
     size_t fired = 0;
-    const rwc_rule_count *held_back = NULL;
+    const rwc_rule_info *held_back = NULL;
     for (size_t i = 0; i < report->rules.count; i++) {
-        const rwc_rule_count *rule = &report->rules.items[i];
+        const rwc_rule_info *rule = &report->rules.items[i];
         if (!name_matches(unmet->context, expectation->name, rule->pack, rule->name))
             continue;
         fired += rule->fired;

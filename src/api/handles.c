@@ -17,8 +17,11 @@ struct rwc_error {
 /* Reporting this one takes no memory. */
 static const rwc_error out_of_memory = {.status = STATUS_MEMORY, .message = "out of memory"};
 
+#define QUOTE(word) #word
+#define DOTTED(major, minor, patch) QUOTE(major) "." QUOTE(minor) "." QUOTE(patch)
+
 const char *rwc_version(void) {
-    return RWC_VERSION;
+    return DOTTED(RWC_VERSION_MAJOR, RWC_VERSION_MINOR, RWC_VERSION_PATCH);
 }
 
 typedef struct Creation {
@@ -83,7 +86,7 @@ bool handle_try(const Handle *handle, void (*body)(void *data), void *data, rwc_
 }
 
 void handle_fill(Handle *handle, void (*body)(void *data), void *data) {
-    if (handle && !handle_try(handle, body, data, NULL))
+    if (!handle->incomplete && !handle_try(handle, body, data, NULL))
         handle->incomplete = true;
 }
 

@@ -15,7 +15,9 @@ typedef struct Handle {
     Context *context;
     Arena arena;
     Allocator allocator; /* For the handles that are made from this one. May be all zeroes. */
-    bool incomplete;     /* A call that can't report an error ran out of memory. */
+    /* A call that can't report an error ran out of memory. If that was the constructor, the handle
+     * is a shared constant with no context. Nothing writes to an incomplete handle. */
+    bool incomplete;
 } Handle;
 
 struct rwc_rules {
@@ -64,8 +66,7 @@ struct rwc_options {
     size_t stop_after;
     bool freeze_initializers;
     bool brief_report;
-    const char *external_data;
-    rwc_trace trace;
+    rwc_trace_callback trace;
     void *trace_data;
 };
 

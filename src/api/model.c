@@ -50,21 +50,20 @@ void model_require_sound(const rwc_model *model) {
 typedef struct Writing {
     rwc_model *model;
     const char *path;
-    const rwc_options *options;
+    WriteOptions options;
 } Writing;
 
 static void write_file(void *data) {
     const Writing *writing = data;
     rwc_model *model = writing->model;
     model_require_sound(model);
-    const rwc_options *options = options_or_defaults(model->handle.context, writing->options);
-    WriteOptions chosen = {.external_data = options->external_data};
-    model->size = onnx_write_file(model->model, writing->path, &chosen);
+    model->size = onnx_write_file(model->model, writing->path, &writing->options);
 }
 
-bool rwc_model_write_file(rwc_model *model, const char *path, const rwc_options *options,
+bool rwc_model_write_file(rwc_model *model, const char *path, const char *external_data,
                           rwc_error **error) {
-    return handle_try(&model->handle, write_file, &(Writing){model, path, options}, error);
+    Writing writing = {model, path, {.external_data = external_data}};
+    return handle_try(&model->handle, write_file, &writing, error);
 }
 
 static void write_memory(void *data) {

@@ -2,14 +2,16 @@
 #include "api/handles.h"
 
 static const rwc_options defaults = {.fold_limit = DEFAULT_FOLD_LIMIT, .stop_after = SIZE_MAX};
+/* NULL would pass for the defaults, and drop what the caller chose. */
+static const rwc_options unallocated = {.handle.incomplete = true};
 
 rwc_options *options_new_with(const Allocator *allocator) {
     rwc_options *options = handle_new(allocator, sizeof *options);
-    if (options) {
-        Handle handle = options->handle;
-        *options = defaults;
-        options->handle = handle;
-    }
+    if (!options)
+        return (rwc_options *)&unallocated;
+    Handle handle = options->handle;
+    *options = defaults;
+    options->handle = handle;
     return options;
 }
 
@@ -80,49 +82,37 @@ void rwc_options_add_functions(rwc_options *options, const char *domain) {
 }
 
 void rwc_options_set_opset(rwc_options *options, int64_t opset) {
-    if (options)
+    if (!options->handle.incomplete)
         options->opset = opset;
 }
 
 void rwc_options_set_freeze_initializers(rwc_options *options, bool freeze) {
-    if (options)
+    if (!options->handle.incomplete)
         options->freeze_initializers = freeze;
 }
 
 void rwc_options_set_fold_limit(rwc_options *options, size_t bytes) {
-    if (options)
+    if (!options->handle.incomplete)
         options->fold_limit = bytes;
 }
 
 void rwc_options_set_max_rewrites(rwc_options *options, size_t count) {
-    if (options)
+    if (!options->handle.incomplete)
         options->max_rewrites = count;
 }
 
 void rwc_options_set_stop_after(rwc_options *options, size_t count) {
-    if (options)
+    if (!options->handle.incomplete)
         options->stop_after = count;
 }
 
 void rwc_options_set_brief_report(rwc_options *options, bool brief) {
-    if (options)
+    if (!options->handle.incomplete)
         options->brief_report = brief;
 }
 
-static void store_external_data(void *data) {
-    const Addition *addition = data;
-    rwc_options *options = addition->options;
-    const char *name = addition->choice.name;
-    options->external_data = name ? arena_strdup(&options->handle.arena, name) : NULL;
-}
-
-void rwc_options_set_external_data(rwc_options *options, const char *name) {
-    Addition addition = {.options = options, .choice = {.name = name}};
-    handle_fill((Handle *)options, store_external_data, &addition);
-}
-
-void rwc_options_set_trace(rwc_options *options, rwc_trace trace, void *data) {
-    if (options) {
+void rwc_options_set_trace(rwc_options *options, rwc_trace_callback trace, void *data) {
+    if (!options->handle.incomplete) {
         options->trace = trace;
         options->trace_data = data;
     }

@@ -35,8 +35,8 @@ void report_add_packs(rwc_report *report, const Program *program, size_t stage) 
 }
 
 void report_add_rule(rwc_report *report, const Decl *rule, size_t stage, RuleTally tally) {
-    rwc_rule_count count = {copy(report, rule->file->pack->name), copy(report, rule->name), stage,
-                            tally.fired, tally.needed_opset};
+    rwc_rule_info count = {copy(report, rule->file->pack->name), copy(report, rule->name), stage,
+                           tally.fired, tally.needed_opset};
     VECTOR_PUSH(report->handle.context, &report->rules, count);
 }
 
@@ -96,18 +96,18 @@ void report_add_firing(rwc_report *report, const Firing *firing, const rwc_optio
 }
 
 static bool counts_node(const void *item, const void *key) {
-    const rwc_operator_count *count = item;
+    const rwc_operator_info *count = item;
     const Node *node = key;
     return strcmp(count->op_type, node->op_type) == 0 && strcmp(count->domain, node->domain) == 0;
 }
 
-static rwc_operator_count *count_for(rwc_report *report, const Node *node) {
+static rwc_operator_info *count_for(rwc_report *report, const Node *node) {
     uint64_t hash = hash_bytes(node->op_type, strlen(node->op_type), 0);
     if (*node->domain)
         hash = hash_bytes(node->domain, strlen(node->domain), hash);
-    rwc_operator_count *count = table_find(&report->operator_table, hash, counts_node, node);
+    rwc_operator_info *count = table_find(&report->operator_table, hash, counts_node, node);
     if (!count) {
-        count = NEW(&report->handle.arena, rwc_operator_count);
+        count = NEW(&report->handle.arena, rwc_operator_info);
         count->domain = copy(report, node->domain);
         count->op_type = copy(report, node->op_type);
         table_add(report->handle.context, &report->operator_table, hash, count);
@@ -123,7 +123,7 @@ static size_t count_nodes(rwc_report *report, Model *model, bool after) {
     for (size_t i = 0; i < graphs.count; i++) {
         total += graphs.items[i]->node_count;
         FOR_EACH_NODE (node, graphs.items[i]) {
-            rwc_operator_count *count = count_for(report, node);
+            rwc_operator_info *count = count_for(report, node);
             ++*(after ? &count->after : &count->before);
         }
     }
@@ -136,8 +136,8 @@ void report_begin(rwc_report *report, Model *model) {
 }
 
 static int compare_operators(const void *left, const void *right) {
-    const rwc_operator_count *a = *(rwc_operator_count *const *)left;
-    const rwc_operator_count *b = *(rwc_operator_count *const *)right;
+    const rwc_operator_info *a = *(rwc_operator_info *const *)left;
+    const rwc_operator_info *b = *(rwc_operator_info *const *)right;
     int order = strcmp(a->domain, b->domain);
     return order != 0 ? order : strcmp(a->op_type, b->op_type);
 }
@@ -170,11 +170,11 @@ const rwc_pack_info *rwc_report_pack(const rwc_report *report, size_t index) {
     return index < report->packs.count ? &report->packs.items[index] : NULL;
 }
 
-const rwc_rule_count *rwc_report_rule(const rwc_report *report, size_t index) {
+const rwc_rule_info *rwc_report_rule(const rwc_report *report, size_t index) {
     return index < report->rules.count ? &report->rules.items[index] : NULL;
 }
 
-const rwc_operator_count *rwc_report_operator(const rwc_report *report, size_t index) {
+const rwc_operator_info *rwc_report_operator(const rwc_report *report, size_t index) {
     return index < report->operators.count ? report->operators.items[index] : NULL;
 }
 

@@ -16,8 +16,8 @@ struct rwc_report {
     Handle handle;
     rwc_totals totals;
     VECTOR(rwc_pack_info) packs;
-    VECTOR(rwc_rule_count) rules;
-    VECTOR(rwc_operator_count *) operators;
+    VECTOR(rwc_rule_info) rules;
+    VECTOR(rwc_operator_info *) operators;
     Table operator_table;
     VECTOR(const rwc_firing *) firings;
     VECTOR(PendingName) pending;

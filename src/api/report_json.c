@@ -20,14 +20,14 @@ static json_t *pack_to_json(const rwc_pack_info *pack) {
                      "runs", pack->runs);
 }
 
-static json_t *rule_to_json(const rwc_rule_count *rule) {
+static json_t *rule_to_json(const rwc_rule_info *rule) {
     return json_pack("{so so sI sI so}", "pack", name_to_json(rule->pack), "name",
                      name_to_json(rule->name), "stage", (json_int_t)rule->stage, "fired",
                      (json_int_t)rule->fired, "needed_opset",
                      rule->needed_opset > 0 ? json_integer(rule->needed_opset) : json_null());
 }
 
-static json_t *operator_to_json(const rwc_operator_count *count) {
+static json_t *operator_to_json(const rwc_operator_info *count) {
     return json_pack("{so so sI sI}", "domain", name_to_json(count->domain), "op_type",
                      name_to_json(count->op_type), "before", (json_int_t)count->before, "after",
                      (json_int_t)count->after);

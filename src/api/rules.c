@@ -18,7 +18,9 @@ typedef struct Addition {
 } Addition;
 
 rwc_sources *sources_new_with(const Allocator *allocator) {
-    return handle_new(allocator, sizeof(rwc_sources));
+    static const rwc_sources unallocated = {.handle.incomplete = true};
+    rwc_sources *sources = handle_new(allocator, sizeof *sources);
+    return sources ? sources : (rwc_sources *)&unallocated;
 }
 
 rwc_sources *rwc_sources_new(void) {
@@ -67,7 +69,7 @@ void rwc_sources_set_search_path(rwc_sources *sources, const char *folders) {
 }
 
 void rwc_sources_set_lint(rwc_sources *sources, bool lint) {
-    if (sources)
+    if (!sources->handle.incomplete)
         sources->options.authoring = lint;
 }
 
@@ -145,7 +147,7 @@ static void compile(void *data) {
 
 rwc_rules *rwc_compile(const rwc_sources *sources, rwc_error **error) {
     rwc_rules *rules = NULL;
-    if (sources && !sources->handle.incomplete)
+    if (!sources->handle.incomplete)
         rules = handle_new(&sources->handle.allocator, sizeof *rules);
     if (rules)
         atomic_init(&rules->references, 1);

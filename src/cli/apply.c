@@ -114,8 +114,8 @@ static void write_results(Apply *apply) {
         output_write(report, bytes_of(json));
         output_flush(report);
     }
-    if (apply->output &&
-        !rwc_model_write_file(apply->model, apply->output, apply->options, &cli->error))
+    if (apply->output && !rwc_model_write_file(apply->model, apply->output,
+                                               cli_value(cli, "external-data"), &cli->error))
         cli_fail(cli);
     if (report)
         output_commit(report);

@@ -66,7 +66,12 @@ void cli_claim_input(Cli *cli, const char *path);
 /* Fails with STATUS_USAGE, pointing to the help. */
 _Noreturn void cli_usage_error(Cli *cli, const char *format, ...) PRINTF_LIKE(2);
 
+/* Every command takes this one, though no table lists it. */
+extern const Flag help_flag;
+
 void help_print_overview(FILE *stream, const Command *const *commands, size_t count);
 void help_print_command(const Command *command);
+/* Prints the man page or a shell's completions: `kind` is "man", "bash" or "zsh". */
+void generate_print(Cli *cli, const char *kind, const Command *const *commands, size_t count);
 
 #endif

@@ -3,6 +3,8 @@
 
 enum { HELP_COLUMN = 30 };
 
+const Flag help_flag = {.name = "help", .letter = 'h', .help = "Prints the command's help."};
+
 void help_print_overview(FILE *stream, const Command *const *commands, size_t count) {
     fputs("rwc rewrites ONNX models by the rules in .rw files.\n\n"
           "Usage: rwc COMMAND [ARGUMENT]...\n\n"
@@ -15,6 +17,7 @@ void help_print_overview(FILE *stream, const Command *const *commands, size_t co
           "  rwc apply -r default -r my_rules.rw model.onnx -o fused.onnx\n"
           "  rwc check my_rules.rw\n\n"
           "'rwc COMMAND --help' describes a command, and 'rwc --version' gives the version.\n"
+          "'rwc --generate man|bash|zsh' prints the man page, or a shell's completions.\n"
           "A PACK is a .rw file, a folder of them, or a name, which is looked for in the folders\n"
           "of RWC_PATH and then among the shipped packs. '-' is standard input or output.\n\n"
           "Exit status: 0 done, 1 the rules are at fault, 2 wrong usage, 3 a file is at fault.\n",
@@ -31,6 +34,6 @@ void help_print_command(const Command *command) {
     printf("%s\n\nUsage: rwc %s %s\n\nFlags:\n", command->summary, command->name, command->usage);
     for (const Flag *flag = command->flags; flag && flag->name; flag++)
         print_flag(flag);
-    print_flag(&(Flag){.name = "help", .letter = 'h', .help = "Prints this text."});
+    print_flag(&help_flag);
     printf("\nExamples:\n%s", command->examples);
 }

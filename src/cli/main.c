@@ -35,6 +35,7 @@ static const Command *command_named(Cli *cli, const char *name) {
     }
     suggest(&suggestion, "--help");
     suggest(&suggestion, "--version");
+    suggest(&suggestion, "--generate");
     if (suggestion.best)
         cli_usage_error(cli, "unknown command '%s'; did you mean '%s'?", name, suggestion.best);
     if (name[0] == '-')
@@ -50,6 +51,8 @@ static Status dispatch(Cli *cli, char **words, size_t count) {
     Bytes first = bytes_of(words[0]);
     if (bytes_is(first, "--version") || bytes_is(first, "-V")) {
         printf("rwc %s\n", rwc_version());
+    } else if (bytes_is(first, "--generate")) {
+        generate_print(cli, count == 2 ? words[1] : "", commands, COUNT_OF(commands));
     } else if (bytes_is(first, "--help") || bytes_is(first, "-h") || bytes_is(first, "help")) {
         if (count > 1)
             help_print_command(command_named(cli, words[1]));

@@ -8,13 +8,9 @@ static void pass_on(Cli *cli, rwc_options *options, Argument argument) {
         const char *flag;
         void (*store)(rwc_options *, const char *);
     } strings[] = {
-        {"only", rwc_options_add_only},
-        {"disable", rwc_options_add_disable},
-        {"keep", rwc_options_add_keep},
-        {"expect", rwc_options_add_expect},
-        {"expand", rwc_options_add_expand},
-        {"functions", rwc_options_add_functions},
-        {"external-data", rwc_options_set_external_data},
+        {"only", rwc_options_add_only},     {"disable", rwc_options_add_disable},
+        {"keep", rwc_options_add_keep},     {"expect", rwc_options_add_expect},
+        {"expand", rwc_options_add_expand}, {"functions", rwc_options_add_functions},
     };
     const char *flag = argument.flag->name;
     const char *value = NULL;
@@ -38,8 +34,6 @@ rwc_options *cli_options(Cli *cli) {
     rwc_options **owned = NEW(&cli->arena, rwc_options *);
     context_defer(cli->context, release, (void *)owned);
     rwc_options *options = *owned = rwc_options_new();
-    if (!options)
-        context_out_of_memory(cli->context);
     for (size_t i = 0; i < cli->arguments.count; i++)
         pass_on(cli, options, cli->arguments.items[i]);
     if (cli_has(cli, "fold-limit"))

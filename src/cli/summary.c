@@ -12,7 +12,7 @@ static void add_qualified(Text *text, const char *scope, const char *separator, 
 }
 
 static void add_rules(Text *text, const rwc_report *report) {
-    const rwc_rule_count *rule;
+    const rwc_rule_info *rule;
     text_add(text, rwc_report_totals(report)->firings > 0 ? "Fired:\n" : "No rule fired.\n");
     for (size_t i = 0; (rule = rwc_report_rule(report, i)); i++) {
         if (rule->fired == 0)
@@ -25,7 +25,7 @@ static void add_rules(Text *text, const rwc_report *report) {
 
 static void add_operators(Text *text, const rwc_report *report) {
     const char *heading = "Operators:\n";
-    const rwc_operator_count *count;
+    const rwc_operator_info *count;
     for (size_t i = 0; (count = rwc_report_operator(report, i)); i++) {
         if (count->before == count->after)
             continue;
@@ -57,7 +57,7 @@ void summary_add(Text *text, const rwc_report *report, uint64_t bytes_after) {
 }
 
 void summary_add_notes(Text *text, const rwc_report *report) {
-    const rwc_rule_count *rule;
+    const rwc_rule_info *rule;
     for (size_t i = 0; (rule = rwc_report_rule(report, i)); i++) {
         if (rule->needed_opset == 0)
             continue;

@@ -2,9 +2,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("support")
-
-from support import RWC, Workspace  # noqa: E402
+from support import RWC, Workspace
 
 
 @pytest.fixture

@@ -144,8 +144,6 @@ TEST(threads_share_rules) {
 
 static rwc_status run_whole_job(const Allocator *allocator, Bytes bytes) {
     rwc_options *options = options_new_with(allocator);
-    if (!options)
-        return RWC_ERROR_MEMORY;
     rwc_options_add_param(options, "mode", "quick");
     rwc_options_add_expect(options, "acme::Keep=1");
     rwc_options_add_functions(options, "acme");
