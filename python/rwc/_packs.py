@@ -1,0 +1,55 @@
+"""The ways to name a pack, and compiling a list of them."""
+
+import enum
+import os
+from dataclasses import dataclass
+from typing import Final
+
+from ._library import Handle, StrPath, call, encode, lib
+
+
+@dataclass(frozen=True)
+class Text:
+    """A pack given as text. `name` stands for its file in messages and reports."""
+
+    text: str
+    name: str = "text.rw"
+
+
+class Then(enum.Enum):
+    THEN = "then"
+
+
+THEN: Final = Then.THEN
+"""Among the packs of `Rules`: the later ones run after the earlier ones have finished."""
+
+Pack = StrPath | Text | Then
+
+
+def spell(pack: StrPath) -> str:
+    """A path object is never a pack's name, though pathlib drops the `./` that would say so."""
+    if isinstance(pack, str):
+        return pack
+    path = os.fspath(pack)
+    return path if "/" in path else f"./{path}"
+
+
+@dataclass(frozen=True)
+class Sources:
+    packs: tuple[Pack, ...]
+    search_path: str
+    folder: str  # The current one, from which relative paths were read.
+
+    def compile(self, lint: bool) -> Handle:
+        sources = Handle(lib.rwc_sources_new(), lib.rwc_sources_free)
+        lib.rwc_sources_set_search_path(sources, encode(self.search_path))
+        lib.rwc_sources_set_lint(sources, lint)
+        for pack in self.packs:
+            if isinstance(pack, Then):
+                lib.rwc_sources_then(sources)
+            elif isinstance(pack, Text):
+                text = pack.text.encode()
+                lib.rwc_sources_add_text(sources, encode(pack.name), text, len(text))
+            else:
+                lib.rwc_sources_add(sources, encode(spell(pack)))
+        return Handle(call(lib.rwc_compile, sources), lib.rwc_rules_free)

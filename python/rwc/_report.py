@@ -1,0 +1,64 @@
+"""The types of a report, which is the JSON of `rwc apply --report`."""
+
+from typing import TypedDict
+
+
+class Totals(TypedDict):
+    firings: int
+    nodes_before: int
+    nodes_after: int
+    bytes_before: int
+    bytes_after: int
+    stopped: bool
+
+
+class PackInfo(TypedDict):
+    name: str
+    path: str | None
+    hash: str
+    stage: int
+    runs: bool
+
+
+class RuleInfo(TypedDict):
+    pack: str
+    name: str
+    stage: int
+    fired: int
+    needed_opset: int | None
+
+
+class OperatorInfo(TypedDict):
+    domain: str
+    op_type: str
+    before: int
+    after: int
+
+
+class Node(TypedDict):
+    name: str
+    domain: str
+    op_type: str
+
+
+Renaming = TypedDict("Renaming", {"from": str | None, "to": str | None})
+
+
+class Firing(TypedDict):
+    pack: str
+    rule: str
+    matched: list[Node]
+    built: list[Node]
+    replaced: list[Renaming]
+
+
+class Report(TypedDict):
+    """What a run did, and with which packs."""
+
+    version: int
+    rwc: str
+    totals: Totals
+    packs: list[PackInfo]
+    rules: list[RuleInfo]
+    operators: list[OperatorInfo]
+    firings: list[Firing]

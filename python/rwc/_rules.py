@@ -1,0 +1,106 @@
+"""Compiled rules, and applying them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from ._errors import Diagnostic, UsageError
+from ._library import Handle, StrPath, call, lib, read_diagnostics
+from ._model import Model, settle
+from ._options import Options, Setting, Words, join_folders
+from ._packs import Pack, Sources, Text
+from ._result import Result
+
+if TYPE_CHECKING:
+    from ._model import ModelSource
+
+
+class Rules:
+    """Packs, compiled once. Any number of threads may apply one `Rules` at a time.
+
+    A pack is the path of a `.rw` file or a folder, a `Text`, or a name, which is looked for in
+    `search_path` (by default `RWC_PATH`) and then among the shipped packs. With none, `default`
+    is loaded. `lint` also checks `test` blocks, and looks for what deserves a warning.
+    """
+
+    def __init__(
+        self,
+        *packs: Pack,
+        search_path: StrPath | Iterable[StrPath] | None = None,
+        lint: bool = False,
+    ) -> None:
+        self._sources = Sources(packs or ("default",), join_folders(search_path), os.getcwd())
+        self._rules = self._sources.compile(lint)
+
+    @classmethod
+    def from_text(
+        cls,
+        text: str,
+        name: str = Text.name,
+        *,
+        search_path: StrPath | Iterable[StrPath] | None = None,
+        lint: bool = False,
+    ) -> Rules:
+        """Only the rules in `text` run, and those of any pack that it `include`s."""
+        return cls(Text(text, name), search_path=search_path, lint=lint)
+
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """The warnings, with their notes."""
+        return read_diagnostics(lib.rwc_rules_diagnostic, self._rules)
+
+    def apply(
+        self,
+        model: ModelSource,
+        *,
+        only: Words = (),
+        disable: Words = (),
+        set: Mapping[str, Setting] | None = None,
+        keep: Words = (),
+        expect: Words = (),
+        dim: Mapping[str, int] | None = None,
+        opset: int | None = None,
+        freeze_initializers: bool = False,
+        expand: Words = (),
+        functions: Words = (),
+        fold_limit: int | None = None,
+        max_rewrites: int | None = None,
+        stop_after: int | None = None,
+        check: bool = False,
+        input: Mapping[str, StrPath] | None = None,
+        rtol: float | None = None,
+        atol: float | None = None,
+        seed: int | None = None,
+        timeout: int | None = None,
+        data_folder: StrPath | None = None,
+    ) -> Result:
+        """Rewrites a path, bytes or an `onnx.ModelProto`, which is itself left as it is.
+
+        The keywords are the flags of `rwc apply`. One that may be repeated takes a string or
+        several, or a mapping for `NAME=VALUE`. `data_folder` is where the external data of bytes
+        or a ModelProto lies.
+        """
+        if not check and any(value is not None for value in (input, rtol, atol, seed, timeout)):
+            raise UsageError("input, rtol, atol, seed and timeout need check=True")
+        options = Options()
+        options.add_words(only=only, disable=disable, keep=keep, expect=expect)
+        options.add_words(expand=expand, functions=functions)
+        options.add_params(set or {})
+        options.add_dims(dim or {})
+        options.set_numbers(0, fold_limit=fold_limit, stop_after=stop_after)
+        options.set_numbers(1, opset=opset, max_rewrites=max_rewrites)
+        lib.rwc_options_set_freeze_initializers(options, freeze_initializers)
+
+        source = settle(model)
+        rewritten = Model(source, data_folder)
+        report = Handle(call(lib.rwc_apply, self._rules, rewritten, options), lib.rwc_report_free)
+        if check:
+            from ._check import compare_flags, require_agreement  # Its imports are slow.
+
+            files = {name: os.path.abspath(path) for name, path in (input or {}).items()}
+            pairs: dict[str, Mapping[str, object]] = {"dim": dim or {}, "input": files}
+            flags = compare_flags(pairs, rtol=rtol, atol=atol, seed=seed, timeout=timeout)
+            require_agreement(Model(source, data_folder), rewritten, self._sources, flags)
+        return Result(rewritten, report)
