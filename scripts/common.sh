@@ -41,6 +41,16 @@ need_test_tools() {
     need_build_tools
     need check pkg-config --exists check
     need python3-venv python3 -c 'import ensurepip, venv'
+    need groff-base command -v groff
+    need zsh command -v zsh
+}
+
+# Debian's gcc brings the sanitizers' runtimes with it, but its clang does not.
+need_sanitizers() {
+    if "${CC:-cc}" --version 2>/dev/null | grep -q clang; then
+        need libclang-rt-dev "${CC:-cc}" -fsanitize=address,undefined -shared -shared-libsan \
+            -x c /dev/null -o /dev/null
+    fi
 }
 
 apt_install() {
