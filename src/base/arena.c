@@ -40,7 +40,7 @@ static void free_chunk(Arena *arena, ArenaChunk *chunk) {
     heap_free(arena->context, chunk);
 }
 
-static void add_chunk(Arena *arena, size_t needed) {
+__attribute__((noinline)) static void add_chunk(Arena *arena, size_t needed) {
     ArenaChunk *chunk = arena->spare;
     if (chunk && chunk->size >= needed) {
         arena->spare = NULL;
@@ -61,9 +61,9 @@ static void add_chunk(Arena *arena, size_t needed) {
     ASAN_POISON_MEMORY_REGION(arena->next, chunk->size);
 }
 
-static void *take(Arena *arena, size_t size) {
+static inline void *take(Arena *arena, size_t size) {
     size_t padded = size_add(arena->context, size, GAP + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
-    if (!arena->chunk || padded > (size_t)(arena->end - arena->next))
+    if (__builtin_expect(!arena->chunk || padded > (size_t)(arena->end - arena->next), 0))
         add_chunk(arena, padded);
     char *start = arena->next;
     arena->next += padded;

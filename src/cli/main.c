@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "cli/heap.h"
 #include "cli/messages.h"
 #include "lang/suggest.h"
 
@@ -86,6 +87,7 @@ static void print_failure(void *data) {
 }
 
 int main(int argc, char **argv) {
+    heap_prepare();
     /* A write that can't go on then fails like any other, and is cleaned up after. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

@@ -186,9 +186,13 @@ static bool lower_all(Plan *plan) {
         needed = opset > needed ? opset : needed;
     }
     plan->obstacle.needed_opset = needed;
-    int64_t *lowest = plan->rule ? &run->tallies[plan->rule->index].needed_opset : NULL;
-    if (lowest && needed && (*lowest == 0 || needed < *lowest))
-        *lowest = needed;
+    const HeldBack *last =
+        run->held_back.count ? &run->held_back.items[run->held_back.count - 1] : NULL;
+    bool is_noted = last && last->rule == plan->rule && last->root == plan->match->root &&
+                    last->opset <= needed;
+    if (plan->rule && needed && !is_noted)
+        VECTOR_PUSH(run->context, &run->held_back,
+                    (HeldBack){plan->rule, plan->match->root, needed});
     return needed == 0;
 }
 

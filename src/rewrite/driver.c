@@ -151,14 +151,15 @@ static void visit_node(PhaseRun *phase, const Level *level, Node *node) {
     Visit visit = {.node = node, .tries_all = run->options.observer != NULL};
     uint32_t changed_at = history_changed_at(&run->history, node);
     for (size_t i = 0; i < COUNT_OF(level->groups); i++)
-        visit.worth_trying[i] = group_worth_trying(level->groups[i], node, changed_at);
+        visit.worth_trying[i] =
+            history_worth_trying(&run->history, level->groups[i], node, changed_at);
     const Decl *fired = try_entries(phase, level, &visit);
     if (fired) {
         count_firing(phase, fired);
         run_queue(run, node);
     }
     for (size_t i = 0; !fired && i < COUNT_OF(level->groups); i++)
-        if (level->groups[i])
+        if (level->groups[i] && visit.worth_trying[i])
             history_note_failure(&run->history, level->groups[i], node, visit.looked_far[i]);
 }
 
@@ -210,8 +211,6 @@ static void begin_round(PhaseRun *phase) {
         const Decl *rule = run->options.rules->items[i];
         if (!runs_in_phase(rule, phase->phase))
             continue;
-        /* Only what the last round was held back from is worth telling. */
-        run->tallies[rule->index].needed_opset = 0;
         size_t before = run->firing_count;
         if (rule->kind == DECL_BUILTIN && passes[rule->rule.pass]->sweep)
             passes[rule->rule.pass]->sweep(run, rule);
@@ -266,10 +265,22 @@ static void run_phase(Run *run, Phase which) {
     agenda_free(&phase.agenda);
 }
 
+/* A match that another rule went on to take is not worth telling of. */
+static void tally_held_back(Run *run) {
+    for (size_t i = 0; i < run->held_back.count; i++) {
+        const HeldBack *match = &run->held_back.items[i];
+        int64_t *lowest = &run->tallies[match->rule->index].needed_opset;
+        if (!match->root->removed && (*lowest == 0 || match->opset < *lowest))
+            *lowest = match->opset;
+    }
+    VECTOR_FREE(run->context, &run->held_back);
+}
+
 void run_phases(Run *run) {
     for (Phase phase = PHASE_PREPARE; phase < PHASE_COUNT && !run_is_stopped(run); phase++)
         if (has_own_rules(run, phase))
             run_phase(run, phase);
+    tally_held_back(run);
     if (run->types_changed)
         infer_model(run->ops);
     run->types_changed = false;

@@ -27,11 +27,15 @@ static uint32_t tick(History *history) {
 
 void history_touch(History *history, const Node *node) {
     VECTOR_EXTEND(history->context, &history->touched, node->id + (size_t)1);
-    history->touched.items[node->id] = tick(history);
+    history->touched.items[node->id] = history->edited = tick(history);
 }
 
 void history_forget(History *history) {
-    history->forgotten = tick(history);
+    history->forgotten = history->edited = tick(history);
+}
+
+void history_edit(History *history) {
+    history->edited = tick(history);
 }
 
 static uint32_t later(const History *history, uint32_t time, const Node *node) {

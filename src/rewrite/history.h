@@ -22,6 +22,7 @@ typedef struct Group {
 typedef struct History {
     Context *context;
     uint32_t clock;
+    uint32_t edited;          /* When anything last changed. */
     uint32_t forgotten;       /* Failures up to this time don't count. */
     VECTOR(uint32_t) touched; /* By Node.id. */
     Group *groups;
@@ -32,17 +33,21 @@ void history_free(History *history);
 
 /* Notes that one of the node's inputs was replaced, or its type refined. */
 void history_touch(History *history, const Node *node);
+/* Notes an edit that only a rule that looked far could see. */
+void history_edit(History *history);
 /* Notes that anything may have changed. */
 void history_forget(History *history);
 /* When the node, or the producer of one of its inputs, was last touched. */
 uint32_t history_changed_at(const History *history, const Node *node);
 
 /* The rules of the group that may fire, as bits, given history_changed_at. */
-static inline uint32_t group_worth_trying(const Group *group, const Node *node,
-                                          uint32_t changed_at) {
-    bool holds = group && node->id < group->failures.count &&
-                 group->failures.items[node->id].time > changed_at;
-    return holds ? group->failures.items[node->id].far : UINT32_MAX;
+static inline uint32_t history_worth_trying(const History *history, const Group *group,
+                                            const Node *node, uint32_t changed_at) {
+    Failure failure =
+        group && node->id < group->failures.count ? group->failures.items[node->id] : (Failure){0};
+    return failure.time > history->edited ? 0
+           : failure.time > changed_at    ? failure.far
+                                          : UINT32_MAX;
 }
 
 void history_note_failure(History *history, Group *group, const Node *node, uint32_t far);

@@ -65,6 +65,7 @@ void run_finish(Run *run) {
 void run_fired(Run *run, const Firing *firing) {
     run->changed = true;
     run->firing_count++;
+    history_edit(&run->history);
     /* One that stays may have lost an output. */
     for (size_t i = 0; i < firing->matched_count; i++)
         history_touch(&run->history, firing->matched[i]);

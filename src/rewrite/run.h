@@ -5,6 +5,13 @@
 #include "rewrite/history.h"
 #include "rewrite/rewrite.h"
 
+/* A match that only the opset kept from firing. */
+typedef struct HeldBack {
+    const Decl *rule;
+    const Value *root;
+    int64_t opset;
+} HeldBack;
+
 struct Run {
     Context *context;
     Model *model;
@@ -17,6 +24,7 @@ struct Run {
     size_t firing_count;
     bool changed;
     History history;
+    VECTOR(HeldBack) held_back;
     struct Agenda *agenda;        /* The worklists of the current phase, or NULL. */
     void *pass_state[PASS_COUNT]; /* Each pass's own, NULL at first. */
     ValueList orphans;            /* Values that lost a use. */
