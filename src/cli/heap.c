@@ -16,14 +16,16 @@ void heap_prepare(void) {
     mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_FROM);
     mallopt(M_TRIM_THRESHOLD, 2 * STRETCH);
     mallopt(M_TOP_PAD, STRETCH);
+    /* Never touched or freed: the first makes the heap grow, and the second fills it up to its
+     * first huge page, which has to be asked for before malloc writes to it. */
+    static void *volatile fillers[2];
     char *start = sbrk(0);
-    /* This block is never touched or freed. It fills the heap up to the first huge page. */
-    static void *volatile filler;
+    fillers[0] = malloc(1);
     size_t skipped = -(uintptr_t)start % HUGE_PAGE;
-    filler = malloc(skipped);
-    char *end = sbrk(0);
-    if (filler && end > start + skipped)
-        madvise(start + skipped, (size_t)(end - start) - skipped, MADV_HUGEPAGE);
+    size_t size = (size_t)((char *)sbrk(0) - start);
+    if (fillers[0] && size > skipped &&
+        madvise(start + skipped, size - skipped, MADV_HUGEPAGE) == 0)
+        fillers[1] = malloc(skipped);
     mallopt(M_TOP_PAD, USUAL_PAD);
 }
 #else
