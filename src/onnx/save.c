@@ -124,19 +124,21 @@ static const char *model_path_for_data(Saving *saving) {
     return is_beside ? target : saving->path;
 }
 
-/* The new model reads `interim`, so the old data can now give up its name. Where the file system
- * has no hard links, the interim name simply stays. */
+static void commit(void *output) {
+    output_commit(output);
+}
+
+/* The new model reads `interim`, so the old data can now give up its name. The write has already
+ * succeeded: if this fails, as it does without hard links, the interim name simply stays.
+ *
+ * The onnx package refuses data that has two names, so the slow step, removing the old data, comes
+ * before the link. */
 static void take_wanted_name(Saving *saving, Output *model, const char *interim,
                              const char *wanted) {
-    const char *second = free_name(&saving->writer.arena, wanted);
-    if (link(interim, second) != 0)
+    if (unlink(wanted) != 0 || link(interim, wanted) != 0)
         return;
-    saving->unclaimed = second;
-    if (rename(second, wanted) != 0)
-        return;
-    saving->unclaimed = wanted;
-    output_commit(model);
-    saving->unclaimed = interim;
+    Status status = context_try(saving->writer.model->context, commit, model);
+    saving->unclaimed = status == STATUS_OK ? interim : wanted;
 }
 
 static void save_with_data(Saving *saving) {

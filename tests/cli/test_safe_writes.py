@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import re
 import resource
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -10,15 +12,28 @@ from pathlib import Path
 import pytest
 from onnx import TensorProto
 
-from model_files import arguments, contents, copy, relu_model, save_external, weighted_model
+from model_files import (
+    arguments,
+    contents,
+    copy,
+    loaded_weights,
+    relu_model,
+    save_external,
+    weighted_model,
+)
 from support import RWC, environment
 
 
-def start(rwc, source, target, *flags, **options):
-    command = [RWC, *arguments(rwc, source, target, *flags)]
+def start(rwc, source, target, *flags, under=(), **options):
+    command = [*under, RWC, *arguments(rwc, source, target, *flags)]
     return subprocess.Popen(
         command, cwd=rwc.folder, env=environment(), stderr=subprocess.PIPE, text=True, **options
     )
+
+
+def heed_interrupts():
+    """A shell starts a background job with them ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def assert_fails(process, cause):
@@ -65,7 +80,7 @@ def is_writing_data(process, folder):
     return False
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_a_kill_during_the_write(rwc, old_output, ending):
     size = 2**32
     with (rwc.folder / "w.bin").open("wb") as file:
@@ -76,20 +91,76 @@ def test_a_kill_during_the_write(rwc, old_output, ending):
     tensor = model.graph.initializer.add(name="w", data_type=TensorProto.UINT8, dims=[size])
     tensor.data_location = TensorProto.EXTERNAL
     tensor.external_data.add(key="location", value="w.bin")
-    with start(rwc, rwc.model(model), old_output) as process:
+    with start(rwc, rwc.model(model), old_output, preexec_fn=heed_interrupts) as process:
         while not is_writing_data(process, old_output.parent.resolve()):
             assert process.poll() is None
         process.send_signal(ending)
         assert process.wait() == -ending
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
+@pytest.mark.parametrize("flags", [[], ["--external-data", "out.onnx.data"]])
 @pytest.mark.parametrize("locked", ["b", "b/out.onnx"])
-def test_a_read_only_folder_or_file(rwc, old_output, locked):
+def test_a_read_only_folder_or_file(rwc, old_output, locked, flags):
+    # Root may write anywhere, unless it gives that up.
+    modest = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
+    source = rwc.model(weighted_model())
     (rwc.folder / locked).chmod(0o555)
-    result = copy(rwc, rwc.model(relu_model()), old_output, status=3)
+    with start(rwc, source, old_output, *flags, under=[] if os.geteuid() else modest) as process:
+        assert_fails(process, "Permission denied")
     (rwc.folder / locked).chmod(0o755)
-    assert "Permission denied" in result.stderr
+
+
+WRITING_CALLS = ["write", "copy_file_range", "linkat", "link", "rename", "unlink"]
+FAULTS = {"full": "error=ENOSPC", "interrupt": "signal=INT", "kill": "signal=KILL"}
+
+
+def traced(rwc, source, target, *options):
+    """Copies a model under strace. Returns the exit status, and the calls that wrote."""
+    log = rwc.folder / "calls"
+    calls = ",".join(f"?{call}" for call in WRITING_CALLS)
+    # LeakSanitizer can't run under a tracer.
+    tracer = ["strace", "-o", log, "-E", "LSAN_OPTIONS=detect_leaks=0", "-e", calls, *options]
+    with start(rwc, source, target, under=tracer, preexec_fn=heed_interrupts) as process:
+        process.communicate()
+    return process.returncode, re.findall(r"^(\w+)\(", log.read_text(), re.MULTILINE)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("case", ["inline", "external", "in_place"])
+def test_a_fault_at_each_system_call(rwc, case, fault):
+    target = rwc.folder / "b" / "out.onnx"
+    source = target if case == "in_place" else rwc.folder / "a" / "in.onnx"
+    if case == "inline":
+        rwc.model(weighted_model(), source)
+    else:
+        save_external(source, "out.onnx.data")
+    new, inputs = loaded_weights(source), contents(source.parent)
+
+    def reset():
+        shutil.rmtree(target.parent, ignore_errors=True)
+        save_external(target, "out.onnx.data", seed=int(case != "in_place"))
+        return contents(target.parent)
+
+    reset()
+    status, calls = traced(rwc, source, target)
+    assert status == 0
+    assert "rename" in calls or "linkat" in calls
+    for place, call in enumerate(calls):
+        before = reset()
+        injection = f"inject={call}:{FAULTS[fault]}:when={calls[: place + 1].count(call)}"
+        status, _ = traced(rwc, source, target, "-e", injection)
+        after = contents(target.parent)
+        for name, data in after.items():  # The onnx package refuses a file that has two names.
+            (target.parent / name).unlink()
+            (target.parent / name).write_bytes(data)
+        is_old = before.items() <= after.items()
+        assert (is_old and status != 0) or loaded_weights(target) == new, injection
+        assert source == target or contents(source.parent) == inputs, injection
+        if fault == "full":
+            assert status == 0 or (status == 3 and after == before), injection
+        else:
+            assert status == -(signal.SIGKILL if fault == "kill" else signal.SIGINT), injection
+        assert fault == "kill" or not any(name.startswith(".") for name in after), injection
 
 
 def test_a_folder_or_a_missing_one_is_named(rwc, old_output):
@@ -134,3 +205,39 @@ def test_dev_null_takes_a_model_with_external_data(rwc):
     save_external(rwc.folder / "in.onnx", "w.bin")
     copy(rwc, "in.onnx", os.devnull)
     assert Path(os.devnull).is_char_device()
+
+
+def tree(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("location", ["other.bin", "sub/w.bin", "../kept", "{folder}/kept"])
+def test_a_location_does_not_choose_what_is_written(rwc, location):
+    source = rwc.folder / "a" / "in.onnx"
+    data = save_external(source, "w.bin", location=location.format(folder=rwc.folder))
+    for name in ("a/other.bin", "a/sub/w.bin", "kept"):
+        rwc.write(name, data)
+    for name in ("b/other.bin", "b/sub/w.bin", "empty.rw"):
+        rwc.write(name, "")
+    before = tree(rwc.folder)
+    is_inside = "kept" not in location
+    copy(rwc, source, "b/out.onnx", status=0 if is_inside else 3)
+    after = tree(rwc.folder)
+    assert before.items() <= after.items()
+    made = {path.relative_to(rwc.folder).as_posix() for path in after.keys() - before.keys()}
+    assert made == ({"b/out.onnx", "b/out.onnx.data"} if is_inside else set())
+
+
+@pytest.mark.parametrize("command", [["test"], ["verify", "--effort", "0.1"]])
+def test_the_tests_of_a_rule_file_write_nothing(rwc, command):
+    save_external(rwc.folder / "rules" / "m.onnx", "w.bin")
+    rules = """
+        rule swap once match x + const w replace Sum(w, x)
+        test "../made" model "m.onnx" expect Sum(_, _)
+        test "made.onnx" input x: float[2] const w: float[2]
+          let y = x + w named "../made" output y expect Sum(_, _)"""
+    rwc.write("rules/r.rw", rules)
+    (rwc.folder / "temporary").mkdir()
+    before = tree(rwc.folder)
+    rwc(*command, "rules/r.rw", env={"TMPDIR": str(rwc.folder / "temporary")})
+    assert tree(rwc.folder) == before
