@@ -43,9 +43,21 @@ typedef struct Sink {
     bool failed; /* Jansson carries on past a failure to write a key. */
 } Sink;
 
+/* JSON lets DEL and the C1 controls stand as they are, but a terminal may obey them. Jansson never
+ * splits a character between pieces. */
 static void add_piece(void *data) {
     const Sink *sink = data;
-    text_add_bytes(sink->text, sink->piece);
+    const unsigned char *bytes = (const unsigned char *)sink->piece.data;
+    size_t done = 0;
+    for (size_t at = 0; at < sink->piece.size; at++) {
+        bool is_c1 = at > 0 && bytes[at - 1] == 0xC2 && bytes[at] < 0xA0;
+        if (!is_c1 && bytes[at] != 0x7F)
+            continue;
+        text_add_bytes(sink->text, (Bytes){sink->piece.data + done, at - is_c1 - done});
+        text_printf(sink->text, "\\u%04X", bytes[at]);
+        done = at + 1;
+    }
+    text_add_bytes(sink->text, (Bytes){sink->piece.data + done, sink->piece.size - done});
 }
 
 /* A failure must not jump through Jansson. */

@@ -6,6 +6,7 @@
 
 #include "cli/packs.h"
 #include "onnx/onnx.h"
+#include "onnx/paths.h"
 
 enum { DEFAULT_SECONDS = 600 };
 
@@ -43,7 +44,8 @@ const char *cli_rereadable(const char *path) {
 
 static Contestant read_contestant(Cli *cli, const char *path) {
     return (Contestant){onnx_read_file(cli->context, path), cli_rereadable(path),
-                        strcmp(path, "-") == 0 ? "the model on standard input" : path};
+                        strcmp(path, "-") == 0 ? "the model on standard input"
+                                               : path_printable(&cli->arena, path)};
 }
 
 static Status run(Cli *cli) {

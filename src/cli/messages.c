@@ -95,7 +95,10 @@ static void add_annotation(Text *text, const rwc_diagnostic *diagnostic) {
     text_printf(text, "::%s", levels[diagnostic->severity]);
     if (diagnostic->file) {
         text_add(text, " file=");
-        add_percent_encoded(text, diagnostic->file, "%\r\n:,");
+        Text file = {.context = text->context};
+        text_add_printable(&file, bytes_of(diagnostic->file));
+        add_percent_encoded(text, text_string(&file), "%:,");
+        text_free(&file);
         text_printf(text, ",line=%u,endLine=%u", diagnostic->line, diagnostic->end_line);
         /* GitHub takes columns only for a place within one line. */
         if (diagnostic->line == diagnostic->end_line)

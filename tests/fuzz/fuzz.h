@@ -70,6 +70,8 @@ static inline void rewrite_bytes(const rwc_rules *rules, const rwc_options *opti
     rwc_report *report = model ? rwc_apply(rules, model, options, &error) : NULL;
     const char *json = report ? rwc_report_json(report, &error) : NULL;
     const void *result = json ? rwc_model_write_memory(model, &size, &error) : NULL;
+    if (json)
+        require_printable(json);
     if (result)
         require_readable(result, size);
     accept_error(error);
