@@ -50,6 +50,9 @@ static void visit(Checker *checker, Decl *decl, uint32_t above) {
                      MAX_TOTAL_NESTING);
         syntax->faulty = true;
     }
+    /* Looking inside one definition leads on to those after it. */
+    for (const Decl *part = decl; part; part = part->next_definition)
+        part->syntax->faulty |= syntax->faulty;
     syntax->depth = syntax->faulty ? 0 : deepest;
     syntax->visit = VISIT_DONE;
 }
