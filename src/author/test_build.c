@@ -29,6 +29,7 @@ typedef struct TestBuild {
     Builder builder;
     Term *variables;
     ValueList outputs;
+    size_t elements; /* Of its constants so far. */
 } TestBuild;
 
 PRINTF_LIKE(4)
@@ -82,9 +83,11 @@ static Tensor *empty_tensor(TestBuild *build, const Clause *clause, const Type *
     if (!is_static)
         test_fail(build->context, clause->type->span, "a scalar is written as in float[]",
                   "a value with contents needs a shape made of numbers");
-    if (!tensor_measure(type->dtype, type->rank, dims, &count, &size) || count > MAX_TEST_ELEMENTS)
+    if (!tensor_measure(type->dtype, type->rank, dims, &count, &size) ||
+        count > MAX_TEST_ELEMENTS - build->elements)
         test_fail(build->context, clause->type->span, NULL,
-                  "a test's constant may have at most %zu elements", MAX_TEST_ELEMENTS);
+                  "a test's constants may have at most %zu elements", MAX_TEST_ELEMENTS);
+    build->elements += count;
     return tensor_new(build->context, type->dtype, type->rank, dims);
 }
 

@@ -1,6 +1,8 @@
 /* Memory and failure: a ring of owned blocks, a list of cleanups and a stack of jump targets. */
 #include "base/context.h"
 
+#include "base/usage.h"
+
 #include <setjmp.h>
 #include <stdalign.h>
 #include <stdarg.h>
@@ -14,6 +16,7 @@
 typedef struct Block {
     alignas(max_align_t) struct Block *previous;
     struct Block *next;
+    size_t size;
 } Block;
 
 struct Cleanup {
@@ -24,6 +27,7 @@ struct Cleanup {
 
 struct Context {
     Block blocks; /* The ring's sentinel. */
+    size_t held;
     Allocator allocator;
     Cleanup *cleanups;
     jmp_buf *handler;
@@ -53,7 +57,8 @@ Context *context_new(const Allocator *allocator) {
     Allocator chosen = allocator ? *allocator : (Allocator){.resize = system_resize};
     Context *context = chosen.resize(chosen.data, NULL, sizeof *context);
     if (context)
-        *context = (Context){.blocks = {&context->blocks, &context->blocks}, .allocator = chosen};
+        *context =
+            (Context){.blocks = {&context->blocks, &context->blocks, 0}, .allocator = chosen};
     return context;
 }
 
@@ -146,7 +151,9 @@ void *heap_resize(Context *context, void *block, size_t size) {
     if (!moved)
         context_out_of_memory(context);
     if (!block)
-        *moved = (Block){&context->blocks, context->blocks.next};
+        *moved = (Block){&context->blocks, context->blocks.next, 0};
+    context->held += size - moved->size;
+    moved->size = size;
     moved->previous->next = moved;
     moved->next->previous = moved;
     return moved + 1;
@@ -158,5 +165,10 @@ void heap_free(Context *context, void *block) {
     Block *header = (Block *)block - 1;
     header->previous->next = header->next;
     header->next->previous = header->previous;
+    context->held -= header->size;
     resize(context, header, 0);
+}
+
+size_t context_bytes_held(const Context *context) {
+    return context->held;
 }

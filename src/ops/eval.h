@@ -20,6 +20,9 @@ typedef struct EvalBudget {
 bool eval_node(Ops *ops, const Node *view, Tensor *const *inputs, EvalBudget budget,
                Tensor **outputs);
 
+/* The steps that the latest eval_node took, whether or not it succeeded. */
+uint64_t eval_steps_taken(const Ops *ops);
+
 bool eval_supports(Ops *ops, OpId op);
 
 #endif

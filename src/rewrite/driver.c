@@ -3,6 +3,7 @@
 #include "rewrite/agenda.h"
 #include "rewrite/commit.h"
 #include "rewrite/once.h"
+#include "vm/allowance.h"
 #include "vm/bytecode.h"
 
 /* The default limit of a phase's rewrites. */
@@ -86,8 +87,10 @@ static bool try_pass(PhaseRun *phase, const Decl *builtin, Node *node) {
     uint32_t nodes_before = run->model->node_count;
     if (!pass->visit || !pass->visit(run, builtin, node))
         return false;
-    if (builtin->rule.pass == PASS_INLINE_FUNCTIONS)
+    if (builtin->rule.pass == PASS_INLINE_FUNCTIONS) {
         phase->node_count += run->model->node_count - nodes_before;
+        vm_allow_values(run->vm, run->model->node_count - nodes_before);
+    }
     return true;
 }
 

@@ -1,11 +1,13 @@
-/* Turns the staged nodes of a `means` into real ones. The recursion is on the depth of what the VM
- * staged, which it bounds. */
+/* Turns the staged nodes of a `means` into real ones. */
 #include "rewrite/meaning.h"
 
 #include <string.h>
 
 #include "graph/edit.h"
 #include "rewrite/passes/common.h"
+
+/* Of a chain of nodes, through all the operators that a `means` uses. It bounds the recursion. */
+#define MAX_MEANING_DEPTH 1000
 
 static _Noreturn void fail(Run *run, const Node *subject, const char *reason) {
     Text text = {.context = run->context};
@@ -114,6 +116,10 @@ static Value *realize(Meaning *meaning, Value *value) {
     Value *real = map_get(&meaning->builder.values, value);
     if (real)
         return real;
+    if (++meaning->depth > MAX_MEANING_DEPTH)
+        fail(meaning->run, meaning->subject,
+             arena_printf(&meaning->run->scratch, "its `means` is a chain of more than %d nodes",
+                          MAX_MEANING_DEPTH));
     if (becomes_constant(meaning, value)) {
         real = realize_constant(meaning, value);
     } else if (op_is_standard(value->producer->op)) {
@@ -122,6 +128,7 @@ static Value *realize(Meaning *meaning, Value *value) {
     } else {
         real = realize(meaning, stage(meaning, value->producer)[value->index]);
     }
+    meaning->depth--;
     if (!real)
         fail_to_stage(meaning, value->producer);
     map_put(meaning->run->context, &meaning->builder.values, value, real);

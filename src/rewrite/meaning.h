@@ -10,6 +10,7 @@ typedef struct Meaning {
     const Node *subject; /* The node of the model that is being described. */
     Builder builder;     /* Into the subject's graph, or a function's body. */
     NodeList built;
+    int depth;
 } Meaning;
 
 /* Builds what `node` means. It is the subject, or a stand-in whose inputs the builder knows.

@@ -1,5 +1,6 @@
 /* Starting and ending a run, and counting what it does. */
 #include "rewrite/run.h"
+#include "vm/allowance.h"
 
 #include "graph/names.h"
 #include "ops/infer.h"
@@ -16,6 +17,7 @@ Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options) 
     run->vm = vm_new(rules, model, options->settings, options->setting_count);
     run->ops = vm_ops(run->vm);
     vm_set_fold_limit(run->vm, options->fold_limit);
+    vm_allow_values(run->vm, options->max_rewrites);
     infer_model(run->ops);
     vm_observe(run->vm, options->observer);
     return run;

@@ -169,6 +169,7 @@ static Term finish(Vm *vm, Node *node, const Signature *signature, const ExprLis
         return trouble(vm, "the number of outputs of %s is unknown", signature->name);
     Term *items = new_items(vm, count);
     spend(vm, count * STEPS_PER_NODE);
+    check_memory(vm);
     node->outputs = NEW_ARRAY(&vm->scratch, Value *, count);
     uint32_t depth = depth_of(vm, node);
     size_t source_bytes = source_bytes_of(node);

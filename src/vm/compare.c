@@ -91,6 +91,13 @@ static Truth acts_as_number(Vm *vm, const Tensor *tensor, const Use *use) {
     return truth;
 }
 
+/* Pays for a scan that went to the end. One that finds a difference usually does so at once. */
+static bool after_scan(Vm *vm, const Tensor *tensor, bool reached_end) {
+    if (reached_end)
+        spend_on_tensors(vm, tensor->size);
+    return reached_end;
+}
+
 static Truth is_filled_with(Vm *vm, Term subject, const Tensor *tensor, Term number,
                             Manner manner) {
     if (tensor->count == 0)
@@ -98,10 +105,12 @@ static Truth is_filled_with(Vm *vm, Term subject, const Tensor *tensor, Term num
     Truth truth = equal(vm, term_element(tensor, 0), number, manner);
     if (truth != NO)
         truth = truth_and(truth, acts_as_number(vm, tensor, subject.use));
-    if (truth == NO || tensor_is_uniform(tensor))
+    if (truth == NO || after_scan(vm, tensor, tensor_is_uniform(tensor)))
         return truth;
-    for (size_t i = 1; i < tensor->count && truth != NO; i++)
-        truth = truth_and(truth, equal(vm, term_element(tensor, i), number, manner));
+    size_t seen = 1;
+    for (; seen < tensor->count && truth != NO; seen++)
+        truth = truth_and(truth, equal(vm, term_element(tensor, seen), number, manner));
+    spend_on_tensors(vm, seen * OPERATIONS_PER_STEP);
     return truth;
 }
 
@@ -120,7 +129,8 @@ static Truth tensor_equals(Vm *vm, Term subject, Term wanted, Manner manner) {
     const Tensor *other = contents_of(vm, wanted.value);
     if (other && manner.axis_rank && other->rank == tensor->rank && dtype_is_integer(other->dtype))
         return equal(vm, elements_of(vm, subject.value), elements_of(vm, wanted.value), manner);
-    return truth_of(other && tensor_equal(tensor, other));
+    return truth_of(other &&
+                    (other == tensor || after_scan(vm, tensor, tensor_equal(tensor, other))));
 }
 
 static Truth same_kind_equal(Vm *vm, Term a, Term b, Manner manner) {
@@ -128,7 +138,7 @@ static Truth same_kind_equal(Vm *vm, Term a, Term b, Manner manner) {
     case TERM_NONE:
         return YES;
     case TERM_STRING:
-        spend(vm, a.text.size / 64);
+        spend(vm, a.text.size / OPERATIONS_PER_STEP);
         return truth_of(bytes_equal(a.text, b.text));
     case TERM_DTYPE:
         return truth_of(a.integer == b.integer);

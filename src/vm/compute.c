@@ -52,7 +52,9 @@ static Truth evaluate(Vm *vm, const Node *node, bool widen, size_t room) {
     for (size_t i = 0; i < node->input_count; i++)
         inputs[i] = node_input(node, i) ? operand_of(vm, node_input(node, i), widen) : NULL;
     EvalBudget budget = {.bytes = room, .steps = MAX_COMPUTE_STEPS};
-    if (!eval_node(vm->ops, node, inputs, budget, outputs))
+    bool done = eval_node(vm->ops, node, inputs, budget, outputs);
+    spend_on_tensors(vm, eval_steps_taken(vm->ops));
+    if (!done)
         return MAYBE;
     Truth truth = YES;
     for (size_t i = 0; i < node->output_count; i++) {

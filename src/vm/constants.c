@@ -10,6 +10,7 @@
 
 Tensor *hold_tensor(Vm *vm, Tensor *tensor) {
     VECTOR_PUSH(vm->context, &vm->tensors, tensor);
+    check_memory(vm);
     return tensor;
 }
 
@@ -76,6 +77,7 @@ static bool set_element(Vm *vm, Tensor *tensor, size_t index, Term item) {
         return set_integer(tensor, index, item);
     if (tensor->dtype != DTYPE_STRING || item.kind != TERM_STRING)
         return false;
+    spend(vm, item.text.size / OPERATIONS_PER_STEP);
     const char *copy = arena_string(&vm->model->arena, item.text.data, item.text.size);
     ((Bytes *)tensor_payload(tensor))[index] = (Bytes){copy, item.text.size};
     return true;
@@ -98,7 +100,7 @@ static Tensor *new_tensor(Vm *vm, DType dtype, int rank, const int64_t *dims) {
     size_t size = 0;
     if (!tensor_measure(dtype, rank, dims, &count, &size) || size > MAX_NEW_TENSOR_BYTES)
         vm_fail(vm, "makes a constant of more than %zu MiB", MAX_NEW_TENSOR_BYTES >> 20);
-    spend(vm, size / 64);
+    spend(vm, size / OPERATIONS_PER_STEP);
     return hold_tensor(vm, tensor_new(vm->context, dtype, rank, dims));
 }
 

@@ -128,6 +128,8 @@ static Term meaning_of(Vm *vm, const Node *node) {
 bool vm_stage_means(Vm *vm, const Node *node, Value **outputs) {
     vm->holds_staged = true;
     Term results = node->op >= OP_STANDARD_COUNT ? meaning_of(vm, node) : term_unknown();
+    if (results.kind == TERM_LIST && !vm->frame)
+        account_for_work(vm, decl_of(vm, node->op));
     if (results.kind != TERM_LIST || breaks_requires(vm, node))
         return false;
     for (size_t i = 0; i < node->output_count; i++) {
@@ -164,6 +166,7 @@ static Type type_from_term(Arena *arena, Term term) {
 
 static void infer(void *data, const Node *node, Arena *arena, Type *types) {
     Vm *vm = data;
+    begin_work(vm, vm->graph); /* So that an operator with neither clause is charged nothing. */
     Term declared = results_of(vm, vm->rules->compiled[decl_of(vm, node->op)->index].returns, node);
     for (size_t i = 0; declared.kind == TERM_LIST && i < declared.count && i < node->output_count;
          i++)
@@ -172,8 +175,11 @@ static void infer(void *data, const Node *node, Arena *arena, Type *types) {
     for (size_t i = 0; meant.kind == TERM_LIST && i < meant.count && i < node->output_count; i++)
         if (meant.items[i].kind == TERM_TENSOR)
             types[i] = type_copy(arena, meant.items[i].value->type);
-    if (!vm->frame && !vm->holds_staged)
+    if (vm->frame)
+        return;
+    if (!vm->holds_staged)
         vm_release_staged(vm);
+    account_for_work(vm, decl_of(vm, node->op));
 }
 
 DeclaredOps declared_ops(Vm *vm) {

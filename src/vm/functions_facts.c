@@ -8,6 +8,7 @@ FUNCTION(glob) {
     const Term *args = call->args;
     if (args[0].kind != TERM_STRING || args[1].kind != TERM_STRING)
         return args[0].kind == TERM_NONE ? term_bool(false) : term_unknown();
+    spend(call->vm, (args[0].text.size + 1) * (args[1].text.size + 1) / OPERATIONS_PER_STEP);
     return term_bool(glob_matches(args[1].text, args[0].text));
 }
 

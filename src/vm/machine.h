@@ -11,6 +11,15 @@
 #define MAX_BUILT_DEPTH 500
 #define MAX_NEW_TENSOR_BYTES ((size_t)1 << 28)
 
+/* Multiplications, or bytes compared, that count as a step. */
+#define OPERATIONS_PER_STEP 64
+
+/* What a declaration has used so far. */
+typedef struct Account {
+    uint64_t steps;
+    int64_t bytes;
+} Account;
+
 /* A place to back up to. */
 typedef struct Choice {
     uint32_t place;
@@ -61,6 +70,11 @@ struct Vm {
     const Observer *observer;
     size_t fold_limit;
 
+    Account *accounts; /* By Decl.index. See allowance.c. */
+    uint64_t allowed_steps;
+    uint64_t allowed_bytes;
+    size_t held_at_first;
+
     Frame *frame;
     VECTOR(Term) slots;
     VECTOR(Term) stack;
@@ -76,6 +90,8 @@ struct Vm {
     VECTOR(const Expr *) taken;
     size_t passed; /* See Miss.passed. Counted only while observed. */
     size_t steps_left;
+    uint64_t steps_given; /* At its start, and since then for work on tensors. */
+    size_t held_before;
     bool looked_far;     /* See vm_looked_far. */
     bool unsure;         /* Something failed for want of knowledge, since the innermost `not`. */
     size_t negations;    /* How many of those are open. */
@@ -154,6 +170,19 @@ static inline bool miss(Vm *vm, Truth truth, MissKind kind, Term seen, Term want
 void begin_work(Vm *vm, Graph *graph);
 /* Notes why something can't be built, and returns unknown. */
 Term trouble(Vm *vm, const char *format, ...) PRINTF_LIKE(2);
+
+/* As vm_fail, and outside any frame it names `decl`, which may be NULL. */
+_Noreturn void fail_in(Vm *vm, const Decl *decl, const char *format, ...) PRINTF_LIKE(3);
+
+/* allowance.c */
+
+void accounts_open(Vm *vm);
+/* Fails if the current attempt alone has taken more memory than is allowed. */
+void check_memory(Vm *vm);
+/* Charges a declaration for what was used since begin_work. Call it outside any frame. */
+void account_for_work(Vm *vm, const Decl *decl);
+/* Work that grows with the weights counts toward the allowance, but not the attempt's limit. */
+void spend_on_tensors(Vm *vm, uint64_t operations);
 
 /* compare.c */
 

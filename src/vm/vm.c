@@ -1,4 +1,5 @@
 /* Starting and ending attempts, and reporting what goes wrong in them. */
+#include "base/usage.h"
 #include "vm/machine.h"
 
 #include <stdarg.h>
@@ -18,6 +19,7 @@ Vm *vm_new(const RuleSet *rules, Model *model, const Setting *settings, size_t s
     vm->settings = NEW_ARRAY(&model->arena, const Expr *, rules->program->decl_count);
     for (size_t i = 0; i < setting_count; i++)
         vm->settings[settings[i].param->index] = settings[i].value;
+    accounts_open(vm);
     DeclaredOps declared = declared_ops(vm);
     vm->ops = ops_new(model, &declared);
     return vm;
@@ -58,6 +60,8 @@ void begin_work(Vm *vm, Graph *graph) {
     if (vm->frame)
         return;
     vm->steps_left = MAX_STEPS + (size_t)STEPS_PER_VALUE * vm->model->value_count;
+    vm->steps_given = vm->steps_left;
+    vm->held_before = context_bytes_held(vm->context);
     vm->root = NULL;
     vm->matched.count = vm->taken.count = vm->negations = vm->passed = 0;
     vm->unsure = false;
@@ -78,6 +82,7 @@ bool vm_match(Vm *vm, const Code *rule, Value *root, OnMatch on_match, void *dat
     bool accepted = frame_run(vm);
     frame_leave(vm);
     vm_release_staged(vm);
+    account_for_work(vm, rule->decl);
     return accepted;
 }
 
@@ -118,25 +123,37 @@ static const char *keyword_of(const Decl *decl) {
     return decl->kind == DECL_RULE ? "rule" : decl->kind == DECL_TEST ? "test" : "operator";
 }
 
+static _Noreturn void fail_because(Vm *vm, const Decl *decl, const char *cause) {
+    Span span = decl ? decl->name_span : (Span){0};
+    for (const Frame *frame = vm->frame; frame; frame = frame->caller) {
+        decl = frame->code->decl;
+        span = frame->at->expr->span;
+    }
+    if (!decl)
+        context_fail(vm->context, STATUS_RULES, "%s", cause);
+    Text message = {.context = vm->context};
+    text_printf(&message, "%s '", keyword_of(decl));
+    text_add_printable(&message, bytes_of(decl->name));
+    text_printf(&message, "' %s", cause);
+    Text text = {.context = vm->context};
+    diagnostic_print(&text, &(Diagnostic){SEVERITY_ERROR, span, message.data, NULL}, false);
+    context_fail(vm->context, STATUS_RULES, "%.*s", (int)text.size - 1, text.data);
+}
+
+void fail_in(Vm *vm, const Decl *decl, const char *format, ...) {
+    char cause[MAX_MESSAGE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    fail_because(vm, decl, cause);
+}
+
 void vm_fail(Vm *vm, const char *format, ...) {
     char cause[MAX_MESSAGE];
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-
-    const Frame *outermost = vm->frame;
-    if (!outermost)
-        context_fail(vm->context, STATUS_RULES, "%s", cause);
-    while (outermost->caller)
-        outermost = outermost->caller;
-    const Decl *decl = outermost->code->decl;
-    Diagnostic error = {
-        .severity = SEVERITY_ERROR,
-        .span = outermost->at->expr->span,
-        .message = arena_printf(&vm->scratch, "%s '%s' %s", keyword_of(decl), decl->name, cause),
-    };
-    Text text = {.context = vm->context};
-    diagnostic_print(&text, &error, false);
-    context_fail(vm->context, STATUS_RULES, "%.*s", (int)text.size - 1, text.data);
+    fail_because(vm, NULL, cause);
 }

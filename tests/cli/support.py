@@ -1,6 +1,8 @@
 """Running the built command, making small models, and judging what became of them."""
 
+import functools
 import os
+import resource
 import subprocess
 from collections import Counter
 from pathlib import Path
@@ -19,6 +21,18 @@ SANITIZER_OPTIONS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=9
 def environment(**extra):
     inherited = {k: v for k, v in os.environ.items() if k not in ("RWC_PATH", "NO_COLOR")}
     return {**SANITIZER_OPTIONS, **inherited, **extra}
+
+
+@functools.cache
+def is_sanitized():
+    return b"__asan_init" in RWC.read_bytes()
+
+
+def cap_resources():
+    """For a child process. A sanitizer is slow, has large frames and reserves terabytes."""
+    caps = {resource.RLIMIT_CPU: 30, resource.RLIMIT_AS: 1 << 30, resource.RLIMIT_STACK: 1 << 20}
+    for kind, cap in ({resource.RLIMIT_CPU: 120} if is_sanitized() else caps).items():
+        resource.setrlimit(kind, (cap, cap))
 
 
 def parse(text, opset=18, ir_version=8):
@@ -46,7 +60,7 @@ class Workspace:
     def __init__(self, folder):
         self.folder = folder
 
-    def __call__(self, *args, status=0, stdin=None, env=None, binary=False):
+    def __call__(self, *args, status=0, stdin=None, env=None, binary=False, capped=False):
         """Runs rwc and checks its exit status. The result's stdout is text unless `binary`."""
         result = subprocess.run(
             [RWC, *map(str, args)],
@@ -55,6 +69,7 @@ class Workspace:
             cwd=self.folder,
             env=environment(**(env or {})),
             timeout=300,
+            preexec_fn=cap_resources if capped else None,
             check=False,
         )
         result.stderr = result.stderr.decode()

@@ -1,12 +1,10 @@
 """Finding packs, what their files see of each other, and the limits on rule files."""
 
 import os
-import resource
-import subprocess
 
 import pytest
 
-from support import RWC, count_ops, environment
+from support import count_ops
 
 TWO_NEGS = "g (float[2] x) => (float[2] y) { a = Neg(x) b = Neg(a) y = Relu(b) }"
 
@@ -118,23 +116,6 @@ def chain(template, count):
     return "\n".join(template.format(i=i, next=i + 1) for i in range(count)) + "\n"
 
 
-def capped_check(rwc, text):
-    """Runs `rwc check` with little time and stack, and little memory where that can be capped:
-    AddressSanitizer reserves terabytes."""
-    sanitized = b"__asan_init" in RWC.read_bytes()
-
-    def cap():
-        resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-        if not sanitized:
-            resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-            resource.setrlimit(resource.RLIMIT_STACK, (1 << 20, 1 << 20))
-
-    command = [RWC, "check", rwc.write("a.rw", text)]
-    return subprocess.run(
-        command, capture_output=True, text=True, env=environment(), preexec_fn=cap, check=False
-    )
-
-
 NESTS = "nests more than 200 levels deep"
 PAST_LIMITS = {
     "brackets": ("define a = " + "(" * 100_000 + "1" + ")" * 100_000, NESTS),
@@ -182,12 +163,9 @@ WITHIN_LIMITS = {
 @pytest.mark.parametrize("case", PAST_LIMITS)
 def test_past_a_limit_is_an_error(rwc, case):
     text, message = PAST_LIMITS[case]
-    result = capped_check(rwc, text)
-    assert result.returncode == 1, result.stderr[:1000]
-    assert message in result.stderr
+    assert message in rwc("check", rwc.write("a.rw", text), status=1, capped=True).stderr
 
 
 @pytest.mark.parametrize("case", WITHIN_LIMITS)
 def test_within_the_limits_is_accepted(rwc, case):
-    result = capped_check(rwc, WITHIN_LIMITS[case])
-    assert (result.returncode, result.stderr[:1000]) == (0, "")
+    assert rwc("check", rwc.write("a.rw", WITHIN_LIMITS[case]), capped=True).stderr == ""

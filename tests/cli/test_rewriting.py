@@ -1,12 +1,9 @@
 """The engine's guarantees that a `test` block can't show: scopes, files, errors and limits."""
 
-import resource
-import subprocess
-
 import onnx
 import pytest
 
-from support import ROOT, RWC, count_ops, environment, parse
+from support import ROOT, count_ops, parse
 
 CANCEL = "rule cancel match Neg(Neg(x)) replace x"
 SCALE = "rule scale match (x * const a) * const b replace x * (a * b)"
@@ -163,52 +160,3 @@ def test_rules_that_undo_each_other_are_named(rwc):
     assert "back, at" in stderr
     assert "idle" not in stderr
     assert not (rwc.folder / "out.onnx").exists()
-
-
-def doubling_patterns(levels):
-    lines = ["pattern p0(x) = Relu(x)"]
-    lines += [f"pattern p{i + 1}(x) = p{i}(x) | Neg(p{i}(x))" for i in range(levels)]
-    return "\n".join([*lines, f"rule big match p{levels}(x) replace x"])
-
-
-def doubling_functions(levels):
-    lines = ["fn f0(x) = Neg(x)"]
-    lines += [f"fn f{i + 1}(x) = f{i}(f{i}(x))" for i in range(levels)]
-    return "\n".join([*lines, f"rule big match Relu(x) replace f{levels}(x)"])
-
-
-LIMITS = {
-    "list": ("rule big match Relu(x) where len(range(1000000000)) > 0 replace x", "list of more"),
-    "loop": (
-        "rule big match Relu(x) where all([all([a >= 0 for a in range(9999)]) "
-        "for _b in range(9999)]) replace x",
-        "steps",
-    ),
-    "fill": ("rule big match Relu(x) replace x + fill([99999, 99999], 0, float)", "constant of"),
-    "backtracking": (
-        "rule big match Sum(*a, *b, *c, *d, *e, *f, *g, *h) "
-        "where len([*a, *b, *c, *d, *e, *f, *g, *h]) == 0 replace a[0]",
-        "steps",
-    ),
-    "chain": (doubling_functions(20), "chain of more"),
-    "code": (doubling_patterns(30), "too large"),
-}
-
-
-def cap_resources():
-    resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
-    if b"__asan_init" not in RWC.read_bytes():  # The sanitizer reserves terabytes.
-        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-
-
-@pytest.mark.parametrize(("rules", "cause"), LIMITS.values(), ids=LIMITS)
-def test_a_rule_meets_a_limit(rwc, rules, cause):
-    many = ", ".join(["h"] * 200)
-    model = rwc.model(f"g (float[2] x) => (float[2] y) {{ h = Relu(x)  y = Sum({many}) }}")
-    command = [RWC, "apply", "-r", rwc.write("r.rw", rules), model, "--dry-run"]
-    result = subprocess.run(
-        command, capture_output=True, env=environment(), preexec_fn=cap_resources, check=False
-    )
-    assert result.returncode == 1
-    assert b"'big'" in result.stderr
-    assert cause.encode() in result.stderr

@@ -9,6 +9,7 @@
  * than its result. */
 struct Evaluator {
     Call call;
+    uint64_t steps_taken;
 };
 
 typedef void Kernel(Call *call);
@@ -255,10 +256,11 @@ bool eval_node(Ops *ops, const Node *view, Tensor *const *inputs, EvalBudget bud
                Tensor **outputs) {
     for (size_t i = 0; i < view->output_count; i++)
         outputs[i] = NULL;
-    if (!eval_supports(ops, view->op))
-        return false;
     if (!ops->evaluator)
         ops->evaluator = NEW(&ops->model->arena, struct Evaluator);
+    ops->evaluator->steps_taken = 0;
+    if (!eval_supports(ops, view->op))
+        return false;
     Call *call = &ops->evaluator->call;
     call->context = ops->model->context;
     call->node = view;
@@ -270,9 +272,14 @@ bool eval_node(Ops *ops, const Node *view, Tensor *const *inputs, EvalBudget bud
     call->scratch = MIN_SCRATCH;
 
     bool done = try_to_run(call);
+    ops->evaluator->steps_taken = budget.steps - call->budget.steps;
     for (size_t i = 0; i < view->output_count; i++)
         outputs[i] = done ? tensor_retain(outputs[i]) : NULL;
     while (call->made.count > 0)
         tensor_release(call->context, call->made.items[--call->made.count]);
     return done;
+}
+
+uint64_t eval_steps_taken(const Ops *ops) {
+    return ops->evaluator->steps_taken;
 }

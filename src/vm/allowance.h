@@ -1,0 +1,11 @@
+/* What one rule, or one operator's clauses, may use over a whole model. The limits of an attempt
+ * are not enough, since there is an attempt at every value and each may leave something behind. */
+#ifndef RWC_VM_ALLOWANCE_H
+#define RWC_VM_ALLOWANCE_H
+
+#include "vm/vm.h"
+
+/* Raises every allowance, as if the model had that many more values. */
+void vm_allow_values(Vm *vm, size_t count);
+
+#endif
