@@ -46,3 +46,16 @@ def test_c_programs(code):
     library = [f"-L{RWC.parent}", f"-Wl,-rpath,{RWC.parent}", "-lrwc"]
     subprocess.run([os.environ.get("CC", "cc"), *flags, "example.c", *library], check=True)
     subprocess.run(["./a.out"], check=True)
+
+
+def test_a_build_names_the_packages_that_it_lacks():
+    """They are those that the manual says to install."""
+    Path("bin").mkdir()
+    for tool in ("cc", "as", "ld", "make", "cmake", "pkg-config", "uname"):
+        Path("bin", tool).symlink_to(shutil.which(tool))
+    configure = ["cmake", "-S", ROOT, "-B", "build", "-DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF"]
+    bare = {"PATH": str(Path("bin").absolute()), "PKG_CONFIG_LIBDIR": "nowhere"}
+    done = subprocess.run(configure, env=bare, capture_output=True, text=True, check=False)
+    listed = re.search(r"apt-get install pkg-config (.*)", (ROOT / "docs/pipelines.md").read_text())
+    assert done.returncode != 0
+    assert f"apt-get install {listed[1]}\n" in done.stderr
