@@ -88,8 +88,8 @@ static void add_changed(Mutation *mutation, Text *text, const Field *field, cons
 
 /* The donor is a message of the same kind, from this input or another. */
 static Bytes mutate(Mutation *mutation, Bytes message, Bytes donor) {
-    Field field;
-    Field gift;
+    Field field = {0};
+    Field gift = {0};
     if (!pick_field(mutation, message, 0, &field) || below(mutation, 4 * ONE_IN) == 0)
         return mutate_leaf(mutation, message);
     if (!pick_field(mutation, donor, below(mutation, 2 * ONE_IN) ? field.tag : 0, &gift))
