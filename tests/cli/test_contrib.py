@@ -1,5 +1,5 @@
-"""contrib's float operators against ONNX Runtime: each kernel computes its `means`, and each form
-that `requires` excludes is one that the kernel refuses or gets wrong."""
+"""contrib's float operators against ONNX Runtime: each kernel computes its `means`, and its
+`requires` excludes forms that the kernel refuses."""
 
 import re
 
@@ -40,12 +40,16 @@ x f2,3,16 at l2,3 c f4,2 s f4,2 : RotaryEmbedding<num_heads=2, rotary_embedding_
 q f2,3,8 k f2,5,8 v f2,5,4 b f20 m i2,5 : MultiHeadAttention<num_heads=2>(q, k, v, b, m)
 q f2,3,8 k f2,2,5,4 m f1,2,3,5 : MultiHeadAttention<num_heads=2, scale=-2.0>(q, k, k, , , m)
 q f2,3,8 k f2,2,3,4 : MultiHeadAttention<num_heads=2, unidirectional=1>(q, k, k)
-q f2,3,8 p f2,2,2,4 : y, k, v = MultiHeadAttention<num_heads=2, unidirectional=1>(q, q, q, , , , p, p)
+q f2,3,8 p f2,2,2,4 : y, k, v = \
+  MultiHeadAttention<num_heads=2, unidirectional=1>(q, q, q, , , , p, p)
 x f2,3,6 w f6,20 b f20 m i2,3 : Attention<num_heads=2, qkv_hidden_sizes=[8, 8, 4]>(x, w, b, m)
 x f2,3,6 w f6,24 b f24 m f2,1,3,3 : Attention<num_heads=2, unidirectional=1>(x, w, b, , , m)
-q f2,3,32 k f2,3,16 n i2=2 t i=3 m f2,1,3,3 : GQA<num_heads=4, kv_num_heads=2>(q, k, k, , , n, t, , , , m)
-q f2,3,64 n i2=2 t i=3 c f3,8 s f3,8 : GQA<num_heads=2, kv_num_heads=1, do_rotary=1>(q, , , , , n, t, c, s)
-q f1,2,64 p f1,1,3,16 n i1=4 t i=5 c f6,8 : GQA<num_heads=2, kv_num_heads=1, do_rotary=1>(q, , , p, p, n, t, c, c)
+q f2,3,32 k f2,3,16 n i2=2 t i=3 m f2,1,3,3 : \
+  GQA<num_heads=4, kv_num_heads=2>(q, k, k, , , n, t, , , , m)
+q f2,3,64 n i2=2 t i=3 c f3,8 s f3,8 : \
+  GQA<num_heads=2, kv_num_heads=1, do_rotary=1>(q, , , , , n, t, c, s)
+q f1,2,64 p f1,1,3,16 n i1=4 t i=5 c f6,8 : \
+  GQA<num_heads=2, kv_num_heads=1, do_rotary=1>(q, , , p, p, n, t, c, c)
 a u2,4 b s4,3 p f q f3 z u b0 s3 c f3 : MatMulIntegerToFloat(a, b, p, q, z, b0, c)
 a f2,4 b u4,3 q f z u c f3 : DynamicQuantizeMatMul(a, b, q, z, c)
 """
@@ -83,9 +87,8 @@ def make_input(spec, random):
     shape = [int(d) for d in dims.split(",") if d]
     if spec[0] == "f":
         return np.asarray(random.standard_normal(shape), "float32")
-    return np.asarray(np.full(shape, int(given)) if given else random.integers(0, 2, shape)).astype(
-        TYPES[spec[0]]
-    )
+    numbers = np.full(shape, int(given)) if given else random.integers(0, 2, shape)
+    return np.asarray(numbers, TYPES[spec[0]])
 
 
 def make_case(line):
@@ -95,6 +98,7 @@ def make_case(line):
     random = np.random.default_rng(0)
     feeds = {n: make_input(spec, random) for n, spec in zip(words[::2], words[1::2], strict=True)}
     outputs, _, call = node.replace("GQA", "y, k1, v1 = GroupQueryAttention").rpartition(" = ")
+    call = call.strip()
     call = call[1:] if call.startswith(".") else f"com.microsoft.{call}"
     header = '<ir_version: 8, opset_import: ["" : 14, "com.microsoft" : 1]>'
     model = parse(f"{header} g () => () {{ {outputs or 'y'} = {call} }}")
