@@ -43,6 +43,7 @@ need_test_tools() {
     need python3-venv python3 -c 'import ensurepip, venv'
     need groff-base command -v groff
     need zsh command -v zsh
+    need strace command -v strace
 }
 
 # Debian's gcc brings the sanitizers' runtimes with it, but its clang does not.

@@ -1,4 +1,4 @@
-/* The limits on rule files. docs/language.md lists them. */
+/* The limits on rule files. docs/limits.md lists them. */
 #ifndef RWC_LANG_BOUNDS_H
 #define RWC_LANG_BOUNDS_H
 

@@ -80,6 +80,8 @@ COMMANDS = {
     "show_test": (0, ["show", "plain.onnx", "--test"]),
     "show_summary": (0, ["show", MODEL, "--summary"]),
     "show_dot": (0, ["show", MODEL, "--dot"]),
+    "explain": (0, ["explain", "-r", PACK, "--all", "keep", MODEL]),
+    "find": (0, ["find", "Neg(x)", MODEL]),
     "list": (0, ["list", PACK]),
     "disasm": (0, ["disasm", PACK]),
     "test": (1, ["test", "--coverage", PACK]),
