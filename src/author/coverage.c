@@ -151,12 +151,18 @@ static int by_place(const void *a, const void *b) {
     return (left.end < right.end) - (left.end > right.end);
 }
 
+/* These passes fire only on subgraphs or functions, which a test can't spell. */
+static bool needs_model_file(const Decl *rule) {
+    return rule->kind == DECL_BUILTIN &&
+           (rule->rule.pass == PASS_INLINE_BRANCHES || rule->rule.pass == PASS_INLINE_FUNCTIONS);
+}
+
 void coverage_list_gaps(Coverage *coverage, const DeclList *rules, Findings *gaps) {
     coverage->gaps = gaps;
     size_t first = gaps->list.count;
     for (size_t i = 0; i < rules->count; i++) {
         const Decl *rule = rules->items[i];
-        if (reach(coverage, (Part){rule->name_span, false})) {
+        if (!needs_model_file(rule) && reach(coverage, (Part){rule->name_span, false})) {
             findings_add(gaps, SEVERITY_WARNING, rule->name_span, NULL, "no test makes '%s' fire",
                          rule->name);
             continue;

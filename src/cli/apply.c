@@ -128,6 +128,7 @@ static void print_summary(const Apply *apply, FILE *stream) {
                 apply->output ? rwc_model_size(apply->model)
                               : rwc_report_totals(apply->report)->bytes_after);
     summary_add_notes(&text, apply->report);
+    summary_add_opset_note(&text, apply->report, (int64_t)cli_number(apply->cli, "opset", 1, 0));
     text_add(&text, apply->checked);
     fputs(text_string(&text), stream);
 }

@@ -71,6 +71,24 @@ void summary_add_notes(Text *text, const rwc_report *report) {
                     plural(totals->firings));
 }
 
+/* ONNX Runtime 1.32 has kernels for these operators only up to the opset before this one. */
+#define FIRST_OPSET_WITHOUT_KERNELS 22
+static const char *const without_kernels[] = {
+    "GlobalLpPool",     "MaxRoiPool",    "Multinomial",       "RandomNormal",
+    "RandomNormalLike", "RandomUniform", "RandomUniformLike", "RoiAlign"};
+
+void summary_add_opset_note(Text *text, const rwc_report *report, int64_t raised_to) {
+    const rwc_operator_info *op;
+    for (size_t i = 0;
+         raised_to >= FIRST_OPSET_WITHOUT_KERNELS && (op = rwc_report_operator(report, i)); i++)
+        for (size_t j = 0; j < COUNT_OF(without_kernels) && op->after > 0 && !*op->domain; j++)
+            if (bytes_is(bytes_of(op->op_type), without_kernels[j]))
+                text_printf(text,
+                            "note: ONNX Runtime 1.32 can't load %s at opset %" PRId64
+                            "; it can up to --opset %d\n",
+                            without_kernels[j], raised_to, FIRST_OPSET_WITHOUT_KERNELS - 1);
+}
+
 static void add_nodes(Text *text, const rwc_node *const *nodes, size_t count) {
     if (count == 0)
         text_add(text, "no node");

@@ -12,4 +12,7 @@ void summary_add_notes(Text *text, const rwc_report *report);
 /* One line. */
 void summary_add_firing(Text *text, size_t number, const rwc_firing *firing);
 
+/* Says so if `--opset` has raised an operator past what ONNX Runtime can load. */
+void summary_add_opset_note(Text *text, const rwc_report *report, int64_t raised_to);
+
 #endif

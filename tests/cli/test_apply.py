@@ -251,3 +251,10 @@ def test_a_size_limit_leaves_nothing(rwc):
         resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20))
 
     run_hampered(rwc, "out.onnx", preexec_fn=limit, capture_output=True)
+
+
+@pytest.mark.parametrize(("opset", "noted"), [(21, False), (23, True)])
+def test_an_opset_that_onnx_runtime_has_no_kernel_for_is_noted(rwc, opset, noted):
+    model = rwc.model("g (float[2] x) => (float[2] y) { y = RandomNormalLike(x) }")
+    result = rwc("apply", "--opset", opset, model, "-o", "out.onnx")
+    assert ("can't load RandomNormalLike" in result.stdout + result.stderr) == noted
