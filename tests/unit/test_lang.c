@@ -225,15 +225,15 @@ TEST(a_query_sees_the_requested_packs) {
     ck_assert_ptr_null(program_add_query(program, bytes_of("")));
 }
 
-typedef struct Setting {
+typedef struct Reading {
     Program *program;
     size_t param;
     const char *text;
     const Expr *value;
-} Setting;
+} Reading;
 
 static void read_setting(void *data) {
-    Setting *setting = data;
+    Reading *setting = data;
     Program *program = setting->program;
     setting->value = program_read_setting(
         program, &program->arena, decl_at(program, setting->param), bytes_of(setting->text));
@@ -242,21 +242,21 @@ static void read_setting(void *data) {
 TEST(a_setting_must_be_of_its_params_kind) {
     Program *program =
         load(context, "param n = 1 param x = 0.5 param s = \"a\" param types = [float]");
-    static const Setting good[] = {
+    static const Reading good[] = {
         {.param = 0, .text = "-3"}, {.param = 1, .text = "-inf"}, {.param = 2, .text = "/head/*"}};
     for (size_t i = 0; i < COUNT_OF(good); i++) {
-        Setting setting = {program, good[i].param, good[i].text, NULL};
+        Reading setting = {program, good[i].param, good[i].text, NULL};
         read_setting(&setting);
         ck_assert_str_eq(spelling(context, setting.value), setting.text);
     }
-    Setting setting = {program, 3, "[int8, double]", NULL};
+    Reading setting = {program, 3, "[int8, double]", NULL};
     read_setting(&setting);
     ck_assert_int_eq(setting.value->items.items[1]->dtype, DTYPE_DOUBLE);
-    static const Setting bad[] = {{.param = 0, .text = "1.5"},   {.param = 0, .text = ""},
+    static const Reading bad[] = {{.param = 0, .text = "1.5"},   {.param = 0, .text = ""},
                                   {.param = 0, .text = "1 + 1"}, {.param = 1, .text = "true"},
                                   {.param = 3, .text = "[1]"},   {.param = 0, .text = "1 rule r"}};
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
-        setting = (Setting){program, bad[i].param, bad[i].text, NULL};
+        setting = (Reading){program, bad[i].param, bad[i].text, NULL};
         ASSERT_FAILS(context, read_setting, &setting, STATUS_USAGE, "takes");
     }
 }
