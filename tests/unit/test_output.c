@@ -18,8 +18,8 @@ int access(UNIT_UNUSED const char *name, UNIT_UNUSED int type) {
     return -1;
 }
 
-ssize_t copy_file_range(UNIT_UNUSED int in, UNIT_UNUSED off_t *in_offset, UNIT_UNUSED int out,
-                        UNIT_UNUSED off_t *out_offset, UNIT_UNUSED size_t size,
+ssize_t copy_file_range(UNIT_UNUSED int infd, UNIT_UNUSED off_t *pinoff, UNIT_UNUSED int outfd,
+                        UNIT_UNUSED off_t *poutoff, UNIT_UNUSED size_t length,
                         UNIT_UNUSED unsigned flags) {
     errno = EXDEV;
     return -1;
