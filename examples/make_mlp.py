@@ -11,7 +11,7 @@ from torch import nn
 WIDTH = 16
 
 
-class DividingNorm(nn.Module):
+class DividingNorm(nn.Module):  # type: ignore[misc, unused-ignore]
     """RMS normalization as the formula is printed."""
 
     def __init__(self) -> None:
@@ -29,7 +29,7 @@ class MultiplyingNorm(DividingNorm):
         return x * torch.rsqrt(x.pow(2).mean(2, keepdim=True) + 1e-6) * self.weight
 
 
-class Mlp(nn.Module):
+class Mlp(nn.Module):  # type: ignore[misc, unused-ignore]
     def __init__(self) -> None:
         super().__init__()
         self.first = DividingNorm()
