@@ -220,6 +220,8 @@ static void begin_round(PhaseRun *phase) {
         if (run->firing_count > before)
             count_firing(phase, rule);
     }
+    if (vm_has_recalled(run->vm))
+        history_edit(&run->history);
     vm_refresh(run->vm);
     agenda_begin_round(&phase->agenda, run->model);
     if (phase->node_count == 0)

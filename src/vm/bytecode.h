@@ -47,6 +47,7 @@
     X(COLLECT, collect, "ss")       /* Adds b to the chain a. */ \
     X(COLLECTED, collected, "ssn")  /* b = the chain a as a list; with c, fails when empty. */ \
     X(USERS, users, "sn")           /* Pops b tensors and depths; a = the users of one. */ \
+    X(RECALL, recall, "sn")         /* Pops b terms. Fails if what follows has, with the same. */ \
     X(PICK, pick, "ss")             /* Chooses for b an item of a whose node is not matched yet. */ \
     /* Expressions. */ \
     X(LITERAL, literal, "") \

@@ -152,6 +152,38 @@ static void compile_replace(Compiler *compiler, const Clause *clause, uint32_t r
          clause->kind == CLAUSE_REPLACE_EACH, 0);
 }
 
+/* Pushes each variable that the expression reads and that is bound already, and counts them. */
+static uint32_t push_bound(Compiler *compiler, const Expr *expr) {
+    if (!expr)
+        return 0;
+    if (expr->kind == EXPR_VARIABLE) {
+        bool bound = is_bound(compiler, slot_of(compiler, expr->variable));
+        if (bound)
+            compile_expr(compiler, expr);
+        return bound;
+    }
+    uint32_t count = push_bound(compiler, expr->a);
+    count += push_bound(compiler, expr->b);
+    count += push_bound(compiler, expr->c);
+    for (size_t i = 0; i < expr->items.count; i++)
+        count += push_bound(compiler, expr->items.items[i]);
+    return count;
+}
+
+/* Goes before a rule's first `match all`, with all that the clauses from there on start from. */
+static void compile_recall(Compiler *compiler, const Clause *from) {
+    const Decl *rule = compiler->decl;
+    uint32_t count = 0;
+    for (const Clause *clause = from; clause < rule->clauses.items + rule->clauses.count;
+         clause++) {
+        Expr parts = {
+            .kind = EXPR_LIST, .a = clause->value, .b = clause->extra, .items = clause->values};
+        count += push_bound(compiler, &parts);
+        count += push_bound(compiler, &(Expr){.kind = EXPR_LIST, .items = clause->targets});
+    }
+    emit(compiler, DO_RECALL, from->value, new_slot(compiler), count, 0);
+}
+
 typedef VECTOR(OpId) OpList;
 
 /* Adds the operators that may produce what the pattern matches. False when any value may do. */
@@ -181,9 +213,14 @@ Code *compile_rule(Arena *arena, const Decl *rule) {
     const Clause *first = &rule->clauses.items[0];
     uint32_t root = new_slot(&compiler);
     bool replaces = false;
+    bool recalls = false;
     for (size_t i = 0; i < rule->clauses.count; i++) {
         const Clause *clause = compiler.clause = &rule->clauses.items[i];
         replaces = clause->kind == CLAUSE_REPLACE || clause->kind == CLAUSE_REPLACE_EACH;
+        if (clause->kind == CLAUSE_MATCH_ALL && !recalls) {
+            compile_recall(&compiler, clause);
+            recalls = true;
+        }
         if (clause == first)
             compile_match_at(&compiler, clause, root);
         else if (replaces)

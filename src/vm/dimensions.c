@@ -218,6 +218,7 @@ static Term build_from_one(Vm *vm, Value *value, Term dims) {
 
 Term build_dimensions(Vm *vm, Term dims) {
     vm->looked_far = true;
+    vm->root_reads++;
     if (dims.kind == TERM_DIM)
         return build_one(vm, dims.dim, true);
     for (size_t i = 0; i < dims.count && dims.count <= TYPE_MAX_CONTENTS; i++) {

@@ -101,6 +101,11 @@ struct Vm {
     VECTOR(Tensor *) tensors; /* The attempt holds a reference to each. */
     bool holds_staged;        /* Someone outside an attempt does. */
 
+    /* See recall.c. */
+    Table failures;
+    size_t root_reads; /* Counts what depends on which value the rule was tried at. */
+    bool recalled;
+
     Table dim_sources; /* See dimensions.c. */
     Arena dim_arena;
     bool has_dim_sources;

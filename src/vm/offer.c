@@ -39,6 +39,7 @@ static bool add_pairs(Vm *vm, ReplacementList *list, Term from, Term to) {
 bool do_replace(Vm *vm, const Instr *instr) {
     ReplacementList list = {0};
     vm->looked_far = true;
+    vm->root_reads++;
     size_t first = vm->stack.count - 2 * (size_t)instr->a;
     for (size_t i = first; i < vm->stack.count; i += 2)
         if (!add_pairs(vm, &list, vm->stack.items[i], vm->stack.items[i + 1]))

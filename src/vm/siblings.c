@@ -87,6 +87,7 @@ static bool is_matched(Vm *vm, const Node *node) {
 bool do_pick(Vm *vm, const Instr *instr) {
     Term candidates = slot_get(vm, instr->a);
     uint32_t first = take_turn(vm);
+    vm->root_reads++;
     for (uint32_t i = first; i < candidates.count; i++) {
         if (is_matched(vm, candidates.items[i].value->producer))
             continue;

@@ -41,7 +41,14 @@ void vm_set_fold_limit(Vm *vm, size_t bytes) {
     vm->fold_limit = bytes;
 }
 
+bool vm_has_recalled(const Vm *vm) {
+    return vm->recalled;
+}
+
 void vm_refresh(Vm *vm) {
+    table_free(vm->context, &vm->failures);
+    vm->failures = (Table){0};
+    vm->recalled = false;
     table_free(vm->context, &vm->dim_sources);
     vm->dim_sources = (Table){0};
     arena_free(&vm->dim_arena);

@@ -18,6 +18,8 @@ void vm_set_fold_limit(Vm *vm, size_t bytes);
 /* Says that the model has changed a good deal, so that what the VM has noted about it is worth
  * noting again. Nothing goes wrong without this call, but a rule may fail to fire. */
 void vm_refresh(Vm *vm);
+/* Whether an attempt since then failed because an earlier one had, perhaps before an edit. */
+bool vm_has_recalled(const Vm *vm);
 
 typedef struct MatchedNode {
     Node *node;

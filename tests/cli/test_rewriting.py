@@ -160,3 +160,19 @@ def test_rules_that_undo_each_other_are_named(rwc):
     assert "back, at" in stderr
     assert "idle" not in stderr
     assert not (rwc.folder / "out.onnx").exists()
+
+
+def test_a_failed_match_all_is_not_repeated_for_each_user(rwc):
+    """Were it repeated, this would take 400 million turns, and pass the cap on CPU time."""
+    users = [
+        onnx.helper.make_node("Elu", ["x"], [f"e{i}"], alpha=1.0 + i % 2) for i in range(20_000)
+    ]
+    model = parse("g (float[2] x) => (float[2] y) { y = Sum(x) }")
+    total = model.graph.node.pop()
+    total.input.extend(node.output[0] for node in users)
+    model.graph.node.extend([*users, onnx.helper.make_node("Elu", ["x"], ["z"], alpha=3.0), total])
+    model.graph.node[-1].input.append("z")
+    rules = """rule lone match Elu(x, alpha=a) match all ys = Elu(x, alpha=a)
+               where len(ys) == 1 replace ys with [Relu(x)]"""
+    rwc("apply", "-r", rwc.write("r.rw", rules), rwc.model(model), "-o", "out.onnx", capped=True)
+    assert count_ops(rwc.folder / "out.onnx") == {"Elu": 20_000, "Relu": 1, "Sum": 1}

@@ -1,0 +1,71 @@
+/* Remembering that a `match all`, or what follows it, failed. Each of a value's users may be the
+ * root of such a rule, and would otherwise look at all the others again. */
+#include "vm/machine.h"
+
+/* Mixes in what the term is. False for one that can't be told from others so simply. */
+static bool add_to_key(uint64_t *key, Term term, bool in_list) {
+    *key = hash_mix(*key, (uint64_t)term.kind << 32 | (uint64_t)term.dtype << 16 |
+                              (uint16_t)term.axis_rank);
+    switch ((TermKind)term.kind) {
+    case TERM_UNKNOWN:
+    case TERM_NONE:
+        return true;
+    case TERM_BOOL:
+    case TERM_INT:
+    case TERM_DTYPE:
+    case TERM_FLOAT:
+        *key = hash_mix(*key, (uint64_t)term.integer);
+        return true;
+    case TERM_DIM:
+        *key = hash_mix(*key, term.dim.expr->hash);
+        return true;
+    case TERM_STRING:
+        *key = hash_bytes(term.text.data, term.text.size, *key);
+        return true;
+    case TERM_TENSOR:
+        *key = hash_mix(*key, term.value->staged && term.value->constant
+                                  ? tensor_full_hash(term.value->constant)
+                                  : term.value->id);
+        return !term.value->staged || term.value->constant;
+    case TERM_LIST:
+        *key = hash_mix(*key, term.count);
+        for (size_t i = 0; i < term.count; i++)
+            if (in_list || !add_to_key(key, term.items[i], true))
+                return false;
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* The table holds only hashes. A collision could cost a fusion, never make one. */
+static bool any_item(const void *item, const void *key) {
+    (void)item;
+    (void)key;
+    return true;
+}
+
+/* The slot holds the key, and in `count`, Vm.root_reads as it was. */
+bool do_recall(Vm *vm, const Instr *instr) {
+    if (take_turn(vm) == 1) {
+        Term noted = slot_get(vm, instr->a);
+        if (noted.count == (uint32_t)vm->root_reads)
+            table_add(vm->context, &vm->failures, (uint64_t)noted.integer, vm);
+        return false;
+    }
+    uint64_t key = hash_mix((uintptr_t)instr, vm->graph->results->id);
+    bool usable = !vm->observer;
+    for (size_t i = 0; i < instr->b; i++)
+        usable &= add_to_key(&key, pop(vm), false);
+    if (!usable)
+        return true;
+    if (table_find(&vm->failures, key, any_item, NULL)) {
+        vm->looked_far = vm->recalled = true;
+        return false;
+    }
+    Term noted = term_int((int64_t)key);
+    noted.count = (uint32_t)vm->root_reads;
+    slot_set(vm, instr->a, noted);
+    choose_again(vm, 1);
+    return true;
+}
