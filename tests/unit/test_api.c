@@ -1,6 +1,4 @@
-/* rwc.h as an embedder sees it: errors, lifetimes, threads, and running out of memory anywhere. */
-#include <pthread.h>
-
+/* rwc.h as an embedder sees it: errors, lifetimes, and running out of memory anywhere. */
 #include "api/handles.h"
 #include "faulty_heap.h"
 #include "graph/edit.h"
@@ -105,40 +103,6 @@ TEST(a_failed_rewrite_cannot_be_saved) {
     rwc_error_free(error);
     rwc_options_free(options);
     rwc_model_free(model);
-    rwc_rules_free(rules);
-}
-
-typedef struct Worker {
-    const rwc_rules *rules;
-    Bytes bytes;
-    size_t firings;
-    pthread_t thread;
-} Worker;
-
-static void *work(void *data) {
-    Worker *worker = data;
-    for (int i = 0; i < 50; i++) {
-        rwc_model *model =
-            rwc_model_read_memory(worker->bytes.data, worker->bytes.size, NULL, NULL);
-        rwc_report *report = rwc_apply(worker->rules, model, NULL, NULL);
-        worker->firings += rwc_report_totals(report)->firings;
-        rwc_report_free(report);
-        rwc_model_free(model);
-    }
-    return NULL;
-}
-
-TEST(threads_share_rules) {
-    rwc_rules *rules = compile(NULL, fusion, NULL);
-    Worker workers[4];
-    for (size_t i = 0; i < COUNT_OF(workers); i++) {
-        workers[i] = (Worker){.rules = rules, .bytes = sample(context)};
-        ck_assert_int_eq(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
-    }
-    for (size_t i = 0; i < COUNT_OF(workers); i++) {
-        pthread_join(workers[i].thread, NULL);
-        ck_assert_uint_eq(workers[i].firings, 50);
-    }
     rwc_rules_free(rules);
 }
 

@@ -185,7 +185,7 @@ bool step_read_integers(const Sketch *sketch, const Step *step, const char *name
 /* The constant is a new one, since other steps may read the old. */
 static void write_input(Mutator *mutator, Step *step, int position, const Integers *list) {
     int old = position < step->input_count ? step->inputs[position] : NO_ITEM;
-    Item item = {.role = ROLE_CONSTANT, .dtype = DTYPE_INT64, .shape = {1, {list->count}}};
+    Item item = {.role = ROLE_CONSTANT, .dtype = DTYPE_INT64, .shape = {1, {list->count}, {0}}};
     if (old != NO_ITEM && item_at(mutator, old)->contents) {
         item.role = item_at(mutator, old)->role;
         item.dtype = item_at(mutator, old)->dtype;
