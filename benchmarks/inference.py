@@ -6,7 +6,7 @@
 The runtime's own optimizations are on, with one thread. The candidates take turns, and each is
 charged the median, over rounds, of its CPU time relative to the original's in the same round.
 A candidate is "wrong" if its results differ from the original's, on full or on padded masks.
-The peers are onnxruntime.transformers.optimizer, as the fastest of its model types that is right,
+The peers are onnxruntime.transformers.optimizer, as the fastest model type that is right,
 and onnxscript's optimize_for_ort. They need `pip install onnxscript sympy`.
 """
 
@@ -33,7 +33,6 @@ import onnxruntime as ort
 Feeds = dict[str, Any]
 Rewriter = Callable[[Path, Path], None]
 COLUMNS = ("rwc", "transformers", "onnxscript")
-MODEL_TYPES = ("bert", "gpt2", "t5", "vit")
 FEWEST_ROUNDS = 15
 
 
@@ -67,7 +66,7 @@ def rewriters(args: argparse.Namespace) -> list[tuple[str, Rewriter]]:
     settings = [f"--set={setting}" for setting in args.set]
     ours = partial(with_rwc, [args.rwc, "apply", "-q", "-r", args.pack, *settings])
     peers: list[tuple[str, Rewriter]] = [
-        *[("transformers", partial(with_transformers, kind)) for kind in MODEL_TYPES],
+        *[("transformers", partial(with_transformers, kind)) for kind in args.model_types],
         ("onnxscript", with_onnxscript),
     ]
     return [("rwc", ours), *([] if args.no_peers else peers)]
@@ -183,6 +182,12 @@ def main() -> None:
     parser.add_argument("--length", type=int, default=32, help="any other symbolic dimension")
     parser.add_argument("--seconds", type=float, default=2, help="CPU time for each model")
     parser.add_argument("--tolerance", type=float, default=1e-3)
+    parser.add_argument(
+        "--model-types",
+        type=lambda text: text.split(","),
+        default="bert,gpt2,t5,vit",
+        help="those to try in onnxruntime.transformers",
+    )
     parser.add_argument("--no-peers", action="store_true")
     args = parser.parse_args()
     logging.disable(logging.CRITICAL)
