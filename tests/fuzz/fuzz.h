@@ -62,8 +62,9 @@ static inline void require_readable(const void *data, size_t size) {
     rwc_error_free(error);
 }
 
-/* Reads, rewrites and writes. Whatever is written must be a model. */
-static inline void rewrite_bytes(const rwc_rules *rules, const rwc_options *options, Bytes bytes) {
+/* Reads, rewrites and writes. Whatever is written must be a model. Returns any error. */
+static inline rwc_error *rewrite_bytes(const rwc_rules *rules, const rwc_options *options,
+                                       Bytes bytes) {
     rwc_error *error = NULL;
     size_t size = 0;
     rwc_model *model = rwc_model_read_memory(bytes.data, bytes.size, NULL, &error);
@@ -74,9 +75,9 @@ static inline void rewrite_bytes(const rwc_rules *rules, const rwc_options *opti
         require_printable(json);
     if (result)
         require_readable(result, size);
-    accept_error(error);
     rwc_report_free(report);
     rwc_model_free(model);
+    return error;
 }
 
 #endif

@@ -80,7 +80,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (rules) {
         Exercise exercise = {context_new(NULL), rules->stages.items[0], rwc_options_new()};
         context_try(exercise.context, exercise_packs, &exercise);
-        rewrite_bytes(rules, exercise.options, subject);
+        error = rewrite_bytes(rules, exercise.options, subject);
         rwc_options_free(exercise.options);
         context_free(exercise.context);
     }
