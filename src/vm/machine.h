@@ -106,7 +106,8 @@ struct Vm {
     size_t root_reads; /* Counts what depends on which value the rule was tried at. */
     bool recalled;
 
-    Table dim_sources; /* See dimensions.c. */
+    VECTOR(bool) discretized; /* By Value.id, or empty. See discretized.c. */
+    Table dim_sources;        /* See dimensions.c. */
     Arena dim_arena;
     bool has_dim_sources;
 };

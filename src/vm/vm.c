@@ -49,6 +49,7 @@ void vm_refresh(Vm *vm) {
     table_free(vm->context, &vm->failures);
     vm->failures = (Table){0};
     vm->recalled = false;
+    vm->discretized.count = 0;
     table_free(vm->context, &vm->dim_sources);
     vm->dim_sources = (Table){0};
     arena_free(&vm->dim_arena);

@@ -1,0 +1,83 @@
+/* `is_discretized`: whether a float flows into a step that makes whole numbers of it. There, a
+ * change in its last bit can change the result by 1. */
+#include "vm/machine.h"
+
+/* How many values that are newer than the marks one question may look through. */
+#define MAX_NEW_VALUES 64
+
+static bool may_be_float(const Value *value) {
+    return value && (value->type.dtype == DTYPE_UNKNOWN || dtype_is_float(value->type.dtype));
+}
+
+static bool discretizes(const Node *node) {
+    const Value *output = node_output(node, 0);
+    if (node->op == OP_Cast || node->op == OP_CastLike)
+        return output && dtype_is_integer(output->type.dtype);
+    return node->op == OP_Floor || node->op == OP_Ceil || node->op == OP_Round ||
+           node->op == OP_Mod || node->op == OP_Range || node->op == OP_QuantizeLinear ||
+           node->op == OP_DynamicQuantizeLinear;
+}
+
+static bool reaches(const Vm *vm, const Value *value, size_t *budget);
+
+/* A graph's results go on as the outputs of its owner. */
+static bool passes_on(const Vm *vm, const Node *user, size_t *budget) {
+    const Node *node = node_is_results(user) ? user->graph->owner : user;
+    if (node && discretizes(node))
+        return true;
+    for (size_t i = 0; node && i < node->output_count; i++)
+        if (may_be_float(node->outputs[i]) && reaches(vm, node->outputs[i], budget))
+            return true;
+    return false;
+}
+
+static bool reaches(const Vm *vm, const Value *value, size_t *budget) {
+    if (value->id < vm->discretized.count)
+        return vm->discretized.items[value->id];
+    if (*budget == 0)
+        return true;
+    --*budget;
+    FOR_EACH_USE (use, value)
+        if (passes_on(vm, use->node, budget))
+            return true;
+    return false;
+}
+
+static void mark_inputs(Vm *vm, const Node *node) {
+    size_t budget = 0;
+    if (!passes_on(vm, node, &budget))
+        return;
+    for (size_t i = 0; i < node->input_count; i++)
+        if (may_be_float(node_input(node, i)))
+            vm->discretized.items[node_input(node, i)->id] = true;
+}
+
+static void mark_graph(Vm *vm, const Graph *graph) {
+    mark_inputs(vm, graph->results);
+    for (const Node *node = graph->last; node; node = node->previous) {
+        mark_inputs(vm, node);
+        FOR_EACH_SUBGRAPH (subgraph, node)
+            mark_graph(vm, subgraph);
+    }
+}
+
+static void mark_model(Vm *vm) {
+    const Model *model = vm->model;
+    VECTOR_EXTEND(vm->context, &vm->discretized, (size_t)model->value_count);
+    mark_graph(vm, model->graph);
+    for (size_t i = 0; i < model->functions.count; i++)
+        if (!model->functions.items[i]->removed)
+            mark_graph(vm, model->functions.items[i]->body);
+}
+
+FUNCTION(is_discretized) {
+    Vm *vm = call->vm;
+    Term tensor = call->args[0];
+    if (tensor.kind != TERM_TENSOR || tensor.value->staged)
+        return term_unknown();
+    vm->looked_far = true;
+    if (vm->discretized.count == 0)
+        mark_model(vm);
+    size_t budget = MAX_NEW_VALUES;
+    return term_bool(may_be_float(tensor.value) && reaches(vm, tensor.value, &budget));
+}
