@@ -112,6 +112,12 @@ def test_imports_nest_to_a_limit(rwc):
     rwc("check", "f40.rw")
 
 
+def test_files_load_up_to_a_limit(rwc):
+    for i in range(10_001):
+        rwc.write(f"many/{i}.rw", "")
+    assert "at most 10000 rule files" in rwc("check", "many", status=3, capped=True).stderr
+
+
 def chain(template, count):
     return "\n".join(template.format(i=i, next=i + 1) for i in range(count)) + "\n"
 
@@ -139,6 +145,11 @@ PAST_LIMITS = {
     "variables": (
         "rule r match x\n" + chain("let _v{i} = 1", 5000) + "replace x",
         "4096 variables",
+    ),
+    "for_entries": ("rule r for n in range(5000) match x * n replace x", "4096"),
+    "attributes": (
+        'domain d = "d" version 1 op d::Op(x' + chain(", a{i}: int", 65) + ")",
+        "at most 64 attributes",
     ),
     "imports": ("use prelude\n" * 300, "at most 256 imports"),
     "errors": (chain("define d{i} = oops{i}", 2000), "only the first 500 errors"),
