@@ -68,7 +68,8 @@ CASES = {
     "size": ("d = Shape(x) y = ReduceProd(d)", "[1] = 8 * N * S"),
     "division truncates": ("d = Sub(zero, s) y = Div(d, two)", "[1] = -(S // 2)"),
     "division of either sign": ("d = Sub(n, s) y = Div(d, two)", "[1]"),
-    "a narrow cast may wrap": ("d = Shape(x) y = Cast<to = 6>(d)", "[3] = ?, ?, 8"),
+    "single extents fit in int32": ("d = Shape(x) y = Cast<to = 6>(d)", "[3] = N, S, 8"),
+    "a narrower cast may wrap": ("d = Shape(x) y = Cast<to = 5>(d)", "[3] = ?, ?, 8"),
     "one unknown extent": (
         "a = Cast<to = 6>(n) b = Cast<to = 7>(a) t = Concat<axis = 0>(b, s, two, two, two)"
         " y = Reshape(x, t)",
