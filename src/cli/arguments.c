@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "lang/disk.h"
 #include "lang/suggest.h"
 
 typedef struct Words {
@@ -86,8 +87,29 @@ static void parse_short(Cli *cli, const char *word, Words *words) {
     }
 }
 
+static bool takes_flag(const Command *command, const char *name) {
+    const Flag *flag = command->flags;
+    while (flag && flag->name && strcmp(flag->name, name) != 0)
+        flag++;
+    return flag && flag->name;
+}
+
+/* Names the flag that was likely forgotten, where there are too many operands. */
+static void suggest_flag(Cli *cli) {
+    const StringList *operands = &cli->operands;
+    for (size_t i = 0; i < operands->count; i++)
+        if (path_is_rule_file(operands->items[i]) && takes_flag(cli->command, "rules"))
+            cli_usage_error(cli, "a pack needs its flag: -r %s", operands->items[i]);
+    if (operands->count == cli->command->most_operands + 1 && takes_flag(cli->command, "output") &&
+        !cli_has(cli, "output") && path_is_model(operands->items[0]))
+        cli_usage_error(cli, "the result needs its flag: -o %s",
+                        operands->items[operands->count - 1]);
+}
+
 static void check_operands(Cli *cli) {
     const Command *command = cli->command;
+    if (cli->operands.count > command->most_operands)
+        suggest_flag(cli);
     if (cli->operands.count < command->fewest_operands)
         cli_usage_error(cli, "too few arguments: rwc %s %s", command->name, command->usage);
     if (cli->operands.count > command->most_operands)

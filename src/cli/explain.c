@@ -4,6 +4,7 @@
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "cli/packs.h"
+#include "lang/disk.h"
 #include "onnx/onnx.h"
 
 static DeclList matching(Cli *cli, const DeclList *rules, const char *glob) {
@@ -29,6 +30,10 @@ static void require_loaded(Cli *cli, const rwc_rules *rules, const char *glob) {
             context_fail(cli->context, STATUS_USAGE, "'%s' is not loaded; add -r %s",
                          found.items[0]->name, found.items[0]->file->pack->name);
     }
+    if (path_is_rule_file(glob))
+        cli_usage_error(cli, "name the rule too: rwc explain -r %s RULE MODEL", glob);
+    if (!suggestion.best && !cli_has(cli, "rules"))
+        cli_usage_error(cli, "no shipped rule matches '%s'; load your own with -r PACK", glob);
     fail_unknown(cli->context, "loaded rule", &suggestion);
 }
 

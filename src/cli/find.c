@@ -6,6 +6,7 @@
 
 #include "cli/messages.h"
 #include "cli/packs.h"
+#include "lang/disk.h"
 #include "onnx/onnx.h"
 #include "vm/compiler.h"
 
@@ -47,6 +48,8 @@ static const RuleSet *load(Cli *cli, Bytes declarations) {
 }
 
 static Status run(Cli *cli) {
+    if (path_is_model(cli->operands.items[0]))
+        cli_usage_error(cli, "the pattern comes before the model");
     if (cli_has(cli, "count") && cli_has(cli, "json"))
         cli_usage_error(cli, "give only one of --count and --json");
     Bytes text = read_query(cli);

@@ -12,9 +12,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool path_is_rule_file(const char *path) {
+static bool has_extension(const char *path, const char *extension) {
     size_t size = strlen(path);
-    return size > 3 && !strcmp(path + size - 3, ".rw");
+    size_t tail = strlen(extension);
+    return size > tail && !strcmp(path + size - tail, extension);
+}
+
+bool path_is_rule_file(const char *path) {
+    return has_extension(path, ".rw");
+}
+
+bool path_is_model(const char *path) {
+    return has_extension(path, ".onnx");
 }
 
 const char *path_folder(Arena *arena, const char *path) {

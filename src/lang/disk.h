@@ -21,6 +21,8 @@ const char *disk_list(Arena *arena, const DiskEntry *folder, DiskEntries *files)
 const char *disk_read(Arena *arena, const char *path, Bytes *text);
 
 bool path_is_rule_file(const char *path);
+/* Goes by the name alone, so it serves only to explain a mistake. */
+bool path_is_model(const char *path);
 /* With its last slash; "" for a path that has none. */
 const char *path_folder(Arena *arena, const char *path);
 /* The last part, without `.rw`. */

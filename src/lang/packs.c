@@ -177,6 +177,8 @@ static Unit *read_folder(Search *search, const DiskEntry *folder) {
 static Unit *find_path(Search *search, const char *path) {
     DiskEntry entry = {0};
     search->failure = disk_find(search->arena, path, &entry);
+    if (!search->failure && !entry.is_folder && path_is_model(path))
+        search->failure = arena_printf(search->arena, "%s is a model, not a pack of rules", path);
     if (search->failure)
         return NULL;
     Unit *unit = entry.is_folder ? read_folder(search, &entry) : read_file(search, &entry);

@@ -57,6 +57,11 @@ def test_every_command_has_help_and_every_flag_is_in_the_manual(rwc):
         ("apply m", "-o FILE"),
         ("apply -o a", "too few arguments"),
         ("apply m n -o a", "unexpected argument 'n'"),
+        ("apply a.rw m -o a", "a pack needs its flag: -r a.rw"),
+        ("apply m.onnx n.onnx", "the result needs its flag: -o n.onnx"),
+        ("explain a.rw m", "rwc explain -r a.rw RULE MODEL"),
+        ("explain my_own_fusion m", "load your own with -r PACK"),
+        ("find m.onnx Relu(x)", "the pattern comes before the model"),
         ("apply m -o a --stop-after -1", "a whole number of at least 0, not '-1'"),
         ("apply m -o a --max-rewrites 0", "a whole number of at least 1"),
         ("apply m -o a --opset 99999999999999999999", "too large"),
@@ -77,6 +82,11 @@ def test_wrong_usage(rwc, words, message):
     assert message in result.stderr
     assert result.stdout == ""
     assert not list(rwc.folder.iterdir())
+
+
+def test_a_model_is_not_read_as_rules(rwc):
+    result = rwc("verify", rwc.write("m.onnx", b"\x08\x08"), status=3)
+    assert "m.onnx is a model, not a pack of rules" in result.stderr
 
 
 def test_check_is_silent_on_good_rules(rwc):
