@@ -99,6 +99,8 @@ static const Keyword *intended_keyword(const Parser *p, const Token *token) {
     for (size_t i = 0; i < COUNT_OF(foreign_keywords); i++)
         if (bytes_is(suggestion.word, foreign_keywords[i].spelling))
             kind = foreign_keywords[i].kind;
+    if (bytes_is(suggestion.word, "return") && p->decl && p->decl->kind == DECL_RULE)
+        kind = TOKEN_REPLACE;
     for (size_t i = 0; i < COUNT_OF(keywords); i++)
         suggest(&suggestion, keywords[i].spelling);
     for (size_t i = 0; i < COUNT_OF(keywords); i++)
@@ -218,7 +220,8 @@ static const char *expression_hint(const Failure *failure) {
     case TOKEN_FOR:
         return "a comprehension has its own brackets and one 'for': all([f(x) for x in xs])";
     case TOKEN_SCOPE:
-        return "a slice has no step";
+        return failure->open && failure->open->kind == TOKEN_LBRACKET ? "a slice has no step"
+                                                                      : NULL;
     case TOKEN_COMMA:
         if (failure->open)
             return failure->open->kind == TOKEN_LPAREN ? "a list is written [a, b]" : NULL;

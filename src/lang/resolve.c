@@ -155,6 +155,27 @@ static void resolve_pattern_items(Resolver *r, const ExprList *items) {
         resolve_pattern(r, items->items[i]);
 }
 
+/* Whether a resolved pattern is `x` or `const x`, at the first mention of `x`. */
+static bool is_new_variable(const Expr *pattern) {
+    const Expr *name = pattern->kind == EXPR_CONST ? pattern->a : pattern;
+    return name->kind == EXPR_VARIABLE && name->variable->facts->mentions == 1;
+}
+
+static void resolve_as(Resolver *r, Expr *pattern) {
+    const char *help = "a matrix product is MatMul(a, b)";
+    if (pattern->a->kind == EXPR_CALL) {
+        report_error(r->diagnostics, pattern->a->span, help,
+                     "'@' goes after a name, as in 'y @ Relu(x)'");
+        resolve_pattern(r, pattern->a);
+    } else {
+        resolve_binder(r, pattern->a);
+    }
+    resolve_pattern(r, pattern->b);
+    bool warns = r->decl->kind == DECL_RULE && r->decl->file->scope->authored && !r->is_repeat;
+    if (warns && is_new_variable(pattern->a) && is_new_variable(pattern->b))
+        report_warning(r->diagnostics, pattern->span, help, "'@' here gives one value two names");
+}
+
 void resolve_pattern(Resolver *r, Expr *pattern) {
     switch (pattern->kind) {
     case EXPR_NAME:
@@ -181,14 +202,7 @@ void resolve_pattern(Resolver *r, Expr *pattern) {
         resolve_binder(r, pattern->a);
         break;
     case EXPR_AS:
-        if (pattern->a->kind == EXPR_CALL) {
-            report_error(r->diagnostics, pattern->a->span, "a matrix product is MatMul(a, b)",
-                         "'@' goes after a name, as in 'y @ Relu(x)'");
-            resolve_pattern(r, pattern->a);
-        } else {
-            resolve_binder(r, pattern->a);
-        }
-        resolve_pattern(r, pattern->b);
+        resolve_as(r, pattern);
         break;
     default:
         if (pattern->a)
