@@ -6,6 +6,8 @@
 #include "graph/names.h"
 #include "ops/infer.h"
 
+enum { MAX_INPUTS_SHOWN = 4 };
+
 static const char *printable(Model *model, const char *name) {
     Text text = {.context = model->context};
     text_add_printable(&text, bytes_of(name));
@@ -74,6 +76,19 @@ static void check_default_fits(Model *model, const Value *input, const Type *fix
                      printable(model, input->name));
 }
 
+static _Noreturn void fail_unknown_dim(Model *model, const char *name) {
+    Text inputs = {.context = model->context};
+    const ValueList *list = &model->graph->inputs;
+    for (size_t i = 0; i < list->count && i < MAX_INPUTS_SHOWN; i++) {
+        text_add(&inputs, i ? ", " : "; the inputs are ");
+        const Type *declared = list->items[i]->declared;
+        type_print(&inputs, declared ? declared : &(Type){0});
+    }
+    context_fail(model->context, STATUS_USAGE,
+                 "no input of the model has a dimension named '%s'%s%s", printable(model, name),
+                 text_string(&inputs), list->count > MAX_INPUTS_SHOWN ? ", ..." : "");
+}
+
 void prepare_dim(Model *model, const char *name, int64_t size) {
     if (size < 0)
         context_fail(model->context, STATUS_USAGE, "the dimension '%s' can't have size %" PRId64,
@@ -91,8 +106,7 @@ void prepare_dim(Model *model, const char *name, int64_t size) {
         input->retyped = found = true;
     }
     if (!found)
-        context_fail(model->context, STATUS_USAGE,
-                     "no input of the model has a dimension named '%s'", printable(model, name));
+        fail_unknown_dim(model, name);
     retype_downstream(model);
 }
 

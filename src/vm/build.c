@@ -162,6 +162,25 @@ static bool is_skipped(const Signature *signature, const ExprList *targets, size
     return targets && targets->count == count && targets->items[index]->kind == EXPR_WILDCARD;
 }
 
+/* For a node that provably can't run. The types are spelled out only if someone will read them. */
+static Term report_misfit(Vm *vm, const Node *node, const Signature *signature) {
+    if (!vm->observer)
+        return term_unknown();
+    Text types = {.context = vm->scratch.context};
+    for (size_t i = 0; i < node->input_count; i++) {
+        text_add(&types, i ? ", " : "");
+        const Value *input = node_input(node, i);
+        if (input)
+            type_print(&types, &input->type);
+        else
+            text_add(&types, "none");
+    }
+    Term unknown = trouble(vm, "the inputs and attributes of %s(%s) don't fit together",
+                           signature->name, text_string(&types));
+    text_free(&types);
+    return unknown;
+}
+
 /* Gives the node its outputs and their types, and returns the list of them. */
 static Term finish(Vm *vm, Node *node, const Signature *signature, const ExprList *targets) {
     size_t count = output_count(node, signature, targets);
@@ -186,7 +205,7 @@ static Term finish(Vm *vm, Node *node, const Signature *signature, const ExprLis
         items[i] = term_tensor(node->outputs[i]);
     }
     if (node->output_count == 0 || !infer_staged(vm->ops, &vm->scratch, node))
-        return trouble(vm, "the inputs and attributes of %s don't fit together", signature->name);
+        return report_misfit(vm, node, signature);
     return term_list(items, is_open(targets) || targets->count > count ? count : targets->count);
 }
 

@@ -164,7 +164,7 @@ def test_declared_operators_run_through_their_means(rwc):
     model = rwc.model(CHAIN)
     rwc("apply", "--check", "-r", rwc.write("rules.rw", rules), model, "-o", "out.onnx")
     assert "Magnitude" in [node.op_type for node in onnx.load(rwc.folder / "out.onnx").graph.node]
-    assert "does not load" in rwc("compare", model, "out.onnx", status=1).stdout
+    assert "add -r PACK" in rwc("compare", model, "out.onnx", status=1).stdout
     rwc("compare", "-r", "rules.rw", model, "out.onnx")
     wrong = rwc.write("rules.rw", rules.replace("Max", "Min"))
     rwc("apply", "--check", "--dry-run", "-r", wrong, model, status=1)

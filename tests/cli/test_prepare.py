@@ -29,7 +29,7 @@ def test_dim_fixes_inputs_and_what_follows_from_them(rwc):
 
 def test_dim_must_name_a_dimension(rwc):
     result = rwc("apply", "--dim", "bach=1", rwc.model(DYNAMIC), "-o", "out.onnx", status=2)
-    assert "'bach'" in result.stderr
+    assert "'bach'; the inputs are float[batch, seq]" in result.stderr
     assert not (rwc.folder / "out.onnx").exists()
 
 

@@ -154,3 +154,10 @@ def test_failures_are_annotations(rwc):
     assert lines[0].startswith("::error file=")
     assert "::test \"wrong\" fails: 'twice' fires%0Ahelp: the result is Relu(x)" in lines[0]
     assert lines[-1] == "7 passed, 1 failed"
+
+
+def test_a_misfit_names_the_types(rwc):
+    rules = """rule r match Neg(Neg(x)) replace x
+        test "t" input a: float[N, 4], b: float[5] output a + b expect unchanged"""
+    result = rwc("test", rwc.write("rules.rw", rules), status=1)
+    assert "Add(float[N, 4], float[5]) don't fit together" in result.stderr

@@ -61,7 +61,7 @@ def test_every_wrong_rule_passes_its_test_and_is_refuted_by_a_test_that_fails(rw
 
 def test_the_same_rules_hold_once_they_are_mended(rwc):
     report = rwc("verify", "--strict", "--effort", "0.25", "--set", "careful=true", WRONG_RULES)
-    counts = [int(n) for n in re.findall(r"holds on the (\d+) of", report.stdout)]
+    counts = [int(n) for n in re.findall(r"holds on the (\d+) variant", report.stdout)]
     assert len(counts) == len(dict(wrong_rules()))
     assert min(counts) >= 25
 
@@ -179,7 +179,7 @@ def test_a_model_with_subgraphs_is_run_as_it_is(rwc):
     wrong = one_rule("Abs(x)", "Relu(x)", 'model "branches.onnx"')
     assert "results differ" in rwc("verify", rwc.write("rules.rw", wrong), status=1).stdout
     right = wrong.replace("Relu(x)", "Max(x, Neg(x))")
-    assert "holds on the 1 of 1" in rwc("verify", rwc.write("rules.rw", right)).stdout
+    assert "1 variant that fired, of 1 tried" in rwc("verify", rwc.write("rules.rw", right)).stdout
 
 
 def test_a_result_that_hangs_is_refuted_and_the_next_rule_is_still_verified(rwc):

@@ -234,6 +234,8 @@ bool comparison_judge(Comparison *comparison, Contestant second, Text *report) {
     if (!load(comparison, second)) {
         text_printf(report, "%s does not load: %s\n", second.label,
                     runtime_problem(comparison->runtime));
+        if (comparison->options->rules_count == 0 && runtime_lacks_operator(comparison->runtime))
+            text_add(report, "  help: if a pack declares the operator, add -r PACK\n");
         return false;
     }
     bool agrees = true;

@@ -54,10 +54,15 @@ bool runtime_load_model(Runtime *runtime, int slot, Model *model) {
     return loaded;
 }
 
+bool runtime_lacks_operator(const Runtime *runtime) {
+    const char *problem = runtime_problem(runtime);
+    return strstr(problem, "is not a registered") || strstr(problem, "No Op registered");
+}
+
 const Signature *runtime_lacks(const Runtime *runtime, const RuleSet *rules) {
     const DeclList *operators = &rules->program->operators;
     const char *problem = runtime_problem(runtime);
-    if (!strstr(problem, "is not a registered") && !strstr(problem, "No Op registered"))
+    if (!runtime_lacks_operator(runtime))
         return NULL;
     for (size_t i = 0; i < operators->count; i++) {
         const Signature *signature = operators->items[i]->signature;

@@ -20,7 +20,9 @@ typedef struct Expander {
 
 /* Changes the model. Fails in its context when an operator is lacking and can't be expanded. */
 bool expander_load(Expander *expander, Runtime *runtime, int slot, Model *model);
-/* The declared operator that the latest load failed for want of, or NULL. */
+/* Whether the latest load failed for want of an operator. */
+bool runtime_lacks_operator(const Runtime *runtime);
+/* That operator, if the rules declare it, or NULL. */
 const Signature *runtime_lacks(const Runtime *runtime, const RuleSet *rules);
 
 /* Whether some node draws random numbers. The model must be linked to its operators. */

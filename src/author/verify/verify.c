@@ -173,8 +173,9 @@ static void verify(void *data) {
         verification->finding = FINDING_VACUOUS;
         report_vacuous(verification);
     } else {
-        text_printf(&verification->report, "holds on the %zu of %zu variants that fired%s\n",
-                    search->ran, search->tried,
+        text_printf(&verification->report,
+                    "holds on the %zu variant%s that fired, of %zu tried%s\n", search->ran,
+                    search->ran == 1 ? "" : "s", search->tried,
                     decl->rule.lossy ? " (lossy, so only checked to run)" : "");
     }
 }
