@@ -63,6 +63,8 @@ class Options(Handle):
 
     def add_words(self, **lists: Words) -> None:
         for name, words in lists.items():
+            if isinstance(words, Mapping) or not isinstance(words, Iterable):
+                raise TypeError(f"{name} takes a string or several, not {type(words).__name__}")
             for word in [words] if isinstance(words, str) else words:
                 getattr(lib, f"rwc_options_add_{name}")(self, encode(word))
 

@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 from typing import Final
 
+from ._errors import UsageError
 from ._library import Handle, StrPath, call, encode, lib
 
 
@@ -29,7 +30,11 @@ Pack = StrPath | Text | Then
 def spell(pack: StrPath) -> str:
     """A path object is never a pack's name, though pathlib drops the `./` that would say so."""
     if isinstance(pack, str):
+        if "\n" in pack and not os.path.exists(pack):
+            raise UsageError("a string names a pack; give its text to Rules.from_text or rwc.Text")
         return pack
+    if not isinstance(pack, os.PathLike):
+        raise TypeError(f"each pack is a name, a path or an rwc.Text, not {type(pack).__name__}")
     path = os.fspath(pack)
     return path if "/" in path else f"./{path}"
 

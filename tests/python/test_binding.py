@@ -135,6 +135,13 @@ def test_a_model_proto_is_left_as_it_is():
     assert model == negations()
 
 
+def test_what_is_not_a_pack():
+    with pytest.raises(TypeError, match="each pack is"):
+        rwc.Rules(["default", "ort"])
+    with pytest.raises(rwc.UsageError, match="from_text"):
+        rwc.Rules(NEG_NEG)
+
+
 def test_packs_by_name_path_and_stage(monkeypatch):
     Path("default").mkdir()
     Path("default/mine.rw").write_text(NEG_NEG)
@@ -180,6 +187,8 @@ def test_lint_gives_warnings():
         (CONVNET, {"stop_after": -1}, rwc.UsageError, "whole number"),
         (CONVNET, {"opset": 2**64 + 20}, rwc.UsageError, "whole number"),
         (CONVNET, {"dim": {"batch": 1.5}}, TypeError, "float"),
+        (CONVNET, {"functions": True}, TypeError, "functions takes a string"),
+        (CONVNET, {"expect": {"Relu": 1}}, TypeError, "expect takes a string"),
         (CONVNET, {"atol": 1.0}, rwc.UsageError, "check=True"),
         (CONVNET, {"expect": "Softmax=0"}, rwc.RulesError, "Softmax"),
     ],
