@@ -54,8 +54,6 @@ void report_error(Diagnostics *diagnostics, Span span, const char *help, const c
     PRINTF_LIKE(4);
 void report_warning(Diagnostics *diagnostics, Span span, const char *help, const char *format, ...)
     PRINTF_LIKE(4);
-void report_list(Diagnostics *diagnostics, Severity severity, Span span, const char *help,
-                 const char *format, va_list arguments) __attribute__((format(printf, 5, 0)));
 /* Whether there are so many errors that looking for more is a waste. */
 bool diagnostics_full(const Diagnostics *diagnostics);
 bool diagnostics_has_error_at(const Diagnostics *diagnostics, Span span);

@@ -267,22 +267,3 @@ void output_close(Output *output) {
     if (output)
         context_release(output->arena.context, output->cleanup);
 }
-
-typedef struct Saving {
-    Output *output;
-    Bytes contents;
-} Saving;
-
-static void write_and_commit(void *data) {
-    Saving *saving = data;
-    output_write(saving->output, saving->contents);
-    output_commit(saving->output);
-}
-
-void output_save(Context *context, const char *path, Bytes contents) {
-    Saving saving = {output_open(context, path), contents};
-    Status status = context_try(context, write_and_commit, &saving);
-    output_close(saving.output);
-    if (status != STATUS_OK)
-        context_fail(context, status, "%s", context_message(context));
-}

@@ -10,9 +10,6 @@
 
 typedef struct Output Output;
 
-/* Opens, writes, commits and closes. */
-void output_save(Context *context, const char *path, Bytes contents);
-
 /* A symbolic link is followed, and a file that is replaced keeps its permissions. */
 Output *output_open(Context *context, const char *path);
 /* Always makes a real file: a link at `path` is replaced, not followed. */

@@ -31,12 +31,19 @@ typedef struct Place {
     const char *path; /* Holds "old". */
 } Place;
 
+static void save(Context *context, const char *path, Bytes contents) {
+    Output *output = output_open(context, path);
+    output_write(output, contents);
+    output_commit(output);
+    output_close(output);
+}
+
 static Place place_new(Arena *arena) {
     const char *parent = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
     Place place = {arena, arena_printf(arena, "%s/rwc-output-XXXXXX", parent), NULL};
     ck_assert_ptr_nonnull(mkdtemp(place.folder));
     place.path = arena_printf(arena, "%s/out", place.folder);
-    output_save(arena->context, place.path, bytes_of("old"));
+    save(arena->context, place.path, bytes_of("old"));
     return place;
 }
 
@@ -107,7 +114,7 @@ TEST(copies_through_a_buffer) {
     Text text = {.context = context};
     for (int i = 0; i < 50000; i++)
         text_printf(&text, "%d,", i);
-    output_save(context, place.path, (Bytes){text.data, text.size});
+    save(context, place.path, (Bytes){text.data, text.size});
     int descriptor = open(place.path, O_RDONLY | O_CLOEXEC);
     Output *output = output_open(context, place.path);
     output_write(output, (Bytes){text.data + 1, 6});

@@ -21,7 +21,7 @@ typedef struct Guesser {
     Text *sizes;
 } Guesser;
 
-const Value *inputs_find(const Model *model, const char *name) {
+static const Value *find_input(const Model *model, const char *name) {
     const ValueList *inputs = &model->graph->inputs;
     for (size_t i = 0; i < inputs->count; i++)
         if (!inputs->items[i]->removed && strcmp(inputs->items[i]->name, name) == 0)
@@ -64,7 +64,7 @@ static _Noreturn void refuse(const Model *model, const char *before, const char 
 }
 
 static void check_given(const Model *model, const Datum *given) {
-    const Value *input = inputs_find(model, given->name);
+    const Value *input = find_input(model, given->name);
     if (!input)
         refuse(model, "the model has no input ", given->name, "");
     const Type *type = tensor_type(input);
@@ -101,7 +101,7 @@ void compare_adopt_dims(Arena *arena, CompareOptions *options, const Model *firs
                         const Model *second) {
     for (size_t i = 0; i < first->graph->inputs.count; i++) {
         const Value *input = first->graph->inputs.items[i];
-        const Value *twin = inputs_find(second, input->name);
+        const Value *twin = find_input(second, input->name);
         const Type *open = tensor_type(input);
         const Type *fixed = twin ? tensor_type(twin) : NULL;
         for (int axis = 0; open && fixed && open->rank == fixed->rank && axis < open->rank; axis++)
@@ -217,7 +217,7 @@ static Datum make_input(Guesser *guesser, const Value *input) {
 }
 
 static void adopt_given(Guesser *guesser, const Model *model, const Datum *given) {
-    const Type *type = tensor_type(inputs_find(model, given->name));
+    const Type *type = tensor_type(find_input(model, given->name));
     for (int axis = 0; axis < type->rank; axis++)
         if (symbol_name(type->dims[axis]))
             ARENA_PUSH(

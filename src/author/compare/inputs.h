@@ -20,6 +20,5 @@ void inputs_check(const Model *model, const CompareOptions *options);
 /* The model must be inferred. Adds the sizes chosen, as in `batch=2, seq=3`, to `sizes`. */
 Data inputs_guess(Arena *arena, const Model *model, const CompareOptions *options, Guess guess,
                   Text *sizes);
-const Value *inputs_find(const Model *model, const char *name);
 
 #endif
