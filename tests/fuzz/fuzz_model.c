@@ -16,18 +16,23 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
     return 0;
 }
 
+/* The fuzzer learns the words that are looked for, and puts them in names. */
+static bool says(const rwc_error *error, Bytes model, const char *words) {
+    return strstr(rwc_error_message(error), words) &&
+           !memmem(model.data, model.size, words, strlen(words));
+}
+
 /* A model that contradicts itself may make a rule fail in other ways. */
-static bool is_past_a_limit(const rwc_error *error) {
-    const char *message = rwc_error_message(error);
+static bool is_past_a_limit(const rwc_error *error, Bytes model) {
     return rwc_error_status(error) == RWC_ERROR_RULES &&
-           (strstr(message, "more than") || strstr(message, "its limit"));
+           (says(error, model, "more than") || says(error, model, "its limit"));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    Bytes model = {(const char *)data, size};
     /* The size chooses the options, so that every input is a plain model file. */
-    rwc_error *error =
-        rewrite_bytes(rules, size % 4 == 0 ? preparing : NULL, (Bytes){(const char *)data, size});
-    if (error && is_past_a_limit(error))
+    rwc_error *error = rewrite_bytes(rules, size % 4 == 0 ? preparing : NULL, model);
+    if (error && is_past_a_limit(error, model))
         finding("a small model takes the default pack past a limit", rwc_error_message(error));
     accept_error(error);
     return 0;
