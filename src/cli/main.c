@@ -77,7 +77,7 @@ static void run(void *data) {
     /* A reader that has seen enough, as `head` has, needs no message. */
     if (errno == EPIPE)
         context_fail(cli->context, STATUS_FILE, "%s", "");
-    context_fail(cli->context, STATUS_FILE, "cannot write standard output: %s", strerror(errno));
+    context_fail(cli->context, STATUS_FILE, "can't write standard output: %s", strerror(errno));
 }
 
 static void print_failure(void *data) {

@@ -62,7 +62,7 @@ static Bytes read_stdin(Cli *cli) {
                          STDIN_LIMIT_MB);
     }
     if (ferror(stdin))
-        context_fail(cli->context, STATUS_FILE, "cannot read standard input: %s", strerror(errno));
+        context_fail(cli->context, STATUS_FILE, "can't read standard input: %s", strerror(errno));
     cli->stdin_rules = (Bytes){text_string(&text), text.size};
     return cli->stdin_rules;
 }

@@ -172,4 +172,4 @@ def test_a_full_disk_is_an_error():
     with open("/dev/full", "w") as full:
         result = subprocess.run([RWC, "--help"], stdout=full, stderr=subprocess.PIPE, check=False)
     assert result.returncode == 3
-    assert b"cannot write standard output" in result.stderr
+    assert b"can't write standard output" in result.stderr
