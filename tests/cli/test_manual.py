@@ -21,7 +21,9 @@ from support import ROOT, RWC, environment
 BLOCK = re.compile(r"^```(console|rw|diff)(?: (file|append)=(\S+))?\n(.*?)^```$", re.M | re.S)
 PAGES = [
     page
-    for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*.md")])
+    for page in sorted(
+        [*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*.md")]
+    )
     if BLOCK.search(page.read_text(encoding="utf-8"))
 ]
 
