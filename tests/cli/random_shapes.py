@@ -77,7 +77,7 @@ class RandomGraph:
         return self.build(self.nodes, inputs)
 
     def gives_reshape_a_zero(self, values):
-        """Whether a run breaks the assumption that a computed extent of a Reshape is not 0."""
+        """Whether a computed extent of a Reshape is 0, which inference only partly allows for."""
         targets = (node.input[1] for node in self.nodes if node.op_type == "Reshape")
         return any(name in values and 0 in values[name] for name in targets)
 

@@ -27,12 +27,48 @@ static void derive_extent(Step *step, Dim *dims, int rank, int open, uint64_t co
     dims[open] = dim_floor_div(pool, size, others);
 }
 
+/* Whether `dim` is 0 whenever the symbolic `extent` is. */
+static bool vanishes_with(DimPool *pool, Dim dim, Dim extent) {
+    if (!dim_is_known(extent) || dim_at_least(pool, dim, 1))
+        return false;
+    Dim multiple = dim_mul(pool, dim, dim_of(extent.expr->terms[0].coefficient));
+    return dim_is_known(dim_exact_div(pool, multiple, extent)) ||
+           dim_same(dim_broadcast(pool, dim, extent), dim);
+}
+
+/* Whether a computed extent may be 0 at run time, and so copy a dimension that is not. */
+static bool may_copy_another(Step *step, Dim extent, int axis) {
+    int rank = step_rank(step, 0);
+    if (dim_is_number(extent) || dim_at_least(step->pool, extent, 1) || (rank >= 0 && axis >= rank))
+        return false;
+    return !vanishes_with(step->pool, step_dim(step, 0, axis), extent);
+}
+
+/* Whether the extents after the first are the input's last ones, as in exported attention. */
+static bool merges_batch_axes(Step *step, const Dim *dims, int rank) {
+    for (int i = 1; i < rank; i++)
+        if (!dim_same(dims[i], step_dim(step, 0, i - rank)))
+            return false;
+    return rank > 2;
+}
+
+/* Forgets the extents that may copy another, beside a -1 that makes room for whatever they copy. */
+static void forget_copies(Step *step, Dim *dims, int rank, int open, uint64_t copied) {
+    if (open == 0 && merges_batch_axes(step, dims, rank))
+        return;
+    for (int i = 0; i < rank; i++)
+        if (i != open && !(copied >> i & 1) && may_copy_another(step, dims[i], i))
+            dims[i] = dim_unknown();
+}
+
 static void infer_reshape(Step *step) {
     DimList shape = step_ints_or_input(step, "shape", 1);
     if (!shape.given || shape.count < 0 || shape.count > INFER_MAX_RANK)
         return;
     bool zero_copies = step_int(step, "allowzero", 0) == 0;
     Dim *dims = step_set_rank(step, 0, shape.count);
+    /* An input of a fixed size says more about a computed extent than its symbol does. */
+    bool is_fixed = dim_is_number(type_size(step->pool, step_in(step, 0)));
     uint64_t copied = 0;
     int open = 0;
     int open_count = 0;
@@ -43,7 +79,8 @@ static void infer_reshape(Step *step) {
             step_require_rank(step, 0, i + 1, INFER_MAX_RANK);
             copied |= UINT64_C(1) << i;
             dims[i] = step_dim(step, 0, i);
-        } else if (dim_at_least(step->pool, extent, 0)) {
+        } else if (dim_at_least(step->pool, extent, 0) &&
+                   !(zero_copies && is_fixed && may_copy_another(step, extent, i))) {
             dims[i] = extent;
         } else {
             step_require(step, dim_range(extent).high >= -1);
@@ -53,6 +90,8 @@ static void infer_reshape(Step *step) {
         }
     }
     step_require(step, minus_ones <= 1);
+    if (zero_copies && open_count > 0)
+        forget_copies(step, dims, shape.count, open, copied);
     if (open_count == 1)
         derive_extent(step, dims, shape.count, open, copied, minus_ones == 1);
     else
