@@ -39,10 +39,10 @@ the same, and `--only` and `--disable` take these names.
 
 ## The same results
 
-A rewritten model has the same inputs and outputs, and gives the same results for every input that the
-original runs on, under [the assumptions about shapes](shapes.md). It may also run on inputs that made
-the original fail. A rule marked `nonempty` builds an operator that ONNX Runtime refuses to run on an
-empty tensor. How exact each rule is:
+A rewritten model has the same inputs and outputs, and gives the same results for every input that
+the original runs on, under [the assumptions about shapes](shapes.md). It may also run on inputs
+that made the original fail. A rule marked `nonempty` builds an operator that ONNX Runtime refuses
+to run on an empty tensor. How exact each rule is:
 
 | Results | Meaning |
 |---|---|

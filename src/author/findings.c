@@ -19,6 +19,6 @@ void findings_add(Findings *findings, Severity severity, Span span, const char *
 }
 
 void findings_add_failure(Findings *findings, const Decl *test, const char *failure) {
-    findings_add(findings, SEVERITY_ERROR, test->name_span, NULL, "this test stops on an error:\n%s",
-                 failure);
+    findings_add(findings, SEVERITY_ERROR, test->name_span, NULL,
+                 "this test stops on an error:\n%s", failure);
 }

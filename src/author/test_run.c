@@ -61,14 +61,14 @@ static void note_firing(void *data, const Firing *firing) {
 }
 
 static void print_constant(Text *text, const Tensor *tensor) {
-    Term items[MOST_ELEMENTS_SHOWN];
+    Term items[MOST_ELEMENTS_SHOWN] = {0};
     for (size_t i = 0; i < tensor->count; i++)
         items[i] = term_element(tensor, i);
     term_print(text, tensor->rank == 0 ? items[0] : term_list(items, tensor->count));
 }
 
 static void print_attr(Text *text, const Attr *attr) {
-    Term items[MOST_ELEMENTS_SHOWN];
+    Term items[MOST_ELEMENTS_SHOWN] = {0};
     text_add_printable(text, bytes_of(attr->name));
     text_add(text, "=");
     bool is_list = attr->kind == ATTR_INTS || attr->kind == ATTR_FLOATS;
