@@ -126,7 +126,8 @@ static void suggest_from(Suggestion *suggestion, const Unit *unit, Name wanted) 
         Name name;
         for (size_t j = 0; j < decls->count; j++)
             if (name_in(wanted.space, decls->items[j], &name) &&
-                (!name.qualifier || !strcmp(name.qualifier, wanted.qualifier)))
+                (!name.qualifier ||
+                 (wanted.qualifier && !strcmp(name.qualifier, wanted.qualifier))))
                 suggest(suggestion, name.word);
     }
 }

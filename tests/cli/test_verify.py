@@ -76,7 +76,7 @@ def test_the_report_depends_on_the_seed_and_not_on_the_jobs(rwc):
 def test_effort_scales_the_search(rwc):
     rules = rwc.write("rules.rw", DOUBLE_NEGATION)
     few, many = (
-        int(re.search(r"the (\d+) of", rwc("verify", "--effort", effort, rules).stdout)[1])
+        int(re.search(r"on the (\d+) variant", rwc("verify", "--effort", effort, rules).stdout)[1])
         for effort in (0.1, 1)
     )
     assert 20 < few < many / 4
