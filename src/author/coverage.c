@@ -151,8 +151,7 @@ static int by_place(const void *a, const void *b) {
     return (left.end < right.end) - (left.end > right.end);
 }
 
-/* These passes fire only on subgraphs or functions, which a test can't spell. */
-static bool needs_model_file(const Decl *rule) {
+bool needs_model_file(const Decl *rule) {
     return rule->kind == DECL_BUILTIN &&
            (rule->rule.pass == PASS_INLINE_BRANCHES || rule->rule.pass == PASS_INLINE_FUNCTIONS);
 }

@@ -13,6 +13,9 @@ Coverage *coverage_new(Arena *arena);
 const Observer *coverage_observer(const Coverage *coverage);
 void coverage_note_firing(Coverage *coverage, const Decl *rule);
 
+/* Whether it is a pass that fires only on subgraphs or functions, which a test can't spell. */
+bool needs_model_file(const Decl *rule);
+
 /* Adds a warning for each of the rules that never fired. For the others, and the named patterns of
  * requested packs that they use, it adds one for each alternative that no firing took and each
  * `where` that never failed. */

@@ -1,5 +1,6 @@
 /* rwc verify: hunts for counterexamples to rules, in several processes. */
 #include "author/verify/verify.h"
+#include "author/coverage.h"
 
 #include <math.h>
 #include <string.h>
@@ -66,6 +67,13 @@ static void stop_workers(void *data) {
         channel_close(&plan->workers[i]);
 }
 
+static bool can_fire(const Subject *subject) {
+    for (size_t i = 0; i < subject->tests.count; i++)
+        if (subject->tests.items[i]->test.model)
+            return true;
+    return !needs_model_file(subject->decl);
+}
+
 static void choose_subjects(Plan *plan) {
     Cli *cli = plan->cli;
     SubjectList all = verify_list_subjects(plan->rules->program);
@@ -84,7 +92,7 @@ static void choose_subjects(Plan *plan) {
             fail_unknown(cli->context, "rule", &suggestion);
     }
     for (size_t i = 0; i < all.count; i++)
-        if (chosen[i] || globs.count == 0)
+        if (chosen[i] || (globs.count == 0 && can_fire(&all.items[i])))
             ARENA_PUSH(&cli->arena, &plan->subjects, all.items[i]);
     if (plan->subjects.count == 0)
         cli_usage_error(cli, "there are no rules to verify; name an included pack to verify it");

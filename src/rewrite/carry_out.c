@@ -69,7 +69,7 @@ static size_t place_nodes(Work *work, bool move_real) {
 
 static void connect_nodes(Work *work, size_t first) {
     const Plan *plan = work->plan;
-    for (size_t i = 0; i < plan->order.count; i++) {
+    for (size_t i = 0; i < plan->order.count && work->built.items; i++) {
         if (!plan->order.items[i]->staged)
             continue;
         Node *node = work->built.items[first++];

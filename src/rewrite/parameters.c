@@ -33,6 +33,7 @@ bool plan_allows_parameter(Plan *plan, const Value *staged) {
     for (size_t i = 0; !holder && i < plan->parameters.count; i++)
         if (bytes_is(bytes_of(staged->name), plan->parameters.items[i]->name))
             holder = plan->parameters.items[i];
+    holder = holder ? holder : staged;
     if (!holder->is_input || !holder->initial || !same_type(holder->initial, staged->initial))
         return plan_decline(plan, "the name %s is taken by something else",
                             plan_name(plan, staged->name));

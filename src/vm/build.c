@@ -206,7 +206,8 @@ static Term finish(Vm *vm, Node *node, const Signature *signature, const ExprLis
     }
     if (node->output_count == 0 || !infer_staged(vm->ops, &vm->scratch, node))
         return report_misfit(vm, node, signature);
-    return term_list(items, is_open(targets) || targets->count > count ? count : targets->count);
+    return term_list(
+        items, !targets || is_open(targets) || targets->count > count ? count : targets->count);
 }
 
 static Term first_of(Term outputs) {

@@ -165,8 +165,8 @@ static bool merge_by_hash(Run *run, const Decl *builtin, Node *node) {
     Form form = form_of(run, node);
     uint64_t hash = hash_form(&form);
     /* Each graph's nodes are filed apart, so that those of sibling graphs don't evict another. */
-    for (const Graph *graph = node->graph; graph;
-         graph = graph->owner ? graph->owner->graph : NULL) {
+    for (const Node *holder = node; holder; holder = holder->graph->owner) {
+        const Graph *graph = holder->graph;
         Node *other = table_find(nodes, hash_mix(hash, graph->results->id), any_node, NULL);
         if (other && try_merge(run, builtin, node, other))
             return true;
