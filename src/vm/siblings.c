@@ -65,7 +65,7 @@ bool do_users(Vm *vm, const Instr *instr) {
     NodeList nodes = {0};
     vm->looked_far = true;
     for (size_t i = 0; i < 2 * (size_t)instr->b; i++) {
-        const Term *pair = pairs + 2 * (i % instr->b);
+        const Term *pair = pairs + 2 * (i < instr->b ? i : i - instr->b);
         const Value *anchor = anchor_in(pair[0], i >= instr->b);
         if (anchor) {
             nodes = users_within(vm, anchor, pair[1].integer);
