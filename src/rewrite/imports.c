@@ -27,15 +27,15 @@ static void note_domains(Model *model, Map *domains) {
 bool remove_unused_imports(Model *model, const char *only) {
     ImportList *imports = &model->imports;
     size_t before = imports->count;
-    if (before < 2 || model->has_training_info)
+    /* A file needs one import, and those that the reader supplied may not be written. */
+    if (imports_version(imports, "") == 0 || model->has_training_info)
         return false;
     Map domains = {0};
     note_domains(model, &domains);
     imports->count = 0;
     for (size_t i = 0; i < before; i++) {
         Import import = imports->items[i];
-        bool is_last_one = imports->count == 0 && i + 1 == before;
-        if (!*import.domain || is_last_one || (only && strcmp(import.domain, only) != 0) ||
+        if (!*import.domain || (only && strcmp(import.domain, only) != 0) ||
             map_get_text(&domains, import.domain))
             imports->items[imports->count++] = import;
     }

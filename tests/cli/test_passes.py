@@ -245,3 +245,10 @@ def test_inlining_that_would_explode_is_refused(rwc):
     source, pack = rwc.model(LOCAL + main + doubling + last), rwc.write("inline.rw", FUNCTIONS)
     result = rwc("apply", "-r", pack, source, "-o", "out.onnx", status=1)
     assert "more than 5000000 nodes" in result.stderr
+
+
+def test_the_only_import_in_the_file_stays(rwc):
+    source = """<ir_version: 8, opset_import: ["unused" : 1]>
+        g (float[2] x) => (float[2] y) { y = com.microsoft.Gelu(x) }"""
+    result = rwc.apply(source, judged=False)
+    assert [entry.domain for entry in result.opset_import] == ["unused"]
