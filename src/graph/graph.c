@@ -110,3 +110,22 @@ uint32_t model_new_visit(Model *model) {
         context_fail(model->context, STATUS_RULES, "the rules took too many steps on this model");
     return ++model->visit;
 }
+
+/* Frees `graphs`. */
+static void list_values_of(Context *context, GraphList *graphs, ValueList *values) {
+    for (size_t i = 0; i < graphs->count; i++)
+        graph_list_values(graphs->items[i], values);
+    VECTOR_FREE(context, graphs);
+}
+
+void graph_list_nested_values(Graph *graph, ValueList *values) {
+    GraphList graphs = {0};
+    graph_list_nested(graph, &graphs);
+    list_values_of(graph->model->context, &graphs, values);
+}
+
+void model_list_values(Model *model, ValueList *values) {
+    GraphList graphs = {0};
+    model_list_graphs(model, &graphs);
+    list_values_of(model->context, &graphs, values);
+}

@@ -204,6 +204,9 @@ void graph_list_nested(Graph *graph, GraphList *graphs);
 /* Adds, to a heap vector, every graph: the main one, then function bodies, each before its
  * subgraphs. */
 void model_list_graphs(Model *model, GraphList *graphs);
+/* Add, to a heap vector, the values of the graphs that those two list, in that order. */
+void graph_list_nested_values(Graph *graph, ValueList *values);
+void model_list_values(Model *model, ValueList *values);
 /* A number that no Node.visit holds yet. */
 uint32_t model_new_visit(Model *model);
 

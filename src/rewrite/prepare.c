@@ -54,18 +54,14 @@ static bool is_more_static(const Type *inferred, const Type *declared) {
  * the declared shapes are now fixed too. */
 static void retype_downstream(Model *model) {
     infer_model(ops_new(model, NULL));
-    GraphList graphs = {0};
     ValueList values = {0};
-    graph_list_nested(model->graph, &graphs);
-    for (size_t i = 0; i < graphs.count; i++)
-        graph_list_values(graphs.items[i], &values);
+    graph_list_nested_values(model->graph, &values);
     for (size_t i = 0; i < values.count; i++) {
         Value *value = values.items[i];
         if (value->declared && is_more_static(&value->type, value->declared))
             value->retyped = true;
     }
     VECTOR_FREE(model->context, &values);
-    VECTOR_FREE(model->context, &graphs);
 }
 
 static void check_default_fits(Model *model, const Value *input, const Type *fixed) {

@@ -41,15 +41,11 @@ static bool is_misdeclared(const Value *value) {
 
 /* A wrong declaration passes while the shape is hard to infer, and rewriting makes it easy. */
 static void correct_declarations(Model *model) {
-    GraphList graphs = {0};
     ValueList values = {0};
-    graph_list_nested(model->graph, &graphs);
-    for (size_t i = 0; i < graphs.count; i++)
-        graph_list_values(graphs.items[i], &values);
+    graph_list_nested_values(model->graph, &values);
     for (size_t i = 0; i < values.count; i++)
         values.items[i]->retyped |= is_misdeclared(values.items[i]);
     VECTOR_FREE(model->context, &values);
-    VECTOR_FREE(model->context, &graphs);
 }
 
 void run_finish(Run *run) {

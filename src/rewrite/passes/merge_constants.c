@@ -19,11 +19,8 @@ static bool is_candidate(const Value *value) {
 
 /* Outer graphs come first, and within a graph, what is defined first. */
 static void list_candidates(Run *run, Candidates *candidates) {
-    GraphList graphs = {0};
     ValueList values = {0};
-    model_list_graphs(run->model, &graphs);
-    for (size_t i = 0; i < graphs.count; i++)
-        graph_list_values(graphs.items[i], &values);
+    model_list_values(run->model, &values);
     for (size_t i = 0; i < values.count; i++) {
         Value *value = values.items[i];
         if (is_candidate(value))
@@ -31,7 +28,6 @@ static void list_candidates(Run *run, Candidates *candidates) {
                         (Candidate){value, tensor_sample_hash(value->constant), false});
     }
     VECTOR_FREE(run->context, &values);
-    VECTOR_FREE(run->context, &graphs);
 }
 
 static bool has_same_sample(const void *item, const void *key) {
