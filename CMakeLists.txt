@@ -55,6 +55,7 @@ target_link_libraries(rwc_tools PUBLIC rwc_author rwc_core ${CMAKE_DL_LIBS})
 
 include(cmake/Proto.cmake)
 include(cmake/Grammar.cmake)
+include(cmake/Precompile.cmake)
 
 add_executable(rwc)
 target_link_libraries(rwc PRIVATE rwc_cli rwc_tools)

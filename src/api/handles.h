@@ -79,6 +79,8 @@ bool handle_try(const Handle *handle, void (*body)(void *data), void *data, rwc_
 void handle_fill(Handle *handle, void (*body)(void *data), void *data);
 void handle_free(Handle *handle);
 
+/* Asks for rules with their syntax trees, which a precompiled pack lacks. */
+void sources_keep_syntax(rwc_sources *sources);
 /* Gives an error the diagnostics of rules that failed to compile, and the caller's reference. */
 void error_adopt_rules(rwc_error **error, rwc_rules *rules);
 /* Keeps the rules alive until the context is freed. */

@@ -11,22 +11,13 @@ static const char *copy(rwc_report *report, const char *text) {
     return *text ? arena_strdup(&report->handle.arena, text) : "";
 }
 
-static uint64_t hash_pack(const Pack *pack) {
-    uint64_t hash = 0;
-    for (size_t i = 0; i < pack->files.count; i++) {
-        Bytes text = pack->files.items[i]->source.text;
-        hash = hash_bytes(text.data, text.size, hash);
-    }
-    return hash;
-}
-
 void report_add_packs(rwc_report *report, const Program *program, size_t stage) {
     for (size_t i = 0; i < program->packs.count; i++) {
         const Pack *pack = program->packs.items[i];
         rwc_pack_info info = {
             .name = copy(report, pack->name),
             .path = copy(report, pack->path),
-            .hash = arena_printf(&report->handle.arena, "xxh3:%016" PRIx64, hash_pack(pack)),
+            .hash = arena_printf(&report->handle.arena, "xxh3:%016" PRIx64, pack->hash),
             .stage = stage,
             .runs = pack->runs,
         };

@@ -1,5 +1,6 @@
 /* Lists of packs, and compiling them into rules. */
 #include "api/handles.h"
+#include "api/precompiled.h"
 
 _Static_assert((int)RWC_SEVERITY_ERROR == SEVERITY_ERROR &&
                    (int)RWC_SEVERITY_WARNING == SEVERITY_WARNING &&
@@ -10,6 +11,7 @@ struct rwc_sources {
     Handle handle;
     VECTOR(PackRequest) requests; /* One with no name ends a stage. */
     LoadOptions options;
+    bool needs_syntax;
 };
 
 typedef struct Addition {
@@ -73,6 +75,11 @@ void rwc_sources_set_lint(rwc_sources *sources, bool lint) {
         sources->options.authoring = lint;
 }
 
+void sources_keep_syntax(rwc_sources *sources) {
+    if (!sources->handle.incomplete)
+        sources->needs_syntax = true;
+}
+
 static const char *printed(Arena *arena, const Diagnostic *diagnostic, bool colour) {
     Text text = {.context = arena->context};
     diagnostic_print(&text, diagnostic, colour);
@@ -109,11 +116,29 @@ _Noreturn static void fail_with_diagnostics(const rwc_rules *rules) {
     context_fail(text.context, STATUS_RULES, "%s", text_string(&text));
 }
 
+/* The image that stands for a stage of this one pack, or NULL. */
+static const Image *image_for(Arena *arena, const rwc_sources *sources,
+                              const PackRequest *request) {
+    if (sources->needs_syntax || sources->options.authoring || request->text.data)
+        return NULL;
+    for (const PrecompiledPack *pack = precompiled_packs; pack->name; pack++)
+        if (strcmp(pack->name, request->name) == 0)
+            return shipped_pack_is_hidden(arena, sources->options.search_path) ? NULL
+                                                                               : &pack->image;
+    return NULL;
+}
+
 static void compile_stage(rwc_rules *rules, const rwc_sources *sources, size_t first, size_t end) {
     Context *context = rules->handle.context;
     Arena *arena = &rules->handle.arena;
     if (first == end)
         context_fail(context, STATUS_USAGE, "stage %zu has no packs", rules->stages.count + 1);
+    const Image *image =
+        end - first == 1 ? image_for(arena, sources, &sources->requests.items[first]) : NULL;
+    if (image) {
+        ARENA_PUSH(arena, &rules->stages, image_load(context, *image));
+        return;
+    }
     PackRequest *requests = NEW_ARRAY(arena, PackRequest, end - first);
     for (size_t i = first; i < end; i++)
         requests[i - first] = copy_request(arena, sources->requests.items[i]);

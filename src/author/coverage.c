@@ -47,7 +47,6 @@ static void on_attempt(void *data, const Code *rule, Value *root) {
 
 /* No match that fires takes an alternative under `not`: one counts when it stops a match. */
 static void on_step(void *data, const Code *code, const Instr *instr, const Term *top) {
-    (void)code;
     (void)top;
     Coverage *coverage = data;
     if (instr->opcode == DO_NOT_BEGIN)
@@ -55,7 +54,7 @@ static void on_step(void *data, const Code *code, const Instr *instr, const Term
     else if (instr->opcode == DO_NOT_FAILED)
         coverage->negations--;
     else if (instr->opcode == DO_TAKEN && coverage->negations > 0)
-        reach(coverage, (Part){instr->expr->span, false});
+        reach(coverage, (Part){code_origin(code, instr).expr->span, false});
 }
 
 static void on_miss(void *data, const Miss *miss) {
@@ -63,7 +62,7 @@ static void on_miss(void *data, const Miss *miss) {
     if (miss->kind == MISS_NEGATED)
         coverage->negations--;
     else if (miss->kind == MISS_CONDITION)
-        reach(coverage, (Part){miss->at->expr->span, true});
+        reach(coverage, (Part){miss->origin.expr->span, true});
 }
 
 static void on_offer(void *data, const Match *match, const Expr *const *taken, size_t taken_count) {

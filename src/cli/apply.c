@@ -142,7 +142,7 @@ static Status run(Cli *cli) {
     bool stdout_taken =
         is_same_file(cli, apply->output, "-") || is_same_file(cli, apply->report_path, "-");
 
-    const rwc_rules *rules = cli_compile(cli, cli_packs(cli), false);
+    const rwc_rules *rules = cli_compile_to_apply(cli, cli_packs(cli));
     apply->model = rwc_model_read_file(apply->input, &cli->error);
     if (!apply->model)
         cli_fail(cli);

@@ -80,12 +80,14 @@ static void add_pack(Cli *cli, rwc_sources *sources, const char *pack) {
         rwc_sources_add(sources, request.name);
 }
 
-const rwc_rules *cli_try_compile(Cli *cli, StringList packs, bool lint) {
+static const rwc_rules *try_compile(Cli *cli, StringList packs, bool lint, bool needs_syntax) {
     Loaded *loaded = NEW(&cli->arena, Loaded);
     context_defer(cli->context, release, loaded);
     loaded->sources = rwc_sources_new();
     rwc_sources_set_search_path(loaded->sources, getenv("RWC_PATH"));
     rwc_sources_set_lint(loaded->sources, lint);
+    if (needs_syntax)
+        sources_keep_syntax(loaded->sources);
     for (size_t i = 0; i < packs.count; i++) {
         if (!packs.items[i])
             rwc_sources_then(loaded->sources);
@@ -100,11 +102,22 @@ const rwc_rules *cli_try_compile(Cli *cli, StringList packs, bool lint) {
     return loaded->rules;
 }
 
-const rwc_rules *cli_compile(Cli *cli, StringList packs, bool lint) {
-    const rwc_rules *rules = cli_try_compile(cli, packs, lint);
+static const rwc_rules *required(Cli *cli, const rwc_rules *rules) {
     if (!rules)
         cli_fail(cli);
     return rules;
+}
+
+const rwc_rules *cli_try_compile(Cli *cli, StringList packs, bool lint) {
+    return try_compile(cli, packs, lint, true);
+}
+
+const rwc_rules *cli_compile(Cli *cli, StringList packs, bool lint) {
+    return required(cli, cli_try_compile(cli, packs, lint));
+}
+
+const rwc_rules *cli_compile_to_apply(Cli *cli, StringList packs) {
+    return required(cli, try_compile(cli, packs, false, false));
 }
 
 const RuleSet *cli_load_rules(Cli *cli, StringList packs, bool lint) {

@@ -20,6 +20,8 @@ PackRequest cli_request(Cli *cli, const char *pack);
 const rwc_rules *cli_try_compile(Cli *cli, StringList packs, bool lint);
 /* The same, but prints errors in the rules and fails. */
 const rwc_rules *cli_compile(Cli *cli, StringList packs, bool lint);
+/* The same, for rwc_apply alone: the rules may lack their syntax trees. */
+const rwc_rules *cli_compile_to_apply(Cli *cli, StringList packs);
 /* The same, for a command that looks inside the rules. */
 const RuleSet *cli_load_rules(Cli *cli, StringList packs, bool lint);
 

@@ -223,6 +223,7 @@ struct Pack {
     const char *path; /* NULL for one that is embedded or given as text. */
     const char *doc;
     VECTOR(File *) files;
+    uint64_t hash;  /* Of their text. */
     bool requested; /* Named by the user, not reached through `use`, `include` or `with`. */
     bool runs;      /* Requested or included. */
 };

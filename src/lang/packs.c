@@ -186,9 +186,8 @@ static Unit *find_path(Search *search, const char *path) {
 }
 
 /* An empty entry of the search path is skipped: it does not mean the current folder. */
-static const char *on_search_path(const Loader *loader, const char *name) {
-    Arena *arena = &loader->program->arena;
-    for (const char *rest = loader->options->search_path; rest && *rest;) {
+static const char *in_folders(Arena *arena, const char *folders, const char *name) {
+    for (const char *rest = folders; rest && *rest;) {
         int size = (int)strcspn(rest, ":");
         for (int folder = 0; folder < 2 && size > 0; folder++) {
             const char *path =
@@ -200,6 +199,17 @@ static const char *on_search_path(const Loader *loader, const char *name) {
         rest += size + (rest[size] == ':');
     }
     return NULL;
+}
+
+static const char *on_search_path(const Loader *loader, const char *name) {
+    return in_folders(&loader->program->arena, loader->options->search_path, name);
+}
+
+bool shipped_pack_is_hidden(Arena *arena, const char *search_path) {
+    for (const ShippedPack *pack = shipped_packs; pack->name; pack++)
+        if (in_folders(arena, search_path, pack->name))
+            return true;
+    return false;
 }
 
 static const char *shipped_path(const char *name) {

@@ -89,12 +89,24 @@ static void check_all(Checker *checker) {
         order_tests(checker, files->items[i]);
 }
 
-Program *program_load(Context *context, const PackRequest *requests, size_t count,
-                      const LoadOptions *options) {
+static void hash_pack(Pack *pack) {
+    for (size_t i = 0; i < pack->files.count; i++) {
+        Bytes text = pack->files.items[i]->source.text;
+        pack->hash = hash_bytes(text.data, text.size, pack->hash);
+    }
+}
+
+Program *program_new(Context *context) {
     Program *program = heap_zeroed(context, 1, sizeof *program);
     program->context = context;
     program->arena.context = context;
     program->diagnostics.arena = &program->arena;
+    return program;
+}
+
+Program *program_load(Context *context, const PackRequest *requests, size_t count,
+                      const LoadOptions *options) {
+    Program *program = program_new(context);
     Checker *checker = program->checker = NEW(&program->arena, Checker);
     checker->program = program;
     checker->arena = &program->arena;
@@ -108,6 +120,8 @@ Program *program_load(Context *context, const PackRequest *requests, size_t coun
         ARENA_PUSH(checker->arena, &checker->requested, unit);
     }
     check_all(checker);
+    for (size_t i = 0; i < program->packs.count; i++)
+        hash_pack(program->packs.items[i]);
     diagnostics_sort(&program->diagnostics);
     return program;
 }

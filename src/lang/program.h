@@ -32,6 +32,8 @@ typedef struct Program {
     struct Checker *checker; /* What program_add_query goes on from. */
 } Program;
 
+/* One that holds nothing yet. */
+Program *program_new(Context *context);
 /* Faults in the rules go to the diagnostics. A requested pack that can't be read fails with
  * STATUS_FILE. */
 Program *program_load(Context *context, const PackRequest *requests, size_t count,
@@ -45,6 +47,8 @@ Decl *program_add_query(Program *program, Bytes text);
  * context with STATUS_USAGE. */
 Expr *program_read_setting(const Program *program, Arena *arena, const Decl *param, Bytes text);
 
+/* Whether a pack on the search path takes the place of a shipped one. */
+bool shipped_pack_is_hidden(Arena *arena, const char *search_path);
 /* The names of the shipped packs, in order; NULL past the last. */
 const char *shipped_pack_name(size_t index);
 

@@ -58,9 +58,9 @@ void agenda_start(Agenda *agenda, Run *run, Phase phase) {
         if (!level->groups[entry.carried])
             level->groups[entry.carried] =
                 history_group(&run->history, rule->rule.phase, level->priority);
-        for (size_t j = 0; j < (rule->kind == DECL_RULE ? rule->rule.instances.count : 1); j++) {
-            entry.code =
-                rule->kind == DECL_RULE ? run->rules->compiled[rule->index].instances[j] : NULL;
+        const Compiled *compiled = &run->rules->compiled[rule->index];
+        for (size_t j = 0; j < (rule->kind == DECL_RULE ? compiled->instance_count : 1); j++) {
+            entry.code = rule->kind == DECL_RULE ? compiled->instances[j] : NULL;
             entry.sequence = sequence++;
             add_entry(agenda, level, entry);
         }

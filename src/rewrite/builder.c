@@ -42,7 +42,7 @@ Node *builder_node(Builder *builder, const Node *lowered) {
     const char *op_type = standard ? lowered->op_type : arena_strdup(arena, lowered->op_type);
     graph_import(graph, domain,
                  standard || !*domain ? ops_target_opset(graph, domain)
-                                      : vm_call_of(lowered)->a->signature->since);
+                                      : vm_declaration_of(lowered)->signature->since);
 
     Node *node = node_new(graph, domain, op_type, lowered->input_count, lowered->output_count);
     node->is_new = true;
@@ -67,7 +67,7 @@ const Node *builder_lower(Ops *ops, Arena *arena, const Node *staged, Text *why,
                           int64_t *needed_opset) {
     if (staged->op < OP_STANDARD_COUNT)
         return ops_lower(ops, arena, staged, why, needed_opset);
-    int64_t declared = vm_call_of(staged)->a->signature->since;
+    int64_t declared = vm_declaration_of(staged)->signature->since;
     int64_t imported = graph_opset(staged->graph, staged->domain);
     if (imported == 0)
         imported = imports_version(&ops->model->imports, staged->domain);

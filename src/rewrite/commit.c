@@ -164,6 +164,9 @@ static bool meets_preconditions(Plan *plan) {
             text_add(plan->why, "` (");
             span_print(plan->why, unmet->span);
             text_add(plan->why, "), which is not known to be true");
+        } else if (plan->why) {
+            text_printf(plan->why, "what %s requires is not known to be true",
+                        plan->staged.items[i]->op_type);
         }
         return false;
     }

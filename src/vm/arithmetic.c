@@ -87,7 +87,7 @@ Term arithmetic(Vm *vm, BinaryOp op, Term a, Term b) {
     if (op == BINARY_ADD && a.kind == TERM_LIST && b.kind == TERM_LIST)
         return joined_lists(vm, a, b);
     if (op == BINARY_ADD && a.kind == TERM_STRING && b.kind == TERM_STRING)
-        return joined_strings(vm, a.text, b.text);
+        return joined_strings(vm, term_text(a), term_text(b));
     if (op == BINARY_MUL && a.kind == TERM_LIST && b.kind == TERM_INT)
         return repeated_list(vm, a, b.integer);
     if (op == BINARY_MUL && a.kind == TERM_INT && b.kind == TERM_LIST)
@@ -102,7 +102,7 @@ Term arithmetic(Vm *vm, BinaryOp op, Term a, Term b) {
 bool do_arithmetic(Vm *vm, const Instr *instr) {
     Term right = pop(vm);
     Term left = pop(vm);
-    return push(vm, arithmetic(vm, instr->expr->op, left, right));
+    return push(vm, arithmetic(vm, (BinaryOp)instr->a, left, right));
 }
 
 bool do_negate(Vm *vm, const Instr *instr) {

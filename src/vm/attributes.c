@@ -69,7 +69,7 @@ static bool to_float(Term term, float *result) {
 }
 
 static bool to_string(Term term, Bytes *result) {
-    *result = term.text;
+    *result = term_text(term);
     return term.kind == TERM_STRING;
 }
 

@@ -129,37 +129,28 @@ static size_t source_bytes_of(const Node *node) {
     return total < MAX_SOURCE_BYTES ? total : MAX_SOURCE_BYTES;
 }
 
-/* Whether the targets of a `let`, or the lack of them, leave the number of outputs open. */
-static bool is_open(const ExprList *targets) {
-    for (size_t i = 0; targets && i < targets->count; i++)
-        if (targets->items[i]->kind == EXPR_SPLAT)
-            return true;
-    return !targets;
-}
-
-/* How many outputs a node gets when `targets`, which may be NULL, names them. */
-static size_t output_count(const Node *node, const Signature *signature, const ExprList *targets) {
+static size_t output_count(const Node *node, const Signature *signature, const Recipe *recipe) {
     /* Subgraphs give as many results as they did for the node that they are taken from. */
     for (size_t i = 0; i < node->attr_count; i++)
         if (attr_graph_count(&node->attrs[i]) > 0)
             return attr_graph(&node->attrs[i], 0)->owner->output_count;
-    size_t named = targets ? targets->count : 1;
-    bool open = is_open(targets);
+    size_t named = recipe->target_count ? recipe->target_count : 1;
+    bool open = recipe->is_open;
     size_t implied = open && node->op < OP_STANDARD_COUNT ? ops_implied_output_count(node) : 0;
     if (implied)
         return implied;
-    if (open && targets)
+    if (open && recipe->target_count)
         return signature->outputs[signature->output_count - 1].arity == ARITY_VARIADIC
                    ? 0
                    : signature->output_count;
     return named > signature->min_outputs ? named : signature->min_outputs;
 }
 
-static bool is_skipped(const Signature *signature, const ExprList *targets, size_t count,
+static bool is_skipped(const Signature *signature, const Recipe *recipe, size_t count,
                        size_t index) {
     if (index >= signature->output_count || signature->outputs[index].arity != ARITY_OPTIONAL)
         return false;
-    return targets && targets->count == count && targets->items[index]->kind == EXPR_WILDCARD;
+    return recipe->target_count == count && recipe->parts[recipe->attr_count + index];
 }
 
 /* For a node that provably can't run. The types are spelled out only if someone will read them. */
@@ -182,8 +173,9 @@ static Term report_misfit(Vm *vm, const Node *node, const Signature *signature) 
 }
 
 /* Gives the node its outputs and their types, and returns the list of them. */
-static Term finish(Vm *vm, Node *node, const Signature *signature, const ExprList *targets) {
-    size_t count = output_count(node, signature, targets);
+static Term finish(Vm *vm, Node *node, const Decl *declaration, const Recipe *recipe) {
+    const Signature *signature = declaration ? declaration->signature : op_newest(node->op);
+    size_t count = output_count(node, signature, recipe);
     if (count == 0)
         return trouble(vm, "the number of outputs of %s is unknown", signature->name);
     Term *items = new_items(vm, count);
@@ -193,10 +185,11 @@ static Term finish(Vm *vm, Node *node, const Signature *signature, const ExprLis
     uint32_t depth = depth_of(vm, node);
     size_t source_bytes = source_bytes_of(node);
     for (size_t i = 0; i < count; i++) {
-        if (!is_skipped(signature, targets, count, i)) {
+        if (!is_skipped(signature, recipe, count, i)) {
             Built *built = NEW(&vm->scratch, Built);
             *built = (Built){.value = {.graph = vm->graph, .staged = true},
-                             .call = vm->frame->at->expr,
+                             .declaration = declaration,
+                             .call = observed_expr(vm),
                              .depth = depth,
                              .source_bytes = source_bytes};
             node->output_count = (uint32_t)i + 1;
@@ -206,8 +199,8 @@ static Term finish(Vm *vm, Node *node, const Signature *signature, const ExprLis
     }
     if (node->output_count == 0 || !infer_staged(vm->ops, &vm->scratch, node))
         return report_misfit(vm, node, signature);
-    return term_list(
-        items, !targets || is_open(targets) || targets->count > count ? count : targets->count);
+    return term_list(items, recipe->is_open || recipe->target_count > count ? count
+                                                                            : recipe->target_count);
 }
 
 static Term first_of(Term outputs) {
@@ -219,24 +212,28 @@ Term build_op(Vm *vm, OpId op, const Term *inputs, size_t input_count, const Att
     AttrList list = {arena_copy(&vm->scratch, attrs, attr_count * sizeof *attrs), attr_count,
                      attr_count};
     Node *node = stage(vm, op_newest(op), inputs, input_count, &list);
-    return node ? first_of(finish(vm, node, op_newest(op), NULL)) : term_unknown();
+    return node ? first_of(finish(vm, node, NULL, &(Recipe){.is_open = true})) : term_unknown();
 }
 
 bool do_build(Vm *vm, const Instr *instr) {
-    const Signature *signature = instr->expr->a->signature;
+    const Signature *signature = signature_of(vm, instr->d);
+    const Recipe *recipe = data_at(vm, instr->b);
     size_t mark = (size_t)slot_get(vm, instr->a).integer;
-    size_t input_count = vm->stack.count - mark - instr->b;
+    size_t input_count = vm->stack.count - mark - recipe->attr_count;
     const Term *terms = vm->stack.items + mark;
     AttrList attrs = {0};
     Node *node = NULL;
-    if (gather_attrs(vm, instr->expr, terms + input_count, &attrs))
+    if (gather_attrs(vm, signature, recipe, terms + input_count, &attrs))
         node = stage(vm, signature, terms, input_count, &attrs);
     vm->stack.count = mark;
     if (!node)
         return push(vm, term_unknown());
-    if (!instr->c)
-        return push(vm, first_of(finish(vm, node, signature, NULL)));
-    return push(vm, finish(vm, node, signature, &instr->clause->targets));
+    Term outputs = finish(vm, node, declaration_of(vm, instr->d), recipe);
+    return push(vm, recipe->target_count ? outputs : first_of(outputs));
+}
+
+const Decl *vm_declaration_of(const Node *staged) {
+    return ((const Built *)node_first_output(staged))->declaration;
 }
 
 const Expr *vm_call_of(const Node *staged) {

@@ -1,13 +1,15 @@
 /* The instruction set. Expressions work on a stack. Patterns work on slots, which hold the
- * variables and the parts of the graph being looked at, and are restored on backtracking. */
+ * variables and the parts of the graph being looked at, and are restored on backtracking.
+ * Instructions and their data hold no pointers, so precompiled ones run where they lie. */
 #ifndef RWC_VM_BYTECODE_H
 #define RWC_VM_BYTECODE_H
 
 #include "vm/ruleset.h"
 #include "vm/sieve.h"
 
-/* X(ID, name, operands). The operands are a, b and c in turn: `s` a slot, `n` a number, `j` a
- * place to jump to. Literals, operators and callees are read from the instruction's Expr. */
+/* X(ID, name, operands). The operands are a, b, c and d in turn: `s` a slot, `n` a number, `j` a
+ * place to jump to, and `-` one that listings leave out, as the source beside it says the same.
+ * An `o` is left out too: a standard operator's OpId, or OP_STANDARD_COUNT plus a Decl.index. */
 /* clang-format off */
 #define INSTRUCTIONS(X) \
     /* Control. */ \
@@ -29,15 +31,15 @@
     X(IF_NONE, if_none, "js") \
     X(CONSTANT, constant, "s") \
     X(EQUALS, equals, "sn")         /* Pops what a must be; b is a Likeness. */ \
-    X(NODE, node, "ssn")            /* b = the producer of a; c is a set of NodeFlag. */ \
+    X(NODE, node, "ssn-")           /* b = the producer of a, if its OpId is d; c has NodeFlags. */ \
     X(ORDER, order, "s")            /* Chooses an order for a's two inputs. */ \
     X(INPUT, input, "ssn")          /* b = input c of a */ \
     X(INPUTS, inputs, "ss")         /* b = all the inputs of a */ \
     X(OUTPUTS, outputs, "ss") \
     X(NO_MORE_INPUTS, no_more_inputs, "sn") /* a's inputs from b on are at their defaults. */ \
-    X(ATTR, attr, "ssn")            /* b = attribute c of a */ \
-    X(NO_MORE_ATTRS, no_more_attrs, "snn") /* Those not in the mask b, c are at their defaults. */ \
-    X(OTHER_ATTRS, other_attrs, "snn")     /* Pushes those not in the mask. */ \
+    X(ATTR, attr, "ssno")           /* b = attribute c of a */ \
+    X(NO_MORE_ATTRS, no_more_attrs, "snno") /* Those not in the mask b, c are at their defaults. */ \
+    X(OTHER_ATTRS, other_attrs, "snno")    /* Pushes those not in the mask. */ \
     X(ITEMS, items, "ss")           /* b = a as a list */ \
     X(TAKE, take, "ss")             /* Moves the head of the list a to b, or sets b to none. */ \
     X(RUN, run, "ssn")              /* Moves all but the last c items of a to b. */ \
@@ -46,18 +48,23 @@
     X(NEXT, next, "jss")            /* TAKE b, c; or jumps to a when b is empty. */ \
     X(COLLECT, collect, "ss")       /* Adds b to the chain a. */ \
     X(COLLECTED, collected, "ssn")  /* b = the chain a as a list; with c, fails when empty. */ \
-    X(USERS, users, "sn")           /* Pops b tensors and depths; a = the users of one. */ \
+    X(USERS, users, "sn-")          /* Pops b tensors and depths; a = the users of one, of the \
+                                       OpId c if that is not OP_NONE. */ \
     X(RECALL, recall, "sn")         /* Pops b terms. Fails if what follows has, with the same. */ \
     X(PICK, pick, "ss")             /* Chooses for b an item of a whose node is not matched yet. */ \
     /* Expressions. */ \
-    X(LITERAL, literal, "") \
+    X(LITERAL, literal, "---")      /* Of the TermKind a, whose bits are in b and c. */ \
+    X(LITERALS, literals, "--")     /* The list of the b Terms at a in the data. */ \
+    X(STRING, string, "-")          /* String a of the code's. */ \
+    X(SYMBOL, symbol, "-")          /* The dimension that string a names. */ \
+    X(OPERATOR, operator, "o") \
     X(NONE, none, "") \
     X(NUMBER, number, "n") \
     X(LOAD, load, "s") \
     X(STORE, store, "s") \
-    X(DEFINE, define, "") \
-    X(CALL, call, "n")              /* A `fn` of a arguments. */ \
-    X(FUNCTION, function, "n")      /* A built-in one. */ \
+    X(DEFINE, define, "-")          /* By Decl.index. */ \
+    X(CALL, call, "n-")             /* The `fn` whose Decl.index is b, with a arguments. */ \
+    X(FUNCTION, function, "n-")     /* The same for a FunctionId. */ \
     X(MARK, mark, "s")              /* a = the height of the stack */ \
     X(SPREAD, spread, "")           /* Pops a list, and pushes its items. */ \
     X(LIST, list, "s")              /* Pops down to the mark a. */ \
@@ -71,12 +78,12 @@
     X(OR, or, "") \
     X(NOT, not, "") \
     X(NEGATE, negate, "") \
-    X(ARITHMETIC, arithmetic, "") \
-    X(COMPARE, compare, "") \
+    X(ARITHMETIC, arithmetic, "-")  /* Both by a BinaryOp. */ \
+    X(COMPARE, compare, "-") \
     X(INDEX, index, "") \
-    X(SLICE, slice, "") \
-    X(BUILD, build, "snn")          /* Pops b attributes, and inputs down to the mark a. With c, \
-                                       pushes a list of the outputs that its `let` names. */
+    X(SLICE, slice, "--")           /* a and b say whether a start and an end were written. */ \
+    X(BUILD, build, "s-o")          /* Pops the attributes of the Recipe at b in the data, and \
+                                       inputs down to the mark a. */
 /* clang-format on */
 
 typedef enum Opcode {
@@ -98,14 +105,39 @@ typedef struct Instr {
     uint32_t a;
     uint32_t b;
     uint32_t c;
-    const Expr *expr;     /* What it was compiled from. Never NULL. */
-    const Clause *clause; /* The declaration's own clause, or NULL in a body. */
+    uint32_t d;
 } Instr;
+
+/* What an instruction was compiled from. */
+typedef struct Origin {
+    const Expr *expr;
+    const Clause *clause; /* The declaration's own clause, or NULL in a body. */
+} Origin;
+
+#define DATA_ALIGNMENT 8
+#define RECIPE_REST UINT8_MAX
+
+/* What a BUILD needs besides terms. */
+typedef struct Recipe {
+    uint32_t attr_count;
+    /* The outputs that its `let` names, of which it pushes a list. With 0 it pushes the first. */
+    uint32_t target_count;
+    bool is_open; /* There are no targets, or a splat is among them. */
+    /* For each attribute its place in the signature, or RECIPE_REST for a `**`. Then for each
+     * target, whether it is `_`. */
+    uint8_t parts[];
+} Recipe;
 
 struct Code {
     const Decl *decl; /* Its variables have the slots that the checker gave them. */
     const Instr *instrs;
+    const Origin *origins; /* One for each instruction. NULL in precompiled rules. */
+    const char *data;      /* What is too large for an operand, each part aligned. */
+    const Bytes *strings;  /* Terminated too. */
     uint32_t count;
+    uint32_t data_size;
+    uint32_t string_count;
+    uint32_t weight; /* What it counts for toward MAX_INSTRUCTIONS. */
     uint32_t slot_count;
     /* Of a rule: the slot of the value that it is tried at, and the operators that may produce
      * that value. With none listed, any value may match. */
@@ -115,16 +147,22 @@ struct Code {
     Sieve sieve; /* For that producer. */
 };
 
+static inline Origin code_origin(const Code *code, const Instr *instr) {
+    return code->origins ? code->origins[instr - code->instrs] : (Origin){0};
+}
+
 /* The operator that a pattern calls or names, or NULL when it does something else. */
 const Signature *pattern_operator(const Expr *pattern);
 
 /* The bytecode of one declaration. */
 typedef struct Compiled {
+    const Decl *decl;
     const Code *body;         /* Of a `fn`, `define` or `param`. */
     const Code *precondition; /* These three are an `op`'s, and may be NULL. */
     const Code *means;
     const Code *returns;
     const Code **instances; /* Of a rule, one for each of RuleHead.instances. */
+    size_t instance_count;
 } Compiled;
 
 #endif

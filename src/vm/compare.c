@@ -79,11 +79,12 @@ static Truth others_have_extent(Vm *vm, const Use *use, int from_end, int64_t ex
 }
 
 /* Whether a constant can stand for a plain number where it is used. */
-static Truth acts_as_number(Vm *vm, const Tensor *tensor, const Use *use) {
+static Truth acts_as_number(Vm *vm, const Tensor *tensor, Term subject) {
     if (tensor->rank == 0)
         return YES;
-    if (!use || !op_has(use->node->op, TRAIT_BROADCASTS))
+    if (subject.count == 0)
         return NO;
+    const Use *use = vm->broadcast_uses.items[subject.count - 1];
     Truth truth = YES;
     for (int i = 0; i < tensor->rank && truth != NO; i++)
         truth =
@@ -104,7 +105,7 @@ static Truth is_filled_with(Vm *vm, Term subject, const Tensor *tensor, Term num
         return NO;
     Truth truth = equal(vm, term_element(tensor, 0), number, manner);
     if (truth != NO)
-        truth = truth_and(truth, acts_as_number(vm, tensor, subject.use));
+        truth = truth_and(truth, acts_as_number(vm, tensor, subject));
     if (truth == NO || after_scan(vm, tensor, tensor_is_uniform(tensor)))
         return truth;
     size_t seen = 1;
@@ -138,12 +139,12 @@ static Truth same_kind_equal(Vm *vm, Term a, Term b, Manner manner) {
     case TERM_NONE:
         return YES;
     case TERM_STRING:
-        spend(vm, a.text.size / OPERATIONS_PER_STEP);
-        return truth_of(bytes_equal(a.text, b.text));
+        spend(vm, a.count / OPERATIONS_PER_STEP);
+        return truth_of(bytes_equal(term_text(a), term_text(b)));
     case TERM_DTYPE:
         return truth_of(a.integer == b.integer);
     case TERM_OPERATOR:
-        return truth_of(a.signature->op == b.signature->op);
+        return truth_of(a.count == b.count);
     case TERM_LIST:
         return lists_equal(vm, a, b, manner);
     case TERM_ATTRS:
@@ -157,7 +158,7 @@ static Truth same_kind_equal(Vm *vm, Term a, Term b, Manner manner) {
 static Truth dim_equals(Vm *vm, Dim dim, Term other) {
     int64_t number = 0;
     if (other.kind == TERM_DIM)
-        return dim_equal(vm->model->dims, dim, other.dim);
+        return dim_equal(vm->model->dims, dim, term_to_dim(other));
     return term_to_integer(other, &number) ? dim_equal(vm->model->dims, dim, dim_of(number)) : NO;
 }
 
@@ -170,7 +171,8 @@ static Truth equal(Vm *vm, Term a, Term b, Manner manner) {
         return a.kind == TERM_TENSOR ? tensor_equals(vm, a, b, manner)
                                      : tensor_equals(vm, b, a, manner);
     if (a.kind == TERM_DIM || b.kind == TERM_DIM)
-        return a.kind == TERM_DIM ? dim_equals(vm, a.dim, b) : dim_equals(vm, b.dim, a);
+        return a.kind == TERM_DIM ? dim_equals(vm, term_to_dim(a), b)
+                                  : dim_equals(vm, term_to_dim(b), a);
     if (a.kind == b.kind)
         return same_kind_equal(vm, a, b, manner);
     /* A declared operator's attribute may hold an element type as its number. */
@@ -252,5 +254,5 @@ static Truth compare(Vm *vm, BinaryOp op, Term a, Term b) {
 bool do_compare(Vm *vm, const Instr *instr) {
     Term right = pop(vm);
     Term left = pop(vm);
-    return push(vm, term_truth(compare(vm, instr->expr->op, left, right)));
+    return push(vm, term_truth(compare(vm, (BinaryOp)instr->a, left, right)));
 }

@@ -73,7 +73,8 @@ static uint32_t push_anchors(Compiler *compiler, const Expr *pattern, uint32_t d
 static uint32_t compile_candidates(Compiler *compiler, const Expr *pattern) {
     uint32_t candidates = new_slot(compiler);
     uint32_t anchors = push_anchors(compiler, pattern, 0);
-    emit(compiler, DO_USERS, pattern, candidates, anchors, 0);
+    const Signature *wanted = pattern_operator(pattern);
+    emit(compiler, DO_USERS, pattern, candidates, anchors, wanted ? wanted->op : OP_NONE);
     return candidates;
 }
 

@@ -33,19 +33,6 @@ static void compile_list(Compiler *compiler, const Expr *expr) {
     emit(compiler, DO_LIST, expr, mark, 0, 0);
 }
 
-static void compile_build(Compiler *compiler, const Expr *call, bool all_outputs) {
-    uint32_t mark = emit_mark(compiler, call);
-    uint32_t attr_count = 0;
-    compile_items(compiler, &call->items);
-    for (size_t i = 0; i < call->items.count; i++) {
-        if (is_attribute(call->items.items[i])) {
-            compile_expr(compiler, call->items.items[i]->a);
-            attr_count++;
-        }
-    }
-    emit(compiler, DO_BUILD, call, mark, attr_count, all_outputs);
-}
-
 static bool has_splat(const ExprList *items) {
     for (size_t i = 0; i < items->count; i++)
         if (items->items[i]->kind == EXPR_SPLAT)
@@ -53,9 +40,39 @@ static bool has_splat(const ExprList *items) {
     return false;
 }
 
+static uint32_t add_recipe(Compiler *compiler, const Expr *call, const ExprList *targets) {
+    uint32_t offset = 0;
+    size_t most = targets->count;
+    for (size_t i = 0; i < call->items.count; i++)
+        most += is_attribute(call->items.items[i]);
+    Recipe *recipe = add_data(compiler, sizeof *recipe + most, &offset);
+    for (size_t i = 0; i < call->items.count; i++) {
+        const Expr *item = call->items.items[i];
+        if (is_attribute(item))
+            recipe->parts[recipe->attr_count++] =
+                item->kind == EXPR_REST
+                    ? RECIPE_REST
+                    : (uint8_t)signature_attr(call->a->signature, item->text.data);
+    }
+    recipe->target_count = (uint32_t)targets->count;
+    recipe->is_open = targets->count == 0 || has_splat(targets);
+    for (size_t i = 0; i < targets->count; i++)
+        recipe->parts[recipe->attr_count + i] = targets->items[i]->kind == EXPR_WILDCARD;
+    return offset;
+}
+
+static void compile_build(Compiler *compiler, const Expr *call, const ExprList *targets) {
+    uint32_t mark = emit_mark(compiler, call);
+    compile_items(compiler, &call->items);
+    for (size_t i = 0; i < call->items.count; i++)
+        if (is_attribute(call->items.items[i]))
+            compile_expr(compiler, call->items.items[i]->a);
+    emit_for_operator(compiler, DO_BUILD, call, mark, add_recipe(compiler, call, targets), 0);
+}
+
 static void compile_call(Compiler *compiler, const Expr *call) {
     if (call->a->kind == EXPR_OPERATOR) {
-        compile_build(compiler, call, false);
+        compile_build(compiler, call, &(ExprList){0});
         return;
     }
     /* The checker allows a splat only in `min` and `max`, which also take one list. */
@@ -64,8 +81,11 @@ static void compile_call(Compiler *compiler, const Expr *call) {
         compile_list(compiler, call);
     else
         compile_items(compiler, &call->items);
-    Opcode opcode = call->a->kind == EXPR_BUILTIN ? DO_FUNCTION : DO_CALL;
-    emit(compiler, opcode, call, as_list ? 1 : (uint32_t)call->items.count, 0, 0);
+    uint32_t count = as_list ? 1 : (uint32_t)call->items.count;
+    if (call->a->kind == EXPR_BUILTIN)
+        emit(compiler, DO_FUNCTION, call, count, call->a->function, 0);
+    else
+        emit(compiler, DO_CALL, call, count, call->a->decl->index, 0);
 }
 
 /* Pops a term into a variable, `name?`, `*name` or `_`, and returns the slot. */
@@ -132,7 +152,7 @@ static void compile_comparisons(Compiler *compiler, const Expr *expr) {
             emit(compiler, DO_STORE, link->a, middle, 0, 0);
             emit(compiler, DO_LOAD, link->a, middle, 0, 0);
         }
-        emit_plain(compiler, DO_COMPARE, link);
+        emit(compiler, DO_COMPARE, link, link->op, 0, 0);
         if (i > 0)
             emit_plain(compiler, DO_AND, expr);
     }
@@ -168,13 +188,18 @@ static void compile_or_none(Compiler *compiler, const Expr *operand, const Expr 
         emit_plain(compiler, DO_NONE, whole);
 }
 
+static void compile_slice(Compiler *compiler, const Expr *expr) {
+    compile_expr(compiler, expr->a);
+    compile_or_none(compiler, expr->b, expr);
+    compile_or_none(compiler, expr->c, expr);
+    emit(compiler, DO_SLICE, expr, expr->b != NULL, expr->c != NULL, 0);
+}
+
 static void compile_strict(Compiler *compiler, const Expr *expr, Opcode opcode) {
     compile_expr(compiler, expr->a);
-    if (expr->b || opcode == DO_SLICE)
-        compile_or_none(compiler, expr->b, expr);
-    if (opcode == DO_SLICE)
-        compile_or_none(compiler, expr->c, expr);
-    emit_plain(compiler, opcode, expr);
+    if (expr->b)
+        compile_expr(compiler, expr->b);
+    emit(compiler, opcode, expr, opcode == DO_ARITHMETIC ? expr->op : 0, 0, 0);
 }
 
 /* A type is the list of its element type and its dimensions, which may be none. */
@@ -194,13 +219,14 @@ void compile_expr(Compiler *compiler, const Expr *expr) {
         emit(compiler, DO_LOAD, expr, slot_of(compiler, expr->variable), 0, 0);
         break;
     case EXPR_DEFINE:
-        emit_plain(compiler, DO_DEFINE, expr);
+        emit(compiler, DO_DEFINE, expr, expr->decl->index, 0, 0);
         break;
     case EXPR_CALL:
         compile_call(compiler, expr);
         break;
     case EXPR_LIST:
-        compile_list(compiler, expr);
+        if (!compile_literal_list(compiler, expr))
+            compile_list(compiler, expr);
         break;
     case EXPR_FOR:
         compile_for(compiler, expr);
@@ -209,7 +235,7 @@ void compile_expr(Compiler *compiler, const Expr *expr) {
         compile_strict(compiler, expr, DO_INDEX);
         break;
     case EXPR_SLICE:
-        compile_strict(compiler, expr, DO_SLICE);
+        compile_slice(compiler, expr);
         break;
     case EXPR_NEGATE:
         compile_strict(compiler, expr, DO_NEGATE);
@@ -235,19 +261,16 @@ void compile_expr(Compiler *compiler, const Expr *expr) {
         compile_type(compiler, expr);
         break;
     default:
-        emit_plain(compiler, DO_LITERAL, expr);
+        compile_literal(compiler, expr);
     }
 }
 
 void compile_let(Compiler *compiler, const Clause *clause) {
     const Expr *value = clause->value;
     bool builds = value->kind == EXPR_CALL && value->a->kind == EXPR_OPERATOR;
-    if (builds && takes_several(&clause->targets)) {
-        /* BUILD reads the targets from its clause, even inside a named pattern. */
-        compile_build(compiler, value, true);
-        compiler->instrs.items[here(compiler) - 1].clause = clause;
-    } else {
+    if (builds && takes_several(&clause->targets))
+        compile_build(compiler, value, &clause->targets);
+    else
         compile_expr(compiler, value);
-    }
     store_targets(compiler, value, &clause->targets, true);
 }

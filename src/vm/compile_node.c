@@ -80,7 +80,7 @@ static void compile_rest(Compiler *compiler, const Expr *call, const Expr *rest,
     if (rest && rest->a->kind == EXPR_WILDCARD)
         return;
     Opcode opcode = rest ? DO_OTHER_ATTRS : DO_NO_MORE_ATTRS;
-    emit(compiler, opcode, call, node, (uint32_t)named, (uint32_t)(named >> 32));
+    emit_for_operator(compiler, opcode, call, node, (uint32_t)named, (uint32_t)(named >> 32));
     if (rest) {
         uint32_t others = new_slot(compiler);
         emit(compiler, DO_STORE, rest, others, 0, 0);
@@ -101,7 +101,7 @@ static void compile_attrs(Compiler *compiler, const Expr *call, uint32_t node) {
         int index = signature_attr(signature, item->text.data);
         uint32_t attr = new_slot(compiler);
         named |= ops_attrs_covered(signature, index);
-        emit(compiler, DO_ATTR, call, node, attr, (uint32_t)index);
+        emit_for_operator(compiler, DO_ATTR, call, node, attr, (uint32_t)index);
         compile_present(compiler, item->a, attr);
     }
     compile_rest(compiler, call, rest, node, named);
@@ -109,7 +109,9 @@ static void compile_attrs(Compiler *compiler, const Expr *call, uint32_t node) {
 
 uint32_t compile_node(Compiler *compiler, const Expr *pattern, uint32_t subject, NodeFlag flags) {
     uint32_t node = new_slot(compiler);
-    emit(compiler, DO_NODE, pattern, subject, node, flags | (compiler->shared ? NODE_SHARED : 0));
+    uint32_t place = emit(compiler, DO_NODE, pattern, subject, node,
+                          flags | (compiler->shared ? NODE_SHARED : 0));
+    compiler->instrs.items[place].d = pattern_operator(pattern)->op;
     if (pattern->kind == EXPR_CALL) {
         compile_inputs(compiler, pattern, node);
         compile_attrs(compiler, pattern, node);

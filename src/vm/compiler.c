@@ -14,9 +14,19 @@ Code *compiler_finish(Compiler *compiler, Arena *arena) {
         code->decl = compiler->decl;
         code->count = here(compiler);
         code->instrs = arena_copy(arena, compiler->instrs.items, code->count * sizeof(Instr));
+        code->origins = arena_copy(arena, compiler->origins.items, code->count * sizeof(Origin));
+        code->data_size = (uint32_t)compiler->data.count;
+        code->data = arena_copy(arena, compiler->data.items, code->data_size);
+        code->string_count = (uint32_t)compiler->strings.count;
+        code->strings =
+            arena_copy(arena, compiler->strings.items, code->string_count * sizeof(Bytes));
+        code->weight = code->count + (uint32_t)compiler->listed;
         code->slot_count = compiler->slot_count;
     }
     VECTOR_FREE(compiler->context, &compiler->instrs);
+    VECTOR_FREE(compiler->context, &compiler->origins);
+    VECTOR_FREE(compiler->context, &compiler->data);
+    VECTOR_FREE(compiler->context, &compiler->strings);
     VECTOR_FREE(compiler->context, &compiler->is_bound);
     VECTOR_FREE(compiler->context, &compiler->bound);
     arena_free(&compiler->scratch);
@@ -25,11 +35,29 @@ Code *compiler_finish(Compiler *compiler, Arena *arena) {
 
 uint32_t emit(Compiler *compiler, Opcode opcode, const Expr *expr, uint32_t a, uint32_t b,
               uint32_t c) {
-    VECTOR_PUSH(compiler->context, &compiler->instrs,
-                (Instr){opcode, a, b, c, expr, compiler->clause});
-    if (here(compiler) > MAX_INSTRUCTIONS || compiler->slot_count > MAX_INSTRUCTIONS)
+    VECTOR_PUSH(compiler->context, &compiler->instrs, (Instr){opcode, a, b, c, 0});
+    VECTOR_PUSH(compiler->context, &compiler->origins, (Origin){expr, compiler->clause});
+    if (here(compiler) + compiler->listed > MAX_INSTRUCTIONS ||
+        compiler->slot_count > MAX_INSTRUCTIONS)
         compiler->too_large = true;
     return here(compiler) - 1;
+}
+
+void emit_for_operator(Compiler *compiler, Opcode opcode, const Expr *expr, uint32_t a, uint32_t b,
+                       uint32_t c) {
+    uint32_t place = emit(compiler, opcode, expr, a, b, c);
+    const Expr *callee = expr->kind == EXPR_CALL ? expr->a : expr;
+    OpId op = callee->signature->op;
+    compiler->instrs.items[place].d =
+        op < OP_STANDARD_COUNT ? op : OP_STANDARD_COUNT + callee->decl->index;
+}
+
+void *add_data(Compiler *compiler, size_t size, uint32_t *offset) {
+    size_t start = compiler->data.count;
+    size_t end = start + (size / DATA_ALIGNMENT + 1) * DATA_ALIGNMENT;
+    VECTOR_EXTEND(compiler->context, &compiler->data, end);
+    *offset = (uint32_t)start;
+    return compiler->data.items + start;
 }
 
 void land(Compiler *compiler, uint32_t place) {

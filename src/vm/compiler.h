@@ -15,6 +15,10 @@ typedef struct Compiler {
     const Decl *decl;
     const Clause *clause;
     VECTOR(Instr) instrs;
+    VECTOR(Origin) origins;
+    VECTOR(char) data;
+    VECTOR(Bytes) strings;
+    size_t listed; /* Items of LITERALS, each of which counts as an instruction. */
     bool too_large;
     uint32_t slot_count;
     uint32_t base; /* Where the slots of the declaration being compiled, or inlined, start. */
@@ -33,6 +37,11 @@ Code *compiler_finish(Compiler *compiler, Arena *arena);
 /* Returns the instruction's place. */
 uint32_t emit(Compiler *compiler, Opcode opcode, const Expr *expr, uint32_t a, uint32_t b,
               uint32_t c);
+/* The same, with the `o` operand for a call of an operator, or a mention of one, as d. */
+void emit_for_operator(Compiler *compiler, Opcode opcode, const Expr *expr, uint32_t a, uint32_t b,
+                       uint32_t c);
+/* Adds zeroed room to the code's data, and sets where it starts. Valid until the next call. */
+void *add_data(Compiler *compiler, size_t size, uint32_t *offset);
 static inline uint32_t here(const Compiler *compiler) {
     return (uint32_t)compiler->instrs.count;
 }
@@ -55,6 +64,9 @@ SlotList unbind_since(Compiler *compiler, size_t count);
 
 /* Leaves the expression's value on the stack. */
 void compile_expr(Compiler *compiler, const Expr *expr);
+void compile_literal(Compiler *compiler, const Expr *expr);
+/* False, with nothing emitted, unless the whole list can lie in the code's data. */
+bool compile_literal_list(Compiler *compiler, const Expr *list);
 void compile_let(Compiler *compiler, const Clause *clause);
 
 /* Matches the term in `subject`. */

@@ -77,9 +77,9 @@ static bool set_element(Vm *vm, Tensor *tensor, size_t index, Term item) {
         return set_integer(tensor, index, item);
     if (tensor->dtype != DTYPE_STRING || item.kind != TERM_STRING)
         return false;
-    spend(vm, item.text.size / OPERATIONS_PER_STEP);
-    const char *copy = arena_string(&vm->model->arena, item.text.data, item.text.size);
-    ((Bytes *)tensor_payload(tensor))[index] = (Bytes){copy, item.text.size};
+    spend(vm, item.count / OPERATIONS_PER_STEP);
+    const char *copy = arena_string(&vm->model->arena, item.chars, item.count);
+    ((Bytes *)tensor_payload(tensor))[index] = (Bytes){copy, item.count};
     return true;
 }
 

@@ -20,7 +20,7 @@ static OpId find(void *data, const char *domain, const char *name, int64_t versi
     return OP_NONE;
 }
 
-static const Signature *signature_of(void *data, OpId op) {
+static const Signature *signature_for(void *data, OpId op) {
     return decl_of(data, op)->signature;
 }
 
@@ -62,7 +62,7 @@ static void relay_step(void *data, const Code *code, const Instr *instr, const T
 
 static void relay_miss(void *data, const Miss *miss) {
     const Relay *relay = data;
-    *relay->unmet = miss->at->expr;
+    *relay->unmet = miss->origin.expr;
     if (relay->outer && relay->outer->miss)
         relay->outer->miss(relay->outer->data, miss);
 }
@@ -70,7 +70,7 @@ static void relay_miss(void *data, const Miss *miss) {
 bool vm_meets_requires(Vm *vm, const Node *staged, const Expr **unmet) {
     if (staged->op < OP_STANDARD_COUNT)
         return true;
-    const Code *code = vm->rules->compiled[vm_call_of(staged)->a->decl->index].precondition;
+    const Code *code = vm->rules->compiled[vm_declaration_of(staged)->index].precondition;
     if (!code)
         return true;
     const Observer *outer = vm->observer;
@@ -183,5 +183,5 @@ static void infer(void *data, const Node *node, Arena *arena, Type *types) {
 }
 
 DeclaredOps declared_ops(Vm *vm) {
-    return (DeclaredOps){vm, find, signature_of, infer};
+    return (DeclaredOps){vm, find, signature_for, infer};
 }

@@ -96,8 +96,8 @@ static Place find_among_inputs(const Vm *vm, Dim dim) {
 static Place locate(Vm *vm, Term term) {
     if (term.kind != TERM_DIM)
         return (Place){0};
-    Place place = find_among_inputs(vm, term.dim);
-    return place.value || !vm->root ? place : find_place(vm, term.dim);
+    Place place = find_among_inputs(vm, term_to_dim(term));
+    return place.value || !vm->root ? place : find_place(vm, term_to_dim(term));
 }
 
 static Term build_binary(Vm *vm, OpId op, Term a, Term b) {
@@ -190,7 +190,7 @@ static Term build_piece(Vm *vm, const Term *items, size_t count, size_t *taken) 
     }
     Place place = locate(vm, items[0]);
     if (!place.value)
-        return build_one(vm, items[0].dim, false);
+        return build_one(vm, term_to_dim(items[0]), false);
     /* Trailing numbers are better left as constants, unless they complete the whole shape. */
     int length = span_length(place, items, count);
     while (length < place.value->type.rank && items[length - 1].kind != TERM_DIM)
@@ -220,7 +220,7 @@ Term build_dimensions(Vm *vm, Term dims) {
     vm->looked_far = true;
     vm->root_reads++;
     if (dims.kind == TERM_DIM)
-        return build_one(vm, dims.dim, true);
+        return build_one(vm, term_to_dim(dims), true);
     for (size_t i = 0; i < dims.count && dims.count <= TYPE_MAX_CONTENTS; i++) {
         Place place = locate(vm, dims.items[i]);
         Term whole = place.value ? build_from_one(vm, place.value, dims) : term_none();

@@ -28,12 +28,13 @@ static void print_source(Text *text, Span span) {
     text_add(text, size < source.size ? "...\n" : "\n");
 }
 
-static void print_instr(Text *text, const Instr *instr, size_t place) {
+static void print_instr(Text *text, const Code *code, size_t place) {
+    const Instr *instr = &code->instrs[place];
     size_t start = text->size;
     const uint32_t operands[] = {instr->a, instr->b, instr->c};
     const char *kinds = opcodes[instr->opcode].operands;
     text_printf(text, "%6zu  %-15s", place, opcodes[instr->opcode].name);
-    for (size_t i = 0; i < COUNT_OF(operands) && kinds[i]; i++)
+    for (size_t i = 0; i < COUNT_OF(operands) && kinds[i] && strchr("snj", kinds[i]); i++)
         text_printf(text, "%s%u ",
                     kinds[i] == 's'   ? "$"
                     : kinds[i] == 'j' ? "->"
@@ -41,7 +42,7 @@ static void print_instr(Text *text, const Instr *instr, size_t place) {
                     operands[i]);
     while (text->size - start < SOURCE_COLUMN)
         text_add(text, " ");
-    print_source(text, instr->expr->span);
+    print_source(text, code->origins[place].expr->span);
 }
 
 static void print_code(Text *text, const char *keyword, const Code *code) {
@@ -53,7 +54,7 @@ static void print_code(Text *text, const char *keyword, const Code *code) {
     span_print(text, code->decl->name_span);
     text_printf(text, ", %u slots\n", code->slot_count);
     for (size_t i = 0; i < code->count; i++)
-        print_instr(text, &code->instrs[i], i);
+        print_instr(text, code, i);
     text_add(text, "\n");
 }
 
@@ -67,6 +68,6 @@ void ruleset_disassemble(const RuleSet *rules, const Decl *decl, Text *text) {
     print_code(text, "requires of", compiled->precondition);
     print_code(text, "means of", compiled->means);
     print_code(text, "returns of", compiled->returns);
-    for (size_t i = 0; compiled->instances && i < decl->rule.instances.count; i++)
+    for (size_t i = 0; i < compiled->instance_count; i++)
         print_code(text, "rule", compiled->instances[i]);
 }

@@ -124,8 +124,9 @@ bool do_choice(Vm *vm, const Instr *instr) {
 }
 
 bool do_taken(Vm *vm, const Instr *instr) {
+    (void)instr;
     if (vm->observer)
-        VECTOR_PUSH(vm->context, &vm->taken, instr->expr);
+        VECTOR_PUSH(vm->context, &vm->taken, observed_expr(vm));
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* Instructions of expressions: literals, calls, lists and logic. */
+/* Instructions of expressions: calls, lists and logic. */
 #include "vm/machine.h"
 
 static Term (*const functions[])(const Call *call) = {
@@ -6,54 +6,6 @@ static Term (*const functions[])(const Call *call) = {
     BUILTIN_FUNCTIONS(X)
 #undef X
 };
-
-static Term literal(Vm *vm, const Expr *expr);
-
-/* Only a setting is a list that was not compiled. */
-static Term literal_list(Vm *vm, const ExprList *list) {
-    Term *items = new_items(vm, list->count);
-    for (size_t i = 0; i < list->count; i++)
-        items[i] = literal(vm, list->items[i]);
-    return term_list(items, list->count);
-}
-
-static Term literal(Vm *vm, const Expr *expr) {
-    switch (expr->kind) {
-    case EXPR_INT:
-        return term_int(expr->integer);
-    case EXPR_FLOAT:
-        return term_float(expr->real, DTYPE_UNKNOWN);
-    case EXPR_STRING:
-        return term_string(expr->text);
-    case EXPR_BOOL:
-        return term_bool(expr->integer != 0);
-    case EXPR_NONE:
-        return term_none();
-    case EXPR_DTYPE:
-        return term_dtype(expr->dtype);
-    case EXPR_OPERATOR:
-        return (Term){.kind = TERM_OPERATOR, .signature = expr->signature};
-    case EXPR_SYMBOL:
-        return term_dim(dim_named(vm->model->dims, expr->text.data));
-    case EXPR_LIST:
-        return literal_list(vm, &expr->items);
-    default:
-        return term_unknown();
-    }
-}
-
-bool do_literal(Vm *vm, const Instr *instr) {
-    return push(vm, literal(vm, instr->expr));
-}
-
-bool do_none(Vm *vm, const Instr *instr) {
-    (void)instr;
-    return push(vm, term_none());
-}
-
-bool do_number(Vm *vm, const Instr *instr) {
-    return push(vm, term_int(instr->a));
-}
 
 bool do_load(Vm *vm, const Instr *instr) {
     return push(vm, slot_get(vm, instr->a));
@@ -65,21 +17,20 @@ bool do_store(Vm *vm, const Instr *instr) {
 }
 
 bool do_define(Vm *vm, const Instr *instr) {
-    uint32_t index = instr->expr->decl->index;
-    if (vm->settings[index])
-        return push(vm, literal(vm, vm->settings[index]));
-    return push(vm, call_code(vm, vm->rules->compiled[index].body, 0));
+    if (vm->settings[instr->a])
+        return push(vm, setting_term(vm, vm->settings[instr->a]));
+    return push(vm, call_code(vm, vm->rules->compiled[instr->a].body, 0));
 }
 
 bool do_call(Vm *vm, const Instr *instr) {
-    return push(vm, call_code(vm, vm->rules->compiled[instr->expr->a->decl->index].body, instr->a));
+    return push(vm, call_code(vm, vm->rules->compiled[instr->b].body, instr->a));
 }
 
 bool do_function(Vm *vm, const Instr *instr) {
     Term args[ANY_COUNT];
     for (size_t i = instr->a; i-- > 0;)
         args[i] = pop(vm);
-    return push(vm, functions[instr->expr->a->function](&(Call){vm, args, instr->a}));
+    return push(vm, functions[instr->b](&(Call){vm, args, instr->a}));
 }
 
 bool do_mark(Vm *vm, const Instr *instr) {
@@ -206,8 +157,8 @@ bool do_slice(Vm *vm, const Instr *instr) {
     Term stop = pop(vm);
     Term start = pop(vm);
     Term list = pop(vm);
-    if (list.kind != TERM_LIST || (instr->expr->b && !term_is_integer(start)) ||
-        (instr->expr->c && !term_is_integer(stop)))
+    if (list.kind != TERM_LIST || (instr->a && !term_is_integer(start)) ||
+        (instr->b && !term_is_integer(stop)))
         return push(vm, term_unknown());
     size_t from = slice_bound(start, list.count, 0);
     size_t to = slice_bound(stop, list.count, list.count);

@@ -8,14 +8,13 @@ FUNCTION(glob) {
     const Term *args = call->args;
     if (args[0].kind != TERM_STRING || args[1].kind != TERM_STRING)
         return args[0].kind == TERM_NONE ? term_bool(false) : term_unknown();
-    spend(call->vm, (args[0].text.size + 1) * (args[1].text.size + 1) / OPERATIONS_PER_STEP);
-    return term_bool(glob_matches(args[1].text, args[0].text));
+    spend(call->vm,
+          ((size_t)args[0].count + 1) * ((size_t)args[1].count + 1) / OPERATIONS_PER_STEP);
+    return term_bool(glob_matches(term_text(args[1]), term_text(args[0])));
 }
 
 static Term substring(Term string, size_t start, size_t end) {
-    string.text.data += start;
-    string.text.size = end - start;
-    return string;
+    return term_string((Bytes){string.chars + start, end - start});
 }
 
 /* The parts between separators. An empty separator gives each byte by itself. */
@@ -24,8 +23,8 @@ FUNCTION(split) {
     Term separator = call->args[1];
     if (string.kind != TERM_STRING || separator.kind != TERM_STRING)
         return term_unknown();
-    size_t size = string.text.size;
-    size_t gap = separator.text.size;
+    size_t size = string.count;
+    size_t gap = separator.count;
     Term *items = new_items(call->vm, size + 1);
     size_t count = 0;
     size_t start = 0;
@@ -34,7 +33,7 @@ FUNCTION(split) {
         if (gap == 0) {
             items[count++] = substring(string, at, at + 1);
         } else if (at >= start && gap <= size - at &&
-                   memcmp(string.text.data + at, separator.text.data, gap) == 0) {
+                   memcmp(string.chars + at, separator.chars, gap) == 0) {
             items[count++] = substring(string, start, at);
             start = at + gap;
         }
@@ -46,9 +45,8 @@ FUNCTION(split) {
 
 FUNCTION(len) {
     Term term = call->args[0];
-    if (term.kind == TERM_STRING)
-        return term_int((int64_t)term.text.size);
-    return term.kind == TERM_LIST ? term_int(term.count) : term_unknown();
+    return term.kind == TERM_LIST || term.kind == TERM_STRING ? term_int(term.count)
+                                                              : term_unknown();
 }
 
 FUNCTION(range) {

@@ -84,7 +84,7 @@ FUNCTION(users) {
 static Term operator_of(const Vm *vm, const Node *node) {
     if (node->op == OP_NONE)
         return term_unknown();
-    return (Term){.kind = TERM_OPERATOR, .signature = ops_signature(vm->ops, node->op)};
+    return term_operator(ops_signature(vm->ops, node->op));
 }
 
 FUNCTION(operator) {
@@ -160,7 +160,7 @@ FUNCTION(name) {
     Term named = call->args[0];
     call->vm->looked_far |= named.kind == TERM_TENSOR;
     if (named.kind == TERM_OPERATOR)
-        return term_string(bytes_of(named.signature->name));
+        return term_string(bytes_of(term_operator_name(named)));
     if (named.kind == TERM_DTYPE)
         return term_string(bytes_of(dtype_name((DType)named.integer)));
     if (named.kind != TERM_TENSOR)
@@ -180,8 +180,8 @@ FUNCTION(metadata) {
         return term_unknown();
     const Node *node = call->args[0].value->producer;
     Bytes found;
-    return node && onnx_node_metadata(node, call->args[1].text, &found) ? term_string(found)
-                                                                        : term_none();
+    return node && onnx_node_metadata(node, term_text(call->args[1]), &found) ? term_string(found)
+                                                                              : term_none();
 }
 
 static bool is_symbolic(Term fact) {
@@ -226,10 +226,10 @@ FUNCTION(parameter) {
     Term name = call->args[0];
     Term initial = constant_of(vm, call->args[1], DTYPE_UNKNOWN);
     Tensor *contents = initial.kind == TERM_TENSOR ? contents_of(vm, initial.value) : NULL;
-    if (name.kind != TERM_STRING || name.text.size == 0 || !contents)
+    if (name.kind != TERM_STRING || name.count == 0 || !contents)
         return trouble(vm, "a parameter needs a name and constant contents");
     Value *value = staged_value(&vm->scratch, vm->graph);
-    value->name = arena_string(&vm->scratch, name.text.data, name.text.size);
+    value->name = arena_string(&vm->scratch, name.chars, name.count);
     value->type = type_of_tensor(&vm->scratch, contents);
     value->initial = contents;
     value->is_input = true;

@@ -52,7 +52,8 @@ typedef struct Frame {
 /* A staged value that a node of the VM's produces. */
 typedef struct Built {
     Value value;
-    const Expr *call;
+    const Decl *declaration; /* Of its operator, or NULL for a standard one. */
+    const Expr *call;        /* Set only while observed. */
     uint32_t depth;
     size_t
         source_bytes; /* Of the constants that it is made from, 16-bit floats counting as float. */
@@ -99,7 +100,9 @@ struct Vm {
     Arena scratch;
     ArenaMark scratch_start;
     VECTOR(Tensor *) tensors; /* The attempt holds a reference to each. */
-    bool holds_staged;        /* Someone outside an attempt does. */
+    /* Inputs of broadcasting nodes from which patterns have read constants. */
+    VECTOR(const Use *) broadcast_uses;
+    bool holds_staged; /* Someone outside an attempt holds staged values. */
 
     /* See recall.c. */
     Table failures;
@@ -141,6 +144,26 @@ static inline Term pop(Vm *vm) {
 static inline bool jump(Vm *vm, uint32_t place) {
     vm->frame->next = place;
     return true;
+}
+
+/* The part of the rule that is being run, for an observer's sake. NULL if there is no observer. */
+static inline const Expr *observed_expr(const Vm *vm) {
+    return vm->observer ? code_origin(vm->frame->code, vm->frame->at).expr : NULL;
+}
+
+static inline const void *data_at(const Vm *vm, uint32_t offset) {
+    return vm->frame->code->data + offset;
+}
+
+/* The declaration that an `o` operand names, or NULL for a standard operator. */
+static inline const Decl *declaration_of(const Vm *vm, uint32_t operand) {
+    return operand < OP_STANDARD_COUNT ? NULL
+                                       : vm->rules->compiled[operand - OP_STANDARD_COUNT].decl;
+}
+
+static inline const Signature *signature_of(const Vm *vm, uint32_t operand) {
+    return operand < OP_STANDARD_COUNT ? op_newest(operand)
+                                       : declaration_of(vm, operand)->signature;
 }
 
 /* execute.c */
@@ -190,6 +213,11 @@ void account_for_work(Vm *vm, const Decl *decl);
 /* Work that grows with the weights counts toward the allowance, but not the attempt's limit. */
 void spend_on_tensors(Vm *vm, uint64_t operations);
 
+/* literals.c */
+
+/* The value of a Setting. */
+Term setting_term(Vm *vm, const Expr *value);
+
 /* compare.c */
 
 /* As `==`. */
@@ -230,7 +258,8 @@ DType natural_dtype(Term fact);
 typedef VECTOR(Attr) AttrList;
 
 /* The attributes of a call, from the values of its named and `**` arguments, in order. */
-bool gather_attrs(Vm *vm, const Expr *call, const Term *values, AttrList *attrs);
+bool gather_attrs(Vm *vm, const Signature *signature, const Recipe *recipe, const Term *values,
+                  AttrList *attrs);
 
 /* build.c */
 

@@ -56,7 +56,7 @@ static bool reads_directly(const Node *node, const Node *producer) {
 
 bool do_node(Vm *vm, const Instr *instr) {
     Term subject = slot_get(vm, instr->a);
-    OpId op = pattern_operator(instr->expr)->op;
+    OpId op = instr->d;
     Node *node = producer_of(subject, op, instr->c & NODE_ANY_OUTPUT);
     if (!node)
         return miss(vm, subject.kind == TERM_UNKNOWN ? MAYBE : NO, MISS_OPERATOR, subject,
@@ -72,7 +72,7 @@ bool do_node(Vm *vm, const Instr *instr) {
     if (!view)
         return miss(vm, MAYBE, MISS_OPAQUE, subject, term_none());
     VECTOR_PUSH(vm->context, &vm->matched,
-                (MatchedNode){node, instr->c & NODE_SHARED, instr->expr});
+                (MatchedNode){node, instr->c & NODE_SHARED, observed_expr(vm)});
     slot_set(vm, instr->b, (Term){.kind = TERM_NODE, .view = view});
     return true;
 }
@@ -89,19 +89,22 @@ bool do_order(Vm *vm, const Instr *instr) {
     return true;
 }
 
-static Term input_of(Term node, size_t position) {
+static Term input_of(Vm *vm, Term node, size_t position) {
     size_t index = node.count && position < 2 ? 1 - position : position;
     Term input = term_tensor(node_input(node.view, index));
-    if (input.kind == TERM_NONE)
+    if (input.kind == TERM_NONE || !input.value->constant)
         return input;
-    input.use = &node.view->inputs[index];
-    if (index > 0 && input.value->constant)
+    if (input.value->constant->rank > 0 && op_has(node.view->op, TRAIT_BROADCASTS)) {
+        VECTOR_PUSH(vm->context, &vm->broadcast_uses, &node.view->inputs[index]);
+        input.count = (uint32_t)vm->broadcast_uses.count;
+    }
+    if (index > 0)
         input.axis_rank = (int16_t)ops_input_axis_rank(node.view, index);
     return input;
 }
 
 bool do_input(Vm *vm, const Instr *instr) {
-    slot_set(vm, instr->b, input_of(slot_get(vm, instr->a), instr->c));
+    slot_set(vm, instr->b, input_of(vm, slot_get(vm, instr->a), instr->c));
     return true;
 }
 
@@ -112,7 +115,7 @@ bool do_inputs(Vm *vm, const Instr *instr) {
         count--;
     Term *items = new_items(vm, count);
     for (size_t i = 0; i < count; i++)
-        items[i] = input_of(node, i);
+        items[i] = input_of(vm, node, i);
     slot_set(vm, instr->b, term_list(items, count));
     return true;
 }
@@ -141,7 +144,7 @@ bool do_no_more_inputs(Vm *vm, const Instr *instr) {
 
 bool do_attr(Vm *vm, const Instr *instr) {
     const Node *view = slot_get(vm, instr->a).view;
-    const AttrSpec *spec = &pattern_operator(instr->expr)->attrs[instr->c];
+    const AttrSpec *spec = &signature_of(vm, instr->d)->attrs[instr->c];
     Term attr = attr_term(vm, view, spec);
     if (view->op < OP_STANDARD_COUNT)
         attr.axis_rank = (int16_t)ops_attr_axis_rank(view, spec->name);
@@ -150,11 +153,13 @@ bool do_attr(Vm *vm, const Instr *instr) {
 }
 
 static OtherAttrs other_attrs(const Vm *vm, const Instr *instr) {
-    return (OtherAttrs){slot_get(vm, instr->a).view, pattern_operator(instr->expr),
+    return (OtherAttrs){slot_get(vm, instr->a).view, signature_of(vm, instr->d),
                         instr->b | (uint64_t)instr->c << 32};
 }
 
 bool do_no_more_attrs(Vm *vm, const Instr *instr) {
+    if (slot_get(vm, instr->a).view->attr_count == 0)
+        return true;
     OtherAttrs others = other_attrs(vm, instr);
     for (size_t i = 0; i < others.view->attr_count; i++) {
         const Attr *attr = &others.view->attrs[i];

@@ -28,6 +28,7 @@ typedef struct Miss {
     bool unsure;      /* It is for want of knowledge. */
     const Code *code; /* The rule's, or that of a `requires`. */
     const Instr *at;
+    Origin origin; /* Of that instruction. */
     const MatchedNode *nodes;
     size_t matched; /* How many nodes are matched so far. */
     size_t passed;  /* How many other tests succeeded on the way here. */

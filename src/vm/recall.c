@@ -17,10 +17,10 @@ static bool add_to_key(uint64_t *key, Term term, bool in_list) {
         *key = hash_mix(*key, (uint64_t)term.integer);
         return true;
     case TERM_DIM:
-        *key = hash_mix(*key, term.dim.expr->hash);
+        *key = hash_mix(*key, term.dim->hash);
         return true;
     case TERM_STRING:
-        *key = hash_bytes(term.text.data, term.text.size, *key);
+        *key = hash_bytes(term.chars, term.count, *key);
         return true;
     case TERM_TENSOR:
         *key = hash_mix(*key, term.value->staged && term.value->constant

@@ -46,10 +46,11 @@ static bool compile_op_clauses(Arena *arena, const Decl *op, ClauseKind kind, co
 static bool compile_instances(Arena *arena, const Decl *rule, Compiled *compiled) {
     const DeclList *instances = &rule->rule.instances;
     size_t total = 0;
+    compiled->instance_count = instances->count;
     compiled->instances = NEW_ARRAY(arena, const Code *, instances->count);
     for (size_t i = 0; i < instances->count; i++) {
         compiled->instances[i] = compile_rule(arena, instances->items[i]);
-        total += compiled->instances[i] ? compiled->instances[i]->count : MAX_INSTRUCTIONS + 1;
+        total += compiled->instances[i] ? compiled->instances[i]->weight : MAX_INSTRUCTIONS + 1;
         if (total > MAX_INSTRUCTIONS)
             return false;
     }
@@ -57,6 +58,7 @@ static bool compile_instances(Arena *arena, const Decl *rule, Compiled *compiled
 }
 
 static bool compile_decl(Arena *arena, const Decl *decl, Compiled *compiled) {
+    compiled->decl = decl;
     switch (decl->kind) {
     case DECL_DEFINE:
     case DECL_PARAM:

@@ -46,12 +46,12 @@ static int by_graph_order(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-static Term first_outputs(Vm *vm, const NodeList *nodes, const Signature *wanted) {
+static Term first_outputs(Vm *vm, const NodeList *nodes, OpId wanted) {
     Term *items = new_items(vm, nodes->count);
     size_t count = 0;
     for (size_t i = 0; i < nodes->count; i++) {
         Value *output = node_first_output(nodes->items[i]);
-        if (output && (!wanted || nodes->items[i]->op == wanted->op))
+        if (output && (wanted == OP_NONE || nodes->items[i]->op == wanted))
             items[count++] = term_tensor(output);
     }
     qsort(items, count, sizeof *items, by_graph_order);
@@ -72,7 +72,7 @@ bool do_users(Vm *vm, const Instr *instr) {
             break;
         }
     }
-    slot_set(vm, instr->a, first_outputs(vm, &nodes, pattern_operator(instr->expr)));
+    slot_set(vm, instr->a, first_outputs(vm, &nodes, instr->c));
     return true;
 }
 

@@ -81,24 +81,16 @@ static bool add_named(Vm *vm, Term value, int index, OtherAttrs *named, AttrList
     return true;
 }
 
-bool gather_attrs(Vm *vm, const Expr *call, const Term *values, AttrList *attrs) {
-    OtherAttrs named = {.signature = call->a->signature};
-    size_t count = 0;
-    for (size_t i = 0; i < call->items.count; i++) {
-        const Expr *item = call->items.items[i];
-        if (item->kind == EXPR_ATTR &&
-            !add_named(vm, values[count], signature_attr(named.signature, item->text.data), &named,
-                       attrs))
+bool gather_attrs(Vm *vm, const Signature *signature, const Recipe *recipe, const Term *values,
+                  AttrList *attrs) {
+    OtherAttrs named = {.signature = signature};
+    for (size_t i = 0; i < recipe->attr_count; i++)
+        if (recipe->parts[i] != RECIPE_REST &&
+            !add_named(vm, values[i], recipe->parts[i], &named, attrs))
             return false;
-        count += item->kind == EXPR_ATTR || item->kind == EXPR_REST;
-    }
-    count = 0;
-    for (size_t i = 0; i < call->items.count; i++) {
-        const Expr *item = call->items.items[i];
-        if (item->kind == EXPR_REST && values[count].kind != TERM_NONE &&
-            (values[count].kind != TERM_ATTRS || !splice(vm, values[count].attrs, &named, attrs)))
+    for (size_t i = 0; i < recipe->attr_count; i++)
+        if (recipe->parts[i] == RECIPE_REST && values[i].kind != TERM_NONE &&
+            (values[i].kind != TERM_ATTRS || !splice(vm, values[i].attrs, &named, attrs)))
             return false;
-        count += item->kind == EXPR_ATTR || item->kind == EXPR_REST;
-    }
     return true;
 }

@@ -7,20 +7,6 @@
 #define MOST_ITEMS_PRINTED 12
 #define DEEPEST_LIST_PRINTED 4
 
-Term term_dtype(DType dtype) {
-    return dtype == DTYPE_UNKNOWN ? term_unknown() : (Term){.kind = TERM_DTYPE, .integer = dtype};
-}
-
-Term term_dim(Dim dim) {
-    if (dim_is_number(dim))
-        return term_int(dim.number);
-    return dim_is_known(dim) ? (Term){.kind = TERM_DIM, .dim = dim} : term_unknown();
-}
-
-Term term_truth(Truth truth) {
-    return truth == MAYBE ? term_unknown() : term_bool(truth == YES);
-}
-
 Term term_element(const Tensor *tensor, size_t index) {
     if (dtype_is_float(tensor->dtype))
         return term_float(tensor_float(tensor, index), tensor->dtype);
@@ -44,12 +30,6 @@ bool term_to_integer(Term term, int64_t *result) {
         return false;
     *result = (int64_t)term.real;
     return true;
-}
-
-Dim term_to_dim(Term term) {
-    if (term_is_integer(term))
-        return dim_of(term.integer);
-    return term.kind == TERM_DIM ? term.dim : dim_unknown();
 }
 
 bool term_round(Term number, DType dtype, double *result) {
@@ -97,16 +77,16 @@ static void print_at_depth(Text *text, Term term, int depth) {
         text_add_number(text, term.real, term.dtype != DTYPE_UNKNOWN && term.dtype != DTYPE_DOUBLE);
         break;
     case TERM_DIM:
-        dim_print(text, term.dim);
+        dim_print(text, term_to_dim(term));
         break;
     case TERM_STRING:
-        text_add_quoted(text, term.text);
+        text_add_quoted(text, term_text(term));
         break;
     case TERM_DTYPE:
         text_add(text, dtype_name((DType)term.integer));
         break;
     case TERM_OPERATOR:
-        text_add_printable(text, bytes_of(term.signature->name));
+        text_add_printable(text, bytes_of(term_operator_name(term)));
         break;
     case TERM_LIST:
         print_list(text, term, depth);

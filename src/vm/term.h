@@ -8,15 +8,15 @@
 typedef enum TermKind {
     TERM_UNKNOWN,
     TERM_NONE,
-    TERM_BOOL,  /* integer */
-    TERM_INT,   /* integer */
-    TERM_FLOAT, /* real, and the `dtype` that it was read from, if any */
-    TERM_DIM,   /* dim, which is never a plain number */
-    TERM_STRING,
-    TERM_DTYPE, /* integer */
-    TERM_OPERATOR,
+    TERM_BOOL,     /* integer */
+    TERM_INT,      /* integer */
+    TERM_FLOAT,    /* real, and the `dtype` that it was read from, if any */
+    TERM_DIM,      /* dim, which is never a plain number */
+    TERM_STRING,   /* chars */
+    TERM_DTYPE,    /* integer */
+    TERM_OPERATOR, /* `count` is the OpId; `declared` is NULL for a standard one */
     TERM_LIST,
-    TERM_TENSOR,
+    TERM_TENSOR, /* value; `count` is 0, or its place in Vm.broadcast_uses, from 1 */
     TERM_ATTRS,  /* What `**` binds. */
     TERM_OPAQUE, /* An attribute that can only be passed on, such as a subgraph. */
 
@@ -36,24 +36,22 @@ typedef struct OtherAttrs {
 /* Whether an attribute of the view is among those that its pattern did not name. */
 bool is_other_attr(const OtherAttrs *others, const char *name);
 
+/* Two words, so that it is passed and returned in registers. */
 typedef struct Term {
     uint8_t kind;
     uint8_t dtype;
     /* If it was read as an axis, or as axes, the rank that negative ones count from, or -1 for an
      * unknown rank. Only patterns look at this. */
     int16_t axis_rank;
-    uint32_t count; /* Of a list or a chain. */
+    uint32_t count; /* Of a list, a chain or a string's bytes; and see TermKind. */
     union {
         int64_t integer;
         double real;
-        Dim dim;
-        Bytes text;
-        const Signature *signature;
+        const DimExpr *dim;
+        const char *chars;
+        const Signature *declared;
         const struct Term *items;
-        struct {
-            Value *value;
-            const Use *use; /* The input that a pattern read it from, or NULL. */
-        };
+        Value *value;
         const OtherAttrs *attrs;
         const Attr *opaque;
         const Node *view;
@@ -76,7 +74,14 @@ static inline Term term_float(double number, DType dtype) {
     return (Term){.kind = TERM_FLOAT, .dtype = (uint8_t)dtype, .real = number};
 }
 static inline Term term_string(Bytes text) {
-    return (Term){.kind = TERM_STRING, .text = text};
+    return text.size > UINT32_MAX
+               ? term_unknown()
+               : (Term){.kind = TERM_STRING, .count = (uint32_t)text.size, .chars = text.data};
+}
+static inline Term term_operator(const Signature *signature) {
+    return (Term){.kind = TERM_OPERATOR,
+                  .count = signature->op,
+                  .declared = signature->op < OP_STANDARD_COUNT ? NULL : signature};
 }
 static inline Term term_list(const Term *items, size_t count) {
     return (Term){.kind = TERM_LIST, .count = (uint32_t)count, .items = items};
@@ -87,10 +92,18 @@ static inline Term term_tensor(Value *value) {
 }
 
 /* Unknown for DTYPE_UNKNOWN. */
-Term term_dtype(DType dtype);
+static inline Term term_dtype(DType dtype) {
+    return dtype == DTYPE_UNKNOWN ? term_unknown() : (Term){.kind = TERM_DTYPE, .integer = dtype};
+}
 /* A number, a symbolic dimension or unknown. */
-Term term_dim(Dim dim);
-Term term_truth(Truth truth);
+static inline Term term_dim(Dim dim) {
+    if (dim_is_number(dim))
+        return term_int(dim.number);
+    return dim_is_known(dim) ? (Term){.kind = TERM_DIM, .dim = dim.expr} : term_unknown();
+}
+static inline Term term_truth(Truth truth) {
+    return truth == MAYBE ? term_unknown() : term_bool(truth == YES);
+}
 /* One element of a tensor. */
 Term term_element(const Tensor *tensor, size_t index);
 
@@ -108,11 +121,21 @@ static inline bool term_is_number(Term term) {
 static inline double term_to_real(Term number) {
     return number.kind == TERM_FLOAT ? number.real : (double)number.integer;
 }
+/* Unknown for anything but an integer or a dimension. */
+static inline Dim term_to_dim(Term term) {
+    if (term_is_integer(term))
+        return dim_of(term.integer);
+    return term.kind == TERM_DIM ? (Dim){term.dim, 0} : dim_unknown();
+}
+static inline Bytes term_text(Term string) {
+    return (Bytes){string.chars, string.count};
+}
+static inline const char *term_operator_name(Term op) {
+    return (op.declared ? op.declared : op_newest(op.count))->name;
+}
 
 /* The integer that a number is exactly, if it is one. */
 bool term_to_integer(Term term, int64_t *result);
-/* Unknown for anything but an integer or a dimension. */
-Dim term_to_dim(Term term);
 /* Rounds a number to a float type. False when that takes it to zero or an infinity. */
 bool term_round(Term number, DType dtype, double *result);
 

@@ -60,6 +60,7 @@ void vm_release_staged(Vm *vm) {
     while (vm->tensors.count > 0)
         tensor_release(vm->context, vm->tensors.items[--vm->tensors.count]);
     arena_rewind(&vm->scratch, vm->scratch_start);
+    vm->broadcast_uses.count = 0;
     vm->holds_staged = false;
 }
 
@@ -103,6 +104,7 @@ void report_miss(Vm *vm, Miss miss) {
         return;
     miss.code = vm->frame->code;
     miss.at = vm->frame->at;
+    miss.origin = code_origin(miss.code, miss.at);
     miss.nodes = vm->matched.items;
     miss.matched = vm->matched.count;
     miss.passed = vm->passed;
@@ -135,7 +137,8 @@ static _Noreturn void fail_because(Vm *vm, const Decl *decl, const char *cause) 
     Span span = decl ? decl->name_span : (Span){0};
     for (const Frame *frame = vm->frame; frame; frame = frame->caller) {
         decl = frame->code->decl;
-        span = frame->at->expr->span;
+        const Expr *expr = code_origin(frame->code, frame->at).expr;
+        span = expr ? expr->span : decl->name_span;
     }
     if (!decl)
         context_fail(vm->context, STATUS_RULES, "%s", cause);

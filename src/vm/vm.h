@@ -24,7 +24,7 @@ bool vm_has_recalled(const Vm *vm);
 typedef struct MatchedNode {
     Node *node;
     bool shared;
-    const Expr *pattern;
+    const Expr *pattern; /* Set only while observed. */
 } MatchedNode;
 
 typedef struct Replacement {
@@ -81,10 +81,12 @@ void vm_release_staged(Vm *vm);
 /* Computes a staged value whose inputs are all constant, and sets its Value.constant. NO: it
  * overflows, so the rule must not fire. MAYBE: it stays a node. Any constant gives YES. */
 Truth vm_compute(Vm *vm, Value *value);
-/* The call that staged a node. */
+/* The call that staged a node. Known only while observed. */
 const Expr *vm_call_of(const Node *staged);
+/* The `op` that a staged node of a declared operator was built by. */
+const Decl *vm_declaration_of(const Node *staged);
 /* Whether a staged node of a declared operator meets its `requires`. If not, `*unmet` is the
- * clause. True for a standard operator. */
+ * clause, or NULL in precompiled rules. True for a standard operator. */
 bool vm_meets_requires(Vm *vm, const Node *staged, const Expr **unmet);
 /* Stages what a node of a declared operator means, and sets a value, or NULL, for each of its
  * outputs. False when there is no `means`, or it can't be evaluated for this node. */

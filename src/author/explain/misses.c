@@ -36,7 +36,7 @@ static void blame_shapes(const Case *c, const Node *node) {
 
 /* The node whose call in the pattern holds the part that failed, or else the latest. */
 static const Node *node_at_fault(const Miss *miss) {
-    Span part = miss->at->expr->span;
+    Span part = miss->origin.expr->span;
     for (size_t i = miss->matched; i-- > 0;) {
         Span call = miss->nodes[i].pattern->span;
         if (call.source == part.source && call.start <= part.start && part.end <= call.end)
@@ -46,7 +46,7 @@ static const Node *node_at_fault(const Miss *miss) {
 }
 
 static void wrong_operator(const Case *c) {
-    const Signature *wanted = pattern_operator(c->miss->at->expr);
+    const Signature *wanted = pattern_operator(c->miss->origin.expr);
     const Node *node = c->value ? c->value->producer : NULL;
     Text *help = &c->wording->help;
     text_add(&c->wording->headline, "expected ");
@@ -96,7 +96,7 @@ static void help_with_number(const Case *c) {
     bool is_near = fabs(term_to_real(seen) - wanted) <= NEARLY * fabs(wanted);
     if (is_near && seen.kind == TERM_FLOAT &&
         seen.real != dtype_round(seen.dtype ? seen.dtype : DTYPE_DOUBLE, wanted) &&
-        c->miss->at->expr->kind != EXPR_NEAR)
+        c->miss->origin.expr->kind != EXPR_NEAR)
         text_add(&c->wording->help, "write `~` before a number to allow for rounding");
     else if (is_near && tensor && tensor->rank > 0 && tensor_is_uniform(tensor))
         text_add(&c->wording->help, "a number matches a constant that has axes only where it "
@@ -104,7 +104,7 @@ static void help_with_number(const Case *c) {
 }
 
 static void different(const Case *c) {
-    const Expr *expr = c->miss->at->expr;
+    const Expr *expr = c->miss->origin.expr;
     Text *detail = &c->wording->detail;
     text_add(&c->wording->headline, c->miss->unsure ? "this is not known to be " : "expected ");
     span_quote(&c->wording->headline, expr->span);
@@ -143,7 +143,7 @@ static void extra_argument(const Case *c) {
 }
 
 static void wrong_length(const Case *c) {
-    bool is_call = pattern_operator(c->miss->at->expr) != NULL;
+    bool is_call = pattern_operator(c->miss->origin.expr) != NULL;
     text_add(&c->wording->headline, is_call ? "the node has more inputs or outputs than are named"
                                             : "expected a list of another length");
     text_add(&c->wording->detail, is_call ? "left over: " : "found ");
@@ -228,5 +228,5 @@ Span explain_miss(Wording *wording, Ops *ops, const Values *values, const Miss *
         declined(&c);
         break;
     }
-    return miss->obstacle.expr ? miss->obstacle.expr->span : miss->at->expr->span;
+    return miss->obstacle.expr ? miss->obstacle.expr->span : miss->origin.expr->span;
 }

@@ -45,8 +45,8 @@ static Progress progress_of(const Miss *miss, size_t last_clause) {
     bool is_wrong_sort =
         wants_computed ? is_constant : wants_constant && is_computed && !has_initial;
     return (Progress){
-        .clause =
-            decl->kind == DECL_OP ? last_clause : (size_t)(miss->at->clause - decl->clauses.items),
+        .clause = decl->kind == DECL_OP ? last_clause
+                                        : (size_t)(miss->origin.clause - decl->clauses.items),
         .nodes = miss->matched,
         .tests = 2 * miss->passed + !is_wrong_sort,
     };
@@ -107,12 +107,11 @@ static void on_attempt(void *data, const Code *rule, Value *root) {
 }
 
 static void on_step(void *data, const Code *code, const Instr *instr, const Term *top) {
-    (void)code;
     const Recorder *recorder = data;
     if (instr->opcode == DO_WHERE)
         values_end_condition(recorder->values);
     else
-        values_note(recorder->values, instr, top);
+        values_note(recorder->values, instr, code_origin(code, instr).expr, top);
 }
 
 static void on_offer(void *data, const Match *match, const Expr *const *taken, size_t taken_count) {

@@ -50,8 +50,8 @@ static size_t count_found(const Operators *wanted, Node *root) {
 
 bool pattern_resembles(const Code *rule, Node *root) {
     Operators wanted = {0};
-    for (size_t i = 0; i < rule->count && rule->instrs[i].clause == rule->decl->clauses.items; i++)
+    for (size_t i = 0; i < rule->count && rule->origins[i].clause == rule->decl->clauses.items; i++)
         if (rule->instrs[i].opcode == DO_NODE)
-            add(&wanted, pattern_operator(rule->instrs[i].expr)->op);
+            add(&wanted, rule->instrs[i].d);
     return wanted.count >= FEWEST_OPERATORS && 4 * count_found(&wanted, root) > 3 * wanted.count;
 }

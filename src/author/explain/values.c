@@ -68,7 +68,7 @@ static void note_symbols(Values *values, const Instr *instr, Term top) {
     Term list = top.kind == TERM_LIST ? top : term_list(&top, 1);
     for (size_t i = 0; i < list.count && i < TYPE_MAX_CONTENTS; i++) {
         if (list.items[i].kind == TERM_DIM) {
-            values->operand = list.items[i].dim;
+            values->operand = term_to_dim(list.items[i]);
             break;
         }
     }
@@ -79,26 +79,26 @@ static void note_symbols(Values *values, const Instr *instr, Term top) {
     values->operand = dim_of(0);
 }
 
-static bool gives_its_value(const Instr *instr) {
+static bool gives_its_value(const Instr *instr, const Expr *expr) {
     Opcode opcode = instr->opcode;
     return opcode == DO_FUNCTION || opcode == DO_CALL || opcode == DO_DEFINE ||
            opcode == DO_INDEX || opcode == DO_SLICE || opcode == DO_BUILD || opcode == DO_COMPARE ||
-           (opcode == DO_LOAD && instr->expr->kind == EXPR_VARIABLE) ||
-           (opcode == DO_LIST && instr->expr->kind == EXPR_FOR);
+           (opcode == DO_LOAD && expr->kind == EXPR_VARIABLE) ||
+           (opcode == DO_LIST && expr->kind == EXPR_FOR);
 }
 
-void values_note(Values *values, const Instr *instr, const Term *top) {
-    if (!top || !gives_its_value(instr))
+void values_note(Values *values, const Instr *instr, const Expr *expr, const Term *top) {
+    if (!top || !gives_its_value(instr, expr))
         return;
-    Noted *noted = map_get(&values->noted, instr->expr);
+    Noted *noted = map_get(&values->noted, expr);
     if (!noted) {
         noted = NEW(values->arena, Noted);
-        map_put(values->arena->context, &values->noted, instr->expr, noted);
+        map_put(values->arena->context, &values->noted, expr, noted);
     }
     *noted = (Noted){*top, values->condition};
     note_symbols(values, instr, *top);
     if (instr->opcode == DO_FUNCTION && has_unknown(*top))
-        note_blank(values, instr->expr);
+        note_blank(values, expr);
 }
 
 typedef struct Facts {
@@ -164,7 +164,7 @@ static const Expr *param_in(const Expr *expr) {
 
 void values_explain_condition(const Values *values, Wording *wording, const Miss *miss) {
     Text *text = &wording->detail;
-    Facts facts = {.values = values, .text = text, .condition = miss->at->expr};
+    Facts facts = {.values = values, .text = text, .condition = miss->origin.expr};
     add_facts(&facts, facts.condition, false);
     const char *because = facts.count ? "; unknown, because " : "unknown, because ";
     const Expr *param = param_in(facts.condition);

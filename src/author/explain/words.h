@@ -39,7 +39,7 @@ typedef struct Values Values;
 Values *values_new(Arena *arena, Ops *ops);
 /* Call these from an observer: before each attempt, and at each step. */
 void values_reset(Values *values);
-void values_note(Values *values, const Instr *instr, const Term *top);
+void values_note(Values *values, const Instr *instr, const Expr *expr, const Term *top);
 /* Call it once a condition has passed or failed, and been explained. */
 void values_end_condition(Values *values);
 void values_explain_condition(const Values *values, Wording *wording, const Miss *miss);

@@ -83,7 +83,7 @@ static void add_term(Finder *finder, Term term, int depth) {
         term_print(text, term);
     } else {
         if (term.kind == TERM_STRING)
-            text_add_bytes(&finder->spelling, term.text);
+            text_add_bytes(&finder->spelling, term_text(term));
         else
             term_describe(&finder->spelling, term);
         add_spelling(finder);
