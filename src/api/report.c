@@ -89,7 +89,7 @@ void report_add_firing(rwc_report *report, const Firing *firing, const rwc_optio
 static bool counts_node(const void *item, const void *key) {
     const rwc_operator_info *count = item;
     const Node *node = key;
-    return strcmp(count->op_type, node->op_type) == 0 && strcmp(count->domain, node->domain) == 0;
+    return names_equal(count->op_type, node->op_type) && names_equal(count->domain, node->domain);
 }
 
 static rwc_operator_info *count_for(rwc_report *report, const Node *node) {

@@ -1,4 +1,5 @@
-/* Bump allocation from chunks that grow. Under AddressSanitizer, free space is poisoned and a gap
+/* Bump allocation from chunks that grow. Free space is kept zeroed, which takes one memset for
+ * many allocations. Under AddressSanitizer, free space is poisoned and a gap
  * follows each allocation, so that an overrun or a use after a rewind is caught as on the heap. */
 #include "base/arena.h"
 
@@ -6,13 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#define ARENA_POISONS
-#endif
-#endif
-
-#if defined(__SANITIZE_ADDRESS__) || defined(ARENA_POISONS)
+#if ARENA_POISONS
 #include <sanitizer/asan_interface.h>
 #define GAP 8
 #else
@@ -21,12 +16,13 @@
 #define GAP 0
 #endif
 
-enum { ALIGNMENT = 8, FIRST_CHUNK = 2048, LARGEST_CHUNK = 256 * 1024 };
+enum { FIRST_CHUNK = 2048, PRIMED_CHUNK = 16 * 1024, LARGEST_CHUNK = 128 * 1024 };
 
 /* The storage follows this header. */
 typedef struct ArenaChunk {
     struct ArenaChunk *older;
     size_t size;
+    char *left_at; /* How far it was used when a newer one was added. */
 } ArenaChunk;
 
 static char *chunk_start(ArenaChunk *chunk) {
@@ -40,7 +36,7 @@ static void free_chunk(Arena *arena, ArenaChunk *chunk) {
     heap_free(arena->context, chunk);
 }
 
-__attribute__((noinline)) static void add_chunk(Arena *arena, size_t needed) {
+static void add_chunk(Arena *arena, size_t needed) {
     ArenaChunk *chunk = arena->spare;
     if (chunk && chunk->size >= needed) {
         arena->spare = NULL;
@@ -51,9 +47,11 @@ __attribute__((noinline)) static void add_chunk(Arena *arena, size_t needed) {
             size = size > (size_t)2 * LARGEST_CHUNK ? FIRST_CHUNK : LARGEST_CHUNK;
         if (size < needed)
             size = needed;
-        chunk = heap_alloc(arena->context, size + sizeof *chunk);
+        chunk = heap_zeroed(arena->context, 1, size + sizeof *chunk);
         chunk->size = size;
     }
+    if (arena->chunk)
+        arena->chunk->left_at = arena->next;
     chunk->older = arena->chunk;
     arena->chunk = chunk;
     arena->next = chunk_start(chunk);
@@ -61,32 +59,31 @@ __attribute__((noinline)) static void add_chunk(Arena *arena, size_t needed) {
     ASAN_POISON_MEMORY_REGION(arena->next, chunk->size);
 }
 
-static inline void *take(Arena *arena, size_t size) {
-    size_t padded = size_add(arena->context, size, GAP + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
-    if (__builtin_expect(!arena->chunk || padded > (size_t)(arena->end - arena->next), 0))
+void *arena_alloc_slowly(Arena *arena, size_t count, size_t size) {
+    size_t total = size_multiply(arena->context, count, size);
+    size_t padded =
+        size_add(arena->context, total, GAP + ARENA_ALIGNMENT - 1) & ~(size_t)(ARENA_ALIGNMENT - 1);
+    if (!arena->chunk || padded > (size_t)(arena->end - arena->next))
         add_chunk(arena, padded);
     char *start = arena->next;
     arena->next += padded;
-    ASAN_UNPOISON_MEMORY_REGION(start, size);
+    ASAN_UNPOISON_MEMORY_REGION(start, total);
     return start;
 }
 
-void *arena_alloc(Arena *arena, size_t count, size_t size) {
-    size_t total = size_multiply(arena->context, count, size);
-    return memset(take(arena, total), 0, total);
+void arena_prime(Arena *arena) {
+    if (!arena->chunk)
+        add_chunk(arena, PRIMED_CHUNK);
 }
 
 void *arena_copy(Arena *arena, const void *data, size_t size) {
-    void *copy = take(arena, size);
+    void *copy = arena_alloc(arena, 1, size);
     return size > 0 ? memcpy(copy, data, size) : copy;
 }
 
 char *arena_string(Arena *arena, const char *data, size_t size) {
-    char *copy = take(arena, size_add(arena->context, size, 1));
-    if (size > 0)
-        memcpy(copy, data, size);
-    copy[size] = '\0';
-    return copy;
+    char *copy = arena_alloc(arena, 1, size_add(arena->context, size, 1));
+    return size > 0 ? memcpy(copy, data, size) : copy;
 }
 
 char *arena_strdup(Arena *arena, const char *text) {
@@ -103,43 +100,49 @@ char *arena_printf(Arena *arena, const char *format, ...) {
         context_out_of_memory(arena->context);
     if ((size_t)length < sizeof small)
         return arena_string(arena, small, (size_t)length);
-    char *text = take(arena, (size_t)length + 1);
+    char *text = arena_alloc(arena, 1, (size_t)length + 1);
     va_start(arguments, format);
     vsnprintf(text, (size_t)length + 1, format, arguments);
     va_end(arguments);
     return text;
 }
 
-ArenaMark arena_mark(const Arena *arena) {
-    return (ArenaMark){arena->chunk, arena->next};
+/* Makes the newest chunk free from `start` on. */
+static void clear_from(Arena *arena, char *start) {
+    size_t used = (size_t)(arena->next - start);
+    ASAN_UNPOISON_MEMORY_REGION(start, used);
+    memset(start, 0, used);
+    ASAN_POISON_MEMORY_REGION(start, used);
+    arena->next = start;
 }
 
-/* The larger of the newest chunk and the spare becomes the spare, unless it is outsized. */
-static void retire_chunk(Arena *arena) {
+/* The larger of the newest chunk and the spare becomes the spare, if it may and is not outsized. */
+static void retire_chunk(Arena *arena, bool may_keep) {
     ArenaChunk *chunk = arena->chunk;
-    arena->chunk = chunk->older;
-    if (chunk->size > LARGEST_CHUNK || (arena->spare && arena->spare->size >= chunk->size)) {
+    ArenaChunk *older = chunk->older;
+    if (!may_keep || chunk->size > LARGEST_CHUNK ||
+        (arena->spare && arena->spare->size >= chunk->size)) {
         free_chunk(arena, chunk);
-        return;
+    } else {
+        clear_from(arena, chunk_start(chunk));
+        free_chunk(arena, arena->spare);
+        arena->spare = chunk;
     }
-    free_chunk(arena, arena->spare);
-    arena->spare = chunk;
-    ASAN_POISON_MEMORY_REGION(chunk_start(chunk), chunk->size);
+    arena->chunk = older;
+    arena->next = older ? older->left_at : NULL;
+    arena->end = older ? chunk_start(older) + older->size : NULL;
 }
 
-void arena_rewind(Arena *arena, ArenaMark mark) {
+void arena_rewind_slowly(Arena *arena, ArenaMark mark) {
     while (arena->chunk != mark.chunk)
-        retire_chunk(arena);
-    arena->next = mark.next;
-    arena->end = NULL;
-    if (mark.chunk) {
-        arena->end = chunk_start(mark.chunk) + mark.chunk->size;
-        ASAN_POISON_MEMORY_REGION(arena->next, (size_t)(arena->end - arena->next));
-    }
+        retire_chunk(arena, true);
+    if (mark.chunk)
+        clear_from(arena, mark.next);
 }
 
 void arena_free(Arena *arena) {
-    arena_rewind(arena, (ArenaMark){0});
+    while (arena->chunk)
+        retire_chunk(arena, false);
     free_chunk(arena, arena->spare);
     arena->spare = NULL;
 }

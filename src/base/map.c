@@ -21,10 +21,6 @@ uint64_t hash_bytes(const void *data, size_t size, uint64_t seed) {
     return XXH3_64bits_withSeed(size > 0 ? data : "", size, seed);
 }
 
-uint64_t hash_mix(uint64_t hash, uint64_t word) {
-    return XXH3_64bits_withSeed(&word, sizeof word, hash);
-}
-
 static bool is_full(size_t count, size_t capacity) {
     return count >= capacity - capacity / 4;
 }
@@ -47,7 +43,7 @@ void *table_find(const Table *table, uint64_t hash, TableMatch matches, const vo
         return NULL;
     size_t i = home_of(hash, table->capacity);
     for (; table->slots[i].item; i = after(i, table->capacity))
-        if (table->slots[i].hash == hash && matches(table->slots[i].item, key))
+        if (table->slots[i].hash == hash && (!matches || matches(table->slots[i].item, key)))
             break;
     return table->slots[i].item;
 }
@@ -60,8 +56,8 @@ static void table_place(Table *table, TableSlot slot) {
 }
 
 /* Starts at a gap, so that items with one hash stay in the order that they were added in. */
-static void table_grow(Context *context, Table *table) {
-    Table grown = {.count = table->count, .capacity = next_capacity(table->capacity)};
+static void table_grow(Context *context, Table *table, size_t capacity) {
+    Table grown = {.count = table->count, .capacity = capacity};
     grown.slots = heap_zeroed(context, grown.capacity, sizeof *grown.slots);
     size_t i = 0;
     while (i < table->capacity && table->slots[i].item)
@@ -73,9 +69,17 @@ static void table_grow(Context *context, Table *table) {
     *table = grown;
 }
 
+void table_reserve(Context *context, Table *table, size_t count) {
+    size_t capacity = table->capacity;
+    while (count > 0 && is_full(count - 1, capacity))
+        capacity = next_capacity(capacity);
+    if (capacity > table->capacity)
+        table_grow(context, table, capacity);
+}
+
 void table_add(Context *context, Table *table, uint64_t hash, void *item) {
     if (is_full(table->count, table->capacity))
-        table_grow(context, table);
+        table_grow(context, table, next_capacity(table->capacity));
     table_place(table, (TableSlot){hash, item});
     table->count++;
 }
@@ -118,12 +122,13 @@ static MapSlot *map_slot(const Map *map, uint64_t hash, const void *key, bool by
 }
 
 static void map_grow(Context *context, Map *map) {
-    Map grown = {.count = map->count, .capacity = next_capacity(map->capacity)};
-    grown.slots = heap_zeroed(context, grown.capacity, sizeof *grown.slots);
+    Map grown = {NULL, map->count, next_capacity(map->capacity), map->arena};
+    grown.slots = map->arena ? NEW_ARRAY(map->arena, MapSlot, grown.capacity)
+                             : heap_zeroed(context, grown.capacity, sizeof *grown.slots);
     for (size_t i = 0; i < map->capacity; i++)
         if (map->slots[i].key)
             *map_slot(&grown, map->slots[i].hash, map->slots[i].key, false) = map->slots[i];
-    heap_free(context, map->slots);
+    map_free(context, map);
     *map = grown;
 }
 
@@ -161,6 +166,7 @@ void map_put_text(Context *context, Map *map, const char *key, void *value) {
 }
 
 void map_free(Context *context, Map *map) {
-    heap_free(context, map->slots);
-    *map = (Map){0};
+    if (!map->arena)
+        heap_free(context, map->slots);
+    *map = (Map){.arena = map->arena};
 }

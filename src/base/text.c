@@ -9,18 +9,6 @@
 
 #include "base/vector.h"
 
-Bytes bytes_of(const char *text) {
-    return (Bytes){text, strlen(text)};
-}
-
-bool bytes_equal(Bytes a, Bytes b) {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
-}
-
-bool bytes_is(Bytes bytes, const char *text) {
-    return bytes_equal(bytes, bytes_of(text));
-}
-
 static Bytes bytes_from(Bytes bytes, size_t start) {
     return (Bytes){bytes.data + start, bytes.size - start};
 }

@@ -2,6 +2,8 @@
 #ifndef RWC_BASE_TEXT_H
 #define RWC_BASE_TEXT_H
 
+#include <string.h>
+
 #include "base/context.h"
 
 /* Borrowed bytes, which may hold zeroes and need not end in one. */
@@ -10,9 +12,19 @@ typedef struct Bytes {
     size_t size;
 } Bytes;
 
-Bytes bytes_of(const char *text);
-bool bytes_equal(Bytes a, Bytes b);
-bool bytes_is(Bytes bytes, const char *text);
+static inline Bytes bytes_of(const char *text) {
+    return (Bytes){text, strlen(text)};
+}
+static inline bool bytes_equal(Bytes a, Bytes b) {
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+static inline bool bytes_is(Bytes bytes, const char *text) {
+    return bytes_equal(bytes, bytes_of(text));
+}
+/* Quicker than strcmp for short names, which mostly differ at once or are one string. */
+static inline bool names_equal(const char *a, const char *b) {
+    return a == b || (*a == *b && (*a == '\0' || strcmp(a, b) == 0));
+}
 
 /* The size of the valid UTF-8 character that `bytes` starts with, or 0 if there is none. */
 size_t utf8_character_size(Bytes bytes);

@@ -14,7 +14,8 @@
     }
 
 /* Both return storage for at least `needed` items, with the old ones kept. */
-void *vector_grow(Context *context, void *items, size_t *capacity, size_t needed, size_t item_size);
+__attribute__((cold)) void *vector_grow(Context *context, void *items, size_t *capacity,
+                                        size_t needed, size_t item_size);
 void *vector_grow_in(Arena *arena, void *items, size_t *capacity, size_t needed, size_t item_size);
 
 /* A vector lives either on the heap or in an arena, for all its life. */

@@ -29,14 +29,7 @@ Dim dim_sub(DimPool *pool, Dim a, Dim b) {
     return add_scaled(pool, a, b, -1);
 }
 
-Dim dim_mul(DimPool *pool, Dim a, Dim b) {
-    int64_t number;
-    if (both_numbers(a, b))
-        return __builtin_mul_overflow(a.number, b.number, &number) ? dim_unknown() : dim_of(number);
-    if (dim_is(a, 1) || dim_is(b, 0))
-        return b;
-    if (dim_is(b, 1) || dim_is(a, 0))
-        return a;
+static Dim multiply(DimPool *pool, Dim a, Dim b) {
     Poly left;
     Poly right;
     Poly product;
@@ -49,13 +42,18 @@ Dim dim_mul(DimPool *pool, Dim a, Dim b) {
     return dim_of_poly(pool, &product);
 }
 
-Dim dim_exact_div(DimPool *pool, Dim a, Dim b) {
-    if (dim_is(b, 1))
-        return a;
-    if (dim_is(b, -1))
-        return dim_sub(pool, dim_of(0), a);
+Dim dim_mul(DimPool *pool, Dim a, Dim b) {
+    int64_t number;
     if (both_numbers(a, b))
-        return b.number && a.number % b.number == 0 ? dim_of(a.number / b.number) : dim_unknown();
+        return __builtin_mul_overflow(a.number, b.number, &number) ? dim_unknown() : dim_of(number);
+    if (dim_is(a, 1) || dim_is(b, 0))
+        return b;
+    if (dim_is(b, 1) || dim_is(a, 0))
+        return a;
+    return dim_remembered(pool, multiply, a, b);
+}
+
+static Dim divide(DimPool *pool, Dim a, Dim b) {
     Poly dividend;
     Poly divisor;
     Poly quotient;
@@ -63,6 +61,16 @@ Dim dim_exact_div(DimPool *pool, Dim a, Dim b) {
     poly_set(&divisor, b);
     poly_divide(&quotient, &dividend, &divisor);
     return dim_of_poly(pool, &quotient);
+}
+
+Dim dim_exact_div(DimPool *pool, Dim a, Dim b) {
+    if (dim_is(b, 1))
+        return a;
+    if (dim_is(b, -1))
+        return dim_sub(pool, dim_of(0), a);
+    if (both_numbers(a, b))
+        return b.number && a.number % b.number == 0 ? dim_of(a.number / b.number) : dim_unknown();
+    return dim_remembered(pool, divide, a, b);
 }
 
 /* The quotient must not overflow. */

@@ -169,10 +169,7 @@ static bool exceeds_by(Dim a, Dim b, int64_t gap) {
     return prove_not_negative(&difference, &steps);
 }
 
-Truth dim_less(DimPool *pool, Dim a, Dim b) {
-    (void)pool;
-    if (!dim_is_known(a) || !dim_is_known(b))
-        return MAYBE;
+static Truth prove_less(Dim a, Dim b) {
     DimRange left = dim_range(a);
     DimRange right = dim_range(b);
     if (left.high < right.low)
@@ -182,8 +179,33 @@ Truth dim_less(DimPool *pool, Dim a, Dim b) {
     return exceeds_by(b, a, 1) ? YES : MAYBE;
 }
 
+static Dim answer_less(DimPool *pool, Dim a, Dim b) {
+    (void)pool;
+    return dim_of(prove_less(a, b));
+}
+
+Truth dim_less(DimPool *pool, Dim a, Dim b) {
+    if (dim_is_number(a) && dim_is_number(b))
+        return truth_of(a.number < b.number);
+    if (!dim_is_known(a) || !dim_is_known(b))
+        return MAYBE;
+    return (Truth)dim_remembered(pool, answer_less, a, b).number;
+}
+
 bool dim_at_least(DimPool *pool, Dim dim, int64_t bound) {
     return dim_less(pool, dim, dim_of(bound)) == NO;
+}
+
+static Dim answer_equal(DimPool *pool, Dim a, Dim b) {
+    Truth differs = truth_or(dim_less(pool, a, b), dim_less(pool, b, a));
+    if (differs != MAYBE)
+        return dim_of(truth_not(differs));
+    /* As 2 * n is never 1. */
+    Poly difference;
+    poly_set(&difference, a);
+    poly_add_dim(&difference, b, -1);
+    int64_t step = difference.unknown ? 0 : poly_content(&difference, 0);
+    return dim_of(step > 1 && poly_constant(&difference) % step != 0 ? NO : MAYBE);
 }
 
 Truth dim_equal(DimPool *pool, Dim a, Dim b) {
@@ -191,15 +213,7 @@ Truth dim_equal(DimPool *pool, Dim a, Dim b) {
         return YES;
     if (dim_is_number(a) && dim_is_number(b))
         return NO;
-    Truth differs = truth_or(dim_less(pool, a, b), dim_less(pool, b, a));
-    if (differs != MAYBE)
-        return truth_not(differs);
-    /* As 2 * n is never 1. */
-    Poly difference;
-    poly_set(&difference, a);
-    poly_add_dim(&difference, b, -1);
-    int64_t step = difference.unknown ? 0 : poly_content(&difference, 0);
-    return step > 1 && poly_constant(&difference) % step != 0 ? NO : MAYBE;
+    return (Truth)dim_remembered(pool, answer_equal, a, b).number;
 }
 
 static void suppose(Supposition *given, Dim dim, int64_t value);

@@ -10,12 +10,22 @@
 
 const DimExpr dim_unknown_expr = {0};
 
+#define REMEMBERED 256
+
+typedef struct Answer {
+    DimOperation operation;
+    Dim a;
+    Dim b;
+    Dim result;
+} Answer;
+
 struct DimPool {
     Arena *arena;
     Table expressions;
     Table functions;
     Map names;
     uint32_t symbol_count;
+    Answer answers[REMEMBERED];
 };
 
 DimPool *dim_pool_new(Arena *arena) {
@@ -139,6 +149,16 @@ static bool function_matches(const void *item, const void *key) {
 
 static uint64_t hash_dim(Dim dim) {
     return dim.expr ? dim.expr->hash : (uint64_t)dim.number;
+}
+
+Dim dim_remembered(DimPool *pool, DimOperation operation, Dim a, Dim b) {
+    Answer *answer =
+        &pool->answers[hash_mix(hash_dim(a), hash_dim(b) + (uintptr_t)operation) % REMEMBERED];
+    if (answer->operation != operation || !dim_same(answer->a, a) || !dim_same(answer->b, b)) {
+        Dim result = operation(pool, a, b);
+        *answer = (Answer){operation, a, b, result};
+    }
+    return answer->result;
 }
 
 /* The order of the operands of a commutative function: older symbols first, numbers last. */

@@ -20,6 +20,7 @@ Graph *graph_new(Model *model, Node *owner, Function *function) {
     Graph *graph = NEW(&model->arena, Graph);
     graph->model = model;
     graph->owner = owner;
+    model->has_subgraphs |= owner != NULL;
     graph->function = owner ? owner->graph->function : function;
     graph->results = node_new(graph, "", "", 0, 0);
     graph->results->order = UINT64_MAX;

@@ -1,11 +1,9 @@
 /* Questions about a model's graphs. Recursion here is on subgraph nesting, which is bounded. */
 #include "graph/graph.h"
 
-#include <string.h>
-
 const Attr *node_attr(const Node *node, const char *name) {
     for (size_t i = 0; i < node->attr_count; i++)
-        if (strcmp(node->attrs[i].name, name) == 0)
+        if (names_equal(node->attrs[i].name, name))
             return &node->attrs[i];
     return NULL;
 }
@@ -64,7 +62,7 @@ ImportList *graph_imports(const Graph *graph) {
 int64_t imports_version(const ImportList *imports, const char *domain) {
     /* Of duplicate imports, the last counts. */
     for (size_t i = imports->count; i-- > 0;)
-        if (strcmp(imports->items[i].domain, domain) == 0)
+        if (names_equal(imports->items[i].domain, domain))
             return imports->items[i].version;
     return 0;
 }
@@ -91,6 +89,8 @@ void graph_list_values(const Graph *graph, ValueList *values) {
 
 void graph_list_nested(Graph *graph, GraphList *graphs) {
     VECTOR_PUSH(graph->model->context, graphs, graph);
+    if (!graph->model->has_subgraphs)
+        return;
     FOR_EACH_NODE (node, graph)
         FOR_EACH_SUBGRAPH (subgraph, node)
             graph_list_nested(subgraph, graphs);

@@ -139,6 +139,7 @@ struct Model {
     uint32_t node_count;          /* Ever made. */
     uint32_t value_count;
     uint32_t visit;
+    bool has_subgraphs;     /* Or ever had. Without them, no walk has to look for any. */
     bool has_training_info; /* It shares the model's imports, which must then stay as they are. */
     struct Names *names;    /* See names.h. */
     struct ModelSource *source; /* See onnx/. */

@@ -169,6 +169,7 @@ static void settle_graph(Namer *namer, Graph *graph) {
     settle_node_names(namer, graph);
     size_t start = namer->stack.count;
     graph_list_values(graph, &namer->stack);
+    table_reserve(namer->model->context, &namer->scope, namer->stack.count);
     for (size_t i = start; i < namer->stack.count; i++)
         claim_name(namer, namer->stack.items[i]);
     FOR_EACH_NODE (node, graph)

@@ -38,6 +38,11 @@ int64_t poly_content(const Poly *poly, int64_t start);
 /* Sets `quotient` to unknown unless the division is exact. */
 void poly_divide(Poly *quotient, const Poly *dividend, const Poly *divisor);
 
+/* A model asks the same few questions about its dimensions at every layer, so the latest answers
+ * are kept. A Truth is kept as a number. */
+typedef Dim (*DimOperation)(DimPool *pool, Dim a, Dim b);
+Dim dim_remembered(DimPool *pool, DimOperation operation, Dim a, Dim b);
+
 Dim dim_of_poly(DimPool *pool, const Poly *poly);
 /* The symbol for a function of two operands that are at least 0. */
 Dim dim_of_function(DimPool *pool, SymbolKind kind, Dim left, Dim right);

@@ -52,7 +52,15 @@ static size_t put_varint(char *to, uint64_t number) {
     return size;
 }
 
+static size_t varint_size(uint64_t number) {
+    return (size_t)(63 - __builtin_clzll(number | 1)) / 7 + 1;
+}
+
 void encode_number(Encoder *encoder, uint32_t tag, uint64_t number) {
+    if (is_measuring(encoder)) {
+        encoder->size += varint_size(tag) + varint_size(number);
+        return;
+    }
     char bytes[2 * MAX_VARINT];
     size_t size = put_varint(bytes, tag);
     size += put_varint(bytes + size, number);
@@ -76,8 +84,7 @@ size_t encoder_begin(Encoder *encoder, uint32_t tag) {
         encode_number(encoder, tag, encoder->lengths.items[encoder->next_length]);
         return encoder->next_length++;
     }
-    char bytes[MAX_VARINT];
-    encoder->size += put_varint(bytes, tag);
+    encoder->size += varint_size(tag);
     /* Until the message ends, its slot holds where it began. */
     VECTOR_PUSH(encoder->context, &encoder->lengths, encoder->size);
     return encoder->lengths.count - 1;
@@ -86,15 +93,15 @@ size_t encoder_begin(Encoder *encoder, uint32_t tag) {
 void encoder_end(Encoder *encoder, size_t message) {
     if (!is_measuring(encoder))
         return;
-    char bytes[MAX_VARINT];
     uint64_t *length = &encoder->lengths.items[message];
     *length = encoder->size - *length;
-    encoder->size += put_varint(bytes, *length);
+    encoder->size += varint_size(*length);
 }
 
 void encode_name(Encoder *encoder, uint32_t tag, const char *name) {
-    if (!strchr(name, ESCAPE)) {
-        encode_bytes(encoder, tag, bytes_of(name));
+    const char *end = strchrnul(name, ESCAPE);
+    if (!*end) {
+        encode_bytes(encoder, tag, (Bytes){name, (size_t)(end - name)});
         return;
     }
     size_t message = encoder_begin(encoder, tag);

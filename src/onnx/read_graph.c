@@ -209,6 +209,8 @@ static void read_graph(Reader *reader, Scope *scope, Bytes message) {
     GraphSource *source = NEW(reader->arena, GraphSource);
     scope->graph->source = source;
     scan_graph(reader, message, &fields, source);
+    table_reserve(reader->context, &scope->values,
+                  fields.nodes.count + fields.initializers.count + fields.inputs.count);
     read_initializers(reader, scope, &fields);
     read_inputs(reader, scope, &fields.inputs);
     read_nodes(reader, scope, &fields.nodes);

@@ -19,8 +19,7 @@ Value *scope_lookup(Reader *reader, const Scope *scope, Bytes name) {
     return table_find(&scope->values, hash_name(key), has_name, &key);
 }
 
-Value *scope_find_outward(Reader *reader, const Scope *scope, Bytes name) {
-    Bytes key = reader_key(reader, name);
+static Value *find_outward(const Scope *scope, Bytes key) {
     uint64_t hash = hash_name(key);
     Value *value = NULL;
     for (; scope && !value; scope = scope->parent)
@@ -28,19 +27,18 @@ Value *scope_find_outward(Reader *reader, const Scope *scope, Bytes name) {
     return value;
 }
 
-/* Most nodes read the one before, and in a large graph a look in the table is a cache miss. */
-static Value *previous_result(Reader *reader, const Scope *scope, Bytes name) {
-    const Node *previous = scope->current ? scope->current->previous : NULL;
-    Value *value = previous ? node_output(previous, 0) : NULL;
-    Bytes key = reader_key(reader, name);
-    return value && has_name(value, &key) ? value : NULL;
+Value *scope_find_outward(Reader *reader, const Scope *scope, Bytes name) {
+    return find_outward(scope, reader_key(reader, name));
 }
 
 Value *scope_resolve(Reader *reader, Scope *scope, Bytes name) {
-    Value *previous = previous_result(reader, scope, name);
-    if (previous)
-        return previous;
-    Value *value = scope_find_outward(reader, scope, name);
+    Bytes key = reader_key(reader, name);
+    /* Most nodes read the one before, and in a large graph a look in the table is a cache miss. */
+    const Node *previous = scope->current ? scope->current->previous : NULL;
+    Value *value = previous ? node_output(previous, 0) : NULL;
+    if (value && has_name(value, &key))
+        return value;
+    value = find_outward(scope, key);
     if (!value && scope->current)
         reader_fail(reader, "%s reads %s, which nothing defines",
                     reader_show_node(reader, scope->current), reader_show(reader, name));

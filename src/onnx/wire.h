@@ -48,7 +48,8 @@ static inline bool wire_varint(Bytes *rest, uint64_t *number) {
 }
 bool wire_next_slowly(Bytes *rest, Field *field);
 
-/* The same, and quick for the usual field: a string or a message that is shorter than 16 KB. */
+/* The same, and quick for the usual fields: a number below 128, and a string or a message that is
+ * shorter than 16 KB. */
 static inline bool wire_next(Bytes *rest, Field *field) {
     const unsigned char *at = (const unsigned char *)rest->data;
     if (rest->size == 0)
@@ -62,6 +63,14 @@ static inline bool wire_next(Bytes *rest, Field *field) {
             *rest = (Bytes){rest->data + head + size, rest->size - head - size};
             return true;
         }
+    }
+    size_t tag_size = at[0] < 0x80 ? 1 : 2;
+    if (rest->size > tag_size && TAG_TYPE(at[0]) == WIRE_VARINT && at[tag_size - 1] != 0 &&
+        (at[1] | at[tag_size]) < 0x80) {
+        uint32_t tag = tag_size == 1 ? at[0] : (at[0] & 0x7FU) | (uint32_t)at[1] << 7;
+        *field = (Field){tag, at[tag_size], {rest->data + tag_size, 1}, {rest->data, tag_size + 1}};
+        *rest = (Bytes){rest->data + tag_size + 1, rest->size - tag_size - 1};
+        return true;
     }
     return wire_next_slowly(rest, field);
 }

@@ -11,6 +11,16 @@ static const Signature *version_in_force(OpId op, const Node *node) {
     return opset <= newest ? op_at(op, opset) : NULL;
 }
 
+/* Nodes of one operator mostly share its name, so the name's address gives a good guess. */
+static OpId standard_operator(Ops *ops, const Node *node) {
+    OpId *guess = &ops->guesses[hash_mix(0, (uintptr_t)node->op_type) % COUNT_OF(ops->guesses)];
+    const Signature *guessed = op_newest(*guess);
+    if (!guessed || !names_equal(guessed->name, node->op_type) ||
+        !names_equal(guessed->domain, node->domain))
+        *guess = op_find(node->domain, bytes_of(node->op_type));
+    return *guess;
+}
+
 void ops_link_node(Ops *ops, Node *node) {
     node->view = NULL;
     node->op = OP_NONE;
@@ -18,7 +28,7 @@ void ops_link_node(Ops *ops, Node *node) {
         return;
     /* A runtime may have had an operator before ONNX gave one the same name. */
     int64_t opset = graph_opset(node->graph, node->domain);
-    OpId standard = op_find(node->domain, bytes_of(node->op_type));
+    OpId standard = standard_operator(ops, node);
     if (op_at(standard, opset))
         node->op = standard;
     else if (ops->declared.find)

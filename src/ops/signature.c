@@ -98,14 +98,14 @@ bool op_has(OpId op, OpTrait trait) {
 
 int64_t domain_newest(const char *domain) {
     for (size_t i = 0; i < COUNT_OF(newest_versions); i++)
-        if (strcmp(domain, newest_versions[i].domain) == 0)
+        if (names_equal(domain, newest_versions[i].domain))
             return newest_versions[i].version;
     return 0;
 }
 
 int signature_attr(const Signature *signature, const char *name) {
     for (uint32_t i = 0; i < signature->attr_count; i++)
-        if (strcmp(name, signature->attrs[i].name) == 0)
+        if (names_equal(name, signature->attrs[i].name))
             return (int)i;
     return -1;
 }

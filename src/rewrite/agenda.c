@@ -79,12 +79,17 @@ void agenda_free(Agenda *agenda) {
 }
 
 static void list_nodes(Agenda *agenda, const Graph *graph) {
-    VECTOR_PUSH(agenda->context, &agenda->round, graph->results);
+    VECTOR_PUSH(agenda->context, &agenda->round, (Turn){graph->results, OP_NONE});
     FOR_EACH_NODE (node, graph) {
-        FOR_EACH_SUBGRAPH (subgraph, node)
-            list_nodes(agenda, subgraph);
-        VECTOR_PUSH(agenda->context, &agenda->round, node);
+        if (graph->model->has_subgraphs)
+            FOR_EACH_SUBGRAPH (subgraph, node)
+                list_nodes(agenda, subgraph);
+        VECTOR_PUSH(agenda->context, &agenda->round, (Turn){node, node->op});
     }
+}
+
+static bool visits(const Agenda *agenda, const Level *level, OpId op) {
+    return level == agenda->levels.items || level_has_rules_for(level, op);
 }
 
 void agenda_begin_round(Agenda *agenda, Model *model) {
@@ -105,10 +110,14 @@ void agenda_begin_round(Agenda *agenda, Model *model) {
 static Node *next_at_level(const Agenda *agenda, Level *level) {
     if (level->again.count > 0)
         return level->again.items[--level->again.count];
-    if (level->cursor == agenda->round.count)
-        return NULL;
-    size_t place = level->cursor++;
-    return agenda->round.items[agenda->outputs_first ? agenda->round.count - 1 - place : place];
+    while (level->cursor < agenda->round.count) {
+        size_t place = level->cursor++;
+        const Turn *turn =
+            &agenda->round.items[agenda->outputs_first ? agenda->round.count - 1 - place : place];
+        if (visits(agenda, level, turn->op))
+            return turn->node;
+    }
+    return NULL;
 }
 
 Node *agenda_next(Agenda *agenda, const Level **level) {
@@ -141,7 +150,8 @@ void agenda_flush(Agenda *agenda) {
     for (size_t i = 0; i < count; i++) {
         Node *node = agenda->pending.items[agenda->outputs_first ? i : count - 1 - i];
         for (size_t j = 0; j < agenda->levels.count && !node->removed; j++)
-            queue_at_level(agenda, &agenda->levels.items[j], node);
+            if (visits(agenda, &agenda->levels.items[j], node->op))
+                queue_at_level(agenda, &agenda->levels.items[j], node);
     }
     agenda->pending.count = 0;
 }

@@ -26,15 +26,26 @@ typedef struct Level {
     VECTOR(bool) queued; /* By Node.id: in either. */
 } Level;
 
+static inline bool level_has_rules_for(const Level *level, OpId op) {
+    return level->by_op[op].count > 0 || level->anywhere.count > 0;
+}
+
+/* A node's place in a round. A level passes over it without touching the node's own memory. */
+typedef struct Turn {
+    Node *node;
+    OpId op;
+} Turn;
+
 typedef struct Agenda {
     Context *context;
     Arena arena;
     bool outputs_first;
     VECTOR(Level) levels; /* The highest priority first. */
-    NodeList round;       /* Every node, as of the round's start. A graph's `results` stands for
-                             its inputs and initializers. */
-    NodeList pending;     /* Queued by the current edit. */
-    VECTOR(bool) stale;   /* By Node.id: its inputs changed since it was inferred. */
+    VECTOR(Turn)
+    round;              /* Every node, as of the round's start. A graph's `results` stands for
+                       its inputs and initializers. */
+    NodeList pending;   /* Queued by the current edit. */
+    VECTOR(bool) stale; /* By Node.id: its inputs changed since it was inferred. */
 } Agenda;
 
 bool runs_in_phase(const Decl *rule, Phase phase);
@@ -42,7 +53,8 @@ bool runs_in_phase(const Decl *rule, Phase phase);
 void agenda_start(Agenda *agenda, Run *run, Phase phase);
 void agenda_free(Agenda *agenda);
 
-/* Queues every node at every level. */
+/* Queues every node at the first level, where stale types are refined, and at each other one that
+ * has rules for it. */
 void agenda_begin_round(Agenda *agenda, Model *model);
 /* NULL when the round is over. */
 Node *agenda_next(Agenda *agenda, const Level **level);

@@ -244,13 +244,13 @@ Verdict commit_match(void *commit, const Match *match) {
     ArenaMark mark = arena_mark(&run->scratch);
     Text why = {.context = run->context};
     Plan plan = {.run = run, .rule = request->rule, .match = match, .graph = match->root->graph};
+    plan.replaced.arena = &run->scratch;
     plan.why = request->why ? request->why : vm_is_observed(run->vm) ? &why : NULL;
     Verdict verdict = judge(&plan);
     if (verdict == VERDICT_ACCEPT && !request->dry_run)
         plan_carry_out(&plan);
     else if (verdict != VERDICT_ACCEPT && plan.why)
         vm_note_declined(run->vm, text_string(plan.why), plan.obstacle);
-    map_free(run->context, &plan.replaced);
     text_free(&why);
     arena_rewind(&run->scratch, mark);
     return verdict;

@@ -105,12 +105,11 @@ static bool try_entry(PhaseRun *phase, const Entry *entry, Node *node) {
     return false;
 }
 
-/* What is known during one visit of a node. The arrays go by Entry.carried. */
+/* What is known during one visit of a node. */
 typedef struct Visit {
     Node *node;
-    bool tries_all; /* An observer wants to see every miss. */
-    uint32_t worth_trying[2];
-    uint32_t looked_far[2];
+    bool tries_all;        /* An observer wants to see every miss. */
+    Prospect prospects[2]; /* By Entry.carried. */
     bool has_features;
     Features features;
 } Visit;
@@ -118,7 +117,7 @@ typedef struct Visit {
 static bool may_fire(Run *run, Visit *visit, const Entry *entry) {
     if (!entry->code || visit->tries_all)
         return true;
-    if (!(visit->worth_trying[entry->carried] & entry->bit))
+    if (!(visit->prospects[entry->carried].worth_trying & entry->bit))
         return false;
     if (entry->code->sieve.count > 0 && !visit->has_features) {
         visit->features = features_of(run->ops, visit->node);
@@ -127,11 +126,21 @@ static bool may_fire(Run *run, Visit *visit, const Entry *entry) {
     return sieve_passes(&entry->code->sieve, &visit->features);
 }
 
+static void note_reach(const Run *run, Visit *visit, const Entry *entry) {
+    bool tried_several = !entry->code->root_op_count && visit->node->output_count > 1;
+    Reach reach = tried_several ? REACH_FAR : vm_reach(run->vm);
+    Failure *failure = &visit->prospects[entry->carried].failure;
+    failure->around |= reach == REACH_AROUND ? entry->bit : 0;
+    failure->far |= reach == REACH_FAR ? entry->bit : 0;
+}
+
 /* Tries the level's rules in the order loaded, up to the first that fires, which it returns. */
 static const Decl *try_entries(PhaseRun *phase, const Level *level, Visit *visit) {
     const EntryList *own = &level->by_op[visit->node->op];
     const EntryList *any = &level->anywhere;
-    for (size_t i = 0, j = 0; i < own->count || j < any->count;) {
+    bool hopeless =
+        !visit->tries_all && !visit->prospects[0].worth_trying && !visit->prospects[1].worth_trying;
+    for (size_t i = hopeless ? own->count : 0, j = 0; i < own->count || j < any->count;) {
         bool own_first =
             j == any->count || (i < own->count && own->items[i].sequence < any->items[j].sequence);
         const Entry *entry = own_first ? &own->items[i++] : &any->items[j++];
@@ -139,31 +148,30 @@ static const Decl *try_entries(PhaseRun *phase, const Level *level, Visit *visit
             continue;
         if (try_entry(phase, entry, visit->node))
             return entry->rule;
-        bool tried_several =
-            entry->code && !entry->code->root_op_count && visit->node->output_count > 1;
-        if (tried_several || (entry->code && vm_looked_far(phase->run->vm)))
-            visit->looked_far[entry->carried] |= entry->bit;
+        if (entry->code)
+            note_reach(phase->run, visit, entry);
     }
     return NULL;
 }
 
 static void visit_node(PhaseRun *phase, const Level *level, Node *node) {
     Run *run = phase->run;
-    if (level->by_op[node->op].count == 0 && level->anywhere.count == 0)
+    if (!level_has_rules_for(level, node->op))
         return;
     Visit visit = {.node = node, .tries_all = run->options.observer != NULL};
     uint32_t changed_at = history_changed_at(&run->history, node);
     for (size_t i = 0; i < COUNT_OF(level->groups); i++)
-        visit.worth_trying[i] =
-            history_worth_trying(&run->history, level->groups[i], node, changed_at);
+        if (level->groups[i])
+            visit.prospects[i] =
+                history_prospect(&run->history, level->groups[i], node, changed_at);
     const Decl *fired = try_entries(phase, level, &visit);
     if (fired) {
         count_firing(phase, fired);
         run_queue(run, node);
     }
     for (size_t i = 0; !fired && i < COUNT_OF(level->groups); i++)
-        if (level->groups[i] && visit.worth_trying[i])
-            history_note_failure(&run->history, level->groups[i], node, visit.looked_far[i]);
+        if (visit.prospects[i].worth_trying)
+            history_note_failure(&run->history, level->groups[i], node, visit.prospects[i].failure);
 }
 
 /* Tries the rules that match any value on a graph's inputs or initializers. */
@@ -206,34 +214,32 @@ static void refresh_types(Run *run, Node *node) {
     agenda_flush(run->agenda);
 }
 
-static void begin_round(PhaseRun *phase) {
+/* Runs the passes that look at the whole model at once. */
+static void sweep(PhaseRun *phase) {
     Run *run = phase->run;
     if (run->options.tracker)
         run->options.tracker->round(run->options.tracker->data, run, phase->phase);
     for (size_t i = 0; i < run->options.rules->count && !run_is_stopped(run); i++) {
         const Decl *rule = run->options.rules->items[i];
-        if (!runs_in_phase(rule, phase->phase))
+        if (rule->kind != DECL_BUILTIN || !runs_in_phase(rule, phase->phase) ||
+            !passes[rule->rule.pass]->sweep)
             continue;
         size_t before = run->firing_count;
-        if (rule->kind == DECL_BUILTIN && passes[rule->rule.pass]->sweep)
-            passes[rule->rule.pass]->sweep(run, rule);
+        passes[rule->rule.pass]->sweep(run, rule);
         if (run->firing_count > before)
             count_firing(phase, rule);
     }
-    if (vm_has_recalled(run->vm))
-        history_edit(&run->history);
+}
+
+static void run_round(PhaseRun *phase) {
+    Run *run = phase->run;
+    ArenaMark mark = arena_mark(&run->scratch);
+    history_begin_round(&run->history);
     vm_refresh(run->vm);
     agenda_begin_round(&phase->agenda, run->model);
     if (phase->node_count == 0)
         phase->node_count = phase->agenda.round.count + run->model->graph->inputs.count +
                             run->model->graph->initializers.count;
-}
-
-static void run_round(PhaseRun *phase) {
-    Run *run = phase->run;
-    NEW(&run->scratch, char); /* With its first chunk made, rewinding the arena frees nothing. */
-    ArenaMark mark = arena_mark(&run->scratch);
-    begin_round(phase);
     const Level *level = NULL;
     for (Node *node; !run_is_stopped(run) && (node = agenda_next(&phase->agenda, &level));) {
         if (node->removed)
@@ -261,10 +267,13 @@ static void run_phase(Run *run, Phase which) {
     PhaseRun phase = {.run = run, .phase = which, .first_firing = run->firing_count};
     agenda_start(&phase.agenda, run, which);
     run->agenda = &phase.agenda;
+    /* The phase is over when neither a round nor the sweep after it has found anything. */
     size_t before = 0;
+    sweep(&phase);
     do {
         before = run->firing_count;
         run_round(&phase);
+        sweep(&phase);
     } while (run->firing_count > before && !run_is_stopped(run));
     run->agenda = NULL;
     agenda_free(&phase.agenda);

@@ -38,6 +38,11 @@ void history_edit(History *history) {
     history->edited = tick(history);
 }
 
+void history_begin_round(History *history) {
+    if (history->edited > history->round)
+        history->round = history->edited = tick(history);
+}
+
 static uint32_t later(const History *history, uint32_t time, const Node *node) {
     bool is_later =
         node && node->id < history->touched.count && history->touched.items[node->id] > time;
@@ -52,7 +57,8 @@ uint32_t history_changed_at(const History *history, const Node *node) {
     return time;
 }
 
-void history_note_failure(History *history, Group *group, const Node *node, uint32_t far) {
+void history_note_failure(History *history, Group *group, const Node *node, Failure failure) {
     VECTOR_EXTEND(history->context, &group->failures, node->id + (size_t)1);
-    group->failures.items[node->id] = (Failure){tick(history), far};
+    failure.time = tick(history);
+    group->failures.items[node->id] = failure;
 }

@@ -12,6 +12,7 @@ Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options) 
     run->rules = rules;
     run->options = *options;
     run->scratch = (Arena){.context = model->context};
+    arena_prime(&run->scratch);
     run->history.context = model->context;
     run->tallies = NEW_ARRAY(&model->arena, RuleTally, rules->program->decl_count);
     run->vm = vm_new(rules, model, options->settings, options->setting_count);

@@ -65,8 +65,6 @@ bool plan_changes_nothing(Plan *plan, const Replacement *replacement) {
     const Node *producer = from->producer;
     if (producer && producer->op == OP_Identity && run_needs_identity(from, to))
         from = node_input(producer, 0);
-    Comparison comparison = {.run = plan->run};
-    bool same = from && same_value(&comparison, to, from);
-    map_free(plan->run->context, &comparison.same);
-    return same;
+    Comparison comparison = {plan->run, {.arena = &plan->run->scratch}};
+    return from && same_value(&comparison, to, from);
 }

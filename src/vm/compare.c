@@ -181,7 +181,12 @@ static Truth equal(Vm *vm, Term a, Term b, Manner manner) {
     return truth_of(type_and_code && a.integer == b.integer);
 }
 
+/* The usual cases come first, for speed alone. */
 Truth terms_equal(Vm *vm, Term a, Term b) {
+    if (a.kind == b.kind && (a.kind == TERM_INT || a.kind == TERM_DTYPE))
+        return truth_of(a.integer == b.integer);
+    if (a.kind == b.kind && a.kind == TERM_OPERATOR)
+        return truth_of(a.count == b.count);
     return equal(vm, a, b, (Manner){0});
 }
 

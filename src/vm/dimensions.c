@@ -217,7 +217,7 @@ static Term build_from_one(Vm *vm, Value *value, Term dims) {
 }
 
 Term build_dimensions(Vm *vm, Term dims) {
-    vm->looked_far = true;
+    vm->looked_around = true;
     vm->root_reads++;
     if (dims.kind == TERM_DIM)
         return build_one(vm, term_to_dim(dims), true);

@@ -1,19 +1,21 @@
 /* The interpreter loop, frames and backtracking. */
 #include "vm/machine.h"
 
-#include <string.h>
-
-static bool (*const handlers[])(Vm *vm, const Instr *instr) = {
-#define X(id, name, operands) do_##name,
-    INSTRUCTIONS(X)
+/* A switch, so that the compiler can inline the short instructions. */
+static inline bool execute(Vm *vm, const Instr *instr) {
+    switch (instr->opcode) {
+#define X(id, name, operands) \
+    case DO_##id:             \
+        return do_##name(vm, instr);
+        INSTRUCTIONS(X)
 #undef X
-};
+    }
+    return false;
+}
 
-void spend(Vm *vm, size_t steps) {
-    if (steps > vm->steps_left)
-        vm_fail(vm, "takes more than %d steps at one value: it backtracks or loops too much",
-                MAX_STEPS);
-    vm->steps_left -= steps;
+void fail_on_steps(Vm *vm) {
+    vm_fail(vm, "takes more than %d steps at one value: it backtracks or loops too much",
+            MAX_STEPS);
 }
 
 Term *new_items(Vm *vm, size_t count) {
@@ -23,11 +25,20 @@ Term *new_items(Vm *vm, size_t count) {
     return NEW_ARRAY(&vm->scratch, Term, count);
 }
 
+void trail_slot(Vm *vm, uint32_t slot) {
+    VECTOR_PUSH(vm->context, &vm->trail, (Undo){vm->frame->slots + slot, vm->locals[slot]});
+}
+
+void grow_stack(Vm *vm) {
+    VECTOR_RESERVE(vm->context, &vm->stack, vm->stack.count + 1);
+}
+
 void frame_enter(Vm *vm, Frame *frame, const Code *code) {
     *frame = (Frame){
         .caller = vm->frame,
         .code = code,
         .at = code->instrs,
+        .next = code->instrs,
         .slots = vm->slots.count,
         .stack = vm->stack.count,
         .choices = vm->choices.count,
@@ -35,6 +46,7 @@ void frame_enter(Vm *vm, Frame *frame, const Code *code) {
     VECTOR_RESERVE(vm->context, &vm->slots, vm->slots.count + code->slot_count + 1);
     vm->slots.count += code->slot_count;
     vm->frame = frame;
+    vm->locals = vm->slots.items + frame->slots;
 }
 
 void frame_leave(Vm *vm) {
@@ -42,11 +54,13 @@ void frame_leave(Vm *vm) {
     vm->slots.count = frame->slots;
     vm->choices.count = frame->choices;
     vm->frame = frame->caller;
-    if (!vm->frame)
+    if (vm->frame)
+        vm->locals = vm->slots.items + vm->frame->slots;
+    else
         vm->trail.count = 0;
 }
 
-static void push_choice(Vm *vm, uint32_t place, uint32_t turn) {
+static void push_choice(Vm *vm, const Instr *place, uint32_t turn) {
     VECTOR_PUSH(
         vm->context, &vm->choices,
         (Choice){place, turn, vm->trail.count, vm->matched.count, vm->taken.count, vm->passed});
@@ -91,9 +105,9 @@ static void report_step(Vm *vm, const Frame *frame) {
 bool frame_run(Vm *vm) {
     Frame *frame = vm->frame;
     while (!frame->returned) {
-        const Instr *instr = frame->at = &frame->code->instrs[frame->next++];
+        const Instr *instr = frame->at = frame->next++;
         spend(vm, 1);
-        if (!handlers[instr->opcode](vm, instr)) {
+        if (!execute(vm, instr)) {
             if (!back_up(vm, frame))
                 return false;
         } else if (vm->observer) {
@@ -107,8 +121,8 @@ Term call_code(Vm *vm, const Code *code, size_t count) {
     Frame frame;
     vm->stack.count -= count;
     frame_enter(vm, &frame, code);
-    if (count > 0)
-        memcpy(vm->slots.items + frame.slots, vm->stack.items + frame.stack, count * sizeof(Term));
+    for (size_t i = 0; i < count; i++)
+        vm->locals[i] = vm->stack.items[frame.stack + i];
     Term result = frame_run(vm) ? pop(vm) : term_unknown();
     frame_leave(vm);
     return result;
@@ -119,7 +133,7 @@ bool do_jump(Vm *vm, const Instr *instr) {
 }
 
 bool do_choice(Vm *vm, const Instr *instr) {
-    push_choice(vm, instr->a, 0);
+    push_choice(vm, vm->frame->code->instrs + instr->a, 0);
     return true;
 }
 

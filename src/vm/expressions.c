@@ -27,15 +27,19 @@ bool do_call(Vm *vm, const Instr *instr) {
 }
 
 bool do_function(Vm *vm, const Instr *instr) {
+    /* A copy, since a function may run code, which moves the stack. */
     Term args[ANY_COUNT];
-    for (size_t i = instr->a; i-- > 0;)
-        args[i] = pop(vm);
+    if (instr->a == 1)
+        args[0] = pop(vm);
+    else
+        for (size_t i = instr->a; i-- > 0;)
+            args[i] = pop(vm);
     return push(vm, functions[instr->b](&(Call){vm, args, instr->a}));
 }
 
 bool do_mark(Vm *vm, const Instr *instr) {
     /* Read before any choice is made, so it needs no undoing. */
-    vm->slots.items[vm->frame->slots + instr->a] = term_int((int64_t)vm->stack.count);
+    vm->locals[instr->a] = term_int((int64_t)vm->stack.count);
     return true;
 }
 
@@ -83,7 +87,7 @@ bool do_unpack(Vm *vm, const Instr *instr) {
 
 /* The slot is set and used up within one expression, so it needs no undoing. */
 bool do_iterate(Vm *vm, const Instr *instr) {
-    Term *list = &vm->slots.items[vm->frame->slots + instr->b];
+    Term *list = &vm->locals[instr->b];
     if (list->kind != TERM_LIST)
         push(vm, (Term){.kind = TERM_GAP});
     if (list->kind != TERM_LIST || list->count == 0)

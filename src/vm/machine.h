@@ -22,7 +22,7 @@ typedef struct Account {
 
 /* A place to back up to. */
 typedef struct Choice {
-    uint32_t place;
+    const Instr *place;
     uint32_t turn; /* For an instruction that chooses among many, which one is next. */
     size_t trail_count;
     size_t matched_count;
@@ -40,7 +40,7 @@ typedef struct Frame {
     struct Frame *caller;
     const Code *code;
     const Instr *at;
-    uint32_t next;
+    const Instr *next;
     uint32_t turn;
     size_t slots;
     size_t stack;
@@ -78,6 +78,7 @@ struct Vm {
 
     Frame *frame;
     VECTOR(Term) slots;
+    Term *locals; /* The current frame's part of those. */
     VECTOR(Term) stack;
     VECTOR(Choice) choices;
     VECTOR(Undo) trail;
@@ -93,7 +94,8 @@ struct Vm {
     size_t steps_left;
     uint64_t steps_given; /* At its start, and since then for work on tensors. */
     size_t held_before;
-    bool looked_far;     /* See vm_looked_far. */
+    bool looked_far; /* See Reach. */
+    bool looked_around;
     bool unsure;         /* Something failed for want of knowledge, since the innermost `not`. */
     size_t negations;    /* How many of those are open. */
     const char *trouble; /* Why building last gave unknown. Set only while observed. */
@@ -107,7 +109,6 @@ struct Vm {
     /* See recall.c. */
     Table failures;
     size_t root_reads; /* Counts what depends on which value the rule was tried at. */
-    bool recalled;
 
     VECTOR(bool) discretized; /* By Value.id, or empty. See discretized.c. */
     Table dim_sources;        /* See dimensions.c. */
@@ -121,19 +122,24 @@ INSTRUCTIONS(X)
 #undef X
 
 static inline Term slot_get(const Vm *vm, uint32_t slot) {
-    return vm->slots.items[vm->frame->slots + slot];
+    return vm->locals[slot];
 }
 
+/* These two stay out of line, so that what calls them is short enough to inline. */
+__attribute__((noinline)) void trail_slot(Vm *vm, uint32_t slot);
+__attribute__((noinline, cold)) void grow_stack(Vm *vm);
+
 static inline void slot_set(Vm *vm, uint32_t slot, Term term) {
-    size_t index = vm->frame->slots + slot;
     if (vm->choices.count > vm->frame->choices)
-        VECTOR_PUSH(vm->context, &vm->trail, (Undo){index, vm->slots.items[index]});
-    vm->slots.items[index] = term;
+        trail_slot(vm, slot);
+    vm->locals[slot] = term;
 }
 
 /* Returns true, for an instruction to end on. */
 static inline bool push(Vm *vm, Term term) {
-    VECTOR_PUSH(vm->context, &vm->stack, term);
+    if (vm->stack.count == vm->stack.capacity)
+        grow_stack(vm);
+    vm->stack.items[vm->stack.count++] = term;
     return true;
 }
 
@@ -142,7 +148,7 @@ static inline Term pop(Vm *vm) {
 }
 
 static inline bool jump(Vm *vm, uint32_t place) {
-    vm->frame->next = place;
+    vm->frame->next = vm->frame->code->instrs + place;
     return true;
 }
 
@@ -179,7 +185,12 @@ Term call_code(Vm *vm, const Code *code, size_t count);
 void choose_again(Vm *vm, uint32_t turn);
 /* Which turn of the current instruction this is, from 0. */
 uint32_t take_turn(Vm *vm);
-void spend(Vm *vm, size_t steps);
+_Noreturn void fail_on_steps(Vm *vm);
+static inline void spend(Vm *vm, size_t steps) {
+    if (steps > vm->steps_left)
+        fail_on_steps(vm);
+    vm->steps_left -= steps;
+}
 /* Room for a list's items, within the limits. */
 Term *new_items(Vm *vm, size_t count);
 void report_miss(Vm *vm, Miss miss);

@@ -38,7 +38,7 @@ static bool add_pairs(Vm *vm, ReplacementList *list, Term from, Term to) {
 
 bool do_replace(Vm *vm, const Instr *instr) {
     ReplacementList list = {0};
-    vm->looked_far = true;
+    vm->looked_around = true;
     vm->root_reads++;
     size_t first = vm->stack.count - 2 * (size_t)instr->a;
     for (size_t i = first; i < vm->stack.count; i += 2)
@@ -64,6 +64,7 @@ bool do_replace(Vm *vm, const Instr *instr) {
     if (vm->observer && vm->observer->offer)
         vm->observer->offer(vm->observer->data, &match, vm->taken.items, vm->taken.count);
     Verdict verdict = vm->on_match(vm->on_match_data, &match);
+    vm->looked_far |= verdict == VERDICT_DECLINE;
     frame->returned = verdict == VERDICT_ACCEPT;
     frame->stopped = verdict == VERDICT_STOP;
     return frame->returned;

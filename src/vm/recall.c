@@ -38,13 +38,6 @@ static bool add_to_key(uint64_t *key, Term term, bool in_list) {
     }
 }
 
-/* The table holds only hashes. A collision could cost a fusion, never make one. */
-static bool any_item(const void *item, const void *key) {
-    (void)item;
-    (void)key;
-    return true;
-}
-
 /* The slot holds the key, and in `count`, Vm.root_reads as it was. */
 bool do_recall(Vm *vm, const Instr *instr) {
     if (take_turn(vm) == 1) {
@@ -59,8 +52,9 @@ bool do_recall(Vm *vm, const Instr *instr) {
         usable &= add_to_key(&key, pop(vm), false);
     if (!usable)
         return true;
-    if (table_find(&vm->failures, key, any_item, NULL)) {
-        vm->looked_far = vm->recalled = true;
+    /* The table holds only hashes. A collision could cost a fusion, never make one. */
+    if (table_find(&vm->failures, key, NULL, NULL)) {
+        vm->looked_far = true;
         return false;
     }
     Term noted = term_int((int64_t)key);

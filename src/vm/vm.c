@@ -13,8 +13,7 @@ Vm *vm_new(const RuleSet *rules, Model *model, const Setting *settings, size_t s
     vm->model = model;
     vm->rules = rules;
     vm->scratch = vm->dim_arena = (Arena){.context = model->context};
-    /* With its first chunk made, rewinding the arena frees nothing. */
-    NEW(&vm->scratch, char);
+    arena_prime(&vm->scratch);
     vm->scratch_start = arena_mark(&vm->scratch);
     vm->settings = NEW_ARRAY(&model->arena, const Expr *, rules->program->decl_count);
     for (size_t i = 0; i < setting_count; i++)
@@ -41,14 +40,9 @@ void vm_set_fold_limit(Vm *vm, size_t bytes) {
     vm->fold_limit = bytes;
 }
 
-bool vm_has_recalled(const Vm *vm) {
-    return vm->recalled;
-}
-
 void vm_refresh(Vm *vm) {
     table_free(vm->context, &vm->failures);
     vm->failures = (Table){0};
-    vm->recalled = false;
     vm->discretized.count = 0;
     table_free(vm->context, &vm->dim_sources);
     vm->dim_sources = (Table){0};
@@ -80,7 +74,7 @@ void begin_work(Vm *vm, Graph *graph) {
 bool vm_match(Vm *vm, const Code *rule, Value *root, OnMatch on_match, void *data) {
     begin_work(vm, root->graph);
     vm->root = root;
-    vm->looked_far = false;
+    vm->looked_far = vm->looked_around = false;
     vm->on_match = on_match;
     vm->on_match_data = data;
     if (vm->observer && vm->observer->attempt)
@@ -95,8 +89,8 @@ bool vm_match(Vm *vm, const Code *rule, Value *root, OnMatch on_match, void *dat
     return accepted;
 }
 
-bool vm_looked_far(const Vm *vm) {
-    return vm->looked_far;
+Reach vm_reach(const Vm *vm) {
+    return vm->looked_far ? REACH_FAR : vm->looked_around ? REACH_AROUND : REACH_NEAR;
 }
 
 void report_miss(Vm *vm, Miss miss) {

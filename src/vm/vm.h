@@ -18,8 +18,6 @@ void vm_set_fold_limit(Vm *vm, size_t bytes);
 /* Says that the model has changed a good deal, so that what the VM has noted about it is worth
  * noting again. Nothing goes wrong without this call, but a rule may fail to fire. */
 void vm_refresh(Vm *vm);
-/* Whether an attempt since then failed because an earlier one had, perhaps before an edit. */
-bool vm_has_recalled(const Vm *vm);
 
 typedef struct MatchedNode {
     Node *node;
@@ -56,10 +54,20 @@ typedef Verdict (*OnMatch)(void *data, const Match *match);
 /* Tries a rule at a value, and returns whether `on_match` accepted. An attempt that passes one of
  * the VM's limits fails with STATUS_RULES. */
 bool vm_match(Vm *vm, const Code *rule, Value *root, OnMatch on_match, void *data);
-/* Whether the last attempt looked at more than its root's node, the producers of
- * that node's inputs, and the values that those read. If not, it would fail again for as long as
- * none of those nodes has an input changed or refined. */
-bool vm_looked_far(const Vm *vm);
+
+/* What a failed attempt looked at, and so what has to change before another can succeed. */
+typedef enum Reach {
+    /* Its root's node, the producers of that node's inputs, and the values that those read. It
+     * would fail again for as long as none of those nodes has an input changed or refined. */
+    REACH_NEAR,
+    /* Also where dimensions can be read, or whether its replacement is there already. An edit
+     * next to the root seldom changes either, so it can wait for vm_refresh. */
+    REACH_AROUND,
+    REACH_FAR,
+} Reach;
+
+/* Of the last attempt. */
+Reach vm_reach(const Vm *vm);
 
 /* What may be known of a refusal besides its reason. */
 typedef struct Obstacle {

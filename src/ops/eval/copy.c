@@ -5,6 +5,7 @@
 
 /* Rows and columns of the squares in which a transposition goes, to stay within the cache. */
 #define TILE 32
+#define SQUARE 4
 
 /* A grid of elements to copy, with strides in elements. */
 typedef struct Grid {
@@ -44,8 +45,37 @@ static inline __attribute__((always_inline)) void copy_tiles(Grid grid, int64_t 
     }
 }
 
+/* Whole rows go in and out of a square, so that the compiler turns it in vector registers. */
+static inline void transpose_square(char *to, int64_t to_row, const char *from,
+                                    int64_t from_column) {
+    uint32_t in[SQUARE][SQUARE];
+    uint32_t out[SQUARE][SQUARE];
+    for (int64_t i = 0; i < SQUARE; i++)
+        memcpy(in[i], from + i * from_column, sizeof in[i]);
+    for (int i = 0; i < SQUARE; i++)
+        for (int j = 0; j < SQUARE; j++)
+            out[i][j] = in[j][i];
+    for (int64_t i = 0; i < SQUARE; i++)
+        memcpy(to + i * to_row, out[i], sizeof out[i]);
+}
+
+static bool is_made_of_squares(Grid grid, int64_t width) {
+    return width == 4 && grid.to_column == 1 && grid.from_row == 1 && grid.rows % SQUARE == 0 &&
+           grid.columns % SQUARE == 0;
+}
+
+static void transpose_squares(Grid grid) {
+    for (int64_t column = 0; column < grid.columns; column += SQUARE)
+        for (int64_t row = 0; row < grid.rows; row += SQUARE)
+            transpose_square(grid.to + (row * grid.to_row + column) * 4, grid.to_row * 4,
+                             grid.from + (column * grid.from_column + row) * 4,
+                             grid.from_column * 4);
+}
+
 static void copy_grid(Grid grid, int64_t width) {
-    if (width == 1)
+    if (is_made_of_squares(grid, width))
+        transpose_squares(grid);
+    else if (width == 1)
         copy_tiles(grid, 1);
     else if (width == 2)
         copy_tiles(grid, 2);

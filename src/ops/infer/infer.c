@@ -272,6 +272,7 @@ static Entry enter(Ops *ops, InferMode mode) {
     if (!ops->inference) {
         ops->inference = NEW(&model->arena, Inference);
         ops->inference->scratch.context = model->context;
+        arena_prime(&ops->inference->scratch);
         ops->inference->trial_types.context = model->context;
         ops->inference->key.context = model->context;
     }

@@ -30,15 +30,12 @@ static void list_candidates(Run *run, Candidates *candidates) {
     VECTOR_FREE(run->context, &values);
 }
 
-static bool has_same_sample(const void *item, const void *key) {
-    return ((const Candidate *)item)->sample == ((const Candidate *)key)->sample;
-}
-
 static void mark_rivals(Run *run, Candidates *candidates) {
     Table samples = {0};
+    table_reserve(run->context, &samples, candidates->count);
     for (size_t i = 0; i < candidates->count; i++) {
         Candidate *candidate = &candidates->items[i];
-        Candidate *rival = table_find(&samples, candidate->sample, has_same_sample, candidate);
+        Candidate *rival = table_find(&samples, candidate->sample, NULL, NULL);
         if (rival)
             rival->has_rival = candidate->has_rival = true;
         else

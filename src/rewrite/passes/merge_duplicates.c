@@ -154,12 +154,6 @@ static bool try_merge(Run *run, const Decl *builtin, Node *node, Node *other) {
     return true;
 }
 
-static bool any_node(const void *item, const void *key) {
-    (void)item;
-    (void)key;
-    return true;
-}
-
 static bool merge_by_hash(Run *run, const Decl *builtin, Node *node) {
     Table *nodes = &merger_of(run)->nodes;
     Form form = form_of(run, node);
@@ -167,12 +161,12 @@ static bool merge_by_hash(Run *run, const Decl *builtin, Node *node) {
     /* Each graph's nodes are filed apart, so that those of sibling graphs don't evict another. */
     for (const Node *holder = node; holder; holder = holder->graph->owner) {
         const Graph *graph = holder->graph;
-        Node *other = table_find(nodes, hash_mix(hash, graph->results->id), any_node, NULL);
+        Node *other = table_find(nodes, hash_mix(hash, graph->results->id), NULL, NULL);
         if (other && try_merge(run, builtin, node, other))
             return true;
     }
     hash = hash_mix(hash, node->graph->results->id);
-    const Node *evicted = table_find(nodes, hash, any_node, NULL);
+    const Node *evicted = table_find(nodes, hash, NULL, NULL);
     if (evicted)
         table_remove(nodes, hash, evicted);
     table_add(run->context, nodes, hash, node);
