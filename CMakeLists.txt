@@ -35,6 +35,8 @@ if(RWC_SANITIZE)
   add_link_options(${sanitizers})
 endif()
 
+include(cmake/Speed.cmake)
+
 # One object library for each folder of src/, so that each compiles alone.
 set(RWC_CORE_FOLDERS base graph ops onnx lang vm rewrite api)
 foreach(folder ${RWC_CORE_FOLDERS} author cli)
@@ -59,6 +61,7 @@ include(cmake/Precompile.cmake)
 
 add_executable(rwc)
 target_link_libraries(rwc PRIVATE rwc_cli rwc_tools)
+set_target_properties(rwc rwc_shared PROPERTIES RWC_WHOLE_PROGRAM ON)
 include(cmake/Fuzz.cmake)
 
 if(SKBUILD)

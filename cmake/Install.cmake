@@ -8,8 +8,8 @@ include(CMakePackageConfigHelpers)
 list(TRANSFORM core_objects REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE object_files)
 add_custom_command(
   OUTPUT rwc.o
-  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o rwc.o ${object_files}
-  COMMAND ${CMAKE_OBJCOPY} --localize-hidden rwc.o
+  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib ${without_lto} -o rwc.o ${object_files}
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${strip_lto} rwc.o
   DEPENDS ${core_objects} ${object_files}
   COMMENT "Linking the static library's one object"
   COMMAND_EXPAND_LISTS VERBATIM)

@@ -1,6 +1,8 @@
 /* Making and removing nodes and values, and keeping use lists true. */
 #include "graph/edit.h"
 
+#define MAX_RECOUNTED_INPUTS 64
+
 static uint32_t next_id(Model *model, uint32_t *count) {
     if (*count == UINT32_MAX)
         context_out_of_memory(model->context);
@@ -93,8 +95,33 @@ Node *node_new(Graph *graph, const char *domain, const char *op_type, size_t inp
     return node;
 }
 
+uint32_t value_user_count(Value *value) {
+    if (value->user_count > 0 || !value->uses)
+        return value->user_count;
+    uint32_t visit = model_new_visit(value->graph->model);
+    FOR_EACH_USE (use, value) {
+        value->user_count += use->node->visit != visit;
+        use->node->visit = visit;
+    }
+    return value->user_count;
+}
+
+/* Keeps a count of users true as a use comes or goes, or drops it where that would take long. */
+static void recount_users(Value *value, const Use *use, int change) {
+    const Node *node = use->node;
+    if (value->user_count == 0 || node->input_count > MAX_RECOUNTED_INPUTS) {
+        value->user_count = 0;
+        return;
+    }
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node->inputs[i].value == value && &node->inputs[i] != use)
+            return;
+    value->user_count += (uint32_t)change;
+}
+
 static void unlink_use(Use *use) {
     Value *value = use->value;
+    recount_users(value, use, -1);
     Use *first = value->uses;
     (use->next ? use->next : first)->previous = use->previous;
     if (use == first)
@@ -109,6 +136,7 @@ static void unlink_use(Use *use) {
 static void link_use(Use *use, Value *value) {
     Use *first = value->uses;
     use->value = value;
+    recount_users(value, use, 1);
     if (first) {
         use->previous = first->previous;
         first->previous->next = use;

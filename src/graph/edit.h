@@ -42,6 +42,8 @@ void value_remove(Value *value);
 void function_remove(Function *function);
 
 void use_redirect(Use *use, Value *to);
+/* How many nodes read the value. After the first call, edits keep the answer up to date. */
+uint32_t value_user_count(Value *value);
 /* Moves `from`'s name to `to`, with its pin and what the file declares of it. `from` is left
  * with none. */
 void value_take_name(Value *to, Value *from);

@@ -55,12 +55,13 @@ struct Value {
     const Type *declared;
     const struct ValueSource *source; /* See onnx/. Goes with the name, like `declared`. */
     const struct OnceMark *marks;     /* See rewrite/. */
-    bool is_input;
-    bool pinned;  /* Something outside the graph reads it by name. */
-    bool kept;    /* The user asked that it be left alone. Implies `pinned`. */
-    bool retyped; /* What the file declares may no longer hold: write `type` instead. */
-    bool staged;  /* In no graph yet. */
-    bool removed;
+    uint32_t user_count;              /* Kept for value_user_count, or 0 until that has counted. */
+    bool is_input : 1;
+    bool pinned : 1;  /* Something outside the graph reads it by name. */
+    bool kept : 1;    /* The user asked that it be left alone. Implies `pinned`. */
+    bool retyped : 1; /* What the file declares may no longer hold: write `type` instead. */
+    bool staged : 1;  /* In no graph yet. */
+    bool removed : 1;
 };
 
 struct Node {

@@ -13,12 +13,10 @@ typedef struct Namer {
     Arena scratch;
     Table scope;     /* The values in sight, by name. */
     ValueList stack; /* The values of the graphs that are open, innermost last. */
-    Map taken;       /* Every name in the model, with the last suffix tried on it, if any. */
+    Table taken;     /* The hash of every name in the model. A collision only costs a suffix. */
+    Map suffixes;    /* The last one tried on each stem. */
     bool knows_taken;
 } Namer;
-
-/* Stands in `taken` for a name that has had no suffix. */
-static const size_t no_suffix = 0;
 
 void model_reserve_name(Model *model, const char *name) {
     if (!model->names)
@@ -34,9 +32,15 @@ static uint64_t hash_name(const char *name) {
     return hash_bytes(name, strlen(name), 0);
 }
 
-static void take(Namer *namer, const char *name) {
-    if (!is_blank(name))
-        map_put_text(namer->model->context, &namer->taken, name, (void *)&no_suffix);
+/* False if it was taken already. */
+static bool take(Namer *namer, const char *name) {
+    if (is_blank(name))
+        return false;
+    uint64_t hash = hash_name(name);
+    if (table_find(&namer->taken, hash, NULL, NULL))
+        return false;
+    table_add(namer->model->context, &namer->taken, hash, namer);
+    return true;
 }
 
 /* Most runs need no new name, so this waits for the first. */
@@ -47,6 +51,7 @@ static void learn_taken_names(Namer *namer) {
     GraphList graphs = {0};
     ValueList values = {0};
     model_list_graphs(model, &graphs);
+    table_reserve(model->context, &namer->taken, namer->stack.count + model->graph->node_count);
     for (size_t i = 0; i < graphs.count; i++) {
         values.count = 0;
         graph_list_values(graphs.items[i], &values);
@@ -64,33 +69,44 @@ static void learn_taken_names(Namer *namer) {
 static const char *unique_name(Namer *namer, const char *stem) {
     if (!namer->knows_taken)
         learn_taken_names(namer);
-    const char *name = stem;
-    size_t *suffix = map_get_text(&namer->taken, stem);
-    if (suffix == &no_suffix) {
+    if (take(namer, stem))
+        return arena_strdup(&namer->model->arena, stem);
+    size_t *suffix = map_get_text(&namer->suffixes, stem);
+    if (!suffix) {
         suffix = NEW(&namer->scratch, size_t);
-        map_put_text(namer->model->context, &namer->taken, stem, suffix);
+        map_put_text(namer->model->context, &namer->suffixes, arena_strdup(&namer->scratch, stem),
+                     suffix);
     }
-    while (suffix && map_get_text(&namer->taken, name))
+    ArenaMark mark = arena_mark(&namer->scratch);
+    const char *name = NULL;
+    do {
+        arena_rewind(&namer->scratch, mark);
         name = arena_printf(&namer->scratch, "%s_%zu", stem, ++*suffix);
-    name = arena_strdup(&namer->model->arena, name);
-    take(namer, name);
-    return name;
+    } while (!take(namer, name));
+    return arena_strdup(&namer->model->arena, name);
 }
 
 static const char *node_stem(const Node *node) {
     return is_blank(node->name) ? node->op_type : node->name;
 }
 
+/* Every new value comes through here, and printf would take longer than all the rest. */
+static const char *joined(Namer *namer, const char *first, const char *second) {
+    char *name = NEW_ARRAY(&namer->scratch, char, strlen(first) + strlen(second) + 1);
+    stpcpy(stpcpy(name, first), second);
+    return name;
+}
+
 static const char *value_stem(Namer *namer, const Value *value) {
     if (!is_blank(value->name))
         return value->name;
     if (value->producer)
-        return arena_printf(&namer->scratch, "%s_output", node_stem(value->producer));
+        return joined(namer, node_stem(value->producer), "_output");
     if (value->is_input)
         return "input";
     if (!value->uses || node_is_results(value->uses->node))
         return "constant";
-    return arena_printf(&namer->scratch, "%s_constant", node_stem(value->uses->node));
+    return joined(namer, node_stem(value->uses->node), "_constant");
 }
 
 static void rename_value(Namer *namer, Value *value) {
@@ -194,6 +210,7 @@ void model_settle_names(Model *model) {
         if (!model->functions.items[i]->removed)
             settle_root(&namer, model->functions.items[i]->body);
     VECTOR_FREE(model->context, &namer.stack);
-    map_free(model->context, &namer.taken);
+    table_free(model->context, &namer.taken);
+    map_free(model->context, &namer.suffixes);
     arena_free(&namer.scratch);
 }

@@ -1,4 +1,5 @@
 /* Reading, writing and converting the elements of tensors. */
+#include "graph/halves.h"
 #include "graph/tensor.h"
 #include "graph/unaligned.h"
 
@@ -6,6 +7,7 @@
 
 #define FLOAT_SIGN 0x80000000U
 #define FLOAT_INFINITY 0x7F800000U
+#define FLOAT_QUIET 0x00400000U /* The bit that a converted NaN always has. */
 #define HALF_INFINITY 0x7C00U
 #define HALF_NAN 0x7E00U
 #define HALF_MIN_NORMAL 0x0400U
@@ -32,6 +34,7 @@ static inline float float_of_half(uint32_t half) {
     uint32_t rest = half & 0x7FFF;
     uint32_t normal = (rest << HALF_SHIFT) + HALF_REBIAS;
     uint32_t bits = choose(rest >= HALF_INFINITY, normal | FLOAT_INFINITY, normal);
+    bits |= choose(rest > HALF_INFINITY, FLOAT_QUIET, 0);
     bits = choose(rest < HALF_MIN_NORMAL, bits_of_float((float)(int32_t)rest * 0x1p-24F), bits);
     return float_of_bits(bits | (half & 0x8000) << 16);
 }
@@ -43,13 +46,13 @@ static inline uint16_t half_of_float(uint32_t bits) {
     uint32_t subnormal = bits_of_float(float_of_bits(rest) + 0.5F) - bits_of_float(0.5F);
     half = choose(rest < HALF_TINY, subnormal, half);
     half = choose(rest >= HALF_OVERFLOWS, HALF_INFINITY, half);
-    half = choose(rest > FLOAT_INFINITY, HALF_NAN, half);
+    half = choose(rest > FLOAT_INFINITY, HALF_NAN | (rest >> HALF_SHIFT & 0x3FF), half);
     return (uint16_t)(half | (bits & FLOAT_SIGN) >> 16);
 }
 
 static inline uint16_t bfloat_of_float(uint32_t bits) {
     uint32_t rounded = bits + 0x7FFF + (bits >> 16 & 1);
-    uint32_t quiet_nan = bits | 0x00400000;
+    uint32_t quiet_nan = bits | FLOAT_QUIET;
     return (uint16_t)(choose((bits & ~FLOAT_SIGN) > FLOAT_INFINITY, quiet_nan, rounded) >> 16);
 }
 
@@ -180,7 +183,7 @@ static bool is_16_bit_float(DType dtype) {
 
 static void widen(DType dtype, const void *restrict from, float *restrict to, size_t count) {
     if (dtype == DTYPE_FLOAT16) {
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = halves_widen_quickly(from, to, count); i < count; i++)
             to[i] = float_of_half(load_u16(from, i));
     } else {
         for (size_t i = 0; i < count; i++)
@@ -190,7 +193,7 @@ static void widen(DType dtype, const void *restrict from, float *restrict to, si
 
 static void narrow(DType dtype, const void *restrict from, uint16_t *restrict to, size_t count) {
     if (dtype == DTYPE_FLOAT16) {
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = halves_narrow_quickly(from, to, count); i < count; i++)
             to[i] = half_of_float(load_u32(from, i));
     } else {
         for (size_t i = 0; i < count; i++)

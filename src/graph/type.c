@@ -14,7 +14,7 @@ Type type_of_tensor(Arena *arena, const Tensor *tensor) {
     Dim *dims = NEW_ARRAY(arena, Dim, (size_t)tensor->rank);
     for (int i = 0; i < tensor->rank; i++)
         dims[i] = dim_of(tensor->dims[i]);
-    return (Type){TYPE_TENSOR, tensor->dtype, true, tensor->rank, .dims = dims};
+    return (Type){TYPE_TENSOR, tensor->dtype, true, .rank = tensor->rank, .dims = dims};
 }
 
 int type_small_count(const Type *type) {

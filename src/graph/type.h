@@ -21,6 +21,7 @@ typedef struct Type {
     TypeKind kind;
     DType dtype;
     bool has_rank;
+    bool has_negative; /* A file spelled one of its unknown dimensions as a negative number. */
     int rank;
     const Dim *dims;
     /* The elements of a small computed tensor of static shape, some of which may be unknown; or
@@ -28,7 +29,6 @@ typedef struct Type {
     const Dim *contents;
     const struct Type *element;           /* Of a sequence or an optional. May be NULL. */
     const struct SequenceFacts *sequence; /* A sequence's length and items, or NULL. */
-    bool has_negative; /* A file spelled one of its unknown dimensions as a negative number. */
 } Type;
 
 typedef struct SequenceFacts {

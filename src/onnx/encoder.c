@@ -32,16 +32,16 @@ void encode_raw(Encoder *encoder, Bytes bytes) {
 }
 
 void encode_from(Encoder *encoder, Input *file, Bytes bytes) {
-    bool in_file = input_holds(file, bytes);
-    if (in_file && encoder->output && file->descriptor >= 0 && bytes.size >= WORTH_A_SYSTEM_CALL) {
+    bool on_disk = input_holds(file, bytes) && !input_is_resident(file);
+    if (on_disk && encoder->output && file->descriptor >= 0 && bytes.size >= WORTH_A_SYSTEM_CALL) {
         output_copy(encoder->output, file->descriptor, (uint64_t)(bytes.data - file->bytes.data),
                     bytes.size);
         encoder->size += bytes.size;
     } else {
         encode_raw(encoder, bytes);
     }
-    if (in_file)
-        input_pass(file, bytes.size);
+    if (on_disk)
+        input_pass(file, bytes);
 }
 
 static size_t put_varint(char *to, uint64_t number) {

@@ -16,6 +16,7 @@ enum {
     RESIDENT_SIZE = 8 * 1024 * 1024, /* What a file's payloads may keep in memory. */
     SMALL_PAYLOAD = 4096,
     MAPPED_BY_A_TOUCH = 64 * 1024,
+    MOST_MAPPED_BY_A_TOUCH = 2 * 1024 * 1024, /* Where the file is cached in huge pages. */
     LARGE_PAYLOAD = 128 * 1024,
     TEXT_SAMPLE = 512,
 };
@@ -111,24 +112,41 @@ bool input_holds(const Input *input, Bytes bytes) {
     return input && (uintptr_t)bytes.data - (uintptr_t)input->bytes.data < input->bytes.size;
 }
 
-void input_pass(Input *input, size_t size) {
+bool input_is_resident(const Input *input) {
+    return !input->is_mapped || (!input->is_data && input->bytes.size <= RESIDENT_SIZE);
+}
+
+/* Advice costs time for each page that it covers, mapped or not, so it covers only what was passed.
+ */
+static void give_back(Input *input) {
+    size_t start = input->passed_from / MOST_MAPPED_BY_A_TOUCH * MOST_MAPPED_BY_A_TOUCH;
+    start -= start > 0 ? MOST_MAPPED_BY_A_TOUCH : 0;
+    size_t end = input->passed_to + MOST_MAPPED_BY_A_TOUCH;
+    end = end < input->bytes.size ? end : input->bytes.size;
+    madvise((void *)(input->bytes.data + start), end - start, MADV_DONTNEED);
+    input->passed = 0;
+}
+
+void input_pass(Input *input, Bytes payload) {
     /* In a model, a small payload shares its pages with what must be read anyway. */
-    if (!input || !input->is_mapped ||
-        (!input->is_data && (size < SMALL_PAYLOAD || input->bytes.size <= RESIDENT_SIZE)))
+    if (!input_holds(input, payload) || input_is_resident(input) ||
+        (!input->is_data && payload.size < SMALL_PAYLOAD))
         return;
-    input->passed += size + MAPPED_BY_A_TOUCH;
+    size_t offset = (size_t)(payload.data - input->bytes.data);
+    if (input->passed == 0 || offset < input->passed_from)
+        input->passed_from = offset;
+    if (input->passed == 0 || offset + payload.size > input->passed_to)
+        input->passed_to = offset + payload.size;
+    input->passed += payload.size + MAPPED_BY_A_TOUCH;
     /* A file that is not kept open is one of very many, so it keeps nothing. */
-    if (input->passed > RESIDENT_SIZE || input->descriptor < 0) {
-        madvise((void *)input->bytes.data, input->bytes.size, MADV_DONTNEED);
-        input->passed = 0;
-    }
+    if (input->passed > RESIDENT_SIZE || input->descriptor < 0)
+        give_back(input);
 }
 
 /* A fault may map megabytes around it, but never past the edge of a region, and advice that differs
  * from its surroundings' makes a region. */
 bool input_set_apart(Input *input, Bytes payload) {
-    if (payload.size < LARGE_PAYLOAD || !input_holds(input, payload) || !input->is_mapped ||
-        (!input->is_data && input->bytes.size <= RESIDENT_SIZE))
+    if (payload.size < LARGE_PAYLOAD || !input_holds(input, payload) || input_is_resident(input))
         return false;
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     size_t offset = (size_t)(payload.data - input->bytes.data);

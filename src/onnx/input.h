@@ -11,7 +11,10 @@ typedef struct Input {
     int descriptor;   /* Open only for a mapped file, and not for every one; or -1. */
     bool is_mapped;
     bool is_data;
-    size_t passed; /* Since its pages were last given back. */
+    /* Since its pages were last given back: how much was passed, and between which offsets. */
+    size_t passed;
+    size_t passed_from;
+    size_t passed_to;
 } Input;
 
 /* Both return NULL, with errno set, when the file can't be read. */
@@ -23,9 +26,11 @@ Input *input_open_data(Arena *arena, const char *path, bool keep_open);
 
 /* Accepts NULL. */
 bool input_holds(const Input *input, Bytes bytes);
-/* Notes that a payload of this size was passed over. Touching the bytes beside a payload maps much
+/* Whether it is so small that all of it stays in memory. */
+bool input_is_resident(const Input *input);
+/* Notes that a payload was passed over. Touching the bytes beside a payload maps much
  * of it as well, so now and then this gives the pages back. Accepts NULL. */
-void input_pass(Input *input, size_t size);
+void input_pass(Input *input, Bytes payload);
 
 /* Keeps a look at the start of a large payload, or at its neighbours, from mapping the rest of it.
  * Returns whether that used up any of the process's mappings. Accepts NULL. */

@@ -20,7 +20,7 @@ void output_inherit_access(Output *output, const char *path);
 bool output_is_stream(const char *path);
 
 void output_write(Output *output, Bytes bytes);
-/* Appends part of an open file, without bringing it into this process where that is possible. */
+/* Appends part of an open file, without keeping it in memory. */
 void output_copy(Output *output, int descriptor, uint64_t offset, uint64_t size);
 uint64_t output_size(const Output *output);
 /* Writes out what is buffered, so that a full disk shows now. */

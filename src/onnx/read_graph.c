@@ -38,7 +38,7 @@ static void scan_graph(Reader *reader, Bytes message, GraphFields *fields, Graph
         BytesList *list = list_for(fields, field.tag);
         if (list) {
             VECTOR_PUSH(reader->context, list, field.bytes);
-            input_pass(reader->model->source->file, field.bytes.size);
+            input_pass(reader->model->source->file, field.bytes);
         } else {
             reader_pass(reader, &onnx__graph_proto__descriptor, &field);
             text_add_bytes(&rest, field.whole);

@@ -195,7 +195,7 @@ static void join_node(Reader *reader, Scope *scope, Node *node, Bytes message) {
 void read_nodes(Reader *reader, Scope *scope, const BytesList *messages) {
     for (size_t i = 0; i < messages->count; i++) {
         define_node(reader, scope, messages->items[i]);
-        input_pass(reader->model->source->file, messages->items[i].size);
+        input_pass(reader->model->source->file, messages->items[i]);
     }
     const Bytes *message = messages->items;
     FOR_EACH_NODE (node, scope->graph)

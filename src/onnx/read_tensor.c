@@ -173,7 +173,7 @@ Tensor *read_tensor(Reader *reader, Bytes message, Bytes *name) {
     read_shape(reader, tensor, (Numbers){reader, PB_TENSOR_DIMS, message, {0}}, fields.name);
     read_payload(reader, tensor, source, &fields);
     Input *file = reader->model->source->file;
-    input_pass(file, message.size);
+    input_pass(file, message);
     if (reader->set_apart < MAX_SET_APART)
         reader->set_apart += input_set_apart(source->file ? source->file : file,
                                              (Bytes){tensor->data, tensor->size});

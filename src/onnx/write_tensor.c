@@ -143,7 +143,7 @@ static void write_dense(Writer *writer, const Tensor *tensor, const char *name, 
     write_rest(writer, &rest);
     /* A payload that went elsewhere was not passed in encode_from. */
     if (source && is_external)
-        input_pass(writer_source_file(writer), source->message.size);
+        input_pass(writer_source_file(writer), source->message);
 }
 
 /* A sparse tensor's name is that of its values. */

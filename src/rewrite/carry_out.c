@@ -3,6 +3,7 @@
 #include "rewrite/builder.h"
 #include "rewrite/once.h"
 #include "rewrite/plan.h"
+#include "rewrite/retype.h"
 
 #include <stdlib.h>
 
@@ -12,6 +13,7 @@ typedef struct Work {
     Builder builder;
     NodeList built;
     VECTOR(Renaming) replaced;
+    ValueList retyped; /* New values of which what was inferred from the old may not hold. */
 } Work;
 
 /* The matched node with the same operator, or else the one that the new node replaces. */
@@ -80,34 +82,6 @@ static void connect_nodes(Work *work, size_t first) {
     }
 }
 
-static void retype(Run *run, ValueList *work, Value *value) {
-    if (!value || value->retyped)
-        return;
-    value->retyped = true;
-    value->declared = NULL;
-    ARENA_PUSH(&run->scratch, work, value);
-}
-
-/* After a lossy rewrite, what the file declares downstream of a value may be false. */
-static void retype_downstream(Run *run, Value *value) {
-    ValueList work = {0};
-    if (value->is_input)
-        ARENA_PUSH(&run->scratch, &work, value);
-    else
-        retype(run, &work, value);
-    while (work.count > 0) {
-        FOR_EACH_USE (use, work.items[--work.count]) {
-            const Node *user = node_is_results(use->node) ? use->node->graph->owner : use->node;
-            for (size_t i = 0; user && i < user->output_count; i++)
-                retype(run, &work, user->outputs[i]);
-            FOR_EACH_SUBGRAPH (subgraph, use->node)
-                for (size_t i = 0; i < subgraph->inputs.count; i++)
-                    retype(run, &work, subgraph->inputs.items[i]);
-        }
-    }
-    run->types_changed = true;
-}
-
 /* Whether what was inferred from the old value holds of the new one. */
 static bool keeps_type(const Plan *plan, const Replacement *change) {
     if (!plan->rule || !plan->rule->rule.lossy)
@@ -131,8 +105,10 @@ static Value *new_value_for(Work *work, const Replacement *change) {
         once_mark(work->run, to, work->plan->rule);
     }
     ARENA_PUSH(&work->run->scratch, &work->replaced, (Renaming){change->from->name, to});
-    if (!keeps_type(work->plan, change))
-        retype_downstream(work->run, change->from);
+    if (!keeps_type(work->plan, change)) {
+        retype_drop_declarations(work->run, change->from);
+        ARENA_PUSH(&work->run->scratch, &work->retyped, to);
+    }
     return to;
 }
 
@@ -218,6 +194,7 @@ void plan_carry_out(Plan *plan) {
         replace_all(&work);
     for (size_t i = 0; i < work.built.count; i++)
         run_added(run, work.built.items[i]);
+    retype_users(run, &work.retyped);
     /* A matched node that nothing read to begin with goes too, and so does a new one that only
      * served an input which lowering left out. */
     for (size_t i = 0; i < plan->match->node_count; i++)

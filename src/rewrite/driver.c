@@ -184,27 +184,11 @@ static void visit_sources(PhaseRun *phase, const Level *level, const ValueList *
     }
 }
 
-static void touch_all(Run *run, const Graph *graph) {
-    FOR_EACH_NODE (node, graph) {
-        history_touch(&run->history, node);
-        FOR_EACH_SUBGRAPH (subgraph, node)
-            touch_all(run, subgraph);
-    }
-}
-
 static void refresh_types(Run *run, Node *node) {
-    if (run->types_changed) {
-        infer_model(run->ops);
-        vm_refresh(run->vm);
-        history_forget(&run->history);
-        run->types_changed = false;
-    }
     if (!agenda_take_stale(run->agenda, node))
         return;
     bool refined = infer_refine(run->ops, node);
-    /* The types inside its subgraphs may have been refined too, and nobody says which. */
-    FOR_EACH_SUBGRAPH (subgraph, node)
-        touch_all(run, subgraph);
+    run_touch_subgraphs(run, node);
     if (!refined)
         return;
     history_touch(&run->history, node);
@@ -225,7 +209,10 @@ static void sweep(PhaseRun *phase) {
             !passes[rule->rule.pass]->sweep)
             continue;
         size_t before = run->firing_count;
+        if (run->swept_at[rule->rule.pass] == before + 1)
+            continue;
         passes[rule->rule.pass]->sweep(run, rule);
+        run->swept_at[rule->rule.pass] = before + 1;
         if (run->firing_count > before)
             count_firing(phase, rule);
     }
@@ -295,7 +282,4 @@ void run_phases(Run *run) {
         if (has_own_rules(run, phase))
             run_phase(run, phase);
     tally_held_back(run);
-    if (run->types_changed)
-        infer_model(run->ops);
-    run->types_changed = false;
 }

@@ -37,6 +37,17 @@ void run_touch_users(Run *run, const Value *value) {
         touch(run, use->node);
 }
 
+size_t run_touch_subgraphs(Run *run, const Node *node) {
+    size_t count = 0;
+    FOR_EACH_SUBGRAPH (subgraph, node) {
+        FOR_EACH_NODE (inner, subgraph) {
+            history_touch(&run->history, inner);
+            count += 1 + run_touch_subgraphs(run, inner);
+        }
+    }
+    return count;
+}
+
 void run_redirect(Run *run, Use *use, Value *to) {
     use_redirect(use, to);
     touch(run, use->node);

@@ -58,6 +58,7 @@ uint32_t history_changed_at(const History *history, const Node *node) {
 }
 
 void history_note_failure(History *history, Group *group, const Node *node, Failure failure) {
+    VECTOR_RESERVE(history->context, &group->failures, node->graph->model->node_count);
     VECTOR_EXTEND(history->context, &group->failures, node->id + (size_t)1);
     failure.time = tick(history);
     group->failures.items[node->id] = failure;

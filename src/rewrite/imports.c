@@ -31,7 +31,8 @@ bool remove_unused_imports(Model *model, const char *only) {
     if (imports_version(imports, "") == 0 || model->has_training_info)
         return false;
     Map domains = {0};
-    note_domains(model, &domains);
+    if (before > 1)
+        note_domains(model, &domains);
     imports->count = 0;
     for (size_t i = 0; i < before; i++) {
         Import import = imports->items[i];

@@ -50,15 +50,15 @@ static void correct_declarations(Model *model) {
 }
 
 void run_finish(Run *run) {
-    if (run->changed) {
-        model_settle_names(run->model);
-        correct_declarations(run->model);
-    }
     vm_refresh(run->vm);
     vm_release_staged(run->vm);
     arena_free(&run->scratch);
     history_free(&run->history);
     VECTOR_FREE(run->context, &run->orphans);
+    if (run->changed) {
+        model_settle_names(run->model);
+        correct_declarations(run->model);
+    }
 }
 
 void run_fired(Run *run, const Firing *firing) {

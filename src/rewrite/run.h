@@ -27,9 +27,11 @@ struct Run {
     VECTOR(HeldBack) held_back;
     struct Agenda *agenda;        /* The worklists of the current phase, or NULL. */
     void *pass_state[PASS_COUNT]; /* Each pass's own, NULL at first. */
-    ValueList orphans;            /* Values that lost a use. */
+    /* One more than the firing count when each pass last began a sweep. If nothing has fired since,
+     * another would find nothing. */
+    size_t swept_at[PASS_COUNT];
+    ValueList orphans; /* Values that lost a use. */
     Map interface; /* The main graph's values whose names must stay, once a parameter is made. */
-    bool types_changed; /* A lossy rule has made the inferred types false. */
 };
 
 /* An edit is any number of these calls, and then run_settle or run_fired. */
@@ -49,6 +51,9 @@ void run_remove(Run *run, Node *node);
 void run_redirect(Run *run, Use *use, Value *to);
 /* Has the users of a value inferred and visited again. */
 void run_touch_users(Run *run, const Value *value);
+/* For a node that was just inferred: the types in its subgraphs may have changed, and nobody says
+ * which. Returns how many nodes they hold. */
+size_t run_touch_subgraphs(Run *run, const Node *node);
 /* Queues a node to be visited again. */
 void run_queue(Run *run, Node *node);
 
@@ -63,7 +68,7 @@ bool run_is_stopped(const Run *run);
 typedef struct Pass {
     /* Tries one node that is not `kept`, and returns whether it changed anything. */
     bool (*visit)(Run *run, const Decl *builtin, Node *node);
-    /* Works on the whole model, before each round over the nodes. */
+    /* Works on the whole model, before and after each round over the nodes. */
     void (*sweep)(Run *run, const Decl *builtin);
 } Pass;
 

@@ -61,6 +61,10 @@ void account_for_work(Vm *vm, const Decl *decl) {
                 (unsigned long long)vm->allowed_steps);
 }
 
+void vm_charge(Vm *vm, uint64_t steps) {
+    vm->steps_given += steps;
+}
+
 void spend_on_tensors(Vm *vm, uint64_t operations) {
     vm->steps_given += operations / OPERATIONS_PER_STEP;
     if (vm->steps_given - vm->steps_left > vm->allowed_steps)

@@ -71,14 +71,8 @@ FUNCTION(users) {
     call->vm->looked_far = true;
     if (call->args[0].kind != TERM_TENSOR)
         return term_unknown();
-    const Value *value = call->args[0].value;
-    uint32_t visit = model_new_visit(call->vm->model);
-    int64_t count = value->pinned && value->output_count == 0;
-    FOR_EACH_USE (use, value) {
-        count += use->node->visit != visit;
-        use->node->visit = visit;
-    }
-    return term_int(count);
+    Value *value = call->args[0].value;
+    return term_int((int64_t)value_user_count(value) + (value->pinned && value->output_count == 0));
 }
 
 static Term operator_of(const Vm *vm, const Node *node) {

@@ -2,6 +2,8 @@
 
 The limits on loading are tested in test_packs.py."""
 
+import numpy as np
+import onnx
 import pytest
 
 from model_files import model_of, node
@@ -109,6 +111,24 @@ def test_max_rewrites_raises_the_allowance(rwc):
     command = ["apply", "-r", rules, subject(rwc), "--dry-run"]
     assert IN_ALL in rwc(*command, status=1).stderr
     rwc(*command, "--max-rewrites", 100_000)
+
+
+def test_a_change_of_type_is_followed_only_as_far_as_it_goes(rwc):
+    """Following each of these to the model's end would pass the limit on steps."""
+    nodes = [node("Add", f"h{i - 1} w{i}" if i else "x w0", f"h{i}") for i in range(20_000)]
+    model = model_of([*nodes, node("Relu", "h19999", "y")])
+    model.graph.initializer.extend(
+        onnx.numpy_helper.from_array(np.float32(i + 0.5), f"w{i}") for i in range(20_000)
+    )
+    rules = rwc.write("r.rw", "rule whole once lossy match const w replace Floor(w)")
+    stdout = rwc("apply", "-r", rules, rwc.model(model), "--dry-run", capped=True).stdout
+    assert "20000  r.whole" in stdout
+
+
+def test_following_changes_of_type_meets_a_limit(rwc):
+    rules = rwc.write("r.rw", "rule big once lossy match y = Relu(_) replace Concat(y, [1], axis=0)")
+    model = subject(rwc, 3000)
+    assert IN_ALL in rwc("apply", "-r", rules, model, "--dry-run", status=1, capped=True).stderr
 
 
 TYPED = "op acme::Op{next}(x) returns dtype(x)[*shape(x)] "

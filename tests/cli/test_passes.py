@@ -1,6 +1,7 @@
 """The engine's passes, each alone and together, judged by ONNX Runtime."""
 
 import numpy as np
+import onnx
 import pytest
 from onnx import numpy_helper
 
@@ -252,3 +253,26 @@ def test_the_only_import_in_the_file_stays(rwc):
         g (float[2] x) => (float[2] y) { y = com.microsoft.Gelu(x) }"""
     result = rwc.apply(source, judged=False)
     assert [entry.domain for entry in result.opset_import] == ["unused"]
+
+
+def test_a_widely_used_twin_moves_up_to_replace_an_earlier_one(rwc):
+    readers = "".join(f"r{i} = Sub(late, r{i - 1})\n" for i in range(1, 20))
+    source = f"""g (float[2] x) => (float[2] y) {{
+        early = Tanh(x)  r0 = Sin(early)  late = Tanh(x)  {readers}  y = Cos(r19) }}"""
+    result = rwc.apply(source)
+    assert [(n.op_type, n.output[0]) for n in result.graph.node][:2] == [
+        ("Tanh", "late"),
+        ("Sin", "r0"),
+    ]
+    assert count_ops(result)["Tanh"] == 1
+
+
+def test_a_twin_does_not_move_above_its_constant(rwc):
+    """Only merge_duplicates runs, so the Constant nodes stay nodes."""
+    readers = "".join(f"r{i} = Sub(late, r{i - 1})\n" for i in range(1, 20))
+    source = f"""g (float[2] x) => (float[2] y, float b) {{
+        a = Constant<value = float {{2}}>()  early = Pow(x, a)  r0 = Sin(early)
+        b = Constant<value = float {{2}}>()  late = Pow(x, b)  {readers}  y = Cos(r19) }}"""
+    result = rwc.apply(source, "--only", "merge_duplicates")
+    onnx.checker.check_model(result)
+    assert count_ops(result)["Pow"] == 1

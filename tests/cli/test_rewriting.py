@@ -134,6 +134,24 @@ def test_a_lossy_rule_updates_declared_types(rwc):
     assert onnx.printer.to_text(result.graph).count("double[3,2] y") == 1
 
 
+def test_later_rules_see_the_types_that_a_lossy_rule_leaves(rwc):
+    source = """g (float[2,3] x, bool c) => (float[2,3] y, int64[2] s, float[2,3] z) {
+        h = Relu(x)
+        y = If(c) <then_branch = t () => (float[2,3] a) { a = Neg(h) },
+                   else_branch = e () => (float[2,3] b) { b = Abs(h) }>
+        s = Shape(y)
+        z = Tanh(x) }"""
+    rules = """rule turn in prepare once lossy match y = Relu(_) replace Transpose(y)
+        rule tall in prepare match Neg(v) where dim(v, 0) == 3 replace Sin(v)
+        rule known in prepare match s = Shape(_) replace tensor(value(s), int64)"""
+    result = rwc.apply(source, rules=rules, judged=False)
+    onnx.checker.check_model(result, full_check=True)
+    assert "Sin" in onnx.printer.to_text(result)
+    assert [onnx.numpy_helper.to_array(t).tolist() for t in result.graph.initializer] == [[3, 2]]
+    dims = [[d.dim_value for d in out.type.tensor_type.shape.dim] for out in result.graph.output]
+    assert dims == [[3, 2], [2], [2, 3]]
+
+
 RELU = "g (float[2] x) => (float[2] y) { y = Relu(x) }"
 
 

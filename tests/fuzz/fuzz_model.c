@@ -1,15 +1,19 @@
-/* Fuzzes model bytes: through the reader and the default pack to the writer. */
+/* Fuzzes model bytes: through the reader and a shipped pack to the writer. */
 #include "fuzz.h"
 
 #include <string.h>
 
-static rwc_rules *rules;
+/* Their number is odd, so that each is tried with either set of options. */
+static const char *const packs[] = {"default", "onnx", "default", "ort",
+                                    "default", "qdq",  "tinyml"};
+static rwc_rules *rules[COUNT_OF(packs)];
 static rwc_options *preparing;
 
 int LLVMFuzzerInitialize(int *argc, char ***argv) {
     (void)argc;
     (void)argv;
-    rules = compile_or_abort("default", false);
+    for (size_t i = 0; i < COUNT_OF(packs); i++)
+        rules[i] = compile_or_abort(packs[i], false);
     preparing = rwc_options_new();
     rwc_options_set_opset(preparing, 23);
     rwc_options_set_freeze_initializers(preparing, true);
@@ -30,9 +34,10 @@ static bool is_past_a_limit(const rwc_error *error, Bytes model) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Bytes model = {(const char *)data, size};
-    /* The size chooses the options, so that every input is a plain model file. */
-    rwc_error *error = rewrite_bytes(rules, size % 4 == 0 ? preparing : NULL, model);
-    if (error && is_past_a_limit(error, model))
+    /* The size chooses the pack and the options, so that every input is a plain model file. */
+    size_t pack = size % COUNT_OF(packs);
+    rwc_error *error = rewrite_bytes(rules[pack], size % 4 == 0 ? preparing : NULL, model);
+    if (error && strcmp(packs[pack], "default") == 0 && is_past_a_limit(error, model))
         finding("a small model takes the default pack past a limit", rwc_error_message(error));
     accept_error(error);
     return 0;

@@ -72,8 +72,9 @@ TEST(broadcasting_finds_the_deciding_extent) {
 TEST(refining_keeps_the_simpler_description) {
     WITH_SYMBOLS;
     Dim fresh = dim_fresh(pool, SYMBOL_FRESH, NULL);
-    Type type = {TYPE_TENSOR, DTYPE_FLOAT, true, 3, .dims = (Dim[]){fresh, n, dim_of(4)}};
-    Type other = {TYPE_TENSOR, DTYPE_UNKNOWN, true, 3, .dims = (Dim[]){s, fresh, dim_unknown()}};
+    Type type = {TYPE_TENSOR, DTYPE_FLOAT, true, .rank = 3, .dims = (Dim[]){fresh, n, dim_of(4)}};
+    Type other = {TYPE_TENSOR, DTYPE_UNKNOWN, true, .rank = 3,
+                  .dims = (Dim[]){s, fresh, dim_unknown()}};
     ck_assert(!type_conflicts(pool, &type, &other));
     ck_assert(type_refine(arena, &type, &other));
     ck_assert(!type_refine(arena, &type, &other));

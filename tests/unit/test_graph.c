@@ -49,6 +49,33 @@ TEST(redirecting_keeps_use_lists_and_counts) {
     ck_assert_ptr_eq(y->uses->node, users[1]);
 }
 
+static uint32_t count_readers(Node *const *nodes, size_t count, const Value *value) {
+    uint32_t readers = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool reads = false;
+        for (size_t j = 0; j < nodes[i]->input_count; j++)
+            reads |= node_input(nodes[i], j) == value;
+        readers += reads;
+    }
+    return readers;
+}
+
+TEST(counts_of_users_survive_random_edits) {
+    Graph *graph = model_new(context)->graph;
+    Value *values[] = {graph_add_input(graph, "x"), graph_add_input(graph, "y"), NULL};
+    Node *nodes[6];
+    for (size_t i = 0; i < COUNT_OF(nodes); i++)
+        nodes[i] = node_new(graph, "", "Sum", i == 0 ? 100 : i, 1);
+    Random random = {1};
+    for (int edit = 0; edit < 5000; edit++) {
+        Node *node = nodes[random_next(&random) % COUNT_OF(nodes)];
+        size_t input = random_next(&random) % (node->input_count < 3 ? node->input_count : 3);
+        node_set_input(node, input, values[random_next(&random) % COUNT_OF(values)]);
+        Value *asked = values[random_next(&random) % 2];
+        ck_assert_uint_eq(value_user_count(asked), count_readers(nodes, COUNT_OF(nodes), asked));
+    }
+}
+
 TEST(order_survives_insertions_at_one_spot) {
     Graph *graph = model_new(context)->graph;
     Node *first = add_node(graph, NULL, "first");

@@ -20,7 +20,7 @@ static Model *empty_model(Context *context) {
 
 static Value *add_matrix(Model *model, Dim rows, Dim columns) {
     Value *input = graph_add_input(model->graph, "x");
-    Type type = {TYPE_TENSOR, DTYPE_FLOAT, true, 2, .dims = (Dim[]){rows, columns}};
+    Type type = {TYPE_TENSOR, DTYPE_FLOAT, true, .rank = 2, .dims = (Dim[]){rows, columns}};
     type = type_copy(&model->arena, type);
     input->declared = arena_copy(&model->arena, &type, sizeof type);
     return input;

@@ -96,6 +96,32 @@ TEST(fast_conversions_to_16_bits_agree_with_plain_rounding) {
     }
 }
 
+/* A tensor of one element is too short for the processor's own instructions. */
+static int count_differences_from_singles(Context *context, const Tensor *tensor, DType dtype) {
+    Tensor *together = tensor_convert_floats(context, tensor, dtype);
+    Tensor *single = vector_of(context, tensor->dtype, 1);
+    int differences = 0;
+    for (size_t i = 0; i < tensor->count; i++) {
+        tensor_set_bits(single, 0, tensor_bits(tensor, i));
+        Tensor *alone = tensor_convert_floats(context, single, dtype);
+        differences += tensor_bits(alone, 0) != tensor_bits(together, i);
+        tensor_release(context, alone);
+    }
+    return differences;
+}
+
+TEST(halves_convert_to_the_same_bits_on_any_processor) {
+    Tensor *halves = vector_of(context, DTYPE_FLOAT16, 1 << 16);
+    Tensor *floats = vector_of(context, DTYPE_FLOAT, 1 << 16);
+    Random random = {2};
+    for (size_t i = 0; i < halves->count; i++) {
+        tensor_set_bits(halves, i, i);
+        tensor_set_bits(floats, i, i << 16 | (random_next(&random) & (i % 2 ? 0xF000 : 0xFFFF)));
+    }
+    ck_assert_int_eq(count_differences_from_singles(context, halves, DTYPE_FLOAT), 0);
+    ck_assert_int_eq(count_differences_from_singles(context, floats, DTYPE_FLOAT16), 0);
+}
+
 TEST(narrow_elements_are_packed_low_bits_first) {
     Tensor *nibbles = vector_of(context, DTYPE_INT4, 3);
     tensor_set_int(nibbles, 0, -1);

@@ -105,7 +105,7 @@ static Type loop_control(const Value *input, DType dtype) {
     const Type *declared = input->declared;
     int rank = declared && declared->has_rank ? declared->rank : 0;
     return rank > 1 ? (Type){TYPE_TENSOR, .dtype = dtype}
-                    : (Type){TYPE_TENSOR, dtype, true, rank, .dims = &one};
+                    : (Type){TYPE_TENSOR, dtype, true, .rank = rank, .dims = &one};
 }
 
 static bool is_true(const Type *condition) {
@@ -193,7 +193,7 @@ static Type slice_of(Step *step, size_t input, Dim position, Dim *count) {
     for (int i = 0; i < whole->rank - 1; i++)
         dims[i] = whole->dims[i + (i >= axis)];
     *count = step_agree(step, *count, whole->dims[axis]);
-    return (Type){TYPE_TENSOR, whole->dtype, true, whole->rank - 1, .dims = dims};
+    return (Type){TYPE_TENSOR, whole->dtype, true, .rank = whole->rank - 1, .dims = dims};
 }
 
 /* Before opset 9 the first input held lengths, and all the others had a batch axis. */

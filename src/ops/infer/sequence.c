@@ -160,7 +160,7 @@ static Type part_of(Step *step, int axis, Dim extent, bool keep_axis) {
     Dim *dims = NEW_ARRAY(step->arena, Dim, (size_t)rank);
     for (int i = 0; i < rank; i++)
         dims[i] = keep_axis && i == axis ? extent : whole->dims[i + (!keep_axis && i >= axis)];
-    return (Type){TYPE_TENSOR, whole->dtype, true, rank, .dims = dims};
+    return (Type){TYPE_TENSOR, whole->dtype, true, .rank = rank, .dims = dims};
 }
 
 static void infer_split_to_sequence(Step *step) {

@@ -150,7 +150,7 @@ Dim *step_set_rank(Step *step, size_t output, int rank) {
     Dim *dims = unknown_dims(step->arena, rank);
     Type *type = step_out(step, output);
     if (rank <= INFER_MAX_RANK)
-        *type = (Type){TYPE_TENSOR, type->dtype, true, rank, .dims = dims};
+        *type = (Type){TYPE_TENSOR, type->dtype, true, .rank = rank, .dims = dims};
     return dims;
 }
 
@@ -163,7 +163,8 @@ void step_set_dims(Step *step, size_t output, int rank, const Dim *dims) {
 void step_share_shape(Step *step, size_t output, size_t input) {
     const Type *from = step_in(step, input);
     Type *type = step_out(step, output);
-    *type = (Type){TYPE_TENSOR, type->dtype, from->has_rank, from->rank, .dims = from->dims};
+    *type =
+        (Type){TYPE_TENSOR, type->dtype, from->has_rank, .rank = from->rank, .dims = from->dims};
 }
 
 Dim *step_copy_shape(Step *step, size_t output, size_t input) {

@@ -17,17 +17,26 @@ static bool is_candidate(const Value *value) {
            !value->pinned && !(value->producer && value->producer->kept);
 }
 
+static void add_candidate(Run *run, Candidates *candidates, Value *value) {
+    if (value && is_candidate(value))
+        VECTOR_PUSH(run->context, candidates,
+                    (Candidate){value, tensor_sample_hash(value->constant), false});
+}
+
 /* Outer graphs come first, and within a graph, what is defined first. */
 static void list_candidates(Run *run, Candidates *candidates) {
-    ValueList values = {0};
-    model_list_values(run->model, &values);
-    for (size_t i = 0; i < values.count; i++) {
-        Value *value = values.items[i];
-        if (is_candidate(value))
-            VECTOR_PUSH(run->context, candidates,
-                        (Candidate){value, tensor_sample_hash(value->constant), false});
+    GraphList graphs = {0};
+    model_list_graphs(run->model, &graphs);
+    for (size_t g = 0; g < graphs.count; g++) {
+        const Graph *graph = graphs.items[g];
+        for (size_t i = 0; i < graph->initializers.count; i++)
+            if (!graph->initializers.items[i]->is_input)
+                add_candidate(run, candidates, graph->initializers.items[i]);
+        FOR_EACH_NODE (node, graph)
+            if (node->op == OP_Constant)
+                add_candidate(run, candidates, node_output(node, 0));
     }
-    VECTOR_FREE(run->context, &values);
+    VECTOR_FREE(run->context, &graphs);
 }
 
 static void mark_rivals(Run *run, Candidates *candidates) {

@@ -1,9 +1,10 @@
-/* merge_duplicates: of two nodes that compute the same, keeps the one that runs first.
+/* merge_duplicates: of two nodes that compute the same, keeps one, where the first ran.
  *
  * A node's twin reads the same values, so where one of them has few users, those are searched.
  * Only nodes whose inputs are all widely used are hashed. */
 #include <string.h>
 
+#include "graph/edit.h"
 #include "rewrite/passes/common.h"
 #include "rewrite/passes/merge_constants.h"
 
@@ -15,7 +16,6 @@ typedef struct Merger {
     /* The latest node seen with each hash. It may have changed since, so it is only a hint. */
     Table nodes;
     Map full_hashes;
-    size_t swept_at; /* One more than the firing count after the last sweep. */
 } Merger;
 
 /* A node as it is compared: its view where it has one, with defaults left out. */
@@ -140,7 +140,27 @@ static bool can_replace(const Node *first, const Node *second) {
     return true;
 }
 
-/* Removes the later of two nodes, if they are twins and the earlier one is in its sight. */
+static size_t use_count_of(const Node *node) {
+    size_t count = 0;
+    for (size_t i = 0; i < node->output_count; i++)
+        count += node->outputs[i] ? node->outputs[i]->use_count : 0;
+    return count;
+}
+
+/* Whether the later twin had better move up and take the earlier one's place. Otherwise each of a
+ * row of ever earlier twins would have to take over the uses of all the others. */
+static bool should_move_up(const Node *first, const Node *second) {
+    if (first->graph != second->graph || use_count_of(second) <= use_count_of(first) + FEW_USES)
+        return false;
+    for (size_t i = 0; i < second->input_count; i++) {
+        const Node *producer = node_input(second, i) ? node_input(second, i)->producer : NULL;
+        if (producer && producer->graph == first->graph && producer->order >= first->order)
+            return false;
+    }
+    return node_is_used(first) && can_replace(second, first);
+}
+
+/* Removes one of two nodes, if they are twins and the earlier one is in its sight. */
 static bool try_merge(Run *run, const Decl *builtin, Node *node, Node *other) {
     if (!are_twins(run, node, other))
         return false;
@@ -148,7 +168,12 @@ static bool try_merge(Run *run, const Decl *builtin, Node *node, Node *other) {
     Node *second = first == node ? other : node;
     if (!runs_before(first, second) || !node_is_used(second) || !can_replace(first, second))
         return false;
-    pass_replace_node(run, builtin, second, first->outputs, NULL);
+    if (should_move_up(first, second)) {
+        node_place_after(second, first);
+        pass_replace_node(run, builtin, first, second->outputs, NULL);
+    } else {
+        pass_replace_node(run, builtin, second, first->outputs, NULL);
+    }
     if (!node->removed)
         run_queue(run, node); /* It may have more twins. */
     return true;
@@ -199,11 +224,7 @@ static bool visit(Run *run, const Decl *builtin, Node *node) {
 }
 
 static void sweep(Run *run, const Decl *builtin) {
-    Merger *merger = merger_of(run);
-    if (merger->swept_at == run->firing_count + 1)
-        return;
-    merge_constants(run, builtin, &merger->full_hashes);
-    merger->swept_at = run->firing_count + 1;
+    merge_constants(run, builtin, &merger_of(run)->full_hashes);
 }
 
 const Pass pass_merge_duplicates = {.visit = visit, .sweep = sweep};

@@ -1,0 +1,50 @@
+/* The F16C instructions of x86-64, which every processor with AVX2 has. */
+#include "graph/halves.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+
+enum { LANES = 8 };
+
+__attribute__((target("f16c"))) static void widen(const char *from, float *to, size_t count) {
+    for (size_t i = 0; i < count; i += LANES)
+        _mm256_storeu_ps(
+            to + i, _mm256_cvtph_ps(_mm_loadu_si128((const void *)(from + i * sizeof(uint16_t)))));
+}
+
+__attribute__((target("f16c"))) static void narrow(const char *from, uint16_t *to, size_t count) {
+    for (size_t i = 0; i < count; i += LANES) {
+        __m256i bits = _mm256_loadu_si256((const void *)(from + i * sizeof(float)));
+        _mm_storeu_si128((void *)(to + i),
+                         _mm256_cvtps_ph(_mm256_castsi256_ps(bits), _MM_FROUND_TO_NEAREST_INT));
+    }
+}
+
+static size_t convertible(size_t count) {
+    return __builtin_cpu_supports("avx2") ? count / LANES * LANES : 0;
+}
+
+size_t halves_widen_quickly(const void *from, float *to, size_t count) {
+    count = convertible(count);
+    if (count > 0)
+        widen(from, to, count);
+    return count;
+}
+
+size_t halves_narrow_quickly(const void *from, uint16_t *to, size_t count) {
+    count = convertible(count);
+    if (count > 0)
+        narrow(from, to, count);
+    return count;
+}
+#else
+size_t halves_widen_quickly(const void *from, float *to, size_t count) {
+    (void)from, (void)to, (void)count;
+    return 0;
+}
+
+size_t halves_narrow_quickly(const void *from, uint16_t *to, size_t count) {
+    (void)from, (void)to, (void)count;
+    return 0;
+}
+#endif

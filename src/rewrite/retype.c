@@ -1,0 +1,120 @@
+/* Following a change of type downstream. */
+#include "rewrite/retype.h"
+
+#include "ops/infer.h"
+#include "vm/allowance.h"
+
+#define STEPS_PER_NODE 64
+
+static void drop_declaration(Run *run, ValueList *work, Value *value) {
+    if (!value || value->retyped)
+        return;
+    value->retyped = true;
+    value->declared = NULL;
+    ARENA_PUSH(&run->scratch, work, value);
+}
+
+void retype_drop_declarations(Run *run, Value *value) {
+    ValueList work = {0};
+    if (value->is_input)
+        ARENA_PUSH(&run->scratch, &work, value);
+    else
+        drop_declaration(run, &work, value);
+    while (work.count > 0) {
+        FOR_EACH_USE (use, work.items[--work.count]) {
+            const Node *user = node_is_results(use->node) ? use->node->graph->owner : use->node;
+            for (size_t i = 0; user && i < user->output_count; i++)
+                drop_declaration(run, &work, user->outputs[i]);
+            FOR_EACH_SUBGRAPH (subgraph, use->node)
+                for (size_t i = 0; i < subgraph->inputs.count; i++)
+                    drop_declaration(run, &work, subgraph->inputs.items[i]);
+        }
+    }
+}
+
+/* Nodes of the main graph that are to be inferred, as a binary heap with the earliest on top. */
+typedef struct Wave {
+    Run *run;
+    NodeList heap;
+} Wave;
+
+static void wave_add(Wave *wave, Node *node) {
+    ARENA_PUSH(&wave->run->scratch, &wave->heap, node);
+    Node **nodes = wave->heap.items;
+    size_t place = wave->heap.count - 1;
+    for (; place > 0 && nodes[(place - 1) / 2]->order > node->order; place = (place - 1) / 2)
+        nodes[place] = nodes[(place - 1) / 2];
+    nodes[place] = node;
+}
+
+static Node *wave_take(Wave *wave) {
+    Node **nodes = wave->heap.items;
+    Node *earliest = nodes[0];
+    size_t count = --wave->heap.count;
+    size_t place = 0;
+    for (size_t child = 1; child < count; place = child, child = 2 * place + 1) {
+        child += child + 1 < count && nodes[child + 1]->order < nodes[child]->order;
+        if (nodes[count]->order <= nodes[child]->order)
+            break;
+        nodes[place] = nodes[child];
+    }
+    nodes[place] = nodes[count];
+    return earliest;
+}
+
+/* A subgraph is inferred with its owner, as its inputs' types may depend on its results'. */
+static void add_users(Wave *wave, const Value *value) {
+    FOR_EACH_USE (use, value)
+        wave_add(wave, node_within(use->node, wave->run->model->graph));
+}
+
+/* Whether its type holds all that types downstream can have been learnt from. The contents of a
+ * short list of integers may have been known once, by a route that has since been rewritten. */
+static bool type_tells_all(const Type *type) {
+    if (type->kind != TYPE_TENSOR || !type->has_rank ||
+        (!dtype_is_float(type->dtype) && type_small_count(type) >= 0))
+        return false;
+    for (int i = 0; i < type->rank; i++)
+        if (!dim_is_from_inputs(type->dims[i]))
+            return false;
+    return true;
+}
+
+static void infer_in_wave(Wave *wave, Node *node) {
+    Run *run = wave->run;
+    bool changed = infer_afresh(run->ops, node);
+    size_t inferred = 1 + run_touch_subgraphs(run, node);
+    vm_charge(run->vm, inferred * STEPS_PER_NODE + node->input_count);
+    history_touch(&run->history, node);
+    for (size_t i = 0; i < node->output_count; i++) {
+        const Value *output = node->outputs[i];
+        if (output && changed)
+            run_touch_users(run, output);
+        if (output && (changed || !type_tells_all(&output->type)))
+            add_users(wave, output);
+    }
+}
+
+/* A function's callers may be anywhere. */
+static void infer_everything(Run *run) {
+    vm_charge(run->vm, (uint64_t)run->model->node_count * STEPS_PER_NODE);
+    infer_model(run->ops);
+    history_forget(&run->history);
+}
+
+void retype_users(Run *run, const ValueList *values) {
+    Wave wave = {.run = run};
+    for (size_t i = 0; i < values->count; i++) {
+        if (values->items[i]->graph->function) {
+            infer_everything(run);
+            return;
+        }
+        add_users(&wave, values->items[i]);
+    }
+    for (const Node *latest = NULL; wave.heap.count > 0;) {
+        Node *node = wave_take(&wave);
+        if (node != latest && !node_is_results(node))
+            infer_in_wave(&wave, node);
+        latest = node;
+    }
+}
