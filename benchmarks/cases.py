@@ -11,6 +11,7 @@ HERE = Path(__file__).resolve().parent
 DEEP_SIZES = (10_000, 100_000, 1_000_000)
 AWKWARD_SIZES = {
     "many-users": 100_000,
+    "shared-weight": 100_000,
     "wide-concat": 100_000,
     "collapsing-chain": 100_000,
     "equal-nodes": 100_000,

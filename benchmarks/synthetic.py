@@ -84,6 +84,14 @@ def many_users(b: Builder, count: int) -> bytes:
     return b.model(SMALL, maximum(b, [b.op("Mul", y, b.weight(2, 2)) for _ in range(count)]))
 
 
+def shared_weight(b: Builder, count: int) -> bytes:
+    """One weight with SIZE users, at each of which a rule asks how many it has."""
+    x, shared = "x", b.weight(2, 2)
+    for _ in range(count):
+        x = b.op("Tanh", b.op("Mul", b.op("MatMul", x, shared), b.weight(2)))
+    return b.model(SMALL, x)
+
+
 def wide_concat(b: Builder, count: int) -> bytes:
     """A Concat of SIZE inputs, each of which is replaced."""
     parts = [b.op("Identity", b.op("Mul", "x", b.weight(2, 2))) for _ in range(count)]
@@ -183,6 +191,7 @@ MAKERS: dict[str, Callable[[Builder, int], bytes]] = {
         heavy,
         batchnorm,
         many_users,
+        shared_weight,
         wide_concat,
         collapsing_chain,
         equal_nodes,

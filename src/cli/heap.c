@@ -11,6 +11,9 @@
 #include <unistd.h>
 
 enum { HUGE_PAGE = 2 << 20, STRETCH = 64 << 20, OWN_MAPPING_FROM = 4 << 20, USUAL_PAD = 1 << 20 };
+/* Between these two, faults are a small part of the time, and the unused end of a huge page would
+ * be a large part of the memory. */
+enum { SMALL_HEAP = 4 << 20, LARGE_HEAP = 16 << 20 };
 
 void heap_prepare(void) {
     mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_FROM);
@@ -23,9 +26,11 @@ void heap_prepare(void) {
     fillers[0] = malloc(1);
     size_t skipped = -(uintptr_t)start % HUGE_PAGE;
     size_t size = (size_t)((char *)sbrk(0) - start);
-    if (fillers[0] && size > skipped &&
-        madvise(start + skipped, size - skipped, MADV_HUGEPAGE) == 0)
+    if (fillers[0] && size > skipped + LARGE_HEAP &&
+        madvise(start + skipped, SMALL_HEAP, MADV_HUGEPAGE) == 0) {
+        madvise(start + skipped + LARGE_HEAP, size - skipped - LARGE_HEAP, MADV_HUGEPAGE);
         fillers[1] = malloc(skipped);
+    }
     mallopt(M_TOP_PAD, USUAL_PAD);
 }
 #else

@@ -49,6 +49,8 @@ void tensor_set_int(Tensor *tensor, size_t index, int64_t number);
 uint64_t tensor_bits(const Tensor *tensor, size_t index);
 void tensor_set_bits(Tensor *tensor, size_t index, uint64_t bits);
 
+/* Same element type and shape. */
+bool tensor_same_type(const Tensor *a, const Tensor *b);
 /* Same type, shape and bits: 0.0 differs from -0.0, and a NaN equals itself. */
 bool tensor_equal(const Tensor *a, const Tensor *b);
 /* Of the type, shape and a short sample, so that large payloads stay on disk. */

@@ -19,14 +19,18 @@ static uint32_t last_bits(const Tensor *tensor) {
     return bits ? ((const uint8_t *)tensor->data)[whole_bytes(tensor)] & ((1U << bits) - 1) : 0;
 }
 
+bool tensor_same_type(const Tensor *a, const Tensor *b) {
+    bool same = a->dtype == b->dtype && a->rank == b->rank;
+    for (int axis = 0; same && axis < a->rank; axis++)
+        same = a->dims[axis] == b->dims[axis];
+    return same;
+}
+
 bool tensor_equal(const Tensor *a, const Tensor *b) {
     if (a == b)
         return true;
-    if (a->dtype != b->dtype || a->dtype == DTYPE_UNKNOWN || a->rank != b->rank)
+    if (a->dtype == DTYPE_UNKNOWN || !tensor_same_type(a, b))
         return false;
-    for (int axis = 0; axis < a->rank; axis++)
-        if (a->dims[axis] != b->dims[axis])
-            return false;
     if (a->count == 0 || a->data == b->data)
         return true;
     if (a->dtype != DTYPE_STRING)

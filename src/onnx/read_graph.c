@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { CACHE_LINE = 64, FETCHED_AHEAD = 2048 };
+
 typedef struct GraphFields {
     BytesList nodes;
     BytesList initializers;
@@ -32,12 +34,21 @@ static BytesList *list_for(GraphFields *fields, uint32_t tag) {
     }
 }
 
+/* Each field says where the next one starts, so a walk over a file that is in no cache yet would
+ * wait for memory at every step. This keeps the processor some way ahead. */
+static void fetch_ahead(Bytes rest, size_t passed) {
+    size_t end = rest.size < FETCHED_AHEAD ? rest.size : FETCHED_AHEAD;
+    for (size_t at = passed < end ? end - passed : 0; at < end; at += CACHE_LINE)
+        __builtin_prefetch(rest.data + at);
+}
+
 static void scan_graph(Reader *reader, Bytes message, GraphFields *fields, GraphSource *source) {
     Text rest = {.context = reader->context};
     for (Field field; reader_next(reader, &message, &field);) {
         BytesList *list = list_for(fields, field.tag);
         if (list) {
             VECTOR_PUSH(reader->context, list, field.bytes);
+            fetch_ahead(message, field.whole.size);
             input_pass(reader->model->source->file, field.bytes);
         } else {
             reader_pass(reader, &onnx__graph_proto__descriptor, &field);

@@ -19,13 +19,6 @@ static Value *holder_of(Run *run, const char *name) {
     return map_get_text(&run->interface, name);
 }
 
-static bool same_type(const Tensor *a, const Tensor *b) {
-    bool same = a->dtype == b->dtype && a->rank == b->rank;
-    for (int i = 0; same && i < a->rank; i++)
-        same = a->dims[i] == b->dims[i];
-    return same;
-}
-
 bool plan_allows_parameter(Plan *plan, const Value *staged) {
     if (plan->graph->function)
         return plan_decline(plan, "a function can't read a parameter");
@@ -34,7 +27,8 @@ bool plan_allows_parameter(Plan *plan, const Value *staged) {
         if (bytes_is(bytes_of(staged->name), plan->parameters.items[i]->name))
             holder = plan->parameters.items[i];
     holder = holder ? holder : staged;
-    if (!holder->is_input || !holder->initial || !same_type(holder->initial, staged->initial))
+    if (!holder->is_input || !holder->initial ||
+        !tensor_same_type(holder->initial, staged->initial))
         return plan_decline(plan, "the name %s is taken by something else",
                             plan_name(plan, staged->name));
     return true;

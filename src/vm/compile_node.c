@@ -49,6 +49,20 @@ void compile_sequence(Compiler *compiler, Expr *const *patterns, size_t count, u
     }
 }
 
+/* A new variable, the most common pattern, takes the input straight into its slot. */
+static void compile_input(Compiler *compiler, const Expr *pattern, uint32_t node, uint32_t index) {
+    bool binds =
+        pattern->kind == EXPR_VARIABLE && !is_bound(compiler, slot_of(compiler, pattern->variable));
+    uint32_t input = binds ? slot_of(compiler, pattern->variable) : new_slot(compiler);
+    emit(compiler, DO_INPUT, pattern, node, input, index);
+    if (binds) {
+        emit(compiler, DO_PRESENT, pattern, input, 0, 0);
+        mark_bound(compiler, input);
+    } else {
+        compile_present(compiler, pattern, input);
+    }
+}
+
 static void compile_inputs(Compiler *compiler, const Expr *call, uint32_t node) {
     ExprList inputs = {0};
     bool has_run = false;
@@ -67,11 +81,8 @@ static void compile_inputs(Compiler *compiler, const Expr *call, uint32_t node) 
         emit(compiler, DO_END, call, list, list, 0);
         return;
     }
-    for (uint32_t i = 0; i < inputs.count; i++) {
-        uint32_t input = new_slot(compiler);
-        emit(compiler, DO_INPUT, inputs.items[i], node, input, i);
-        compile_present(compiler, inputs.items[i], input);
-    }
+    for (uint32_t i = 0; i < inputs.count; i++)
+        compile_input(compiler, inputs.items[i], node, i);
     emit(compiler, DO_NO_MORE_INPUTS, call, node, (uint32_t)inputs.count, 0);
 }
 

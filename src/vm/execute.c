@@ -1,18 +1,6 @@
 /* The interpreter loop, frames and backtracking. */
 #include "vm/machine.h"
 
-/* A switch, so that the compiler can inline the short instructions. */
-static inline bool execute(Vm *vm, const Instr *instr) {
-    switch (instr->opcode) {
-#define X(id, name, operands) \
-    case DO_##id:             \
-        return do_##name(vm, instr);
-        INSTRUCTIONS(X)
-#undef X
-    }
-    return false;
-}
-
 void fail_on_steps(Vm *vm) {
     vm_fail(vm, "takes more than %d steps at one value: it backtracks or loops too much",
             MAX_STEPS);
@@ -102,19 +90,46 @@ static void report_step(Vm *vm, const Frame *frame) {
         vm->observer->step(vm->observer->data, frame->code, frame->at, top);
 }
 
+static inline const Instr *fetch(Vm *vm, Frame *frame) {
+    frame->at = frame->next++;
+    spend(vm, 1);
+    return frame->at;
+}
+
+/* Each instruction ends in a jump of its own to the next, which a processor predicts far better
+ * than the one jump of a switch. */
 bool frame_run(Vm *vm) {
+    static const void *const labels[] = {
+#define X(id, name, operands) &&run_##name,
+        INSTRUCTIONS(X)
+#undef X
+    };
     Frame *frame = vm->frame;
-    while (!frame->returned) {
-        const Instr *instr = frame->at = frame->next++;
-        spend(vm, 1);
-        if (!execute(vm, instr)) {
-            if (!back_up(vm, frame))
-                return false;
-        } else if (vm->observer) {
-            report_step(vm, frame);
-        }
-    }
-    return true;
+    const Instr *instr = fetch(vm, frame);
+    goto *labels[instr->opcode];
+
+#define X(id, name, operands)                                          \
+    run_##name : if (!do_##name(vm, instr)) goto failed;               \
+    if (vm->observer || DO_##id == DO_RETURN || DO_##id == DO_REPLACE) \
+        goto succeeded;                                                \
+    instr = fetch(vm, frame);                                          \
+    goto *labels[instr->opcode];
+    INSTRUCTIONS(X)
+#undef X
+
+succeeded:
+    if (vm->observer)
+        report_step(vm, frame);
+    if (frame->returned)
+        return true;
+    instr = fetch(vm, frame);
+    goto *labels[instr->opcode];
+
+failed:
+    if (!back_up(vm, frame))
+        return false;
+    instr = fetch(vm, frame);
+    goto *labels[instr->opcode];
 }
 
 Term call_code(Vm *vm, const Code *code, size_t count) {

@@ -109,6 +109,30 @@ TEST(an_interrupt_waits_until_the_temporary_file_is_gone) {
     place_end(&place, bytes_of("old"));
 }
 
+/* Pieces of all sizes, from memory and from a file, which start and end anywhere in its blocks. */
+TEST(joins_pieces_across_blocks) {
+    Place place = place_new(arena);
+    Text text = {.context = context};
+    for (int i = 0; i < 600000; i++)
+        text_printf(&text, "%d,", i);
+    save(context, place.path, (Bytes){text.data, text.size});
+    int descriptor = open(place.path, O_RDONLY | O_CLOEXEC);
+    Output *output = output_open(context, place.path);
+    const size_t sizes[] = {4096, 1 << 19, 1, (1 << 18) - 4097, 1 << 18, 0, 700001, 5, 900000};
+    size_t done = 0;
+    for (size_t i = 0; i < COUNT_OF(sizes); done += sizes[i++]) {
+        if (i % 2)
+            output_copy(output, descriptor, done, sizes[i]);
+        else
+            output_write(output, (Bytes){text.data + done, sizes[i]});
+    }
+    ck_assert_uint_eq(output_size(output), done);
+    output_commit(output);
+    output_close(output);
+    close(descriptor);
+    place_end(&place, (Bytes){text.data, done});
+}
+
 TEST(copies_through_a_buffer) {
     Place place = place_new(arena);
     Text text = {.context = context};

@@ -1,72 +1,10 @@
 /* Threads share one compiled rule set. scripts/test-threads runs this under ThreadSanitizer. */
-#include <pthread.h>
-
-#include "api/handles.h"
-#include "author/tests.h"
-#include "base/map.h"
-#include "onnx/onnx.h"
-#include "unit.h"
+#include "pack_models.h"
 
 enum { THREADS = 3, MOST_MODELS = 150 };
 
-typedef VECTOR(Bytes) Models;
-
-typedef struct Worker {
-    const rwc_rules *rules;
-    const rwc_options *options;
-    const Models *models;
-    size_t firings;
-    uint64_t hash; /* Of all that it wrote. */
-    pthread_t thread;
-} Worker;
-
-static rwc_rules *compile(const char *pack, bool with_tests) {
-    rwc_sources *sources = rwc_sources_new();
-    rwc_sources_add(sources, pack);
-    rwc_sources_set_lint(sources, with_tests);
-    rwc_rules *rules = rwc_compile(sources, NULL);
-    rwc_sources_free(sources);
-    ck_assert_ptr_nonnull(rules);
-    return rules;
-}
-
-/* The models of a pack's own tests, evenly spread over its rules. */
-static Models models_of(Arena *arena, const char *pack) {
-    rwc_rules *rules = compile(pack, true);
-    const RuleSet *set = rules->stages.items[0];
-    const DeclList *tests = &set->program->tests;
-    Models models = {0};
-    for (size_t i = 0; i < tests->count; i += tests->count / MOST_MODELS + 1) {
-        const Decl *test = tests->items[i];
-        int64_t opset = test->test.opsets.count ? test->test.opsets.items[0] : TEST_DEFAULT_OPSET;
-        if (!test->test.model)
-            ARENA_PUSH(arena, &models,
-                       onnx_write_memory(test_build(arena->context, set, test, opset)));
-    }
-    rwc_rules_free(rules);
-    return models;
-}
-
-/* Check's assertions take a lock, which would hide a race, so a worker makes none. */
-static void *work(void *data) {
-    Worker *worker = data;
-    for (size_t i = 0; i < worker->models->count; i++) {
-        Bytes bytes = worker->models->items[i];
-        rwc_model *model = rwc_model_read_memory(bytes.data, bytes.size, NULL, NULL);
-        rwc_report *report = rwc_apply(worker->rules, model, worker->options, NULL);
-        const char *json = rwc_report_json(report, NULL);
-        bytes.data = rwc_model_write_memory(model, &bytes.size, NULL);
-        worker->firings += rwc_report_totals(report)->firings;
-        worker->hash = hash_bytes(json, strlen(json), worker->hash);
-        worker->hash = hash_bytes(bytes.data, bytes.size, worker->hash);
-        rwc_report_free(report);
-        rwc_model_free(model);
-    }
-    return NULL;
-}
-
 static size_t share_pack(Arena *arena, const char *pack) {
-    Models models = models_of(arena, pack);
+    Models models = models_of(arena, pack, MOST_MODELS);
     rwc_rules *rules = compile(pack, false);
     rwc_options *options = rwc_options_new();
     Worker alone = {.rules = rules, .options = options, .models = &models};
