@@ -54,12 +54,16 @@ static inline void *work(void *data) {
     for (size_t i = 0; i < worker->models->count; i++) {
         Bytes bytes = worker->models->items[i];
         rwc_model *model = rwc_model_read_memory(bytes.data, bytes.size, NULL, NULL);
-        rwc_report *report = rwc_apply(worker->rules, model, worker->options, NULL);
-        const char *json = rwc_report_json(report, NULL);
-        bytes.data = rwc_model_write_memory(model, &bytes.size, NULL);
-        worker->firings += rwc_report_totals(report)->firings;
-        worker->hash = hash_bytes(json, strlen(json), worker->hash);
+        rwc_error *error = NULL;
+        rwc_report *report = rwc_apply(worker->rules, model, worker->options, &error);
+        const char *outcome = report ? rwc_report_json(report, NULL) : rwc_error_message(error);
+        if (report) {
+            bytes.data = rwc_model_write_memory(model, &bytes.size, NULL);
+            worker->firings += rwc_report_totals(report)->firings;
+        }
+        worker->hash = hash_bytes(outcome, strlen(outcome), worker->hash);
         worker->hash = hash_bytes(bytes.data, bytes.size, worker->hash);
+        rwc_error_free(error);
         rwc_report_free(report);
         rwc_model_free(model);
     }
