@@ -49,12 +49,13 @@ static void on_attempt(void *data, const Code *rule, Value *root) {
 static void on_step(void *data, const Code *code, const Instr *instr, const Term *top) {
     (void)top;
     Coverage *coverage = data;
+    const Expr *taken = instr->opcode == DO_TAKEN ? code_origin(code, instr).expr : NULL;
     if (instr->opcode == DO_NOT_BEGIN)
         coverage->negations++;
     else if (instr->opcode == DO_NOT_FAILED)
         coverage->negations--;
-    else if (instr->opcode == DO_TAKEN && coverage->negations > 0)
-        reach(coverage, (Part){code_origin(code, instr).expr->span, false});
+    else if (taken && coverage->negations > 0)
+        reach(coverage, (Part){taken->span, false});
 }
 
 static void on_miss(void *data, const Miss *miss) {

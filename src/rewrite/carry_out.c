@@ -194,7 +194,8 @@ void plan_carry_out(Plan *plan) {
         replace_all(&work);
     for (size_t i = 0; i < work.built.count; i++)
         run_added(run, work.built.items[i]);
-    retype_users(run, &work.retyped);
+    for (size_t i = 0; i < work.retyped.count; i++)
+        retype_note_users(run, work.retyped.items[i]);
     /* A matched node that nothing read to begin with goes too, and so does a new one that only
      * served an input which lowering left out. */
     for (size_t i = 0; i < plan->match->node_count; i++)

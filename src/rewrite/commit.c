@@ -4,6 +4,7 @@
 #include "rewrite/faults.h"
 #include "rewrite/once.h"
 #include "rewrite/plan.h"
+#include "rewrite/retype.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -226,6 +227,9 @@ static bool check_types(Plan *plan) {
 }
 
 static Verdict judge(Plan *plan) {
+    /* It may have read a type that is out of date. The next round tries again. */
+    if (retype_is_due(plan->run) && vm_reach(plan->run->vm) == REACH_FAR)
+        return VERDICT_STOP;
     /* Who owns the nodes is settled before any weights are computed. */
     if (!list_changes(plan) || !gather_all(plan, false) || !plan_owns_its_nodes(plan) ||
         !gather_all(plan, true))

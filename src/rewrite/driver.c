@@ -3,6 +3,7 @@
 #include "rewrite/agenda.h"
 #include "rewrite/commit.h"
 #include "rewrite/once.h"
+#include "rewrite/retype.h"
 #include "vm/allowance.h"
 #include "vm/bytecode.h"
 
@@ -166,6 +167,7 @@ static void visit_node(PhaseRun *phase, const Level *level, Node *node) {
                 history_prospect(&run->history, level->groups[i], node, changed_at);
     const Decl *fired = try_entries(phase, level, &visit);
     if (fired) {
+        retype_catch_up(run, fired);
         count_firing(phase, fired);
         run_queue(run, node);
     }
@@ -174,14 +176,25 @@ static void visit_node(PhaseRun *phase, const Level *level, Node *node) {
             history_note_failure(&run->history, level->groups[i], node, visit.prospects[i].failure);
 }
 
+/* A lossy rule may replace every weight. While it looks at no other value, the types downstream
+ * can wait, and are inferred once for all. A tracker looks at the model after each firing. */
+static void try_on_sources(PhaseRun *phase, const Entry *entry, const ValueList *values) {
+    Run *run = phase->run;
+    for (size_t i = 0, count = values->count; i < count; i++) {
+        bool fired = try_rule(run, entry, values->items[i]);
+        if (vm_reach(run->vm) == REACH_FAR || run->options.tracker)
+            retype_catch_up(run, entry->rule);
+        if (fired)
+            count_firing(phase, entry->rule);
+    }
+    retype_catch_up(run, entry->rule);
+}
+
 /* Tries the rules that match any value on a graph's inputs or initializers. */
 static void visit_sources(PhaseRun *phase, const Level *level, const ValueList *values) {
-    for (size_t j = 0; j < level->anywhere.count; j++) {
-        const Entry *entry = &level->anywhere.items[j];
-        for (size_t i = 0, count = entry->code ? values->count : 0; i < count; i++)
-            if (try_rule(phase->run, entry, values->items[i]))
-                count_firing(phase, entry->rule);
-    }
+    for (size_t i = 0; i < level->anywhere.count; i++)
+        if (level->anywhere.items[i].code)
+            try_on_sources(phase, &level->anywhere.items[i], values);
 }
 
 static void refresh_types(Run *run, Node *node) {
@@ -211,7 +224,9 @@ static void sweep(PhaseRun *phase) {
         size_t before = run->firing_count;
         if (run->swept_at[rule->rule.pass] == before + 1)
             continue;
+        ArenaMark mark = arena_mark(&run->scratch);
         passes[rule->rule.pass]->sweep(run, rule);
+        arena_rewind(&run->scratch, mark);
         run->swept_at[rule->rule.pass] = before + 1;
         if (run->firing_count > before)
             count_firing(phase, rule);

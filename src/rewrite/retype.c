@@ -4,19 +4,39 @@
 #include "ops/infer.h"
 #include "vm/allowance.h"
 
-#define STEPS_PER_NODE 64
+#define STEPS_PER_NODE 16
+
+/* A subgraph is inferred with its owner, as its inputs' types may depend on its results'. */
+static void note_node(Run *run, Node *node) {
+    if (node->graph->function)
+        run->retyping.everywhere = true;
+    else
+        VECTOR_PUSH(run->context, &run->retyping.nodes, node_within(node, run->model->graph));
+}
+
+void retype_note_users(Run *run, const Value *value) {
+    FOR_EACH_USE (use, value)
+        note_node(run, use->node);
+}
+
+bool retype_is_due(const Run *run) {
+    return run->retyping.nodes.count > 0 || run->retyping.everywhere;
+}
 
 static void drop_declaration(Run *run, ValueList *work, Value *value) {
     if (!value || value->retyped)
         return;
     value->retyped = true;
+    /* Its type may have come from the declaration, however little changes upstream. */
+    if (value->declared && value->producer)
+        note_node(run, value->producer);
     value->declared = NULL;
     ARENA_PUSH(&run->scratch, work, value);
 }
 
 void retype_drop_declarations(Run *run, Value *value) {
     ValueList work = {0};
-    if (value->is_input)
+    if (value->is_input || value->retyped)
         ARENA_PUSH(&run->scratch, &work, value);
     else
         drop_declaration(run, &work, value);
@@ -36,6 +56,7 @@ void retype_drop_declarations(Run *run, Value *value) {
 typedef struct Wave {
     Run *run;
     NodeList heap;
+    const Decl *rule;
 } Wave;
 
 static void wave_add(Wave *wave, Node *node) {
@@ -62,7 +83,6 @@ static Node *wave_take(Wave *wave) {
     return earliest;
 }
 
-/* A subgraph is inferred with its owner, as its inputs' types may depend on its results'. */
 static void add_users(Wave *wave, const Value *value) {
     FOR_EACH_USE (use, value)
         wave_add(wave, node_within(use->node, wave->run->model->graph));
@@ -84,7 +104,7 @@ static void infer_in_wave(Wave *wave, Node *node) {
     Run *run = wave->run;
     bool changed = infer_afresh(run->ops, node);
     size_t inferred = 1 + run_touch_subgraphs(run, node);
-    vm_charge(run->vm, inferred * STEPS_PER_NODE + node->input_count);
+    vm_charge(run->vm, wave->rule, inferred * STEPS_PER_NODE + node->input_count);
     history_touch(&run->history, node);
     for (size_t i = 0; i < node->output_count; i++) {
         const Value *output = node->outputs[i];
@@ -96,25 +116,32 @@ static void infer_in_wave(Wave *wave, Node *node) {
 }
 
 /* A function's callers may be anywhere. */
-static void infer_everything(Run *run) {
-    vm_charge(run->vm, (uint64_t)run->model->node_count * STEPS_PER_NODE);
+static void infer_everything(Run *run, const Decl *rule) {
+    vm_charge(run->vm, rule, (uint64_t)run->model->node_count * STEPS_PER_NODE);
     infer_model(run->ops);
     history_forget(&run->history);
 }
 
-void retype_users(Run *run, const ValueList *values) {
-    Wave wave = {.run = run};
-    for (size_t i = 0; i < values->count; i++) {
-        if (values->items[i]->graph->function) {
-            infer_everything(run);
-            return;
-        }
-        add_users(&wave, values->items[i]);
-    }
+static void infer_downstream(Run *run, const Decl *rule) {
+    ArenaMark mark = arena_mark(&run->scratch);
+    Wave wave = {.run = run, .rule = rule};
+    for (size_t i = 0; i < run->retyping.nodes.count; i++)
+        if (!run->retyping.nodes.items[i]->removed)
+            wave_add(&wave, run->retyping.nodes.items[i]);
     for (const Node *latest = NULL; wave.heap.count > 0;) {
         Node *node = wave_take(&wave);
         if (node != latest && !node_is_results(node))
             infer_in_wave(&wave, node);
         latest = node;
     }
+    arena_rewind(&run->scratch, mark);
+}
+
+void retype_catch_up(Run *run, const Decl *rule) {
+    if (run->retyping.everywhere)
+        infer_everything(run, rule);
+    else if (run->retyping.nodes.count > 0)
+        infer_downstream(run, rule);
+    run->retyping.everywhere = false;
+    run->retyping.nodes.count = 0;
 }

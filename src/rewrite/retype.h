@@ -6,8 +6,13 @@
 
 /* Before the edit, for a value that is to be replaced. */
 void retype_drop_declarations(Run *run, Value *value);
-/* After it, for the values that took such places: infers again as far as types change. The work
- * counts as steps of the rule that is being tried. */
-void retype_users(Run *run, const ValueList *values);
+/* After it, for a value that took such a place. */
+void retype_note_users(Run *run, const Value *value);
+
+/* Whether some nodes' types can't be trusted until retype_catch_up. */
+bool retype_is_due(const Run *run);
+/* Infers again, downstream as far as types that are fully known and have not changed. The work
+ * counts as steps of the rule. Not during an attempt, whose steps any `means` would share. */
+void retype_catch_up(Run *run, const Decl *rule);
 
 #endif

@@ -55,6 +55,7 @@ void run_finish(Run *run) {
     arena_free(&run->scratch);
     history_free(&run->history);
     VECTOR_FREE(run->context, &run->orphans);
+    VECTOR_FREE(run->context, &run->retyping.nodes);
     if (run->changed) {
         model_settle_names(run->model);
         correct_declarations(run->model);

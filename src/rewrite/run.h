@@ -12,6 +12,12 @@ typedef struct HeldBack {
     int64_t opset;
 } HeldBack;
 
+/* What lossy rewrites have left to be inferred again. */
+typedef struct Retyping {
+    NodeList nodes; /* Of the main graph. */
+    bool everywhere;
+} Retyping;
+
 struct Run {
     Context *context;
     Model *model;
@@ -24,6 +30,7 @@ struct Run {
     size_t firing_count;
     bool changed;
     History history;
+    Retyping retyping;
     VECTOR(HeldBack) held_back;
     struct Agenda *agenda;        /* The worklists of the current phase, or NULL. */
     void *pass_state[PASS_COUNT]; /* Each pass's own, NULL at first. */

@@ -50,19 +50,20 @@ void check_memory(Vm *vm) {
     check_growth(vm, NULL, held_since(vm, vm->holds_staged ? vm->held_at_first : vm->held_before));
 }
 
-void account_for_work(Vm *vm, const Decl *decl) {
+void vm_charge(Vm *vm, const Decl *decl, uint64_t steps) {
     Account *account = &vm->accounts[decl->index];
-    account->steps += vm->steps_given - vm->steps_left;
-    account->bytes += held_since(vm, vm->held_before);
-    check_growth(vm, decl, account->bytes);
+    account->steps += steps;
     if (account->steps > vm->allowed_steps)
         fail_in(vm, decl,
                 "takes more than %llu steps over the whole model: it does too much at each value",
                 (unsigned long long)vm->allowed_steps);
 }
 
-void vm_charge(Vm *vm, uint64_t steps) {
-    vm->steps_given += steps;
+void account_for_work(Vm *vm, const Decl *decl) {
+    Account *account = &vm->accounts[decl->index];
+    account->bytes += held_since(vm, vm->held_before);
+    check_growth(vm, decl, account->bytes);
+    vm_charge(vm, decl, vm->steps_given - vm->steps_left);
 }
 
 void spend_on_tensors(Vm *vm, uint64_t operations) {

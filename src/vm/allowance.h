@@ -7,7 +7,7 @@
 
 /* Raises every allowance, as if the model had that many more values. */
 void vm_allow_values(Vm *vm, size_t count);
-/* For an OnMatch: counts work that the match caused toward its rule's steps over the model. */
-void vm_charge(Vm *vm, uint64_t steps);
+/* Counts work that a rule's firings caused toward its steps over the model. */
+void vm_charge(Vm *vm, const Decl *decl, uint64_t steps);
 
 #endif

@@ -113,22 +113,41 @@ def test_max_rewrites_raises_the_allowance(rwc):
     rwc(*command, "--max-rewrites", 100_000)
 
 
-def test_a_change_of_type_is_followed_only_as_far_as_it_goes(rwc):
-    """Following each of these to the model's end would pass the limit on steps."""
+@pytest.mark.parametrize(
+    ("shape", "clauses"),
+    [
+        ((2,), "match const w replace Floor(w)"),
+        ((2,), "match const w where users(w) == 1 replace Floor(w)"),
+        (None, "match const w replace Floor(w)"),
+    ],
+)
+def test_changes_of_type_are_not_each_followed_to_the_end(rwc, shape, clauses):
+    """That would pass the limit on steps."""
     nodes = [node("Add", f"h{i - 1} w{i}" if i else "x w0", f"h{i}") for i in range(20_000)]
-    model = model_of([*nodes, node("Relu", "h19999", "y")])
+    model = model_of([*nodes, node("Relu", "h19999", "y")], shape=shape)
     model.graph.initializer.extend(
         onnx.numpy_helper.from_array(np.float32(i + 0.5), f"w{i}") for i in range(20_000)
     )
-    rules = rwc.write("r.rw", "rule whole once lossy match const w replace Floor(w)")
+    rules = rwc.write("r.rw", f"rule whole once lossy {clauses}")
     stdout = rwc("apply", "-r", rules, rwc.model(model), "--dry-run", capped=True).stdout
     assert "20000  r.whole" in stdout
 
 
 def test_following_changes_of_type_meets_a_limit(rwc):
-    rules = rwc.write("r.rw", "rule big once lossy match y = Relu(_) replace Concat(y, [1], axis=0)")
-    model = subject(rwc, 3000)
-    assert IN_ALL in rwc("apply", "-r", rules, model, "--dry-run", status=1, capped=True).stderr
+    rule = "rule big once lossy match y = Relu(_) replace Concat(y, [1], axis=0)"
+    command = "apply", "-r", rwc.write("r.rw", rule), subject(rwc, 3500), "--dry-run"
+    assert IN_ALL in rwc(*command, status=1, capped=True).stderr
+
+
+def test_operators_downstream_of_a_lossy_rule_do_not_spend_its_attempt(rwc):
+    costly = each_of(100_000, "rank(x) == 1")
+    rules = f"""{ACME}op acme::Slow(x) means if {costly} then Neg(x) else x
+        rule grow once lossy match y = Relu(_) replace Concat(y, [1], axis=0)"""
+    slow = [node("Slow", f"h{i}", f"h{i + 1}", domain="com.acme") for i in range(30)]
+    model = model_of([node("Relu", "x", "h0"), *slow, node("Neg", "h30", "y")])
+    model.opset_import.add(domain="com.acme", version=1)
+    result = rwc.apply(model, rules=rules, judged=False)
+    assert result.graph.output[0].type.tensor_type.shape.dim[0].dim_value == 3
 
 
 TYPED = "op acme::Op{next}(x) returns dtype(x)[*shape(x)] "

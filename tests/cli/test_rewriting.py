@@ -152,6 +152,29 @@ def test_later_rules_see_the_types_that_a_lossy_rule_leaves(rwc):
     assert dims == [[3, 2], [2], [2, 3]]
 
 
+def test_a_declaration_far_from_a_lossy_rule_is_not_trusted(rwc):
+    """The ReduceSum keeps its type, but what the unknown operator makes of it may not."""
+    source = """g (float[2,3] x) => (int64[1] s) <float[6] u> {
+        h = Relu(x)  m = ReduceSum<keepdims=0>(h)  u = com.acme.Unknown(m)  s = Shape(u) }"""
+    imports = '<ir_version: 10, opset_import: ["" : 18, "com.acme" : 1]>'
+    model = onnx.parser.parse_model(imports + source)
+    known = "rule known match s = Shape(_) replace tensor(value(s), int64)\n"
+    grow = "rule grow in prepare once lossy match y = Relu(_) replace Concat(y, y, axis=0)"
+    for rules, stays in ((known, False), (known + grow, True)):
+        result = rwc.apply(model, rules=rules, judged=False)
+        assert any(node.op_type == "Shape" for node in result.graph.node) == stays
+
+
+def test_a_lossy_rule_on_inputs_sees_the_types_that_it_has_changed(rwc):
+    source = "g (float[1] a, float[1,1] b) => (float[1,1] y) { h = Neg(a)  y = Add(h, b) }"
+    rules = """pattern wanted(v) = v where rank(v) == 1
+        pattern wanted(v) = v where rank(v) == 2 match _y = Add(h, v) where dim(h, 0) == 1
+        rule grow once lossy match v where is_input(v) match v = wanted(_)
+        replace Concat(v, v, axis=0)"""
+    result = rwc.apply(source, rules=rules, judged=False)
+    assert [node.input[0] for node in result.graph.node if node.op_type == "Concat"] == ["a"]
+
+
 RELU = "g (float[2] x) => (float[2] y) { y = Relu(x) }"
 
 
