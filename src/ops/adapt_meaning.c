@@ -4,7 +4,7 @@
 
 /* The newer version pads a mask that is shorter than the keys, where the older one broadcasts. */
 static bool check_attention_mask(Draft *draft) {
-    Dim mask = operand_dim(draft_input(draft, 3), -1);
+    Dim mask = operand_dim(draft_input(draft, ATTENTION_MASK_INPUT), -1);
     Dim keys = operand_dim(draft_input(draft, 1), -2);
     Dim past = draft_input(draft, 4) ? operand_dim(draft_input(draft, 4), -2) : dim_of(0);
     if (!dim_is_number(mask))

@@ -6,6 +6,7 @@
 #include "ops/ops.h"
 
 enum {
+    ATTENTION_MASK_INPUT = 3,
     DROPOUT_RATIO = 1,
     DROPOUT_TRAINING_MODE = 2,
     GEMM_C = 2,

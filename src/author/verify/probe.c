@@ -231,8 +231,9 @@ static Tensor *make_noise(Arena *arena, const Tap *tap, const Tensor *seen, Rand
             continue;
         double scale = tap->kind == TAP_APPROXIMATION ? fmax(fabs(number), 1) : number;
         double step = dtype_step(dtype, scale);
-        if (fabs(number) + steps * step <= dtype_highest(dtype))
-            tensor_set_float(noise, i, step * (double)random_between(random, -steps, steps));
+        double change = step * (double)random_between(random, -steps, steps);
+        /* At the end of the range, noise goes inward. */
+        tensor_set_float(noise, i, fabs(number + change) > dtype_highest(dtype) ? -change : change);
     }
     return noise;
 }
