@@ -209,3 +209,24 @@ def test_says_how_to_install_onnx_runtime(rwc):
     rules = rwc.write("rules.rw", DOUBLE_NEGATION)
     missing = {"RWC_ONNXRUNTIME": str(rwc.folder / "libonnxruntime.so")}
     assert "pip install onnxruntime" in rwc("verify", rules, env=missing, status=3).stderr
+
+
+EDGE_OF_A_DOMAIN = one_rule(
+    "layer_norm(x, g, axis, eps)",
+    "LayerNormalization(x, g, axis=axis, epsilon=eps)",
+    """input x: float[500, 6]  let d = x - ReduceMean(x, [1])
+    output Sqrt(d / Sqrt(ReduceMean(d * d, [1]) + 1e-5))""",
+    head="use onnx",
+)
+END_OF_THE_RANGE = one_rule(
+    "Attention(q, k, v, scale=1.0)",
+    "MatMul(Softmax(MatMul(q, Transpose(k, perm=[0, 1, 3, 2]))), v)",
+    """opset 23  input v: float16[1, 1, 2, 1]
+    const q: float16[1, 1, 1, 2] = [0.5, 1], k: float16[1, 1, 2, 2] = [-65504, 0, -65504, -1]
+    output Attention(q, k, v, scale=1.0)""",
+)
+
+
+@pytest.mark.parametrize("rules", [EDGE_OF_A_DOMAIN, END_OF_THE_RANGE], ids=["domain", "range"])
+def test_rounding_at_an_edge_refutes_nothing(rwc, rules):
+    assert "1 held" in rwc("verify", "--effort", "0", rwc.write("r.rw", rules)).stdout

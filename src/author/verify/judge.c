@@ -89,6 +89,9 @@ static bool is_excused(Hearing *hearing, const Element *element) {
     double moved = movement(hearing, 0, element);
     if (original->undefined || isinf(moved))
         return true;
+    /* Rounding decides which side of a domain's edge the result is on, as in the root of a 0. */
+    if (isinf(element->distance) && isinf(movement(hearing, 1, element)))
+        return true;
     if (!isfinite(element->before))
         return original->peak > TAME_MAGNITUDE;
     if (isinf(element->distance))
