@@ -15,6 +15,8 @@ Vm *vm_new(const RuleSet *rules, Model *model, const Setting *settings, size_t s
     vm->scratch = vm->dim_arena = (Arena){.context = model->context};
     arena_prime(&vm->scratch);
     vm->scratch_start = arena_mark(&vm->scratch);
+    /* An instruction with no operands points into the stack too. */
+    VECTOR_RESERVE(vm->context, &vm->stack, 1);
     vm->settings = NEW_ARRAY(&model->arena, const Expr *, rules->program->decl_count);
     for (size_t i = 0; i < setting_count; i++)
         vm->settings[settings[i].param->index] = settings[i].value;
