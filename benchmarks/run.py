@@ -5,7 +5,7 @@
     benchmarks/run.py --models FOLDER
     benchmarks/run.py --no-peers --no-judge 'deep-*' heavy-400
 
-rwc is timed as a whole process, compiling its rules included, and the peers without their imports.
+rwc is timed as a whole process, loading its rules included, and the peers without their imports.
 A time is the median of 3 to 21 runs, or for a peer of 3, or 1 if it takes over a second. Results
 are judged by tests/judge.py. It needs Linux and GNU time, and about 10 GB of disk for all cases.
 """
