@@ -19,6 +19,13 @@ def fires(rwc, *packs, env=None):
     return count_ops(rwc.folder / "out.onnx")["Neg"] == 0
 
 
+def test_a_file_can_call_a_shipped_packs_helpers(rwc):
+    rules = """use default
+        rule r match y = Shape(_) where only_reads(rebuilt(y)) replace rebuilt(y)
+        test "fires" input x: float[N, 3] output Shape(Relu(x)) expect Shape(x)"""
+    assert "1 passed, 0 failed" in rwc("test", rwc.write("r.rw", rules)).stdout
+
+
 def test_use_imports_and_include_also_runs(rwc):
     rwc.write("lib.rw", rule("r"))
     rwc.write("uses.rw", 'use "lib.rw"')
