@@ -17,6 +17,7 @@ typedef struct Worker {
     const rwc_options *options;
     const Models *models;
     size_t firings;
+    size_t errors;
     uint64_t hash; /* Of all that it wrote. */
     pthread_t thread;
 } Worker;
@@ -57,6 +58,7 @@ static inline void *work(void *data) {
         rwc_error *error = NULL;
         rwc_report *report = rwc_apply(worker->rules, model, worker->options, &error);
         const char *outcome = report ? rwc_report_json(report, NULL) : rwc_error_message(error);
+        worker->errors += !report;
         if (report) {
             bytes.data = rwc_model_write_memory(model, &bytes.size, NULL);
             worker->firings += rwc_report_totals(report)->firings;

@@ -16,6 +16,7 @@ static size_t share_pack(Arena *arena, const char *pack) {
     for (size_t i = 0; i < THREADS; i++)
         pthread_join(workers[i].thread, NULL);
     work(&alone); /* Last, so that the threads are the first to use the rules. */
+    ck_assert_uint_eq(alone.errors, 0);
     for (size_t i = 0; i < THREADS; i++)
         ck_assert_msg(workers[i].hash == alone.hash, "%s gave another result in a thread", pack);
     rwc_options_free(options);
