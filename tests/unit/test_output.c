@@ -109,13 +109,19 @@ TEST(an_interrupt_waits_until_the_temporary_file_is_gone) {
     place_end(&place, bytes_of("old"));
 }
 
+/* Saves and returns a text in which no stretch repeats. */
+static Text save_numbers(Context *context, const char *path, int count) {
+    Text text = {.context = context};
+    for (int i = 0; i < count; i++)
+        text_printf(&text, "%d,", i);
+    save(context, path, (Bytes){text.data, text.size});
+    return text;
+}
+
 /* Pieces of all sizes, from memory and from a file, which start and end anywhere in its blocks. */
 TEST(joins_pieces_across_blocks) {
     Place place = place_new(arena);
-    Text text = {.context = context};
-    for (int i = 0; i < 600000; i++)
-        text_printf(&text, "%d,", i);
-    save(context, place.path, (Bytes){text.data, text.size});
+    Text text = save_numbers(context, place.path, 600000);
     int descriptor = open(place.path, O_RDONLY | O_CLOEXEC);
     Output *output = output_open(context, place.path);
     const size_t sizes[] = {4096, 1 << 19, 1, (1 << 18) - 4097, 1 << 18, 0, 700001, 5, 900000};
@@ -135,10 +141,7 @@ TEST(joins_pieces_across_blocks) {
 
 TEST(copies_through_a_buffer) {
     Place place = place_new(arena);
-    Text text = {.context = context};
-    for (int i = 0; i < 50000; i++)
-        text_printf(&text, "%d,", i);
-    save(context, place.path, (Bytes){text.data, text.size});
+    Text text = save_numbers(context, place.path, 50000);
     int descriptor = open(place.path, O_RDONLY | O_CLOEXEC);
     Output *output = output_open(context, place.path);
     output_write(output, (Bytes){text.data + 1, 6});
