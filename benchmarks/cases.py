@@ -13,6 +13,7 @@ AWKWARD_SIZES = {
     "many-users": 100_000,
     "shared-weight": 100_000,
     "wide-concat": 100_000,
+    "wide-reads": 100_000,
     "collapsing-chain": 100_000,
     "equal-nodes": 100_000,
     "equal-constants": 100_000,

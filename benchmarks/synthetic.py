@@ -98,6 +98,17 @@ def wide_concat(b: Builder, count: int) -> bytes:
     return b.model(SMALL, b.op("Concat", *parts, axis=0), [2 * count, 2])
 
 
+def wide_reads(b: Builder, count: int) -> bytes:
+    """A Concat and a sequence, with SIZE inputs between them and as many users."""
+    parts = [b.op("Mul", "x", b.weight(2, 2)) for _ in range(max(1, count // 2))]
+    joined, listed = b.op("Concat", *parts, axis=0), b.op("SequenceConstruct", *parts)
+    reads = []
+    for i in range(len(parts)):
+        reads.append(b.op("Slice", joined, b.ints(2 * i), b.ints(2 * i + 2), b.ints(0)))
+        reads.append(b.op("SequenceAt", listed, b.const(np.array(i, np.int64))))
+    return b.model(SMALL, maximum(b, reads))
+
+
 def collapsing_chain(b: Builder, nodes: int) -> bytes:
     """SIZE nodes, in four chains that each collapse."""
     x = "x"
@@ -193,6 +204,7 @@ MAKERS: dict[str, Callable[[Builder, int], bytes]] = {
         many_users,
         shared_weight,
         wide_concat,
+        wide_reads,
         collapsing_chain,
         equal_nodes,
         equal_constants,

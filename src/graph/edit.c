@@ -148,8 +148,13 @@ static void link_use(Use *use, Value *value) {
     value->output_count += node_is_results(use->node);
 }
 
+static void drop_caches(Node *node) {
+    node->view = NULL;
+    node->edges_listed = false;
+}
+
 void use_redirect(Use *use, Value *to) {
-    use->node->view = NULL;
+    drop_caches(use->node);
     if (use->value == to)
         return;
     if (use->value)
@@ -164,7 +169,7 @@ void node_set_input(Node *node, size_t index, Value *value) {
 
 void node_set_output(Node *node, size_t index, Value *value) {
     node->outputs[index] = value;
-    node->view = NULL;
+    drop_caches(node);
     /* A view shares the outputs of the node that it stands for, and does not produce them. */
     if (value && (value->staged || !node->staged)) {
         value->producer = node;
@@ -180,7 +185,7 @@ static void omit_inputs(Node *node) {
 void node_reset_inputs(Node *node, size_t input_count) {
     omit_inputs(node);
     allocate_inputs(&node->graph->model->arena, node, input_count);
-    node->view = NULL;
+    drop_caches(node);
 }
 
 void value_remove(Value *value) {

@@ -90,6 +90,7 @@ struct Node {
     /* In the newest form of its operator, and in no list: its inputs are not linked uses. */
     bool staged;
     bool removed;
+    bool edges_listed; /* See vm/edges.c. An edit of the inputs or outputs clears it. */
 };
 
 typedef struct Import {

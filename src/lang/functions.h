@@ -19,6 +19,7 @@
     X(USERS, users, 1, 1)                   \
     X(OPERATOR, operator, 1, 1)             \
     X(INPUTS, inputs, 1, 1)                 \
+    X(DOWNSTREAM, downstream, 2, 2)         \
     X(BUILDS, builds, 1, 1)                 \
     X(VALUE, value, 1, 1)                   \
     X(SCALAR, scalar, 1, 1)                 \

@@ -16,6 +16,40 @@ static void let_stay(Plan *plan, NodeList *work, Node *node, Marks marks) {
     }
 }
 
+/* Whether the node has more inputs than the matched nodes that may yet stay have uses. */
+static bool is_wider_than_match(const Match *match, const Node *node, Marks marks) {
+    size_t cost = match->node_count;
+    for (size_t i = 0; i < match->node_count && cost < node->input_count; i++) {
+        const Node *other = match->nodes[i].node;
+        for (size_t j = 0; other->visit == marks.matched && j < other->output_count; j++)
+            cost += 1 + (other->outputs[j] ? other->outputs[j]->use_count : 0);
+    }
+    return cost < node->input_count;
+}
+
+static bool feeds(const Node *producer, const Node *user) {
+    for (size_t i = 0; i < producer->output_count; i++)
+        if (producer->outputs[i])
+            FOR_EACH_USE (use, producer->outputs[i])
+                if (use->node == user)
+                    return true;
+    return false;
+}
+
+/* Looks from whichever side is smaller, as a wide node may stay in a rewrite at each user. */
+static void let_producers_stay(Plan *plan, NodeList *work, const Node *node, Marks marks) {
+    const Match *match = plan->match;
+    if (is_wider_than_match(match, node, marks)) {
+        for (size_t i = 0; i < match->node_count; i++)
+            if (match->nodes[i].node->visit == marks.matched && feeds(match->nodes[i].node, node))
+                let_stay(plan, work, match->nodes[i].node, marks);
+        return;
+    }
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node_input(node, i))
+            let_stay(plan, work, node_input(node, i)->producer, marks);
+}
+
 static void mark_staying(Plan *plan, Marks marks) {
     NodeList work = {0};
     for (size_t i = 0; i < plan->match->node_count; i++)
@@ -25,12 +59,8 @@ static void mark_staying(Plan *plan, Marks marks) {
         let_stay(plan, &work, plan->reads.items[i]->producer, marks);
     if (plan->match->each)
         let_stay(plan, &work, plan->changes.items[0].from->producer, marks);
-    while (work.count > 0) {
-        const Node *node = work.items[--work.count];
-        for (size_t i = 0; i < node->input_count; i++)
-            if (node_input(node, i))
-                let_stay(plan, &work, node_input(node, i)->producer, marks);
-    }
+    while (work.count > 0)
+        let_producers_stay(plan, &work, work.items[--work.count], marks);
 }
 
 static bool decline_for_user(Plan *plan, const Value *value, const Node *user) {

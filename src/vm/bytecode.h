@@ -48,8 +48,9 @@
     X(NEXT, next, "jss")            /* TAKE b, c; or jumps to a when b is empty. */ \
     X(COLLECT, collect, "ss")       /* Adds b to the chain a. */ \
     X(COLLECTED, collected, "ssn")  /* b = the chain a as a list; with c, fails when empty. */ \
-    X(USERS, users, "sn-")          /* Pops b tensors and depths; a = the users of one, of the \
-                                       OpId c if that is not OP_NONE. */ \
+    X(USERS, users, "sn-")          /* Pops the only tensor that can do, or none, then b tensors \
+                                       and depths; a = the users of one, of the OpId c if that \
+                                       is not OP_NONE. */ \
     X(RECALL, recall, "sn")         /* Pops b terms. Fails if what follows has, with the same. */ \
     X(PICK, pick, "ss")             /* Chooses for b an item of a whose node is not matched yet. */ \
     /* Expressions. */ \

@@ -70,9 +70,33 @@ static uint32_t push_anchors(Compiler *compiler, const Expr *pattern, uint32_t d
     return count;
 }
 
-static uint32_t compile_candidates(Compiler *compiler, const Expr *pattern) {
+/* Where a clause looks for a parameter of a named pattern, and the caller has passed a bound
+ * variable for it, that variable's slot. Only its value can match in the end. */
+static uint32_t slot_of_expected(const Compiler *compiler, const Clause *clause) {
+    Inlining inlining = compiler->inlining;
+    if (!inlining.call || clause->kind != CLAUSE_MATCH || clause->targets.count != 1 ||
+        clause->targets.items[0]->kind != EXPR_VARIABLE)
+        return NO_SLOT;
+    for (size_t i = 0; i < inlining.call->items.count; i++) {
+        const Expr *argument = inlining.call->items.items[i];
+        if (inlining.definition->params.items[i] != clause->targets.items[0]->variable ||
+            argument->kind != EXPR_VARIABLE)
+            continue;
+        uint32_t slot = inlining.caller_base + argument->variable->slot;
+        return is_bound(compiler, slot) ? slot : NO_SLOT;
+    }
+    return NO_SLOT;
+}
+
+static uint32_t compile_candidates(Compiler *compiler, const Clause *clause) {
+    const Expr *pattern = clause->value;
     uint32_t candidates = new_slot(compiler);
     uint32_t anchors = push_anchors(compiler, pattern, 0);
+    uint32_t expected = slot_of_expected(compiler, clause);
+    if (expected == NO_SLOT)
+        emit(compiler, DO_NONE, pattern, 0, 0, 0);
+    else
+        emit(compiler, DO_LOAD, pattern, expected, 0, 0);
     const Signature *wanted = pattern_operator(pattern);
     emit(compiler, DO_USERS, pattern, candidates, anchors, wanted ? wanted->op : OP_NONE);
     return candidates;
@@ -98,7 +122,7 @@ static void compile_match(Compiler *compiler, const Clause *clause) {
     } else if (target) {
         compile_match_at(compiler, clause, slot_of(compiler, target->variable));
     } else {
-        uint32_t candidates = compile_candidates(compiler, clause->value);
+        uint32_t candidates = compile_candidates(compiler, clause);
         uint32_t subject = new_slot(compiler);
         emit(compiler, DO_PICK, clause->value, candidates, subject, 0);
         compile_match_at(compiler, clause, subject);
@@ -111,7 +135,7 @@ static void compile_condition(Compiler *compiler, const Expr *condition) {
 }
 
 static void compile_match_all(Compiler *compiler, const Clause *clause) {
-    Loop loop = loop_begin(compiler, clause->value, compile_candidates(compiler, clause->value));
+    Loop loop = loop_begin(compiler, clause->value, compile_candidates(compiler, clause));
     uint32_t guard = new_slot(compiler);
     emit(compiler, DO_GUARD, clause->value, loop.next, guard, 0);
     compile_match_at(compiler, clause, loop.item);

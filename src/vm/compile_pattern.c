@@ -106,9 +106,10 @@ static void compile_not(Compiler *compiler, const Expr *pattern, uint32_t subjec
 }
 
 /* Inlines one definition, with slots of its own, and copies its parameters to `results`. */
-static void compile_definition(Compiler *compiler, const Decl *definition, uint32_t subject,
-                               uint32_t results) {
-    uint32_t outer_base = compiler->base;
+static void compile_definition(Compiler *compiler, const Decl *definition, const Expr *call,
+                               uint32_t subject, uint32_t results) {
+    Inlining outer = compiler->inlining;
+    compiler->inlining = (Inlining){definition, call, compiler->base};
     size_t bound_before = compiler->bound.count;
     compiler->base = new_slots(compiler, definition->slot_count);
     compile_present(compiler, definition->body, subject);
@@ -122,7 +123,8 @@ static void compile_definition(Compiler *compiler, const Decl *definition, uint3
             emit(compiler, DO_CLEAR, definition->body, results + i, 0, 0);
     }
     unbind_since(compiler, bound_before);
-    compiler->base = outer_base;
+    compiler->base = compiler->inlining.caller_base;
+    compiler->inlining = outer;
 }
 
 static void compile_named(Compiler *compiler, const Expr *call, uint32_t subject) {
@@ -133,7 +135,7 @@ static void compile_named(Compiler *compiler, const Expr *call, uint32_t subject
         const Expr *body = definition->body;
         uint32_t choice =
             definition->next_definition ? emit(compiler, DO_CHOICE, body, 0, 0, 0) : 0;
-        compile_definition(compiler, definition, subject, results);
+        compile_definition(compiler, definition, call, subject, results);
         if (first->next_definition)
             emit(compiler, DO_TAKEN, body, 0, 0, 0);
         if (definition->next_definition) {

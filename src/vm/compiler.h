@@ -10,6 +10,13 @@
 
 typedef VECTOR(uint32_t) SlotList;
 
+/* A named pattern that is being compiled in place. */
+typedef struct Inlining {
+    const Decl *definition;
+    const Expr *call;
+    uint32_t caller_base;
+} Inlining;
+
 typedef struct Compiler {
     Context *context;
     const Decl *decl;
@@ -21,8 +28,9 @@ typedef struct Compiler {
     size_t listed; /* Items of LITERALS, each of which counts as an instruction. */
     bool too_large;
     uint32_t slot_count;
-    uint32_t base; /* Where the slots of the declaration being compiled, or inlined, start. */
-    bool shared;   /* Inside `shared`. */
+    uint32_t base;     /* Where the slots of the declaration being compiled, or inlined, start. */
+    bool shared;       /* Inside `shared`. */
+    Inlining inlining; /* The innermost; all zero outside any. */
     /* Which variables are bound here, by slot and in order of binding. That is the same on every
      * path, since an alternative sets what it lacks to none. */
     VECTOR(bool) is_bound;

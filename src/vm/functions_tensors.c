@@ -96,12 +96,7 @@ FUNCTION(inputs) {
     if (!node)
         return term_list(new_items(call->vm, 0), 0);
     const Node *view = node->op < OP_STANDARD_COUNT ? ops_view(call->vm->ops, node) : node;
-    if (!view)
-        return term_unknown();
-    Term *items = new_items(call->vm, view->input_count);
-    for (size_t i = 0; i < view->input_count; i++)
-        items[i] = term_tensor(node_input(view, i));
-    return term_list(items, view->input_count);
+    return view ? inputs_of(call->vm, view) : term_unknown();
 }
 
 static void list_staged(Vm *vm, Value *value, uint32_t visit, NodeList *nodes) {

@@ -110,6 +110,7 @@ struct Vm {
     Table failures;
     size_t root_reads; /* Counts what depends on which value the rule was tried at. */
 
+    Map kept_edges;           /* By node. See edges.c. */
     VECTOR(bool) discretized; /* By Value.id, or empty. See discretized.c. */
     Table dim_sources;        /* See dimensions.c. */
     Arena dim_arena;
@@ -282,6 +283,12 @@ Term build_op(Vm *vm, OpId op, const Term *inputs, size_t input_count, const Att
 
 /* An int64 tensor that holds a dimension, or a list of them, some of which are symbolic. */
 Term build_dimensions(Vm *vm, Term dims);
+
+/* edges.c */
+
+/* Lists of tensors, with none for one that is omitted. */
+Term inputs_of(Vm *vm, const Node *node);
+Term outputs_of(Vm *vm, const Node *node);
 
 /* declared.c */
 

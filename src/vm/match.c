@@ -1,6 +1,9 @@
 /* Instructions that look at one term or one node. */
 #include "vm/machine.h"
 
+/* No operator that takes an axis as an input has more inputs. */
+#define MAX_INPUTS_WITH_AXES 16
+
 bool do_copy(Vm *vm, const Instr *instr) {
     slot_set(vm, instr->b, slot_get(vm, instr->a));
     return true;
@@ -113,6 +116,11 @@ bool do_inputs(Vm *vm, const Instr *instr) {
     size_t count = node.view->input_count;
     while (count > 0 && !node_input(node.view, count - 1))
         count--;
+    /* With no axes and no broadcasting, input_of has nothing to add. */
+    if (count > MAX_INPUTS_WITH_AXES && !op_has(node.view->op, TRAIT_BROADCASTS)) {
+        slot_set(vm, instr->b, term_list(inputs_of(vm, node.view).items, count));
+        return true;
+    }
     Term *items = new_items(vm, count);
     for (size_t i = 0; i < count; i++)
         items[i] = input_of(vm, node, i);
@@ -121,11 +129,7 @@ bool do_inputs(Vm *vm, const Instr *instr) {
 }
 
 bool do_outputs(Vm *vm, const Instr *instr) {
-    const Node *view = slot_get(vm, instr->a).view;
-    Term *items = new_items(vm, view->output_count);
-    for (size_t i = 0; i < view->output_count; i++)
-        items[i] = term_tensor(view->outputs[i]);
-    slot_set(vm, instr->b, term_list(items, view->output_count));
+    slot_set(vm, instr->b, outputs_of(vm, slot_get(vm, instr->a).view));
     return true;
 }
 

@@ -58,20 +58,28 @@ static Term first_outputs(Vm *vm, const NodeList *nodes, OpId wanted) {
     return term_list(items, count);
 }
 
-/* A constant is the last resort: an equal one elsewhere would match too, and is not found. */
-bool do_users(Vm *vm, const Instr *instr) {
-    vm->stack.count -= 2 * (size_t)instr->b;
-    const Term *pairs = vm->stack.items + vm->stack.count;
-    NodeList nodes = {0};
-    vm->looked_far = true;
-    for (size_t i = 0; i < 2 * (size_t)instr->b; i++) {
-        const Term *pair = pairs + 2 * (i < instr->b ? i : i - instr->b);
-        const Value *anchor = anchor_in(pair[0], i >= instr->b);
-        if (anchor) {
-            nodes = users_within(vm, anchor, pair[1].integer);
-            break;
-        }
+/* `pairs` holds tensors, each with how far from it to search. A constant is the last resort: an
+ * equal one elsewhere would match too, and is not found. */
+static NodeList search(Vm *vm, const Term *pairs, size_t count) {
+    for (size_t i = 0; i < 2 * count; i++) {
+        const Term *pair = pairs + 2 * (i < count ? i : i - count);
+        const Value *anchor = anchor_in(pair[0], i >= count);
+        if (anchor)
+            return users_within(vm, anchor, pair[1].integer);
     }
+    return (NodeList){0};
+}
+
+bool do_users(Vm *vm, const Instr *instr) {
+    Term expected = pop(vm);
+    vm->stack.count -= 2 * (size_t)instr->b;
+    vm->looked_far = true;
+    Value *only = expected.kind == TERM_TENSOR ? anchor_in(expected, false) : NULL;
+    NodeList nodes = {0};
+    if (!only)
+        nodes = search(vm, vm->stack.items + vm->stack.count, instr->b);
+    else if (only->producer && only->graph == vm->graph)
+        ARENA_PUSH(&vm->scratch, &nodes, only->producer);
     slot_set(vm, instr->a, first_outputs(vm, &nodes, instr->c));
     return true;
 }
