@@ -163,6 +163,15 @@ def test_a_kernel_that_loses_its_bias_is_not_the_rules_fault(rwc):
     assert "holds" in rwc("verify", "--effort", "0.1", rwc.write("rules.rw", text)).stdout
 
 
+def test_an_overflow_on_the_way_from_bfloat16_is_not_the_rules_fault(rwc):
+    model = """opset 23 input h: float[8] within [-100000, 100000]
+        let x = Cast(Cast(h, to=bfloat16), to=float16)
+        output x / Sqrt(ReduceMean(x * x, [0]))"""
+    fused = "RMSNormalization(x, scale, axis=axis, epsilon=eps)"
+    rules = one_rule("rms_norm(x, scale, axis, eps)", fused, model, head="use onnx")
+    assert "r: holds" in rwc("verify", "--effort", 0, rwc.write("r.rw", rules)).stdout
+
+
 def test_a_rule_that_never_stops_is_refuted(rwc):
     model = "input x: float[4], y: float[4, 4] output Sub(x, y)"
     text = one_rule("Sub(a, b) where rank(a) <= rank(b)", "Neg(Sub(b, a))", model)

@@ -108,6 +108,10 @@ static void regroup(Mutator *mutator, const Step *step, int64_t from, int64_t to
 }
 
 static bool vary_attr(Mutator *mutator, const Step *step, const AttrSpec *spec, Attr *attr) {
+    /* It only means something for 8-bit floats. For other types ONNX Runtime refuses it, but not
+     * in a Cast that it removes, so a rule would be blamed for keeping one. */
+    if (name_in(spec->name, " saturate "))
+        return false;
     if (attr->kind == ATTR_STRING)
         return vary_string(mutator, spec->name, &attr->s);
     if (attr->kind == ATTR_FLOAT) {

@@ -178,8 +178,16 @@ static void tap_result(Probe *probe, Node *node, Value *result) {
         use_redirect(result->uses, noisy);
 }
 
+/* bfloat16 gets no noise, as ONNX Runtime has little arithmetic for it, but it can overflow what it
+ * is converted to. */
+static bool converts_float(const Node *node) {
+    if (node->op != OP_Cast && node->op != OP_CastLike)
+        return false;
+    return is_float(node_input(node, 0)) || node_input(node, 0)->type.dtype == DTYPE_BFLOAT16;
+}
+
 static void tap_node(Probe *probe, Node *node) {
-    if ((node->op == OP_Cast || node->op == OP_CastLike) && is_float(node_input(node, 0)))
+    if (converts_float(node))
         add_tap(probe, TAP_CAST, node, node_input(node, 0), node->previous);
     if (probe_is_exact(node->op))
         return;
