@@ -47,7 +47,15 @@ Term inputs_of(Vm *vm, const Node *node) {
     return term_list(kept_edges(vm, node)->inputs, node->input_count);
 }
 
+/* A view has the outputs of the node that it stands for. */
+static const Node *owner_of_outputs(const Node *node) {
+    const Value *first = node_first_output(node);
+    const Node *owner = first ? first->producer : NULL;
+    return owner && owner->view == node && owner->output_count == node->output_count ? owner : node;
+}
+
 Term outputs_of(Vm *vm, const Node *node) {
+    node = owner_of_outputs(node);
     if (node->staged || node->output_count <= MAX_RELISTED)
         return list_outputs(node, new_items(vm, node->output_count));
     return term_list(kept_edges(vm, node)->outputs, node->output_count);
