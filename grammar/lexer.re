@@ -109,6 +109,9 @@ static int scan(Lexer *lexer) {
     "version"   { return TOKEN_VERSION; }
     "priority"  { return TOKEN_PRIORITY; }
     "once"      { return TOKEN_ONCE; }
+    "exact"     { return TOKEN_EXACT; }
+    "rounds"    { return TOKEN_ROUNDS; }
+    "finite"    { return TOKEN_FINITE; }
     "lossy"     { return TOKEN_LOSSY; }
     "nonempty"  { return TOKEN_NONEMPTY; }
     "named"     { return TOKEN_NAMED; }

@@ -44,7 +44,7 @@ void parse_pieces(Parser *p) {
 %fallback NAME
     USE INCLUDE DOMAIN DEFINE PARAM FN PATTERN OP BUILTIN RULE TEST
     WITH OPSET INPUT OUTPUT MODEL SET TOLERANCE EXPECT REQUIRES MEANS RETURNS
-    VERSION PRIORITY ONCE LOSSY NONEMPTY NAMED WITHIN.
+    VERSION PRIORITY ONCE EXACT ROUNDS FINITE LOSSY NONEMPTY NAMED WITHIN.
 %token MATCH WHERE LET REPLACE CONST AND OR NOT IN IF THEN ELSE FOR SHARED EACH ALL UNCHANGED NONE
     TRUE FALSE.
 %token INVALID.
@@ -113,7 +113,8 @@ modifiers ::= .
 modifiers ::= modifiers modifier.
 modifier ::= IN(K) name(N).                 { syntax_modifier(p, K, N); }
 modifier ::= PRIORITY(K) integer(N).        { syntax_modifier(p, K, N); }
-modifier ::= ONCE|LOSSY|NONEMPTY(K).        { syntax_modifier(p, K, NULL); }
+modifier ::= ONCE|FINITE|NONEMPTY(K).       { syntax_modifier(p, K, NULL); }
+modifier ::= EXACT|ROUNDS|LOSSY(K).         { syntax_modifier(p, K, NULL); }
 modifier ::= FOR(K) loop_names(L) IN expr(E). [ELSE] { syntax_rule_for(p, K, L, E); }
 
 piece ::= TEST(K) STRING(N). { syntax_begin(p, DECL_TEST, K, N); }

@@ -61,6 +61,7 @@ class Rules:
         keep: Words = (),
         expect: Words = (),
         dim: Mapping[str, int] | None = None,
+        same_dims: bool = False,
         opset: int | None = None,
         freeze_initializers: bool = False,
         expand: Words = (),
@@ -92,6 +93,7 @@ class Rules:
         options.set_numbers(0, fold_limit=fold_limit, stop_after=stop_after)
         options.set_numbers(1, opset=opset, max_rewrites=max_rewrites)
         lib.rwc_options_set_freeze_initializers(options, freeze_initializers)
+        lib.rwc_options_set_same_dims(options, same_dims)
 
         source = settle(model)
         rewritten = Model(source, data_folder)

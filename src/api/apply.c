@@ -31,6 +31,7 @@ static void plan(Job *job) {
 void options_prepare_model(Model *model, const rwc_options *options) {
     const ChoiceList *dims = &options->choices[CHOICE_DIM];
     const ChoiceList *kept = &options->choices[CHOICE_KEEP];
+    model->same_dims = options->same_dims;
     for (size_t i = 0; i < kept->count; i++)
         prepare_keep(model, kept->items[i].name);
     for (size_t i = 0; i < dims->count; i++)

@@ -65,6 +65,7 @@ struct rwc_options {
     size_t max_rewrites;
     size_t stop_after;
     bool freeze_initializers;
+    bool same_dims;
     bool brief_report;
     rwc_trace_callback trace;
     void *trace_data;

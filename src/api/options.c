@@ -91,6 +91,11 @@ void rwc_options_set_freeze_initializers(rwc_options *options, bool freeze) {
         options->freeze_initializers = freeze;
 }
 
+void rwc_options_set_same_dims(rwc_options *options, bool same) {
+    if (!options->handle.incomplete)
+        options->same_dims = same;
+}
+
 void rwc_options_set_fold_limit(rwc_options *options, size_t bytes) {
     if (!options->handle.incomplete)
         options->fold_limit = bytes;

@@ -28,8 +28,10 @@ static void add_rule(Text *text, const Decl *decl) {
     text_printf(text, " in %s", phases[decl->rule.phase]);
     if (decl->rule.priority != 0)
         text_printf(text, " priority %" PRId64, decl->rule.priority);
-    text_printf(text, "%s%s%s", decl->rule.once ? " once" : "", decl->rule.lossy ? " lossy" : "",
-                decl->rule.nonempty ? " nonempty" : "");
+    const RuleHead *rule = &decl->rule;
+    text_printf(text, "%s%s%s%s%s%s", rule->once ? " once" : "", rule->exact ? " exact" : "",
+                rule->rounds ? " rounds" : "", rule->lossy ? " lossy" : "",
+                rule->finite ? " finite" : "", rule->nonempty ? " nonempty" : "");
 }
 
 /* Lists what a user can name on the command line. */

@@ -143,6 +143,7 @@ struct Model {
     uint32_t visit;
     bool has_subgraphs;     /* Or ever had. Without them, no walk has to look for any. */
     bool has_training_info; /* It shares the model's imports, which must then stay as they are. */
+    bool same_dims;         /* The user promises that input axes with one name have one size. */
     struct Names *names;    /* See names.h. */
     struct ModelSource *source; /* See onnx/. */
 };

@@ -164,7 +164,11 @@ typedef struct RuleHead {
     Phase phase; /* PHASE_SIMPLIFY for a `builtin`. */
     int64_t priority;
     bool once;
+    /* What the rule promises of its results. At most one of these three is set. */
+    bool exact;
+    bool rounds;
     bool lossy;
+    bool finite; /* The promise covers only finite operands. */
     bool nonempty;
     ExprList for_names;
     Expr *for_list;

@@ -150,7 +150,7 @@ void syntax_op_param(Parser *p, Expr *name, Expr *type, Expr *fallback) {
 }
 
 static void note_option(Parser *p, const Token *keyword) {
-    uint32_t bit = 1U << (keyword->kind - TOKEN_WITH);
+    uint64_t bit = UINT64_C(1) << (keyword->kind - TOKEN_WITH);
     Span span = token_span(p, keyword);
     if (p->decl->syntax->options & bit)
         report_error(p->diagnostics, span, NULL, "'%.*s' is given twice", SPAN_ARGS(span));
@@ -172,6 +172,15 @@ static Phase read_phase(Parser *p, const Expr *name) {
     return PHASE_FUSE;
 }
 
+static void set_promise(Parser *p, RuleHead *rule, const Token *keyword) {
+    rule->exact |= keyword->kind == TOKEN_EXACT;
+    rule->rounds |= keyword->kind == TOKEN_ROUNDS;
+    rule->lossy |= keyword->kind == TOKEN_LOSSY;
+    if (rule->exact + rule->rounds + rule->lossy > 1)
+        report_error(p->diagnostics, token_span(p, keyword), "keep the one that the rule promises",
+                     "a rule is only one of exact, rounds and lossy");
+}
+
 void syntax_modifier(Parser *p, const Token *keyword, const Expr *value) {
     RuleHead *rule = &p->decl->rule;
     note_option(p, keyword);
@@ -183,8 +192,10 @@ void syntax_modifier(Parser *p, const Token *keyword, const Expr *value) {
         rule->once = true;
     else if (keyword->kind == TOKEN_NONEMPTY)
         rule->nonempty = true;
+    else if (keyword->kind == TOKEN_FINITE)
+        rule->finite = true;
     else
-        rule->lossy = true;
+        set_promise(p, rule, keyword);
 }
 
 void syntax_rule_for(Parser *p, const Token *keyword, ExprList names, Expr *list) {

@@ -16,6 +16,7 @@
     X(IS_INPUT, is_input, 1, 1)             \
     X(IS_OUTPUT, is_output, 1, 1)           \
     X(IS_DISCRETIZED, is_discretized, 1, 1) \
+    X(STAYS_FINITE, stays_finite, 1, 1)     \
     X(USERS, users, 1, 1)                   \
     X(OPERATOR, operator, 1, 1)             \
     X(INPUTS, inputs, 1, 1)                 \
@@ -43,6 +44,8 @@
     X(SQRT, sqrt, 1, 1)                     \
     X(BROADCAST, broadcast, 2, 2)           \
     X(IS_STATIC, is_static, 1, 1)           \
+    X(EQUAL_BY_NAME, equal_by_name, 2, 2)   \
+    X(STAYS_NONEMPTY, stays_nonempty, 1, 1) \
     X(LOWEST, lowest, 1, 1)                 \
     X(HIGHEST, highest, 1, 1)               \
     X(BITS, bits, 1, 1)                     \

@@ -164,8 +164,8 @@ static const char *piece_form(const Token *keyword) {
     case TOKEN_OP:
         return "write: op acme::Name(x, bias?, alpha: float = 1.0)";
     case TOKEN_RULE:
-        return "write: rule NAME [in PHASE] [priority N] [once] [lossy] [nonempty] [for NAME in "
-               "LIST]";
+        return "write: rule NAME [in PHASE] [priority N] [once] [exact | rounds | lossy] [finite] "
+               "[nonempty] [for NAME in LIST]";
     case TOKEN_TEST:
         return "a test's title is a string: test \"what it shows\"";
     case TOKEN_INPUT:

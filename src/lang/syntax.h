@@ -28,7 +28,7 @@ typedef struct DeclSyntax {
     VECTOR(OpParam) op_params;
     ExprList outputs;
     VECTOR(WrittenSetting) settings;
-    uint32_t options;           /* A bit for each modifier or option that it has given. */
+    uint64_t options;           /* A bit for each modifier or option that it has given. */
     uint32_t depth;             /* Of its deepest tree; once visited, with all that it refers to. */
     VECTOR(struct Unit *) with; /* The pack of each name in a test's `with`, or NULL. */
     /* The text that a syntax error cost it, if any. Names there may be bound for all we know. */

@@ -178,7 +178,10 @@ static void move_rule(Mover *m, Decl *decl, Compiled *compiled) {
     MOVE(m, decl->rule.phase);
     MOVE(m, decl->rule.priority);
     MOVE(m, decl->rule.once);
+    MOVE(m, decl->rule.exact);
+    MOVE(m, decl->rule.rounds);
     MOVE(m, decl->rule.lossy);
+    MOVE(m, decl->rule.finite);
     MOVE(m, decl->rule.nonempty);
     MOVE(m, decl->rule.pass);
     MOVE_COUNT(m, compiled->instances, compiled->instance_count);

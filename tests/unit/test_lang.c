@@ -112,10 +112,11 @@ TEST(patterns_bind_as_documented) {
 
 TEST(unreserved_keywords_are_names) {
     static const char *const words[] = {
-        "use",       "include", "domain",   "define", "param",       "fn",      "pattern",  "op",
-        "builtin",   "rule",    "test",     "with",   "opset",       "input",   "output",   "model",
-        "tolerance", "expect",  "requires", "means",  "returns",     "version", "priority", "once",
-        "lossy",     "named",   "within",   "rank",   "float_types", "nonempty"};
+        "use",         "include",  "domain",    "define", "param",    "fn",     "pattern",
+        "op",          "builtin",  "rule",      "test",   "with",     "opset",  "input",
+        "output",      "model",    "tolerance", "expect", "requires", "means",  "returns",
+        "version",     "priority", "once",      "lossy",  "named",    "within", "rank",
+        "float_types", "nonempty", "exact",     "rounds", "finite"};
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         Text text = {.context = context};
         for (const char *at =
