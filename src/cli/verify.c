@@ -23,12 +23,14 @@ typedef struct Plan {
     Channel workers[MOST_JOBS];
     size_t started;
     size_t findings[FINDING_BROKEN + 1];
+    const char *runtime_name;
 } Plan;
 
 typedef struct Worker {
     const Plan *plan;
     Context *context;
     Channel *channel;
+    const char *runtime_name;
 } Worker;
 
 static void send_report(const Worker *worker, Status status, Finding finding, const char *report) {
@@ -36,13 +38,14 @@ static void send_report(const Worker *worker, Status status, Finding finding, co
     message_add_word(&message, status);
     message_add_word(&message, finding);
     message_add_bytes(&message, bytes_of(report));
+    message_add_bytes(&message, bytes_of(worker->runtime_name));
     if (!channel_send(worker->channel, &message))
         context_fail(worker->context, STATUS_FILE, "the command has ended");
     text_free(&message);
 }
 
 static void work(void *data) {
-    const Worker *worker = data;
+    Worker *worker = data;
     const Plan *plan = worker->plan;
     Runtime *runtime = verify_start_runtime(worker->context, &plan->options);
     Text report = {.context = worker->context};
@@ -50,12 +53,13 @@ static void work(void *data) {
         text_clear(&report);
         Finding finding =
             verify_subject(plan->rules, &plan->subjects.items[i], &plan->options, runtime, &report);
+        worker->runtime_name = runtime_name(runtime);
         send_report(worker, STATUS_OK, finding, text_string(&report));
     }
 }
 
 static void serve(Context *context, Channel *channel, void *plan) {
-    Worker worker = {plan, context, channel};
+    Worker worker = {plan, context, channel, ""};
     Status status = context_try(context, work, &worker);
     if (status != STATUS_OK)
         send_report(&worker, status, FINDING_BROKEN, context_message(context));
@@ -114,6 +118,8 @@ static void choose_options(Plan *plan, const rwc_rules *rules) {
         .seed = cli_number(cli, "seed", 0, 0),
         .variants = (size_t)(VERIFY_DEFAULT_VARIANTS * effort),
         .seconds = cli_number(cli, "timeout", 1, VERIFY_DEFAULT_SECONDS),
+        .optimized = cli_has(cli, "optimized"),
+        .if_it_loads = cli_has(cli, "if-it-loads"),
         .settings = stage->settings,
         .setting_count = stage->setting_count,
     };
@@ -152,6 +158,7 @@ static void print_report(Plan *plan, size_t index) {
     const char *report = message_take_bytes(&message).data;
     if (status != STATUS_OK)
         context_fail(cli->context, status, "%s", report);
+    plan->runtime_name = message_take_bytes(&message).data;
     plan->findings[finding]++;
     Text place = {.context = cli->context};
     if (finding != FINDING_HOLDS) {
@@ -179,6 +186,7 @@ static Status run(Cli *cli) {
         channel_receive(&plan->workers[i], &cli->arena, &(Bytes){0});
 
     const size_t *findings = plan->findings;
+    printf("%s\n", plan->runtime_name);
     printf("%zu held, %zu refuted, %zu not verified\n", findings[FINDING_HOLDS],
            findings[FINDING_REFUTED], findings[FINDING_VACUOUS] + findings[FINDING_BROKEN]);
     bool failed = findings[FINDING_REFUTED] || findings[FINDING_BROKEN] ||
@@ -191,7 +199,9 @@ static const Flag flags[] = {
     {"set", 0, "NAME=VALUE", "Sets a param.", true},
     {"effort", 0, "X", "Searches X times as long.", false},
     {"seed", 0, "N", "Searches other variants.", false},
-    {"timeout", 0, "SECONDS", "Takes a run this long for a hang. The default is 20.", false},
+    {"optimized", 0, NULL, "Also runs results with ONNX Runtime's optimizations on.", false},
+    {"if-it-loads", 0, NULL, "Passes over results that ONNX Runtime can't load.", false},
+    {"timeout", 0, "SECONDS", "Seconds before a run counts as hung. The default is 20.", false},
     {"jobs", 'j', "N", "Verifies N rules at a time. The default is one for each processor.", false},
     {"strict", 0, NULL, "Also fails on a rule that could not be verified.", false},
     {"quiet", 'q', NULL, "Says nothing of the rules that hold.", false},

@@ -2,10 +2,21 @@
 
 import pytest
 
-from support import RWC, Workspace
+from support import RWC, Workspace, judging
 
 
 @pytest.fixture
 def rwc(tmp_path):
     assert RWC.is_file(), f"{RWC} is not built"
     return Workspace(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def choose_judging(request):
+    judging["optimized"] = request.node.get_closest_marker("every_release") is not None
+
+
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "every_release: scripts/test-releases also runs it on older ONNX Runtimes"
+    )

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import onnx
 import onnx.parser
+import onnxruntime
+import pytest
 
 import judge
 
@@ -16,6 +18,15 @@ ROOT = Path(__file__).resolve().parents[2]
 RWC = Path(os.environ.get("RWC", ROOT / "build" / "rwc")).resolve()
 # A sanitizer's usual status, 1, would pass for an error in the rules.
 SANITIZER_OPTIONS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+# The ONNX Runtime that both the tests and rwc use, as in (1, 19). PYTHONPATH chooses another.
+RELEASE = tuple(map(int, onnxruntime.__version__.split(".")[:2]))
+IS_OLD_RELEASE = (
+    f"onnxruntime=={onnxruntime.__version__}"
+    not in (ROOT / "tests" / "requirements.txt").read_text().split()
+)
+# How the current test is judged. conftest.py sets it.
+judging = {"optimized": False}
+TOO_NEW = ("Unsupported model IR version", "official released onnx opset versions")
 
 
 def environment(**extra):
@@ -48,10 +59,21 @@ def count_ops(model):
     return Counter(judge.op_types(judge.load(model) if isinstance(model, Path) else model))
 
 
-def assert_equivalent(before, after, for_ort=False):
-    """Both files have one interface, and agree in ONNX Runtime with its optimizations off."""
-    fault = judge.compare(before, after, for_ort)
-    assert fault is None, fault
+def skip_if_release_is_too_old(fault):
+    """An old ONNX Runtime says nothing about a model of a later IR version or opset."""
+    if IS_OLD_RELEASE and any(words in str(fault) for words in TOO_NEW):
+        pytest.skip(f"ONNX Runtime {onnxruntime.__version__} is older than the model")
+
+
+def assert_equivalent(before, after, for_ort=False, optimized=None):
+    """Both files have one interface, and agree in ONNX Runtime with its optimizations off. With
+    `optimized`, which is the default in a test marked `every_release`, also with them on."""
+    optimized = judging["optimized"] if optimized is None else optimized
+    for level in (False, True) if optimized else (False,):
+        fault = judge.compare(before, after, for_ort, level)
+        if fault and not (for_ort and fault.startswith("result")):
+            skip_if_release_is_too_old(fault)
+        assert fault is None, f"with optimizations {'on' if level else 'off'}: {fault}"
 
 
 class Workspace:

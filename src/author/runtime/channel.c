@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -26,6 +27,7 @@ Channel channel_open(Context *context, void (*serve)(Context *, Channel *, void 
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         context_fail(context, STATUS_FILE, "can't start a process: %s", strerror(errno));
     fflush(NULL);
+    pid_t parent = getpid();
     pid_t pid = fork();
     int cause = errno;
     close(ends[pid == 0 ? 0 : 1]);
@@ -35,6 +37,10 @@ Channel channel_open(Context *context, void (*serve)(Context *, Channel *, void 
     }
     if (pid > 0)
         return (Channel){pid, ends[0]};
+    /* A child that is busy would not notice that its parent was killed. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent)
+        _exit(STATUS_FILE);
     /* The parent's context is never freed here: its cleanups are the parent's to run. */
     Child child = {context_new(NULL), {0, ends[1]}, serve, data};
     Status status = child.context ? context_try(child.context, run_child, &child) : STATUS_MEMORY;

@@ -11,6 +11,8 @@
 /* A model with more in it goes by way of files, since a message is copied several times. */
 #define MESSAGE_LIMIT (UINT64_C(256) << 20)
 #define DATA_FILE "model.data"
+/* No other runtime has these operators, so a model that needs one that is lacking does not load. */
+#define RUNTIME_DOMAIN "com.microsoft"
 
 typedef struct Scratch {
     char *folder;
@@ -54,6 +56,12 @@ bool runtime_load_model(Runtime *runtime, int slot, Model *model) {
     return loaded;
 }
 
+bool runtime_is_too_old(const Runtime *runtime) {
+    const char *problem = runtime_problem(runtime);
+    return strstr(problem, "Unsupported model IR version") ||
+           strstr(problem, "official released onnx opset versions");
+}
+
 bool runtime_lacks_operator(const Runtime *runtime) {
     const char *problem = runtime_problem(runtime);
     return strstr(problem, "is not a registered") || strstr(problem, "No Op registered");
@@ -66,6 +74,8 @@ const Signature *runtime_lacks(const Runtime *runtime, const RuleSet *rules) {
         return NULL;
     for (size_t i = 0; i < operators->count; i++) {
         const Signature *signature = operators->items[i]->signature;
+        if (strcmp(signature->domain, RUNTIME_DOMAIN) == 0)
+            continue;
         size_t size = strlen(signature->name);
         const char *at = strstr(problem, signature->domain) ? problem : NULL;
         while (at && (at = strstr(at + 1, signature->name)))

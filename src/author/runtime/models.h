@@ -20,9 +20,11 @@ typedef struct Expander {
 
 /* Changes the model. Fails in its context when an operator is lacking and can't be expanded. */
 bool expander_load(Expander *expander, Runtime *runtime, int slot, Model *model);
+/* Whether the latest load failed because the model's IR version or opset is too new. */
+bool runtime_is_too_old(const Runtime *runtime);
 /* Whether the latest load failed for want of an operator. */
 bool runtime_lacks_operator(const Runtime *runtime);
-/* That operator, if the rules declare it, or NULL. */
+/* That operator, if the rules declare it outside ONNX Runtime's own domain, or NULL. */
 const Signature *runtime_lacks(const Runtime *runtime, const RuleSet *rules);
 
 /* Whether some node draws random numbers. The model must be linked to its operators. */

@@ -9,7 +9,7 @@
 /* The first version of the table that has every entry below. */
 #define ORT_TABLE_VERSION 10
 
-enum { ORT_LOG_FATAL = 4, ORT_NO_OPTIMIZATION = 0 };
+enum { ORT_LOG_FATAL = 4, ORT_NO_OPTIMIZATION = 0, ORT_EVERY_OPTIMIZATION = 99 };
 enum { ORT_KIND_TENSOR = 1, ORT_KIND_SEQUENCE = 2, ORT_KIND_MAP = 3 };
 
 /* NULL for success. */

@@ -14,8 +14,9 @@ struct Runtime {
     Context *context;
     RuntimeLimits limits;
     Channel channel;
-    bool loaded[RUNTIME_SLOTS];
+    bool loaded[2 * RUNTIME_SLOTS];
     bool timed_out;
+    Text name;
     Text request;
     Text problem;
     Arena replies; /* For those that hold no outputs. */
@@ -64,18 +65,27 @@ static void start(Runtime *runtime) {
     }
     if (!message_take_word(&reply))
         context_fail(runtime->context, STATUS_FILE, "%s", message_take_bytes(&reply).data);
+    text_clear(&runtime->name);
+    text_printf(&runtime->name, "ONNX Runtime %s (", message_take_bytes(&reply).data);
+    text_add_printable(&runtime->name, message_take_bytes(&reply));
+    text_add(&runtime->name, ")");
 }
 
 Runtime *runtime_new(Context *context, RuntimeLimits limits) {
     Runtime *runtime = heap_alloc(context, sizeof *runtime);
     *runtime = (Runtime){.context = context,
                          .limits = limits,
+                         .name = {.context = context},
                          .request = {.context = context},
                          .problem = {.context = context},
                          .replies = {.context = context}};
     context_defer(context, stop, runtime);
     start(runtime);
     return runtime;
+}
+
+const char *runtime_name(const Runtime *runtime) {
+    return text_string(&runtime->name);
 }
 
 static void begin_request(Runtime *runtime, Request request, int slot) {

@@ -1,12 +1,13 @@
-/* ONNX Runtime, with its optimizations off, in a child process: its crash or hang is an answer
- * like any other. */
+/* ONNX Runtime in a child process: its crash or hang is an answer like any other. */
 #ifndef RWC_AUTHOR_RUNTIME_RUNTIME_H
 #define RWC_AUTHOR_RUNTIME_RUNTIME_H
 
 #include "author/runtime/data.h"
 
-/* How many models can be loaded at once. */
+/* A slot holds one loaded model, which runs with ONNX Runtime's optimizations off. Each slot has a
+ * twin in which they are all on, as they are by default in a deployment. */
 #define RUNTIME_SLOTS 4
+#define OPTIMIZED(slot) ((slot) + RUNTIME_SLOTS)
 
 typedef struct Runtime Runtime;
 
@@ -19,6 +20,8 @@ typedef struct RuntimeLimits {
 /* Fails with STATUS_FILE, saying how to install ONNX Runtime, when there is none. The child ends
  * with the context. */
 Runtime *runtime_new(Context *context, RuntimeLimits limits);
+/* Its release and its library, as in `ONNX Runtime 1.19.2 (/usr/lib/libonnxruntime.so)`. */
+const char *runtime_name(const Runtime *runtime);
 
 /* These three return false, and set runtime_problem, when ONNX Runtime refuses, crashes or takes
  * too long. The last two empty every slot. */

@@ -20,9 +20,10 @@ typedef struct Server {
     Context *context;
     Ort ort;
     void *environment;
-    void *options;
+    void *plain_options;
+    void *optimized_options;
     void *allocator;
-    void *sessions[RUNTIME_SLOTS];
+    void *sessions[2 * RUNTIME_SLOTS];
     /* Of the current request. */
     Arena arena;
     VECTOR(void *) values;
@@ -46,7 +47,7 @@ static void check_dtype(Server *server, int dtype) {
 }
 
 static void find_functions(Server *server) {
-    void *symbol = dlsym(library_open(server->context), "OrtGetApiBase");
+    void *symbol = dlsym(library_open(&server->arena), "OrtGetApiBase");
     if (!symbol)
         context_fail(server->context, STATUS_FILE, "this is not ONNX Runtime: %s", dlerror());
     const OrtBase *(*get_base)(void);
@@ -60,6 +61,21 @@ static void find_functions(Server *server) {
     server->ort.name = (result(*) parameters)table[position];
     ORT_FUNCTIONS(X)
 #undef X
+    Dl_info library = {0};
+    message_add_bytes(&server->reply, bytes_of(get_base()->release()));
+    message_add_bytes(&server->reply, bytes_of(dladdr(symbol, &library) ? library.dli_fname : ""));
+}
+
+static void *new_options(Server *server, int optimization) {
+    const Ort *ort = &server->ort;
+    void *options = NULL;
+    check(server, ort->new_options(&options));
+    check(server, ort->set_log_level(options, ORT_LOG_FATAL));
+    check(server, ort->set_optimization(options, optimization));
+    check(server, ort->set_threads(options, 1));
+    check(server, ort->disable_memory_plans(options));
+    check(server, ort->disable_arena(options));
+    return options;
 }
 
 static void set_up(void *data) {
@@ -70,12 +86,8 @@ static void set_up(void *data) {
     check(server, ort->new_environment(ORT_LOG_FATAL, "rwc", &server->environment));
     check(server, ort->disable_telemetry(server->environment));
     check(server, ort->default_allocator(&server->allocator));
-    check(server, ort->new_options(&server->options));
-    check(server, ort->set_log_level(server->options, ORT_LOG_FATAL));
-    check(server, ort->set_optimization(server->options, ORT_NO_OPTIMIZATION));
-    check(server, ort->set_threads(server->options, 1));
-    check(server, ort->disable_memory_plans(server->options));
-    check(server, ort->disable_arena(server->options));
+    server->plain_options = new_options(server, ORT_NO_OPTIMIZATION);
+    server->optimized_options = new_options(server, ORT_EVERY_OPTIMIZATION);
 }
 
 /* Arranges for a value to be freed after the request. */
@@ -210,7 +222,8 @@ static void answer(void *data) {
     Server *server = data;
     const Ort *ort = &server->ort;
     Request request = (Request)message_take_word(&server->request);
-    void **session = &server->sessions[message_take_word(&server->request)];
+    uint64_t slot = message_take_word(&server->request);
+    void **session = &server->sessions[slot];
     if (request == REQUEST_RUN) {
         run_session(server, *session);
         return;
@@ -218,11 +231,12 @@ static void answer(void *data) {
     ort->free_session(*session);
     *session = NULL;
     Bytes source = message_take_bytes(&server->request);
+    void *options = slot < RUNTIME_SLOTS ? server->plain_options : server->optimized_options;
     if (request == REQUEST_LOAD_FILE)
-        check(server, ort->load_file(server->environment, source.data, server->options, session));
+        check(server, ort->load_file(server->environment, source.data, options, session));
     else
-        check(server, ort->load_memory(server->environment, source.data, source.size,
-                                       server->options, session));
+        check(server,
+              ort->load_memory(server->environment, source.data, source.size, options, session));
 }
 
 /* Runs `body`, and sends what it added to the reply or else why it failed. */

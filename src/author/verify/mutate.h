@@ -53,6 +53,8 @@ bool mutate_constant(Mutator *mutator);
 bool mutate_constant_pair(Mutator *mutator);
 bool mutate_round_constant(Mutator *mutator);
 bool mutate_constness(Mutator *mutator);
+/* Makes constants of the inputs that look like weights: no node reads them as its first operand. */
+bool mutate_freeze_weights(Mutator *mutator);
 bool mutate_dtype(Mutator *mutator);
 
 /* Structure. */

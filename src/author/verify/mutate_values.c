@@ -116,15 +116,7 @@ static bool is_leaf(const Sketch *sketch, int index) {
 }
 
 /* A constant that becomes an input keeps its contents, as what it is usually given. */
-bool mutate_constness(Mutator *mutator) {
-    int index = pick_item(mutator, is_leaf);
-    if (index == NO_ITEM)
-        return false;
-    Item *item = item_at(mutator, index);
-    if (item->role == ROLE_CONSTANT) {
-        item->role = ROLE_INPUT;
-        return true;
-    }
+static bool make_constant(Mutator *mutator, Item *item) {
     if (item->dtype == DTYPE_STRING || item->bounded)
         return false;
     item->role = ROLE_CONSTANT;
@@ -136,6 +128,32 @@ bool mutate_constness(Mutator *mutator) {
             data_set_nearest(contents, i, (double)random_between(&mutator->random, -16, 16) / 4);
     }
     return true;
+}
+
+bool mutate_constness(Mutator *mutator) {
+    int index = pick_item(mutator, is_leaf);
+    if (index == NO_ITEM)
+        return false;
+    Item *item = item_at(mutator, index);
+    if (item->role != ROLE_CONSTANT)
+        return make_constant(mutator, item);
+    item->role = ROLE_INPUT;
+    return true;
+}
+
+static bool is_first_operand(const Sketch *sketch, int index) {
+    for (size_t i = 0; i < sketch->steps.count; i++)
+        if (sketch->steps.items[i].input_count > 0 && sketch->steps.items[i].inputs[0] == index)
+            return true;
+    return false;
+}
+
+bool mutate_freeze_weights(Mutator *mutator) {
+    bool changed = false;
+    for (int i = 0; i < (int)mutator->sketch->items.count; i++)
+        if (item_at(mutator, i)->role == ROLE_INPUT && !is_first_operand(mutator->sketch, i))
+            changed |= make_constant(mutator, item_at(mutator, i));
+    return changed;
 }
 
 static Tensor *convert(Mutator *mutator, const Tensor *old, DType dtype) {

@@ -123,6 +123,9 @@ Sketch *search_vary(Search *search, const Sketch *base, Mutation first, Mutation
     mutator->sketch = sketch_copy(mutator->arena, base);
     if (!first(mutator) || (second && !second(mutator)))
         return NULL;
+    /* Most of ONNX Runtime's optimizations need constant weights. */
+    if (search->court.options->optimized && one_in(mutator, 2))
+        mutate_freeze_weights(mutator);
     sketch_prune(mutator->arena, mutator->sketch);
     const Sketch *unrepaired = mutator->sketch;
     bool repairable = first != mutate_dtype && first != mutate_opset && one_in(mutator, 2);

@@ -3,6 +3,7 @@
 
 #include "author/tests.h"
 #include "author/verify/feeds.h"
+#include "onnx/onnx.h"
 #include "ops/infer.h"
 
 #define SHOWN_ELEMENTS 16
@@ -75,6 +76,10 @@ static void decide(Trial *trial, Outcome outcome, const char *what, const char *
         text_add(&trial->reason, "\n");
 }
 
+static bool may_not_load(const Trial *trial) {
+    return trial->court->options->if_it_loads || runtime_is_too_old(trial->court->runtime);
+}
+
 /* A model that can't be expanded proves nothing: a `means` need not cover every case. */
 static bool load(Trial *trial, Model *model, int slot) {
     Loading loading = {trial, model, slot, false};
@@ -84,7 +89,10 @@ static bool load(Trial *trial, Model *model, int slot) {
     else if (!loading.loaded && slot == SLOT_BEFORE)
         decide(trial, OUTCOME_CANNOT_RUN, "the original does not load: ", runtime_problem(runtime));
     else if (!loading.loaded)
-        decide(trial, OUTCOME_RESULT_FAILS, "the result does not load: ", runtime_problem(runtime));
+        decide(trial, may_not_load(trial) ? OUTCOME_CANNOT_RUN : OUTCOME_RESULT_FAILS,
+               "the result does not load: ", runtime_problem(runtime));
+    else if (trial->court->options->optimized)
+        trial->written[slot] = onnx_write_memory(model);
     return loading.loaded;
 }
 
@@ -124,20 +132,53 @@ static bool has_empty_input(const Data *inputs) {
     return false;
 }
 
-static void run_result(Trial *trial, const Data *inputs, const Data *before) {
+/* An optimized slot is loaded on first need, which for the original is seldom. */
+static bool run_slot(Trial *trial, int slot, const Data *inputs, Data *outputs) {
     Runtime *runtime = trial->court->runtime;
+    for (int side = SLOT_BEFORE; side <= SLOT_AFTER; side++) {
+        if (slot == OPTIMIZED(side) && trial->written[side].size > 0) {
+            runtime_load(runtime, slot, trial->written[side]);
+            trial->written[side].size = 0;
+        }
+    }
+    return runtime_run(runtime, slot, inputs, &trial->arena, outputs);
+}
+
+/* Holds the model in a slot to the original's outputs, and sets the outcome. */
+static void judge_slot(Trial *trial, int slot, const Data *inputs, const Data *before) {
     Data after;
     text_clear(&trial->reason);
     trial->outcome = OUTCOME_AGREED;
-    bool ran = runtime_run(runtime, SLOT_AFTER, inputs, &trial->arena, &after);
+    bool ran = run_slot(trial, slot, inputs, &after);
     if (!ran && trial->nonempty && has_empty_input(inputs))
         return;
     if (!ran)
-        decide(trial, OUTCOME_RESULT_FAILS, "the result does not run: ", runtime_problem(runtime));
+        decide(trial, OUTCOME_RESULT_FAILS,
+               "the result does not run: ", runtime_problem(trial->court->runtime));
     else if (!trial->lossy && !forms_agree(trial, before, &after))
         trial->outcome = OUTCOME_OTHER_FORM;
     else if (!trial->lossy && !trial->is_random && !judge_values(trial, inputs, before, &after))
         trial->outcome = OUTCOME_OTHER_VALUES;
+}
+
+/* What ONNX Runtime's optimizations also do to the original is not the rule's fault. */
+static void judge_optimized(Trial *trial, const Data *inputs, const Data *before) {
+    judge_slot(trial, OPTIMIZED(SLOT_AFTER), inputs, before);
+    Outcome outcome = trial->outcome;
+    if (outcome == OUTCOME_AGREED)
+        return;
+    const char *reason = arena_strdup(&trial->arena, text_string(&trial->reason));
+    judge_slot(trial, OPTIMIZED(SLOT_BEFORE), inputs, before);
+    if (trial->outcome == OUTCOME_AGREED)
+        decide(trial, outcome, "with ONNX Runtime's optimizations on, ", reason);
+    else
+        trial->outcome = OUTCOME_AGREED;
+}
+
+static void run_result(Trial *trial, const Data *inputs, const Data *before) {
+    judge_slot(trial, SLOT_AFTER, inputs, before);
+    if (trial->outcome == OUTCOME_AGREED && trial->court->options->optimized)
+        judge_optimized(trial, inputs, before);
     if (trial->outcome != OUTCOME_AGREED)
         describe_inputs(trial, inputs);
 }

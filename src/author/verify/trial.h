@@ -57,6 +57,8 @@ typedef struct Trial {
     bool lossy;
     bool nonempty;  /* A rule that fired lets the result refuse empty inputs. */
     bool is_random; /* Both models are, so their values can't be compared. */
+    /* Before and after, as they were loaded. A probe changes the models themselves. */
+    Bytes written[2];
     Outcome outcome;
     Text reason;
 } Trial;

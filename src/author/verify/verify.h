@@ -23,6 +23,8 @@ typedef struct VerifyOptions {
     uint64_t seed;
     size_t variants;  /* About how many to run in ONNX Runtime. */
     uint64_t seconds; /* For one run of one model. */
+    bool optimized;   /* Also runs each result with ONNX Runtime's optimizations on. */
+    bool if_it_loads; /* A result that ONNX Runtime can't load is no counterexample. */
     const Setting *settings;
     size_t setting_count;
 } VerifyOptions;
