@@ -111,6 +111,14 @@ DimRange dim_range(Dim dim);
 /* Whether it is provably at least `bound`. */
 bool dim_at_least(DimPool *pool, Dim dim, int64_t bound);
 
+/* The dimension with what `mapping` gives in the place of each input or fresh symbol. */
+typedef Dim (*DimMapping)(DimPool *pool, const Symbol *symbol);
+Dim dim_substitute(DimPool *pool, Dim dim, DimMapping mapping);
+/* Whether they would be equal if input axes with one name had one size. */
+Truth dim_equal_by_name(DimPool *pool, Dim a, Dim b);
+/* Whether it is provably above 0 whenever no axis of a graph input is 0. */
+bool dim_stays_nonempty(DimPool *pool, Dim dim);
+
 /* Whether it is made only of numbers and the graph inputs' own symbols. */
 bool dim_is_from_inputs(Dim dim);
 /* Of two descriptions of one quantity, whether `a` is the better: a number, then one made of
