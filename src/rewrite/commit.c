@@ -230,9 +230,12 @@ static Verdict judge(Plan *plan) {
     /* It may have read a type that is out of date. The next round tries again. */
     if (retype_is_due(plan->run) && vm_reach(plan->run->vm) == REACH_FAR)
         return VERDICT_STOP;
-    /* Who owns the nodes is settled before any weights are computed. */
+    bool rounds = plan->rule && plan->rule->rule.rounds;
+    /* What can be settled without them comes before any weights are computed. */
     if (!list_changes(plan) || !gather_all(plan, false) || !plan_owns_its_nodes(plan) ||
-        !gather_all(plan, true))
+        (rounds && !plan_may_round(plan)))
+        return VERDICT_DECLINE;
+    if (!gather_all(plan, true) || (rounds && !plan_keeps_digits(plan)))
         return VERDICT_DECLINE;
     if (!changes_something(plan))
         return VERDICT_STOP;

@@ -4,6 +4,7 @@
 #include "rewrite/commit.h"
 #include "rewrite/once.h"
 #include "rewrite/retype.h"
+#include "rewrite/rounding/rounding.h"
 #include "vm/allowance.h"
 #include "vm/bytecode.h"
 
@@ -238,6 +239,7 @@ static void run_round(PhaseRun *phase) {
     ArenaMark mark = arena_mark(&run->scratch);
     history_begin_round(&run->history);
     vm_refresh(run->vm);
+    rounding_begin_round(run);
     agenda_begin_round(&phase->agenda, run->model);
     if (phase->node_count == 0)
         phase->node_count = phase->agenda.round.count + run->model->graph->inputs.count +
@@ -297,4 +299,5 @@ void run_phases(Run *run) {
         if (has_own_rules(run, phase))
             run_phase(run, phase);
     tally_held_back(run);
+    rounding_free(run);
 }

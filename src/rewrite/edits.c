@@ -3,6 +3,7 @@
 #include "ops/infer.h"
 #include "rewrite/agenda.h"
 #include "rewrite/once.h"
+#include "rewrite/rounding/rounding.h"
 
 /* How many users of a value count as being near an edit. The next round finds the rest. */
 #define NEAR_USERS 4
@@ -50,6 +51,7 @@ size_t run_touch_subgraphs(Run *run, const Node *node) {
 
 void run_redirect(Run *run, Use *use, Value *to) {
     use_redirect(use, to);
+    rounding_note_input(run, use->node, (size_t)(use - use->node->inputs));
     touch(run, use->node);
     queue_some_users(run, node_output(use->node, 0));
     run->changed = true;
@@ -102,6 +104,8 @@ void run_replace(Run *run, Value *from, Value *to) {
 
 static void link_and_queue(Run *run, Node *node) {
     ops_link_node(run->ops, node);
+    for (size_t i = 0; i < node->input_count; i++)
+        rounding_note_input(run, node, i);
     FOR_EACH_SUBGRAPH (subgraph, node)
         FOR_EACH_NODE (inner, subgraph)
             link_and_queue(run, inner);

@@ -36,6 +36,10 @@ bool plan_owns_its_nodes(Plan *plan);
 bool plan_changes_nothing(Plan *plan, const Replacement *replacement);
 /* placement.c: fills in `anchor` and `order`, unless the graph would gain a cycle. */
 bool plan_order(Plan *plan);
+/* rounding/guard.c, for a `rounds` rule: whether nothing downstream magnifies a last bit, and
+ * whether the constants that it has computed are as accurate as their type allows. */
+bool plan_may_round(Plan *plan);
+bool plan_keeps_digits(Plan *plan);
 /* parameters.c */
 bool plan_allows_parameter(Plan *plan, const Value *staged);
 Value *plan_add_parameter(Plan *plan, const Value *staged);

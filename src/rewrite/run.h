@@ -18,6 +18,8 @@ typedef struct Retyping {
     bool everywhere;
 } Retyping;
 
+typedef struct Threats Threats; /* See rounding/rounding.h. */
+
 struct Run {
     Context *context;
     Model *model;
@@ -31,6 +33,7 @@ struct Run {
     bool changed;
     History history;
     Retyping retyping;
+    Threats *threats; /* NULL until a rule that rounds asks. */
     VECTOR(HeldBack) held_back;
     struct Agenda *agenda;        /* The worklists of the current phase, or NULL. */
     void *pass_state[PASS_COUNT]; /* Each pass's own, NULL at first. */

@@ -5,11 +5,14 @@
 #include "ops/eval.h"
 #include "vm/machine.h"
 
+#include <math.h>
+
 /* Roughly ten seconds of arithmetic. */
 #define MAX_COMPUTE_STEPS 20000000000ULL
 /* New weights, and each step toward them, may be this many times the size of all the constants
  * that they are made from, plus the fold limit. */
 #define GROWTH_FACTOR 2
+#define LEAST_NORMAL_FLOAT16 0x1p-14
 
 static bool is_half(DType dtype) {
     return dtype == DTYPE_FLOAT16 || dtype == DTYPE_BFLOAT16;
@@ -127,4 +130,39 @@ Truth vm_compute(Vm *vm, Value *value) {
     if (__builtin_add_overflow(sources * GROWTH_FACTOR, vm->fold_limit, &room))
         room = SIZE_MAX;
     return compute_rounded(vm, value, room);
+}
+
+/* Of the elements at one place of an axis that is `extent` long and `stride` elements apart. The
+ * first of ordinary size ends the search, so most weights are hardly read. */
+static bool slice_underflowed(const Built *built, size_t place, size_t extent, size_t stride) {
+    bool changed = false;
+    for (size_t start = place * stride; start < built->wide->count; start += extent * stride) {
+        for (size_t i = start; i < start + stride; i++) {
+            double exact = tensor_float(built->wide, i);
+            if (!(fabs(exact) < LEAST_NORMAL_FLOAT16))
+                return false;
+            changed |= exact != tensor_float(built->value.constant, i);
+        }
+    }
+    return changed;
+}
+
+bool vm_underflowed(const Value *value) {
+    if (!value->staged || !value->producer || !value->constant ||
+        value->constant->dtype != DTYPE_FLOAT16)
+        return false;
+    const Built *built = (const Built *)value;
+    size_t count = built->wide->count;
+    if (count == 0 || slice_underflowed(built, 0, 1, count))
+        return count > 0;
+    size_t stride = count;
+    for (int axis = 0; axis < built->wide->rank; axis++) {
+        size_t extent = (size_t)built->wide->dims[axis];
+        stride /= extent;
+        /* One tiny element, as in a bias, is no loss beside the others. */
+        for (size_t place = 0; extent < count && place < extent; place++)
+            if (slice_underflowed(built, place, extent, stride))
+                return true;
+    }
+    return false;
 }

@@ -89,6 +89,8 @@ void vm_release_staged(Vm *vm);
 /* Computes a staged value whose inputs are all constant, and sets its Value.constant. NO: it
  * overflows, so the rule must not fire. MAYBE: it stays a node. Any constant gives YES. */
 Truth vm_compute(Vm *vm, Value *value);
+/* Whether rounding a computed constant to float16 cost a whole row or column of it its digits. */
+bool vm_underflowed(const Value *value);
 /* The call that staged a node. Known only while observed. */
 const Expr *vm_call_of(const Node *staged);
 /* The `op` that a staged node of a declared operator was built by. */

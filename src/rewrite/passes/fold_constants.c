@@ -5,6 +5,7 @@
 #include "ops/infer.h"
 #include "rewrite/faults.h"
 #include "rewrite/passes/common.h"
+#include "rewrite/rounding/rounding.h"
 
 /* A constant larger than this is a weight. A model has many, so a fold that copies or widens one
  * gets only a part of the limit. */
@@ -91,8 +92,15 @@ static void release_results(Run *run, const Node *node, Tensor **results) {
     }
 }
 
+/* The evaluator's last bit need not be the runtime's, and may decide a Floor. */
+static bool rounding_matters(Run *run, const Node *node) {
+    return rounding_is_unspecified(node) &&
+           rounding_threat(run, node_first_output(node)).hazard == HAZARD_STEP;
+}
+
 static bool evaluate(Run *run, const Node *node, const Node *view, Tensor **results) {
-    if (!eval_supports(run->ops, view->op) || !ops_is_deterministic(run->ops, node))
+    if (!eval_supports(run->ops, view->op) || !ops_is_deterministic(run->ops, node) ||
+        rounding_matters(run, node))
         return false;
     Tensor **inputs = NEW_ARRAY(&run->scratch, Tensor *, view->input_count);
     EvalBudget budget = {.steps = BASE_STEPS};

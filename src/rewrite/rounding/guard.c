@@ -1,0 +1,29 @@
+/* The checks that a `rounds` rule's replacement has to pass. */
+#include "rewrite/plan.h"
+#include "rewrite/rounding/rounding.h"
+
+bool plan_may_round(Plan *plan) {
+    for (size_t i = 0; i < plan->changes.count; i++) {
+        const Value *from = plan->changes.items[i].from;
+        Threat threat = rounding_threat(plan->run, from);
+        if (threat.hazard == HAZARD_NONE)
+            continue;
+        const Value *result = node_first_output(threat.cause);
+        return plan_decline(plan,
+                            "it rounds differently, and the last bit of %s could become a large "
+                            "error in the %s node that computes %s",
+                            plan_value(plan, from), plan_name(plan, threat.cause->op_type),
+                            plan_name(plan, result ? result->name : NULL));
+    }
+    return true;
+}
+
+bool plan_keeps_digits(Plan *plan) {
+    for (size_t i = 0; i < plan->staged.count; i++) {
+        const Node *node = plan->staged.items[i];
+        for (size_t j = 0; j < node->input_count; j++)
+            if (node_input(node, j) && vm_underflowed(node_input(node, j)))
+                return plan_decline(plan, "a new constant underflows float16");
+    }
+    return true;
+}

@@ -1,0 +1,254 @@
+/* Which operators magnify a change in the last bit of an input. */
+#include "rewrite/rounding/rounding.h"
+
+#include <math.h>
+
+/* A divisor or a logarithm of at least this keeps a float's last bit well below 1e-3. */
+#define CLEAR_OF_ZERO 1e-3
+/* How many nodes upstream, and how many elements of a constant, a bound is looked for in. */
+#define MAX_BOUND_DEPTH 8
+#define MAX_BOUND_ELEMENTS 4096
+
+/* The only element of a constant, or else NaN. */
+static double scalar_of(const Value *value) {
+    const Tensor *tensor = value ? value->constant : NULL;
+    bool is_real = tensor && (dtype_is_float(tensor->dtype) || dtype_is_integer(tensor->dtype));
+    return is_real && tensor->count == 1 ? tensor_float(tensor, 0) : NAN;
+}
+
+/* Whether a lower bound of the first input, if it is not negative, holds of the result. */
+static bool keeps_bound(OpId op) {
+    return op == OP_ReduceMean || op == OP_ReduceSum || op == OP_ReduceMax || op == OP_ReduceMin ||
+           op == OP_GlobalAveragePool || op == OP_Reshape || op == OP_Flatten || op == OP_Squeeze ||
+           op == OP_Unsqueeze || op == OP_Transpose || op == OP_Expand || op == OP_Identity ||
+           op == OP_Cast;
+}
+
+static bool squares(const Node *node) {
+    return node->op == OP_ReduceSumSquare ||
+           (node->op == OP_Mul && node_input(node, 0) == node_input(node, 1)) ||
+           (node->op == OP_Pow && scalar_of(node_input(node, 1)) == 2);
+}
+
+/* Whether it is a sum of squares and positive numbers, whose root is a norm and has no pole. */
+static bool is_sum_of_squares(const Value *value, int depth) {
+    const Node *node = value ? value->producer : NULL;
+    if (scalar_of(value) > 0 || (node && squares(node)))
+        return true;
+    if (!node || depth == MAX_BOUND_DEPTH)
+        return false;
+    bool joins = node->op == OP_Add || node->op == OP_Mul || node->op == OP_Div ||
+                 (node->op == OP_Max && node->input_count == 2);
+    return (joins || keeps_bound(node->op)) && is_sum_of_squares(node_input(node, 0), depth + 1) &&
+           (!joins || is_sum_of_squares(node_input(node, 1), depth + 1));
+}
+
+static double least_element(const Tensor *tensor) {
+    if (!dtype_is_float(tensor->dtype) || tensor->count > MAX_BOUND_ELEMENTS)
+        return -INFINITY;
+    double least = INFINITY;
+    for (size_t i = 0; i < tensor->count; i++)
+        least = fmin(least, tensor_float(tensor, i));
+    return least;
+}
+
+static double lower_bound(const Value *value, int depth);
+
+/* The epsilon of a normalization is there to make its root a safe divisor, and counts as such. */
+static double lower_bound_of_root(const Value *operand, int depth) {
+    double least = lower_bound(operand, depth);
+    if (is_sum_of_squares(operand, depth) && least > 0)
+        return fmax(sqrt(least), CLEAR_OF_ZERO);
+    return sqrt(fmax(least, 0));
+}
+
+static double lower_bound_of_node(const Node *node, int depth) {
+    const Value *first = node_input(node, 0);
+    switch (node->op) {
+    case OP_Exp: /* However small these get, their relative error stays small too. */
+    case OP_Sigmoid:
+    case OP_Softmax:
+    case OP_Softplus:
+        return CLEAR_OF_ZERO;
+    case OP_Abs:
+    case OP_Relu:
+    case OP_ReduceL1:
+    case OP_ReduceL2:
+        return 0;
+    case OP_Sqrt:
+        return lower_bound_of_root(first, depth);
+    case OP_Add:
+        return lower_bound(first, depth) + lower_bound(node_input(node, 1), depth);
+    case OP_Max:
+    case OP_Clip:
+        return fmax(lower_bound(first, depth), lower_bound(node_input(node, 1), depth));
+    default: {
+        double least = keeps_bound(node->op) ? lower_bound(first, depth) : -INFINITY;
+        return least >= 0 ? least : -INFINITY;
+    }
+    }
+}
+
+static double lower_bound(const Value *value, int depth) {
+    if (value && value->constant)
+        return least_element(value->constant);
+    if (!value || !value->producer || depth == MAX_BOUND_DEPTH)
+        return -INFINITY;
+    double least = lower_bound_of_node(value->producer, depth + 1);
+    return least >= 0 || !is_sum_of_squares(value, depth) ? least : 0;
+}
+
+static Hazard threshold_if(bool condition) {
+    return condition ? HAZARD_THRESHOLD : HAZARD_NONE;
+}
+
+static Hazard pole_at_zero(const Value *value) {
+    return threshold_if(!(lower_bound(value, 0) >= CLEAR_OF_ZERO));
+}
+
+static Hazard hazard_of_power(const Value *base, double exponent) {
+    if (exponent >= 0 && exponent == floor(exponent))
+        return HAZARD_NONE;
+    if (exponent >= 0.5 && is_sum_of_squares(base, 0))
+        return HAZARD_NONE;
+    return exponent == -0.5 ? threshold_if(!(lower_bound_of_root(base, 0) >= CLEAR_OF_ZERO))
+                            : pole_at_zero(base);
+}
+
+/* Adding a number whose neighbours are 1 apart is a way to round. */
+static bool rounds_by_adding(const Value *addend) {
+    double number = scalar_of(addend);
+    return isfinite(number) && dtype_is_float(addend->constant->dtype) &&
+           dtype_step(addend->constant->dtype, number) == 1;
+}
+
+static Hazard hazard_of_cast(const Value *result) {
+    DType dtype = result ? result->type.dtype : DTYPE_FLOAT;
+    if (dtype == DTYPE_UNKNOWN || dtype_is_integer(dtype))
+        return HAZARD_STEP;
+    return threshold_if(!dtype_is_float(dtype));
+}
+
+/* Comparisons, ArgMax, TopK, NonZero, classifiers and the like all give something else. */
+static bool gives_only_floats(const Node *node) {
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i] && value_is_used(node->outputs[i]) && !may_be_float(node->outputs[i]))
+            return false;
+    return true;
+}
+
+static Hazard hazard_of_other(const Node *node) {
+    if (node->function || node_is_results(node) || node_has_subgraphs(node))
+        return HAZARD_NONE; /* Their bodies tell. */
+    if (node->op == OP_NONE)
+        return HAZARD_THRESHOLD;
+    if (!op_is_standard(node->op))
+        return may_be_float(node_output(node, 0)) ? HAZARD_NONE : HAZARD_QUANTIZER;
+    return threshold_if(!gives_only_floats(node));
+}
+
+Hazard hazard_of(const Node *node, size_t index) {
+    const Value *input = node_input(node, index);
+    switch (node->op) {
+    case OP_BitCast:
+    case OP_Ceil:
+    case OP_Floor:
+    case OP_Mod:
+    case OP_Range:
+    case OP_Round:
+        return HAZARD_STEP;
+    case OP_Cast:
+    case OP_CastLike:
+        return index == 0 ? hazard_of_cast(node_output(node, 0)) : HAZARD_NONE;
+    case OP_Resize:
+    case OP_Upsample:
+        return index > 0 ? HAZARD_STEP : HAZARD_NONE;
+    case OP_OneHot:
+        return index < 2 ? HAZARD_STEP : HAZARD_NONE;
+    case OP_Add:
+    case OP_Sub:
+        return index < 2 && rounds_by_adding(node_input(node, 1 - index)) ? HAZARD_STEP
+                                                                          : HAZARD_NONE;
+    case OP_QuantizeLinear:
+    case OP_DynamicQuantizeLinear:
+        return HAZARD_QUANTIZER;
+    case OP_Div:
+        return index == 1 ? pole_at_zero(input) : HAZARD_NONE;
+    case OP_Log:
+    case OP_Reciprocal:
+    case OP_ReduceLogSum:
+        return pole_at_zero(input);
+    case OP_Sqrt:
+        return hazard_of_power(input, 0.5);
+    case OP_Pow:
+        return index == 0 ? hazard_of_power(input, scalar_of(node_input(node, 1))) : HAZARD_NONE;
+    case OP_GridSample:
+    case OP_MaxRoiPool:
+    case OP_RoiAlign:
+        return threshold_if(index == 1);
+    case OP_Acos: /* These have a pole, or the end of their domain. */
+    case OP_Acosh:
+    case OP_Asin:
+    case OP_Atanh:
+    case OP_Log1p:
+    case OP_LpNormalization:
+    case OP_MeanVarianceNormalization:
+    case OP_Normalizer:
+    case OP_Tan:
+    case OP_Cos: /* The last bit of a large angle is a large angle. */
+    case OP_Sin:
+    case OP_Binarizer: /* These compare, and give floats. */
+    case OP_Hardmax:
+    case OP_Imputer:
+    case OP_LabelEncoder:
+    case OP_OneHotEncoder:
+    case OP_Shrink:
+    case OP_Sign:
+    case OP_ThresholdedRelu:
+    case OP_TreeEnsemble:
+    case OP_TreeEnsembleRegressor:
+        return HAZARD_THRESHOLD;
+    case OP_IsInf: /* These give no floats, and ignore a last bit. */
+    case OP_IsNaN:
+    case OP_OptionalHasElement:
+    case OP_SequenceLength:
+    case OP_Shape:
+    case OP_Size:
+        return HAZARD_NONE;
+    default:
+        return hazard_of_other(node);
+    }
+}
+
+/* A walk back through the staged nodes of a `means`. */
+typedef struct Walk {
+    Context *context;
+    Map seen;
+    Map threatened; /* The values that a step lies downstream of. */
+} Walk;
+
+/* The depth is that of a staged expression, which the VM limits. */
+static void walk_back(Walk *walk, Value *value, bool threatened) {
+    threatened = threatened && may_be_float(value);
+    Map *visited = threatened ? &walk->threatened : &walk->seen;
+    if (!value || map_get(visited, value))
+        return;
+    map_put(walk->context, visited, value, value);
+    const Node *node = value->staged ? value->producer : NULL;
+    for (size_t i = 0; node && i < node->input_count; i++)
+        walk_back(walk, node_input(node, i), threatened || hazard_of(node, i) == HAZARD_STEP);
+}
+
+uint64_t hazard_steps_within(Run *run, const Node *node) {
+    Value **outputs = NEW_ARRAY(&run->scratch, Value *, node->output_count);
+    if (!vm_stage_means(run->vm, node, outputs))
+        return 0;
+    Walk walk = {run->context, {.arena = &run->scratch}, {.arena = &run->scratch}};
+    for (size_t i = 0; i < node->output_count; i++)
+        walk_back(&walk, outputs[i], false);
+    uint64_t inputs = 0;
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node_input(node, i) && map_get(&walk.threatened, node_input(node, i)))
+            inputs |= UINT64_C(1) << i % 64;
+    return inputs;
+}

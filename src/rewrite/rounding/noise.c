@@ -1,0 +1,220 @@
+/* How far trained weights and inexact functions have taken a value from exact arithmetic. */
+#include "rewrite/rounding/rounding.h"
+
+#include <math.h>
+
+/* The search upstream ends here, and takes what lies beyond for exact. */
+#define MAX_NOISE_DEPTH 200
+
+/* Weights are told by a sample. The stride is odd and short, to leave most of a file unread. */
+#define SAMPLES 16
+#define MAX_SAMPLE_STRIDE 257
+#define LEAST_DISTINCT_SAMPLES 10
+
+static bool is_quantized(DType dtype) {
+    return dtype_is_integer(dtype) && dtype_bits(dtype) <= 8;
+}
+
+/* A filter or table that someone designed repeats itself, or holds round numbers. */
+static bool looks_trained(const Tensor *tensor) {
+    if (tensor->count < SAMPLES || !(dtype_is_float(tensor->dtype) || is_quantized(tensor->dtype)))
+        return false;
+    size_t stride = (tensor->count / SAMPLES - 1) | 1;
+    stride = stride < MAX_SAMPLE_STRIDE ? stride : MAX_SAMPLE_STRIDE;
+    double distinct[SAMPLES];
+    size_t count = 0;
+    for (size_t i = 0; i < SAMPLES; i++) {
+        double size = fabs(tensor_float(tensor, i * stride));
+        bool is_plain = !is_quantized(tensor->dtype) && !(size * 256 > floor(size * 256));
+        for (size_t j = 0; j < count; j++)
+            is_plain |= distinct[j] == size;
+        if (!is_plain)
+            distinct[count++] = size;
+    }
+    return count >= LEAST_DISTINCT_SAMPLES;
+}
+
+/* The stored tensor that a value is, perhaps converted or turned on its way; or NULL. */
+static const Tensor *weights_of(const Value *value) {
+    for (int step = 0; value && step < 4; step++) {
+        if (value->constant || value->initial)
+            return value->constant ? value->constant : value->initial;
+        OpId op = value->producer ? value->producer->op : OP_NONE;
+        if (op != OP_Cast && op != OP_DequantizeLinear && op != OP_QuantizeLinear &&
+            op != OP_Transpose && op != OP_Identity)
+            return NULL;
+        value = node_input(value->producer, 0);
+    }
+    return NULL;
+}
+
+/* Whether its results are irrational for nearly all inputs. */
+static bool is_irrational(OpId op) {
+    switch (op) {
+    case OP_Acos:
+    case OP_Acosh:
+    case OP_Asin:
+    case OP_Asinh:
+    case OP_Atan:
+    case OP_Atanh:
+    case OP_Attention:
+    case OP_BatchNormalization:
+    case OP_Celu:
+    case OP_Cos:
+    case OP_Cosh:
+    case OP_Elu:
+    case OP_Erf:
+    case OP_Exp:
+    case OP_Expm1:
+    case OP_Gelu:
+    case OP_GroupNormalization:
+    case OP_InstanceNormalization:
+    case OP_LayerNormalization:
+    case OP_Log:
+    case OP_Log1p:
+    case OP_LogSoftmax:
+    case OP_LpNormalization:
+    case OP_MeanVarianceNormalization:
+    case OP_Mish:
+    case OP_RMSNormalization:
+    case OP_ReduceLogSum:
+    case OP_ReduceLogSumExp:
+    case OP_Selu:
+    case OP_Sigmoid:
+    case OP_Sin:
+    case OP_Sinh:
+    case OP_Softmax:
+    case OP_Softplus:
+    case OP_Swish:
+    case OP_Tan:
+    case OP_Tanh:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* Whether it is done with exact arithmetic, whatever its inputs were. */
+static bool adds_noise(OpId op) {
+    return is_irrational(op) || op == OP_Sqrt || op == OP_DequantizeLinear ||
+           op == OP_DynamicQuantizeLinear || op == OP_MatMulInteger || op == OP_ConvInteger ||
+           op >= OP_STANDARD_COUNT;
+}
+
+static bool removes_noise(const Node *node) {
+    return node->op == OP_Sign || node->op == OP_Hardmax ||
+           (node->op != OP_Mod && hazard_of(node, 0) == HAZARD_STEP);
+}
+
+/* Whether each element of the result is one of an input, which may be the most exact of them. */
+static bool chooses(OpId op) {
+    return op == OP_Concat || op == OP_Where || op == OP_Min || op == OP_Max;
+}
+
+/* Whether weights at this input are added or looked up. Those move even a zero off its place. */
+static bool is_offset(const Node *node, size_t index) {
+    if (!op_is_standard(node->op))
+        return !may_be_float(node_input(node, 0));
+    return node->op == OP_Add || node->op == OP_Sub || node->op == OP_Sum ||
+           node->op == OP_Gather || index == 2;
+}
+
+/* Sizes, indices and masks are exact, whatever they were computed from. */
+static bool carries_noise(const Value *value) {
+    return value && value->type.dtype != DTYPE_INT64 && value->type.dtype != DTYPE_BOOL &&
+           !value->constant;
+}
+
+static int noise_at(uint8_t *memo, const Value *value, int depth);
+
+static int noise_of_inputs(uint8_t *memo, const Node *node, bool least, int depth) {
+    int found = -1;
+    for (size_t i = 0; i < node->input_count && (least || found < NOISE_FULL); i++) {
+        if (!carries_noise(node_input(node, i)) || weights_of(node_input(node, i)))
+            continue;
+        int noise = noise_at(memo, node_input(node, i), depth);
+        if (found < 0 || (least ? noise < found : noise > found))
+            found = noise;
+    }
+    return found < 0 ? NOISE_NONE : found;
+}
+
+static int noise_of_subgraphs(uint8_t *memo, const Node *node, int depth) {
+    int least = NOISE_FULL;
+    FOR_EACH_SUBGRAPH (subgraph, node) {
+        int noise = noise_of_inputs(memo, subgraph->results, true, depth);
+        least = noise < least ? noise : least;
+    }
+    return least;
+}
+
+static int noise_of_node(uint8_t *memo, const Node *node, int depth) {
+    if (node_has_subgraphs(node))
+        return noise_of_subgraphs(memo, node, depth);
+    if (removes_noise(node))
+        return NOISE_NONE;
+    int noise = noise_of_inputs(memo, node, chooses(node->op), depth);
+    for (size_t i = 0; i < node->input_count && noise < NOISE_FULL && !chooses(node->op); i++) {
+        const Tensor *weights = weights_of(node_input(node, i));
+        if (weights && looks_trained(weights))
+            noise = is_offset(node, i) ? NOISE_FULL : noise + 1;
+    }
+    return noise == NOISE_NONE && adds_noise(node->op) ? NOISE_SOME : noise;
+}
+
+static int noise_at(uint8_t *memo, const Value *value, int depth) {
+    const Node *node = value->producer;
+    if (!node || depth == MAX_NOISE_DEPTH)
+        return NOISE_NONE;
+    if (!memo[value->id]) {
+        int noise = noise_of_node(memo, node, depth + 1);
+        for (size_t i = 0; i < node->output_count; i++)
+            if (node->outputs[i])
+                memo[node->outputs[i]->id] = (uint8_t)(noise + 1);
+    }
+    return memo[value->id] - 1;
+}
+
+Noise noise_of(Context *context, NoiseMemo *memo, const Value *value) {
+    VECTOR_EXTEND(context, memo, (size_t)value->graph->model->value_count);
+    return (Noise)noise_at(memo->items, value, 0);
+}
+
+static bool holds_whole_numbers(const Value *value) {
+    const Tensor *tensor = value ? value->constant : NULL;
+    for (size_t i = 0; tensor && dtype_is_float(tensor->dtype) && i < tensor->count; i++)
+        if (tensor_float(tensor, i) != floor(tensor_float(tensor, i)))
+            return false;
+    return true;
+}
+
+bool rounding_is_unspecified(const Node *node) {
+    switch (node->op) {
+    case OP_Conv: /* Sums are exact in any order while their terms are whole. */
+    case OP_ConvTranspose:
+    case OP_CumSum:
+    case OP_Einsum:
+    case OP_Gemm:
+    case OP_MatMul:
+    case OP_ReduceL1:
+    case OP_ReduceL2:
+    case OP_ReduceProd:
+    case OP_ReduceSum:
+    case OP_ReduceSumSquare:
+    case OP_Sum:
+        for (size_t i = 0; i < node->input_count; i++)
+            if (!holds_whole_numbers(node_input(node, i)))
+                return true;
+        return false;
+    case OP_AveragePool:
+    case OP_GlobalAveragePool:
+    case OP_HardSigmoid:
+    case OP_HardSwish:
+    case OP_Mean:
+    case OP_ReduceMean:
+    case OP_Resize:
+        return true;
+    default:
+        return is_irrational(node->op);
+    }
+}
