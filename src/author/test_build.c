@@ -272,6 +272,7 @@ Model *test_build(Context *context, const RuleSet *rules, const Decl *test, int6
     static const Observer silent = {0}; /* While observed, the VM says why it can't build. */
     TestBuild build = {.context = context, .test = test, .model = model_new(context)};
     Graph *graph = build.model->graph;
+    build.model->same_dims = true; /* A name that a test repeats is one size. */
     build.model->ir_version = TEST_IR_VERSION;
     graph_import(graph, "", opset);
     build.vm = vm_new(rules, build.model, test->test.settings.items, test->test.settings.count);

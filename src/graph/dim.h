@@ -27,13 +27,14 @@ typedef struct DimRange {
 } DimRange;
 
 typedef enum SymbolKind {
-    SYMBOL_NAMED, /* A dim_param of a graph input. */
+    SYMBOL_NAMED, /* A graph input's axis that has a dim_param. */
     SYMBOL_INPUT, /* A graph input's dimension that has no name. */
     SYMBOL_FRESH, /* A dimension that inference can't derive. */
     SYMBOL_MIN,   /* The rest are functions of `left` and `right`. */
     SYMBOL_MAX,
     SYMBOL_FLOOR_DIV,
     SYMBOL_BROADCAST,
+    SYMBOL_OR, /* `left`, or `right` when `left` is 0. */
 } SymbolKind;
 
 typedef struct Symbol {
@@ -43,6 +44,14 @@ typedef struct Symbol {
     Dim left;
     Dim right;
     const struct Value *origin; /* For an input or fresh symbol, the value that first had it. */
+    int axis;                   /* For a named symbol, which axis of `origin` it is. */
+    /* Of the axes that have its name: which this is, from 1; and, in the first, their number. */
+    uint32_t ordinal;
+    uint32_t namesakes;
+    Dim by_name;         /* What it would be if axes with one name had one size, if that differs. */
+    bool stays_nonempty; /* It is above 0 whenever no axis of a graph input is 0. */
+    bool is_nonzero;     /* By a learned fact. */
+    Dim replacement;     /* What it equals by a learned fact, or unknown. */
     DimRange range;
     uint32_t size;         /* How many symbols it takes to write, itself included. */
     uint32_t newest_fresh; /* One more than the highest id of a fresh symbol in it, or 0. */
@@ -80,11 +89,18 @@ static inline bool dim_is_known(Dim dim) {
 }
 
 DimPool *dim_pool_new(Arena *arena);
-/* The same name gives the same symbol. */
+/* The same name gives the same symbol. Declared types hold these. */
 Dim dim_named(DimPool *pool, const char *name);
+/* The symbol of one axis of an input, which is declared as `declared`. The first axis that has a
+ * name keeps the name's symbol, and every other gets its own. */
+Dim dim_of_axis(DimPool *pool, Dim declared, const struct Value *input, int axis);
 /* A new SYMBOL_INPUT or SYMBOL_FRESH. */
 Dim dim_fresh(DimPool *pool, SymbolKind kind, const struct Value *origin);
 Dim dim_of_symbol(DimPool *pool, const Symbol *symbol);
+/* The symbol that is the whole of it, or NULL. */
+const Symbol *dim_symbol(Dim dim);
+/* Notes that a fresh symbol always equals one of `choices`. */
+void dim_note_choices(DimPool *pool, Dim fresh, const Dim *choices, size_t count);
 
 Dim dim_add(DimPool *pool, Dim a, Dim b);
 Dim dim_sub(DimPool *pool, Dim a, Dim b);
@@ -99,6 +115,8 @@ Dim dim_min(DimPool *pool, Dim a, Dim b);
 Dim dim_max(DimPool *pool, Dim a, Dim b);
 /* The result of broadcasting two extents, given that they do broadcast. Unknown if they can't. */
 Dim dim_broadcast(DimPool *pool, Dim a, Dim b);
+/* `a`, or `b` when `a` is 0. Both are at least 0. */
+Dim dim_or(DimPool *pool, Dim a, Dim b);
 
 /* Whether they are provably equal: the quick form of dim_equal(...) == YES. */
 static inline bool dim_same(Dim a, Dim b) {
@@ -110,6 +128,18 @@ Truth dim_less(DimPool *pool, Dim a, Dim b);
 DimRange dim_range(Dim dim);
 /* Whether it is provably at least `bound`. */
 bool dim_at_least(DimPool *pool, Dim dim, int64_t bound);
+
+/* Adds a fact that holds on every run of the model. One that can't be used is ignored. */
+void dim_learn_equal(DimPool *pool, Dim a, Dim b);
+void dim_learn_nonzero(DimPool *pool, Dim dim);
+/* No dimension that was derived before this may be used after it. */
+void dim_forget_facts(DimPool *pool);
+/* Grows with each fact. */
+uint32_t dim_fact_count(const DimPool *pool);
+/* The same quantity, in the normal form that the facts give it. */
+Dim dim_apply_facts(DimPool *pool, Dim dim);
+/* Whether the facts can't improve on it: it is a sum of products of axes that none replaces. */
+bool dim_is_settled(Dim dim);
 
 /* The dimension with what `mapping` gives in the place of each input or fresh symbol. */
 typedef Dim (*DimMapping)(DimPool *pool, const Symbol *symbol);
@@ -124,7 +154,7 @@ bool dim_is_from_inputs(Dim dim);
 /* Of two descriptions of one quantity, whether `a` is the better: a number, then one made of
  * input symbols, then older fresh symbols. There is no endless chain of ever better ones. */
 bool dim_is_simpler(Dim a, Dim b);
-/* Whether `test` holds for some input or fresh symbol in it, at any depth. */
+/* Whether `test` holds for some symbol in it, at any depth. */
 bool dim_mentions(Dim dim, bool (*test)(const Symbol *symbol, const void *data), const void *data);
 /* As in `4 * batch + 1`, `min(seq, 512)`, or `?`. */
 void dim_print(Text *text, Dim dim);

@@ -1,6 +1,8 @@
 /* What can be proved of symbolic integers: their ranges, their order, and how they broadcast. */
 #include "graph/poly.h"
 
+/* How many extents a broadcast in normal form may have. */
+#define MAX_BROADCAST 16
 /* How many polynomials one proof may look at. */
 #define PROOF_STEPS 48
 #define MAX_SUPPOSED 16
@@ -29,8 +31,14 @@ DimRange range_of_function(SymbolKind kind, DimRange left, DimRange right) {
         return (DimRange){lesser(left.low, right.low), lesser(left.high, right.high)};
     if (kind == SYMBOL_MAX)
         return (DimRange){greater(left.low, right.low), greater(left.high, right.high)};
+    if (kind == SYMBOL_BROADCAST && (left.high == 0 || right.high == 0))
+        return (DimRange){0, 0};
     if (kind == SYMBOL_BROADCAST)
         return (DimRange){lesser(left.low, right.low), greater(left.high, right.high)};
+    if (kind == SYMBOL_OR && (left.low > 0 || left.high == 0))
+        return left.low > 0 ? left : right;
+    if (kind == SYMBOL_OR)
+        return (DimRange){lesser(1, right.low), greater(left.high, right.high)};
     return (DimRange){right.high == INT64_MAX ? 0 : left.low / greater(right.high, 1),
                       left.high == INT64_MAX ? INT64_MAX : left.high / greater(right.low, 1)};
 }
@@ -230,7 +238,10 @@ static void suppose_symbol(Supposition *given, const Symbol *symbol, int64_t val
     if (symbol->kind == SYMBOL_BROADCAST && value == 1) {
         suppose(given, symbol->left, 1);
         suppose(given, symbol->right, 1);
-    } else if (symbol->kind == SYMBOL_MIN || symbol->kind == SYMBOL_MAX) {
+    } else if (symbol->kind == SYMBOL_OR && value == 0) {
+        suppose(given, symbol->left, 0);
+        suppose(given, symbol->right, 0);
+    } else if (symbol->kind == SYMBOL_OR || symbol->kind == SYMBOL_MIN || symbol->kind == SYMBOL_MAX) {
         DimRange right = dim_range(symbol->right);
         if (value < right.low || value > right.high)
             suppose(given, symbol->left, value);
@@ -247,7 +258,7 @@ static void suppose(Supposition *given, Dim dim, int64_t value) {
     bool offset = count == 2 && terms[1].factor_count == 0;
     if (offset && __builtin_sub_overflow(value, terms[1].coefficient, &value))
         return;
-    if ((count == 1 || offset) && terms->coefficient == 1 &&
+    if ((count == 1 || offset) && (terms->coefficient == 1 || value == 0) &&
         (value == 1 || (value >= 0 && terms->factor_count == 1)))
         for (size_t i = 0; i < terms->factor_count; i++)
             suppose_symbol(given, terms->factors[i], value);
@@ -264,6 +275,54 @@ static bool decides_broadcast(DimPool *pool, Dim extent, Dim other) {
     return range.low == 1 && range.high == 1;
 }
 
+static Dim broadcast_pair(DimPool *pool, Dim a, Dim b) {
+    if (dim_is_simpler(b, a))
+        return broadcast_pair(pool, b, a);
+    if (dim_same(a, b) || !dim_is_known(a) || decides_broadcast(pool, a, b))
+        return a;
+    if (!dim_is_known(b) || decides_broadcast(pool, b, a))
+        return b;
+    return dim_of_function(pool, SYMBOL_BROADCAST, a, b);
+}
+
+/* Extents that are broadcast together, sorted, of which none decides against another. */
+typedef struct Extents {
+    size_t count;
+    Dim items[MAX_BROADCAST];
+} Extents;
+
+/* False when there is no room. */
+static bool add_extent(DimPool *pool, Extents *extents, Dim extent) {
+    const Symbol *symbol = dim_symbol(extent);
+    if (symbol && symbol->kind == SYMBOL_BROADCAST)
+        return add_extent(pool, extents, symbol->left) && add_extent(pool, extents, symbol->right);
+    for (size_t i = 0; i < extents->count; i++)
+        if (dim_same(broadcast_pair(pool, extents->items[i], extent), extents->items[i]))
+            return true;
+    size_t kept = 0;
+    for (size_t i = 0; i < extents->count; i++)
+        if (!dim_same(broadcast_pair(pool, extents->items[i], extent), extent))
+            extents->items[kept++] = extents->items[i];
+    if (kept == MAX_BROADCAST)
+        return false;
+    extents->count = kept + 1;
+    for (; kept > 0 && dim_goes_before(extent, extents->items[kept - 1]); kept--)
+        extents->items[kept] = extents->items[kept - 1];
+    extents->items[kept] = extent;
+    return true;
+}
+
+/* The result depends only on the set of extents, so that is its normal form. */
+static Dim broadcast_all(DimPool *pool, Dim a, Dim b) {
+    Extents extents = {0};
+    if (!add_extent(pool, &extents, a) || !add_extent(pool, &extents, b))
+        return dim_unknown();
+    Dim result = extents.items[0];
+    for (size_t i = 1; i < extents.count; i++)
+        result = broadcast_pair(pool, result, extents.items[i]);
+    return result;
+}
+
 Dim dim_broadcast(DimPool *pool, Dim a, Dim b) {
     if (dim_same(a, b) || dim_is(b, 1))
         return a;
@@ -271,11 +330,31 @@ Dim dim_broadcast(DimPool *pool, Dim a, Dim b) {
         return b;
     if (dim_is_number(a) && dim_is_number(b))
         return dim_unknown();
-    if (dim_is_simpler(b, a))
-        return dim_broadcast(pool, b, a);
-    if (!dim_is_known(a) || decides_broadcast(pool, a, b))
+    if (dim_is_number(a) || dim_is_number(b) || !dim_is_known(a) || !dim_is_known(b))
+        return broadcast_pair(pool, a, b);
+    return dim_remembered(pool, broadcast_all, a, b);
+}
+
+/* Whether `dim` is 0 whenever the symbolic `extent` is. */
+static bool vanishes_with(DimPool *pool, Dim dim, Dim extent) {
+    Dim multiple = dim_mul(pool, dim, dim_of(extent.expr->terms[0].coefficient));
+    if (dim_is_known(dim_exact_div(pool, multiple, extent)))
+        return true;
+    Supposition given = {0};
+    suppose(&given, extent, 0);
+    return range_given(dim, &given).high <= 0;
+}
+
+static Dim first_nonzero(DimPool *pool, Dim a, Dim b) {
+    if (dim_at_least(pool, a, 1) || vanishes_with(pool, b, a))
         return a;
-    if (!dim_is_known(b) || decides_broadcast(pool, b, a))
+    return dim_of_function(pool, SYMBOL_OR, a, b);
+}
+
+Dim dim_or(DimPool *pool, Dim a, Dim b) {
+    if (dim_is(a, 0))
         return b;
-    return dim_of_function(pool, SYMBOL_BROADCAST, a, b);
+    if (dim_is_number(a) || !dim_is_known(a) || dim_same(a, b))
+        return a;
+    return dim_remembered(pool, first_nonzero, a, b);
 }

@@ -1,7 +1,5 @@
 /* Symbols and interned expressions: making them, inspecting them and printing them. */
-#include "graph/poly.h"
-
-#include "base/map.h"
+#include "graph/dim_pool.h"
 
 #include <inttypes.h>
 
@@ -9,24 +7,6 @@
 #define MAX_EXPRESSION_SIZE 64
 
 const DimExpr dim_unknown_expr = {0};
-
-#define REMEMBERED 256
-
-typedef struct Answer {
-    DimOperation operation;
-    Dim a;
-    Dim b;
-    Dim result;
-} Answer;
-
-struct DimPool {
-    Arena *arena;
-    Table expressions;
-    Table functions;
-    Map names;
-    uint32_t symbol_count;
-    Answer answers[REMEMBERED];
-};
 
 DimPool *dim_pool_new(Arena *arena) {
     DimPool *pool = NEW(arena, DimPool);
@@ -97,11 +77,18 @@ Dim dim_of_symbol(DimPool *pool, const Symbol *symbol) {
     return dim_of_poly(pool, &poly);
 }
 
+const Symbol *dim_symbol(Dim dim) {
+    const DimTerm *term = dim.expr && dim.expr->term_count == 1 ? dim.expr->terms : NULL;
+    return term && term->coefficient == 1 && term->factor_count == 1 ? term->factors[0] : NULL;
+}
+
 static Symbol *new_symbol(DimPool *pool, SymbolKind kind) {
     Symbol *symbol = NEW(pool->arena, Symbol);
     symbol->kind = kind;
     symbol->id = pool->symbol_count++;
     symbol->range = (DimRange){0, INT64_MAX};
+    symbol->by_name = symbol->replacement = dim_unknown();
+    symbol->stays_nonempty = kind < SYMBOL_FRESH;
     symbol->size = 1;
     symbol->newest_fresh = kind == SYMBOL_FRESH ? symbol->id + 1 : 0;
     return symbol;
@@ -113,6 +100,31 @@ Dim dim_named(DimPool *pool, const char *name) {
         symbol = new_symbol(pool, SYMBOL_NAMED);
         symbol->name = arena_strdup(pool->arena, name);
         map_put_text(pool->arena->context, &pool->names, symbol->name, symbol);
+    }
+    return dim_of_symbol(pool, symbol);
+}
+
+static bool axis_matches(const void *item, const void *key) {
+    const Symbol *a = item;
+    const Symbol *b = key;
+    return a->origin == b->origin && a->axis == b->axis && a->name == b->name;
+}
+
+Dim dim_of_axis(DimPool *pool, Dim declared, const struct Value *input, int axis) {
+    Symbol *first = symbol_to_change(dim_symbol(declared));
+    if (!first || first->kind != SYMBOL_NAMED || first->ordinal > 1)
+        return declared;
+    Symbol key = {.name = first->name, .origin = input, .axis = axis};
+    uint64_t hash = hash_mix((uintptr_t)input, (uint64_t)axis);
+    Symbol *symbol = table_find(&pool->axes, hash, axis_matches, &key);
+    if (!symbol) {
+        symbol = first->namesakes == 0 ? first : new_symbol(pool, SYMBOL_NAMED);
+        symbol->name = first->name;
+        symbol->origin = input;
+        symbol->axis = axis;
+        symbol->ordinal = ++first->namesakes;
+        symbol->by_name = declared;
+        table_add(pool->arena->context, &pool->axes, hash, symbol);
     }
     return dim_of_symbol(pool, symbol);
 }
@@ -161,8 +173,7 @@ Dim dim_remembered(DimPool *pool, DimOperation operation, Dim a, Dim b) {
     return answer->result;
 }
 
-/* The order of the operands of a commutative function: older symbols first, numbers last. */
-static bool goes_before(Dim a, Dim b) {
+bool dim_goes_before(Dim a, Dim b) {
     if (!a.expr || !b.expr)
         return a.expr != NULL;
     uint32_t first_a = a.expr->terms[0].factors[0]->id;
@@ -174,7 +185,7 @@ Dim dim_of_function(DimPool *pool, SymbolKind kind, Dim left, Dim right) {
     Weight weight = add_weight(add_weight((Weight){1, 0}, left), right);
     if (!dim_is_known(left) || !dim_is_known(right) || weight.size > MAX_EXPRESSION_SIZE)
         return dim_unknown();
-    bool swap = kind != SYMBOL_FLOOR_DIV && goes_before(right, left);
+    bool swap = kind != SYMBOL_FLOOR_DIV && kind != SYMBOL_OR && dim_goes_before(right, left);
     Symbol key = {.kind = kind, .left = swap ? right : left, .right = swap ? left : right};
     uint64_t hash = hash_mix(hash_mix(kind, hash_dim(key.left)), hash_dim(key.right));
     Symbol *symbol = table_find(&pool->functions, hash, function_matches, &key);
@@ -182,12 +193,15 @@ Dim dim_of_function(DimPool *pool, SymbolKind kind, Dim left, Dim right) {
         symbol = new_symbol(pool, kind);
         symbol->left = key.left;
         symbol->right = key.right;
-        symbol->range = range_of_function(kind, dim_range(key.left), dim_range(key.right));
         symbol->size = weight.size;
         symbol->newest_fresh = weight.newest_fresh;
         table_add(pool->arena->context, &pool->functions, hash, symbol);
     }
-    return dim_of_symbol(pool, symbol);
+    /* Facts may have been learned or forgotten since it was made. */
+    symbol->range = range_of_function(kind, dim_range(key.left), dim_range(key.right));
+    if (symbol->is_nonzero && symbol->range.low == 0)
+        symbol->range.low = 1;
+    return dim_is_known(symbol->replacement) ? symbol->replacement : dim_of_symbol(pool, symbol);
 }
 
 bool dim_is_from_inputs(Dim dim) {
@@ -209,9 +223,8 @@ bool dim_mentions(Dim dim, bool (*test)(const Symbol *symbol, const void *data),
         const DimTerm *term = &dim.expr->terms[i];
         for (size_t j = 0; j < term->factor_count; j++) {
             const Symbol *symbol = term->factors[j];
-            if (symbol->kind >= SYMBOL_MIN ? dim_mentions(symbol->left, test, data) ||
-                                                 dim_mentions(symbol->right, test, data)
-                                           : symbol->kind != SYMBOL_NAMED && test(symbol, data))
+            if (test(symbol, data) || dim_mentions(symbol->left, test, data) ||
+                dim_mentions(symbol->right, test, data))
                 return true;
         }
     }
@@ -219,9 +232,8 @@ bool dim_mentions(Dim dim, bool (*test)(const Symbol *symbol, const void *data),
 }
 
 static void print_operand(Text *text, Dim dim) {
-    const DimTerm *first = dim.expr ? dim.expr->terms : NULL;
-    bool bare = !first || (dim.expr->term_count == 1 && first->coefficient == 1 &&
-                           first->factor_count == 1 && first->factors[0]->kind != SYMBOL_FLOOR_DIV);
+    const Symbol *symbol = dim_symbol(dim);
+    bool bare = dim_is_number(dim) || (symbol && symbol->kind != SYMBOL_FLOOR_DIV);
     text_add(text, bare ? "" : "(");
     dim_print(text, dim);
     text_add(text, bare ? "" : ")");
@@ -230,6 +242,8 @@ static void print_operand(Text *text, Dim dim) {
 static void print_symbol(Text *text, const Symbol *symbol, bool in_product) {
     if (symbol->kind == SYMBOL_NAMED) {
         text_add_printable(text, bytes_of(symbol->name));
+        if (symbol->ordinal > 1)
+            text_printf(text, "#%" PRIu32, symbol->ordinal);
     } else if (symbol->kind < SYMBOL_MIN) {
         text_printf(text, "?%" PRIu32, symbol->id);
     } else if (symbol->kind == SYMBOL_FLOOR_DIV) {
@@ -241,9 +255,10 @@ static void print_symbol(Text *text, const Symbol *symbol, bool in_product) {
     } else {
         text_add(text, symbol->kind == SYMBOL_MIN   ? "min("
                        : symbol->kind == SYMBOL_MAX ? "max("
+                       : symbol->kind == SYMBOL_OR  ? "("
                                                     : "broadcast(");
         dim_print(text, symbol->left);
-        text_add(text, ", ");
+        text_add(text, symbol->kind == SYMBOL_OR ? " or " : ", ");
         dim_print(text, symbol->right);
         text_add(text, ")");
     }

@@ -1,5 +1,5 @@
 /* Putting other dimensions in the place of symbols, and the questions that this answers. */
-#include "graph/poly.h"
+#include "graph/dim_pool.h"
 
 static Dim apply_function(DimPool *pool, SymbolKind kind, Dim left, Dim right) {
     switch (kind) {
@@ -9,6 +9,8 @@ static Dim apply_function(DimPool *pool, SymbolKind kind, Dim left, Dim right) {
         return dim_max(pool, left, right);
     case SYMBOL_FLOOR_DIV:
         return dim_floor_div(pool, left, right);
+    case SYMBOL_OR:
+        return dim_or(pool, left, right);
     default:
         return dim_broadcast(pool, left, right);
     }
@@ -36,23 +38,42 @@ Dim dim_substitute(DimPool *pool, Dim dim, DimMapping mapping) {
 }
 
 static Dim by_name(DimPool *pool, const Symbol *symbol) {
-    return symbol->kind == SYMBOL_NAMED ? dim_named(pool, symbol->name)
-                                        : dim_of_symbol(pool, symbol);
+    return dim_is_known(symbol->by_name) ? symbol->by_name : dim_of_symbol(pool, symbol);
+}
+
+static Dim trusting_names(DimPool *pool, Dim dim) {
+    return dim_apply_facts(pool, dim_substitute(pool, dim, by_name));
+}
+
+static Dim answer_equal_by_name(DimPool *pool, Dim a, Dim b) {
+    return dim_of(dim_equal(pool, trusting_names(pool, a), trusting_names(pool, b)));
 }
 
 Truth dim_equal_by_name(DimPool *pool, Dim a, Dim b) {
-    if (dim_same(a, b))
-        return YES;
-    return dim_equal(pool, dim_substitute(pool, a, by_name), dim_substitute(pool, b, by_name));
+    Truth equal = dim_equal(pool, a, b);
+    return equal != MAYBE ? equal : (Truth)dim_remembered(pool, answer_equal_by_name, a, b).number;
 }
 
 /* As a symbol that may be 0 runs through its values, one more runs through the rest of them. */
 static Dim above_zero(DimPool *pool, const Symbol *symbol) {
-    bool may_be_empty = symbol->kind != SYMBOL_FRESH && symbol->range.low == 0;
-    return dim_add(pool, dim_of_symbol(pool, symbol), dim_of(may_be_empty));
+    bool is_raised = symbol->stays_nonempty && symbol->range.low == 0;
+    return dim_add(pool, dim_of_symbol(pool, symbol), dim_of(is_raised));
 }
 
 bool dim_stays_nonempty(DimPool *pool, Dim dim) {
     return dim_at_least(pool, dim, 1) ||
            dim_at_least(pool, dim_substitute(pool, dim, above_zero), 1);
+}
+
+void dim_note_choices(DimPool *pool, Dim fresh, const Dim *choices, size_t count) {
+    Symbol *symbol = symbol_to_change(dim_symbol(fresh));
+    Dim shared = trusting_names(pool, choices[0]);
+    bool stays_nonempty = true;
+    for (size_t i = 0; i < count; i++) {
+        if (!dim_same(shared, trusting_names(pool, choices[i])))
+            shared = dim_unknown();
+        stays_nonempty &= dim_stays_nonempty(pool, choices[i]);
+    }
+    symbol->by_name = shared;
+    symbol->stays_nonempty = stays_nonempty;
 }

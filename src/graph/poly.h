@@ -44,6 +44,8 @@ typedef Dim (*DimOperation)(DimPool *pool, Dim a, Dim b);
 Dim dim_remembered(DimPool *pool, DimOperation operation, Dim a, Dim b);
 
 Dim dim_of_poly(DimPool *pool, const Poly *poly);
+/* The order of the operands of a commutative function: older symbols first, numbers last. */
+bool dim_goes_before(Dim a, Dim b);
 /* The symbol for a function of two operands that are at least 0. */
 Dim dim_of_function(DimPool *pool, SymbolKind kind, Dim left, Dim right);
 /* The range of such a function, from those of its operands. */

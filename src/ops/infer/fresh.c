@@ -106,7 +106,7 @@ static bool add_node(Text *key, const Node *node) {
         const Value *input = node_input(node, i);
         add_word(key, input != NULL);
         if (input)
-            add_input(key, input, i == 0 && node->op == OP_Reshape);
+            add_input(key, input, node->op == OP_Concat || (i == 0 && node->op == OP_Reshape));
     }
     for (size_t i = 0; i < node->attr_count; i++)
         if (!add_attr(key, &node->attrs[i]))
@@ -148,9 +148,7 @@ static bool may_have_symbols(const Ops *ops, const Value *value) {
     return ops->inference->mode != INFER_TRIAL && !value->staged && !value->graph->function;
 }
 
-void infer_name_unknowns(Ops *ops, const Node *node, const Value *value, Type *type) {
-    if (!type->has_rank || all_known(type->dims, type->rank) || !may_have_symbols(ops, value))
-        return;
+static void describe_output(Ops *ops, const Node *node, const Value *value) {
     Text *key = start_key(ops);
     if (node && add_node(key, node)) {
         add_word(key, value->index);
@@ -159,12 +157,28 @@ void infer_name_unknowns(Ops *ops, const Node *node, const Value *value, Type *t
         add_word(key, KEY_VALUE);
         add_word(key, value->id);
     }
+}
+
+void infer_name_unknowns(Ops *ops, const Node *node, const Value *value, Type *type) {
+    if (!type->has_rank || all_known(type->dims, type->rank) || !may_have_symbols(ops, value))
+        return;
+    describe_output(ops, node, value);
     SymbolKind kind = !node && value->graph == ops->model->graph ? SYMBOL_INPUT : SYMBOL_FRESH;
     Dim *dims = arena_copy(&ops->inference->scratch, type->dims, (size_t)type->rank * sizeof *dims);
     for (int i = 0; i < type->rank; i++)
         if (!dim_is_known(dims[i]))
             dims[i] = symbol_at(ops, i, kind, value);
     type->dims = dims;
+}
+
+Dim step_one_of(Step *step, int axis, const Dim *choices, size_t count) {
+    const Value *value = node_output(step->node, 0);
+    if (!value || !may_have_symbols(step->ops, value))
+        return dim_unknown();
+    describe_output(step->ops, step->node, value);
+    Dim symbol = symbol_at(step->ops, axis, SYMBOL_FRESH, value);
+    dim_note_choices(step->pool, symbol, choices, count);
+    return symbol;
 }
 
 DimList step_extents(Step *step, size_t input) {

@@ -5,6 +5,9 @@
 #define TRIAL_BUDGET 100000
 #define TRIAL_BUDGET_PER_VALUE 32
 
+/* How many times the main graph may be inferred while it still teaches new facts. */
+#define MAX_LEARNING_PASSES 4
+
 static InferRule rule_for(OpId op) {
     static const InferRule *const families[] = {
         infer_elementwise_rules, infer_layout_rules,    infer_generator_rules, infer_indexing_rules,
@@ -144,9 +147,19 @@ static void run_rule(Step *step) {
     drop_impossible_shapes(step);
 }
 
+/* A branch or a loop's body may not run, and a runtime may skip a node that nothing reads. */
+static bool always_runs(const Ops *ops, const Node *node) {
+    const Call *call = ops->inference->call;
+    const Value *output = node_first_output(node);
+    if (node->staged || node->graph->owner || !output || !value_is_used(output))
+        return false;
+    return call ? call->always_runs : node->graph == ops->model->graph;
+}
+
 static Step take_step(Ops *ops, const Node *node) {
     Inference *inference = ops->inference;
     Step step = {ops, ops->model->dims, &inference->scratch, .node = node};
+    step.teaches = inference->learns && always_runs(ops, node);
     if (inference->call && !node->staged)
         step.node = bind_to_call(step.arena, node, inference->call);
     step.out = NEW_ARRAY(step.arena, Type, node->output_count);
@@ -225,6 +238,22 @@ static bool is_plausible(Dim dim, const void *data) {
     return !dim_is_number(dim) || dim.number >= 0;
 }
 
+/* Exporters give one name to axes that differ, so a name alone proves nothing. */
+static Type type_of_input(Ops *ops, const Value *input) {
+    Model *model = ops->model;
+    Arena *scratch = &ops->inference->scratch;
+    const Type *declared = input->declared;
+    /* The items of a sequence may differ in a dimension that has one name. */
+    Type type = type_filter(scratch, *declared, declared->element ? is_number : is_plausible, NULL);
+    Dim *dims = NEW_ARRAY(scratch, Dim, (size_t)type.rank);
+    for (int i = 0; i < type.rank; i++) {
+        dims[i] = model->same_dims ? type.dims[i] : dim_of_axis(model->dims, type.dims[i], input, i);
+        dims[i] = dim_apply_facts(model->dims, dims[i]);
+    }
+    type.dims = dims;
+    return type;
+}
+
 /* The type of an input or initializer, given what its graph's owner says of it. */
 static Type type_of_source(Ops *ops, const Value *value, const Type *given) {
     Arena *scratch = &ops->inference->scratch;
@@ -239,8 +268,7 @@ static Type type_of_source(Ops *ops, const Value *value, const Type *given) {
         return (Type){0};
     if (value->graph != ops->model->graph)
         return (Type){declared->kind, .dtype = declared->dtype};
-    /* The items of a sequence may differ in a dimension that has one name. */
-    return type_filter(scratch, *declared, declared->element ? is_number : is_plausible, NULL);
+    return type_of_input(ops, value);
 }
 
 static void infer_source(Ops *ops, Value *value, const Type *given) {
@@ -291,10 +319,25 @@ static void leave(Ops *ops, Entry entry) {
     ops->inference->call = entry.call;
 }
 
+/* A fact that a late node teaches also holds of the values before it. The last pass learns nothing,
+ * so it leaves every type in normal form. */
+static void infer_and_learn(Ops *ops) {
+    Model *model = ops->model;
+    dim_forget_facts(model->dims);
+    for (int pass = 1;; pass++) {
+        uint32_t facts = dim_fact_count(model->dims);
+        ops->inference->learns = pass < MAX_LEARNING_PASSES;
+        infer_graph(ops, model->graph, NULL);
+        if (dim_fact_count(model->dims) == facts)
+            break;
+    }
+    ops->inference->learns = false;
+}
+
 void infer_model(Ops *ops) {
     Model *model = ops->model;
     Entry entry = enter(ops, INFER_REPLACE);
-    infer_graph(ops, model->graph, NULL);
+    infer_and_learn(ops);
     for (size_t i = 0; i < model->functions.count; i++)
         if (!model->functions.items[i]->removed)
             infer_graph(ops, model->functions.items[i]->body, NULL);

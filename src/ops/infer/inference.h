@@ -16,6 +16,7 @@ typedef enum InferMode {
 typedef struct Call {
     const Node *node; /* With its own references resolved. */
     int depth;
+    bool always_runs;
 } Call;
 
 typedef struct Inference {
@@ -25,6 +26,7 @@ typedef struct Inference {
     Text key;          /* Scratch for describing a computation. */
     InferMode mode;
     const Call *call;
+    bool learns;    /* Facts are learned only while the whole model is inferred. */
     int64_t budget; /* How many more values trials may infer. */
     int entries;    /* Above 1 when a declared operator has re-entered inference. */
 } Inference;

@@ -96,7 +96,7 @@ void infer_call(Step *step) {
     const Node *node = step->node;
     Graph *body = node->function->body;
     const Call *outer = inference->call;
-    Call call = {node, outer ? outer->depth + 1 : 1};
+    Call call = {node, outer ? outer->depth + 1 : 1, step->teaches};
     Trial trial;
     if (call.depth > MAX_CALL_DEPTH || !infer_trial_begin(step, body, &trial))
         return;

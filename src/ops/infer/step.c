@@ -10,8 +10,16 @@ bool step_require(Step *step, bool condition) {
 }
 
 Dim step_agree(Step *step, Dim a, Dim b) {
-    step_require(step, dim_equal(step->pool, a, b) != NO);
+    Truth equal = dim_equal(step->pool, a, b);
+    step_require(step, equal != NO);
+    if (equal == MAYBE && step->teaches && !step->invalid)
+        dim_learn_equal(step->pool, a, b);
     return dim_is_simpler(b, a) ? b : a;
+}
+
+void step_require_nonzero(Step *step, Dim extent) {
+    if (step->teaches && !step->invalid)
+        dim_learn_nonzero(step->pool, extent);
 }
 
 int step_axis(Step *step, int64_t axis, int rank) {

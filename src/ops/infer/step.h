@@ -19,6 +19,7 @@ typedef struct Step {
     int64_t version;  /* The opset in which this form of the operator appeared. */
     Type *out;        /* One for each output. */
     bool invalid;     /* The node provably can't run. */
+    bool teaches;     /* Every run of the model runs the node, so what it needs is a fact. */
 } Step;
 
 typedef void (*InferRule)(Step *step);
@@ -47,6 +48,8 @@ typedef struct DimList {
 bool step_require(Step *step, bool condition);
 /* The simpler of two extents that must be equal. */
 Dim step_agree(Step *step, Dim a, Dim b);
+/* For an extent that must not be 0. */
+void step_require_nonzero(Step *step, Dim extent);
 /* An axis counted from the front, or -1 if the rank is unknown or the axis is out of range. */
 int step_axis(Step *step, int64_t axis, int rank);
 /* Resolves a list of distinct axes into `axes`. False if any is unknown or invalid. */
@@ -98,6 +101,10 @@ void step_broadcast_into(Step *step, Dim *end, const Dim *dims, int rank);
 /* The rule of every operator whose first output has the shape of its first input. */
 void infer_same_shape(Step *step);
 
+/* reshape.c and concat.c */
+void infer_reshape(Step *step);
+void infer_concat(Step *step);
+
 /* Rounds up. */
 Dim dim_ceil_div(DimPool *pool, Dim a, Dim b);
 
@@ -127,6 +134,9 @@ Dim fit_to_dtype(Dim element, DType dtype);
 
 /* The elements of an input that the node uses as extents, with a symbol for each unknown one. */
 DimList step_extents(Step *step, size_t input);
+/* A symbol for a dimension of the first output that is one of `choices`, as the shapes of the inputs
+ * decide; or unknown. */
+Dim step_one_of(Step *step, int axis, const Dim *choices, size_t count);
 
 /* sequence.c */
 

@@ -1,0 +1,175 @@
+/* Facts about the axes of the graph inputs, without which the model can't run.
+ *
+ * An equality is kept by replacing one symbol with an expression in the others, so that equal
+ * quantities are still one expression. Expressions made earlier stay true. No fact mentions a fresh
+ * symbol, so each is about what the caller feeds, and holds whatever becomes of the graph. */
+#include "graph/dim_pool.h"
+
+#include <string.h>
+
+/* A new equality may rewrite all the earlier ones, so this bounds a quadratic cost. */
+#define MAX_LEARNED 4096
+
+static void forget_answers(DimPool *pool) {
+    memset(pool->answers, 0, sizeof pool->answers);
+}
+
+static Symbol *begin_fact(DimPool *pool, const Symbol *about) {
+    Symbol *symbol = symbol_to_change(about);
+    if (!symbol->is_nonzero && !dim_is_known(symbol->replacement))
+        ARENA_PUSH(pool->arena, &pool->learned, symbol);
+    pool->fact_count++;
+    forget_answers(pool);
+    return symbol;
+}
+
+void dim_forget_facts(DimPool *pool) {
+    for (size_t i = 0; i < pool->learned.count; i++) {
+        Symbol *symbol = pool->learned.items[i];
+        symbol->replacement = dim_unknown();
+        symbol->is_nonzero = false;
+        symbol->range.low = 0;
+    }
+    if (pool->learned.count > 0)
+        forget_answers(pool);
+    pool->learned.count = 0;
+}
+
+uint32_t dim_fact_count(const DimPool *pool) {
+    return pool->fact_count;
+}
+
+static Dim replaced(DimPool *pool, const Symbol *symbol) {
+    return dim_is_known(symbol->replacement) ? symbol->replacement : dim_of_symbol(pool, symbol);
+}
+
+static bool is_replaced(const Symbol *symbol, const void *data) {
+    (void)data;
+    return dim_is_known(symbol->replacement);
+}
+
+static bool is_open_to_facts(const Symbol *symbol, const void *data) {
+    return symbol->kind >= SYMBOL_FRESH || is_replaced(symbol, data);
+}
+
+bool dim_is_settled(Dim dim) {
+    return dim_is_number(dim) || (dim_is_known(dim) && !dim_mentions(dim, is_open_to_facts, NULL));
+}
+
+Dim dim_apply_facts(DimPool *pool, Dim dim) {
+    if (pool->learned.count == 0 || dim_is_settled(dim))
+        return dim;
+    Dim result = dim_substitute(pool, dim, replaced);
+    return dim_is_known(result) ? result : dim;
+}
+
+static bool can_learn(const DimPool *pool, Dim dim) {
+    return !dim_is_number(dim) && dim_is_from_inputs(dim) && pool->learned.count < MAX_LEARNED;
+}
+
+static void learn_symbol_nonzero(DimPool *pool, const Symbol *factor) {
+    if (factor->range.low > 0)
+        return;
+    Symbol *symbol = begin_fact(pool, factor);
+    symbol->is_nonzero = true;
+    symbol->range.low = 1;
+    bool needs_both = symbol->kind == SYMBOL_MIN || symbol->kind == SYMBOL_BROADCAST;
+    if (needs_both || symbol->kind == SYMBOL_FLOOR_DIV)
+        dim_learn_nonzero(pool, symbol->left);
+    if (needs_both)
+        dim_learn_nonzero(pool, symbol->right);
+}
+
+void dim_learn_nonzero(DimPool *pool, Dim dim) {
+    if (!can_learn(pool, dim) || dim_range(dim).low > 0)
+        return;
+    dim = dim_apply_facts(pool, dim);
+    if (dim_is_number(dim) || dim.expr->term_count != 1)
+        return;
+    for (size_t i = 0; i < dim.expr->terms->factor_count; i++)
+        learn_symbol_nonzero(pool, dim.expr->terms->factors[i]);
+}
+
+/* Divides an expression that equals 0 by what all its terms share and can't be 0. */
+static void cancel_common_factors(Poly *zero) {
+    Monomial first = zero->terms[0];
+    for (size_t i = 0; i <= first.degree; i++) {
+        Monomial factor = {1, 1, {NULL}};
+        if (i == first.degree)
+            factor = (Monomial){.coefficient = poly_content(zero, poly_constant(zero))};
+        else if (first.factors[i]->range.low > 0)
+            factor.factors[0] = first.factors[i];
+        else
+            continue;
+        Poly divisor;
+        Poly quotient;
+        poly_clear(&divisor);
+        poly_add_term(&divisor, &factor);
+        poly_divide(&quotient, zero, &divisor);
+        if (!quotient.unknown)
+            *zero = quotient;
+    }
+}
+
+static bool is_same_symbol(const Symbol *symbol, const void *other) {
+    return symbol == other;
+}
+
+static bool is_function(const Symbol *symbol, const void *data) {
+    (void)data;
+    return symbol->kind >= SYMBOL_MIN;
+}
+
+/* What the symbol of one term equals, given that the whole is 0; or unknown if that would make a
+ * poor replacement. An input's axis is never replaced by a number: its owner declared it dynamic,
+ * and a lossy rule may yet remove what fixes it. */
+static Dim solve_for(DimPool *pool, const Poly *zero, const Monomial *term) {
+    if (term->degree != 1 || (term->coefficient != 1 && term->coefficient != -1))
+        return dim_unknown();
+    const Symbol *symbol = term->factors[0];
+    Poly rest;
+    poly_set(&rest, dim_of_symbol(pool, symbol));
+    poly_add_scaled(&rest, zero, -term->coefficient);
+    Dim value = dim_of_poly(pool, &rest);
+    bool fits = !dim_is_number(value) && !dim_mentions(value, is_same_symbol, symbol) &&
+                (is_function(symbol, NULL) || !dim_mentions(value, is_function, NULL)) &&
+                dim_at_least(pool, value, 0);
+    return fits ? value : dim_unknown();
+}
+
+static void replace_symbol(DimPool *pool, const Symbol *symbol, Dim value) {
+    begin_fact(pool, symbol)->replacement = value;
+    for (size_t i = 0; i < pool->learned.count; i++) {
+        Symbol *other = pool->learned.items[i];
+        if (dim_mentions(other->replacement, is_same_symbol, symbol))
+            other->replacement = dim_apply_facts(pool, other->replacement);
+    }
+    if (symbol->range.low > 0)
+        dim_learn_nonzero(pool, value);
+}
+
+void dim_learn_equal(DimPool *pool, Dim a, Dim b) {
+    if (dim_same(a, b) || !(can_learn(pool, a) || can_learn(pool, b)) || !dim_is_from_inputs(a) ||
+        !dim_is_from_inputs(b))
+        return;
+    Poly zero;
+    poly_set(&zero, dim_apply_facts(pool, a));
+    poly_add_dim(&zero, dim_apply_facts(pool, b), -1);
+    if (zero.unknown || zero.count < 2)
+        return;
+    cancel_common_factors(&zero);
+    /* The newest symbol goes, so that a function gives way to its operands, and a later axis to an
+     * earlier one. */
+    const Symbol *newest = NULL;
+    Dim value = dim_unknown();
+    for (size_t i = 0; i < zero.count; i++) {
+        const Monomial *term = &zero.terms[i];
+        Dim solution = solve_for(pool, &zero, term);
+        if (dim_is_known(solution) && (!newest || term->factors[0]->id > newest->id)) {
+            newest = term->factors[0];
+            value = solution;
+        }
+    }
+    if (newest && !is_replaced(newest, NULL) && !dim_mentions(value, is_replaced, NULL))
+        replace_symbol(pool, newest, value);
+}
