@@ -131,6 +131,8 @@ bool dim_at_least(DimPool *pool, Dim dim, int64_t bound);
 
 /* Adds a fact that holds on every run of the model. One that can't be used is ignored. */
 void dim_learn_equal(DimPool *pool, Dim a, Dim b);
+/* For two that are equal and not 0, without making the latter a fact. */
+void dim_learn_equal_nonzero(DimPool *pool, Dim a, Dim b);
 void dim_learn_nonzero(DimPool *pool, Dim dim);
 /* No dimension that was derived before this may be used after it. */
 void dim_forget_facts(DimPool *pool);

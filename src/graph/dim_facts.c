@@ -91,13 +91,13 @@ void dim_learn_nonzero(DimPool *pool, Dim dim) {
 }
 
 /* Divides an expression that equals 0 by what all its terms share and can't be 0. */
-static void cancel_common_factors(Poly *zero) {
+static void cancel_common_factors(Poly *zero, bool all_nonzero) {
     Monomial first = zero->terms[0];
     for (size_t i = 0; i <= first.degree; i++) {
         Monomial factor = {1, 1, {NULL}};
         if (i == first.degree)
             factor = (Monomial){.coefficient = poly_content(zero, poly_constant(zero))};
-        else if (first.factors[i]->range.low > 0)
+        else if (all_nonzero || first.factors[i]->range.low > 0)
             factor.factors[0] = first.factors[i];
         else
             continue;
@@ -131,9 +131,9 @@ static Dim solve_for(DimPool *pool, const Poly *zero, const Monomial *term) {
     poly_set(&rest, dim_of_symbol(pool, symbol));
     poly_add_scaled(&rest, zero, -term->coefficient);
     Dim value = dim_of_poly(pool, &rest);
-    bool fits = !dim_is_number(value) && !dim_mentions(value, is_same_symbol, symbol) &&
-                (is_function(symbol, NULL) || !dim_mentions(value, is_function, NULL)) &&
-                dim_at_least(pool, value, 0);
+    bool suits_axis = !dim_is_number(value) && !dim_mentions(value, is_function, NULL);
+    bool fits = (suits_axis || is_function(symbol, NULL)) &&
+                !dim_mentions(value, is_same_symbol, symbol) && dim_at_least(pool, value, 0);
     return fits ? value : dim_unknown();
 }
 
@@ -148,23 +148,14 @@ static void replace_symbol(DimPool *pool, const Symbol *symbol, Dim value) {
         dim_learn_nonzero(pool, value);
 }
 
-void dim_learn_equal(DimPool *pool, Dim a, Dim b) {
-    if (dim_same(a, b) || !(can_learn(pool, a) || can_learn(pool, b)) || !dim_is_from_inputs(a) ||
-        !dim_is_from_inputs(b))
-        return;
-    Poly zero;
-    poly_set(&zero, dim_apply_facts(pool, a));
-    poly_add_dim(&zero, dim_apply_facts(pool, b), -1);
-    if (zero.unknown || zero.count < 2)
-        return;
-    cancel_common_factors(&zero);
-    /* The newest symbol goes, so that a function gives way to its operands, and a later axis to an
-     * earlier one. */
+/* The newest symbol goes, so that a function gives way to its operands, and a later axis to an
+ * earlier one. */
+static void eliminate_newest(DimPool *pool, const Poly *zero) {
     const Symbol *newest = NULL;
     Dim value = dim_unknown();
-    for (size_t i = 0; i < zero.count; i++) {
-        const Monomial *term = &zero.terms[i];
-        Dim solution = solve_for(pool, &zero, term);
+    for (size_t i = 0; i < zero->count; i++) {
+        const Monomial *term = &zero->terms[i];
+        Dim solution = solve_for(pool, zero, term);
         if (dim_is_known(solution) && (!newest || term->factors[0]->id > newest->id)) {
             newest = term->factors[0];
             value = solution;
@@ -172,4 +163,62 @@ void dim_learn_equal(DimPool *pool, Dim a, Dim b) {
     }
     if (newest && !is_replaced(newest, NULL) && !dim_mentions(value, is_replaced, NULL))
         replace_symbol(pool, newest, value);
+}
+
+static bool absorbs(DimPool *pool, const Symbol *whole, const Symbol *part) {
+    Dim dim = dim_of_symbol(pool, whole);
+    return whole->kind == SYMBOL_BROADCAST &&
+           dim_same(dim_broadcast(pool, dim, dim_of_symbol(pool, part)), dim);
+}
+
+/* A broadcast that is not 0 is at least each of its extents. So if a product of broadcasts equals a
+ * product of one extent from each, and is not 0, then each equals its extent. */
+static bool match_broadcasts(DimPool *pool, const Monomial *wholes, const Monomial *parts) {
+    if (wholes->degree < 2 || wholes->degree != parts->degree ||
+        wholes->coefficient != -parts->coefficient)
+        return false;
+    Monomial matched = *parts;
+    for (size_t i = 0; i < wholes->degree; i++) {
+        size_t j = i;
+        while (j < matched.degree && !absorbs(pool, wholes->factors[i], matched.factors[j]))
+            j++;
+        if (j == matched.degree)
+            return false;
+        const Symbol *part = matched.factors[j];
+        matched.factors[j] = matched.factors[i];
+        matched.factors[i] = part;
+    }
+    for (size_t i = 0; i < wholes->degree; i++)
+        dim_learn_equal(pool, dim_of_symbol(pool, wholes->factors[i]),
+                        dim_of_symbol(pool, matched.factors[i]));
+    return true;
+}
+
+static void learn_equal(DimPool *pool, Dim a, Dim b, bool nonzero) {
+    if (dim_same(a, b) || !(can_learn(pool, a) || can_learn(pool, b)) || !dim_is_from_inputs(a) ||
+        !dim_is_from_inputs(b))
+        return;
+    a = dim_apply_facts(pool, a);
+    b = dim_apply_facts(pool, b);
+    Poly zero;
+    poly_set(&zero, a);
+    poly_add_dim(&zero, b, -1);
+    if (zero.unknown || zero.count < 2)
+        return;
+    bool of_products = zero.count == 2 && a.expr && a.expr->term_count == 1 && b.expr &&
+                       b.expr->term_count == 1;
+    nonzero = of_products && (nonzero || dim_range(a).low > 0 || dim_range(b).low > 0);
+    cancel_common_factors(&zero, nonzero);
+    if (nonzero && (match_broadcasts(pool, &zero.terms[0], &zero.terms[1]) ||
+                    match_broadcasts(pool, &zero.terms[1], &zero.terms[0])))
+        return;
+    eliminate_newest(pool, &zero);
+}
+
+void dim_learn_equal(DimPool *pool, Dim a, Dim b) {
+    learn_equal(pool, a, b, false);
+}
+
+void dim_learn_equal_nonzero(DimPool *pool, Dim a, Dim b) {
+    learn_equal(pool, a, b, true);
 }

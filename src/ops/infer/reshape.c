@@ -65,6 +65,21 @@ static int only_axis(uint64_t axes) {
     return axes && !(axes & (axes - 1)) ? __builtin_ctzll(axes) : -1;
 }
 
+/* A -1 leaves nothing to compare, until a later node has fixed the number that it stands for. */
+static void compare_sizes(Step *step, const Target *target) {
+    int open = only_axis(target->open);
+    bool is_fixed = open >= 0 && target->minus_ones == 1 && step->teaches && !step->invalid &&
+                    dim_is_number(target->dims[open]) && target->dims[open].number > 0;
+    if (target->open && !is_fixed)
+        return;
+    Dim before = type_size(step->pool, step_in(step, 0));
+    Dim after = type_size(step->pool, step_out(step, 0));
+    if (is_fixed)
+        dim_learn_equal_nonzero(step->pool, before, after);
+    else
+        step_agree(step, before, after);
+}
+
 void infer_reshape(Step *step) {
     DimList shape = step_ints_or_input(step, "shape", 1);
     if (!shape.given || shape.count < 0 || shape.count > INFER_MAX_RANK)
@@ -83,8 +98,6 @@ void infer_reshape(Step *step) {
     Dim derived = axis < 0 ? dim_unknown() : derive_extent(step, &target, axis);
     if (axis >= 0 && dim_is_simpler(derived, target.dims[axis]))
         target.dims[axis] = derived;
-    if (!target.open)
-        step_agree(step, type_size(step->pool, step_in(step, 0)),
-                   type_size(step->pool, step_out(step, 0)));
+    compare_sizes(step, &target);
     step_keep_contents(step);
 }
