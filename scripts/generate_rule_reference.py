@@ -1,4 +1,4 @@
-"""Writes docs/rules.md from the `##` lines of the shipped packs.
+"""Writes docs/rules.md from the `##` lines and modifiers of the shipped packs.
 
 Usage: generate_rule_reference.py RWC [--check]
 
@@ -12,40 +12,29 @@ from pathlib import Path
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "rules.md"
 PACKS = ("default", "onnx", "ort", "qdq", "tinyml")
-# The last sentence of a rule's doc: its label here, and what that promises.
-EXACTNESS = {
-    "Exact.": ("exact", "Every bit is the same."),
-    "Exact but for the sign of a zero.": (
-        "zero's sign",
-        "So too, but 0.0 may become -0.0, or back.",
-    ),
-    "Exact on finite values.": (
-        "finite values",
-        "The same where the inputs are finite. An infinity or a NaN may give something else.",
-    ),
-    "Rounds differently.": (
-        "rounding",
-        "The same in real arithmetic. Floats round at other steps, so the last bits differ, and a "
-        "step that overflowed or underflowed may no longer.",
-    ),
-    "Within one quantization step.": ("one step", "A quantized result may differ by 1."),
-    "Changes results.": ("changes", "An approximation. It runs only when a param asks for it."),
-}
+PROMISES = ("exact", "rounds", "lossy")
+MODIFIERS = (*PROMISES, "finite", "nonempty")
 HEAD = """\
 # Rule reference
 
-Generated from the packs' `##` lines by `scripts/generate_rule_reference.py`. `rwc list PACK` prints
-the same, and `--only` and `--disable` take these names.
+Generated from the packs by `scripts/generate_rule_reference.py`. `rwc list PACK` prints the same,
+and `--only` and `--disable` take these names.
 
 ## The same results
 
 A rewritten model has the same inputs and outputs, and gives the same results for every input that
 the original runs on, under [the assumptions about shapes](shapes.md). It may also run on inputs
-that made the original fail. A rule marked `nonempty` builds an operator that ONNX Runtime refuses
-to run on an empty tensor. How exact each rule is:
+that made the original fail. Each rule's [modifiers](language.md#what-a-rule-promises) say how close
+the results are:
 
-| Results | Meaning |
+| Promise | Meaning |
 |---|---|
+| `exact` | The values are equal, NaN and infinities included. Only the sign of a zero may change. |
+| `rounds` | The last bits may differ, and a quantized value by one step. \
+The rule [does not fire](rounding.md) where that would become a large error. |
+| `lossy` | The rule approximates. It runs only when a param asks for it. |
+| `finite` | The promise covers only finite operands. |
+| `nonempty` | The rule builds an operator that ONNX Runtime refuses to run on an empty input. |
 """
 ENTRY = re.compile(r"^  (rule|builtin|param) (\S+)(.*)\n((?:    .*\n)*)", re.M)
 
@@ -60,17 +49,16 @@ def row(kind: str, name: str, rest: str, lines: str) -> str:
     doc = " ".join(lines.split()).replace("|", "\\|").replace("*", "\\*")
     if kind != "rule":
         return f"| `{kind} {name}{rest}` | {doc} | |"
-    sentence = next((ending for ending in EXACTNESS if doc.endswith(ending)), None)
-    if sentence is None:
-        sys.exit(f"the doc of {name} must end with one of: {' '.join(EXACTNESS)}")
-    label = EXACTNESS[sentence][0] + (", `nonempty`" if "nonempty" in rest.split() else "")
-    return f"| `{name}` | {doc.removesuffix(sentence).strip()} | {label} |"
+    modifiers = [word for word in rest.split() if word in MODIFIERS]
+    if not doc or not set(modifiers) & set(PROMISES):
+        sys.exit(f"{name} needs a ## line, and one of the modifiers {', '.join(PROMISES)}")
+    return f"| `{name}` | {doc} | {', '.join(modifiers)} |"
 
 
 def page(rwc: str) -> str:
-    lines = [f"| {label} | {meaning} |" for label, meaning in EXACTNESS.values()]
+    lines: list[str] = []
     for pack in PACKS:
-        lines += ["", f"## {pack}", "", "| Rule | Does | Results |", "|---|---|---|"]
+        lines += ["", f"## {pack}", "", "| Rule | Does | Promise |", "|---|---|---|"]
         lines += [row(*entry) for entry in ENTRY.findall(own_listing(rwc, pack))]
     return HEAD + "\n".join(lines) + "\n"
 

@@ -2,6 +2,7 @@
 #include "lang/bindings.h"
 #include "rewrite/builder.h"
 #include "rewrite/faults.h"
+#include "rewrite/mismatches.h"
 #include "rewrite/once.h"
 #include "rewrite/plan.h"
 #include "rewrite/retype.h"
@@ -254,10 +255,13 @@ Verdict commit_match(void *commit, const Match *match) {
     plan.replaced.arena = &run->scratch;
     plan.why = request->why ? request->why : vm_is_observed(run->vm) ? &why : NULL;
     Verdict verdict = judge(&plan);
-    if (verdict == VERDICT_ACCEPT && !request->dry_run)
+    if (verdict == VERDICT_ACCEPT && !request->dry_run) {
+        if (plan.rule && plan.rule->rule.lossy)
+            mismatches_prepare(run);
         plan_carry_out(&plan);
-    else if (verdict != VERDICT_ACCEPT && plan.why)
+    } else if (verdict != VERDICT_ACCEPT && plan.why) {
         vm_note_declined(run->vm, text_string(plan.why), plan.obstacle);
+    }
     text_free(&why);
     arena_rewind(&run->scratch, mark);
     return verdict;

@@ -2,6 +2,7 @@
 #include "ops/infer.h"
 #include "rewrite/agenda.h"
 #include "rewrite/commit.h"
+#include "rewrite/mismatches.h"
 #include "rewrite/once.h"
 #include "rewrite/retype.h"
 #include "rewrite/rounding/rounding.h"
@@ -300,4 +301,5 @@ void run_phases(Run *run) {
             run_phase(run, phase);
     tally_held_back(run);
     rounding_free(run);
+    mismatches_check(run);
 }

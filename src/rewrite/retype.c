@@ -2,6 +2,7 @@
 #include "rewrite/retype.h"
 
 #include "ops/infer.h"
+#include "rewrite/mismatches.h"
 #include "vm/allowance.h"
 
 #define STEPS_PER_NODE 16
@@ -102,6 +103,7 @@ static bool type_tells_all(const Type *type) {
 
 static void infer_in_wave(Wave *wave, Node *node) {
     Run *run = wave->run;
+    mismatches_blame(run, node, wave->rule);
     bool changed = infer_afresh(run->ops, node);
     size_t inferred = 1 + run_touch_subgraphs(run, node);
     vm_charge(run->vm, wave->rule, inferred * STEPS_PER_NODE + node->input_count);
@@ -118,6 +120,7 @@ static void infer_in_wave(Wave *wave, Node *node) {
 /* A function's callers may be anywhere. */
 static void infer_everything(Run *run, const Decl *rule) {
     vm_charge(run->vm, rule, (uint64_t)run->model->node_count * STEPS_PER_NODE);
+    mismatches_blame(run, NULL, rule);
     infer_model(run->ops);
     history_forget(&run->history);
 }

@@ -18,7 +18,8 @@ typedef struct Retyping {
     bool everywhere;
 } Retyping;
 
-typedef struct Threats Threats; /* See rounding/rounding.h. */
+typedef struct Mismatches Mismatches; /* See mismatches.h. */
+typedef struct Threats Threats;       /* See rounding/rounding.h. */
 
 struct Run {
     Context *context;
@@ -33,7 +34,8 @@ struct Run {
     bool changed;
     History history;
     Retyping retyping;
-    Threats *threats; /* NULL until a rule that rounds asks. */
+    Mismatches *mismatches; /* NULL until a lossy rule fires. */
+    Threats *threats;       /* NULL until a rule that rounds asks. */
     VECTOR(HeldBack) held_back;
     struct Agenda *agenda;        /* The worklists of the current phase, or NULL. */
     void *pass_state[PASS_COUNT]; /* Each pass's own, NULL at first. */

@@ -41,8 +41,8 @@ static int64_t held_since(const Vm *vm, size_t earlier) {
 static void check_growth(Vm *vm, const Decl *decl, int64_t growth) {
     int64_t allowed = (int64_t)(vm->allowed_bytes + counted(vm->fold_limit));
     if (growth > allowed && held_since(vm, vm->held_at_first) > allowed)
-        fail_in(vm, decl, "needs more than %lld MiB of memory for what it builds",
-                (long long)(allowed >> 20));
+        vm_fail_in(vm, decl, "needs more than %lld MiB of memory for what it builds",
+                   (long long)(allowed >> 20));
 }
 
 /* One who holds staged values is building a test or a meaning, in many calls, and nothing else. */
@@ -54,9 +54,10 @@ void vm_charge(Vm *vm, const Decl *decl, uint64_t steps) {
     Account *account = &vm->accounts[decl->index];
     account->steps += steps;
     if (account->steps > vm->allowed_steps)
-        fail_in(vm, decl,
-                "takes more than %llu steps over the whole model: it does too much at each value",
-                (unsigned long long)vm->allowed_steps);
+        vm_fail_in(
+            vm, decl,
+            "takes more than %llu steps over the whole model: it does too much at each value",
+            (unsigned long long)vm->allowed_steps);
 }
 
 void account_for_work(Vm *vm, const Decl *decl) {

@@ -212,9 +212,6 @@ void begin_work(Vm *vm, Graph *graph);
 /* Notes why something can't be built, and returns unknown. */
 Term trouble(Vm *vm, const char *format, ...) PRINTF_LIKE(2);
 
-/* As vm_fail, and outside any frame it names `decl`, which may be NULL. */
-_Noreturn void fail_in(Vm *vm, const Decl *decl, const char *format, ...) PRINTF_LIKE(3);
-
 /* allowance.c */
 
 void accounts_open(Vm *vm);

@@ -147,7 +147,7 @@ static _Noreturn void fail_because(Vm *vm, const Decl *decl, const char *cause) 
     context_fail(vm->context, STATUS_RULES, "%.*s", (int)text.size - 1, text.data);
 }
 
-void fail_in(Vm *vm, const Decl *decl, const char *format, ...) {
+void vm_fail_in(Vm *vm, const Decl *decl, const char *format, ...) {
     char cause[MAX_MESSAGE];
     va_list arguments;
     va_start(arguments, format);

@@ -81,6 +81,8 @@ void vm_note_declined(Vm *vm, const char *reason, Obstacle obstacle);
 bool vm_is_observed(const Vm *vm);
 /* Fails with STATUS_RULES and a diagnostic at what the VM is running, which names the rule. */
 _Noreturn void vm_fail(Vm *vm, const char *format, ...) PRINTF_LIKE(2);
+/* The same, and outside any attempt it names `decl`, which may be NULL. */
+_Noreturn void vm_fail_in(Vm *vm, const Decl *decl, const char *format, ...) PRINTF_LIKE(3);
 
 /* Staged values last until the attempt that made them ends. Outside an attempt they last until
  * vm_release_staged. */

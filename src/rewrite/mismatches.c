@@ -1,0 +1,129 @@
+/* Nodes that a lossy rule has left with mismatched types. */
+#include "rewrite/mismatches.h"
+
+#include "graph/edit.h"
+#include "ops/fit.h"
+#include "ops/infer.h"
+
+#define MAX_OPERANDS_SHOWN 4
+
+struct Mismatches {
+    Map invalid_before;
+    Map culprits; /* From a node to the latest rule that changed a type upstream of it. */
+    const Decl *latest_culprit;
+};
+
+static bool dtypes_differ(const Value *a, const Value *b) {
+    return a && b && a->type.dtype != DTYPE_UNKNOWN && b->type.dtype != DTYPE_UNKNOWN &&
+           a->type.dtype != b->type.dtype;
+}
+
+/* Whether `count` inputs of one node, from `first_a`, have the types of another's. */
+static bool inputs_agree(const Node *a, size_t first_a, const Node *b, size_t first_b,
+                         size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (dtypes_differ(node_input(a, first_a + i), node_input(b, first_b + i)))
+            return false;
+    return true;
+}
+
+static const Node *results_of(const Node *node, const char *name) {
+    const Attr *attr = node_attr(node, name);
+    return attr && attr->kind == ATTR_GRAPH && !attr->reference ? attr->graph->results : NULL;
+}
+
+/* Both branches give one type, and a loop gives back the types that it carries. */
+static bool subgraphs_agree(const Node *node) {
+    const Node *then_results = results_of(node, "then_branch");
+    const Node *else_results = results_of(node, "else_branch");
+    const Node *body_results = results_of(node, "body");
+    const Attr *scanned = node_attr(node, "num_scan_inputs");
+    if (node->op == OP_If && then_results && else_results)
+        return inputs_agree(then_results, 0, else_results, 0, node->output_count);
+    if (node->op == OP_Loop && body_results && node->input_count > 0)
+        return inputs_agree(node, 1, body_results, 0, node->input_count - 1);
+    if (node->op == OP_Scan && body_results && scanned && scanned->kind == ATTR_INT &&
+        scanned->i >= 0 && scanned->i <= node->input_count && graph_opset(node->graph, "") > 8)
+        return inputs_agree(node, 0, body_results, 0, node->input_count - (size_t)scanned->i);
+    return true;
+}
+
+/* A subgraph may hold a node that can't run, as long as it is not reached. */
+static bool shapes_agree(Run *run, const Node *node) {
+    const Node *view = node->graph == run->model->graph ? ops_view(run->ops, node) : NULL;
+    if (!view || node_has_subgraphs(node))
+        return true;
+    ArenaMark mark = arena_mark(&run->scratch);
+    bool agree = infer_staged(run->ops, &run->scratch, staged_copy(&run->scratch, view));
+    arena_rewind(&run->scratch, mark);
+    return agree;
+}
+
+static bool is_valid(Run *run, const Node *node, Text *why) {
+    if (!op_is_standard(node->op))
+        return true;
+    const Signature *signature = op_at(node->op, graph_opset(node->graph, node->domain));
+    if (!signature || !fit_form(node, signature, NULL))
+        return true; /* No rule is to blame for its form. */
+    return fit_types(node, signature, why) &&
+           (subgraphs_agree(node) ||
+            misfit(why, signature, "needs a subgraph's results to have other types")) &&
+           (shapes_agree(run, node) || misfit(why, signature, "can't take those shapes"));
+}
+
+static void list_invalid_nodes(Run *run, NodeList *invalid) {
+    GraphList graphs = {0};
+    model_list_graphs(run->model, &graphs);
+    for (size_t i = 0; i < graphs.count; i++)
+        FOR_EACH_NODE (node, graphs.items[i])
+            if (!is_valid(run, node, NULL))
+                VECTOR_PUSH(run->context, invalid, node);
+    VECTOR_FREE(run->context, &graphs);
+}
+
+void mismatches_prepare(Run *run) {
+    if (run->mismatches)
+        return;
+    Arena *arena = &run->model->arena;
+    run->mismatches = NEW(arena, Mismatches);
+    run->mismatches->invalid_before.arena = run->mismatches->culprits.arena = arena;
+    NodeList invalid = {0};
+    list_invalid_nodes(run, &invalid);
+    for (size_t i = 0; i < invalid.count; i++)
+        map_put(run->context, &run->mismatches->invalid_before, invalid.items[i], invalid.items[i]);
+    VECTOR_FREE(run->context, &invalid);
+}
+
+void mismatches_blame(Run *run, const Node *node, const Decl *rule) {
+    run->mismatches->latest_culprit = rule;
+    if (node)
+        map_put(run->context, &run->mismatches->culprits, node, (void *)rule);
+}
+
+static _Noreturn void fail_on_node(Run *run, Node *node) {
+    Text text = {.context = run->context};
+    const Value *result = node_first_output(node);
+    text_add(&text, "the node that computes ");
+    text_add_quoted(&text, bytes_of(result && result->name ? result->name : ""));
+    for (size_t i = 0; i < node->input_count && i < MAX_OPERANDS_SHOWN; i++) {
+        text_add(&text, i ? ", " : " from ");
+        type_print(&text, node_input(node, i) ? &node_input(node, i)->type : &(Type){0});
+    }
+    text_add(&text, node->input_count > MAX_OPERANDS_SHOWN ? ", ...: " : ": ");
+    is_valid(run, node, &text);
+    const Node *outermost = node_within(node, run->model->graph);
+    const Decl *rule = outermost ? map_get(&run->mismatches->culprits, outermost) : NULL;
+    vm_fail_in(run->vm, rule ? rule : run->mismatches->latest_culprit,
+               "changes a type, and leaves mismatched types at %s", text_string(&text));
+}
+
+void mismatches_check(Run *run) {
+    if (!run->mismatches || !run->mismatches->latest_culprit)
+        return;
+    NodeList invalid = {0};
+    list_invalid_nodes(run, &invalid);
+    for (size_t i = 0; i < invalid.count; i++)
+        if (!map_get(&run->mismatches->invalid_before, invalid.items[i]))
+            fail_on_node(run, invalid.items[i]);
+    VECTOR_FREE(run->context, &invalid);
+}

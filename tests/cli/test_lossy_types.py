@@ -1,0 +1,47 @@
+"""A lossy rule may change types, but not leave a node whose operands no longer go together."""
+
+import onnx
+import pytest
+
+HALVE = "rule halve once lossy match y = Relu(_) replace Cast(y, to=float16)"
+DOUBLE = "rule twice once lossy match y = Relu(_) replace Concat(y, y, axis=0)"
+WHOLE = "rule whole once lossy match y = Relu(_) replace Cast(y, to=int32)"
+BRANCHES = """y = If(c) <then_branch = t () => (float[2] a) { a = Relu(x) },
+                         else_branch = e () => (float[2] b) { b = Neg(x) }>"""
+LOOP = """y = Loop(, c, x) <body = b (int64 i, bool go, float[2] v) => (bool on, float[2] w) {
+              on = Not(go) w = Relu(v) }>"""
+
+
+def graph(body):
+    return f"g (float[2] x, bool c) => (float[2] y) {{ {body} }}"
+
+
+@pytest.mark.parametrize(
+    ("rule", "body", "cause"),
+    [
+        (HALVE, "h = Relu(x) y = Add(h, x)", "from float16[2], float[2]: Add needs float16"),
+        (HALVE, "h = Relu(x) a = Neg(h) b = Abs(a) y = Mul(x, b)", "Mul needs float"),
+        (WHOLE, "h = Relu(x) y = Tanh(h)", "Tanh does not allow int32"),
+        (DOUBLE, "h = Relu(x) y = Add(h, x)", "Add can't take those shapes"),
+        (HALVE, BRANCHES, "If needs a subgraph's results"),
+        (HALVE, LOOP, "Loop needs a subgraph's results"),
+    ],
+)
+def test_a_mismatch_is_an_error_in_the_rule(rwc, rule, body, cause):
+    rules = rwc.write("r.rw", rule)
+    said = rwc("apply", "-r", rules, rwc.model(graph(body)), "-o", "out.onnx", status=1).stderr
+    assert f"r.rw:1:6: error: rule '{rule.split()[1]}' changes a type" in said
+    assert cause in said and 'computes "y"' in said
+    assert not (rwc.folder / "out.onnx").exists()
+
+
+def test_a_later_firing_may_mend_it(rwc):
+    source = graph("h = Relu(x) n = Neg(x) k = Relu(n) y = Add(h, k)")
+    result = rwc.apply(source, rules=HALVE, judged=False)
+    onnx.checker.check_model(result, full_check=True)
+    assert result.graph.output[0].type.tensor_type.elem_type == onnx.TensorProto.FLOAT16
+
+
+def test_a_node_that_was_invalid_before_is_not_the_rules_fault(rwc):
+    result = rwc.apply(graph("h = Relu(x) y = Add(h, c)"), rules=HALVE, judged=False)
+    assert [node.op_type for node in result.graph.node] == ["Relu", "Cast", "Add"]
