@@ -25,6 +25,7 @@ MAGNIFIERS = {
     "adding": "a = Add(h, magic) y = Sub(a, magic)",
     "greater": "y = Greater(h, one)",
     "equal": "y = Equal(one, h)",
+    "ramp": "a = Sub(h, one) y = Div(a, tiny)",
     "sign": "y = Sign(h)",
     "argmax": "y = ArgMax(h)",
     "top": "v, y = TopK(h, k)",

@@ -122,6 +122,12 @@ static bool rounds_by_adding(const Value *addend) {
            dtype_step(addend->constant->dtype, number) == 1;
 }
 
+/* Whether a large factor blows up what is left of a difference, as in a steep ramp. */
+static bool magnifies_difference(const Value *value, double factor) {
+    OpId op = value && value->producer ? value->producer->op : OP_NONE;
+    return (op == OP_Add || op == OP_Sub) && fabs(factor) > 1 / CLEAR_OF_ZERO;
+}
+
 static Hazard hazard_of_cast(const Value *result) {
     DType dtype = result ? result->type.dtype : DTYPE_FLOAT;
     if (dtype == DTYPE_UNKNOWN || dtype_is_integer(dtype))
@@ -149,6 +155,7 @@ static Hazard hazard_of_other(const Node *node) {
 
 Hazard hazard_of(const Node *node, size_t index) {
     const Value *input = node_input(node, index);
+    const Value *other = index < 2 ? node_input(node, 1 - index) : NULL; /* Of two operands. */
     switch (node->op) {
     case OP_BitCast:
     case OP_Ceil:
@@ -167,13 +174,15 @@ Hazard hazard_of(const Node *node, size_t index) {
         return index < 2 ? HAZARD_STEP : HAZARD_NONE;
     case OP_Add:
     case OP_Sub:
-        return index < 2 && rounds_by_adding(node_input(node, 1 - index)) ? HAZARD_STEP
-                                                                          : HAZARD_NONE;
+        return rounds_by_adding(other) ? HAZARD_STEP : HAZARD_NONE;
     case OP_QuantizeLinear:
     case OP_DynamicQuantizeLinear:
         return HAZARD_QUANTIZER;
+    case OP_Mul:
+        return threshold_if(magnifies_difference(input, scalar_of(other)));
     case OP_Div:
-        return index == 1 ? pole_at_zero(input) : HAZARD_NONE;
+        return index == 1 ? pole_at_zero(input)
+                          : threshold_if(magnifies_difference(input, 1 / scalar_of(other)));
     case OP_Log:
     case OP_Reciprocal:
     case OP_ReduceLogSum:
@@ -181,7 +190,7 @@ Hazard hazard_of(const Node *node, size_t index) {
     case OP_Sqrt:
         return hazard_of_power(input, 0.5);
     case OP_Pow:
-        return index == 0 ? hazard_of_power(input, scalar_of(node_input(node, 1))) : HAZARD_NONE;
+        return index == 0 ? hazard_of_power(input, scalar_of(other)) : HAZARD_NONE;
     case OP_GridSample:
     case OP_MaxRoiPool:
     case OP_RoiAlign:
