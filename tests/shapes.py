@@ -35,6 +35,7 @@ FUNCTIONS: dict[str, Callable[[int, int], int | None]] = {
     "max": max,
     "floor_div": lambda a, b: a // b if b else None,
     "broadcast": lambda a, b: b if a == 1 else a,
+    "or": lambda a, b: a or b,
 }
 
 

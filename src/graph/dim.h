@@ -115,6 +115,8 @@ Dim dim_min(DimPool *pool, Dim a, Dim b);
 Dim dim_max(DimPool *pool, Dim a, Dim b);
 /* The result of broadcasting two extents, given that they do broadcast. Unknown if they can't. */
 Dim dim_broadcast(DimPool *pool, Dim a, Dim b);
+/* Whether they can't be broadcast together if `extent` is 0. */
+bool dim_broadcast_rules_out_zero(Dim extent, Dim other);
 /* `a`, or `b` when `a` is 0. Both are at least 0. */
 Dim dim_or(DimPool *pool, Dim a, Dim b);
 
@@ -129,15 +131,17 @@ DimRange dim_range(Dim dim);
 /* Whether it is provably at least `bound`. */
 bool dim_at_least(DimPool *pool, Dim dim, int64_t bound);
 
-/* Adds a fact that holds on every run of the model. One that can't be used is ignored. */
+/* Adds a fact. One that can't be used is ignored. */
 void dim_learn_equal(DimPool *pool, Dim a, Dim b);
 /* For two that are equal and not 0, without making the latter a fact. */
 void dim_learn_equal_nonzero(DimPool *pool, Dim a, Dim b);
 void dim_learn_nonzero(DimPool *pool, Dim dim);
-/* No dimension that was derived before this may be used after it. */
-void dim_forget_facts(DimPool *pool);
 /* Grows with each fact. */
-uint32_t dim_fact_count(const DimPool *pool);
+size_t dim_fact_count(const DimPool *pool);
+/* Goes back to an earlier count. What was derived since then holds only where those facts do. */
+void dim_forget_facts(DimPool *pool, size_t kept);
+/* Whether a fact is about a fresh symbol, and so about more than what the caller feeds. */
+bool dim_has_fresh_facts(const DimPool *pool);
 /* The same quantity, in the normal form that the facts give it. */
 Dim dim_apply_facts(DimPool *pool, Dim dim);
 /* Whether the facts can't improve on it: it is a sum of products of axes that none replaces. */

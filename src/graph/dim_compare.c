@@ -335,6 +335,13 @@ Dim dim_broadcast(DimPool *pool, Dim a, Dim b) {
     return dim_remembered(pool, broadcast_all, a, b);
 }
 
+bool dim_broadcast_rules_out_zero(Dim extent, Dim other) {
+    Supposition given = {0};
+    if (dim_is_known(extent))
+        suppose(&given, extent, 0);
+    return range_given(other, &given).low > 1;
+}
+
 /* Whether `dim` is 0 whenever the symbolic `extent` is. */
 static bool vanishes_with(DimPool *pool, Dim dim, Dim extent) {
     Dim multiple = dim_mul(pool, dim, dim_of(extent.expr->terms[0].coefficient));

@@ -1,42 +1,45 @@
-/* Facts about the axes of the graph inputs, without which the model can't run.
+/* Facts about symbols, without which the model can't run.
  *
  * An equality is kept by replacing one symbol with an expression in the others, so that equal
- * quantities are still one expression. Expressions made earlier stay true. No fact mentions a fresh
- * symbol, so each is about what the caller feeds, and holds whatever becomes of the graph. */
+ * quantities are still one expression. Expressions made earlier stay true. */
 #include "graph/dim_pool.h"
 
 #include <string.h>
 
 /* A new equality may rewrite all the earlier ones, so this bounds a quadratic cost. */
-#define MAX_LEARNED 4096
+#define MAX_CHANGES 4096
 
-static void forget_answers(DimPool *pool) {
+static Symbol *change(DimPool *pool, const Symbol *subject) {
+    Symbol *symbol = symbol_to_change(subject);
+    ARENA_PUSH(pool->arena, &pool->changes,
+               (Change){symbol, symbol->is_nonzero, symbol->replacement});
     memset(pool->answers, 0, sizeof pool->answers);
-}
-
-static Symbol *begin_fact(DimPool *pool, const Symbol *about) {
-    Symbol *symbol = symbol_to_change(about);
-    if (!symbol->is_nonzero && !dim_is_known(symbol->replacement))
-        ARENA_PUSH(pool->arena, &pool->learned, symbol);
-    pool->fact_count++;
-    forget_answers(pool);
     return symbol;
 }
 
-void dim_forget_facts(DimPool *pool) {
-    for (size_t i = 0; i < pool->learned.count; i++) {
-        Symbol *symbol = pool->learned.items[i];
-        symbol->replacement = dim_unknown();
-        symbol->is_nonzero = false;
-        symbol->range.low = 0;
-    }
-    if (pool->learned.count > 0)
-        forget_answers(pool);
-    pool->learned.count = 0;
+size_t dim_fact_count(const DimPool *pool) {
+    return pool->changes.count;
 }
 
-uint32_t dim_fact_count(const DimPool *pool) {
-    return pool->fact_count;
+void dim_forget_facts(DimPool *pool, size_t kept) {
+    if (pool->changes.count == kept)
+        return;
+    while (pool->changes.count > kept) {
+        Change last = pool->changes.items[--pool->changes.count];
+        last.symbol->is_nonzero = last.was_nonzero;
+        last.symbol->replacement = last.replacement;
+        symbol_update_range(last.symbol);
+    }
+    for (size_t i = 0; i < pool->function_list.count; i++)
+        symbol_update_range(pool->function_list.items[i]);
+    memset(pool->answers, 0, sizeof pool->answers);
+}
+
+bool dim_has_fresh_facts(const DimPool *pool) {
+    for (size_t i = 0; i < pool->changes.count; i++)
+        if (pool->changes.items[i].symbol->newest_fresh)
+            return true;
+    return false;
 }
 
 static Dim replaced(DimPool *pool, const Symbol *symbol) {
@@ -57,20 +60,20 @@ bool dim_is_settled(Dim dim) {
 }
 
 Dim dim_apply_facts(DimPool *pool, Dim dim) {
-    if (pool->learned.count == 0 || dim_is_settled(dim))
+    if (pool->changes.count == 0 || dim_is_settled(dim))
         return dim;
     Dim result = dim_substitute(pool, dim, replaced);
     return dim_is_known(result) ? result : dim;
 }
 
 static bool can_learn(const DimPool *pool, Dim dim) {
-    return !dim_is_number(dim) && dim_is_from_inputs(dim) && pool->learned.count < MAX_LEARNED;
+    return !dim_is_number(dim) && dim_is_known(dim) && pool->changes.count < MAX_CHANGES;
 }
 
 static void learn_symbol_nonzero(DimPool *pool, const Symbol *factor) {
     if (factor->range.low > 0)
         return;
-    Symbol *symbol = begin_fact(pool, factor);
+    Symbol *symbol = change(pool, factor);
     symbol->is_nonzero = true;
     symbol->range.low = 1;
     bool needs_both = symbol->kind == SYMBOL_MIN || symbol->kind == SYMBOL_BROADCAST;
@@ -120,6 +123,10 @@ static bool is_function(const Symbol *symbol, const void *data) {
     return symbol->kind >= SYMBOL_MIN;
 }
 
+static bool is_fresher(const Symbol *symbol, const void *other) {
+    return symbol->newest_fresh > ((const Symbol *)other)->newest_fresh;
+}
+
 /* What the symbol of one term equals, given that the whole is 0; or unknown if that would make a
  * poor replacement. An input's axis is never replaced by a number: its owner declared it dynamic,
  * and a lossy rule may yet remove what fixes it. */
@@ -132,17 +139,21 @@ static Dim solve_for(DimPool *pool, const Poly *zero, const Monomial *term) {
     poly_add_scaled(&rest, zero, -term->coefficient);
     Dim value = dim_of_poly(pool, &rest);
     bool suits_axis = !dim_is_number(value) && !dim_mentions(value, is_function, NULL);
-    bool fits = (suits_axis || is_function(symbol, NULL)) &&
+    bool fits = (suits_axis || symbol->kind >= SYMBOL_FRESH) &&
+                !dim_mentions(value, is_fresher, symbol) &&
                 !dim_mentions(value, is_same_symbol, symbol) && dim_at_least(pool, value, 0);
     return fits ? value : dim_unknown();
 }
 
 static void replace_symbol(DimPool *pool, const Symbol *symbol, Dim value) {
-    begin_fact(pool, symbol)->replacement = value;
-    for (size_t i = 0; i < pool->learned.count; i++) {
-        Symbol *other = pool->learned.items[i];
-        if (dim_mentions(other->replacement, is_same_symbol, symbol))
-            other->replacement = dim_apply_facts(pool, other->replacement);
+    size_t earlier = pool->changes.count;
+    change(pool, symbol)->replacement = value;
+    for (size_t i = 0; i < earlier; i++) {
+        const Symbol *other = pool->changes.items[i].symbol;
+        if (dim_mentions(other->replacement, is_same_symbol, symbol)) {
+            Dim replacement = dim_apply_facts(pool, other->replacement);
+            change(pool, other)->replacement = replacement;
+        }
     }
     if (symbol->range.low > 0)
         dim_learn_nonzero(pool, value);
@@ -195,8 +206,7 @@ static bool match_broadcasts(DimPool *pool, const Monomial *wholes, const Monomi
 }
 
 static void learn_equal(DimPool *pool, Dim a, Dim b, bool nonzero) {
-    if (dim_same(a, b) || !(can_learn(pool, a) || can_learn(pool, b)) || !dim_is_from_inputs(a) ||
-        !dim_is_from_inputs(b))
+    if (dim_same(a, b) || !(can_learn(pool, a) || can_learn(pool, b)) )
         return;
     a = dim_apply_facts(pool, a);
     b = dim_apply_facts(pool, b);

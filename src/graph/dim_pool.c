@@ -2,6 +2,7 @@
 #include "graph/dim_pool.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* Bounds every walk through an expression and the operands of its symbols. */
 #define MAX_EXPRESSION_SIZE 64
@@ -181,6 +182,15 @@ bool dim_goes_before(Dim a, Dim b) {
     return first_a != first_b ? first_a < first_b : a.expr->hash < b.expr->hash;
 }
 
+void symbol_update_range(Symbol *symbol) {
+    symbol->range =
+        symbol->kind < SYMBOL_MIN
+            ? (DimRange){0, INT64_MAX}
+            : range_of_function(symbol->kind, dim_range(symbol->left), dim_range(symbol->right));
+    if (symbol->is_nonzero && symbol->range.low == 0)
+        symbol->range.low = 1;
+}
+
 Dim dim_of_function(DimPool *pool, SymbolKind kind, Dim left, Dim right) {
     Weight weight = add_weight(add_weight((Weight){1, 0}, left), right);
     if (!dim_is_known(left) || !dim_is_known(right) || weight.size > MAX_EXPRESSION_SIZE)
@@ -196,11 +206,9 @@ Dim dim_of_function(DimPool *pool, SymbolKind kind, Dim left, Dim right) {
         symbol->size = weight.size;
         symbol->newest_fresh = weight.newest_fresh;
         table_add(pool->arena->context, &pool->functions, hash, symbol);
+        ARENA_PUSH(pool->arena, &pool->function_list, symbol);
     }
-    /* Facts may have been learned or forgotten since it was made. */
-    symbol->range = range_of_function(kind, dim_range(key.left), dim_range(key.right));
-    if (symbol->is_nonzero && symbol->range.low == 0)
-        symbol->range.low = 1;
+    symbol_update_range(symbol); /* Facts may have been learned since it was made. */
     return dim_is_known(symbol->replacement) ? symbol->replacement : dim_of_symbol(pool, symbol);
 }
 
@@ -241,7 +249,11 @@ static void print_operand(Text *text, Dim dim) {
 
 static void print_symbol(Text *text, const Symbol *symbol, bool in_product) {
     if (symbol->kind == SYMBOL_NAMED) {
+        /* Exporters name some axes by a formula, such as "past + seq". */
+        bool enclose = (in_product || symbol->ordinal > 1) && strpbrk(symbol->name, " +-*/");
+        text_add(text, enclose ? "(" : "");
         text_add_printable(text, bytes_of(symbol->name));
+        text_add(text, enclose ? ")" : "");
         if (symbol->ordinal > 1)
             text_printf(text, "#%" PRIu32, symbol->ordinal);
     } else if (symbol->kind < SYMBOL_MIN) {

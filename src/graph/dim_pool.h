@@ -15,6 +15,13 @@ typedef struct Answer {
     Dim result;
 } Answer;
 
+/* What a symbol was before a fact changed it. */
+typedef struct Change {
+    Symbol *symbol;
+    bool was_nonzero;
+    Dim replacement;
+} Change;
+
 struct DimPool {
     Arena *arena;
     Table expressions;
@@ -22,8 +29,8 @@ struct DimPool {
     Table axes;
     Map names;
     uint32_t symbol_count;
-    VECTOR(Symbol *) learned; /* The symbols that a fact is about. In the arena. */
-    uint32_t fact_count;      /* Ever learned. */
+    VECTOR(Symbol *) function_list; /* Oldest first. Both lists are in the arena. */
+    VECTOR(Change) changes;
     Answer answers[REMEMBERED];
 };
 
@@ -31,5 +38,8 @@ struct DimPool {
 static inline Symbol *symbol_to_change(const Symbol *symbol) {
     return (Symbol *)symbol;
 }
+
+/* Sets Symbol.range from the facts and from the ranges of its operands. */
+void symbol_update_range(Symbol *symbol);
 
 #endif

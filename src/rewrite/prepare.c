@@ -5,6 +5,7 @@
 
 #include "graph/names.h"
 #include "ops/infer.h"
+#include "vm/declared.h"
 
 enum { MAX_INPUTS_SHOWN = 4 };
 
@@ -53,7 +54,7 @@ static bool is_more_static(const Type *inferred, const Type *declared) {
 /* Elsewhere than on the inputs, a dimension's name proves nothing, so inference decides which of
  * the declared shapes are now fixed too. */
 static void retype_downstream(Model *model) {
-    infer_model(ops_new(model, NULL));
+    infer_model(ops_without_rules(model));
     ValueList values = {0};
     graph_list_nested_values(model->graph, &values);
     for (size_t i = 0; i < values.count; i++) {
@@ -172,7 +173,7 @@ void prepare_keep(Model *model, const char *glob) {
 }
 
 void prepare_opset(Model *model, int64_t opset) {
-    Ops *ops = ops_new(model, NULL);
+    Ops *ops = ops_without_rules(model);
     infer_model(ops);
     ops_raise_opset(ops, opset);
     model_settle_names(model);

@@ -1,7 +1,20 @@
 /* Operators that rule files declare: their preconditions, meanings and types. */
+#include "vm/declared.h"
+
 #include "vm/machine.h"
 
 #include <string.h>
+
+/* The shipped pack that declares ONNX Runtime's own operators, some of them in the standard domain. */
+#define RUNTIME_PACK "contrib"
+#define RUNTIME_DOMAIN "com.microsoft"
+
+typedef struct Declarations {
+    Vm *vm;
+    /* Infers what the loaded rules don't declare. It has names and operator numbers of its own, so
+     * no rule sees it, and it is made only for a model that has such a node. */
+    Vm *runtime;
+} Declarations;
 
 static const Decl *decl_of(const Vm *vm, OpId op) {
     return vm->rules->program->operators.items[op - OP_STANDARD_COUNT];
@@ -10,7 +23,7 @@ static const Decl *decl_of(const Vm *vm, OpId op) {
 /* A declaration describes one version of its domain. A model that imports another may mean
  * something else by the name. The standard domain's number says nothing of a runtime's own. */
 static OpId find(void *data, const char *domain, const char *name, int64_t version) {
-    const DeclList *operators = &((const Vm *)data)->rules->program->operators;
+    const DeclList *operators = &((const Declarations *)data)->vm->rules->program->operators;
     for (size_t i = 0; i < operators->count; i++) {
         const Signature *signature = operators->items[i]->signature;
         if (strcmp(signature->name, name) == 0 && strcmp(signature->domain, domain) == 0)
@@ -21,7 +34,7 @@ static OpId find(void *data, const char *domain, const char *name, int64_t versi
 }
 
 static const Signature *signature_for(void *data, OpId op) {
-    return decl_of(data, op)->signature;
+    return decl_of(((const Declarations *)data)->vm, op)->signature;
 }
 
 static Term variadic_inputs(Vm *vm, const Node *node, size_t first) {
@@ -164,14 +177,15 @@ static Type type_from_term(Arena *arena, Term term) {
     return type;
 }
 
-static void infer(void *data, const Node *node, Arena *arena, Type *types) {
-    Vm *vm = data;
+static void infer_declared(Vm *vm, const Node *node, Arena *arena, Type *types) {
     begin_work(vm, vm->graph); /* So that an operator with neither clause is charged nothing. */
     Term declared = results_of(vm, vm->rules->compiled[decl_of(vm, node->op)->index].returns, node);
     for (size_t i = 0; declared.kind == TERM_LIST && i < declared.count && i < node->output_count;
          i++)
         types[i] = type_from_term(arena, declared.items[i]);
     Term meant = declared.kind == TERM_LIST ? term_unknown() : meaning_of(vm, node);
+    if (meant.kind == TERM_LIST && !node->staged && breaks_requires(vm, node))
+        meant = term_unknown();
     for (size_t i = 0; meant.kind == TERM_LIST && i < meant.count && i < node->output_count; i++)
         if (meant.items[i].kind == TERM_TENSOR)
             types[i] = type_copy(arena, meant.items[i].value->type);
@@ -182,6 +196,48 @@ static void infer(void *data, const Node *node, Arena *arena, Type *types) {
     account_for_work(vm, decl_of(vm, node->op));
 }
 
+static Vm *vm_for_runtime_operators(Model *model) {
+    Program *program = program_load(model->context, &(PackRequest){.name = RUNTIME_PACK}, 1, NULL);
+    RuleSet *rules = program->diagnostics.error_count ? NULL : ruleset_compile(program);
+    if (!rules || program->diagnostics.error_count)
+        context_fail(model->context, STATUS_RULES, "the shipped pack '%s' has errors", RUNTIME_PACK);
+    return vm_new(rules, model, NULL, 0);
+}
+
+/* A new VM links every node to its own operators, so the links of the first are put back. */
+static Vm *second_vm(Vm *first) {
+    Vm *second = vm_for_runtime_operators(first->model);
+    GraphList graphs = {0};
+    model_list_graphs(first->model, &graphs);
+    for (size_t i = 0; i < graphs.count; i++)
+        FOR_EACH_NODE (node, graphs.items[i])
+            ops_link_node(first->ops, node);
+    VECTOR_FREE(first->context, &graphs);
+    return second;
+}
+
+static void infer(void *data, const Node *node, Arena *arena, Type *types) {
+    Declarations *declarations = data;
+    if (node->op != OP_NONE) {
+        infer_declared(declarations->vm, node, arena, types);
+        return;
+    }
+    if (*node->domain && strcmp(node->domain, RUNTIME_DOMAIN) != 0)
+        return;
+    if (!declarations->runtime)
+        declarations->runtime = second_vm(declarations->vm);
+    Node linked = *node;
+    ops_link_node(declarations->runtime->ops, &linked);
+    if (ops_view(declarations->runtime->ops, &linked))
+        infer_declared(declarations->runtime, &linked, arena, types);
+}
+
 DeclaredOps declared_ops(Vm *vm) {
-    return (DeclaredOps){vm, find, signature_for, infer};
+    Declarations *declarations = NEW(&vm->model->arena, Declarations);
+    declarations->vm = vm;
+    return (DeclaredOps){declarations, find, signature_for, infer};
+}
+
+Ops *ops_without_rules(Model *model) {
+    return vm_ops(vm_new(ruleset_compile(program_new(model->context)), model, NULL, 0));
 }

@@ -10,8 +10,10 @@ import onnxruntime as ort
 from onnx import helper, numpy_helper
 
 INT64_MAX = 2**63 - 1
-INPUTS = {"x": ["N", "S", 4], "y": ["N", "S"], "z": ["T", 1, 6]}
-SIZES = [(2, 5, 3), (1, 1, 1), (3, 8, 1), (1, 2, 7), (0, 3, 2), (4, 0, 0), (5, 5, 5)]
+INPUTS = {"x": ["N", "S", 4], "y": ["N", "S"], "z": ["T", 1, 6], "w": ["N", "S", 4]}
+SIZES = [(2, 5, 3), (1, 1, 1), (3, 8, 1), (1, 2, 7), (0, 3, 2), (4, 0, 0), (5, 5, 5), (0, 0, 1)]
+# How many more runs give each axis its own size, whatever its name.
+UNEVEN_RUNS = 24
 NODES = 14
 
 
@@ -33,6 +35,7 @@ class Refused(Exception):
 
 class RandomGraph:
     def __init__(self, seed):
+        self.seed = seed
         self.random = random.Random(seed)
         self.opset = self.random.choice([13, 18, 22])
         self.nodes = []
@@ -41,6 +44,7 @@ class RandomGraph:
         self.names = (f"v{index}" for index in range(10**6))
         makers = [getattr(self, name) for name in dir(self) if name.startswith("make_")]
         makers += [self.make_arithmetic] * 5 + [self.make_slice, self.make_reshape] * 2
+        makers += [self.make_full_reshape, self.make_broadcast, self.make_concat] * 2
         for _ in range(NODES):
             try:
                 self.random.choice(makers)()
@@ -49,12 +53,13 @@ class RandomGraph:
         self.add("Identity", ["x"])
 
     def feeds(self):
-        for sizes in SIZES:
+        chance = random.Random(self.seed)
+        for run, sizes in enumerate(SIZES + chance.choices(SIZES, k=UNEVEN_RUNS)):
             size = dict(zip("NST", sizes, strict=True))
-            yield {
-                name: np.resize(np.float32([1, 0, 2]), [size.get(d, d) for d in dims])
-                for name, dims in INPUTS.items()
-            }
+            shapes = {name: [size.get(d, d) for d in dims] for name, dims in INPUTS.items()}
+            for _ in range(chance.randint(1, 2) if run >= len(SIZES) else 0):
+                shapes[chance.choice("xyw")][chance.randrange(2)] = chance.choice([0, 1, 1, 2, 4])
+            yield {name: np.resize(np.float32([1, 0, 2, 5, 3]), s) for name, s in shapes.items()}
 
     def build(self, nodes, inputs):
         read = {name for node in nodes for name in node.input}
@@ -72,14 +77,22 @@ class RandomGraph:
         imports = [helper.make_opsetid("", self.opset)]
         return helper.make_model(graph, opset_imports=imports, ir_version=10)
 
-    def model(self):
+    def model(self, last_only=False):
+        """Its outputs are every value, or only those that no node reads."""
         inputs = [helper.make_tensor_value_info(name, 1, dims) for name, dims in INPUTS.items()]
-        return self.build(self.nodes, inputs)
+        model = self.build(self.nodes, inputs)
+        read = {name for node in self.nodes for name in node.input} if last_only else set()
+        outputs = [output.name for output in model.graph.output if output.name not in read]
+        del model.graph.output[:]
+        model.graph.output.extend(untyped(outputs))
+        return model
 
-    def gives_reshape_a_zero(self, values):
-        """Whether a computed extent of a Reshape is 0, which inference only partly allows for."""
-        targets = (node.input[1] for node in self.nodes if node.op_type == "Reshape")
-        return any(name in values and 0 in values[name] for name in targets)
+    def leaves_a_gap(self, values):
+        """Whether a Concat skipped a part that has a length, and so left its result unwritten."""
+        for node in (node for node in self.nodes if node.op_type == "Concat"):
+            if values[node.output[0]].size != sum((self.constants | values)[n].size for n in node.input):
+                return True
+        return False
 
     def add(self, op, inputs, count=1, **attributes):
         """Inputs are names or constants. Returns the first output's name."""
@@ -193,6 +206,21 @@ class RandomGraph:
         parts.insert(self.random.randint(0, len(parts)), [-1])
         self.add("Reshape", [name, self.add("Concat", parts, axis=0)])
 
+    def make_full_reshape(self):
+        """To the extents of any value, in any order, some of them merged."""
+        name = self.anything()[0]
+        like = self.pick(lambda v: v.ndim > 0 and v.size == self.values[name].size)
+        shape = self.add("Shape", [like])
+        parts = [self.add("Gather", [shape, [axis]]) for axis in range(self.values[like].ndim)]
+        if self.flag():
+            self.random.shuffle(parts)
+        if len(parts) > 1 and self.flag():
+            parts[:2] = [self.add("Mul", parts[:2])]
+        literal = {"allowzero": self.flag()} if self.opset >= 14 else {}
+        if self.flag() and not literal.get("allowzero"):
+            parts[self.random.randrange(len(parts))] = [-1]
+        self.add("Reshape", [name, self.add("Concat", parts, axis=0)], **literal)
+
     def make_broadcast(self):
         self.add("Add", [self.data()[0], self.data()[0]])
 
@@ -214,7 +242,7 @@ class RandomGraph:
         name, rank = self.anything()
         dtype = self.values[name].dtype
         other = self.pick(lambda v: v.ndim == rank and v.dtype == dtype)
-        self.add("Concat", [name, other, name], axis=self.axis(rank))
+        self.add("Concat", [name, other, name][: self.small(2, 3)], axis=self.axis(rank))
 
     def make_split(self):
         name, rank = self.anything()
@@ -248,7 +276,8 @@ class RandomGraph:
     def make_product(self):
         name, rank = self.data()
         order = [*range(rank - 2), rank - 1, rank - 2] if rank > 1 else [0]
-        self.add("MatMul", [name, self.add("Transpose", [name], perm=order)])
+        other = self.pick(lambda v: v.dtype == np.float32 and v.shape == self.values[name].shape)
+        self.add("MatMul", [name, self.add("Transpose", [other], perm=order)])
 
     def make_selection(self):
         name, rank = self.data()

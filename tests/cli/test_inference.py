@@ -7,9 +7,10 @@ import random
 import numpy as np
 import onnx
 
+import judge
 import shapes
 from node_cases import node_cases
-from random_shapes import RandomGraph
+from random_shapes import INPUTS, RandomGraph
 from support import ROOT, RWC
 
 TOOL = RWC.parent / "dump_types"
@@ -108,10 +109,27 @@ def test_random_graphs_agree_with_onnx_runtime(tmp_path):
     for seed, (graph, types) in enumerate(zip(graphs, infer_all(models, tmp_path), strict=True)):
         for values in shapes.run_exposed(tmp_path / f"{seed}.onnx", graph.feeds()):
             runs += 1
-            if not graph.gives_reshape_a_zero(values):
-                faults = shapes.contradictions(types, values)
-                assert faults == [], f"seed {seed}\n{onnx.printer.to_text(models[seed])}"
-    assert runs >= 2 * SEEDS
+            faults = shapes.contradictions(types, values)
+            assert faults == [], f"seed {seed}\n{onnx.printer.to_text(models[seed])}"
+    assert runs >= 4 * SEEDS
+
+
+def test_rewritten_random_graphs_agree_at_every_size(rwc):
+    runs = 0
+    for seed in range(SEEDS):
+        graph = RandomGraph(seed)
+        onnx.save(graph.model(), rwc.folder / "exposed.onnx")
+        onnx.save(graph.model(last_only=True), rwc.folder / "in.onnx")
+        rwc("apply", "in.onnx", "-o", "out.onnx")
+        session = judge.open_session(rwc.folder / "out.onnx")
+        names = [output.name for output in session.get_outputs()]
+        for values in shapes.run_exposed(rwc.folder / "exposed.onnx", graph.feeds()):
+            if not graph.leaves_a_gap(values):
+                runs += 1
+                feed = {name: values[name] for name in INPUTS}
+                want = [values[name] for name in names]
+                assert judge.difference(want, session.run(names, feed), judge.Hints()) is None, seed
+    assert runs >= 4 * SEEDS
 
 
 def test_traps_are_not_contradicted(tmp_path):

@@ -14,6 +14,7 @@
 
 #include "onnx/onnx.h"
 #include "ops/infer.h"
+#include "vm/declared.h"
 
 typedef struct Job {
     Context *context;
@@ -32,7 +33,7 @@ static json_t *dim_text(Model *model, Dim dim) {
 }
 
 static json_t *symbol_json(Model *model, const Symbol *symbol) {
-    static const char *const functions[] = {"min", "max", "floor_div", "broadcast"};
+    static const char *const functions[] = {"min", "max", "floor_div", "broadcast", "or"};
     if (symbol->kind < SYMBOL_MIN)
         return dim_text(model, dim_of_symbol(model->dims, symbol));
     return json_pack("[soo]", functions[symbol->kind - SYMBOL_MIN], dim_json(model, symbol->left),
@@ -96,7 +97,7 @@ static json_int_t microseconds(void) {
 static void describe(void *data) {
     Job *job = data;
     Model *model = onnx_read_file(job->context, job->path);
-    Ops *ops = ops_new(model, NULL);
+    Ops *ops = ops_without_rules(model);
     json_int_t start = microseconds();
     infer_model(ops);
     json_int_t elapsed = microseconds() - start;
@@ -108,8 +109,10 @@ static void describe(void *data) {
     for (size_t i = 0; i < graphs.count; i++)
         add_values(i == 0 ? values : nested, graphs.items[i]);
     int unstable = 0;
+    /* Inferring afresh drops the facts of branches, and those about fresh symbols. */
+    bool keeps_facts = !model->has_subgraphs && !dim_has_fresh_facts(model->dims);
     FOR_EACH_NODE (node, model->graph)
-        unstable += infer_refine(ops, node) || infer_afresh(ops, node);
+        unstable += infer_refine(ops, node) || (keeps_facts && infer_afresh(ops, node));
     job->answer = json_pack("{so so si sI}", "values", values, "nested", nested, "unstable",
                             unstable, "microseconds", elapsed);
 }

@@ -19,7 +19,14 @@ static Type *run(Step *step, Graph *graph, const Type *inputs, bool guessing) {
     bool on_trial = guessing || step->node->staged;
     if (!graph || (on_trial && !infer_trial_begin(step, graph, &trial)))
         return NULL;
-    infer_graph(step->ops, graph, inputs);
+    size_t outer_facts = dim_fact_count(step->pool);
+    bool learns = step->node->op == OP_If && infer_may_learn(step->ops, graph);
+    if (learns) {
+        infer_and_learn(step->ops, graph);
+        dim_forget_facts(step->pool, outer_facts);
+    } else {
+        infer_graph(step->ops, graph, inputs);
+    }
     Type *results = NEW_ARRAY(step->arena, Type, graph->results->input_count);
     for (size_t i = 0; i < graph->results->input_count; i++)
         results[i] = step_result(step, graph, i);

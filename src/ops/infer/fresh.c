@@ -167,7 +167,7 @@ void infer_name_unknowns(Ops *ops, const Node *node, const Value *value, Type *t
     Dim *dims = arena_copy(&ops->inference->scratch, type->dims, (size_t)type->rank * sizeof *dims);
     for (int i = 0; i < type->rank; i++)
         if (!dim_is_known(dims[i]))
-            dims[i] = symbol_at(ops, i, kind, value);
+            dims[i] = dim_apply_facts(ops->model->dims, symbol_at(ops, i, kind, value));
     type->dims = dims;
 }
 
@@ -178,7 +178,7 @@ Dim step_one_of(Step *step, int axis, const Dim *choices, size_t count) {
     describe_output(step->ops, step->node, value);
     Dim symbol = symbol_at(step->ops, axis, SYMBOL_FRESH, value);
     dim_note_choices(step->pool, symbol, choices, count);
-    return symbol;
+    return dim_apply_facts(step->pool, symbol);
 }
 
 DimList step_extents(Step *step, size_t input) {
@@ -192,7 +192,7 @@ DimList step_extents(Step *step, size_t input) {
     Dim *items = arena_copy(step->arena, list.items, (size_t)list.count * sizeof *items);
     for (int i = 0; i < list.count; i++)
         if (!dim_is_known(items[i]))
-            items[i] = symbol_at(step->ops, i, SYMBOL_FRESH, value);
+            items[i] = dim_apply_facts(step->pool, symbol_at(step->ops, i, SYMBOL_FRESH, value));
     list.items = items;
     return list;
 }

@@ -5,9 +5,6 @@
 #define TRIAL_BUDGET 100000
 #define TRIAL_BUDGET_PER_VALUE 32
 
-/* How many times the main graph may be inferred while it still teaches new facts. */
-#define MAX_LEARNING_PASSES 4
-
 static InferRule rule_for(OpId op) {
     static const InferRule *const families[] = {
         infer_elementwise_rules, infer_layout_rules,    infer_generator_rules, infer_indexing_rules,
@@ -61,13 +58,23 @@ static bool is_number(Dim dim, const void *data) {
     return dim_is_number(dim) && dim.number >= 0;
 }
 
-/* The last resort, since what a file says may be stale. */
+static Type without_shape(Arena *arena, const Type *type) {
+    Type bare = {type->kind, .dtype = type->dtype};
+    if (type->element) {
+        Type element = without_shape(arena, type->element);
+        bare.element = arena_copy(arena, &element, sizeof element);
+    }
+    return bare;
+}
+
+/* The last resort. A runtime holds a stored element type to the operator's, but runs a model whose
+ * stored sizes and ranks are stale. */
 static void apply_declarations(Step *step) {
     for (size_t i = 0; i < step->node->output_count; i++) {
         const Value *value = step->node->outputs[i];
         if (value && value->declared && !value->retyped && !value->graph->function &&
             step->out[i].kind == TYPE_UNKNOWN)
-            step->out[i] = type_filter(step->arena, *value->declared, is_number, NULL);
+            step->out[i] = without_shape(step->arena, value->declared);
     }
 }
 
@@ -140,30 +147,24 @@ static void run_rule(Step *step) {
         if (readable)
             infer_call(step);
     } else {
-        if (readable && node->op >= OP_STANDARD_COUNT && ops->declared.infer)
+        if (readable && !op_is_standard(node->op) && ops->declared.infer)
             ops->declared.infer(ops->declared.data, node, step->arena, step->out);
         apply_declarations(step);
     }
     drop_impossible_shapes(step);
 }
 
-/* A branch or a loop's body may not run, and a runtime may skip a node that nothing reads. */
-static bool always_runs(const Ops *ops, const Node *node) {
-    const Call *call = ops->inference->call;
-    const Value *output = node_first_output(node);
-    if (node->staged || node->graph->owner || !output || !value_is_used(output))
-        return false;
-    return call ? call->always_runs : node->graph == ops->model->graph;
-}
-
 static Step take_step(Ops *ops, const Node *node) {
     Inference *inference = ops->inference;
     Step step = {ops, ops->model->dims, &inference->scratch, .node = node};
-    step.teaches = inference->learns && always_runs(ops, node);
+    step.teaches = inference->teacher && infer_teaches(ops, node);
     if (inference->call && !node->staged)
         step.node = bind_to_call(step.arena, node, inference->call);
     step.out = NEW_ARRAY(step.arena, Type, node->output_count);
     run_rule(&step);
+    /* What a branch reads from outside is not in the normal form of the branch's own facts. */
+    if (inference->lesson_depth > 1)
+        step_apply_facts(&step);
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i] && node->outputs[i]->constant)
             step.out[i] = type_of_tensor(step.arena, node->outputs[i]->constant);
@@ -219,7 +220,12 @@ static bool store(Ops *ops, const Node *node, Value *value, Type type) {
     return true;
 }
 
-static bool infer_node(Ops *ops, Node *node) {
+typedef struct Outcome {
+    bool changed;
+    bool may_teach_more;
+} Outcome;
+
+static Outcome infer_node(Ops *ops, Node *node) {
     Inference *inference = ops->inference;
     ArenaMark mark = arena_mark(&inference->scratch);
     if (inference->mode == INFER_REPLACE)
@@ -230,7 +236,11 @@ static bool infer_node(Ops *ops, Node *node) {
         if (node->outputs[i])
             changed |= store(ops, node, node->outputs[i], step.out[i]);
     arena_rewind(&inference->scratch, mark);
-    return changed;
+    return (Outcome){changed, step.may_teach_more};
+}
+
+bool infer_lesson(Ops *ops, Node *node) {
+    return infer_node(ops, node).may_teach_more;
 }
 
 static bool is_plausible(Dim dim, const void *data) {
@@ -279,12 +289,16 @@ static void infer_source(Ops *ops, Value *value, const Type *given) {
     arena_rewind(&ops->inference->scratch, mark);
 }
 
-void infer_graph(Ops *ops, Graph *graph, const Type *inputs) {
+void infer_sources(Ops *ops, Graph *graph, const Type *inputs) {
     for (size_t i = 0; i < graph->inputs.count; i++)
         infer_source(ops, graph->inputs.items[i], inputs ? &inputs[i] : NULL);
     for (size_t i = 0; i < graph->initializers.count; i++)
         if (!graph->initializers.items[i]->is_input)
             infer_source(ops, graph->initializers.items[i], NULL);
+}
+
+void infer_graph(Ops *ops, Graph *graph, const Type *inputs) {
+    infer_sources(ops, graph, inputs);
     FOR_EACH_NODE (node, graph)
         infer_node(ops, node);
 }
@@ -319,25 +333,12 @@ static void leave(Ops *ops, Entry entry) {
     ops->inference->call = entry.call;
 }
 
-/* A fact that a late node teaches also holds of the values before it. The last pass learns nothing,
- * so it leaves every type in normal form. */
-static void infer_and_learn(Ops *ops) {
-    Model *model = ops->model;
-    dim_forget_facts(model->dims);
-    for (int pass = 1;; pass++) {
-        uint32_t facts = dim_fact_count(model->dims);
-        ops->inference->learns = pass < MAX_LEARNING_PASSES;
-        infer_graph(ops, model->graph, NULL);
-        if (dim_fact_count(model->dims) == facts)
-            break;
-    }
-    ops->inference->learns = false;
-}
-
 void infer_model(Ops *ops) {
     Model *model = ops->model;
     Entry entry = enter(ops, INFER_REPLACE);
-    infer_and_learn(ops);
+    dim_forget_facts(model->dims, 0);
+    infer_and_learn(ops, model->graph);
+    ops->inference->symbols_have_facts = dim_has_fresh_facts(model->dims);
     for (size_t i = 0; i < model->functions.count; i++)
         if (!model->functions.items[i]->removed)
             infer_graph(ops, model->functions.items[i]->body, NULL);
@@ -346,7 +347,7 @@ void infer_model(Ops *ops) {
 
 static bool infer_again(Ops *ops, Node *node, InferMode mode) {
     Entry entry = enter(ops, mode);
-    bool changed = infer_node(ops, node);
+    bool changed = infer_node(ops, node).changed;
     leave(ops, entry);
     return changed;
 }
@@ -356,6 +357,13 @@ bool infer_refine(Ops *ops, Node *node) {
 }
 
 bool infer_afresh(Ops *ops, Node *node) {
+    /* What was learned of a computed dimension need not hold of the one that takes its place. */
+    Inference *inference = ops->inference;
+    if (inference && inference->symbols_have_facts) {
+        table_free(ops->model->context, &inference->symbols);
+        inference->symbols = (Table){0};
+        inference->symbols_have_facts = false;
+    }
     return infer_again(ops, node, INFER_REPLACE);
 }
 

@@ -26,7 +26,10 @@ typedef struct Inference {
     Text key;          /* Scratch for describing a computation. */
     InferMode mode;
     const Call *call;
-    bool learns;    /* Facts are learned only while the whole model is inferred. */
+    /* Facts are learned only while the whole model is inferred. */
+    const Graph *teacher; /* The graph whose nodes teach them at present, or NULL. */
+    int lesson_depth;     /* How many graphs are being learned from, one inside another. */
+    bool symbols_have_facts;
     int64_t budget; /* How many more values trials may infer. */
     int entries;    /* Above 1 when a declared operator has re-entered inference. */
 } Inference;
@@ -47,6 +50,23 @@ void infer_trial_end(Step *step, Trial *trial);
 
 /* Infers a graph, given one type for each of its inputs, or NULL if nothing is known of them. */
 void infer_graph(Ops *ops, Graph *graph, const Type *inputs);
+/* Its first part: the inputs and initializers. */
+void infer_sources(Ops *ops, Graph *graph, const Type *inputs);
+/* Infers one node of it, and returns Step.may_teach_more. */
+bool infer_lesson(Ops *ops, Node *node);
+
+/* learn.c */
+
+/* Infers a graph that has no inputs but the model's, and learns the facts that its nodes force.
+ * They hold only where the graph runs, so the caller must forget those of a branch. */
+void infer_and_learn(Ops *ops, Graph *graph);
+/* Whether a branch that is about to be inferred may be learned from. */
+bool infer_may_learn(const Ops *ops, const Graph *branch);
+/* Whether the node runs whenever the graph that is being learned from does. */
+bool infer_teaches(const Ops *ops, const Node *node);
+/* Gives the dimensions and contents of a step's outputs the normal form of the facts. */
+void step_apply_facts(Step *step);
+
 /* The type of a value in the step's arena, with a constant's elements as its contents. */
 Type step_type_of(Step *step, const Value *value);
 /* The same for an output of a graph just inferred, less the symbols that mean nothing outside. */

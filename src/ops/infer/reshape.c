@@ -74,6 +74,7 @@ static void compare_sizes(Step *step, const Target *target) {
         return;
     Dim before = type_size(step->pool, step_in(step, 0));
     Dim after = type_size(step->pool, step_out(step, 0));
+    step->may_teach_more = !dim_same(before, after);
     if (is_fixed)
         dim_learn_equal_nonzero(step->pool, before, after);
     else

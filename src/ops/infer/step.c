@@ -12,8 +12,10 @@ bool step_require(Step *step, bool condition) {
 Dim step_agree(Step *step, Dim a, Dim b) {
     Truth equal = dim_equal(step->pool, a, b);
     step_require(step, equal != NO);
-    if (equal == MAYBE && step->teaches && !step->invalid)
+    if (equal == MAYBE && step->teaches && !step->invalid) {
         dim_learn_equal(step->pool, a, b);
+        step->may_teach_more = true;
+    }
     return dim_is_simpler(b, a) ? b : a;
 }
 
@@ -193,6 +195,12 @@ void step_set_dtype(Step *step, const char *name, DType fallback) {
     step_out(step, 0)->dtype = code == DTYPE_UNKNOWN ? fallback : dtype_from_code(code);
 }
 
+/* A broadcast forces no equality, since either extent may be 1. */
+static void learn_from_broadcast(Step *step, Dim extent, Dim other) {
+    if (!dim_is_number(extent) && dim_broadcast_rules_out_zero(extent, other))
+        step_require_nonzero(step, extent);
+}
+
 void step_broadcast_into(Step *step, Dim *end, const Dim *dims, int rank) {
     Dim *result = end - rank;
     Dim one = dim_of(1);
@@ -202,6 +210,10 @@ void step_broadcast_into(Step *step, Dim *end, const Dim *dims, int rank) {
         if (!dim_is(a, 1) && !dim_is(b, 1) && dim_equal(step->pool, a, b) == NO)
             step_require(step, dim_equal(step->pool, a, one) != NO ||
                                    dim_equal(step->pool, b, one) != NO);
+        if (step->teaches && !dim_same(a, b) && !dim_is(a, 1) && !dim_is(b, 1)) {
+            learn_from_broadcast(step, a, b);
+            learn_from_broadcast(step, b, a);
+        }
         result[i] = dim_broadcast(step->pool, a, b);
     }
 }

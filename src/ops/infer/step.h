@@ -19,7 +19,8 @@ typedef struct Step {
     int64_t version;  /* The opset in which this form of the operator appeared. */
     Type *out;        /* One for each output. */
     bool invalid;     /* The node provably can't run. */
-    bool teaches;     /* Every run of the model runs the node, so what it needs is a fact. */
+    bool teaches;     /* The node runs whenever its graph does, so what it needs is a fact. */
+    bool may_teach_more; /* It needs an equality that further facts may make useful. */
 } Step;
 
 typedef void (*InferRule)(Step *step);
