@@ -1,10 +1,12 @@
 """rwc verify: it refutes wrong rules, spares right ones, and says what it did."""
 
+import platform
 import re
 
+import onnxruntime
 import pytest
 
-from support import ROOT
+from support import RELEASE, ROOT
 
 WRONG_RULES = ROOT / "tests" / "wrong_rules"
 
@@ -131,6 +133,51 @@ def test_a_nonempty_rule_may_refuse_empty_inputs_but_not_be_wrong(rwc):
     verify("rule r nonempty", "GlobalAveragePool(x)", 0)
 
 
+def test_an_exact_rule_may_change_only_the_sign_of_a_zero(rwc):
+    def verify(rule, pattern, replacement, status):
+        model = f"input x: float[4] output Abs(x) + {pattern}, {pattern}"
+        match = f"{pattern} where dtype(x) == float and is_input(x)"
+        text = one_rule(match, replacement, model, rule=rule)
+        return rwc("verify", "--effort", "0.1", rwc.write("r.rw", text), status=status).stdout
+
+    assert "results differ" in verify("rule r exact", "x / 3", "x * (1.0 / 3)", 1)
+    verify("rule r rounds", "x / 3", "x * (1.0 / 3)", 0)
+    verify("rule r exact", "Sub(0, x)", "Neg(x)", 0)
+
+
+def test_only_a_finite_rule_is_spared_nan_and_infinity(rwc):
+    def verify(rule, status):
+        model = "input a: float[4], b: float[4] output Not(Less(a, b))"
+        text = one_rule("Not(Less(a, b))", "GreaterOrEqual(a, b)", model, rule=rule)
+        return rwc("verify", "--effort", "0.1", rwc.write("r.rw", text), status=status).stdout
+
+    assert "nan" in verify("rule r exact", 1)
+    verify("rule r exact finite", 0)
+
+
+def test_a_result_that_does_not_load_may_be_passed_over(rwc):
+    model = "input x: float[2] output Neg(Neg(x))"
+    rules = rwc.write(
+        "r.rw", one_rule("Neg(Neg(x))", "Relu(x) - Relu(-x)", model, rule="rule r finite")
+    )
+    assert "does not load" in rwc("verify", "--effort", "0.2", rules, status=1).stdout
+    assert "1 held" in rwc("verify", "--effort", "0.2", "--if-it-loads", rules).stdout
+
+
+@pytest.mark.every_release
+def test_a_fault_that_needs_the_runtimes_optimizations(rwc):
+    """Up to 1.26, they move a FusedConv to a blocked layout, and leave its addend behind."""
+    model = """input x: float[1, 16, 3, 3]  const w: float[16, 16, 1, 1], b: float[16]
+        output Conv(x, w, b) + x"""
+    match = "(y @ Conv(x, w, b, **conv)) + x where dtype(x) == float and shape(x) == shape(y)"
+    text = one_rule(match, "ms::FusedConv(x, w, b, x, **conv)", model, head="use contrib")
+    flags = "verify", "--effort", "0", rwc.write("r.rw", text)
+    assert f"ONNX Runtime {onnxruntime.__version__} (" in rwc(*flags).stdout
+    faulty = RELEASE <= (1, 26) and platform.machine() == "x86_64"
+    report = rwc(*flags, "--optimized", status=int(faulty)).stdout
+    assert ("optimizations on" in report) == faulty
+
+
 def test_a_test_may_widen_the_tolerance(rwc):
     def rules(clause):
         model = f"input x: float[4] {clause} output Tanh(x)"
@@ -153,6 +200,7 @@ def test_inputs_stay_within_their_bounds(rwc):
 def test_cancellation_is_put_down_to_rounding(rwc):
     model = "input x: float[4], a: float[4], b: float[4] output x * a - x * b"
     text = one_rule("x * a - x * b where is_float(x)", "x * (a - b)", model)
+    text = text.replace("rule r", "rule r finite")
     assert "holds" in rwc("verify", rwc.write("rules.rw", text)).stdout
 
 

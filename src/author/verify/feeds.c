@@ -43,6 +43,10 @@ static double make_float(const Sketch *sketch, DType dtype, Style style, Random 
         return 0;
     case STYLE_MIXED:
         return normal * pow(10, (double)random_between(random, narrow ? -2 : -9, narrow ? 2 : 5));
+    case STYLE_NOT_FINITE:
+        if (random_between(random, 0, 3) == 0)
+            return either(random, NAN, either(random, INFINITY, -INFINITY));
+        return normal * 1.5;
     default:
         return normal * 1.5;
     }

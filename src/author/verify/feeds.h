@@ -1,4 +1,4 @@
-/* Inputs for a sketch. All are finite, and inside the test's `within`. */
+/* Inputs for a sketch. All are inside the test's `within`. */
 #ifndef RWC_AUTHOR_VERIFY_FEEDS_H
 #define RWC_AUTHOR_VERIFY_FEEDS_H
 
@@ -15,7 +15,8 @@ typedef enum Style {
     STYLE_POSITIVE,
     STYLE_NEGATIVE,
     STYLE_ZERO,
-    STYLE_MIXED, /* Any magnitude next to any other. */
+    STYLE_MIXED,      /* Any magnitude next to any other. */
+    STYLE_NOT_FINITE, /* Some NaNs and infinities. No other style has any. */
     STYLE_COUNT,
 } Style;
 

@@ -4,6 +4,7 @@
 #include "author/verify/probe.h"
 
 #include <math.h>
+#include <string.h>
 
 /* An error may be this many times the largest that noise was seen to cause. */
 #define SAFETY_FACTOR 4
@@ -45,8 +46,41 @@ static double requantization_step(const Trial *trial, const Value *value) {
     return 0;
 }
 
+/* rwc's evaluator, which computes such a node when a rule builds it, rounds its own way. */
+static bool rounds_constants(const Graph *graph) {
+    FOR_EACH_NODE (node, graph) {
+        bool constant = !probe_is_exact(node->op);
+        for (size_t i = 0; i < node->input_count; i++)
+            constant &= !node_input(node, i) || node_input(node, i)->constant;
+        if (constant)
+            return true;
+    }
+    return false;
+}
+
+/* The same for two graphs that have the same rounding operators, in any order. */
+static uint64_t hash_rounding(const Graph *graph) {
+    uint64_t hash = 0;
+    FOR_EACH_NODE (node, graph)
+        hash += probe_is_exact(node->op) ? 0 : hash_bytes(node->op_type, strlen(node->op_type), 0);
+    return hash;
+}
+
+/* Past the arithmetic that IEEE 754 defines, a kernel's last bit depends on the layout of its
+ * operands, which sets the order of a sum and which elements are vectorized. */
+static bool depends_on_layout(const Graph *graph) {
+    FOR_EACH_NODE (node, graph)
+        if (!probe_is_exact(node->op) && node->op != OP_Add && node->op != OP_Sub &&
+            node->op != OP_Mul && node->op != OP_Div)
+            return true;
+    return false;
+}
+
 void judge_prepare(Trial *trial) {
-    const Node *results = trial->before->graph->results;
+    const Graph *before = trial->before->graph;
+    bool same_kernels = hash_rounding(before) == hash_rounding(trial->after->graph);
+    trial->exact &= !rounds_constants(before) && !(same_kernels && depends_on_layout(before));
+    const Node *results = before->results;
     trial->steps = NEW_ARRAY(&trial->arena, double, results->input_count);
     for (size_t i = 0; i < results->input_count; i++)
         trial->steps[i] = requantization_step(trial, node_input(results, i));
@@ -55,6 +89,7 @@ void judge_prepare(Trial *trial) {
 typedef struct Hearing {
     Trial *trial;
     const Data *inputs;
+    bool exactly;
     bool has_reading[2];
     Reading readings[2]; /* Before and after. */
 } Hearing;
@@ -87,6 +122,8 @@ static double movement(Hearing *hearing, int side, const Element *element) {
 static bool is_excused(Hearing *hearing, const Element *element) {
     const Reading *original = reading_of(hearing, 0);
     double moved = movement(hearing, 0, element);
+    if (hearing->exactly)
+        return original->undefined;
     if (original->undefined || isinf(moved))
         return true;
     /* Rounding decides which side of a domain's edge the result is on, as in the root of a 0. */
@@ -137,14 +174,16 @@ static size_t find_wrong(Hearing *hearing, size_t output, const Tensor *before,
         element.scale = typical + (isfinite(element.before) ? fabs(element.before) : 0);
         element.allowed =
             tolerance * element.scale + granted * fmax(element.scale, 1) + trial->steps[output];
-        if (element.distance > element.allowed && !is_excused(hearing, &element))
+        if ((hearing->exactly || element.distance > element.allowed) &&
+            !is_excused(hearing, &element))
             return i;
     }
     return before->count;
 }
 
-bool judge_values(Trial *trial, const Data *inputs, const Data *before, const Data *after) {
-    Hearing hearing = {.trial = trial, .inputs = inputs};
+bool judge_values(Trial *trial, const Data *inputs, const Data *before, const Data *after,
+                  bool exactly) {
+    Hearing hearing = {.trial = trial, .inputs = inputs, .exactly = exactly};
     for (size_t i = 0; i < before->count; i++) {
         for (size_t j = 0; j < before->items[i].tensors.count; j++) {
             const Tensor *old = before->items[i].tensors.items[j];

@@ -15,7 +15,7 @@ typedef enum TapKind {
     TAP_OPERAND,
     TAP_RESULT,
     TAP_APPROXIMATION, /* The result of a function whose kernel has an absolute error. */
-    TAP_CAST,          /* The operand of a conversion, which is only watched. */
+    TAP_WATCHED,       /* An operand that may make the result undefined. It gets no noise. */
 } TapKind;
 
 typedef struct Tap {
@@ -159,7 +159,7 @@ static Value *add_tap(Probe *probe, TapKind kind, Node *node, Value *value, Node
     Arena *arena = &probe->model->arena;
     Tap tap = {kind, node, add_node(graph, after, "Identity", value, NULL), NULL};
     tap.seen->name = arena_printf(arena, "probe.seen.%zu", probe->taps.count);
-    if (kind != TAP_CAST) {
+    if (kind != TAP_WATCHED) {
         tap.noise =
             graph_add_input(graph, arena_printf(arena, "probe.noise.%zu", probe->taps.count));
         tap.noise->type = tap.seen->type;
@@ -186,9 +186,16 @@ static bool converts_float(const Node *node) {
     return is_float(node_input(node, 0)) || node_input(node, 0)->type.dtype == DTYPE_BFLOAT16;
 }
 
+/* ONNX does not say where a NaN ranks, and in the kernels it depends on its position. */
+static bool ranks_floats(const Node *node) {
+    static const OpId ranking[] = {OP_ArgMax,  OP_ArgMin,    OP_GlobalMaxPool, OP_Hardmax,
+                                   OP_MaxPool, OP_ReduceMax, OP_ReduceMin,     OP_TopK};
+    return is_among(node->op, ranking, COUNT_OF(ranking)) && is_float(node_input(node, 0));
+}
+
 static void tap_node(Probe *probe, Node *node) {
-    if (converts_float(node))
-        add_tap(probe, TAP_CAST, node, node_input(node, 0), node->previous);
+    if (converts_float(node) || ranks_floats(node))
+        add_tap(probe, TAP_WATCHED, node, node_input(node, 0), node->previous);
     if (probe_is_exact(node->op))
         return;
     for (size_t i = 0; i < node->input_count; i++)
@@ -292,13 +299,16 @@ static void read_trace(const Probe *probe, const Data *trace, Reading *reading) 
         reading->undefined |= normalizes_one_element(tap->node, seen);
         for (size_t j = 0; j < seen->count; j++) {
             double number = tensor_float(seen, j);
-            if (tap->kind == TAP_CAST) {
-                reading->undefined |= cast_is_undefined(tap->node, number);
+            if (tap->kind == TAP_WATCHED) {
+                reading->undefined |=
+                    ranks_floats(tap->node) ? isnan(number) : cast_is_undefined(tap->node, number);
                 continue;
             }
             if (isinf(number) && tap->kind == TAP_OPERAND)
                 given_infinity = tap->node;
             reading->undefined |= isinf(number) && given_infinity != tap->node;
+            if (!isfinite(number))
+                continue;
             reading->near_overflow |= number * number > dtype_highest(seen->dtype);
             reading->peak = fmax(reading->peak, fabs(number));
         }

@@ -22,6 +22,13 @@ Ops *court_infer(const Court *court, Model *model) {
     return ops;
 }
 
+static void add_promise(Trial *trial, const RuleHead *rule) {
+    trial->exact &= rule->exact;
+    trial->finite |= rule->finite;
+    trial->lossy |= rule->lossy;
+    trial->nonempty |= rule->nonempty;
+}
+
 static void rewrite(void *data) {
     Trial *trial = data;
     const DeclList *rules = &trial->sketch->test->test.rules;
@@ -45,11 +52,10 @@ static void rewrite(void *data) {
         trial->outcome = OUTCOME_UNCHANGED;
         return;
     }
-    for (size_t i = 0; i < rules->count; i++) {
-        bool fired = run_tally(run, rules->items[i]).fired;
-        trial->lossy |= fired && rules->items[i]->rule.lossy;
-        trial->nonempty |= fired && rules->items[i]->rule.nonempty;
-    }
+    trial->exact = true;
+    for (size_t i = 0; i < rules->count; i++)
+        if (run_tally(run, rules->items[i]).fired)
+            add_promise(trial, &rules->items[i]->rule);
     trial->is_random = model_is_random(run_ops(run));
     run_finish(run);
 }
@@ -149,6 +155,7 @@ static void judge_slot(Trial *trial, int slot, const Data *inputs, const Data *b
     Data after;
     text_clear(&trial->reason);
     trial->outcome = OUTCOME_AGREED;
+    bool exactly = trial->exact && slot == SLOT_AFTER; /* Optimizations round their own way. */
     bool ran = run_slot(trial, slot, inputs, &after);
     if (!ran && trial->nonempty && has_empty_input(inputs))
         return;
@@ -157,7 +164,8 @@ static void judge_slot(Trial *trial, int slot, const Data *inputs, const Data *b
                "the result does not run: ", runtime_problem(trial->court->runtime));
     else if (!trial->lossy && !forms_agree(trial, before, &after))
         trial->outcome = OUTCOME_OTHER_FORM;
-    else if (!trial->lossy && !trial->is_random && !judge_values(trial, inputs, before, &after))
+    else if (!trial->lossy && !trial->is_random &&
+             !judge_values(trial, inputs, before, &after, exactly))
         trial->outcome = OUTCOME_OTHER_VALUES;
 }
 
@@ -189,6 +197,8 @@ static void run_rounds(Trial *trial, const char *error) {
     bool started = false;
     judge_prepare(trial);
     for (int style = 0; style < STYLE_COUNT && !outcome_refutes(trial->outcome); style++) {
+        if (style == STYLE_NOT_FINITE && trial->finite)
+            continue;
         Data inputs = feeds_make(&trial->arena, trial->sketch, (Style)style, &trial->random);
         Data before;
         if (!runtime_run(runtime, SLOT_BEFORE, &inputs, &trial->arena, &before)) {

@@ -54,6 +54,9 @@ typedef struct Trial {
     Model *after;
     struct Probe *probes[2]; /* Made on first need, out of those two. */
     double *steps;           /* For each output, the quantization step that it may be off by. */
+    /* What the rules that fired promise, taken together. */
+    bool exact;
+    bool finite;
     bool lossy;
     bool nonempty;  /* A rule that fired lets the result refuse empty inputs. */
     bool is_random; /* Both models are, so their values can't be compared. */
@@ -63,9 +66,12 @@ typedef struct Trial {
     Text reason;
 } Trial;
 
-/* Sets Trial.steps. */
+/* Sets Trial.steps, and clears Trial.exact where no rule could keep the last bit. Call it before
+ * either model is probed. */
 void judge_prepare(Trial *trial);
-/* Whether results of the same form agree as closely as rounding allows. If not, says where. */
-bool judge_values(Trial *trial, const Data *inputs, const Data *before, const Data *after);
+/* Whether results of the same form agree as closely as rounding allows, or with `exactly`, are
+ * equal. If not, says where. */
+bool judge_values(Trial *trial, const Data *inputs, const Data *before, const Data *after,
+                  bool exactly);
 
 #endif
