@@ -99,7 +99,7 @@ Dim dim_fresh(DimPool *pool, SymbolKind kind, const struct Value *origin);
 Dim dim_of_symbol(DimPool *pool, const Symbol *symbol);
 /* The symbol that is the whole of it, or NULL. */
 const Symbol *dim_symbol(Dim dim);
-/* Notes that a fresh symbol always equals one of `choices`. */
+/* Notes that a fresh symbol equals one of `choices`, unless something is empty. */
 void dim_note_choices(DimPool *pool, Dim fresh, const Dim *choices, size_t count);
 
 Dim dim_add(DimPool *pool, Dim a, Dim b);

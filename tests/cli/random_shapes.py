@@ -217,7 +217,7 @@ class RandomGraph:
         if len(parts) > 1 and self.flag():
             parts[:2] = [self.add("Mul", parts[:2])]
         literal = {"allowzero": self.flag()} if self.opset >= 14 else {}
-        if self.flag() and not literal.get("allowzero"):
+        if self.flag():
             parts[self.random.randrange(len(parts))] = [-1]
         self.add("Reshape", [name, self.add("Concat", parts, axis=0)], **literal)
 

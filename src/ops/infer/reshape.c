@@ -60,6 +60,29 @@ static Dim derive_extent(Step *step, const Target *target, int axis) {
     return dim_floor_div(pool, size, others);
 }
 
+/* With `allowzero`, the specification forbids a 0 beside the -1, and recent releases of ONNX Runtime
+ * leave every 0 out of both products. That gives the quotient only if the extents that may be 0
+ * are none, or just the input's own. */
+static bool zeros_cancel(Step *step, const Target *target, int open) {
+    int rank = step_rank(step, 0);
+    uint64_t cancelled = 0;
+    for (int i = 0; i < target->rank; i++) {
+        if (i == open || dim_at_least(step->pool, target->dims[i], 1))
+            continue;
+        int j = 0;
+        while (j < rank &&
+               (has_axis(cancelled, j) || !dim_same(step_dim(step, 0, j), target->dims[i])))
+            j++;
+        if (j >= rank)
+            return false;
+        cancelled |= UINT64_C(1) << j;
+    }
+    for (int j = 0; cancelled && j < rank; j++)
+        if (!has_axis(cancelled, j) && !dim_at_least(step->pool, step_dim(step, 0, j), 1))
+            return false;
+    return true;
+}
+
 /* The one axis of a set, or -1. */
 static int only_axis(uint64_t axes) {
     return axes && !(axes & (axes - 1)) ? __builtin_ctzll(axes) : -1;
@@ -91,12 +114,14 @@ void infer_reshape(Step *step) {
     for (int i = 0; i < shape.count; i++)
         read_extent(step, &target, i, shape.items[i]);
     step_require(step, target.minus_ones <= 1);
-    /* With `allowzero`, recent releases of ONNX Runtime accept a 0 beside the -1. */
     for (int i = 0; target.minus_ones == 1 && target.zero_copies && i < shape.count; i++)
         step_require_nonzero(step, target.dims[i]);
 
     int axis = only_axis(target.open ? target.open : target.doubtful);
     Dim derived = axis < 0 ? dim_unknown() : derive_extent(step, &target, axis);
+    if (dim_is_known(derived) && target.minus_ones == 1 && !target.zero_copies &&
+        !zeros_cancel(step, &target, axis))
+        derived = step_one_of(step, axis, &derived, 1);
     if (axis >= 0 && dim_is_simpler(derived, target.dims[axis]))
         target.dims[axis] = derived;
     compare_sizes(step, &target);

@@ -135,8 +135,8 @@ Dim fit_to_dtype(Dim element, DType dtype);
 
 /* The elements of an input that the node uses as extents, with a symbol for each unknown one. */
 DimList step_extents(Step *step, size_t input);
-/* A symbol for a dimension of the first output that is one of `choices`, as the shapes of the inputs
- * decide; or unknown. */
+/* A symbol for a dimension of the first output that is one of `choices` unless an input is empty;
+ * or unknown. */
 Dim step_one_of(Step *step, int axis, const Dim *choices, size_t count);
 
 /* sequence.c */
