@@ -138,7 +138,10 @@ static bool prove_by_cases(const Poly *poly, const Monomial *term, size_t factor
         return prove_with(poly, *term, factor, symbol->left, adds ? 1 - divisor : 0, divisor,
                           steps);
     }
-    bool one_is_enough = symbol->kind == (adds ? SYMBOL_MAX : SYMBOL_MIN);
+    /* A broadcast that is not 0 is the greater of its extents. */
+    bool is_max = symbol->kind == SYMBOL_MAX ||
+                  (symbol->kind == SYMBOL_BROADCAST && symbol->range.low > 0);
+    bool one_is_enough = adds ? is_max : symbol->kind == SYMBOL_MIN;
     if (prove_with(poly, *term, factor, symbol->left, 0, 1, steps) == one_is_enough)
         return one_is_enough;
     return prove_with(poly, *term, factor, symbol->right, 0, 1, steps);
@@ -248,6 +251,19 @@ static void suppose_symbol(Supposition *given, const Symbol *symbol, int64_t val
     }
 }
 
+/* A sum of positive terms that has its lowest value has each symbol at its lowest. */
+static bool suppose_lowest(Supposition *given, const DimExpr *sum) {
+    for (size_t i = 0; i < sum->term_count; i++)
+        if (sum->terms[i].coefficient < 0 && sum->terms[i].factor_count > 0)
+            return false;
+    for (size_t i = 0; i < sum->term_count; i++) {
+        const DimTerm *term = &sum->terms[i];
+        if (term->factor_count == 1)
+            suppose_symbol(given, term->factors[0], term->factors[0]->range.low);
+    }
+    return true;
+}
+
 /* Adds that `dim` has a value, and what plainly follows from that. */
 static void suppose(Supposition *given, Dim dim, int64_t value) {
     if (dim_is_number(dim))
@@ -255,6 +271,8 @@ static void suppose(Supposition *given, Dim dim, int64_t value) {
     add_fact(given, dim.expr, value);
     const DimTerm *terms = dim.expr->terms;
     size_t count = dim.expr->term_count;
+    if (count > 1 && value == dim_range(dim).low && suppose_lowest(given, dim.expr))
+        return;
     bool offset = count == 2 && terms[1].factor_count == 0;
     if (offset && __builtin_sub_overflow(value, terms[1].coefficient, &value))
         return;
@@ -333,6 +351,20 @@ Dim dim_broadcast(DimPool *pool, Dim a, Dim b) {
     if (dim_is_number(a) || dim_is_number(b) || !dim_is_known(a) || !dim_is_known(b))
         return broadcast_pair(pool, a, b);
     return dim_remembered(pool, broadcast_all, a, b);
+}
+
+bool dim_absorbs(DimPool *pool, Dim whole, Dim part) {
+    if (dim_is(part, 1) || dim_same(whole, part))
+        return true;
+    const Symbol *inner = dim_symbol(part);
+    if (inner && inner->kind == SYMBOL_BROADCAST)
+        return dim_absorbs(pool, whole, inner->left) && dim_absorbs(pool, whole, inner->right);
+    const Symbol *outer = dim_symbol(whole);
+    if (outer && outer->kind == SYMBOL_BROADCAST &&
+        (dim_absorbs(pool, outer->left, part) || dim_absorbs(pool, outer->right, part)))
+        return true;
+    return !dim_is_number(whole) && !dim_is_number(part) &&
+           dim_same(dim_of_function(pool, SYMBOL_BROADCAST, whole, part), whole);
 }
 
 bool dim_broadcast_rules_out_zero(Dim extent, Dim other) {

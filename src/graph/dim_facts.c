@@ -146,6 +146,8 @@ static Dim solve_for(DimPool *pool, const Poly *zero, const Monomial *term) {
 }
 
 static void replace_symbol(DimPool *pool, const Symbol *symbol, Dim value) {
+    if (dim_range(value).low > 0)
+        learn_symbol_nonzero(pool, symbol);
     size_t earlier = pool->changes.count;
     change(pool, symbol)->replacement = value;
     for (size_t i = 0; i < earlier; i++) {
@@ -157,6 +159,11 @@ static void replace_symbol(DimPool *pool, const Symbol *symbol, Dim value) {
     }
     if (symbol->range.low > 0)
         dim_learn_nonzero(pool, value);
+    /* What is the broadcast of several extents is also that of itself and any one of them. */
+    if (symbol->kind == SYMBOL_BROADCAST) {
+        dim_learn_equal(pool, dim_broadcast(pool, value, symbol->left), value);
+        dim_learn_equal(pool, dim_broadcast(pool, value, symbol->right), value);
+    }
 }
 
 /* The newest symbol goes, so that a function gives way to its operands, and a later axis to an
@@ -176,12 +183,6 @@ static void eliminate_newest(DimPool *pool, const Poly *zero) {
         replace_symbol(pool, newest, value);
 }
 
-static bool absorbs(DimPool *pool, const Symbol *whole, const Symbol *part) {
-    Dim dim = dim_of_symbol(pool, whole);
-    return whole->kind == SYMBOL_BROADCAST &&
-           dim_same(dim_broadcast(pool, dim, dim_of_symbol(pool, part)), dim);
-}
-
 /* A broadcast that is not 0 is at least each of its extents. So if a product of broadcasts equals a
  * product of one extent from each, and is not 0, then each equals its extent. */
 static bool match_broadcasts(DimPool *pool, const Monomial *wholes, const Monomial *parts) {
@@ -191,7 +192,9 @@ static bool match_broadcasts(DimPool *pool, const Monomial *wholes, const Monomi
     Monomial matched = *parts;
     for (size_t i = 0; i < wholes->degree; i++) {
         size_t j = i;
-        while (j < matched.degree && !absorbs(pool, wholes->factors[i], matched.factors[j]))
+        Dim whole = dim_of_symbol(pool, wholes->factors[i]);
+        while (j < matched.degree &&
+               !dim_absorbs(pool, whole, dim_of_symbol(pool, matched.factors[j])))
             j++;
         if (j == matched.degree)
             return false;

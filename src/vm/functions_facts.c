@@ -235,13 +235,14 @@ FUNCTION(broadcast) {
     if (args[0].kind != TERM_LIST || args[1].kind != TERM_LIST)
         return term_unknown();
     size_t rank = args[0].count > args[1].count ? args[0].count : args[1].count;
+    DimPool *pool = call->vm->model->dims;
     Term *items = new_items(call->vm, rank);
     for (size_t i = 0; i < rank; i++) {
         Dim a = extent_from_end(args[0], i);
         Dim b = extent_from_end(args[1], i);
-        items[rank - 1 - i] = term_dim(dim_is(a, 1)                     ? b
-                                       : dim_is(b, 1) || dim_same(a, b) ? a
-                                                                        : dim_unknown());
+        items[rank - 1 - i] = term_dim(dim_absorbs(pool, a, b)   ? a
+                                       : dim_absorbs(pool, b, a) ? b
+                                                                 : dim_unknown());
     }
     return term_list(items, rank);
 }

@@ -66,6 +66,8 @@ static Truth decide(DimPool *pool, OpId op, Dim a, Dim b) {
 
 static Dim combine(Step *step, Dim a, Dim b) {
     DimPool *pool = step->pool;
+    if (step->node->op == OP_Div)
+        step_require_nonzero(step, b);
     switch (step->node->op) {
     case OP_Add:
         return dim_add(pool, a, b);

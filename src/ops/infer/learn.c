@@ -2,7 +2,7 @@
 #include "ops/infer/inference.h"
 
 /* How many times a graph may be gone through while it still teaches new facts. */
-#define MAX_PASSES 4
+#define MAX_PASSES 6
 /* Each pass over a graph makes all the passes over its branches, so nesting is limited. */
 #define MAX_LESSON_DEPTH 3
 
