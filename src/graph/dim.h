@@ -152,6 +152,8 @@ bool dim_is_settled(Dim dim);
 /* The dimension with what `mapping` gives in the place of each input or fresh symbol. */
 typedef Dim (*DimMapping)(DimPool *pool, const Symbol *symbol);
 Dim dim_substitute(DimPool *pool, Dim dim, DimMapping mapping);
+/* What it would be if input axes with one name had one size. */
+Dim dim_by_name(DimPool *pool, Dim dim);
 /* Whether they would be equal if input axes with one name had one size. */
 Truth dim_equal_by_name(DimPool *pool, Dim a, Dim b);
 /* Whether it is provably above 0 whenever no axis of a graph input is 0. */

@@ -4,8 +4,6 @@
  * quantities are still one expression. Expressions made earlier stay true. */
 #include "graph/dim_pool.h"
 
-#include <string.h>
-
 /* A new equality may rewrite all the earlier ones, so this bounds a quadratic cost. */
 #define MAX_CHANGES 4096
 
@@ -13,7 +11,7 @@ static Symbol *change(DimPool *pool, const Symbol *subject) {
     Symbol *symbol = symbol_to_change(subject);
     ARENA_PUSH(pool->arena, &pool->changes,
                (Change){symbol, symbol->is_nonzero, symbol->replacement});
-    memset(pool->answers, 0, sizeof pool->answers);
+    pool->era++;
     return symbol;
 }
 
@@ -32,7 +30,7 @@ void dim_forget_facts(DimPool *pool, size_t kept) {
     }
     for (size_t i = 0; i < pool->function_list.count; i++)
         symbol_update_range(pool->function_list.items[i]);
-    memset(pool->answers, 0, sizeof pool->answers);
+    pool->era++;
 }
 
 bool dim_has_fresh_facts(const DimPool *pool) {
@@ -51,18 +49,25 @@ static bool is_replaced(const Symbol *symbol, const void *data) {
     return dim_is_known(symbol->replacement);
 }
 
-static bool is_open_to_facts(const Symbol *symbol, const void *data) {
-    return symbol->kind >= SYMBOL_FRESH || is_replaced(symbol, data);
+bool dim_is_settled(Dim dim) {
+    for (size_t i = 0; dim.expr && i < dim.expr->term_count; i++) {
+        const DimTerm *term = &dim.expr->terms[i];
+        for (size_t j = 0; j < term->factor_count; j++)
+            if (term->factors[j]->kind >= SYMBOL_FRESH || is_replaced(term->factors[j], NULL))
+                return false;
+    }
+    return dim_is_known(dim);
 }
 
-bool dim_is_settled(Dim dim) {
-    return dim_is_number(dim) || (dim_is_known(dim) && !dim_mentions(dim, is_open_to_facts, NULL));
+static Dim apply_facts(DimPool *pool, Dim dim, Dim unused) {
+    (void)unused;
+    return dim_substitute(pool, dim, replaced);
 }
 
 Dim dim_apply_facts(DimPool *pool, Dim dim) {
     if (pool->changes.count == 0 || dim_is_settled(dim))
         return dim;
-    Dim result = dim_substitute(pool, dim, replaced);
+    Dim result = dim_remembered(pool, apply_facts, dim, dim_of(0));
     return dim_is_known(result) ? result : dim;
 }
 
@@ -152,7 +157,8 @@ static void replace_symbol(DimPool *pool, const Symbol *symbol, Dim value) {
     change(pool, symbol)->replacement = value;
     for (size_t i = 0; i < earlier; i++) {
         const Symbol *other = pool->changes.items[i].symbol;
-        if (dim_mentions(other->replacement, is_same_symbol, symbol)) {
+        if (dim_is_known(other->replacement) &&
+            dim_mentions(other->replacement, is_same_symbol, symbol)) {
             Dim replacement = dim_apply_facts(pool, other->replacement);
             change(pool, other)->replacement = replacement;
         }

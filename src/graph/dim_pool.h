@@ -13,6 +13,7 @@ typedef struct Answer {
     Dim a;
     Dim b;
     Dim result;
+    size_t era;
 } Answer;
 
 /* What a symbol was before a fact changed it. */
@@ -31,6 +32,7 @@ struct DimPool {
     uint32_t symbol_count;
     VECTOR(Symbol *) function_list; /* Oldest first. Both lists are in the arena. */
     VECTOR(Change) changes;
+    size_t era; /* Changes with the facts, which outdates every answer. */
     Answer answers[REMEMBERED];
 };
 

@@ -41,12 +41,12 @@ static Dim by_name(DimPool *pool, const Symbol *symbol) {
     return dim_is_known(symbol->by_name) ? symbol->by_name : dim_of_symbol(pool, symbol);
 }
 
-static Dim trusting_names(DimPool *pool, Dim dim) {
+Dim dim_by_name(DimPool *pool, Dim dim) {
     return dim_apply_facts(pool, dim_substitute(pool, dim, by_name));
 }
 
 static Dim answer_equal_by_name(DimPool *pool, Dim a, Dim b) {
-    return dim_of(dim_equal(pool, trusting_names(pool, a), trusting_names(pool, b)));
+    return dim_of(dim_equal(pool, dim_by_name(pool, a), dim_by_name(pool, b)));
 }
 
 Truth dim_equal_by_name(DimPool *pool, Dim a, Dim b) {
@@ -67,10 +67,10 @@ bool dim_stays_nonempty(DimPool *pool, Dim dim) {
 
 void dim_note_choices(DimPool *pool, Dim fresh, const Dim *choices, size_t count) {
     Symbol *symbol = symbol_to_change(dim_symbol(fresh));
-    Dim shared = trusting_names(pool, choices[0]);
+    Dim shared = dim_by_name(pool, choices[0]);
     bool stays_nonempty = true;
     for (size_t i = 0; i < count; i++) {
-        if (!dim_same(shared, trusting_names(pool, choices[i])))
+        if (!dim_same(shared, dim_by_name(pool, choices[i])))
             shared = dim_unknown();
         stays_nonempty &= dim_stays_nonempty(pool, choices[i]);
     }

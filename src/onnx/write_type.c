@@ -9,11 +9,8 @@ bool type_is_writable(const Type *type) {
 
 /* The dim_param of a dimension that is just one named symbol, or NULL. */
 static const char *param_of(Dim dim) {
-    if (dim.expr->term_count != 1)
-        return NULL;
-    const DimTerm *term = &dim.expr->terms[0];
-    bool is_symbol = term->coefficient == 1 && term->factor_count == 1;
-    return is_symbol && term->factors[0]->kind == SYMBOL_NAMED ? term->factors[0]->name : NULL;
+    const Symbol *symbol = dim_symbol(dim);
+    return symbol && symbol->kind == SYMBOL_NAMED ? symbol->name : NULL;
 }
 
 static void write_shape(Encoder *encoder, const Type *type) {
@@ -52,22 +49,40 @@ void write_type(Writer *writer, uint32_t tag, const Type *type) {
     encoder_end(encoder, message);
 }
 
+/* Axes that differ may share a name. The model's outputs use it as its inputs do, but nothing else
+ * does, since a runtime takes values with one name to have one size. */
+static Type with_safe_names(Writer *writer, Type type, bool is_output) {
+    Dim *dims = NEW_ARRAY(&writer->arena, Dim, (size_t)type.rank);
+    for (int axis = 0; axis < type.rank; axis++) {
+        Dim dim = type.dims[axis];
+        Dim named = dim_by_name(writer->model->dims, dim);
+        const Symbol *symbol = dim_symbol(named);
+        if (symbol && is_output)
+            dims[axis] = named;
+        else
+            dims[axis] = symbol && symbol->namesakes > 1 ? dim_unknown() : dim;
+    }
+    type.dims = dims;
+    return type;
+}
+
 /* The type to give a value that has no declaration that still holds. */
 static Type fresh_type(Writer *writer, uint32_t tag, const Value *value) {
     const Type *declared = type_is_writable(value->declared) ? value->declared : NULL;
     if (tag == PB_GRAPH_INPUT && value->constant)
         return type_of_tensor(&writer->arena, value->constant);
-    if (declared && !value->retyped)
+    bool is_main = value->graph == writer->model->graph;
+    if (declared && (!value->retyped || (is_main && value->is_input)))
         return *declared;
     if (type_is_writable(&value->type))
-        return value->type;
+        return with_safe_names(writer, value->type, is_main && tag == PB_GRAPH_OUTPUT);
     if (declared && value->is_input)
         return *declared;
     const Tensor *contents = value->constant ? value->constant : value->initial;
     if (contents)
         return type_of_tensor(&writer->arena, contents);
     /* A model's outputs need a type. With nothing better, keep the one part that seldom changes. */
-    if (declared && declared->kind == TYPE_TENSOR && value->graph == writer->model->graph)
+    if (declared && declared->kind == TYPE_TENSOR && is_main)
         return (Type){.kind = TYPE_TENSOR, .dtype = declared->dtype};
     return (Type){0};
 }

@@ -40,12 +40,35 @@ static bool is_misdeclared(const Value *value) {
     return false;
 }
 
+/* Whether it declares a number that inference can't confirm. A runtime plans memory and folds
+ * shapes by such a number, and the rewritten graph may trip over one that the original did not. */
+static bool may_be_stale(const Value *value) {
+    const Type *declared = value->declared;
+    const Type *type = &value->type;
+    const Node *owner = value->graph->owner;
+    if (!declared || value->is_input || !declared->has_rank || !type->has_rank ||
+        declared->rank != type->rank || declared->dtype != type->dtype)
+        return false;
+    /* The results of a body give a loop that never runs its shapes. */
+    if (value->output_count > 0 && owner && owner->op != OP_If)
+        return false;
+    /* An interface changes only where a node reads it, and the size follows from the inputs. */
+    bool is_interface = value->output_count > 0 && !owner;
+    if (is_interface && value->use_count == value->output_count)
+        return false;
+    for (int i = 0; i < type->rank; i++)
+        if (dim_is_number(declared->dims[i]) && !dim_is_number(type->dims[i]) &&
+            (!is_interface || dim_is_from_inputs(type->dims[i])))
+            return true;
+    return false;
+}
+
 /* A wrong declaration passes while the shape is hard to infer, and rewriting makes it easy. */
 static void correct_declarations(Model *model) {
     ValueList values = {0};
     graph_list_nested_values(model->graph, &values);
     for (size_t i = 0; i < values.count; i++)
-        values.items[i]->retyped |= is_misdeclared(values.items[i]);
+        values.items[i]->retyped |= is_misdeclared(values.items[i]) || may_be_stale(values.items[i]);
     VECTOR_FREE(model->context, &values);
 }
 

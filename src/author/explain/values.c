@@ -24,6 +24,9 @@ struct Values {
     Blank blank;      /* The attempt's latest. */
     Dim symbolic;     /* The first that the condition compared in vain, or a number. */
     Dim operand;      /* The latest symbolic one on the stack, or a number. */
+    Term operands[2]; /* The latest two terms on the stack that hold symbols. */
+    bool only_names_agree; /* Of `namesakes`, which the condition compared in vain. */
+    Dim namesakes[2];
 };
 
 Values *values_new(Arena *arena, Ops *ops) {
@@ -35,6 +38,8 @@ Values *values_new(Arena *arena, Ops *ops) {
 void values_end_condition(Values *values) {
     values->condition++;
     values->symbolic = values->operand = dim_of(0);
+    values->only_names_agree = false;
+    values->operands[0] = values->operands[1] = term_none();
 }
 
 void values_reset(Values *values) {
@@ -64,18 +69,43 @@ static void note_blank(Values *values, const Expr *call) {
         values->blank = (Blank){argument->value, lack, values->condition};
 }
 
+/* Looks for dimensions that keep the two operands from being equal, and would not by their names. */
+static void note_namesakes(Values *values) {
+    DimPool *pool = values->ops->model->dims;
+    const Term *both = values->operands;
+    Term left = both[0].kind == TERM_LIST ? both[0] : term_list(&both[0], 1);
+    Term right = both[1].kind == TERM_LIST ? both[1] : term_list(&both[1], 1);
+    for (size_t i = 0; left.count == right.count && i < left.count; i++) {
+        Dim a = term_to_dim(left.items[i]);
+        Dim b = term_to_dim(right.items[i]);
+        if (dim_equal_by_name(pool, a, b) != YES) {
+            values->only_names_agree = false;
+            return;
+        }
+        if (dim_equal(pool, a, b) != YES) {
+            values->only_names_agree = true;
+            values->namesakes[0] = a;
+            values->namesakes[1] = b;
+        }
+    }
+}
+
 static void note_symbols(Values *values, const Instr *instr, Term top) {
     Term list = top.kind == TERM_LIST ? top : term_list(&top, 1);
     for (size_t i = 0; i < list.count && i < TYPE_MAX_CONTENTS; i++) {
         if (list.items[i].kind == TERM_DIM) {
             values->operand = term_to_dim(list.items[i]);
+            values->operands[0] = values->operands[1];
+            values->operands[1] = top;
             break;
         }
     }
     if (instr->opcode != DO_COMPARE)
         return;
-    if (top.kind == TERM_UNKNOWN && dim_is_number(values->symbolic))
+    if (top.kind == TERM_UNKNOWN && dim_is_number(values->symbolic)) {
         values->symbolic = values->operand;
+        note_namesakes(values);
+    }
     values->operand = dim_of(0);
 }
 
@@ -172,6 +202,13 @@ void values_explain_condition(const Values *values, Wording *wording, const Miss
         (values->blank.condition == values->condition || facts.met_unknown)) {
         text_add(text, because);
         add_blank(values, wording, facts.blank_name);
+    } else if (miss->unsure && values->only_names_agree) {
+        text_add(text, because);
+        dim_print(text, values->namesakes[0]);
+        text_add(text, " and ");
+        dim_print(text, values->namesakes[1]);
+        text_add(text, " are equal only if input axes with one name have one size");
+        text_add(&wording->flag, "--same-dims");
     } else if (miss->unsure && !dim_is_number(values->symbolic)) {
         text_add(text, because);
         explain_symbol(wording, values->ops, values->symbolic);

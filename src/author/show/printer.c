@@ -130,17 +130,16 @@ static void add_test_dim(Printer *printer, Dim dim) {
         text_printf(printer->text, "%" PRId64, dim.number);
         return;
     }
-    const DimTerm *term = dim.expr->term_count == 1 ? dim.expr->terms : NULL;
-    bool is_symbol = term && term->coefficient == 1 && term->factor_count == 1;
-    const Symbol *symbol = is_symbol ? term->factors[0] : NULL;
+    const Symbol *symbol = dim_symbol(dim);
     if (!symbol || symbol->kind != SYMBOL_NAMED) {
         text_add(printer->text, "?");
         return;
     }
-    const char *word = map_get_text(&printer->symbols, symbol->name);
+    /* In a test, one word is one size, so axes that only share a name get different words. */
+    const char *word = map_get(&printer->symbols, symbol);
     if (!word) {
         word = word_for(printer->arena, &printer->taken, symbol->name, true);
-        map_put_text(printer->arena->context, &printer->symbols, symbol->name, (void *)word);
+        map_put(printer->arena->context, &printer->symbols, symbol, (void *)word);
     }
     text_add(printer->text, word);
 }

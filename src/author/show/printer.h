@@ -14,7 +14,7 @@ typedef struct Printer {
     bool for_test;          /* Calls must build these nodes, not just match them. */
     const char **variables; /* By Value.id. */
     Map taken;              /* Each word in use, to the next number to try after it. */
-    Map symbols;            /* The word for each dim_param. */
+    Map symbols;            /* The word for each named symbol. */
     Map domains;            /* The word for each domain. */
 } Printer;
 

@@ -3,8 +3,9 @@
 
 #include <math.h>
 
-/* A symbolic extent is scaled only by a multiple of 1 / this, where floats make no error. */
-#define SCALE_DENOMINATOR 64
+/* A symbolic extent is scaled only by a multiple of 1 / this, or by a power of two. Floats then make
+ * no error on an axis of up to four million elements. */
+#define SCALE_DENOMINATOR 4
 
 /* How a kernel moves along one axis. */
 typedef struct Window {
@@ -212,6 +213,9 @@ static Dim scale_extent(DimPool *pool, Dim extent, double scale) {
         bool agreed = exact < 0x1p53 && exact == floorf((float)extent.number * (float)scale);
         return agreed ? dim_of((int64_t)exact) : dim_unknown();
     }
+    int exponent;
+    if (frexp(scale, &exponent) == 0.5 && scale < 1 && scale > 0x1p-20)
+        return dim_floor_div(pool, extent, dim_of((int64_t)(1 / scale)));
     double numerator = scale * SCALE_DENOMINATOR;
     if (numerator != floor(numerator))
         return dim_unknown();

@@ -197,7 +197,7 @@ void step_set_dtype(Step *step, const char *name, DType fallback) {
 
 /* A broadcast forces no equality, since either extent may be 1. */
 static void learn_from_broadcast(Step *step, Dim extent, Dim other) {
-    if (!dim_is_number(extent) && dim_broadcast_rules_out_zero(extent, other))
+    if (step->teaches && dim_range(extent).low == 0 && dim_broadcast_rules_out_zero(extent, other))
         step_require_nonzero(step, extent);
 }
 
@@ -207,10 +207,10 @@ void step_broadcast_into(Step *step, Dim *end, const Dim *dims, int rank) {
     for (int i = 0; i < rank; i++) {
         Dim a = result[i];
         Dim b = dims[i];
-        if (!dim_is(a, 1) && !dim_is(b, 1) && dim_equal(step->pool, a, b) == NO)
+        if (!dim_same(a, b) && !dim_is(a, 1) && !dim_is(b, 1)) {
             step_require(step, dim_equal(step->pool, a, one) != NO ||
-                                   dim_equal(step->pool, b, one) != NO);
-        if (step->teaches && !dim_same(a, b) && !dim_is(a, 1) && !dim_is(b, 1)) {
+                                   dim_equal(step->pool, b, one) != NO ||
+                                   dim_equal(step->pool, a, b) != NO);
             learn_from_broadcast(step, a, b);
             learn_from_broadcast(step, b, a);
         }
