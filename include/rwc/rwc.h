@@ -20,8 +20,12 @@
  * Making and filling in sources and options needs no checks: if memory runs out there, the call
  * that uses the handle fails instead. The library never prints, exits or reads the environment.
  *
- * Threads. There is no global state. Any number of threads may use a handle through `const`
- * pointers, so one rwc_rules can rewrite many models at once. Any other use must be exclusive.
+ * Threads. Any number of threads may use a handle through `const` pointers, so one rwc_rules can
+ * rewrite many models at once. Any other use must be exclusive.
+ *
+ * Signals. While a call reads, rewrites or writes a model, the library handles SIGBUS, so that a
+ * mapped file which shrinks gives an error. It passes any other SIGBUS to the handler that was set,
+ * and puts that one back when it returns.
  *
  * Growth. The structs here are made only by the library, and later versions may add fields at
  * their ends. Enums may gain values. Names from a model are bytes, and may not be valid UTF-8. */
@@ -195,8 +199,8 @@ RWC_API void rwc_options_set_trace(rwc_options *options, rwc_trace_callback trac
 
 /* ---- Models ---- */
 
-/* "-" is standard input. Weights stay in the files, which may be replaced or removed but not
- * changed in place while the model lives. */
+/* "-" is standard input. Weights stay in the files, which may be replaced or removed while the
+ * model lives. If one is changed in place, each later call that uses the model fails. */
 RWC_API rwc_model *rwc_model_read_file(const char *path, rwc_error **error);
 /* Borrows the bytes until the model is freed. External data is looked for in `folder`, and is
  * refused when that is NULL. */
@@ -204,9 +208,14 @@ RWC_API rwc_model *rwc_model_read_memory(const void *data, size_t size, const ch
                                          rwc_error **error);
 /* Writes the file whole or not at all, so `path` may name the input. "-" is standard output.
  * Large tensors go in a file named `external_data`, beside the model. When that is NULL they stay
- * inline, unless the input had external data or the result passes 2 GB. */
+ * inline, unless the input had external data or the result passes 2 GB.
+ *
+ * No other model in the folder loses its data: the data file takes a numbered name instead. A
+ * `path` that holds a model's data, or rules that were applied to this one, is RWC_ERROR_USAGE. */
 RWC_API bool rwc_model_write_file(rwc_model *model, const char *path, const char *external_data,
                                   rwc_error **error);
+/* The name of the data file that the last rwc_model_write_file made beside the model, or NULL. */
+RWC_API const char *rwc_model_data_file(const rwc_model *model);
 /* The bytes of a model file with every tensor inline, which must fit in 2 GB. The model owns them:
  * they live until the next such call, or until it is freed. */
 RWC_API const void *rwc_model_write_memory(rwc_model *model, size_t *size, rwc_error **error);

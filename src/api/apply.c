@@ -89,9 +89,10 @@ static void rewrite(void *data) {
     Context *context = job->model->handle.context;
     Model *model = job->model->model;
     rwc_totals *totals = &job->report->totals;
-    model_require_sound(job->model);
     job->options = options_or_defaults(context, job->options);
     rules_retain(job->rules, context);
+    for (size_t i = 0; i < job->rules->files.count; i++)
+        model_spare(job->model, job->rules->files.items[i], "a loaded rule file");
     report_begin(job->report, model);
     totals->bytes_before = job->model->rewritten ? onnx_size_now(model) : onnx_size_read(model);
     plan(job);
@@ -107,13 +108,14 @@ static void rewrite(void *data) {
                        job->report);
     if (!job->options->brief_report)
         totals->bytes_after = onnx_size_now(model);
+    onnx_require_unchanged(model);
 }
 
 /* The job allocates in two contexts, so it runs inside a context_try of each. */
 static void rewrite_for_report(void *data) {
     const Job *job = data;
     Context *context = job->model->handle.context;
-    Status status = context_try(context, rewrite, data);
+    Status status = model_try(job->model, rewrite, data);
     if (status != STATUS_OK)
         context_fail(job->report->handle.context, status, "%s", context_message(context));
 }

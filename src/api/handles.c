@@ -76,13 +76,17 @@ static rwc_error *error_new(const Handle *failed, Status status) {
     return (rwc_error *)&out_of_memory;
 }
 
+bool handle_conclude(const Handle *handle, Status status, rwc_error **error) {
+    if (status != STATUS_OK && error)
+        *error = error_new(handle, status);
+    return status == STATUS_OK;
+}
+
 bool handle_try(const Handle *handle, void (*body)(void *data), void *data, rwc_error **error) {
     Status status = STATUS_MEMORY;
     if (handle && !handle->incomplete)
         status = context_try(handle->context, body, data);
-    if (status != STATUS_OK && error)
-        *error = error_new(handle, status);
-    return status == STATUS_OK;
+    return handle_conclude(handle, status, error);
 }
 
 void handle_fill(Handle *handle, void (*body)(void *data), void *data) {

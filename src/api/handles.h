@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 
+#include "onnx/onnx.h"
 #include "rewrite/rewrite.h"
 #include "rwc/rwc.h"
 
@@ -25,12 +26,15 @@ struct rwc_rules {
     atomic_size_t references; /* Models and errors hold some, since they point into it. */
     VECTOR(const RuleSet *) stages;
     VECTOR(rwc_diagnostic) diagnostics;
+    StringList files; /* The real paths of those that were read. */
 };
 
 struct rwc_model {
     Handle handle;
     Model *model;
     uint64_t size;
+    const char *data_file; /* Of the latest rwc_model_write_file. */
+    WriteOptions writing;  /* Its list of spared files is in the handle's arena. */
     Bytes written; /* By rwc_model_write_memory. */
     bool rewritten;
     bool spoiled; /* An apply failed, perhaps in the middle of an edit. */
@@ -76,7 +80,9 @@ void *handle_new(const Allocator *allocator, size_t size);
 /* Runs `body` in the handle's context, and stores any failure in `error`, which may be NULL. A
  * handle that is NULL or incomplete fails as out of memory. */
 bool handle_try(const Handle *handle, void (*body)(void *data), void *data, rwc_error **error);
-/* The same for a call that can't report an error: a failure marks the handle incomplete. */
+/* Stores the failure, if `status` is one, that the handle's context had last. */
+bool handle_conclude(const Handle *handle, Status status, rwc_error **error);
+/* Like handle_try, for a call that can't report an error: a failure marks the handle incomplete. */
 void handle_fill(Handle *handle, void (*body)(void *data), void *data);
 void handle_free(Handle *handle);
 
@@ -92,8 +98,12 @@ rwc_diagnostic diagnostic_export(Arena *arena, const Diagnostic *diagnostic);
 const rwc_options *options_or_defaults(Context *context, const rwc_options *options);
 /* Does what the options ask to have done before any rule runs. */
 void options_prepare_model(Model *model, const rwc_options *options);
-/* Fails in the model's context if it is spoiled. */
-void model_require_sound(const rwc_model *model);
+/* context_try in the model's context, for a body that uses the model. It fails if the model is
+ * spoiled, and names the cause if the model's files were changed, before or meanwhile. */
+Status model_try(rwc_model *model, void (*body)(void *data), void *data);
+/* Keeps every later write of the model off a file. Both strings are borrowed. Call it in
+ * model_try. */
+void model_spare(rwc_model *model, const char *path, const char *role);
 
 /* The public constructors, with another allocator. Rules, reports and errors use that of the handle
  * that they are made from. */

@@ -1,6 +1,6 @@
 /* Reading and writing models. */
 #include "api/handles.h"
-#include "onnx/onnx.h"
+#include "onnx/mapping.h"
 
 typedef struct Reading {
     rwc_model *model;
@@ -26,7 +26,9 @@ static void read_model(void *data) {
 rwc_model *model_read_with(const Allocator *allocator, const char *path, Bytes bytes,
                            const char *folder, rwc_error **error) {
     rwc_model *model = handle_new(allocator, sizeof *model);
-    if (handle_try((Handle *)model, read_model, &(Reading){model, path, bytes, folder}, error))
+    Reading reading = {model, path, bytes, folder};
+    Status status = model ? mappings_try(model->handle.context, read_model, &reading) : STATUS_MEMORY;
+    if (handle_conclude((Handle *)model, status, error))
         return model;
     rwc_model_free(model);
     return NULL;
@@ -41,10 +43,32 @@ rwc_model *rwc_model_read_memory(const void *data, size_t size, const char *fold
     return model_read_with(NULL, NULL, (Bytes){size > 0 ? data : "", size}, folder, error);
 }
 
-void model_require_sound(const rwc_model *model) {
+static void require_unchanged(void *data) {
+    const rwc_model *model = data;
+    onnx_require_unchanged(model->model);
+}
+
+static void require_sound(void *data) {
+    const rwc_model *model = data;
     if (model->spoiled)
         context_fail(model->handle.context, STATUS_USAGE,
                      "the model can't be used after a failed rewrite; read it again");
+    require_unchanged(data);
+}
+
+Status model_try(rwc_model *model, void (*body)(void *data), void *data) {
+    Context *context = model->handle.context;
+    Status status = context_try(context, require_sound, model);
+    if (status != STATUS_OK)
+        return status;
+    status = mappings_try(context, body, data);
+    /* A changed file can cause any failure, and is the thing to report. */
+    Status cause = status == STATUS_OK ? status : context_try(context, require_unchanged, model);
+    return cause == STATUS_OK ? status : cause;
+}
+
+void model_spare(rwc_model *model, const char *path, const char *role) {
+    ARENA_PUSH(&model->handle.arena, &model->writing.spared, (Spared){path, role});
 }
 
 typedef struct Writing {
@@ -56,19 +80,24 @@ typedef struct Writing {
 static void write_file(void *data) {
     const Writing *writing = data;
     rwc_model *model = writing->model;
-    model_require_sound(model);
-    model->size = onnx_write_file(model->model, writing->path, &writing->options);
+    Written written = onnx_write_file(model->model, writing->path, &writing->options);
+    model->size = written.size;
+    model->data_file = written.data_file;
 }
 
 bool rwc_model_write_file(rwc_model *model, const char *path, const char *external_data,
                           rwc_error **error) {
-    Writing writing = {model, path, {.external_data = external_data}};
-    return handle_try(&model->handle, write_file, &writing, error);
+    Writing writing = {model, path, model->writing};
+    writing.options.external_data = external_data;
+    return handle_conclude(&model->handle, model_try(model, write_file, &writing), error);
+}
+
+const char *rwc_model_data_file(const rwc_model *model) {
+    return model->data_file;
 }
 
 static void write_memory(void *data) {
     rwc_model *model = data;
-    model_require_sound(model);
     heap_free(model->handle.context, (void *)model->written.data);
     model->written.data = NULL;
     model->written = onnx_write_memory(model->model);
@@ -76,7 +105,7 @@ static void write_memory(void *data) {
 }
 
 const void *rwc_model_write_memory(rwc_model *model, size_t *size, rwc_error **error) {
-    if (!handle_try(&model->handle, write_memory, model, error))
+    if (!handle_conclude(&model->handle, model_try(model, write_memory, model), error))
         return NULL;
     *size = model->written.size;
     return model->written.data;

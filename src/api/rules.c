@@ -1,6 +1,7 @@
 /* Lists of packs, and compiling them into rules. */
 #include "api/handles.h"
 #include "api/precompiled.h"
+#include "onnx/paths.h"
 
 _Static_assert((int)RWC_SEVERITY_ERROR == SEVERITY_ERROR &&
                    (int)RWC_SEVERITY_WARNING == SEVERITY_WARNING &&
@@ -128,6 +129,19 @@ static const Image *image_for(Arena *arena, const rwc_sources *sources,
     return NULL;
 }
 
+/* The paths still hold if the process changes its folder before it writes a model. */
+static void note_files(rwc_rules *rules, const Program *program) {
+    Arena *arena = &rules->handle.arena;
+    for (size_t i = 0; i < program->packs.count; i++) {
+        const Pack *pack = program->packs.items[i];
+        for (size_t j = 0; pack->path && j < pack->files.count; j++) {
+            const char *path = path_real(arena, pack->files.items[j]->source.path);
+            if (path)
+                ARENA_PUSH(arena, &rules->files, path);
+        }
+    }
+}
+
 static void compile_stage(rwc_rules *rules, const rwc_sources *sources, size_t first, size_t end) {
     Context *context = rules->handle.context;
     Arena *arena = &rules->handle.arena;
@@ -151,6 +165,7 @@ static void compile_stage(rwc_rules *rules, const rwc_sources *sources, size_t f
         ARENA_PUSH(arena, &rules->diagnostics, diagnostic_export(arena, &found->list.items[i]));
     if (found->error_count > 0)
         fail_with_diagnostics(rules);
+    note_files(rules, program);
 }
 
 typedef struct Compilation {

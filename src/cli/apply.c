@@ -18,6 +18,7 @@ typedef struct Apply {
     rwc_options *options;
     rwc_model *model;
     rwc_report *report;
+    const char *json; /* Of the report, if it is to be written. */
     const rwc_firing *firing; /* The one being traced. */
     size_t traced;
     const char *checked; /* What --check found. */
@@ -102,16 +103,40 @@ static void choose_options(Apply *apply) {
         rwc_options_set_trace(options, trace, apply);
 }
 
+/* Spares the files that the command reads and the library does not know of. */
+static void spare_inputs(const Apply *apply) {
+    Cli *cli = apply->cli;
+    if (cli->stdin_rules.data)
+        model_spare(apply->model, "/dev/stdin", "a loaded rule file");
+    for (size_t i = 0; i < cli->arguments.count; i++) {
+        Argument argument = cli->arguments.items[i];
+        const char *sign = strcmp(argument.flag->name, "input") == 0 ? argument.value : NULL;
+        while (sign && (sign = strchr(sign, '=')))
+            model_spare(apply->model, ++sign, "an input of --check");
+    }
+}
+
+static void protect_files(void *data) {
+    const Apply *apply = data;
+    rwc_model *model = apply->model;
+    spare_inputs(apply);
+    if (!apply->report_path || output_is_stream(apply->report_path))
+        return;
+    onnx_check_side_file(model->model, apply->report_path, bytes_of(apply->json), &model->writing);
+    model_spare(model, apply->report_path, "the report");
+}
+
 /* The report is written first and put in place last, so that a failure of either leaves neither. */
 static void write_results(Apply *apply) {
     Cli *cli = apply->cli;
-    Output *report = NULL;
-    if (apply->report_path) {
-        const char *json = rwc_report_json(apply->report, &cli->error);
-        if (!json)
-            cli_fail(cli);
-        report = output_open(cli->context, apply->report_path);
-        output_write(report, bytes_of(json));
+    if (apply->report_path && !(apply->json = rwc_report_json(apply->report, &cli->error)))
+        cli_fail(cli);
+    Status status = model_try(apply->model, protect_files, apply);
+    if (!handle_conclude(&apply->model->handle, status, &cli->error))
+        cli_fail(cli);
+    Output *report = apply->report_path ? output_open(cli->context, apply->report_path) : NULL;
+    if (report) {
+        output_write(report, bytes_of(apply->json));
         output_flush(report);
     }
     if (apply->output && !rwc_model_write_file(apply->model, apply->output,
@@ -122,6 +147,21 @@ static void write_results(Apply *apply) {
     output_close(report);
 }
 
+/* Whoever copies the result must know if its data is not where they expect it. */
+static void add_data_note(Text *text, const Apply *apply) {
+    const char *name = rwc_model_data_file(apply->model);
+    const char *wanted = cli_value(apply->cli, "external-data");
+    if (name && !wanted)
+        wanted = arena_printf(&apply->cli->arena, "%s.data", basename(apply->output));
+    if (!name || strcmp(name, wanted) == 0)
+        return;
+    text_add(text, "note: the weights are in ");
+    text_add_printable(text, bytes_of(name));
+    text_add(text, ", since ");
+    text_add_printable(text, bytes_of(wanted));
+    text_add(text, " is taken\n");
+}
+
 static void print_summary(const Apply *apply, FILE *stream) {
     Text text = {.context = apply->cli->context};
     summary_add(&text, apply->report,
@@ -129,6 +169,7 @@ static void print_summary(const Apply *apply, FILE *stream) {
                               : rwc_report_totals(apply->report)->bytes_after);
     summary_add_notes(&text, apply->report);
     summary_add_opset_note(&text, apply->report, (int64_t)cli_number(apply->cli, "opset", 1, 0));
+    add_data_note(&text, apply);
     text_add(&text, apply->checked);
     fputs(text_string(&text), stream);
 }

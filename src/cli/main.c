@@ -6,6 +6,7 @@
 #include "cli/heap.h"
 #include "cli/messages.h"
 #include "lang/suggest.h"
+#include "onnx/mapping.h"
 
 /* In the order of the help. X(name) stands for `name_command`, in name.c. */
 #define COMMANDS(X) \
@@ -98,7 +99,7 @@ int main(int argc, char **argv) {
         .words = argv + 1,
         .count = argc > 0 ? (size_t)argc - 1 : 0,
     };
-    Status status = context ? context_try(context, run, &invocation) : STATUS_MEMORY;
+    Status status = context ? mappings_try(context, run, &invocation) : STATUS_MEMORY;
     if (status == STATUS_OK)
         status = invocation.status;
     else if (!context || context_try(context, print_failure, &invocation.cli) != STATUS_OK)

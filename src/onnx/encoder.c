@@ -17,13 +17,21 @@ static bool is_measuring(const Encoder *encoder) {
 void encoder_start(Encoder *encoder, Output *output, char *memory) {
     encoder->output = output;
     encoder->memory = memory;
+    encoder->measured = encoder->size;
     encoder->size = 0;
     encoder->next_length = 0;
     if (is_measuring(encoder))
         encoder->lengths.count = 0;
 }
 
+/* The passes differ only if another program writes to a mapped file between them. */
+static _Noreturn void fail_changed(const Encoder *encoder) {
+    context_fail(encoder->context, STATUS_FILE, "the input was overwritten while in use");
+}
+
 void encode_raw(Encoder *encoder, Bytes bytes) {
+    if (encoder->memory && bytes.size > encoder->measured - encoder->size)
+        fail_changed(encoder);
     if (encoder->output)
         output_write(encoder->output, bytes);
     else if (encoder->memory && bytes.size > 0)
@@ -81,6 +89,8 @@ void encode_bytes(Encoder *encoder, uint32_t tag, Bytes bytes) {
 
 size_t encoder_begin(Encoder *encoder, uint32_t tag) {
     if (!is_measuring(encoder)) {
+        if (encoder->next_length == encoder->lengths.count)
+            fail_changed(encoder);
         encode_number(encoder, tag, encoder->lengths.items[encoder->next_length]);
         return encoder->next_length++;
     }

@@ -2,17 +2,19 @@
 #include "onnx/input.h"
 
 #include "base/vector.h"
+#include "onnx/paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     SMALL_FILE = 16 * 1024,          /* Read, since a process may have only so many mappings. */
+    MAX_HEAP_BYTES = 16 * 1024 * 1024, /* For the small data files of one model. */
+    MAX_DESCRIPTORS = 16,              /* Some models have a file for each tensor. */
     RESIDENT_SIZE = 8 * 1024 * 1024, /* What a file's payloads may keep in memory. */
     SMALL_PAYLOAD = 4096,
     MAPPED_BY_A_TOUCH = 64 * 1024,
@@ -29,22 +31,18 @@ static void close_descriptor(Input *input) {
     errno = cause;
 }
 
-static void release(void *data) {
-    Input *input = data;
-    if (input->is_mapped)
-        munmap((void *)input->bytes.data, input->bytes.size);
+void input_close(Input *input) {
+    mapping_close(&input->mapping);
     close_descriptor(input);
 }
 
+static void release(void *input) {
+    input_close(input);
+}
+
 static bool map_file(Input *input, size_t size, bool populate) {
-    int flags = MAP_PRIVATE;
-#ifdef MAP_POPULATE
-    flags |= populate ? MAP_POPULATE : 0;
-#endif
-    void *data = mmap(NULL, size, PROT_READ, flags, input->descriptor, 0);
-    input->is_mapped = data != MAP_FAILED;
-    if (input->is_mapped)
-        input->bytes = (Bytes){data, size};
+    input->is_mapped = mapping_open(&input->mapping, input->descriptor, 0, size, populate);
+    input->bytes = input->mapping.bytes;
     return input->is_mapped;
 }
 
@@ -68,44 +66,113 @@ static bool read_to_end(Context *context, Input *input, size_t expected) {
     return true;
 }
 
-static bool load(Context *context, Input *input) {
-    struct stat status;
-    if (input->descriptor < 0 || fstat(input->descriptor, &status) != 0)
-        return false;
-    bool regular = S_ISREG(status.st_mode);
-    if (S_ISDIR(status.st_mode) || (input->is_data && !regular)) {
-        errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
-        return false;
-    }
-    size_t size = regular ? (size_t)status.st_size : 0;
-    if (size > SMALL_FILE && lseek(input->descriptor, 0, SEEK_CUR) == 0 &&
-        map_file(input, size, !input->is_data && size <= RESIDENT_SIZE))
-        return true;
-    return read_to_end(context, input, size);
-}
-
-static Input *open_input(Arena *arena, const char *path, bool is_data, bool keep_open) {
+/* Opens the file, without reading it. */
+static Input *open_input(Arena *arena, const char *path, bool is_data) {
     Input *input = NEW(arena, Input);
     input->descriptor = -1;
     input->is_data = is_data;
     input->path = path ? arena_strdup(arena, path) : NULL;
+    input->mapping.context = arena->context;
+    input->mapping.label = path ? path_printable(arena, path) : "standard input";
     context_defer(arena->context, release, input);
     /* A model chooses its data files, so opening one must not wait for a pipe's other end. */
     input->descriptor =
         path ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | (is_data ? O_NONBLOCK : 0))
              : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-    bool loaded = load(arena->context, input);
-    if (!input->is_mapped || !keep_open)
+    if (input->descriptor < 0 || fstat(input->descriptor, &input->status) != 0)
+        return NULL;
+    bool is_folder = S_ISDIR(input->status.st_mode);
+    if (is_folder || (is_data && !S_ISREG(input->status.st_mode))) {
+        errno = is_folder ? EISDIR : EINVAL;
+        return NULL;
+    }
+    return input;
+}
+
+Input *input_open(Arena *arena, const char *path) {
+    Input *input = open_input(arena, strcmp(path, "-") == 0 ? NULL : path, false);
+    if (!input)
+        return NULL;
+    bool is_regular = S_ISREG(input->status.st_mode);
+    size_t size = is_regular ? (size_t)input->status.st_size : 0;
+    bool loaded = (size > SMALL_FILE && lseek(input->descriptor, 0, SEEK_CUR) == 0 &&
+                   map_file(input, size, size <= RESIDENT_SIZE)) ||
+                  read_to_end(arena->context, input, size);
+    /* While a file is open, no other can take its inode number. */
+    if (!is_regular)
         close_descriptor(input);
     return loaded ? input : NULL;
 }
 
-Input *input_open(Arena *arena, const char *path) {
-    return open_input(arena, strcmp(path, "-") == 0 ? NULL : path, false, true);
+static void spill_file(Arena *arena, Input *input, DataBudget *budget) {
+    if (!budget->spill)
+        budget->spill = spill_new(arena);
+    if (budget->spill)
+        input->bytes = spill_add(budget->spill, input->descriptor, (size_t)input->status.st_size);
+    if (!input->bytes.data)
+        context_fail(arena->context, STATUS_FILE,
+                     "can't read %s: there are too many data files to map, and copying it to "
+                     "/tmp failed: %s",
+                     input->mapping.label, strerror(errno));
+    input->is_mapped = true;
 }
 
-Input *input_open_data(Arena *arena, const char *path, bool keep_open) {
-    return open_input(arena, path, true, keep_open);
+static bool load_data(Arena *arena, Input *input, DataBudget *budget) {
+    size_t size = (size_t)input->status.st_size;
+    bool is_small = size <= SMALL_FILE && budget->heap_bytes < MAX_HEAP_BYTES;
+    if (is_small || size < SMALL_PAYLOAD) {
+        budget->heap_bytes += size;
+        return read_to_end(arena->context, input, size);
+    }
+    if (!mappings_are_scarce())
+        return map_file(input, size, false) || read_to_end(arena->context, input, size);
+    spill_file(arena, input, budget);
+    return true;
+}
+
+Input *input_open_data(Arena *arena, const char *path, DataBudget *budget) {
+    Input *input = open_input(arena, path, true);
+    if (!input)
+        return NULL;
+    bool loaded = load_data(arena, input, budget);
+    if (input->mapping.bytes.data && budget->descriptors < MAX_DESCRIPTORS)
+        budget->descriptors++;
+    else
+        close_descriptor(input);
+    return loaded ? input : NULL;
+}
+
+static bool has_inode(const Input *input, const struct stat *status) {
+    return status->st_dev == input->status.st_dev && status->st_ino == input->status.st_ino;
+}
+
+static bool has_contents(const Input *input, const struct stat *status) {
+    return status->st_size == input->status.st_size &&
+           status->st_mtim.tv_sec == input->status.st_mtim.tv_sec &&
+           status->st_mtim.tv_nsec == input->status.st_mtim.tv_nsec;
+}
+
+/* The inode number of a file that was closed and removed may have gone to another. */
+bool input_is_file(const Input *input, const struct stat *status) {
+    return has_inode(input, status) && has_contents(input, status);
+}
+
+bool input_was_replaced(const Input *input) {
+    struct stat status;
+    return input->path && input->descriptor >= 0 && stat(input->path, &status) == 0 &&
+           !has_inode(input, &status);
+}
+
+void input_require_unchanged(const Input *input) {
+    struct stat status;
+    if (!input || !input->mapping.bytes.data ||
+        (input->descriptor >= 0 ? fstat(input->descriptor, &status) : stat(input->path, &status)))
+        return;
+    if (has_inode(input, &status) && !has_contents(input, &status))
+        context_fail(input->mapping.context, STATUS_FILE,
+                     "can't read %s: it was %s while in use", input->mapping.label,
+                     status.st_size < input->status.st_size ? "cut short or overwritten"
+                                                            : "overwritten");
 }
 
 bool input_holds(const Input *input, Bytes bytes) {

@@ -3,26 +3,48 @@
 #define RWC_ONNX_INPUT_H
 
 #include "base/arena.h"
-#include "base/text.h"
+#include "onnx/mapping.h"
+#include "onnx/spill.h"
+
+#include <sys/stat.h>
 
 typedef struct Input {
     Bytes bytes;
     const char *path; /* NULL for standard input. */
-    int descriptor;   /* Open only for a mapped file, and not for every one; or -1. */
-    bool is_mapped;
+    int descriptor;   /* Open for a model's regular file, and for a few data files; or -1. */
+    bool is_mapped;   /* The file itself, or a copy in a Spill. Otherwise it is on the heap. */
     bool is_data;
+    Mapping mapping;    /* Of the file itself. */
+    struct stat status; /* When it was opened. */
     /* Since its pages were last given back: how much was passed, and between which offsets. */
     size_t passed;
     size_t passed_from;
     size_t passed_to;
 } Input;
 
+/* What the data files of one model have used up. All zeroes at first. */
+typedef struct DataBudget {
+    size_t descriptors;
+    size_t heap_bytes;
+    Spill *spill;
+} DataBudget;
+
 /* Both return NULL, with errno set, when the file can't be read. */
 
 /* Any file, or standard input for "-". */
 Input *input_open(Arena *arena, const char *path);
-/* Only a regular file. With `keep_open` false it uses up no descriptor. */
-Input *input_open_data(Arena *arena, const char *path, bool keep_open);
+/* Only a regular file. */
+Input *input_open_data(Arena *arena, const char *path, DataBudget *budget);
+
+/* Gives up the file before the context is freed. Its bytes must not be read after that. */
+void input_close(Input *input);
+
+/* Whether `status` describes the file that was opened. */
+bool input_is_file(const Input *input, const struct stat *status);
+/* Whether its path has come to lead to another file. */
+bool input_was_replaced(const Input *input);
+/* Fails with STATUS_FILE if the bytes may not be those that were read. Accepts NULL. */
+void input_require_unchanged(const Input *input);
 
 /* Accepts NULL. */
 bool input_holds(const Input *input, Bytes bytes);

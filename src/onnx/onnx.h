@@ -5,20 +5,38 @@
 #include "graph/graph.h"
 
 /* Reads a file, or standard input for "-". Large payloads stay in the mapped files until the
- * context is freed. Types are not inferred, apart from those of constants. */
+ * context is freed, so use the model under mappings_try. Types are not inferred, apart from those
+ * of constants. */
 Model *onnx_read_file(Context *context, const char *path);
 /* Borrows `bytes` until the context is freed. External data is looked for in `folder`, or refused
  * when that is NULL. `label` stands for the file in messages. */
 Model *onnx_read_memory(Context *context, Bytes bytes, const char *folder, const char *label);
+/* Fails if a file that the model's payloads lie in was changed since it was read. */
+void onnx_require_unchanged(const Model *model);
+
+/* A file that a write must leave alone. It need not exist yet. */
+typedef struct Spared {
+    const char *path;
+    const char *role; /* Such as "a loaded rule file". */
+} Spared;
 
 typedef struct WriteOptions {
     const char *external_data; /* A file name beside the output for large tensors, or NULL. */
+    VECTOR(Spared) spared;
 } WriteOptions;
 
-/* Writes a file, whole or not at all, or standard output for "-". Returns the bytes written,
- * external data included. The model may be one that was built in memory. It is not changed, and
- * may be written again. */
-uint64_t onnx_write_file(Model *model, const char *path, const WriteOptions *options);
+typedef struct Written {
+    uint64_t size;         /* External data included. */
+    const char *data_file; /* Its name, in the model's arena; or NULL. */
+} Written;
+
+/* Writes a file, whole or not at all, or standard output for "-". It fails with STATUS_USAGE rather
+ * than replace weights or a spared file. The model may be one that was built in memory. It is not
+ * changed, and may be written again. `options` may be NULL. */
+Written onnx_write_file(Model *model, const char *path, const WriteOptions *options);
+/* Fails in the same way if `contents`, which are no model, must not be written to `path`. */
+void onnx_check_side_file(const Model *model, const char *path, Bytes contents,
+                          const WriteOptions *options);
 /* One message with every tensor inline, in a heap block of the model's context. */
 Bytes onnx_write_memory(Model *model);
 

@@ -13,7 +13,10 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
+
+#define ACCESS_LIST "system.posix_acl_access"
 
 enum {
     /* The file is written in whole, aligned blocks of this size. A system caches those in large
@@ -22,6 +25,7 @@ enum {
     PAGE_SIZE = 4096,
     MAX_TRANSFER = 16 * 1024 * 1024, /* Between two looks for an interrupt or a hole. */
     NEW_FILE_MODE = 0666,
+    MAX_ACCESS_LIST = 4096,
 };
 
 struct Output {
@@ -32,6 +36,7 @@ struct Output {
     const char *temporary; /* The name that the file has for now, if any. */
     Interrupts interrupts;
     int descriptor;
+    mode_t mode; /* To create it with. */
     bool kernel_copy_failed;
     uint64_t size;
     size_t buffered;
@@ -59,7 +64,7 @@ static void release(void *data) {
 
 static Output *output_new(Context *context, const char *path) {
     Output *output = heap_alloc(context, sizeof *output + BUFFER_SIZE);
-    *output = (Output){.arena = {.context = context}, .descriptor = -1};
+    *output = (Output){.arena = {.context = context}, .descriptor = -1, .mode = NEW_FILE_MODE};
     output->cleanup = context_defer(context, release, output);
     output->label = path_printable(&output->arena, path);
     return output;
@@ -73,8 +78,12 @@ static bool link_as(Output *output, const char *name) {
 }
 
 static bool create_as(Output *output, const char *name) {
-    output->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
+    output->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, output->mode);
     return output->descriptor >= 0;
+}
+
+bool output_is_temporary(const char *name) {
+    return glob_matches(bytes_of(".rwc-*.tmp"), bytes_of(name));
 }
 
 static void take_temporary_name(Output *output, bool (*take)(Output *, const char *)) {
@@ -90,14 +99,37 @@ static void take_temporary_name(Output *output, bool (*take)(Output *, const cha
     }
 }
 
+/* Only root may give a file away, and not every file system has modes: neither is an error. */
+static void copy_access(Output *output, const char *path, const struct stat *old) {
+    mode_t mode = old->st_mode & (S_IRWXU | S_IRWXG | S_IRWXO);
+    char list[MAX_ACCESS_LIST];
+    ssize_t size = getxattr(path, ACCESS_LIST, list, sizeof list);
+    if (size > 0)
+        (void)fsetxattr(output->descriptor, ACCESS_LIST, list, (size_t)size, 0);
+    /* A group other than the old one gets what everybody had. */
+    if (fchown(output->descriptor, old->st_uid, old->st_gid) != 0 &&
+        fchown(output->descriptor, (uid_t)-1, old->st_gid) != 0)
+        mode = (mode & ~(mode_t)S_IRWXG) | (mode & S_IRWXO) << 3;
+    (void)fchmod(output->descriptor, mode);
+}
+
 void output_inherit_access(Output *output, const char *path) {
     struct stat old;
-    if (lstat(path, &old) != 0 || !S_ISREG(old.st_mode))
+    if (stat(path, &old) != 0 || !S_ISREG(old.st_mode))
         return;
-    /* Only root may give a file away, and not every file system has modes: neither is an error. */
-    if (fchown(output->descriptor, old.st_uid, old.st_gid) != 0)
-        (void)!fchown(output->descriptor, (uid_t)-1, old.st_gid);
-    (void)fchmod(output->descriptor, old.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
+    old.st_mode |= S_IWUSR;
+    copy_access(output, path, &old);
+}
+
+static void create_file(Output *output, const char *path) {
+    output->path = arena_strdup(&output->arena, path);
+#ifdef O_TMPFILE
+    if (access("/proc/self/fd", X_OK) == 0)
+        output->descriptor = open(folder_of_path(&output->arena, path),
+                                  O_TMPFILE | O_WRONLY | O_CLOEXEC, output->mode);
+#endif
+    if (output->descriptor < 0)
+        take_temporary_name(output, create_as);
 }
 
 static void start_file(Output *output, const char *path) {
@@ -110,16 +142,27 @@ static void start_file(Output *output, const char *path) {
     bool replaces = exists && S_ISREG(old.st_mode);
     if (replaces && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
         fail(output);
-    output->path = arena_strdup(&output->arena, path);
-#ifdef O_TMPFILE
-    if (access("/proc/self/fd", X_OK) == 0)
-        output->descriptor = open(folder_of_path(&output->arena, path),
-                                  O_TMPFILE | O_WRONLY | O_CLOEXEC, NEW_FILE_MODE);
-#endif
-    if (output->descriptor < 0)
-        take_temporary_name(output, create_as);
+    create_file(output, path);
     if (replaces)
+        copy_access(output, path, &old);
+    else if (exists)
         output_inherit_access(output, path);
+}
+
+/* A store names each file by its hash, with no extension, or makes it read-only. */
+static bool is_in_store(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           (!strchr(path_leaf(path), '.') || !(status.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)));
+}
+
+const char *output_target(Arena *arena, const char *path) {
+    const char *target = path_follow(arena, path);
+    if (!target)
+        context_fail(arena->context, STATUS_FILE, "can't write %s: %s",
+                     path_printable(arena, path), strerror(ELOOP));
+    bool is_shared = target != path && is_in_store(target) && !path_same_folder(arena, target, path);
+    return is_shared ? path : target;
 }
 
 static bool is_standard_output(const char *path) {
@@ -129,7 +172,8 @@ static bool is_standard_output(const char *path) {
 bool output_is_stream(const char *path) {
     struct stat status;
     return is_standard_output(path) || strcmp(path, "/dev/stderr") == 0 ||
-           strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
+           glob_matches(bytes_of("/dev/fd/*"), bytes_of(path)) ||
+           glob_matches(bytes_of("/proc/self/fd/*"), bytes_of(path)) ||
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
@@ -141,10 +185,7 @@ Output *output_open(Context *context, const char *path) {
     } else if (output_is_stream(path)) {
         output->descriptor = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
     } else {
-        const char *target = path_follow(&output->arena, path);
-        if (!target)
-            fail_because(output, strerror(ELOOP));
-        start_file(output, target);
+        start_file(output, output_target(&output->arena, path));
     }
     if (output->descriptor < 0)
         fail(output);
@@ -154,6 +195,13 @@ Output *output_open(Context *context, const char *path) {
 Output *output_open_here(Context *context, const char *path) {
     Output *output = output_new(context, path);
     start_file(output, path);
+    return output;
+}
+
+Output *output_open_beside(Context *context, const char *path, mode_t mode) {
+    Output *output = output_new(context, path);
+    output->mode &= mode | S_IRUSR | S_IWUSR;
+    create_file(output, path);
     return output;
 }
 
@@ -181,6 +229,12 @@ static void write_through(Output *output, const char *data, size_t size) {
 void output_flush(Output *output) {
     write_through(output, output->buffer, output->buffered);
     output->buffered = 0;
+}
+
+void output_sync(Output *output) {
+    output_flush(output);
+    if (output->path && fsync(output->descriptor) != 0 && errno != EINVAL)
+        fail(output);
 }
 
 /* How much more the buffer takes before the file's next block starts. Never 0. */
@@ -286,6 +340,12 @@ void output_commit(Output *output) {
     if (closed != 0 || rename(output->temporary, output->path) != 0)
         fail(output);
     output->temporary = NULL;
+}
+
+void output_commit_as(Output *output, const char *path) {
+    output->path = arena_strdup(&output->arena, path);
+    output->label = path_printable(&output->arena, path);
+    output_commit(output);
 }
 
 void output_close(Output *output) {

@@ -6,18 +6,30 @@
 #ifndef RWC_ONNX_OUTPUT_H
 #define RWC_ONNX_OUTPUT_H
 
+#include "base/arena.h"
 #include "base/text.h"
+
+#include <sys/types.h>
 
 typedef struct Output Output;
 
-/* A symbolic link is followed, and a file that is replaced keeps its permissions. */
+/* The name that a write to `path` replaces. A symbolic link is followed, unless it leads into a
+ * store of shared files, as in a download cache. */
+const char *output_target(Arena *arena, const char *path);
+/* Whether output_open would write directly. */
+bool output_is_stream(const char *path);
+/* Whether a file of that name is one that was not committed. */
+bool output_is_temporary(const char *name);
+
+/* Writes to the path's target. A file that is replaced keeps its permissions. */
 Output *output_open(Context *context, const char *path);
 /* Always makes a real file: a link at `path` is replaced, not followed. */
 Output *output_open_here(Context *context, const char *path);
-/* Gives the file the owner and permissions of another, if that exists. */
+/* A file in the folder of `path`, for output_commit_as. Others get no more access to it than they
+ * have to a file with that `mode`. */
+Output *output_open_beside(Context *context, const char *path, mode_t mode);
+/* Gives the file the owner and permissions of another, if that exists. Its owner may write it. */
 void output_inherit_access(Output *output, const char *path);
-/* Whether output_open would write directly. */
-bool output_is_stream(const char *path);
 
 void output_write(Output *output, Bytes bytes);
 /* Appends part of an open file, without keeping it in memory. */
@@ -25,9 +37,12 @@ void output_copy(Output *output, int descriptor, uint64_t offset, uint64_t size)
 uint64_t output_size(const Output *output);
 /* Writes out what is buffered, so that a full disk shows now. */
 void output_flush(Output *output);
+/* The same, and waits for the disk. */
+void output_sync(Output *output);
 
 /* Puts the file in place. */
 void output_commit(Output *output);
+void output_commit_as(Output *output, const char *path);
 /* Drops the file unless it was committed. Accepts NULL. Freeing the context does this too.
  * Close several outputs newest first. */
 void output_close(Output *output);

@@ -34,15 +34,22 @@ const char *path_real(Arena *arena, const char *path) {
     return realpath(path, real) ? arena_strdup(arena, real) : NULL;
 }
 
+/* What a link names, or NULL if the path is no link. */
+static const char *follow_once(Arena *arena, const char *path) {
+    char buffer[PATH_MAX];
+    ssize_t size = readlink(path, buffer, sizeof buffer);
+    if (size <= 0)
+        return NULL;
+    const char *target = arena_string(arena, buffer, (size_t)size);
+    return target[0] == '/' ? target : path_in_folder(arena, folder_of_path(arena, path), target);
+}
+
 const char *path_follow(Arena *arena, const char *path) {
     for (int links = 0; links < MAX_LINKS; links++) {
-        char buffer[PATH_MAX];
-        ssize_t size = readlink(path, buffer, sizeof buffer);
-        if (size <= 0)
+        const char *target = follow_once(arena, path);
+        if (!target)
             return path;
-        const char *target = arena_string(arena, buffer, (size_t)size);
-        path =
-            target[0] == '/' ? target : path_in_folder(arena, folder_of_path(arena, path), target);
+        path = target;
     }
     return NULL;
 }
@@ -52,6 +59,27 @@ bool path_same_file(const char *a, const char *b) {
     struct stat second;
     return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
+}
+
+bool path_same_folder(Arena *arena, const char *a, const char *b) {
+    return path_same_file(folder_of_path(arena, a), folder_of_path(arena, b));
+}
+
+/* Some file systems ignore case, so two spellings of a file's only name are one name. */
+static bool is_same_entry(Arena *arena, const char *a, const char *b) {
+    struct stat first;
+    struct stat second;
+    if (strcmp(path_leaf(a), path_leaf(b)) == 0)
+        return path_same_folder(arena, a, b);
+    return lstat(a, &first) == 0 && first.st_nlink == 1 && lstat(b, &second) == 0 &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+bool path_leads_to(Arena *arena, const char *path, const char *entry) {
+    for (int links = 0; path && links < MAX_LINKS; links++, path = follow_once(arena, path))
+        if (is_same_entry(arena, path, entry))
+            return true;
+    return false;
 }
 
 const char *path_printable(Arena *arena, const char *path) {

@@ -14,6 +14,11 @@ const char *path_real(Arena *arena, const char *path);
 const char *path_follow(Arena *arena, const char *path);
 /* Whether both exist and are one file or folder. */
 bool path_same_file(const char *a, const char *b);
+/* Whether the last parts of both lie in one folder. */
+bool path_same_folder(Arena *arena, const char *a, const char *b);
+/* Whether `path` is the name `entry`, or a chain of links that passes through it, so that replacing
+ * `entry` changes what `path` leads to. Neither need exist. */
+bool path_leads_to(Arena *arena, const char *path, const char *entry);
 /* Fit for a message. */
 const char *path_printable(Arena *arena, const char *path);
 

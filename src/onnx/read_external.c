@@ -6,9 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Some models have a file for each of thousands of tensors. */
-enum { MAX_OPEN_FILES = 16 };
-
 typedef struct Place {
     const char *location;
     uint64_t offset;
@@ -96,10 +93,11 @@ static Input *open_data(Reader *reader, const char *location) {
     if (file)
         return file;
     ModelSource *source = reader->model->source;
+    source->names_data = true;
     const char *real = locate(reader, location);
     file = map_get_text(&reader->data_files, real);
     if (!file) {
-        file = input_open_data(reader->arena, real, source->data_files.count < MAX_OPEN_FILES);
+        file = input_open_data(reader->arena, real, &reader->budget);
         if (!file)
             fail_file(reader, location,
                       errno == EINVAL ? "it is not a regular file" : strerror(errno));

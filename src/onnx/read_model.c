@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <string.h>
 
+enum { MAX_ATTEMPTS = 100 };
+
 typedef struct ModelFields {
     BytesList imports;
     BytesList functions;
@@ -134,21 +136,61 @@ static Model *read_model(Model *model, Bytes bytes, Input *file, const char *fol
     return model;
 }
 
-Model *onnx_read_file(Context *context, const char *path) {
-    Model *model = model_new(context);
-    Arena *arena = &model->arena;
+typedef struct Attempt {
+    Model *model;
+    Input *file;
+} Attempt;
+
+static void attempt_to_read(void *data) {
+    const Attempt *attempt = data;
+    Input *file = attempt->file;
+    const char *folder = file->path ? folder_of_path(&attempt->model->arena, file->path) : NULL;
+    read_model(attempt->model, file->bytes, file, folder, file->mapping.label);
+}
+
+static Input *open_model(Arena *arena, const char *path) {
     const char *label = strcmp(path, "-") == 0 ? "standard input" : path_printable(arena, path);
     Input *file = input_open(arena, path);
     if (!file)
-        context_fail(context, STATUS_FILE, "can't read %s: %s", label,
+        context_fail(arena->context, STATUS_FILE, "can't read %s: %s", label,
                      errno == EISDIR ? "it is a folder" : strerror(errno));
-    return read_model(model, file->bytes, file, file->path ? folder_of_path(arena, path) : NULL,
-                      label);
+    return file;
+}
+
+/* A writer replaces a model before it touches that model's data. So if the model is still in place
+ * once its data is open, the two belong together, and reading takes no lock. */
+Model *onnx_read_file(Context *context, const char *path) {
+    for (int attempts = 1;; attempts++) {
+        Model *model = model_new(context);
+        Input *file = open_model(&model->arena, path);
+        Status status = context_try(context, attempt_to_read, &(Attempt){model, file});
+        input_require_unchanged(file);
+        if (!model->source || !model->source->names_data || !input_was_replaced(file)) {
+            if (status != STATUS_OK)
+                context_fail(context, status, "%s", context_message(context));
+            return model;
+        }
+        if (attempts == MAX_ATTEMPTS)
+            context_fail(context, STATUS_FILE, "can't read %s: it keeps being replaced",
+                         file->mapping.label);
+        input_close(file);
+        for (size_t i = 0; i < model->source->data_files.count; i++)
+            input_close(model->source->data_files.items[i]);
+    }
 }
 
 Model *onnx_read_memory(Context *context, Bytes bytes, const char *folder, const char *label) {
     Model *model = model_new(context);
     return read_model(model, bytes, NULL, folder, path_printable(&model->arena, label));
+}
+
+void onnx_require_unchanged(const Model *model) {
+    const ModelSource *source = model->source;
+    if (!source)
+        return;
+    input_require_unchanged(source->file);
+    for (size_t i = 0; i < source->data_files.count; i++)
+        input_require_unchanged(source->data_files.items[i]);
 }
 
 uint64_t onnx_size_read(const Model *model) {

@@ -30,6 +30,7 @@ typedef struct Reader {
     const char *label;
     const char *folder;  /* Of external data, or NULL. */
     Map data_files;      /* By location, and by real path. */
+    DataBudget budget;
     Table words;         /* Operator types, domains and attribute names, each stored once. */
     Table functions;     /* By domain, name and overload. */
     BytesList mentions;  /* Names that parts which are not modelled refer to, yet to be pinned. */

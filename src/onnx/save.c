@@ -1,15 +1,14 @@
-/* The writer's entry points: where the model and its data go, and in what order.
+/* The writer's entry points, and the order in which a model and its data are put in place.
  *
  * At every moment, the model at the output path is the old one or the new one, and the data that
- * it names is its own. */
+ * it names is its own. The reader relies on a model being replaced before its data is. */
+#include "onnx/destination.h"
 #include "onnx/interrupts.h"
-#include "onnx/onnx.h"
 #include "onnx/paths.h"
 #include "onnx/writer.h"
 
-#include <stdio.h>
+#include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* The most that protobuf's own parsers accept. */
@@ -17,206 +16,190 @@
 
 typedef struct Saving {
     Writer writer;
-    const char *path;
-    const char *requested; /* The data file's name, if the caller chose one. */
+    Destination destination;
+    /* The result replaces what may be the only copy of the weights, so it must be on the disk
+     * first. */
+    bool is_in_place;
     Interrupts interrupts;
     VECTOR(Output *) outputs; /* In the writer's arena. */
     const char *unclaimed;    /* A file in place that the model does not read. */
-    uint64_t size;
+    Written written;
 } Saving;
 
-static _Noreturn void refuse(Saving *saving, Status status, const char *cause) {
-    const char *label = strcmp(saving->path, "-") == 0
-                            ? "to standard output"
-                            : path_printable(&saving->writer.arena, saving->path);
-    context_fail(saving->writer.model->context, status, "can't write %s: %s", label, cause);
-}
-
-static bool exists(const char *path) {
-    struct stat status;
-    return lstat(path, &status) == 0;
+/* Where to keep an output, so that it is closed however the write ends. */
+static Output **new_slot(Saving *saving) {
+    ARENA_PUSH(&saving->writer.arena, &saving->outputs, NULL);
+    return &saving->outputs.items[saving->outputs.count - 1];
 }
 
 static Output *open_output(Saving *saving, Output *(*open)(Context *, const char *),
                            const char *path) {
-    ARENA_PUSH(&saving->writer.arena, &saving->outputs, NULL);
-    Output *output = open(saving->writer.model->context, path);
-    saving->outputs.items[saving->outputs.count - 1] = output;
-    return output;
+    Output **slot = new_slot(saving);
+    return *slot = open(saving->writer.model->context, path);
 }
 
-static void save_inline(Saving *saving) {
-    Output *output = open_output(saving, output_open, saving->path);
+static void finish(const Saving *saving, Output *output) {
+    if (saving->is_in_place)
+        output_sync(output);
+    else
+        output_flush(output);
+}
+
+static void save_inline(Saving *saving, Output *output) {
     writer_emit(&saving->writer, output, NULL);
+    finish(saving, output);
+    onnx_require_unchanged(saving->writer.model);
     output_commit(output);
-    saving->size = output_size(output);
+    saving->written.size = output_size(output);
 }
 
 /* Writes, but does not commit, a model whose data is at `data_path`. */
-static Output *draft_model(Saving *saving, const char *path, const char *data_path) {
+static Written draft_model(Saving *saving, Output *output, const char *data_path) {
     Writer *writer = &saving->writer;
-    writer->location = path_leaf(data_path);
+    writer->location = arena_strdup(&writer->model->arena, path_leaf(data_path));
     if (writer_measure(writer) > MAX_MESSAGE_SIZE)
-        refuse(saving, STATUS_FILE,
-               "even without its large tensors, it passes protobuf's 2 GB limit");
-    Output *output = open_output(saving, output_open_here, path);
+        destination_refuse(&saving->destination, STATUS_FILE,
+                           "even without its large tensors, it passes protobuf's 2 GB limit");
     writer_emit(writer, output, NULL);
-    output_flush(output);
-    saving->size = output_size(output) + writer->data_size;
-    return output;
+    finish(saving, output);
+    return (Written){output_size(output) + writer->data_size, writer->location};
 }
 
-static bool is_input_data(const Saving *saving, const char *path) {
-    const ModelSource *source = saving->writer.model->source;
+/* As with `cp`, a copy of private weights is private. */
+static Output *draft_data(Saving *saving, const char *path) {
+    Writer *writer = &saving->writer;
+    const ModelSource *source = writer->model->source;
+    mode_t mode = ~(mode_t)0;
     for (size_t i = 0; source && i < source->data_files.count; i++)
-        if (path_same_file(source->data_files.items[i]->path, path))
-            return true;
-    return false;
+        mode &= source->data_files.items[i]->status.st_mode;
+    Output **slot = new_slot(saving);
+    *slot = output_open_beside(writer->model->context, path, mode);
+    write_data_file(writer, *slot);
+    finish(saving, *slot);
+    return *slot;
 }
 
-/* Whether something that outlives this write may read the file that is at `data_path`. */
-static bool must_survive(Saving *saving, const char *data_path, const char *model_path) {
-    const Input *input = writer_source_file(&saving->writer);
-    struct stat status;
-    bool replaces = lstat(model_path, &status) == 0;
-    /* The old model lives on if it has another name. */
-    if (replaces && (S_ISLNK(status.st_mode) || status.st_nlink > 1))
-        return true;
-    bool replaces_input =
-        replaces && input && input->path && path_same_file(input->path, model_path);
-    return !replaces_input && is_input_data(saving, data_path);
-}
-
-static const char *free_name(Arena *arena, const char *path) {
-    for (unsigned number = 1;; number++) {
-        const char *candidate = arena_printf(arena, "%s.%u", path, number);
-        if (!exists(candidate))
-            return candidate;
-    }
-}
-
-static const char *wanted_data_path(Saving *saving, const char *model_path) {
-    Arena *arena = &saving->writer.arena;
-    const char *name = saving->requested ? saving->requested
-                                         : arena_printf(arena, "%s.data", path_leaf(saving->path));
-    const char *path = path_in_folder(arena, folder_of_path(arena, model_path), name);
-    const Input *input = writer_source_file(&saving->writer);
-    if (strcmp(name, path_leaf(saving->path)) == 0 || path_same_file(path, model_path) ||
-        strcmp(name, path_leaf(model_path)) == 0 ||
-        (input && input->path && path_same_file(path, input->path)))
-        refuse(saving, STATUS_USAGE,
-               "its external data would overwrite a model; choose another name");
-    struct stat status;
-    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
-        refuse(saving, STATUS_FILE,
-               arena_printf(arena, "%s is not a file that its external data can replace",
-                            path_printable(arena, path)));
-    return path;
-}
-
-/* A model is loaded with the data beside the name that it is opened by, so a link to another
- * folder can't be followed: one of the two names would lose its data. */
-static const char *model_path_for_data(Saving *saving) {
-    Arena *arena = &saving->writer.arena;
-    const char *target = path_follow(arena, saving->path);
-    bool is_beside = target && path_same_file(folder_of_path(arena, target),
-                                              folder_of_path(arena, saving->path));
-    return is_beside ? target : saving->path;
+/* Keeps a crash of the system from undoing one change of names and not a later one. */
+static void settle_names(const Saving *saving) {
+    if (saving->is_in_place)
+        folder_sync(&saving->destination.folder);
 }
 
 static void commit(void *output) {
     output_commit(output);
 }
 
-/* The new model reads `interim`, so the old data can now give up its name. The write has already
- * succeeded: if this fails, as it does without hard links, the interim name simply stays.
+/* The new model reads the interim name, so the old data can now give up its own. The write has
+ * already succeeded: if this fails, as it does without hard links, the interim name simply stays.
  *
  * The onnx package refuses data that has two names, so the slow step, removing the old data, comes
  * before the link. */
-static void take_wanted_name(Saving *saving, Output *model, const char *interim,
-                             const char *wanted) {
-    if (unlink(wanted) != 0 || link(interim, wanted) != 0)
-        return;
-    Status status = context_try(saving->writer.model->context, commit, model);
-    saving->unclaimed = status == STATUS_OK ? interim : wanted;
+static bool take_final_name(Saving *saving, Output *model, const DataNames *names) {
+    if ((unlink(names->path) != 0 && errno != ENOENT) || link(names->interim, names->path) != 0)
+        return false;
+    settle_names(saving);
+    bool renamed = context_try(saving->writer.model->context, commit, model) == STATUS_OK;
+    settle_names(saving);
+    saving->unclaimed = renamed ? names->interim : names->path;
+    return renamed;
 }
 
 static void save_with_data(Saving *saving) {
-    Writer *writer = &saving->writer;
-    const char *model_path = model_path_for_data(saving);
-    const char *wanted = wanted_data_path(saving, model_path);
-    bool may_replace = !exists(wanted) || !must_survive(saving, wanted, model_path);
-    const char *first = exists(wanted) ? free_name(&writer->arena, wanted) : wanted;
+    Destination *destination = &saving->destination;
+    const char *model_path = destination_model_path(destination, true);
+    const char *wanted = data_wanted_path(destination, model_path);
 
-    /* Everything is written before anything is put in place. */
-    Output *model = draft_model(saving, model_path, first);
-    Output *renamed =
-        first != wanted && may_replace ? draft_model(saving, model_path, wanted) : NULL;
-    Output *data = open_output(saving, output_open_here, first);
-    output_inherit_access(data, exists(wanted) ? wanted : model_path);
-    write_data_file(writer, data);
-    output_flush(data);
+    /* Everything is written before anything is put in place, and the data, which takes longest,
+     * before the folder is locked. */
+    Output *model = open_output(saving, output_open_here, model_path);
+    Output *data = draft_data(saving, wanted);
+    DataNames names = data_choose_names(destination, model_path, output_size(data));
+    output_inherit_access(data, names.forerunner);
+    const char *first = names.interim ? names.interim : names.path;
+    saving->written = draft_model(saving, model, first);
+    Output *renamed = names.interim ? open_output(saving, output_open_here, model_path) : NULL;
+    Written final = renamed ? draft_model(saving, renamed, names.path) : saving->written;
+    onnx_require_unchanged(saving->writer.model);
 
     interrupts_hold(&saving->interrupts);
-    output_commit(data);
+    output_commit_as(data, first);
     saving->unclaimed = first;
+    settle_names(saving);
     output_commit(model);
     saving->unclaimed = NULL;
-    if (renamed)
-        take_wanted_name(saving, renamed, first, wanted);
+    settle_names(saving);
+    if (renamed && take_final_name(saving, renamed, &names))
+        saving->written = final;
+    for (size_t i = 0; i < names.stale.count; i++)
+        unlink(names.stale.items[i]);
 }
 
 static void save_to_stream(Saving *saving) {
-    bool is_discarded = strcmp(saving->path, "/dev/null") == 0;
-    if (saving->requested && !is_discarded)
-        refuse(saving, STATUS_USAGE, "external data needs a file to lie beside");
+    const Destination *destination = &saving->destination;
+    bool is_discarded = strcmp(destination->path, "/dev/null") == 0;
+    if (destination->options->external_data && !is_discarded)
+        destination_refuse(destination, STATUS_USAGE, "external data needs a file to lie beside");
     if (writer_measure(&saving->writer) > MAX_MESSAGE_SIZE && !is_discarded)
-        refuse(saving, STATUS_FILE, "a model over 2 GB needs external data, so write it to a file");
-    save_inline(saving);
+        destination_refuse(destination, STATUS_FILE,
+                           "a model over 2 GB needs external data, so write it to a file");
+    save_inline(saving, open_output(saving, output_open, destination->path));
 }
 
-static void save(void *data) {
-    Saving *saving = data;
-    Writer *writer = &saving->writer;
-    const char *name = saving->requested;
-    if (name && (!*name || strchr(name, '/') || strcmp(name, ".") == 0 || strcmp(name, "..") == 0))
-        refuse(saving, STATUS_USAGE,
-               "external data lies beside the model, so its name has no folder");
-    if (output_is_stream(saving->path)) {
-        save_to_stream(saving);
-        return;
-    }
-    if (is_input_data(saving, saving->path))
-        refuse(saving, STATUS_USAGE, "it holds the input's external data");
+/* Settles which tensors go to a data file, and returns whether there is one. */
+static bool choose_storage(Writer *writer, bool is_requested) {
     const ModelSource *source = writer->model->source;
     writer->location = "";
     writer->storage = source && source->data_files.count > 0 ? STORE_AS_READ : STORE_INLINE;
     /* Half the limit is a safe margin for the locations, which are not known yet. */
     uint64_t limit = writer->storage == STORE_INLINE ? MAX_MESSAGE_SIZE : MAX_MESSAGE_SIZE / 2;
-    uint64_t size = name ? 0 : writer_measure(writer);
-    if (name || size > limit) {
+    uint64_t size = is_requested ? 0 : writer_measure(writer);
+    if (is_requested || size > limit) {
         writer->storage = STORE_EXTERNAL;
         size = writer_measure(writer);
     }
-    if (writer->placements.count > 0 || size > MAX_MESSAGE_SIZE)
-        save_with_data(saving);
-    else
-        save_inline(saving);
+    return writer->placements.count > 0 || size > MAX_MESSAGE_SIZE;
 }
 
-uint64_t onnx_write_file(Model *model, const char *path, const WriteOptions *options) {
-    Saving saving = {.writer = writer_new(model), .path = path};
-    saving.requested = options ? options->external_data : NULL;
+static void save(void *data) {
+    Saving *saving = data;
+    Destination *destination = &saving->destination;
+    const char *name = destination->options->external_data;
+    if (name && (!*name || strchr(name, '/') || strcmp(name, ".") == 0 || strcmp(name, "..") == 0))
+        destination_refuse(destination, STATUS_USAGE,
+                           "external data lies beside the model, so its name has no folder");
+    if (output_is_stream(destination->path)) {
+        save_to_stream(saving);
+        return;
+    }
+    destination_refuse_inputs(destination);
+    if (!file_holds_model(destination->path))
+        destination_refuse_claimed(destination);
+    saving->is_in_place = destination_is_input(destination, destination->path);
+    if (choose_storage(&saving->writer, name != NULL))
+        save_with_data(saving);
+    else
+        save_inline(saving, open_output(saving, output_open_here,
+                                        destination_model_path(destination, false)));
+}
+
+Written onnx_write_file(Model *model, const char *path, const WriteOptions *options) {
+    static const WriteOptions defaults = {0};
+    Saving saving = {.writer = writer_new(model)};
+    saving.destination = (Destination){.arena = &saving.writer.arena,
+                                       .model = model,
+                                       .options = options ? options : &defaults,
+                                       .path = path};
     Status status = context_try(model->context, save, &saving);
     if (saving.unclaimed)
         unlink(saving.unclaimed);
+    folder_close(&saving.destination.folder);
     for (size_t i = saving.outputs.count; i-- > 0;)
         output_close(saving.outputs.items[i]);
     interrupts_resume(&saving.interrupts);
     writer_free(&saving.writer);
     if (status != STATUS_OK)
         context_fail(model->context, status, "%s", context_message(model->context));
-    return saving.size;
+    return saving.written;
 }
 
 Bytes onnx_write_memory(Model *model) {
@@ -230,6 +213,7 @@ Bytes onnx_write_memory(Model *model) {
     char *memory = heap_alloc(model->context, (size_t)size);
     writer_emit(&writer, NULL, memory);
     writer_free(&writer);
+    onnx_require_unchanged(model);
     return (Bytes){memory, (size_t)size};
 }
 

@@ -87,6 +87,7 @@ typedef struct ModelSource {
     const ImportSource *imports;
     Input *file; /* NULL for a model that was read from memory. */
     VECTOR(Input *) data_files;
+    bool names_data; /* Even if that could not be read. */
     /* By the address of their messages, the tensors inside parts that are not modelled. */
     Map inner_tensors;
     uint64_t size_read;

@@ -1,0 +1,134 @@
+/* The checks on a path that is about to be written. */
+#include "onnx/destination.h"
+
+#include "onnx/output.h"
+#include "onnx/paths.h"
+#include "onnx/source.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+enum { SIGNATURE_SIZE = 12 };
+
+void destination_refuse(const Destination *destination, Status status, const char *cause) {
+    const char *label = strcmp(destination->path, "-") == 0
+                            ? "to standard output"
+                            : path_printable(destination->arena, destination->path);
+    context_fail(destination->arena->context, status, "can't write %s: %s", label, cause);
+}
+
+const char *destination_spares(const Destination *destination, const char *path) {
+    const WriteOptions *options = destination->options;
+    for (size_t i = 0; i < options->spared.count; i++) {
+        const Spared *spared = &options->spared.items[i];
+        if (path_same_file(spared->path, path) ||
+            path_leads_to(destination->arena, spared->path, path))
+            return spared->role;
+    }
+    return NULL;
+}
+
+bool destination_is_input(const Destination *destination, const char *path) {
+    const ModelSource *source = destination->model->source;
+    const Input *input = source ? source->file : NULL;
+    struct stat status;
+    /* Another run may have replaced the file that was read. */
+    return input && stat(path, &status) == 0 &&
+           (input_is_file(input, &status) || (input->path && path_same_file(input->path, path)));
+}
+
+bool destination_is_input_data(const Destination *destination, const char *path) {
+    const ModelSource *source = destination->model->source;
+    struct stat status;
+    if (!source || source->data_files.count == 0 || stat(path, &status) != 0)
+        return false;
+    for (size_t i = 0; i < source->data_files.count; i++)
+        if (input_is_file(source->data_files.items[i], &status))
+            return true;
+    return false;
+}
+
+void destination_refuse_inputs(const Destination *destination) {
+    const char *role = destination_spares(destination, destination->path);
+    if (role)
+        destination_refuse(destination, STATUS_USAGE,
+                           arena_printf(destination->arena, "it is %s", role));
+    if (destination_is_input_data(destination, destination->path))
+        destination_refuse(destination, STATUS_USAGE, "it holds the input's external data");
+}
+
+static void refuse_claimed_beside(Destination *destination, const char *path) {
+    Arena *arena = destination->arena;
+    Folder *folder = &destination->folder;
+    *folder = (Folder){.arena = arena, .path = folder_of_path(arena, path)};
+    if (!folder_open(folder))
+        return;
+    folder_survey(folder, NULL);
+    folder_close(folder);
+    const Claim *claim = folder_claim_on(folder, path, false);
+    if (claim)
+        destination_refuse(destination, STATUS_USAGE,
+                           arena_printf(arena, "it holds the external data of %s",
+                                        path_printable(arena, claim->model)));
+}
+
+void destination_refuse_claimed(Destination *destination) {
+    Arena *arena = destination->arena;
+    struct stat status;
+    if (stat(destination->path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+        return;
+    refuse_claimed_beside(destination, destination->path);
+    const char *target = path_follow(arena, destination->path);
+    if (target && !path_same_folder(arena, target, destination->path))
+        refuse_claimed_beside(destination, target);
+}
+
+/* A link to another folder is not followed by a model with data, which is loaded from beside the
+ * name that the model is opened by. Nor is it in a rewrite in place, since links from elsewhere
+ * may share the original. */
+const char *destination_model_path(const Destination *destination, bool has_data) {
+    const char *path = destination->path;
+    const char *target = output_target(destination->arena, path);
+    if (target == path || path_same_folder(destination->arena, target, path))
+        return target;
+    return has_data || destination_is_input(destination, path) ? path : target;
+}
+
+static bool starts_alike(const char *path, Bytes contents) {
+    char start[SIGNATURE_SIZE];
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (descriptor < 0)
+        return false;
+    bool is_alike = read(descriptor, start, sizeof start) == sizeof start &&
+                    contents.size >= sizeof start && !memcmp(start, contents.data, sizeof start);
+    close(descriptor);
+    return is_alike;
+}
+
+typedef struct SideFile {
+    Destination destination;
+    Bytes contents;
+} SideFile;
+
+static void check_side_file(void *data) {
+    SideFile *file = data;
+    Destination *destination = &file->destination;
+    destination_refuse_inputs(destination);
+    if (file_holds_model(destination->path))
+        destination_refuse(destination, STATUS_USAGE, "it holds a model");
+    if (!starts_alike(destination->path, file->contents))
+        destination_refuse_claimed(destination);
+}
+
+void onnx_check_side_file(const Model *model, const char *path, Bytes contents,
+                          const WriteOptions *options) {
+    if (output_is_stream(path))
+        return;
+    Arena arena = {.context = model->context};
+    SideFile file = {{.arena = &arena, .model = model, .options = options, .path = path}, contents};
+    Status status = context_try(model->context, check_side_file, &file);
+    folder_close(&file.destination.folder);
+    arena_free(&arena);
+    if (status != STATUS_OK)
+        context_fail(model->context, status, "%s", context_message(model->context));
+}

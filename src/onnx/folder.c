@@ -1,0 +1,131 @@
+/* Locks a folder, and finds what its models read. */
+#include "onnx/folder.h"
+
+#include "onnx/interrupts.h"
+#include "onnx/output.h"
+#include "onnx/paths.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+/* A run holds the lock only while it changes names, but another program may hold it for good. */
+enum { MAX_WAIT_MS = 120 * 1000, MAX_PAUSE_MS = 32 };
+
+static _Noreturn void fail(const Folder *folder, const char *cause) {
+    context_fail(folder->arena->context, STATUS_FILE, "can't write in the folder %s: %s",
+                 path_printable(folder->arena, folder->path), cause);
+}
+
+bool folder_open(Folder *folder) {
+    folder->entries = opendir(folder->path);
+    return folder->entries != NULL;
+}
+
+/* The folder itself is locked, so a kill leaves no lock file behind. A file system that has no
+ * locks gives another error, and is written without one. */
+void folder_lock(Folder *folder) {
+    int pause = 1;
+    for (int waited = 0; flock(dirfd(folder->entries), LOCK_EX | LOCK_NB) != 0; waited += pause) {
+        if (errno != EWOULDBLOCK)
+            return;
+        if (interrupts_pending())
+            fail(folder, "interrupted");
+        if (waited > MAX_WAIT_MS)
+            fail(folder, "another program keeps it locked");
+        poll(NULL, 0, pause);
+        pause += pause < MAX_PAUSE_MS;
+    }
+}
+
+void folder_sync(const Folder *folder) {
+    fsync(dirfd(folder->entries));
+}
+
+void folder_close(Folder *folder) {
+    if (!folder->entries)
+        return;
+    /* Closing is not enough if another thread has forked. */
+    flock(dirfd(folder->entries), LOCK_UN);
+    closedir(folder->entries);
+    folder->entries = NULL;
+}
+
+static bool is_later(struct timespec a, struct timespec b) {
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
+static void note_unreadable(Folder *folder, const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return;
+    if (!folder->has_unreadable || is_later(status.st_ctim, folder->unreadable))
+        folder->unreadable = status.st_ctim;
+    folder->has_unreadable = true;
+}
+
+/* A hard link keeps a model alive, perhaps in another folder, and a symbolic link does not. */
+static bool goes_with(Arena *arena, const char *path, const char *outgoing) {
+    struct stat status;
+    return outgoing && path_leads_to(arena, path, outgoing) && lstat(outgoing, &status) == 0 &&
+           (S_ISLNK(status.st_mode) || status.st_nlink == 1);
+}
+
+static void add_claims(Folder *folder, const char *model, const PathList *locations,
+                       bool is_outgoing) {
+    for (size_t i = 0; i < locations->count; i++) {
+        const char *location = locations->items[i];
+        const char *path =
+            location[0] == '/' ? location : path_in_folder(folder->arena, folder->path, location);
+        struct stat status = {0};
+        bool exists = stat(path, &status) == 0;
+        ARENA_PUSH(
+            folder->arena, &folder->claims,
+            (Claim){model, location, path, exists, is_outgoing, status.st_dev, status.st_ino});
+    }
+}
+
+static void survey_file(Folder *folder, const char *name, const char *outgoing) {
+    Arena *arena = folder->arena;
+    ArenaMark mark = arena_mark(arena);
+    const char *path = path_in_folder(arena, folder->path, arena_strdup(arena, name));
+    PathList locations = {0};
+    if (!file_list_locations(arena, path, &locations))
+        note_unreadable(folder, path);
+    if (locations.count > 0)
+        add_claims(folder, path, &locations, goes_with(arena, path, outgoing));
+    else
+        arena_rewind(arena, mark);
+}
+
+void folder_survey(Folder *folder, const char *outgoing) {
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(folder->entries);
+        if (!entry && errno != 0)
+            fail(folder, strerror(errno));
+        if (!entry)
+            return;
+        if (!output_is_temporary(entry->d_name))
+            survey_file(folder, entry->d_name, outgoing);
+    }
+}
+
+const Claim *folder_claim_on(const Folder *folder, const char *path, bool is_outgoing) {
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    for (size_t i = 0; i < folder->claims.count; i++) {
+        const Claim *claim = &folder->claims.items[i];
+        if (claim->is_outgoing != is_outgoing || claim->exists != exists)
+            continue;
+        if (exists ? claim->device == status.st_dev && claim->inode == status.st_ino
+                   : path_leads_to(folder->arena, claim->path, path))
+            return claim;
+    }
+    return NULL;
+}
+
+bool folder_may_hide_claim(const Folder *folder, const struct stat *file) {
+    return folder->has_unreadable && !is_later(file->st_mtim, folder->unreadable);
+}

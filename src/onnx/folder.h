@@ -1,0 +1,51 @@
+/* The folder that a file is written to: which of its files its models read, and the lock that keeps
+ * that true while a run puts a model and its data in place. */
+#ifndef RWC_ONNX_FOLDER_H
+#define RWC_ONNX_FOLDER_H
+
+#include "onnx/locations.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+/* A data file that a model names. It need not exist. */
+typedef struct Claim {
+    const char *model;
+    const char *location;
+    const char *path;
+    bool exists;
+    bool is_outgoing; /* The model is about to be replaced, and has no other name. */
+    dev_t device;
+    ino_t inode;
+} Claim;
+
+typedef struct Folder {
+    Arena *arena;
+    const char *path;
+    DIR *entries; /* NULL while it is closed. */
+    VECTOR(Claim) claims;
+    /* When the latest of the files that can't be read was changed, if there is one. It may be a
+     * model that reads any file which is no newer. */
+    struct timespec unreadable;
+    bool has_unreadable;
+} Folder;
+
+/* The caller sets `arena` and `path`. Returns false, with errno set, on failure. */
+bool folder_open(Folder *folder);
+/* Waits for other runs that write external data here. Fails with STATUS_FILE if that takes too
+ * long. The lock ends with folder_close or with the process. */
+void folder_lock(Folder *folder);
+/* Waits until the names given so far are on the disk. */
+void folder_sync(const Folder *folder);
+/* Accepts one that is closed. */
+void folder_close(Folder *folder);
+
+/* Finds the claims of every model in the folder, whatever its name. `outgoing` is the path that is
+ * about to be replaced, or NULL. */
+void folder_survey(Folder *folder, const char *outgoing);
+/* A claim on the file at `path`, or on the name if there is no file; or NULL. */
+const Claim *folder_claim_on(const Folder *folder, const char *path, bool is_outgoing);
+/* Whether a model that could not be looked into may read the file. */
+bool folder_may_hide_claim(const Folder *folder, const struct stat *file);
+
+#endif

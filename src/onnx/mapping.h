@@ -1,0 +1,29 @@
+/* Mapped files. A page that its file has lost raises SIGBUS when it is touched, and under
+ * mappings_try that is an ordinary failure of the context which owns the mapping.
+ *
+ * Signal handlers and the limit on mappings belong to the process, so mapping.c holds the
+ * library's only global state. */
+#ifndef RWC_ONNX_MAPPING_H
+#define RWC_ONNX_MAPPING_H
+
+#include "base/text.h"
+
+typedef struct Mapping {
+    Context *context;
+    const char *label; /* Stands for the file in messages. */
+    Bytes bytes;       /* NULL data while it is closed. */
+    struct Mapping *previous;
+    struct Mapping *next;
+} Mapping;
+
+/* The caller sets `context` and `label`. Returns false, with errno set, on failure. */
+bool mapping_open(Mapping *mapping, int descriptor, uint64_t offset, size_t size, bool populate);
+/* Accepts one that is closed. */
+void mapping_close(Mapping *mapping);
+/* Whether files have taken their share of the mappings that the system gives a process. */
+bool mappings_are_scarce(void);
+
+/* context_try, with SIGBUS handled meanwhile. Any other SIGBUS goes to the earlier handler. */
+Status mappings_try(Context *context, void (*body)(void *data), void *data);
+
+#endif
