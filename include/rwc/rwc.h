@@ -152,6 +152,8 @@ RWC_API void rwc_options_add_expand(rwc_options *options, const char *domain);
 /* The same, but keeps the nodes and adds each `means` as a model-local function. */
 RWC_API void rwc_options_add_functions(rwc_options *options, const char *domain);
 
+/* Runs no rule, for a caller whose list of rules to run is empty. This one is no flag. */
+RWC_API void rwc_options_set_no_rules(rwc_options *options, bool none);
 /* Raises the model's opset first. 0, the default, leaves it. */
 RWC_API void rwc_options_set_opset(rwc_options *options, int64_t opset);
 /* Treats the initializers that callers may override as constants. */

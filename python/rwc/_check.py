@@ -1,11 +1,12 @@
 """`check=True`. ONNX Runtime is loaded by the command alone, so this runs `rwc compare`."""
 
+import contextlib
 import importlib.metadata
 import importlib.util
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from ._errors import BY_STATUS, Error, FileError
@@ -32,11 +33,12 @@ def _environment(search_path: str) -> dict[str, str]:
     return environment
 
 
-def _pack_flags(packs: Iterable[Pack], scratch: Path) -> tuple[list[str], str]:
+def _pack_flags(packs: Iterable[Pack], scratch: Path) -> tuple[list[str], str | None]:
     """The flags, and standard input: a text that is read there finds its imports as before."""
-    flags, stdin = [], ""
+    flags: list[str] = []
+    stdin = None
     for index, pack in enumerate(packs):
-        if isinstance(pack, Text) and not stdin:
+        if isinstance(pack, Text) and stdin is None:
             flags.append("--rules=-")
             stdin = pack.text
         elif isinstance(pack, Text):
@@ -55,15 +57,28 @@ def compare_flags(pairs: Mapping[str, Mapping[str, object]], **values: float | N
     ]
 
 
+@contextlib.contextmanager
+def _scratch_folder() -> Iterator[str]:
+    """It holds two whole models, so a shell removes it if this process is killed."""
+    with tempfile.TemporaryDirectory(prefix="rwc-") as folder:
+        sweep = ["/bin/sh", "-c", 'read -r _; rm -rf -- "$0"', folder]
+        with subprocess.Popen(sweep, stdin=subprocess.PIPE, start_new_session=True) as sweeper:
+            try:
+                yield folder
+            finally:
+                # A process that was forked meanwhile would keep the pipe open.
+                sweeper.communicate(b"\n")
+
+
 def require_agreement(before: Model, after: Model, sources: Sources, flags: list[str]) -> None:
-    with tempfile.TemporaryDirectory(prefix="rwc-") as scratch:
+    with _scratch_folder() as scratch:
         models = [Path(scratch, "input.onnx"), Path(scratch, "result.onnx")]
         before.write_file(models[0])
         after.write_file(models[1])
         packs, stdin = _pack_flags(sources.packs, Path(scratch))
         done = subprocess.run(
             [_find_command(), "compare", *packs, *flags, *models],
-            input=stdin.encode(),
+            input=(stdin or "").encode(),
             capture_output=True,
             cwd=sources.folder,
             env=_environment(sources.search_path),

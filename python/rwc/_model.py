@@ -8,7 +8,6 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ._errors import FileError
 from ._library import Handle, StrPath, call, encode, lib
 
 if TYPE_CHECKING:
@@ -20,10 +19,6 @@ if TYPE_CHECKING:
 def _absolute(path: StrPath) -> Path:
     """It still holds after a change of folder, and is never the library's "-"."""
     return Path(path).absolute()
-
-
-def _status(path: Path | None) -> os.stat_result | None:
-    return path.stat() if path and path.is_file() else None
 
 
 def settle(source: ModelSource) -> Path | bytes:
@@ -39,32 +34,23 @@ def settle(source: ModelSource) -> Path | bytes:
 class Model(Handle):
     def __init__(self, source: Path | bytes, data_folder: StrPath | None) -> None:
         self._lock = threading.Lock()
-        self._path = source if isinstance(source, Path) else None
         if isinstance(source, Path):
             super().__init__(call(lib.rwc_model_read_file, encode(source)), lib.rwc_model_free)
         else:
             folder = None if data_folder is None else encode(_absolute(data_folder))
             pointer = call(lib.rwc_model_read_memory, source, len(source), folder)
             super().__init__(pointer, lib.rwc_model_free, borrowed=source)
-        self._status = _status(self._path)
 
-    def _require_unchanged(self) -> None:
-        """The weights are still in the file. Replacing it is safe, but onnx.save overwrites it."""
-        old, new = self._status, _status(self._path)
-        if not old or not new or not os.path.samestat(old, new):
-            return
-        if (old.st_size, old.st_mtime_ns) != (new.st_size, new.st_mtime_ns):
-            raise FileError(f"{self._path} holds the result's weights, and has been overwritten")
-
-    def write_file(self, path: StrPath, external_data: str | None = None) -> None:
+    def write_file(self, path: StrPath, external_data: str | None = None) -> Path | None:
+        """Returns the path of the data file, if there is one."""
         name = None if external_data is None else encode(external_data)
         with self._lock:
-            self._require_unchanged()
             call(lib.rwc_model_write_file, self, encode(_absolute(path)), name)
+            written = lib.rwc_model_data_file(self)
+        return Path(path).with_name(os.fsdecode(written)) if written else None
 
     def write_memory(self) -> bytes:
         size = ctypes.c_size_t()
         with self._lock:
-            self._require_unchanged()
             data = call(lib.rwc_model_write_memory, self, ctypes.byref(size))
             return ctypes.string_at(data, size.value)

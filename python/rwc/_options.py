@@ -47,6 +47,12 @@ def _whole(name: str, value: int, least: int) -> int:
     return number
 
 
+def _listed(name: str, words: Words) -> list[str]:
+    if isinstance(words, Mapping) or not isinstance(words, Iterable):
+        raise TypeError(f"{name} takes a string or several, not {type(words).__name__}")
+    return [words] if isinstance(words, str) else list(words)
+
+
 def join_folders(folders: StrPath | Iterable[StrPath] | None) -> str:
     if folders is None:
         return os.environ.get("RWC_PATH", "")
@@ -63,10 +69,15 @@ class Options(Handle):
 
     def add_words(self, **lists: Words) -> None:
         for name, words in lists.items():
-            if isinstance(words, Mapping) or not isinstance(words, Iterable):
-                raise TypeError(f"{name} takes a string or several, not {type(words).__name__}")
-            for word in [words] if isinstance(words, str) else words:
+            for word in _listed(name, words):
                 getattr(lib, f"rwc_options_add_{name}")(self, encode(word))
+
+    def choose_only(self, globs: Words | None) -> None:
+        """To the library, no globs at all mean every rule."""
+        if globs is not None:
+            listed = _listed("only", globs)
+            self.add_words(only=listed)
+            lib.rwc_options_set_no_rules(self, not listed)
 
     def add_params(self, params: Mapping[str, Setting]) -> None:
         for name, value in params.items():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import threading
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ._library import Handle, StrPath, call, lib
@@ -17,20 +18,21 @@ if TYPE_CHECKING:
 
 class Result:
     """A rewritten model. If it came from a path, its weights are still in the input's files, which
-    may be replaced or removed but not overwritten in place."""
+    may be replaced or removed. Once one is overwritten in place, the result raises FileError."""
 
     def __init__(self, model: Model, report: Handle) -> None:
         self._model = model
         self._report = report
         self._report_lock = threading.Lock()
 
-    def save(self, path: StrPath, *, external_data: str | None = None) -> None:
+    def save(self, path: StrPath, *, external_data: str | None = None) -> Path | None:
         """Writes the model whole or not at all, so `path` may be the input's.
 
         Large tensors go in a file named `external_data` beside it. Without that, they do so only
-        if the input had external data or the result passes 2 GB.
+        if the input had external data or the result passes 2 GB. Returns that file's path, which
+        has a number added if another model needs the name; or None if there is no such file.
         """
-        self._model.write_file(path, external_data)
+        return self._model.write_file(path, external_data)
 
     def to_bytes(self) -> bytes:
         """The model with every tensor inline, as ONNX Runtime's InferenceSession takes it."""

@@ -55,7 +55,7 @@ class Rules:
         self,
         model: ModelSource,
         *,
-        only: Words = (),
+        only: Words | None = None,
         disable: Words = (),
         set: Mapping[str, Setting] | None = None,
         keep: Words = (),
@@ -80,13 +80,14 @@ class Rules:
         """Rewrites a path, bytes or an `onnx.ModelProto`, which is itself left as it is.
 
         The keywords are the flags of `rwc apply`. One that may be repeated takes a string or
-        several, or a mapping for `NAME=VALUE`. `data_folder` is where the external data of bytes
-        or a ModelProto lies.
+        several, or a mapping for `NAME=VALUE`. An empty `only` runs no rule, and None runs them
+        all. `data_folder` is where the external data of bytes or a ModelProto lies.
         """
         if not check and any(value is not None for value in (input, rtol, atol, seed, timeout)):
             raise UsageError("input, rtol, atol, seed and timeout need check=True")
         options = Options()
-        options.add_words(only=only, disable=disable, keep=keep, expect=expect)
+        options.choose_only(only)
+        options.add_words(disable=disable, keep=keep, expect=expect)
         options.add_words(expand=expand, functions=functions)
         options.add_params(set or {})
         options.add_dims(dim or {})
@@ -97,12 +98,14 @@ class Rules:
 
         source = settle(model)
         rewritten = Model(source, data_folder)
+        original = Model(source, data_folder) if check else None
         report = Handle(call(lib.rwc_apply, self._rules, rewritten, options), lib.rwc_report_free)
-        if check:
+        if original:
             from ._check import compare_flags, require_agreement  # Its imports are slow.
 
             files = {name: os.path.abspath(path) for name, path in (input or {}).items()}
             pairs: dict[str, Mapping[str, object]] = {"dim": dim or {}, "input": files}
             flags = compare_flags(pairs, rtol=rtol, atol=atol, seed=seed, timeout=timeout)
-            require_agreement(Model(source, data_folder), rewritten, self._sources, flags)
+            flags += ["--same-dims"] if same_dims else []
+            require_agreement(original, rewritten, self._sources, flags)
         return Result(rewritten, report)

@@ -14,11 +14,18 @@ typedef struct Job {
     Expectation *expectations;
 } Job;
 
+void rwc_options_set_no_rules(rwc_options *options, bool none) {
+    if (!options->handle.incomplete)
+        options->no_rules = none;
+}
+
 /* Everything that can be refused without touching the model is refused here. */
 static void plan(Job *job) {
     Arena *arena = &job->model->handle.arena;
     const ChoiceList *choices = job->options->choices;
     job->stages = select_stages(arena, job->rules, job->options);
+    for (size_t stage = 0; job->options->no_rules && stage < job->rules->stages.count; stage++)
+        job->stages[stage].rules = NEW(arena, DeclList);
     job->expectations = NEW_ARRAY(arena, Expectation, choices[CHOICE_EXPECT].count);
     for (size_t i = 0; i < choices[CHOICE_EXPECT].count; i++)
         job->expectations[i] =

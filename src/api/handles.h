@@ -35,7 +35,7 @@ struct rwc_model {
     uint64_t size;
     const char *data_file; /* Of the latest rwc_model_write_file. */
     WriteOptions writing;  /* Its list of spared files is in the handle's arena. */
-    Bytes written; /* By rwc_model_write_memory. */
+    Bytes written;         /* By rwc_model_write_memory. */
     bool rewritten;
     bool spoiled; /* An apply failed, perhaps in the middle of an edit. */
 };
@@ -68,6 +68,7 @@ struct rwc_options {
     size_t fold_limit;
     size_t max_rewrites;
     size_t stop_after;
+    bool no_rules;
     bool freeze_initializers;
     bool same_dims;
     bool brief_report;
