@@ -43,21 +43,31 @@ typedef struct Sink {
     bool failed; /* Jansson carries on past a failure to write a key. */
 } Sink;
 
-/* JSON lets DEL and the C1 controls stand as they are, but a terminal may obey them. Jansson never
- * splits a character between pieces. */
+static void add_escape(Text *text, uint32_t code) {
+    if (code > 0xFFFF)
+        text_printf(text, "\\u%04X\\u%04X", 0xD7C0 + (code >> 10), 0xDC00 + (code & 0x3FF));
+    else
+        text_printf(text, "\\u%04X", code);
+}
+
+/* JSON lets hidden characters from DEL on stand as they are, but a terminal may obey them. Jansson
+ * never splits a character between pieces. */
 static void add_piece(void *data) {
     const Sink *sink = data;
-    const unsigned char *bytes = (const unsigned char *)sink->piece.data;
+    Bytes piece = sink->piece;
     size_t done = 0;
-    for (size_t at = 0; at < sink->piece.size; at++) {
-        bool is_c1 = at > 0 && bytes[at - 1] == 0xC2 && bytes[at] < 0xA0;
-        if (!is_c1 && bytes[at] != 0x7F)
+    for (size_t at = 0; at < piece.size; at++) {
+        if ((unsigned char)piece.data[at] < 0x7F)
             continue;
-        text_add_bytes(sink->text, (Bytes){sink->piece.data + done, at - is_c1 - done});
-        text_printf(sink->text, "\\u%04X", bytes[at]);
-        done = at + 1;
+        Bytes character = {piece.data + at, piece.size - at};
+        character.size = utf8_character_size(character);
+        if (character.size == 0 || !code_point_is_hidden(utf8_code_point(character)))
+            continue;
+        text_add_bytes(sink->text, (Bytes){piece.data + done, at - done});
+        add_escape(sink->text, utf8_code_point(character));
+        done = at + character.size;
     }
-    text_add_bytes(sink->text, (Bytes){sink->piece.data + done, sink->piece.size - done});
+    text_add_bytes(sink->text, (Bytes){piece.data + done, piece.size - done});
 }
 
 /* A failure must not jump through Jansson. */

@@ -33,6 +33,33 @@ size_t utf8_character_size(Bytes bytes) {
     return code < least[size] || code > 0x10ffff || surrogate ? 0 : size;
 }
 
+uint32_t utf8_code_point(Bytes character) {
+    const unsigned char *data = (const unsigned char *)character.data;
+    uint32_t code = character.size == 1 ? data[0] : data[0] & (0x7fU >> character.size);
+    for (size_t i = 1; i < character.size; i++)
+        code = code << 6 | (data[i] & 0x3fU);
+    return code;
+}
+
+bool code_point_is_hidden(uint32_t code) {
+    /* Sorted. These are the categories Cc, Cf, Zl and Zp, and Default_Ignorable_Code_Point. */
+    static const struct {
+        uint32_t first, last;
+    } ranges[] = {
+        {0x0000, 0x001F},   {0x007F, 0x009F},   {0x00AD, 0x00AD},   {0x034F, 0x034F},
+        {0x0600, 0x0605},   {0x061C, 0x061C},   {0x06DD, 0x06DD},   {0x070F, 0x070F},
+        {0x0890, 0x0891},   {0x08E2, 0x08E2},   {0x115F, 0x1160},   {0x17B4, 0x17B5},
+        {0x180B, 0x180F},   {0x200B, 0x200F},   {0x2028, 0x202E},   {0x2060, 0x206F},
+        {0x3164, 0x3164},   {0xFE00, 0xFE0F},   {0xFEFF, 0xFEFF},   {0xFFA0, 0xFFA0},
+        {0xFFF0, 0xFFFB},   {0x110BD, 0x110BD}, {0x110CD, 0x110CD}, {0x13430, 0x1343F},
+        {0x1BCA0, 0x1BCA3}, {0x1D173, 0x1D17A}, {0xE0000, 0xE0FFF},
+    };
+    for (size_t i = 0; i < COUNT_OF(ranges) && code >= ranges[i].first; i++)
+        if (code <= ranges[i].last)
+            return true;
+    return false;
+}
+
 /* An invalid byte counts as one character. */
 static size_t skip_character(Bytes text, size_t at) {
     size_t size = utf8_character_size(bytes_from(text, at));
@@ -103,17 +130,12 @@ void text_printf(Text *text, const char *format, ...) {
     text->size += (size_t)length;
 }
 
-/* C0 and C1 controls and DEL: a terminal would act on them. */
-static bool is_control(const char *character) {
-    const unsigned char *data = (const unsigned char *)character;
-    return data[0] < 0x20 || data[0] == 0x7f || (data[0] == 0xc2 && data[1] < 0xa0);
-}
-
 static void add_escaped(Text *text, Bytes bytes, bool quoted) {
     for (size_t at = 0; at < bytes.size;) {
         const char *character = bytes.data + at;
         size_t size = utf8_character_size(bytes_from(bytes, at));
-        if (size == 0 || is_control(character)) {
+        /* The later bytes of a hidden character are then invalid, and so escaped in turn. */
+        if (size == 0 || code_point_is_hidden(utf8_code_point((Bytes){character, size}))) {
             text_printf(text, "\\x%02x", (unsigned char)*character);
             at++;
             continue;

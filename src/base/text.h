@@ -29,6 +29,12 @@ static inline bool names_equal(const char *a, const char *b) {
 /* The size of the valid UTF-8 character that `bytes` starts with, or 0 if there is none. */
 size_t utf8_character_size(Bytes bytes);
 
+/* The code point of one valid character. */
+uint32_t utf8_code_point(Bytes character);
+/* Whether a terminal would act on it, or not show it: a control, a bidirectional or other
+ * formatting character, a line separator, or another that Unicode says to draw as nothing. */
+bool code_point_is_hidden(uint32_t code);
+
 /* `*` is any run of characters, slashes included, and `?` any one. Nothing else is special. */
 bool glob_matches(Bytes pattern, Bytes text);
 
@@ -43,7 +49,7 @@ typedef struct Text {
 void text_add(Text *text, const char *string);
 void text_add_bytes(Text *text, Bytes bytes);
 void text_printf(Text *text, const char *format, ...) PRINTF_LIKE(2);
-/* Adds a name from a file, with control characters and invalid UTF-8 written as \xNN. */
+/* Adds a name from a file, with hidden characters and invalid UTF-8 written as \xNN. */
 void text_add_printable(Text *text, Bytes bytes);
 /* The same between double quotes, with quotes and backslashes escaped: a string of the language. */
 void text_add_quoted(Text *text, Bytes bytes);
