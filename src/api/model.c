@@ -27,7 +27,8 @@ rwc_model *model_read_with(const Allocator *allocator, const char *path, Bytes b
                            const char *folder, rwc_error **error) {
     rwc_model *model = handle_new(allocator, sizeof *model);
     Reading reading = {model, path, bytes, folder};
-    Status status = model ? mappings_try(model->handle.context, read_model, &reading) : STATUS_MEMORY;
+    Status status =
+        model ? mappings_try(model->handle.context, read_model, &reading) : STATUS_MEMORY;
     if (handle_conclude((Handle *)model, status, error))
         return model;
     rwc_model_free(model);

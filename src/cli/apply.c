@@ -18,7 +18,7 @@ typedef struct Apply {
     rwc_options *options;
     rwc_model *model;
     rwc_report *report;
-    const char *json; /* Of the report, if it is to be written. */
+    const char *json;         /* Of the report, if it is to be written. */
     const rwc_firing *firing; /* The one being traced. */
     size_t traced;
     const char *checked; /* What --check found. */
@@ -110,9 +110,8 @@ static void spare_inputs(const Apply *apply) {
         model_spare(apply->model, "/dev/stdin", "a loaded rule file");
     for (size_t i = 0; i < cli->arguments.count; i++) {
         Argument argument = cli->arguments.items[i];
-        const char *sign = strcmp(argument.flag->name, "input") == 0 ? argument.value : NULL;
-        while (sign && (sign = strchr(sign, '=')))
-            model_spare(apply->model, ++sign, "an input of --check");
+        if (strcmp(argument.flag->name, "input") == 0)
+            model_spare(apply->model, strchr(argument.value, '=') + 1, "an input of --check");
     }
 }
 

@@ -1,4 +1,5 @@
 /* Copies of nodes and subgraphs. */
+#include "graph/devices.h"
 #include "graph/edit.h"
 
 static Value *replacement_of(const Map *replacements, Value *value) {
@@ -35,6 +36,14 @@ Attr attr_clone(const Attr *attr, Node *owner, Map *replacements) {
     return copy;
 }
 
+static void clone_devices(Node *copy, const Node *node) {
+    devices_inherit(copy, node);
+    for (size_t i = 0; i < node->input_count; i++)
+        devices_rebind(copy, node_input(node, i), node_input(copy, i));
+    for (size_t i = 0; i < node->output_count; i++)
+        devices_rebind(copy, node->outputs[i], copy->outputs[i]);
+}
+
 Node *node_clone(const Node *node, Graph *graph, Map *replacements) {
     Node *copy =
         node_new(graph, node->domain, node->op_type, node->input_count, node->output_count);
@@ -54,6 +63,8 @@ Node *node_clone(const Node *node, Graph *graph, Map *replacements) {
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i])
             node_set_output(copy, i, clone_value(node->outputs[i], graph, replacements));
+    if (node->devices)
+        clone_devices(copy, node);
     return copy;
 }
 

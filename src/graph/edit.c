@@ -1,6 +1,8 @@
 /* Making and removing nodes and values, and keeping use lists true. */
 #include "graph/edit.h"
 
+#include "graph/devices.h"
+
 #define MAX_RECOUNTED_INPUTS 64
 
 static uint32_t next_id(Model *model, uint32_t *count) {
@@ -157,6 +159,8 @@ void use_redirect(Use *use, Value *to) {
     drop_caches(use->node);
     if (use->value == to)
         return;
+    if (use->node->devices && use->value && to)
+        devices_rebind(use->node, use->value, to);
     if (use->value)
         unlink_use(use);
     if (to)

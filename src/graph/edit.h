@@ -41,6 +41,7 @@ void value_remove(Value *value);
 /* Removes a function that nothing calls, with its body. */
 void function_remove(Function *function);
 
+/* The node's sharding of the old value, if it has one, goes to the new. */
 void use_redirect(Use *use, Value *to);
 /* How many nodes read the value. After the first call, edits keep the answer up to date. */
 uint32_t value_user_count(Value *value);

@@ -85,6 +85,7 @@ struct Node {
     uint32_t visit;                  /* Scratch for a traversal; see model_new_visit. */
     const Node *view;                /* Cached by ops_view. An edit of the inputs clears it. */
     const struct NodeSource *source; /* See onnx/. */
+    struct DeviceConfig *devices;    /* See devices.h. Usually NULL. */
     bool is_new;                     /* Only the doc string and metadata of `source` apply to it. */
     bool kept;                       /* The user asked that it be left alone. */
     /* In the newest form of its operator, and in no list: its inputs are not linked uses. */
@@ -142,6 +143,7 @@ struct Model {
     uint32_t value_count;
     uint32_t visit;
     bool has_subgraphs;     /* Or ever had. Without them, no walk has to look for any. */
+    bool has_devices;       /* Some node has, or had, a device configuration. */
     bool has_training_info; /* It shares the model's imports, which must then stay as they are. */
     bool same_dims;         /* The user promises that input axes with one name have one size. */
     struct Names *names;    /* See names.h. */

@@ -14,7 +14,7 @@ typedef struct Encoder {
     Output *output;
     char *memory; /* Large enough for what was measured. */
     uint64_t size;
-    uint64_t measured; /* By the pass before. */
+    uint64_t measured;        /* By the pass before. */
     VECTOR(uint64_t) lengths; /* Of the nested messages, in the order that they begin. */
     size_t next_length;
 } Encoder;

@@ -12,10 +12,10 @@
 #include <unistd.h>
 
 enum {
-    SMALL_FILE = 16 * 1024,          /* Read, since a process may have only so many mappings. */
+    SMALL_FILE = 16 * 1024,            /* Read, since a process may have only so many mappings. */
     MAX_HEAP_BYTES = 16 * 1024 * 1024, /* For the small data files of one model. */
     MAX_DESCRIPTORS = 16,              /* Some models have a file for each tensor. */
-    RESIDENT_SIZE = 8 * 1024 * 1024, /* What a file's payloads may keep in memory. */
+    RESIDENT_SIZE = 8 * 1024 * 1024,   /* What a file's payloads may keep in memory. */
     SMALL_PAYLOAD = 4096,
     MAPPED_BY_A_TOUCH = 64 * 1024,
     MOST_MAPPED_BY_A_TOUCH = 2 * 1024 * 1024, /* Where the file is cached in huge pages. */
@@ -169,8 +169,8 @@ void input_require_unchanged(const Input *input) {
         (input->descriptor >= 0 ? fstat(input->descriptor, &status) : stat(input->path, &status)))
         return;
     if (has_inode(input, &status) && !has_contents(input, &status))
-        context_fail(input->mapping.context, STATUS_FILE,
-                     "can't read %s: it was %s while in use", input->mapping.label,
+        context_fail(input->mapping.context, STATUS_FILE, "can't read %s: it was %s while in use",
+                     input->mapping.label,
                      status.st_size < input->status.st_size ? "cut short or overwritten"
                                                             : "overwritten");
 }

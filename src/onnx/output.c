@@ -159,9 +159,10 @@ static bool is_in_store(const char *path) {
 const char *output_target(Arena *arena, const char *path) {
     const char *target = path_follow(arena, path);
     if (!target)
-        context_fail(arena->context, STATUS_FILE, "can't write %s: %s",
-                     path_printable(arena, path), strerror(ELOOP));
-    bool is_shared = target != path && is_in_store(target) && !path_same_folder(arena, target, path);
+        context_fail(arena->context, STATUS_FILE, "can't write %s: %s", path_printable(arena, path),
+                     strerror(ELOOP));
+    bool is_shared =
+        target != path && is_in_store(target) && !path_same_folder(arena, target, path);
     return is_shared ? path : target;
 }
 

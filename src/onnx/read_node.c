@@ -15,6 +15,13 @@ typedef struct NodeFields {
     NodeSource source;
 } NodeFields;
 
+/* The names in it are resolved later, and pin nothing. */
+static void check_device_config(Reader *reader, const Field *field) {
+    size_t mentions = reader->mentions.count;
+    reader_pass(reader, &onnx__node_proto__descriptor, field);
+    reader->mentions.count = mentions;
+}
+
 static void scan_field(Reader *reader, NodeFields *fields, const Field *field) {
     Bytes *rest = &fields->source.rest;
     switch (field->tag) {
@@ -38,6 +45,9 @@ static void scan_field(Reader *reader, NodeFields *fields, const Field *field) {
         break;
     case PB_NODE_OVERLOAD:
         fields->overload = field->bytes;
+        break;
+    case PB_NODE_DEVICES:
+        check_device_config(reader, field);
         break;
     default:
         reader_pass(reader, &onnx__node_proto__descriptor, field);
@@ -172,8 +182,11 @@ static void note_domain(Reader *reader, const Node *node) {
 
 static void join_node(Reader *reader, Scope *scope, Node *node, Bytes message) {
     size_t input = 0;
+    bool has_devices = false;
     scope->current = node;
-    for (Field field; wire_next(&message, &field);) {
+    Field field;
+    for (Bytes rest = message; wire_next(&rest, &field);) {
+        has_devices |= field.tag == PB_NODE_DEVICES;
         if (field.tag == PB_NODE_INPUT) {
             if (field.bytes.size > 0)
                 node_set_input(node, input, scope_resolve(reader, scope, field.bytes));
@@ -183,6 +196,9 @@ static void join_node(Reader *reader, Scope *scope, Node *node, Bytes message) {
             node->attr_count++;
         }
     }
+    while (has_devices && wire_next(&message, &field))
+        if (field.tag == PB_NODE_DEVICES)
+            read_device_config(reader, scope, field.bytes);
     const char *repeated = node->attr_count > 1 ? repeated_attr(reader, node) : NULL;
     if (repeated)
         reader_fail(reader, "%s has the attribute %s more than once",

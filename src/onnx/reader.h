@@ -28,8 +28,8 @@ typedef struct Reader {
     Arena *arena;
     Arena scratch; /* Rewound by whoever uses it. */
     const char *label;
-    const char *folder;  /* Of external data, or NULL. */
-    Map data_files;      /* By location, and by real path. */
+    const char *folder; /* Of external data, or NULL. */
+    Map data_files;     /* By location, and by real path. */
     DataBudget budget;
     Table words;         /* Operator types, domains and attribute names, each stored once. */
     Table functions;     /* By domain, name and overload. */
@@ -119,6 +119,10 @@ const Type *read_type(Reader *reader, Bytes message, const Value *input);
 /* read_attr.c */
 /* With no scope, it is a function's default. */
 Attr read_attr(Reader *reader, Scope *scope, Bytes message);
+
+/* read_devices.c */
+/* Adds one to the scope's current node, whose inputs must have been joined. */
+void read_device_config(Reader *reader, const Scope *scope, Bytes message);
 
 /* read_node.c */
 /* Defines the outputs of all the nodes, then joins their inputs and reads their attributes. */

@@ -70,8 +70,10 @@ static Output *draft_data(Saving *saving, const char *path) {
     Writer *writer = &saving->writer;
     const ModelSource *source = writer->model->source;
     mode_t mode = ~(mode_t)0;
-    for (size_t i = 0; source && i < source->data_files.count; i++)
-        mode &= source->data_files.items[i]->status.st_mode;
+    for (size_t i = 0; source && i < source->data_files.count; i++) {
+        mode_t given = source->data_files.items[i]->status.st_mode;
+        mode &= (given & S_IRGRP ? S_IRWXG : 0) | (given & S_IROTH ? S_IRWXO : 0);
+    }
     Output **slot = new_slot(saving);
     *slot = output_open_beside(writer->model->context, path, mode);
     write_data_file(writer, *slot);

@@ -13,7 +13,11 @@ static void write_import(Writer *writer, uint32_t tag, const Import *import, Byt
     encode_number(&writer->encoder, PB_IMPORT_VERSION, (uint64_t)import->version);
     write_rest(writer, &rest);
     encoder_end(&writer->encoder, message);
+    /* Whoever builds a model in memory chooses its IR version along with its opsets. */
+    bool is_as_read = import->source && import->source->version == import->version;
     writer_need(writer, IR_IMPORTS);
+    if (writer->model->source && !is_as_read)
+        writer_need_opset(writer, import);
 }
 
 /* An import that the file only implied stays so until something new depends on it. */

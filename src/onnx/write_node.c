@@ -6,7 +6,7 @@
 static const uint32_t node_fields = FIELD_BIT(PB_NODE_INPUT) | FIELD_BIT(PB_NODE_OUTPUT) |
                                     FIELD_BIT(PB_NODE_NAME) | FIELD_BIT(PB_NODE_OP_TYPE) |
                                     FIELD_BIT(PB_NODE_ATTR) | FIELD_BIT(PB_NODE_DOMAIN) |
-                                    FIELD_BIT(PB_NODE_OVERLOAD);
+                                    FIELD_BIT(PB_NODE_OVERLOAD) | FIELD_BIT(PB_NODE_DEVICES);
 
 static void write_item(Writer *writer, const Attr *attr, size_t index) {
     Encoder *encoder = &writer->encoder;
@@ -92,8 +92,7 @@ static void write_optional(Writer *writer, uint32_t tag, const char *text,
 }
 
 static void note_new_node(Writer *writer, const Node *node) {
-    if (*node->overload)
-        writer_need(writer, IR_OVERLOADS);
+    writer_need_node(writer, node);
     if (strcmp(node->domain, IMPLIED_DOMAIN) == 0)
         writer->needs_implied_import = true;
 }
@@ -128,6 +127,10 @@ static void write_node(Writer *writer, uint32_t tag, const Node *node) {
     bool spells_ai_onnx = own && own->spells_ai_onnx && !*node->domain;
     write_optional(writer, PB_NODE_DOMAIN, spells_ai_onnx ? "ai.onnx" : node->domain, own);
     write_optional(writer, PB_NODE_OVERLOAD, node->overload, own);
+    if (node->devices) {
+        write_rest_before(writer, &rest, PB_NODE_DEVICES);
+        write_device_configs(writer, node);
+    }
     write_rest(writer, &rest);
     encoder_end(encoder, message);
 }

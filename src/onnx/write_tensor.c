@@ -16,20 +16,6 @@ static const uint32_t payload_fields =
     FIELD_BIT(PB_TENSOR_RAW) | FIELD_BIT(PB_TENSOR_DOUBLES) | FIELD_BIT(PB_TENSOR_UINT64S) |
     FIELD_BIT(PB_TENSOR_EXTERNAL) | FIELD_BIT(PB_TENSOR_LOCATION);
 
-void writer_need_dtype(Writer *writer, DType dtype) {
-    /* Each IR version added the types from this one on. */
-    static const struct {
-        DType first;
-        int64_t ir_version;
-    } additions[] = {
-        {DTYPE_BFLOAT16, 4},    {DTYPE_FLOAT8E4M3FN, 9}, {DTYPE_UINT4, 10},
-        {DTYPE_FLOAT4E2M1, 11}, {DTYPE_FLOAT8E8M0, 12},  {DTYPE_UINT2, 13},
-        {DTYPE_FLOAT6E2M3, 14},
-    };
-    for (size_t i = 0; i < COUNT_OF(additions) && dtype >= additions[i].first; i++)
-        writer_need(writer, additions[i].ir_version);
-}
-
 static Bytes payload_of(const Tensor *tensor) {
     return (Bytes){tensor->data, tensor->size};
 }

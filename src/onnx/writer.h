@@ -60,6 +60,11 @@ static inline Input *writer_source_file(const Writer *writer) {
     return writer->model->source ? writer->model->source->file : NULL;
 }
 
+/* versions.c: each calls writer_need for something that the source did not have. */
+void writer_need_dtype(Writer *writer, DType dtype);
+void writer_need_opset(Writer *writer, const Import *import);
+void writer_need_node(Writer *writer, const Node *node);
+
 /* write_rest.c */
 /* Copies fields up to the first whose number reaches that of `tag`. */
 void write_rest_before(Writer *writer, Rest *rest, uint32_t tag);
@@ -70,7 +75,6 @@ void write_rest(Writer *writer, Rest *rest);
  * the values of Constant nodes. */
 void write_tensor(Writer *writer, uint32_t tag, const Tensor *tensor, const char *name,
                   bool is_weight);
-void writer_need_dtype(Writer *writer, DType dtype);
 void write_data_file(Writer *writer, Output *output);
 
 /* write_type.c */
@@ -85,6 +89,9 @@ bool type_is_writable(const Type *type);
 void write_attr(Writer *writer, uint32_t tag, const Attr *attr, bool is_weight);
 /* First the constants that can't be initializers, then the graph's own nodes. */
 void write_nodes(Writer *writer, uint32_t tag, const Graph *graph);
+
+/* write_devices.c */
+void write_device_configs(Writer *writer, const Node *node);
 
 /* write_graph.c */
 /* The contents of a value that is stored in its graph, or NULL. */

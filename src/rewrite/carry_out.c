@@ -1,6 +1,7 @@
 /* Carrying out a plan that has passed its checks. Nothing here can decline. */
 #include "graph/edit.h"
 #include "rewrite/builder.h"
+#include "rewrite/devices.h"
 #include "rewrite/once.h"
 #include "rewrite/plan.h"
 #include "rewrite/retype.h"
@@ -60,6 +61,7 @@ static size_t place_nodes(Work *work, bool move_real) {
         if (next->staged) {
             Node *node = builder_node(&work->builder, plan->lowered[next->id]);
             name_node(plan, node, next);
+            plan_pass_devices(plan, node);
             ARENA_PUSH(&work->run->scratch, &work->built, node);
         } else if (move_real) {
             node_place_after(next, work->builder.after);

@@ -4,6 +4,7 @@
  * Only nodes whose inputs are all widely used are hashed. */
 #include <string.h>
 
+#include "graph/devices.h"
 #include "graph/edit.h"
 #include "rewrite/passes/common.h"
 #include "rewrite/passes/merge_constants.h"
@@ -115,8 +116,15 @@ static bool same_operator_and_outputs(const Node *a, const Node *b) {
     return true;
 }
 
+/* Two devices may each compute a value on purpose. */
+static bool same_devices(const Node *a, const Node *b) {
+    return (!a->devices && !b->devices) ||
+           (a->devices && b->devices && !devices_conflict(a->devices, b->devices) &&
+            !node_is_sharded(a) && !node_is_sharded(b));
+}
+
 static bool are_twins(Run *run, const Node *a, const Node *b) {
-    if (a == b || b->removed || b->kept || !same_operator_and_outputs(a, b))
+    if (a == b || b->removed || b->kept || !same_operator_and_outputs(a, b) || !same_devices(a, b))
         return false;
     Form first = form_of(run, a);
     Form second = form_of(run, b);

@@ -2,6 +2,7 @@
  * afterwards, which model_settle_names puts right. */
 #include "rewrite/passes/splice.h"
 
+#include "graph/devices.h"
 #include "graph/edit.h"
 #include "rewrite/passes/common.h"
 
@@ -43,6 +44,7 @@ void splice_copy(Splice *splice) {
     }
     FOR_EACH_NODE (node, splice->body) {
         Node *copy = node_clone(node, graph, &splice->replacements);
+        devices_inherit(copy, splice->node);
         node_place_after(copy, splice->node->previous);
         VECTOR_PUSH(context, &splice->copies, copy);
     }
