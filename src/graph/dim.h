@@ -50,7 +50,7 @@ typedef struct Symbol {
     uint32_t namesakes;
     Dim by_name;         /* What it would be if axes with one name had one size, if that differs. */
     bool stays_nonempty; /* It is above 0 whenever no axis of a graph input is 0. */
-    bool is_nonzero;     /* By a learned fact. */
+    int64_t lowest;      /* Its lower bound by a learned fact, or 0. */
     Dim replacement;     /* What it equals by a learned fact, or unknown. */
     DimRange range;
     uint32_t size;         /* How many symbols it takes to write, itself included. */
@@ -66,7 +66,8 @@ typedef struct DimTerm {
 struct DimExpr {
     size_t term_count; /* 0 only in the unknown dimension. */
     const DimTerm *terms;
-    uint64_t hash; /* Does not depend on addresses. */
+    uint64_t hash;       /* Does not depend on addresses. */
+    bool stays_nonempty; /* See dim_note_nonempty. */
 };
 
 extern const DimExpr dim_unknown_expr;
@@ -137,6 +138,7 @@ bool dim_at_least(DimPool *pool, Dim dim, int64_t bound);
 void dim_learn_equal(DimPool *pool, Dim a, Dim b);
 /* For two that are equal and not 0, without making the latter a fact. */
 void dim_learn_equal_nonzero(DimPool *pool, Dim a, Dim b);
+/* For one that is at least 1. */
 void dim_learn_nonzero(DimPool *pool, Dim dim);
 /* Grows with each fact. */
 size_t dim_fact_count(const DimPool *pool);
@@ -158,6 +160,8 @@ Dim dim_by_name(DimPool *pool, Dim dim);
 Truth dim_equal_by_name(DimPool *pool, Dim a, Dim b);
 /* Whether it is provably above 0 whenever no axis of a graph input is 0. */
 bool dim_stays_nonempty(DimPool *pool, Dim dim);
+/* Notes that it is, where that follows from how it came about and not from its form. */
+void dim_note_nonempty(Dim dim);
 
 /* Whether it is made only of numbers and the graph inputs' own symbols. */
 bool dim_is_from_inputs(Dim dim);

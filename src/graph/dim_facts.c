@@ -10,7 +10,7 @@
 static Symbol *change(DimPool *pool, const Symbol *subject) {
     Symbol *symbol = symbol_to_change(subject);
     ARENA_PUSH(pool->arena, &pool->changes,
-               (Change){symbol, symbol->is_nonzero, symbol->replacement});
+               (Change){symbol, symbol->lowest, symbol->replacement});
     pool->era++;
     return symbol;
 }
@@ -24,7 +24,7 @@ void dim_forget_facts(DimPool *pool, size_t kept) {
         return;
     while (pool->changes.count > kept) {
         Change last = pool->changes.items[--pool->changes.count];
-        last.symbol->is_nonzero = last.was_nonzero;
+        last.symbol->lowest = last.lowest;
         last.symbol->replacement = last.replacement;
         symbol_update_range(last.symbol);
     }
@@ -75,27 +75,40 @@ static bool can_learn(const DimPool *pool, Dim dim) {
     return !dim_is_number(dim) && dim_is_known(dim) && pool->changes.count < MAX_CHANGES;
 }
 
-static void learn_symbol_nonzero(DimPool *pool, const Symbol *factor) {
-    if (factor->range.low > 0)
+static void learn_at_least(DimPool *pool, Dim dim, int64_t bound);
+
+static void raise_symbol(DimPool *pool, const Symbol *subject, int64_t bound) {
+    if (bound <= subject->range.low || bound <= subject->lowest || bound > subject->range.high)
         return;
-    Symbol *symbol = change(pool, factor);
-    symbol->is_nonzero = true;
-    symbol->range.low = 1;
-    bool needs_both = symbol->kind == SYMBOL_MIN || symbol->kind == SYMBOL_BROADCAST;
-    if (needs_both || symbol->kind == SYMBOL_FLOOR_DIV)
-        dim_learn_nonzero(pool, symbol->left);
-    if (needs_both)
-        dim_learn_nonzero(pool, symbol->right);
+    Symbol *symbol = change(pool, subject);
+    symbol->lowest = symbol->range.low = bound;
+    if (symbol->kind == SYMBOL_FLOOR_DIV) {
+        Dim divisor = dim_is_number(symbol->right) ? symbol->right : dim_of(1);
+        learn_at_least(pool, symbol->left, dim_range(dim_mul(pool, divisor, dim_of(bound))).low);
+    } else if (symbol->kind == SYMBOL_MIN || symbol->kind == SYMBOL_BROADCAST) {
+        learn_at_least(pool, symbol->left, symbol->kind == SYMBOL_MIN ? bound : 1);
+        learn_at_least(pool, symbol->right, symbol->kind == SYMBOL_MIN ? bound : 1);
+    }
+}
+
+/* Only one product of symbols, with or without a number added, says anything of its symbols. */
+static void learn_at_least(DimPool *pool, Dim dim, int64_t bound) {
+    if (!can_learn(pool, dim) || dim_range(dim).low >= bound)
+        return;
+    Dim excess = dim_sub(pool, dim_apply_facts(pool, dim), dim_of(bound));
+    if (dim_is_number(excess) || excess.expr->term_count != 2)
+        return;
+    const DimTerm *product = &excess.expr->terms[0];
+    const DimTerm *offset = &excess.expr->terms[1];
+    if (product->coefficient < 0 || offset->factor_count > 0 || offset->coefficient > 0)
+        return;
+    int64_t least = (-offset->coefficient - 1) / product->coefficient + 1;
+    for (size_t i = 0; i < product->factor_count; i++)
+        raise_symbol(pool, product->factors[i], product->factor_count == 1 ? least : 1);
 }
 
 void dim_learn_nonzero(DimPool *pool, Dim dim) {
-    if (!can_learn(pool, dim) || dim_range(dim).low > 0)
-        return;
-    dim = dim_apply_facts(pool, dim);
-    if (dim_is_number(dim) || dim.expr->term_count != 1)
-        return;
-    for (size_t i = 0; i < dim.expr->terms->factor_count; i++)
-        learn_symbol_nonzero(pool, dim.expr->terms->factors[i]);
+    learn_at_least(pool, dim, 1);
 }
 
 /* Divides an expression that equals 0 by what all its terms share and can't be 0. */
@@ -151,8 +164,7 @@ static Dim solve_for(DimPool *pool, const Poly *zero, const Monomial *term) {
 }
 
 static void replace_symbol(DimPool *pool, const Symbol *symbol, Dim value) {
-    if (dim_range(value).low > 0)
-        learn_symbol_nonzero(pool, symbol);
+    raise_symbol(pool, symbol, dim_range(value).low);
     size_t earlier = pool->changes.count;
     change(pool, symbol)->replacement = value;
     for (size_t i = 0; i < earlier; i++) {
@@ -163,8 +175,7 @@ static void replace_symbol(DimPool *pool, const Symbol *symbol, Dim value) {
             change(pool, other)->replacement = replacement;
         }
     }
-    if (symbol->range.low > 0)
-        dim_learn_nonzero(pool, value);
+    learn_at_least(pool, value, symbol->range.low);
     /* What is the broadcast of several extents is also that of itself and any one of them. */
     if (symbol->kind == SYMBOL_BROADCAST) {
         dim_learn_equal(pool, dim_broadcast(pool, value, symbol->left), value);

@@ -42,7 +42,7 @@ static DimExpr *new_expression(Arena *arena, const Poly *poly, uint64_t hash) {
         terms[i] = (DimTerm){term->coefficient, term->degree, factors};
     }
     DimExpr *expr = NEW(arena, DimExpr);
-    *expr = (DimExpr){poly->count, terms, hash};
+    *expr = (DimExpr){poly->count, terms, hash, false};
     return expr;
 }
 
@@ -187,8 +187,8 @@ void symbol_update_range(Symbol *symbol) {
         symbol->kind < SYMBOL_MIN
             ? (DimRange){0, INT64_MAX}
             : range_of_function(symbol->kind, dim_range(symbol->left), dim_range(symbol->right));
-    if (symbol->is_nonzero && symbol->range.low == 0)
-        symbol->range.low = 1;
+    if (symbol->range.low < symbol->lowest && symbol->lowest <= symbol->range.high)
+        symbol->range.low = symbol->lowest;
 }
 
 Dim dim_of_function(DimPool *pool, SymbolKind kind, Dim left, Dim right) {

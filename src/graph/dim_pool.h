@@ -19,7 +19,7 @@ typedef struct Answer {
 /* What a symbol was before a fact changed it. */
 typedef struct Change {
     Symbol *symbol;
-    bool was_nonzero;
+    int64_t lowest;
     Dim replacement;
 } Change;
 

@@ -60,9 +60,33 @@ static Dim above_zero(DimPool *pool, const Symbol *symbol) {
     return dim_add(pool, dim_of_symbol(pool, symbol), dim_of(is_raised));
 }
 
+static Dim answer_stays_nonempty(DimPool *pool, Dim dim, Dim least) {
+    return dim_of(dim_at_least(pool, dim_substitute(pool, dim, above_zero), least.number));
+}
+
+/* For a product, whether each factor is known to. */
+static bool factors_stay_nonempty(DimPool *pool, const DimTerm *term) {
+    for (size_t i = 0; i < term->factor_count; i++) {
+        const Symbol *factor = term->factors[i];
+        if (!factor->stays_nonempty && factor->range.low == 0 &&
+            !dim_of_symbol(pool, factor).expr->stays_nonempty)
+            return false;
+    }
+    return term->coefficient > 0;
+}
+
 bool dim_stays_nonempty(DimPool *pool, Dim dim) {
-    return dim_at_least(pool, dim, 1) ||
-           dim_at_least(pool, dim_substitute(pool, dim, above_zero), 1);
+    if (dim_is_number(dim) || !dim_is_known(dim))
+        return dim.number > 0;
+    return dim.expr->stays_nonempty ||
+           (dim.expr->term_count == 1 && factors_stay_nonempty(pool, dim.expr->terms)) ||
+           dim_at_least(pool, dim, 1) ||
+           dim_remembered(pool, answer_stays_nonempty, dim, dim_of(1)).number;
+}
+
+void dim_note_nonempty(Dim dim) {
+    if (dim_is_known(dim) && !dim_is_number(dim))
+        ((DimExpr *)dim.expr)->stays_nonempty = true;
 }
 
 void dim_note_choices(DimPool *pool, Dim fresh, const Dim *choices, size_t count) {

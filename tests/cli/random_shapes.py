@@ -22,6 +22,7 @@ def open_session(model):
     options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
+    options.enable_mem_reuse = False  # It takes axes with one name to have one size.
     return ort.InferenceSession(model.SerializeToString(), options)
 
 
@@ -93,6 +94,11 @@ class RandomGraph:
             if values[node.output[0]].size != sum((self.constants | values)[n].size for n in node.input):
                 return True
         return False
+
+    def is_undefined(self, values):
+        """Whether there is such a gap, or a Reshape has the forbidden literal 0 beside a -1."""
+        literal = (n for n in self.nodes if n.op_type == "Reshape" and any(a.i for a in n.attribute))
+        return self.leaves_a_gap(values) or any({0, -1} <= set(values[n.input[1]]) for n in literal)
 
     def add(self, op, inputs, count=1, **attributes):
         """Inputs are names or constants. Returns the first output's name."""

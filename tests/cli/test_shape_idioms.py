@@ -194,7 +194,7 @@ def test_guesses_and_arguments_do_not_stay_in_bodies(tmp_path):
     assert found == {"now": "[N, ?a, 8]", "i": "[]", "a": "?", "c": "?", "y": "[N, 4 * S, 8]"}
 
 
-def test_declarations_serve_only_where_there_is_no_inference(tmp_path):
+def test_declarations_give_only_element_types(tmp_path):
     _, types = infer_text(
         tmp_path,
         """<ir_version: 8, opset_import: ["" : 18, "acme" : 1]>
@@ -202,7 +202,7 @@ def test_declarations_serve_only_where_there_is_no_inference(tmp_path):
         { stale = Relu(x) custom = acme.Op(x) }""",
     )
     assert shapes.spell(types["stale"]) == "[N, 4]"
-    assert renumbered(shapes.spell(types["custom"])) == "[?a, 7]"
+    assert types["custom"] == {"kind": "tensor", "dtype": 1}
 
 
 def test_exponentially_many_calls_are_cut_short(tmp_path):

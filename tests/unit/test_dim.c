@@ -69,6 +69,34 @@ TEST(broadcasting_finds_the_deciding_extent) {
     ASSERT_DIM(dim_broadcast(pool, dim_of(2), dim_of(3)), "?");
 }
 
+TEST(broadcasting_depends_only_on_the_set_of_extents) {
+    WITH_SYMBOLS;
+    Dim t = dim_named(pool, "T");
+    Dim all = dim_broadcast(pool, dim_broadcast(pool, t, s), dim_broadcast(pool, n, t));
+    ASSERT_DIM(all, "broadcast(T, broadcast(N, S))");
+    ck_assert(dim_same(all, dim_broadcast(pool, dim_broadcast(pool, n, s), t)));
+    ck_assert(dim_absorbs(pool, all, dim_broadcast(pool, s, t)));
+    ck_assert(!dim_absorbs(pool, n, s));
+}
+
+TEST(facts_hold_until_they_are_forgotten) {
+    WITH_SYMBOLS;
+    Dim t = dim_named(pool, "T");
+    Dim quarter = dim_floor_div(pool, t, dim_of(4));
+    dim_learn_equal(pool, dim_mul(pool, n, t), dim_mul(pool, s, t));
+    ASSERT_DIM(dim_apply_facts(pool, s), "S"); /* T may be 0. */
+    dim_learn_nonzero(pool, quarter);
+    ck_assert(dim_at_least(pool, t, 4));
+    size_t before = dim_fact_count(pool);
+    dim_learn_equal(pool, dim_mul(pool, n, t), dim_mul(pool, s, t));
+    ASSERT_DIM(dim_apply_facts(pool, dim_add(pool, n, s)), "2 * N");
+    dim_forget_facts(pool, before);
+    ASSERT_DIM(dim_apply_facts(pool, s), "S");
+    ck_assert(dim_at_least(pool, quarter, 1));
+    dim_forget_facts(pool, 0);
+    ck_assert(!dim_at_least(pool, quarter, 1));
+}
+
 TEST(refining_keeps_the_simpler_description) {
     WITH_SYMBOLS;
     Dim fresh = dim_fresh(pool, SYMBOL_FRESH, NULL);
@@ -89,7 +117,7 @@ static int64_t floor_of(int64_t a, int64_t b) {
     return a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 
-/* `sizes` holds the values of the first two symbols. */
+/* `sizes` holds the values of the first three symbols. */
 static int64_t evaluate(Dim dim, const int64_t *sizes);
 
 static int64_t evaluate_symbol(const Symbol *symbol, const int64_t *sizes) {
@@ -101,6 +129,8 @@ static int64_t evaluate_symbol(const Symbol *symbol, const int64_t *sizes) {
         return floor_of(a, b);
     if (symbol->kind == SYMBOL_BROADCAST)
         return a == 1 ? b : a;
+    if (symbol->kind == SYMBOL_OR)
+        return a ? a : b;
     return (a < b) == (symbol->kind == SYMBOL_MIN) ? a : b;
 }
 
@@ -124,7 +154,7 @@ typedef struct Sample {
 static Sample random_operation(DimPool *pool, Random *random, Sample a, Sample b) {
     int64_t x = a.value;
     int64_t y = b.value;
-    switch (random_between(random, 0, 7)) {
+    switch (random_between(random, 0, 9)) {
     case 0:
         return (Sample){dim_add(pool, a.dim, b.dim), x + y};
     case 1:
@@ -139,6 +169,8 @@ static Sample random_operation(DimPool *pool, Random *random, Sample a, Sample b
         return y ? (Sample){dim_floor_div(pool, a.dim, b.dim), floor_of(x, y)} : a;
     case 6:
         return y ? (Sample){dim_mod(pool, a.dim, b.dim), x - y * floor_of(x, y)} : a;
+    case 7:
+        return x < 0 || y < 0 ? a : (Sample){dim_or(pool, a.dim, b.dim), x ? x : y};
     default:
         if (x < 0 || y < 0 || (x != y && x != 1 && y != 1))
             return a;
@@ -150,22 +182,39 @@ static bool holds(DimPool *pool, Sample a, Sample b, const int64_t *sizes) {
     DimRange range = dim_range(a.dim);
     return evaluate(a.dim, sizes) == a.value && range.low <= a.value && a.value <= range.high &&
            dim_less(pool, a.dim, b.dim) != truth_of(a.value >= b.value) &&
-           dim_equal(pool, a.dim, b.dim) != truth_of(a.value != b.value);
+           dim_equal(pool, a.dim, b.dim) != truth_of(a.value != b.value) &&
+           evaluate(dim_apply_facts(pool, a.dim), sizes) == a.value &&
+           (!dim_absorbs(pool, a.dim, b.dim) || b.value == 1 || b.value == a.value);
+}
+
+/* Teaches the pool something that is true in this round. */
+static void learn_from(DimPool *pool, Sample a, Sample b) {
+    if (a.value == b.value && a.value > 0)
+        dim_learn_equal_nonzero(pool, a.dim, b.dim);
+    else if (a.value == b.value)
+        dim_learn_equal(pool, a.dim, b.dim);
+    else if (a.value > 0)
+        dim_learn_nonzero(pool, a.dim);
 }
 
 TEST(random_expressions_agree_with_arithmetic) {
     WITH_SYMBOLS;
     Random random = {1};
-    for (int round = 0; round < 10000; round++) {
-        int64_t sizes[] = {random_between(&random, 0, 4), random_between(&random, 0, 9)};
+    Dim t = dim_named(pool, "T");
+    for (int round = 0; round < 20000; round++) {
+        int64_t sizes[] = {random_between(&random, 0, 4), random_between(&random, 0, 9),
+                           random_between(&random, 0, 2)};
+        dim_forget_facts(pool, 0);
         int64_t number = random_between(&random, -4, 6);
-        Sample samples[14] = {
-            {n, sizes[0]}, {s, sizes[1]}, {dim_of(number), number}, {dim_of(2), 2}};
-        for (int i = 4; i < (int)COUNT_OF(samples); i++) {
+        Sample samples[16] = {
+            {n, sizes[0]}, {s, sizes[1]}, {t, sizes[2]}, {dim_of(number), number}, {dim_of(2), 2}};
+        for (int i = 5; i < (int)COUNT_OF(samples); i++) {
             Sample a = samples[random_between(&random, 0, i - 1)];
             Sample b = samples[random_between(&random, 0, i - 1)];
             Sample made = random_operation(pool, &random, a, b);
             samples[i] = dim_is_known(made.dim) && llabs(made.value) < 1000 ? made : a;
+            if (round % 2)
+                learn_from(pool, samples[i], samples[random_between(&random, 0, i - 1)]);
             if (!holds(pool, samples[i], a, sizes) || !holds(pool, samples[i], b, sizes))
                 ck_abort_msg("round %d, step %d", round, i);
         }

@@ -66,7 +66,7 @@ static Truth decide(DimPool *pool, OpId op, Dim a, Dim b) {
 
 static Dim combine(Step *step, Dim a, Dim b) {
     DimPool *pool = step->pool;
-    if (step->node->op == OP_Div)
+    if (step->node->op == OP_Div && dim_range(b).low >= 0)
         step_require_nonzero(step, b);
     switch (step->node->op) {
     case OP_Add:

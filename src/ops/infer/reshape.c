@@ -83,6 +83,13 @@ static bool zeros_cancel(Step *step, const Target *target, int open) {
     return true;
 }
 
+static bool input_stays_nonempty(Step *step) {
+    for (int i = 0; i < step_rank(step, 0); i++)
+        if (!dim_stays_nonempty(step->pool, step_dim(step, 0, i)))
+            return false;
+    return step_rank(step, 0) >= 0;
+}
+
 /* The one axis of a set, or -1. */
 static int only_axis(uint64_t axes) {
     return axes && !(axes & (axes - 1)) ? __builtin_ctzll(axes) : -1;
@@ -124,6 +131,8 @@ void infer_reshape(Step *step) {
         derived = step_one_of(step, axis, &derived, 1);
     if (axis >= 0 && dim_is_simpler(derived, target.dims[axis]))
         target.dims[axis] = derived;
+    if (axis >= 0 && !step->node->staged && input_stays_nonempty(step))
+        dim_note_nonempty(target.dims[axis]);
     compare_sizes(step, &target);
     step_keep_contents(step);
 }

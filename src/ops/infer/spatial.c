@@ -102,6 +102,9 @@ static void infer_conv(Step *step) {
         const Window *window = &sliding.windows[i];
         dims[i] = sliding.same ? dim_ceil_div(pool, extent, window->stride)
                                : count_positions(pool, extent, window);
+        /* ONNX Runtime refuses an image that leaves no position. */
+        if (step->node->op == OP_Conv)
+            step_require_nonzero(step, dims[i]);
     }
 }
 

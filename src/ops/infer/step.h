@@ -49,7 +49,7 @@ typedef struct DimList {
 bool step_require(Step *step, bool condition);
 /* The simpler of two extents that must be equal. */
 Dim step_agree(Step *step, Dim a, Dim b);
-/* For an extent that must not be 0. */
+/* For an extent that must be at least 1. */
 void step_require_nonzero(Step *step, Dim extent);
 /* An axis counted from the front, or -1 if the rank is unknown or the axis is out of range. */
 int step_axis(Step *step, int64_t axis, int rank);
