@@ -115,6 +115,8 @@ struct Vm {
     Table dim_sources;        /* See dimensions.c. */
     Arena dim_arena;
     bool has_dim_sources;
+
+    VECTOR(struct KeptBounds) bounds; /* By Value.id. See finite.c. */
 };
 
 /* Each returns false to back up. */

@@ -43,6 +43,7 @@ void vm_set_fold_limit(Vm *vm, size_t bytes) {
 }
 
 void vm_refresh(Vm *vm) {
+    vm->bounds.count = 0;
     table_free(vm->context, &vm->failures);
     vm->failures = (Table){0};
     vm->discretized.count = 0;
@@ -86,6 +87,8 @@ bool vm_match(Vm *vm, const Code *rule, Value *root, OnMatch on_match, void *dat
     slot_set(vm, rule->root_slot, term_tensor(root));
     bool accepted = frame_run(vm);
     frame_leave(vm);
+    if (accepted && rule->decl->rule.lossy)
+        vm->bounds.count = 0;
     vm_release_staged(vm);
     account_for_work(vm, rule->decl);
     return accepted;
