@@ -149,34 +149,6 @@ static bool cast_attr_to_input(Raising *raising, Draft *draft, const char *name,
     return typed != NULL;
 }
 
-static bool may_hold_lowest(const Value *value) {
-    const Tensor *numbers = operand_numbers(value);
-    for (size_t i = 0; numbers && i < numbers->count; i++)
-        if (tensor_float(numbers, i) == dtype_lowest(numbers->dtype))
-            return true;
-    return !numbers;
-}
-
-bool convert_attention_mask(Raising *raising, Draft *draft) {
-    Value *mask = draft_input(draft, ATTENTION_MASK_INPUT);
-    DType dtype = operand_dtype(mask);
-    if (!mask || (dtype != DTYPE_UNKNOWN && !dtype_is_float(dtype)) || !may_hold_lowest(mask))
-        return true;
-    /* The fourth output may show the scores with the mask added. */
-    if (dtype == DTYPE_UNKNOWN || node_output(raising->node, 3))
-        return DRAFT_REFUSE(draft, "reads the lowest number in a mask another way from opset 25");
-    Draft equal =
-        new_draft(raising, OP_Equal, mask, draft_scalar(draft, dtype, dtype_lowest(dtype)));
-    Value *hidden = add_before(raising, &equal);
-    if (!hidden)
-        return false;
-    Draft where = new_draft(raising, OP_Where, hidden, draft_scalar(draft, dtype, -INFINITY));
-    draft_set_input(&where, 2, mask);
-    Value *respelled = add_before(raising, &where);
-    draft_set_input(draft, ATTENTION_MASK_INPUT, respelled);
-    return respelled != NULL;
-}
-
 /* ONNX Runtime's old Resize rounds up along an axis that shrinks, and down along the others. */
 static const char *nearest_rounding(const Draft *draft) {
     const Tensor *scales = operand_numbers(draft_input(draft, 1));

@@ -18,9 +18,6 @@ bool convert_step(Raising *raising, Draft *draft);
 /* Links a node to a standard operator that runtimes had, with the same meaning, before the model's
  * opset did. Returns the version that it is spelled for, or NULL for any other node. */
 const Signature *convert_adopt(const Raising *raising, Node *node);
-/* Before opset 25, ONNX Runtime's Attention hides a key whose mask is the lowest finite number, as
- * it does for -inf. Makes a draft that crosses that step say -inf. */
-bool convert_attention_mask(Raising *raising, Draft *draft);
 /* Takes away a Dropout's mask if nothing reads it, since opset 12 changed it. */
 void convert_drop_unread_mask(Node *node);
 /* Gives a listed node the operator, inputs and attributes of a staged one in the model's arena. */

@@ -55,9 +55,6 @@ static bool raise_node(Raising *raising, Node *node) {
     Draft draft = draft_of(&raising->ops->model->arena, node, signature, &raising->why);
     if (!fit_form(node, signature, &raising->why) || !raise_draft(raising, &draft))
         return false;
-    if (node->op == OP_Attention && signature->since < 25 && raising->opset >= 25 &&
-        !convert_attention_mask(raising, &draft))
-        return false;
     if (draft.node != node)
         convert_copy_form(node, draft.node);
     return true;

@@ -5,6 +5,7 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
 
 from support import count_ops, parse
 
@@ -203,28 +204,17 @@ def test_raising_reaches_subgraphs_and_functions(rwc):
     assert result.functions[0].opset_import[0].version == 18
 
 
-@pytest.mark.parametrize("is_causal", [0, 1])
-@pytest.mark.parametrize(("name", "dtype"), [("float", np.float32), ("float16", np.float16)])
-def test_attention_keeps_its_fully_masked_rows(rwc, name, dtype, is_causal):
-    source = f"""g ({name}[1,1,4,4] q, {name}[4,4] m) => ({name}[1,1,4,4] y) {{
-        y = Attention<is_causal={is_causal}>(q, q, q, m) }}"""
-    model = parse(source, opset=23, ir_version=11)
-    low, inf = np.finfo(dtype).min, np.inf
-    rows = [[low, 0, 0, 0], [low, low, low, low], [low, -inf, low, -inf], [0, low, -1, -inf]]
-    feeds = {"q": noise(1, 1, 4, 4).astype(dtype), "m": np.array(rows, dtype)}
-    expected = run(model, **feeds)[0]
-    assert not expected[0, 0, 1].any()
-    for target in (24, 25):
-        result = raise_to(rwc, model, target)
-        assert count_ops(result)["Where"] == (target == 25)
-        np.testing.assert_allclose(run(result, **feeds)[0], expected, rtol=2e-3)
-
-
-def test_attention_that_shows_its_scores_is_not_raised_past_24(rwc):
-    source = """g (float[1,1,4,4] q, float[4,4] m) => (float[1,1,4,4] y, float[1,1,4,4] s) {
-        y, "", "", s = Attention<qk_matmul_output_mode=2>(q, q, q, m) }"""
-    command = "apply", "--opset", 25, rwc.model(source, opset=23, ir_version=11), "--dry-run"
-    assert "the lowest number in a mask" in rwc(*command, status=1).stderr
+@pytest.mark.parametrize("target", [24, 25])
+def test_a_mask_of_the_lowest_float_keeps_its_meaning(rwc, target):
+    """By the specification only -inf hides a key, at every opset. Runtimes differ."""
+    source = """g (float[1,1,3,4] q, float[3,3] m) => (float[1,1,3,4] y) {
+        y = Attention(q, q, q, m) }"""
+    low = np.finfo(np.float32).min
+    mask = np.array([[low, low, low], [low, 0, low], [low, 0, 0]], np.float32)
+    q = noise(1, 1, 3, 4)
+    rwc("apply", "--opset", target, rwc.model(source, opset=23, ir_version=11), "-o", "out.onnx")
+    [y] = ReferenceEvaluator(str(rwc.folder / "out.onnx")).run(None, {"q": q, "m": mask})
+    np.testing.assert_allclose(y[0, 0, 0], q[0, 0].mean(0), atol=1e-6)
 
 
 def test_old_broadcasting_is_aligned_at_its_axis(rwc):
