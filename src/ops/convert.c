@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "graph/devices.h"
 #include "graph/edit.h"
 #include "ops/steps.h"
 
@@ -56,6 +57,7 @@ static Value *add_node(Raising *raising, Draft *draft, Node *after, Value *outpu
         return NULL;
     Node *node = node_new(graph, "", "", 0, 1);
     node->is_new = true;
+    devices_inherit(node, raising->node);
     convert_copy_form(node, draft->node);
     node_set_output(node, 0, output ? output : value_new(graph, NULL));
     node_place_after(node, after);

@@ -1,6 +1,7 @@
 /* The checks between a rule that has matched and a graph that changes. */
 #include "lang/bindings.h"
 #include "rewrite/builder.h"
+#include "rewrite/devices.h"
 #include "rewrite/faults.h"
 #include "rewrite/mismatches.h"
 #include "rewrite/once.h"
@@ -240,8 +241,8 @@ static Verdict judge(Plan *plan) {
         return VERDICT_DECLINE;
     if (!changes_something(plan))
         return VERDICT_STOP;
-    return keeps_loading(plan) && meets_preconditions(plan) && plan_order(plan) &&
-                   lower_all(plan) && check_types(plan)
+    return plan_keeps_devices(plan) && keeps_loading(plan) && meets_preconditions(plan) &&
+                   plan_order(plan) && lower_all(plan) && check_types(plan)
                ? VERDICT_ACCEPT
                : VERDICT_DECLINE;
 }

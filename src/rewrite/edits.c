@@ -1,4 +1,5 @@
 /* The edits that rules and the engine's passes share. Each keeps the worklists up to date. */
+#include "graph/devices.h"
 #include "graph/edit.h"
 #include "ops/infer.h"
 #include "rewrite/agenda.h"
@@ -79,6 +80,8 @@ static Value *add_identity(Run *run, const Value *from, Value *to) {
     Node *node = node_new(graph, "", "Identity", 1, 1);
     node_set_input(node, 0, to);
     node_set_output(node, 0, value_new(graph, NULL));
+    if (from->producer)
+        devices_inherit(node, from->producer);
     node_place_after(node, later_producer(from, to));
     run_added(run, node);
     return node->outputs[0];
@@ -90,6 +93,9 @@ void run_replace(Run *run, Value *from, Value *to) {
     if (must_pass_name(from) || (!to->name && !stays && !value_is_named(to)))
         value_take_name(heir, from);
     once_inherit(run, to, from);
+    /* A node that took over from the old producer has inherited its shardings. */
+    if (to->producer && to->producer->devices && !node_has_operand(to->producer, from))
+        devices_rebind(to->producer, from, to);
     for (Use *use = from->uses, *next = NULL; use; use = next) {
         next = use->next;
         if (!node_is_results(use->node))

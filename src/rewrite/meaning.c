@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "graph/devices.h"
 #include "graph/edit.h"
 #include "rewrite/passes/common.h"
 
@@ -52,6 +53,7 @@ static Node *add_node(Meaning *meaning, const Node *lowered) {
     node->op = lowered->op;
     if (is_in_place(meaning)) {
         node->source = subject->source;
+        devices_inherit(node, subject);
         if (*subject->name)
             node->name =
                 arena_printf(&meaning->run->model->arena, "%s/%s", subject->name, node->op_type);

@@ -1,5 +1,6 @@
 /* fold_constants: replaces nodes whose results are known by constants, while the file stays small.
  */
+#include "graph/devices.h"
 #include "graph/edit.h"
 #include "ops/eval.h"
 #include "ops/infer.h"
@@ -166,7 +167,8 @@ static bool lift(Run *run, const Decl *builtin, Node *node) {
 }
 
 static bool visit(Run *run, const Decl *builtin, Node *node) {
-    if (node->op == OP_NONE || !node_is_used(node) || run_is_stopped(run))
+    if (node->op == OP_NONE || !node_is_used(node) || run_is_stopped(run) ||
+        (node->devices && node_is_sharded(node)))
         return false;
     if (node->op == OP_Constant && node->output_count == 1 && node->outputs[0]->constant)
         return lift(run, builtin, node);
