@@ -16,7 +16,7 @@ static void write_import(Writer *writer, uint32_t tag, const Import *import, Byt
     /* Whoever builds a model in memory chooses its IR version along with its opsets. */
     bool is_as_read = import->source && import->source->version == import->version;
     writer_need(writer, IR_IMPORTS);
-    if (writer->model->source && !is_as_read)
+    if (tag == PB_MODEL_IMPORT && writer->model->source && !is_as_read)
         writer_need_opset(writer, import);
 }
 
