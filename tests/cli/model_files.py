@@ -115,3 +115,36 @@ def place_of(tensor):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def tensors(message):
+    if isinstance(message, TensorProto):
+        yield message
+    for descriptor, value in message.ListFields():
+        if descriptor.message_type:
+            for item in [value] if hasattr(value, "ListFields") else value:
+                yield from tensors(item)
+
+
+def model_with_tensors_everywhere(count):
+    seeds = iter(range(99))
+
+    def tensor(name=""):
+        return weights(name, count, next(seeds))
+
+    def sparse(name):
+        indices = numpy_helper.from_array(np.arange(count))
+        return helper.make_sparse_tensor(tensor(name), indices, [count])
+
+    def inner():
+        return graph_of([], inputs="", outputs="own", initializer=[tensor("own")])
+
+    nodes = [node("Odd", "x", "y", domain="a", t=tensor(), ts=[tensor()], s=sparse(""), g=inner())]
+    model = model_of(nodes, initializer=[tensor("w")], sparse_initializer=[sparse("thin")])
+    body = [node("Constant", "", "b", value=tensor())]
+    defaults = [helper.make_attribute("k", tensor())]
+    model.functions.append(
+        helper.make_function("a", "F", [], ["b"], body, model.opset_import, [], defaults)
+    )
+    model.training_info.add(initialization=inner())
+    return model

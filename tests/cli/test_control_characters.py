@@ -1,17 +1,22 @@
 """No command passes on a control character, wherever a model or a rule file has one."""
 
+import json
 import re
+import sys
+import unicodedata
 
 import pytest
 from onnx import helper
 
 from model_files import graph_of, info, model_of, node, weights
 
-# Clears the screen, rings, returns the carriage, and does the first again as one C1 character.
-MARK = "\x1b[2J\x07\r\x7f\u009b2J"
+# Clears the screen, rings, returns the carriage, and does the first again as one C1 character. Then
+# come characters that reverse text, break a line, or are not drawn.
+HIDDEN = "\u202e\u2066\u200f\u061c\u2028\u200b\u00ad\ufeff\U000e0041"
+MARK = "\x1b[2J\x07\r\x7f\u009b2J" + HIDDEN
 ESCAPED = "".join(f"\\x{byte:02x}" for byte in MARK.encode())
 RAW = MARK.replace("\r", "")
-CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+CONTROL = re.compile(rf"[\x00-\x08\x0b-\x1f\x7f-\x9f{HIDDEN}]")
 
 RULES = f"""## The pack {RAW}.
 
@@ -134,3 +139,16 @@ def test_a_command_shows_them_escaped(rwc, case):
     shown = result.stdout + result.stderr
     assert not [line for line in shown.split("\n") if CONTROL.search(line)]
     assert "2J" in shown, "the case must show a name"
+
+
+def test_every_formatting_character_is_escaped_and_no_letter_is(rwc):
+    characters = map(chr, range(0x80, sys.maxunicode + 1))
+    hidden = "".join(c for c in characters if unicodedata.category(c) in {"Cc", "Cf", "Zl", "Zp"})
+    plain = "\u00e9\u05d0\u4e2d\U0001f600"
+    nodes = [node("Neg", "x", "a"), helper.make_node("Neg", ["a"], ["y"], plain + hidden)]
+    model = rwc.model(model_of(nodes))
+    report = rwc("apply", "-q", model, "--dry-run", "--report", "-").stdout
+    assert plain + hidden in [item["name"] for item in json.loads(report)["firings"][0]["matched"]]
+    for shown in report, rwc("show", model).stdout:
+        assert plain in shown
+        assert not set(shown) & set(hidden)

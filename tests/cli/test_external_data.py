@@ -11,15 +11,16 @@ from model_files import (
     FLOAT,
     contents,
     copy,
-    graph_of,
     heading,
     loaded_weights,
     model_of,
+    model_with_tensors_everywhere,
     move_out,
     node,
     place_of,
     relu_model,
     save_external,
+    tensors,
     weighted_model,
     weights,
 )
@@ -28,39 +29,6 @@ from support import assert_equivalent
 
 def initializers(path):
     return onnx.load(path, load_external_data=False).graph.initializer
-
-
-def tensors(message):
-    if isinstance(message, TensorProto):
-        yield message
-    for descriptor, value in message.ListFields():
-        if descriptor.message_type:
-            for item in [value] if hasattr(value, "ListFields") else value:
-                yield from tensors(item)
-
-
-def model_with_tensors_everywhere(count):
-    seeds = iter(range(99))
-
-    def tensor(name=""):
-        return weights(name, count, next(seeds))
-
-    def sparse(name):
-        indices = onnx.numpy_helper.from_array(np.arange(count))
-        return helper.make_sparse_tensor(tensor(name), indices, [count])
-
-    def inner():
-        return graph_of([], inputs="", outputs="own", initializer=[tensor("own")])
-
-    nodes = [node("Odd", "x", "y", domain="a", t=tensor(), ts=[tensor()], s=sparse(""), g=inner())]
-    model = model_of(nodes, initializer=[tensor("w")], sparse_initializer=[sparse("thin")])
-    body = [node("Constant", "", "b", value=tensor())]
-    defaults = [helper.make_attribute("k", tensor())]
-    model.functions.append(
-        helper.make_function("a", "F", [], ["b"], body, model.opset_import, [], defaults)
-    )
-    model.training_info.add(initialization=inner())
-    return model
 
 
 @pytest.mark.parametrize("count", [4, 10_000])

@@ -245,6 +245,46 @@ def test_an_input_may_be_replaced_but_not_overwritten(rules):
         result.save("out.onnx")
 
 
+def test_a_data_file_that_shrinks_is_an_error(rules):
+    onnx.save(weighty(100_000), "m.onnx", save_as_external_data=True, location="w.bin")
+    result = rules.apply("m.onnx")
+    os.truncate("w.bin", 100)
+    for write in result.to_bytes, lambda: result.save("out.onnx"):
+        with pytest.raises(rwc.FileError, match=r"w\.bin: it was cut short"):
+            write()
+    assert sorted(os.listdir()) == ["m.onnx", "w.bin"]
+
+
+def test_save_spares_other_models_and_the_rules(monkeypatch):
+    Path("r.rw").write_text("include default")
+    result = rwc.Rules("r.rw").apply(weighty(10_000))
+    assert result.save("a.onnx") is None
+    assert result.save("a.onnx", external_data="w") == Path("w")
+    assert result.save("b.onnx", external_data="w") == Path("w.1")
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    for path, cause in ("../r.rw", "rule file"), ("../w", "a.onnx"):
+        with pytest.raises(rwc.UsageError, match=cause):
+            result.save(path)
+
+
+def test_threads_may_save_to_one_path(rules):
+    results = [rules.apply(weighty(count)) for count in (10_000, 20_000)]
+    with ThreadPoolExecutor(2) as pool:
+        for _ in range(20):
+            list(pool.map(lambda result: result.save("m.onnx", external_data="w"), results))
+            saved = onnx.load("m.onnx").graph.initializer[0].raw_data
+            assert saved in [result.model.graph.initializer[0].raw_data for result in results]
+            assert sorted(os.listdir()) == ["m.onnx", "w"]
+
+
+@pytest.mark.parametrize("only", [[], (), set(), iter([])])
+def test_an_empty_only_runs_no_rule(rules, only):
+    assert rules.apply(negations(), only=only).model == negations()
+    assert rules.apply(negations(), only=None).model != negations()
+    assert rwc.Rules.from_text("").apply(negations(), only=only).model == negations()
+
+
 def test_a_path_keeps_its_weights_out_of_memory_and_needs_no_onnx():
     onnx.save(weighty(32 << 20), "big.onnx")
     status = python("""if True:
