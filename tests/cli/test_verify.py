@@ -135,13 +135,13 @@ def test_a_nonempty_rule_may_refuse_empty_inputs_but_not_be_wrong(rwc):
 
 def test_an_exact_rule_may_change_only_the_sign_of_a_zero(rwc):
     def verify(rule, pattern, replacement, status):
-        model = f"input x: float[4] output Abs(x) + {pattern}, {pattern}"
+        model = f"input x: float[4] output {pattern}"
         match = f"{pattern} where dtype(x) == float and is_input(x)"
         text = one_rule(match, replacement, model, rule=rule)
         return rwc("verify", "--effort", "0.1", rwc.write("r.rw", text), status=status).stdout
 
-    assert "results differ" in verify("rule r exact", "x / 3", "x * (1.0 / 3)", 1)
-    verify("rule r rounds", "x / 3", "x * (1.0 / 3)", 0)
+    assert "results differ" in verify("rule r exact", "x / 3", "x * 0.33333334", 1)
+    verify("rule r rounds", "x / 3", "x * 0.33333334", 0)
     verify("rule r exact", "Sub(0, x)", "Neg(x)", 0)
 
 
@@ -158,7 +158,13 @@ def test_only_a_finite_rule_is_spared_nan_and_infinity(rwc):
 def test_a_result_that_does_not_load_may_be_passed_over(rwc):
     model = "input x: float[2] output Neg(Neg(x))"
     rules = rwc.write(
-        "r.rw", one_rule("Neg(Neg(x))", "Relu(x) - Relu(-x)", model, rule="rule r finite")
+        "r.rw",
+        one_rule(
+            "Neg(Neg(x)) where dtype(x) in [float, int16]",
+            "Relu(x) + Min(x, 0)",
+            model,
+            rule="rule r finite",
+        ),
     )
     assert "does not load" in rwc("verify", "--effort", "0.2", rules, status=1).stdout
     assert "1 held" in rwc("verify", "--effort", "0.2", "--if-it-loads", rules).stdout
@@ -176,6 +182,17 @@ def test_a_fault_that_needs_the_runtimes_optimizations(rwc):
     faulty = RELEASE <= (1, 26) and platform.machine() == "x86_64"
     report = rwc(*flags, "--optimized", status=int(faulty)).stdout
     assert ("optimizations on" in report) == faulty
+
+
+@pytest.mark.every_release
+def test_a_test_for_a_later_release_is_passed_over(rwc):
+    def verify(minor, status):
+        model = f"set min_ort_version = 1.{minor} input x: float[4] output Abs(x)"
+        text = one_rule("Abs(x)", "Relu(x)", model)
+        return rwc("verify", "--effort", "0", rwc.write("r.rw", text), status=status).stdout
+
+    assert "refuted, starting" in verify(RELEASE[1], 1)
+    assert "for a later release" in verify(RELEASE[1] + 1, 0)
 
 
 def test_a_test_may_widen_the_tolerance(rwc):

@@ -6,9 +6,11 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define PROBLEM_LIMIT 600
+#define NAME_PREFIX "ONNX Runtime "
 
 struct Runtime {
     Context *context;
@@ -66,7 +68,7 @@ static void start(Runtime *runtime) {
     if (!message_take_word(&reply))
         context_fail(runtime->context, STATUS_FILE, "%s", message_take_bytes(&reply).data);
     text_clear(&runtime->name);
-    text_printf(&runtime->name, "ONNX Runtime %s (", message_take_bytes(&reply).data);
+    text_printf(&runtime->name, NAME_PREFIX "%s (", message_take_bytes(&reply).data);
     text_add_printable(&runtime->name, message_take_bytes(&reply));
     text_add(&runtime->name, ")");
 }
@@ -86,6 +88,10 @@ Runtime *runtime_new(Context *context, RuntimeLimits limits) {
 
 const char *runtime_name(const Runtime *runtime) {
     return text_string(&runtime->name);
+}
+
+double runtime_release(const Runtime *runtime) {
+    return strtod(runtime_name(runtime) + strlen(NAME_PREFIX), NULL);
 }
 
 static void begin_request(Runtime *runtime, Request request, int slot) {

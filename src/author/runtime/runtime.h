@@ -22,6 +22,8 @@ typedef struct RuntimeLimits {
 Runtime *runtime_new(Context *context, RuntimeLimits limits);
 /* Its release and its library, as in `ONNX Runtime 1.19.2 (/usr/lib/libonnxruntime.so)`. */
 const char *runtime_name(const Runtime *runtime);
+/* Its release as rules write it: 1.20 for 1.20.1. */
+double runtime_release(const Runtime *runtime);
 
 /* These three return false, and set runtime_problem, when ONNX Runtime refuses, crashes or takes
  * too long. The last two empty every slot. */

@@ -10,6 +10,8 @@
 #define RUN_BYTES (UINT64_C(1) << 30)
 /* A constant with more elements is printed without its contents. */
 #define PRINTED_ELEMENTS 1024
+/* The prelude's param for the oldest ONNX Runtime that a result has to run on. */
+#define RELEASE_PARAM "min_ort_version"
 
 static bool test_runs(const Decl *test, const Decl *rule) {
     for (size_t i = 0; i < test->test.rules.count; i++)
@@ -80,12 +82,28 @@ static void add_test(Verification *verification, const Decl *test, int64_t opset
         search->obstacle = "its test has an input that is not a tensor\n";
 }
 
+static bool sets_later_release(const Court *court, Setting setting) {
+    return strcmp(setting.param->name, RELEASE_PARAM) == 0 && setting.value->kind == EXPR_FLOAT &&
+           setting.value->real > runtime_release(court->runtime);
+}
+
+static bool needs_later_release(const Court *court, const TestHead *test) {
+    for (size_t i = 0; i < test->settings.count; i++)
+        if (sets_later_release(court, test->settings.items[i]))
+            return true;
+    return false;
+}
+
 static void add_tests(Verification *verification) {
     Search *search = &verification->search;
     const Subject *subject = search->court.subject;
     for (size_t i = 0; i < subject->tests.count; i++) {
         const Decl *test = subject->tests.items[i];
         const TestHead *head = &test->test;
+        if (needs_later_release(&search->court, head)) {
+            search->obstacle = "its test is for a later release of ONNX Runtime\n";
+            continue;
+        }
         for (size_t j = 0; j < head->opsets.count + (head->opsets.count == 0); j++)
             if (!search->counterexample)
                 add_test(verification, test,
