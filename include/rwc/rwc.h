@@ -160,6 +160,8 @@ RWC_API void rwc_options_set_opset(rwc_options *options, int64_t opset);
 RWC_API void rwc_options_set_freeze_initializers(rwc_options *options, bool freeze);
 /* Promises that input axes with the same name always have the same size. */
 RWC_API void rwc_options_set_same_dims(rwc_options *options, bool same);
+/* Lets last bits change even where the model magnifies them, as ahead of a Floor. */
+RWC_API void rwc_options_set_allow_rounding(rwc_options *options, bool allow);
 /* How many bytes one constant fold may add to the model. The default is 65536. */
 RWC_API void rwc_options_set_fold_limit(rwc_options *options, size_t bytes);
 /* Fails when one phase fires more often. 0, the default, is a multiple of the node count. */

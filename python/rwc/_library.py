@@ -61,6 +61,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "rwc_options_set_opset": (None, c_void_p, c_int64),
     "rwc_options_set_freeze_initializers": (None, c_void_p, c_bool),
     "rwc_options_set_same_dims": (None, c_void_p, c_bool),
+    "rwc_options_set_allow_rounding": (None, c_void_p, c_bool),
     "rwc_options_set_fold_limit": (None, c_void_p, c_size_t),
     "rwc_options_set_max_rewrites": (None, c_void_p, c_size_t),
     "rwc_options_set_stop_after": (None, c_void_p, c_size_t),

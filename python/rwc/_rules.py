@@ -62,6 +62,7 @@ class Rules:
         expect: Words = (),
         dim: Mapping[str, int] | None = None,
         same_dims: bool = False,
+        allow_rounding: bool = False,
         opset: int | None = None,
         freeze_initializers: bool = False,
         expand: Words = (),
@@ -95,6 +96,7 @@ class Rules:
         options.set_numbers(1, opset=opset, max_rewrites=max_rewrites)
         lib.rwc_options_set_freeze_initializers(options, freeze_initializers)
         lib.rwc_options_set_same_dims(options, same_dims)
+        lib.rwc_options_set_allow_rounding(options, allow_rounding)
 
         source = settle(model)
         rewritten = Model(source, data_folder)

@@ -71,6 +71,7 @@ struct rwc_options {
     bool no_rules;
     bool freeze_initializers;
     bool same_dims;
+    bool allow_rounding;
     bool brief_report;
     rwc_trace_callback trace;
     void *trace_data;

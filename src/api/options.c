@@ -96,6 +96,11 @@ void rwc_options_set_same_dims(rwc_options *options, bool same) {
         options->same_dims = same;
 }
 
+void rwc_options_set_allow_rounding(rwc_options *options, bool allow) {
+    if (!options->handle.incomplete)
+        options->allow_rounding = allow;
+}
+
 void rwc_options_set_fold_limit(rwc_options *options, size_t bytes) {
     if (!options->handle.incomplete)
         options->fold_limit = bytes;

@@ -115,6 +115,7 @@ RewriteOptions *select_stages(Arena *arena, const rwc_rules *rules, const rwc_op
     for (size_t i = 0; i < rules->stages.count; i++) {
         const Program *program = rules->stages.items[i]->program;
         stages[i].rules = enabled_rules(arena, program, options);
+        stages[i].allow_rounding = options->allow_rounding;
         stages[i].fold_limit = options->fold_limit;
         stages[i].max_rewrites = options->max_rewrites;
         choose_settings(arena, program, params, &stages[i]);

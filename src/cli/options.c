@@ -43,5 +43,6 @@ rwc_options *cli_options(Cli *cli) {
     rwc_options_set_stop_after(options, cli_number(cli, "stop-after", 0, SIZE_MAX));
     rwc_options_set_freeze_initializers(options, cli_has(cli, "freeze-initializers"));
     rwc_options_set_same_dims(options, cli_has(cli, "same-dims"));
+    rwc_options_set_allow_rounding(options, cli_has(cli, "allow-rounding"));
     return options;
 }

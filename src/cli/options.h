@@ -13,6 +13,7 @@
     {"keep", 0, "GLOB", "Leaves these nodes and values untouched.", true}, \
     {"dim", 0, "NAME=SIZE", "Fixes a symbolic dimension of the inputs.", true}, \
     {"same-dims", 0, NULL, "Promises that input axes with one name have one size.", false}, \
+    {"allow-rounding", 0, NULL, "Lets last bits change even where the model magnifies them.", false}, \
     {"opset", 0, "N", "Raises the model's opset first.", false}, \
     {"freeze-initializers", 0, NULL, "Treats overridable initializers as constants.", false}, \
     {"fold-limit", 0, "BYTES", "Limits what one constant fold may add to the file.", false}, \

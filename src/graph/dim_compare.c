@@ -139,8 +139,8 @@ static bool prove_by_cases(const Poly *poly, const Monomial *term, size_t factor
                           steps);
     }
     /* A broadcast that is not 0 is the greater of its extents. */
-    bool is_max = symbol->kind == SYMBOL_MAX ||
-                  (symbol->kind == SYMBOL_BROADCAST && symbol->range.low > 0);
+    bool is_max =
+        symbol->kind == SYMBOL_MAX || (symbol->kind == SYMBOL_BROADCAST && symbol->range.low > 0);
     bool one_is_enough = adds ? is_max : symbol->kind == SYMBOL_MIN;
     if (prove_with(poly, *term, factor, symbol->left, 0, 1, steps) == one_is_enough)
         return one_is_enough;
@@ -244,7 +244,8 @@ static void suppose_symbol(Supposition *given, const Symbol *symbol, int64_t val
     } else if (symbol->kind == SYMBOL_OR && value == 0) {
         suppose(given, symbol->left, 0);
         suppose(given, symbol->right, 0);
-    } else if (symbol->kind == SYMBOL_OR || symbol->kind == SYMBOL_MIN || symbol->kind == SYMBOL_MAX) {
+    } else if (symbol->kind == SYMBOL_OR || symbol->kind == SYMBOL_MIN ||
+               symbol->kind == SYMBOL_MAX) {
         DimRange right = dim_range(symbol->right);
         if (value < right.low || value > right.high)
             suppose(given, symbol->left, value);

@@ -9,8 +9,7 @@
 
 static Symbol *change(DimPool *pool, const Symbol *subject) {
     Symbol *symbol = symbol_to_change(subject);
-    ARENA_PUSH(pool->arena, &pool->changes,
-               (Change){symbol, symbol->lowest, symbol->replacement});
+    ARENA_PUSH(pool->arena, &pool->changes, (Change){symbol, symbol->lowest, symbol->replacement});
     pool->era++;
     return symbol;
 }
@@ -226,7 +225,7 @@ static bool match_broadcasts(DimPool *pool, const Monomial *wholes, const Monomi
 }
 
 static void learn_equal(DimPool *pool, Dim a, Dim b, bool nonzero) {
-    if (dim_same(a, b) || !(can_learn(pool, a) || can_learn(pool, b)) )
+    if (dim_same(a, b) || !(can_learn(pool, a) || can_learn(pool, b)))
         return;
     a = dim_apply_facts(pool, a);
     b = dim_apply_facts(pool, b);
@@ -235,8 +234,8 @@ static void learn_equal(DimPool *pool, Dim a, Dim b, bool nonzero) {
     poly_add_dim(&zero, b, -1);
     if (zero.unknown || zero.count < 2)
         return;
-    bool of_products = zero.count == 2 && a.expr && a.expr->term_count == 1 && b.expr &&
-                       b.expr->term_count == 1;
+    bool of_products =
+        zero.count == 2 && a.expr && a.expr->term_count == 1 && b.expr && b.expr->term_count == 1;
     nonzero = of_products && (nonzero || dim_range(a).low > 0 || dim_range(b).low > 0);
     cancel_common_factors(&zero, nonzero);
     if (nonzero && (match_broadcasts(pool, &zero.terms[0], &zero.terms[1]) ||

@@ -167,7 +167,8 @@ static uint64_t hash_dim(Dim dim) {
 Dim dim_remembered(DimPool *pool, DimOperation operation, Dim a, Dim b) {
     Answer *answer =
         &pool->answers[hash_mix(hash_dim(a), hash_dim(b) + (uintptr_t)operation) % REMEMBERED];
-    if (answer->operation != operation || answer->era != pool->era || !dim_same(answer->a, a) || !dim_same(answer->b, b)) {
+    if (answer->operation != operation || answer->era != pool->era || !dim_same(answer->a, a) ||
+        !dim_same(answer->b, b)) {
         Dim result = operation(pool, a, b);
         *answer = (Answer){operation, a, b, result, pool->era};
     }

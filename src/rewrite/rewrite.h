@@ -40,6 +40,7 @@ typedef struct RewriteOptions {
     const DeclList *rules; /* Of the rule set's program: what to run, in order. */
     const Setting *settings;
     size_t setting_count;
+    bool allow_rounding; /* Even where a last bit could become a large error. */
     size_t fold_limit;
     size_t max_rewrites; /* For each phase. 0 is a multiple of its node count. */
     size_t stop_after;   /* SIZE_MAX for no limit. */

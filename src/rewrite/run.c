@@ -68,7 +68,8 @@ static void correct_declarations(Model *model) {
     ValueList values = {0};
     graph_list_nested_values(model->graph, &values);
     for (size_t i = 0; i < values.count; i++)
-        values.items[i]->retyped |= is_misdeclared(values.items[i]) || may_be_stale(values.items[i]);
+        values.items[i]->retyped |=
+            is_misdeclared(values.items[i]) || may_be_stale(values.items[i]);
     VECTOR_FREE(model->context, &values);
 }
 

@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-/* The shipped pack that declares ONNX Runtime's own operators, some of them in the standard domain. */
+/* The shipped pack that declares ONNX Runtime's own operators, some of them in the standard domain.
+ */
 #define RUNTIME_PACK "contrib"
 #define RUNTIME_DOMAIN "com.microsoft"
 
@@ -200,7 +201,8 @@ static Vm *vm_for_runtime_operators(Model *model) {
     Program *program = program_load(model->context, &(PackRequest){.name = RUNTIME_PACK}, 1, NULL);
     RuleSet *rules = program->diagnostics.error_count ? NULL : ruleset_compile(program);
     if (!rules || program->diagnostics.error_count)
-        context_fail(model->context, STATUS_RULES, "the shipped pack '%s' has errors", RUNTIME_PACK);
+        context_fail(model->context, STATUS_RULES, "the shipped pack '%s' has errors",
+                     RUNTIME_PACK);
     return vm_new(rules, model, NULL, 0);
 }
 

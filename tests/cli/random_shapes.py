@@ -91,13 +91,17 @@ class RandomGraph:
     def leaves_a_gap(self, values):
         """Whether a Concat skipped a part that has a length, and so left its result unwritten."""
         for node in (node for node in self.nodes if node.op_type == "Concat"):
-            if values[node.output[0]].size != sum((self.constants | values)[n].size for n in node.input):
+            if values[node.output[0]].size != sum(
+                (self.constants | values)[n].size for n in node.input
+            ):
                 return True
         return False
 
     def is_undefined(self, values):
         """Whether there is such a gap, or a Reshape has the forbidden literal 0 beside a -1."""
-        literal = (n for n in self.nodes if n.op_type == "Reshape" and any(a.i for a in n.attribute))
+        literal = (
+            n for n in self.nodes if n.op_type == "Reshape" and any(a.i for a in n.attribute)
+        )
         return self.leaves_a_gap(values) or any({0, -1} <= set(values[n.input[1]]) for n in literal)
 
     def add(self, op, inputs, count=1, **attributes):

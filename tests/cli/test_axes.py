@@ -9,7 +9,7 @@ import shapes
 from support import RWC, count_ops, parse
 
 INPUTS = "float[N,S] a, float[N,S] b, bool flag"
-CONSTANTS = """int64[1] back = {-1}, int64[1] one = {1}, 
+CONSTANTS = """int64[1] back = {-1}, int64[1] one = {1},
                float[1,1,3] w = {1, 2, 3}"""
 INNER = "t = Transpose(b) p = MatMul(a, t)"
 # `p` is the model's output. Each case gives the type of the input `b`, or of another value.
@@ -18,7 +18,11 @@ FORCED = {
     "a broadcast forces nothing": ("p = Add(a, b)", "p", "[broadcast(N, N#2), broadcast(S, S#2)]"),
     "inner axes": (INNER, "b", "[N#2, S]"),
     "a late fact reaches earlier values": (f"r = Add(a, b) {INNER}", "r", "[broadcast(N, N#2), S]"),
-    "a node that nothing reads": ("t = Transpose(b) d = MatMul(a, t) p = Relu(a)", "b", "[N#2, S#2]"),
+    "a node that nothing reads": (
+        "t = Transpose(b) d = MatMul(a, t) p = Relu(a)",
+        "b",
+        "[N#2, S#2]",
+    ),
     "a call": ("t = Transpose(b) p = local.Product(a, t)", "b", "[N#2, S]"),
     "a part that may be empty": ("p = Concat<axis = 1>(a, b)", "b", "[N#2, S#2]"),
     "parts that can't be": (
@@ -27,8 +31,9 @@ FORCED = {
         "[N, S#2]",
     ),
     "a branch, inside it": (
-        """p = If(flag) <then_branch = x () => (q) { r = Relu(b) t = Transpose(r) q = MatMul(a, t) },
-                          else_branch = y () => (u) { u = Relu(a) }>""",
+        """p = If(flag) <
+               then_branch = x () => (q) { r = Relu(b) t = Transpose(r) q = MatMul(a, t) },
+               else_branch = y () => (u) { u = Relu(a) }>""",
         "r",
         "[N#2, S]",
     ),

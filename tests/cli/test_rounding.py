@@ -81,6 +81,7 @@ def test_only_a_rule_that_rounds_is_declined_ahead_of_a_magnifier(rwc, name):
     model = model_of(f"h = Div(x, three) {MAGNIFIERS[name]}")
     assert not fires(rwc, model)
     assert fires(rwc, model, modifier="")
+    assert fires(rwc, model, "--allow-rounding")
 
 
 @pytest.mark.parametrize("name", HARMLESS)

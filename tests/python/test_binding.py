@@ -348,3 +348,18 @@ def test_report_types_agree_with_the_schema():
     for name, part in {"report": schema, **schema["$defs"]}.items():
         typed = getattr(_report, name.title(), None) or getattr(_report, f"{name.title()}Info")
         assert list(typed.__annotations__) == part["required"]
+
+
+@pytest.mark.parametrize(
+    ("body", "keyword"),
+    [
+        ("s = Shape(b) e = Expand(a, s) y = Relu(e)", "same_dims"),
+        ("p = Mul(a, k) q = Mul(p, k) y = Floor(q)", "allow_rounding"),
+    ],
+)
+def test_a_promise_buys_back_a_rewrite(body, keyword):
+    model = onnx.parser.parse_model(f"""<ir_version: 8, opset_import: ["" : 18]>
+        g (float[N] a, float[N] b) => (float[N] y) <float k = {{0.3}}> {{ {body} }}""")
+    rules = rwc.Rules("default")
+    assert rules.apply(model).report["totals"]["nodes_after"] == 3
+    assert rules.apply(model, **{keyword: True}).report["totals"]["nodes_after"] < 3

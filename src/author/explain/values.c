@@ -19,12 +19,12 @@ typedef struct Blank {
 struct Values {
     Arena *arena;
     Ops *ops;
-    Map noted;        /* From each Expr to its Noted. */
-    size_t condition; /* Counts conditions and attempts. */
-    Blank blank;      /* The attempt's latest. */
-    Dim symbolic;     /* The first that the condition compared in vain, or a number. */
-    Dim operand;      /* The latest symbolic one on the stack, or a number. */
-    Term operands[2]; /* The latest two terms on the stack that hold symbols. */
+    Map noted;             /* From each Expr to its Noted. */
+    size_t condition;      /* Counts conditions and attempts. */
+    Blank blank;           /* The attempt's latest. */
+    Dim symbolic;          /* The first that the condition compared in vain, or a number. */
+    Dim operand;           /* The latest symbolic one on the stack, or a number. */
+    Term operands[2];      /* The latest two terms on the stack that hold symbols. */
     bool only_names_agree; /* Of `namesakes`, which the condition compared in vain. */
     Dim namesakes[2];
 };
@@ -69,7 +69,8 @@ static void note_blank(Values *values, const Expr *call) {
         values->blank = (Blank){argument->value, lack, values->condition};
 }
 
-/* Looks for dimensions that keep the two operands from being equal, and would not by their names. */
+/* Looks for dimensions that keep the two operands from being equal, and would not by their names.
+ */
 static void note_namesakes(Values *values) {
     DimPool *pool = values->ops->model->dims;
     const Term *both = values->operands;

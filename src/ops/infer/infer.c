@@ -257,7 +257,8 @@ static Type type_of_input(Ops *ops, const Value *input) {
     Type type = type_filter(scratch, *declared, declared->element ? is_number : is_plausible, NULL);
     Dim *dims = NEW_ARRAY(scratch, Dim, (size_t)type.rank);
     for (int i = 0; i < type.rank; i++) {
-        dims[i] = model->same_dims ? type.dims[i] : dim_of_axis(model->dims, type.dims[i], input, i);
+        dims[i] =
+            model->same_dims ? type.dims[i] : dim_of_axis(model->dims, type.dims[i], input, i);
         dims[i] = dim_apply_facts(model->dims, dims[i]);
     }
     type.dims = dims;

@@ -60,9 +60,9 @@ static Dim derive_extent(Step *step, const Target *target, int axis) {
     return dim_floor_div(pool, size, others);
 }
 
-/* With `allowzero`, the specification forbids a 0 beside the -1, and recent releases of ONNX Runtime
- * leave every 0 out of both products. That gives the quotient only if the extents that may be 0
- * are none, or just the input's own. */
+/* With `allowzero`, the specification forbids a 0 beside the -1, and recent releases of ONNX
+ * Runtime leave every 0 out of both products. That gives the quotient only if the extents that may
+ * be 0 are none, or just the input's own. */
 static bool zeros_cancel(Step *step, const Target *target, int open) {
     int rank = step_rank(step, 0);
     uint64_t cancelled = 0;

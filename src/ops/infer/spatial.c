@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-/* A symbolic extent is scaled only by a multiple of 1 / this, or by a power of two. Floats then make
- * no error on an axis of up to four million elements. */
+/* A symbolic extent is scaled only by a multiple of 1 / this, or by a power of two. Floats then
+ * make no error on an axis of up to four million elements. */
 #define SCALE_DENOMINATOR 4
 
 /* How a kernel moves along one axis. */

@@ -14,12 +14,12 @@
 typedef struct Step {
     Ops *ops;
     DimPool *pool;
-    Arena *arena;     /* Scratch that lasts for this step. */
-    const Node *node; /* No attribute of it is a reference. */
-    int64_t version;  /* The opset in which this form of the operator appeared. */
-    Type *out;        /* One for each output. */
-    bool invalid;     /* The node provably can't run. */
-    bool teaches;     /* The node runs whenever its graph does, so what it needs is a fact. */
+    Arena *arena;        /* Scratch that lasts for this step. */
+    const Node *node;    /* No attribute of it is a reference. */
+    int64_t version;     /* The opset in which this form of the operator appeared. */
+    Type *out;           /* One for each output. */
+    bool invalid;        /* The node provably can't run. */
+    bool teaches;        /* The node runs whenever its graph does, so what it needs is a fact. */
     bool may_teach_more; /* It needs an equality that further facts may make useful. */
 } Step;
 

@@ -11,7 +11,7 @@ bool plan_may_round(Plan *plan) {
         const Value *result = node_first_output(threat.cause);
         return plan_decline(plan,
                             "it rounds differently, and the last bit of %s could become a large "
-                            "error in the %s node that computes %s",
+                            "error in the %s node that computes %s; --allow-rounding accepts that",
                             plan_value(plan, from), plan_name(plan, threat.cause->op_type),
                             plan_name(plan, result ? result->name : NULL));
     }

@@ -1,6 +1,8 @@
 /* Carries each hazard upstream: into and out of subgraphs and functions, and across edits. */
 #include "rewrite/rounding/rounding.h"
 
+#include <assert.h>
+
 typedef struct Input {
     Node *node;
     size_t index;
@@ -144,13 +146,14 @@ static void examine_edits(Run *run) {
 }
 
 Threat rounding_threat(Run *run, const Value *value) {
-    if (!may_be_float(value))
+    if (!may_be_float(value) || run->options.allow_rounding)
         return (Threat){0};
     if (run->threats)
         examine_edits(run);
     else
         examine_model(run);
     pass_upstream(run);
+    assert(value->id < run->threats->to_values.count);
     Threat threat = run->threats->to_values.items[value->id];
     run->threats->any_given |= threat.hazard != HAZARD_NONE;
     return threat;
