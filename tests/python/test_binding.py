@@ -354,12 +354,13 @@ def test_report_types_agree_with_the_schema():
     ("body", "keyword"),
     [
         ("s = Shape(b) e = Expand(a, s) y = Relu(e)", "same_dims"),
-        ("p = Mul(a, k) q = Mul(p, k) y = Floor(q)", "allow_rounding"),
+        ("p = MatMul(a, w) q = Mul(p, k) y = Floor(q)", "allow_rounding"),
     ],
 )
 def test_a_promise_buys_back_a_rewrite(body, keyword):
     model = onnx.parser.parse_model(f"""<ir_version: 8, opset_import: ["" : 18]>
-        g (float[N] a, float[N] b) => (float[N] y) <float k = {{0.3}}> {{ {body} }}""")
+        g (float[N,1] a, float[N,1] b) => (float[N,1] y)
+        <float k = {{0.3}}, float[1,1] w = {{7}}> {{ {body} }}""")
     rules = rwc.Rules("default")
     assert rules.apply(model).report["totals"]["nodes_after"] == 3
     assert rules.apply(model, **{keyword: True}).report["totals"]["nodes_after"] < 3
