@@ -16,6 +16,21 @@ static size_t mapping_count;
 static size_t mapping_limit; /* 0 until it is needed. */
 static size_t try_count;
 static struct sigaction earlier;
+static bool is_displaced; /* A handler that was set over on_fault may pass signals back to it. */
+static pthread_once_t forks_are_watched = PTHREAD_ONCE_INIT;
+
+static void take_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+static void drop_lock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+/* A child must not inherit a lock that another thread holds. */
+static void watch_forks(void) {
+    pthread_atfork(take_lock, drop_lock, drop_lock);
+}
 
 bool mapping_open(Mapping *mapping, int descriptor, uint64_t offset, size_t size, bool populate) {
     void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE | (populate ? MAP_POPULATE : 0),
@@ -23,23 +38,23 @@ bool mapping_open(Mapping *mapping, int descriptor, uint64_t offset, size_t size
     if (data == MAP_FAILED)
         return false;
     mapping->bytes = (Bytes){data, size};
-    pthread_mutex_lock(&lock);
+    take_lock();
     mapping->previous = &ring;
     mapping->next = ring.next;
     ring.next = ring.next->previous = mapping;
     mapping_count++;
-    pthread_mutex_unlock(&lock);
+    drop_lock();
     return true;
 }
 
 void mapping_close(Mapping *mapping) {
     if (!mapping->bytes.data)
         return;
-    pthread_mutex_lock(&lock);
+    take_lock();
     mapping->previous->next = mapping->next;
     mapping->next->previous = mapping->previous;
     mapping_count--;
-    pthread_mutex_unlock(&lock);
+    drop_lock();
     munmap((void *)mapping->bytes.data, mapping->bytes.size);
     mapping->bytes = (Bytes){0};
 }
@@ -55,33 +70,43 @@ static size_t read_limit(void) {
 
 /* The other half is for the heap, libraries, and the regions that input_set_apart makes. */
 bool mappings_are_scarce(void) {
-    pthread_mutex_lock(&lock);
+    take_lock();
     if (mapping_count >= FEW_MAPPINGS && mapping_limit == 0)
         mapping_limit = read_limit();
     bool are_scarce = mapping_count >= FEW_MAPPINGS && mapping_count >= mapping_limit / 2;
-    pthread_mutex_unlock(&lock);
+    drop_lock();
     return are_scarce;
 }
 
 static const Mapping *mapping_at(const void *address) {
-    pthread_mutex_lock(&lock);
+    take_lock();
     const Mapping *mapping = ring.next;
     while (mapping != &ring &&
            (uintptr_t)address - (uintptr_t)mapping->bytes.data >= mapping->bytes.size)
         mapping = mapping->next;
-    pthread_mutex_unlock(&lock);
+    drop_lock();
     return mapping == &ring ? NULL : mapping;
 }
 
+/* Does what the system would have done. It restores the mask when on_fault returns. */
 static void pass_on(int number, siginfo_t *info, void *state) {
+    if (earlier.sa_handler == SIG_IGN && info->si_code <= 0)
+        return;
+    if (earlier.sa_handler == SIG_DFL || earlier.sa_handler == SIG_IGN ||
+        (earlier.sa_flags & SA_RESETHAND))
+        signal(number, SIG_DFL);
     if (earlier.sa_handler == SIG_DFL || earlier.sa_handler == SIG_IGN) {
-        sigaction(number, &earlier, NULL);
         raise(number);
-    } else if (earlier.sa_flags & SA_SIGINFO) {
-        earlier.sa_sigaction(number, info, state);
-    } else {
-        earlier.sa_handler(number);
+        return;
     }
+    sigset_t mask = earlier.sa_mask;
+    if (!(earlier.sa_flags & SA_NODEFER))
+        sigaddset(&mask, number);
+    pthread_sigmask(SIG_BLOCK, &mask, NULL);
+    if (earlier.sa_flags & SA_SIGINFO)
+        earlier.sa_sigaction(number, info, state);
+    else
+        earlier.sa_handler(number);
 }
 
 /* A fault in a mapping comes from the library's own read of it, never from inside malloc or
@@ -95,22 +120,49 @@ static void on_fault(int number, siginfo_t *info, void *state) {
     pass_on(number, info, state);
 }
 
-Status mappings_try(Context *context, void (*body)(void *data), void *data) {
+static void set_handler(void) {
     /* The handler leaves by a jump, which would not unblock the signal. */
     struct sigaction action = {.sa_sigaction = on_fault,
-                               .sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK};
-    pthread_mutex_lock(&lock);
-    if (try_count++ == 0)
-        sigaction(SIGBUS, &action, &earlier);
-    pthread_mutex_unlock(&lock);
+                               .sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK | SA_RESTART};
+    struct sigaction now;
+    sigaction(SIGBUS, NULL, &now);
+    bool passes_nothing_back = now.sa_handler == SIG_DFL || now.sa_handler == SIG_IGN ||
+                               now.sa_handler == earlier.sa_handler;
+    if (now.sa_sigaction == on_fault || (is_displaced && !passes_nothing_back))
+        return;
+    earlier = now;
+    sigaction(SIGBUS, &action, NULL);
+}
 
-    Status status = context_try(context, body, data);
-
-    pthread_mutex_lock(&lock);
-    /* A handler that another thread has set meanwhile stays. */
-    if (--try_count == 0 && sigaction(SIGBUS, NULL, &action) == 0 &&
-        action.sa_sigaction == on_fault)
+/* A handler that the host has set meanwhile stays. */
+static void restore_handler(void) {
+    struct sigaction now;
+    sigaction(SIGBUS, NULL, &now);
+    is_displaced = now.sa_sigaction != on_fault;
+    if (!is_displaced)
         sigaction(SIGBUS, &earlier, NULL);
-    pthread_mutex_unlock(&lock);
+}
+
+Status mappings_try(Context *context, void (*body)(void *data), void *data) {
+    pthread_once(&forks_are_watched, watch_forks);
+    take_lock();
+    if (try_count++ == 0)
+        set_handler();
+    drop_lock();
+
+    /* A fault kills a thread that blocks its signal, as workers often do. */
+    sigset_t bus;
+    sigset_t before;
+    sigemptyset(&bus);
+    sigaddset(&bus, SIGBUS);
+    pthread_sigmask(SIG_UNBLOCK, &bus, &before);
+    Status status = context_try(context, body, data);
+    if (sigismember(&before, SIGBUS))
+        pthread_sigmask(SIG_BLOCK, &bus, NULL);
+
+    take_lock();
+    if (--try_count == 0)
+        restore_handler();
+    drop_lock();
     return status;
 }

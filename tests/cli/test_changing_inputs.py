@@ -71,10 +71,10 @@ def test_a_file_that_changes_during_the_rewrite(rwc, change, victim, count):
     assert set(rwc.folder.iterdir()) == before
 
 
-def stop_at_open(rwc, path, words):
-    """Starts a run under strace, which stops it once it has opened the file."""
-    tracer = ["strace", "-E", "LSAN_OPTIONS=detect_leaks=0", "-P", path, "-e", "openat"]
-    process = start(rwc, words, [*tracer, "-e", "inject=openat:signal=STOP:when=1"])
+def stop_after(rwc, call, path, words):
+    """Starts a run under strace, which stops it once it has made that call on the file."""
+    tracer = ["strace", "-E", "LSAN_OPTIONS=detect_leaks=0", "-P", path, "-e", call]
+    process = start(rwc, words, [*tracer, "-e", f"inject={call}:signal=STOP:when=1"])
     assert any("stopped by SIGSTOP" in line for line in process.stderr)
     return process
 
@@ -85,12 +85,31 @@ def resume(process):
     return process.communicate()[1]
 
 
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["show", "m.onnx"],
+        ["find", "Neg(_)", "m.onnx"],
+        ["explain", "fold_constants", "m.onnx"],
+        ["compare", "m.onnx", "m.onnx"],
+        ["apply", "--dry-run", "m.onnx"],
+    ],
+    ids=lambda words: words[0],
+)
+def test_every_command_names_a_file_that_shrinks(rwc, words):
+    path = rwc.model(busy_model(100_000), "m.onnx")
+    process = stop_after(rwc, "mmap", path, words)
+    shrink(path)
+    assert "m.onnx: it was cut short" in resume(process)
+    assert process.returncode == 3
+
+
 def test_a_model_that_is_replaced_before_its_data_is_opened_is_read_again(rwc):
     source = rwc.folder / "m.onnx"
     save_external(source, "m.onnx.data", seed=1)
     model = model_of([node("Mul", "x w", "y")], shape=[30_000], initializer=[weights("w", 30_000)])
     rwc.model(model, "other.onnx")
-    process = stop_at_open(rwc, source, arguments(rwc, source, "out.onnx"))
+    process = stop_after(rwc, "openat", source, arguments(rwc, source, "out.onnx"))
     try:
         rwc(*arguments(rwc, "other.onnx", source, "--external-data", "m.onnx.data"))
     finally:
