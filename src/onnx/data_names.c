@@ -10,12 +10,15 @@
 
 #define INTERIM_SUFFIX ".rwc"
 
+/* Comparing this much takes as long as a look into one file. */
+enum { BYTES_PER_LOOK = 32 * 1024 };
+
 typedef struct Choosing {
     const Destination *destination;
     const Folder *folder;
     const char *model_path;
     const char *wanted;
-    uint64_t size;
+    Output *data;
     bool input_survives; /* It may lie in another folder, or in memory. */
 } Choosing;
 
@@ -39,19 +42,26 @@ const char *data_wanted_path(const Destination *destination, const char *model_p
     return path;
 }
 
+static const char *after(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
+}
+
 static bool is_writable(const char *path, const struct stat *status) {
     /* The system lets root write to anything. */
     return (status->st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) &&
            faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0;
 }
 
-/* A name that the caller chose may be that of any file. One that the old model does not read is
- * taken for an earlier result only if it has the size of this one. */
+/* Whether a file that no model reads may be something other than an earlier result. A name that the
+ * caller chose may be that of any file, and a numbered one that of a backup. */
 static bool is_unrelated(const Choosing *choosing, const char *path, const struct stat *status) {
-    return strcmp(path, choosing->wanted) == 0 &&
-           strcmp(path_leaf(path), usual_name(choosing->destination)) != 0 && status->st_size > 0 &&
-           (uint64_t)status->st_size != choosing->size &&
-           !folder_claim_on(choosing->folder, path, true);
+    if (status->st_size == 0 || folder_claim_on(choosing->folder, path, true))
+        return false;
+    if (strcmp(path, choosing->wanted) == 0)
+        return strcmp(path_leaf(path), usual_name(choosing->destination)) != 0 &&
+               (uint64_t)status->st_size != output_size(choosing->data);
+    const char *rest = after(path_leaf(path), path_leaf(choosing->wanted));
+    return !after(rest, INTERIM_SUFFIX) && !output_equals(choosing->data, path);
 }
 
 /* Whether the name, and any file that has it, will be of use to nobody after the write. */
@@ -95,10 +105,6 @@ static const char *choose_interim(const Choosing *choosing, PathList *stale) {
     }
 }
 
-static const char *after(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
-
 /* Whether choose_path or choose_interim might give the name. */
 static bool is_in_series(const char *name, const char *wanted) {
     const char *rest = after(name, wanted);
@@ -136,7 +142,28 @@ static bool input_survives(const Destination *destination, const char *model_pat
     return !input || !input->path || !path_leads_to(destination->arena, input->path, model_path);
 }
 
-DataNames data_choose_names(Destination *destination, const char *model_path, uint64_t size) {
+static bool exists(const char *path) {
+    return path && access(path, F_OK) == 0;
+}
+
+static DataNames choose_names(const Choosing *choosing) {
+    const Folder *folder = choosing->folder;
+    DataNames names = {.path = choose_path(choosing)};
+    names.forerunner = forerunner_of(choosing, names.path);
+    names.is_unchanged = output_size(choosing->data) / BYTES_PER_LOOK < folder->unseen.count &&
+                         output_equals(choosing->data, names.path);
+    if (!names.is_unchanged && (exists(names.path) || folder_claim_on(folder, names.path, true)))
+        names.interim = choose_interim(choosing, &names.stale);
+    list_stale(choosing, &names);
+    return names;
+}
+
+static bool loses_bytes(const DataNames *names) {
+    return (exists(names->path) && !names->is_unchanged) || exists(names->interim) ||
+           names->stale.count > 0;
+}
+
+DataNames data_choose_names(Destination *destination, const char *model_path, Output *data) {
     Arena *arena = destination->arena;
     Folder *folder = &destination->folder;
     *folder = (Folder){.arena = arena, .path = folder_of_path(arena, model_path)};
@@ -151,13 +178,14 @@ DataNames data_choose_names(Destination *destination, const char *model_path, ui
         .folder = folder,
         .model_path = model_path,
         .wanted = data_wanted_path(destination, model_path),
-        .size = size,
+        .data = data,
         .input_survives = input_survives(destination, model_path),
     };
-    DataNames names = {.path = choose_path(&choosing)};
-    names.forerunner = forerunner_of(&choosing, names.path);
-    if (access(names.path, F_OK) == 0 || folder_claim_on(folder, names.path, true))
-        names.interim = choose_interim(&choosing, &names.stale);
-    list_stale(&choosing, &names);
-    return names;
+    DataNames names = choose_names(&choosing);
+    if (!loses_bytes(&names))
+        return names;
+    folder_survey_rest(folder, model_path);
+    if (exists(names.path) && !folder_claim_on(folder, names.path, true))
+        folder_survey_above(folder);
+    return choose_names(&choosing);
 }

@@ -1,7 +1,6 @@
 /* The checks on a path that is about to be written. */
 #include "onnx/destination.h"
 
-#include "onnx/output.h"
 #include "onnx/paths.h"
 #include "onnx/source.h"
 
@@ -22,7 +21,8 @@ const char *destination_spares(const Destination *destination, const char *path)
     for (size_t i = 0; i < options->spared.count; i++) {
         const Spared *spared = &options->spared.items[i];
         if (path_same_file(spared->path, path) ||
-            path_leads_to(destination->arena, spared->path, path))
+            path_leads_to(destination->arena, spared->path, path) ||
+            path_leads_to(destination->arena, path, spared->path))
             return spared->role;
     }
     return NULL;
@@ -64,6 +64,8 @@ static void refuse_claimed_beside(Destination *destination, const char *path) {
     if (!folder_open(folder))
         return;
     folder_survey(folder, NULL);
+    folder_survey_rest(folder, NULL);
+    folder_survey_above(folder);
     folder_close(folder);
     const Claim *claim = folder_claim_on(folder, path, false);
     if (claim)

@@ -5,6 +5,7 @@
 
 #include "onnx/folder.h"
 #include "onnx/onnx.h"
+#include "onnx/output.h"
 
 typedef struct Destination {
     Arena *arena;
@@ -33,6 +34,7 @@ typedef struct DataNames {
     const char *path;
     /* Where the data lies while the old model or the old data has `path`. NULL if neither does. */
     const char *interim;
+    bool is_unchanged;      /* The file at `path` has these very bytes, so it takes no interim. */
     const char *forerunner; /* The file whose permissions the data takes, if that exists. */
     PathList stale;         /* Earlier names of the old model's data, to remove after the write. */
 } DataNames;
@@ -40,6 +42,6 @@ typedef struct DataNames {
 /* The path that the data has unless that is taken. Fails if it must never have it. */
 const char *data_wanted_path(const Destination *destination, const char *model_path);
 /* Locks and surveys the folder. The answer holds until that is closed. */
-DataNames data_choose_names(Destination *destination, const char *model_path, uint64_t size);
+DataNames data_choose_names(Destination *destination, const char *model_path, Output *data);
 
 #endif

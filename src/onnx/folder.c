@@ -7,11 +7,15 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <strings.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 /* A run holds the lock only while it changes names, but another program may hold it for good. */
 enum { MAX_WAIT_MS = 120 * 1000, MAX_PAUSE_MS = 32 };
+/* A look into each of so many takes about as long as the rest of a small run. */
+enum { FEW_FILES = 256 };
+enum { LEVELS_ABOVE = 2 };
 
 static _Noreturn void fail(const Folder *folder, const char *cause) {
     context_fail(folder->arena->context, STATUS_FILE, "can't write in the folder %s: %s",
@@ -44,6 +48,8 @@ void folder_sync(const Folder *folder) {
 }
 
 void folder_close(Folder *folder) {
+    if (folder->parent)
+        folder_close(folder->parent);
     if (!folder->entries)
         return;
     /* Closing is not enough if another thread has forked. */
@@ -89,7 +95,7 @@ static void add_claims(Folder *folder, const char *model, const PathList *locati
 static void survey_file(Folder *folder, const char *name, const char *outgoing) {
     Arena *arena = folder->arena;
     ArenaMark mark = arena_mark(arena);
-    const char *path = path_in_folder(arena, folder->path, arena_strdup(arena, name));
+    const char *path = path_in_folder(arena, folder->path, name);
     PathList locations = {0};
     if (!file_list_locations(arena, path, &locations))
         note_unreadable(folder, path);
@@ -99,7 +105,7 @@ static void survey_file(Folder *folder, const char *name, const char *outgoing) 
         arena_rewind(arena, mark);
 }
 
-void folder_survey(Folder *folder, const char *outgoing) {
+static void list_names(Folder *folder) {
     for (;;) {
         errno = 0;
         const struct dirent *entry = readdir(folder->entries);
@@ -107,8 +113,46 @@ void folder_survey(Folder *folder, const char *outgoing) {
             fail(folder, strerror(errno));
         if (!entry)
             return;
-        if (!output_is_temporary(entry->d_name))
-            survey_file(folder, entry->d_name, outgoing);
+        if (entry->d_type != DT_DIR && !output_is_temporary(entry->d_name))
+            ARENA_PUSH(folder->arena, &folder->unseen, arena_strdup(folder->arena, entry->d_name));
+    }
+}
+
+static bool is_named_like_model(const char *name, const char *outgoing) {
+    const char *leaf = outgoing ? path_leaf(outgoing) : NULL;
+    return strstr(name, ".onnx") || (leaf && strncasecmp(name, leaf, strlen(leaf)) == 0);
+}
+
+void folder_survey(Folder *folder, const char *outgoing) {
+    list_names(folder);
+    PathList *names = &folder->unseen;
+    size_t left = 0;
+    for (size_t i = 0; i < names->count; i++) {
+        if (names->count <= FEW_FILES || is_named_like_model(names->items[i], outgoing))
+            survey_file(folder, names->items[i], outgoing);
+        else
+            names->items[left++] = names->items[i];
+    }
+    names->count = left;
+}
+
+void folder_survey_rest(Folder *folder, const char *outgoing) {
+    for (size_t i = 0; i < folder->unseen.count; i++)
+        survey_file(folder, folder->unseen.items[i], outgoing);
+    folder->unseen.count = 0;
+}
+
+void folder_survey_above(Folder *folder) {
+    Arena *arena = folder->arena;
+    Folder *below = folder;
+    for (int level = 0; level < LEVELS_ABOVE; level++, below = below->parent) {
+        Folder *above = below->parent = NEW(arena, Folder);
+        *above = (Folder){.arena = arena, .path = path_in_folder(arena, below->path, "..")};
+        if (folder_open(above))
+            folder_survey(above, NULL);
+        for (size_t i = 0; i < above->claims.count; i++)
+            if (strchr(above->claims.items[i].location, '/'))
+                ARENA_PUSH(arena, &folder->claims, above->claims.items[i]);
     }
 }
 

@@ -24,10 +24,12 @@ typedef struct Folder {
     const char *path;
     DIR *entries; /* NULL while it is closed. */
     VECTOR(Claim) claims;
+    PathList unseen; /* The names of the files that the survey has not looked into yet. */
     /* When the latest of the files that can't be read was changed, if there is one. It may be a
      * model that reads any file which is no newer. */
     struct timespec unreadable;
     bool has_unreadable;
+    struct Folder *parent; /* Once it has been surveyed. */
 } Folder;
 
 /* The caller sets `arena` and `path`. Returns false, with errno set, on failure. */
@@ -40,9 +42,13 @@ void folder_sync(const Folder *folder);
 /* Accepts one that is closed. */
 void folder_close(Folder *folder);
 
-/* Finds the claims of every model in the folder, whatever its name. `outgoing` is the path that is
- * about to be replaced, or NULL. */
+/* Starts to find the claims of the folder's models. `outgoing` is the path that is about to be
+ * replaced, or NULL. Among very many files, it looks only into those with a model's name. */
 void folder_survey(Folder *folder, const char *outgoing);
+/* Looks into all the others. No bytes may be lost before this. */
+void folder_survey_rest(Folder *folder, const char *outgoing);
+/* Adds the claims of the nearest folders above, since a location may lead into a subfolder. */
+void folder_survey_above(Folder *folder);
 /* A claim on the file at `path`, or on the name if there is no file; or NULL. */
 const Claim *folder_claim_on(const Folder *folder, const char *path, bool is_outgoing);
 /* Whether a model that could not be looked into may read the file. */

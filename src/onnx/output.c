@@ -78,7 +78,7 @@ static bool link_as(Output *output, const char *name) {
 }
 
 static bool create_as(Output *output, const char *name) {
-    output->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, output->mode);
+    output->descriptor = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, output->mode);
     return output->descriptor >= 0;
 }
 
@@ -126,7 +126,7 @@ static void create_file(Output *output, const char *path) {
 #ifdef O_TMPFILE
     if (access("/proc/self/fd", X_OK) == 0)
         output->descriptor = open(folder_of_path(&output->arena, path),
-                                  O_TMPFILE | O_WRONLY | O_CLOEXEC, output->mode);
+                                  O_TMPFILE | O_RDWR | O_CLOEXEC, output->mode);
 #endif
     if (output->descriptor < 0)
         take_temporary_name(output, create_as);
@@ -327,6 +327,32 @@ void output_copy(Output *output, int descriptor, uint64_t offset, uint64_t size)
 
 uint64_t output_size(const Output *output) {
     return output->size;
+}
+
+static bool has_bytes_of(Output *output, int other) {
+    size_t half = BUFFER_SIZE / 2;
+    for (uint64_t offset = 0; offset < output->size; offset += half) {
+        size_t size = output->size - offset < half ? (size_t)(output->size - offset) : half;
+        if (pread(output->descriptor, output->buffer, size, (off_t)offset) != (ssize_t)size ||
+            pread(other, output->buffer + half, size, (off_t)offset) != (ssize_t)size ||
+            memcmp(output->buffer, output->buffer + half, size) != 0)
+            return false;
+    }
+    return true;
+}
+
+bool output_equals(Output *output, const char *path) {
+    output_flush(output);
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        (uint64_t)status.st_size != output->size)
+        return false;
+    int other = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    if (other < 0)
+        return false;
+    bool is_equal = has_bytes_of(output, other);
+    close(other);
+    return is_equal;
 }
 
 void output_commit(Output *output) {

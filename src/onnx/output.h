@@ -35,6 +35,8 @@ void output_write(Output *output, Bytes bytes);
 /* Appends part of an open file, without keeping it in memory. */
 void output_copy(Output *output, int descriptor, uint64_t offset, uint64_t size);
 uint64_t output_size(const Output *output);
+/* Whether the file at `path` holds just what was written so far. */
+bool output_equals(Output *output, const char *path);
 /* Writes out what is buffered, so that a full disk shows now. */
 void output_flush(Output *output);
 /* The same, and waits for the disk. */

@@ -115,7 +115,7 @@ static void save_with_data(Saving *saving) {
      * before the folder is locked. */
     Output *model = open_output(saving, output_open_here, model_path);
     Output *data = draft_data(saving, wanted);
-    DataNames names = data_choose_names(destination, model_path, output_size(data));
+    DataNames names = data_choose_names(destination, model_path, data);
     output_inherit_access(data, names.forerunner);
     const char *first = names.interim ? names.interim : names.path;
     saving->written = draft_model(saving, model, first);
@@ -125,7 +125,7 @@ static void save_with_data(Saving *saving) {
 
     interrupts_hold(&saving->interrupts);
     output_commit_as(data, first);
-    saving->unclaimed = first;
+    saving->unclaimed = names.is_unchanged ? NULL : first;
     settle_names(saving);
     output_commit(model);
     saving->unclaimed = NULL;

@@ -14,6 +14,7 @@ import pytest
 from model_files import (
     arguments,
     copy,
+    loaded_weights,
     model_with_tensors_everywhere,
     move_out,
     place_of,
@@ -162,6 +163,86 @@ def test_an_unrelated_file_keeps_the_name_that_was_asked_for(rwc, new):
     assert (notes.read_text(), weights_of(rwc.folder / "out.onnx")) == ("notes", new)
 
 
+def test_a_backup_of_the_data_under_a_numbered_name_stays(rwc, new, old, target):
+    target.rename(target.with_name("m.onnx.1"))
+    backup = target.with_name("m.onnx.data").rename(target.with_name("m.onnx.data.1"))
+    for _ in range(3):
+        copy(rwc, "in.onnx", target)
+        assert (backup.read_bytes(), weights_of(target)) == (old, new)
+        assert len(names(target.parent)) == 4
+
+
+@pytest.mark.parametrize("folder", ["d", "d/e"])
+def test_a_model_in_a_folder_above_keeps_its_data(rwc, new, folder):
+    (rwc.folder / folder).mkdir(parents=True)
+    old = save_external(rwc.folder / "above.onnx", "w", seed=1, location=f"{folder}/w")
+    (rwc.folder / "w").rename(rwc.folder / folder / "w")
+    assert "above.onnx" in copy(rwc, "in.onnx", f"{folder}/w", status=2).stderr
+    copy(rwc, "in.onnx", f"{folder}/m.onnx", "--external-data", "w")
+    assert weights_of(rwc.folder / "above.onnx") == old
+    assert weights_of(rwc.folder / folder / "m.onnx") == new
+
+
+CROWD = 300
+
+
+def crowd(folder):
+    for i in range(CROWD):
+        (folder / f"{i}.txt").write_text("text")
+
+
+@pytest.mark.parametrize("name", ["m.onnx.data", "m.onnx.data.1", "m.onnx.data.rwc"])
+def test_a_backup_is_found_among_many_files(rwc, new, target, name):
+    old = save_external(target, name, seed=1)
+    crowd(target.parent)
+    backup = shutil.copy(target, target.with_name("backup"))
+    for _ in range(3):
+        copy(rwc, "in.onnx", target)
+        assert (weights_of(backup), weights_of(target)) == (old, new)
+        assert len(names(target.parent)) == CROWD + 4
+    assert "external data of" in copy(rwc, "in.onnx", f"d/{name}", status=2).stderr
+
+
+def traced(rwc, target, *options):
+    tracer = ["strace", "-o", "calls", "-E", "LSAN_OPTIONS=detect_leaks=0", *options]
+    status = start(rwc, *arguments(rwc, "in.onnx", target), under=tracer).wait()
+    return status, (rwc.folder / "calls").read_text()
+
+
+def test_a_run_that_loses_no_bytes_does_not_open_many_files(rwc, new, target):
+    target.parent.mkdir()
+    crowd(target.parent)
+    for _ in range(2):
+        status, calls = traced(rwc, target, "-e", "%file")
+        assert (status, weights_of(target)) == (0, new)
+        assert "m.onnx.data" in calls
+        assert ".txt" not in calls
+
+
+@pytest.mark.parametrize("fault", ["error=ENOSPC", "signal=KILL"])
+@pytest.mark.parametrize("when", [1, 2])
+def test_a_rerun_that_fails_among_many_files_keeps_the_data(rwc, new, target, fault, when):
+    target.parent.mkdir()
+    crowd(target.parent)
+    copy(rwc, "in.onnx", target)
+    assert traced(rwc, target, "-e", f"inject=/^rename:{fault}:when={when}")[0] != 0
+    assert weights_of(target) == new
+
+
+@pytest.mark.parametrize("call", ["linkat", "/^link(at)?$", "/^rename", "/^unlink"])
+@pytest.mark.parametrize("when", [1, 2, 3])
+def test_a_rerun_clears_up_after_a_kill(rwc, new, old, target, call, when):
+    backup = shutil.copy(target, target.with_name("backup"))
+    copy(rwc, "in.onnx", target)
+    for _ in range(3):
+        traced(rwc, target, "-e", f"inject={call}:signal=KILL:when={when}")
+        assert (weights_of(backup), weights_of(target)) == (old, new)
+    copy(rwc, "in.onnx", target)
+    assert loaded_weights(target) == new
+    left = [name for name in names(target.parent) if not name.startswith(".rwc-")]
+    assert left == ["backup", "m.onnx", "m.onnx.data", "m.onnx.data.1"]
+
+
 def test_a_model_that_can_t_be_read_may_need_any_older_data(rwc, new, old, target):
     backup = target.with_name("private")
     shutil.copy(target, backup)
@@ -230,6 +311,12 @@ def test_nothing_takes_the_place_of_another_result(rwc, attempt):
     assert "the report" in attempt("-o", "out", "--report", "out.data")
     assert "a model" in attempt("-o", "out", "--external-data", "other")
     assert "rule file" in attempt("-o", "out", "--external-data", "used.rw")
+
+
+@pytest.mark.parametrize(("link", "to"), [("out", "r"), ("r", "out"), ("r", "out.data")])
+def test_a_link_to_a_file_that_is_yet_to_be_written(rwc, attempt, link, to):
+    (rwc.folder / link).symlink_to(to)
+    assert "the report" in attempt("-o", "out", "--report", "r")
 
 
 def test_the_data_avoids_the_report(rwc, new, old, target):
