@@ -1,6 +1,7 @@
 /* rwc apply --check: compares the result with the input, and bisects on a difference. */
 #include "cli/compare.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/messages.h"
@@ -13,6 +14,7 @@ struct Check {
     const char *file; /* The input; or NULL, and then `copy` holds it. */
     Bytes copy;
     Comparison *comparison;
+    bool may_refuse_empty;
     Text findings;
     /* The latest partial rewrite. */
     rwc_model *model;
@@ -55,7 +57,7 @@ Check *check_begin(Cli *cli, const rwc_rules *rules, const char *path, rwc_model
     }
     Contestant input = {check->file ? onnx_read_file(cli->context, path)
                                     : onnx_read_memory(cli->context, check->copy, NULL, path),
-                        check->file, "the input"};
+                        check->file, "the input", false};
     check->comparison = comparison_new(input, cli_compare_options(cli, rules));
     return check;
 }
@@ -64,8 +66,10 @@ static void judge(void *data) {
     Judging *judging = data;
     Check *check = judging->check;
     text_clear(&check->findings);
-    judging->agrees = comparison_judge(
-        check->comparison, (Contestant){judging->model, NULL, "the result"}, &check->findings);
+    judging->agrees =
+        comparison_judge(check->comparison,
+                         (Contestant){judging->model, NULL, "the result", check->may_refuse_empty},
+                         &check->findings);
 }
 
 /* Writing the model out can fail, and does so in the model's own context. */
@@ -114,12 +118,32 @@ static size_t bisect(Check *check, const rwc_options *options, size_t firings) {
     return high;
 }
 
+static bool is_nonempty(const Program *program, const rwc_rule_info *info) {
+    for (size_t i = 0; i < program->rules.count; i++) {
+        const Decl *rule = program->rules.items[i];
+        if (rule->rule.nonempty && strcmp(rule->name, info->name) == 0 &&
+            strcmp(rule->file->pack->name, info->pack) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool nonempty_rule_fired(const rwc_rules *rules, const rwc_report *report) {
+    const rwc_rule_info *info = NULL;
+    for (size_t i = 0; (info = rwc_report_rule(report, i)); i++)
+        if (info->fired && is_nonempty(rules->stages.items[info->stage]->program, info))
+            return true;
+    return false;
+}
+
 const char *check_finish(Check *check, const rwc_options *options, rwc_model *model,
                          const rwc_report *report) {
+    check->may_refuse_empty = nonempty_rule_fired(check->rules, report);
     if (agrees(check, model))
         return arena_printf(&check->cli->arena, "The result agrees with the input:\n%s",
                             text_string(&check->findings));
     fputs(text_string(&check->findings), stderr);
+    comparison_narrow(check->comparison);
     size_t culprit = bisect(check, options, rwc_report_totals(report)->firings);
     Text cause = {.context = check->cli->context};
     if (culprit == 0) {

@@ -12,6 +12,8 @@ enum { DEFAULT_SECONDS = 600 };
 
 CompareOptions *cli_compare_options(Cli *cli, const rwc_rules *rules) {
     CompareOptions *options = NEW(&cli->arena, CompareOptions);
+    options->same_dims = cli_has(cli, "same-dims");
+    options->quick = cli_has(cli, "quick");
     options->seed = cli_number(cli, "seed", 0, 0);
     options->seconds = cli_number(cli, "timeout", 1, DEFAULT_SECONDS);
     options->relative_tolerance = cli_real(cli, "rtol", -1);
@@ -45,7 +47,8 @@ const char *cli_rereadable(const char *path) {
 static Contestant read_contestant(Cli *cli, const char *path) {
     return (Contestant){onnx_read_file(cli->context, path), cli_rereadable(path),
                         strcmp(path, "-") == 0 ? "the model on standard input"
-                                               : path_printable(&cli->arena, path)};
+                                               : path_printable(&cli->arena, path),
+                        .may_refuse_empty = true};
 }
 
 static Status run(Cli *cli) {
@@ -64,6 +67,7 @@ static Status run(Cli *cli) {
 
 static const Flag flags[] = {
     {"dim", 0, "NAME=SIZE", "Runs at this size of a symbolic dimension.", true},
+    {"same-dims", 0, NULL, "Gives input axes with one name one size.", false},
     COMPARE_FLAGS,
     {"rules", 'r', "PACK", "Runs its declared operators through their `means`.", true},
     {0},

@@ -5,14 +5,15 @@
 #include "author/compare/compare.h"
 #include "cli/command.h"
 
-/* A command that has these also has `--dim`. */
+/* A command that has these also has `--dim` and `--same-dims`. */
 /* clang-format off */
 #define COMPARE_FLAGS                                                                     \
     {"input", 0, "NAME=FILE.npy", "Compares on this input, not on a made-up one.", true}, \
     {"rtol", 0, "X", "Allows an error of X times an element.", false},                    \
     {"atol", 0, "X", "Allows an error of X on top of that.", false},                      \
     {"seed", 0, "N", "Chooses the made-up inputs.", false},                               \
-    {"timeout", 0, "SECONDS", "Takes a run this long for a hang. The default is 600.", false}
+    {"quick", 0, NULL, "Compares on two ordinary sets of inputs only.", false},           \
+    {"timeout", 0, "SECONDS", "Seconds before a run counts as hung. The default is 600.", false}
 /* clang-format on */
 
 /* `rules` may be NULL. */

@@ -1,250 +1,269 @@
-/* Running two models on the same inputs, and reporting each output's largest error. */
-#include "author/compare/inputs.h"
+/* Running a second model on the inputs of the first, telling its faults from the first one's own
+ * unsteadiness, and reporting. */
+#include "author/compare/difference.h"
 
-#include "onnx/onnx.h"
-#include "ops/infer.h"
+#include "ops/signature.h"
 
 #include <math.h>
-#include <string.h>
 
-#define WANTED_RUNS 2
+/* An error may be this many times as large as the first model's own change. */
+#define SAFETY_FACTOR 4
+/* How many runs that differ are shown, besides the ordinary ones. */
+#define SHOWN_RUNS 3
 
-/* One run of the first model. */
-typedef struct Reference {
-    const char *sizes;
-    Data inputs;
-    Data outputs;
-} Reference;
+/* The failures to run that are not held against a model. */
+typedef enum Refusal { REFUSAL_NONE, REFUSAL_EMPTY, REFUSAL_NAMES, REFUSAL_KINDS } Refusal;
 
-struct Comparison {
-    Context *context;
+/* What the second model did on the inputs of one run. */
+typedef struct Attempt {
+    Reference *run;
+    bool optimized;
+    const char *failure; /* Lines about what is wrong with the run as a whole, or NULL. */
+    Refusal refusal;
+    /* For each output, unless the model did not run. */
+    double *errors;
+    const char **lines;
+} Attempt;
+
+typedef struct Judgement {
+    Comparison *comparison;
+    Contestant second;
     Arena arena;
-    const CompareOptions *options;
-    Runtime *runtime;
-    Contestant first;
-    bool is_random;
-    Reference runs[WANTED_RUNS];
-    size_t run_count;
-};
+    VECTOR(Attempt) attempts;
+} Judgement;
 
-static bool load(Comparison *comparison, Contestant contestant) {
-    Runtime *runtime = comparison->runtime;
-    const CompareOptions *options = comparison->options;
-    bool loaded = contestant.file ? runtime_load_file(runtime, 0, contestant.file)
-                                  : runtime_load_model(runtime, 0, contestant.model);
-    Model *copy = NULL;
-    for (size_t i = options->rules_count; i-- > 0 && !loaded;) {
-        if (!runtime_lacks(runtime, options->rules[i]))
-            continue;
-        Expander expander = {.context = contestant.model->context, .rules = options->rules[i]};
-        if (!copy)
-            copy = onnx_read_memory(expander.context, onnx_write_memory(contestant.model), NULL,
-                                    contestant.label);
-        loaded = expander_load(&expander, runtime, 0, copy);
-    }
-    return loaded;
-}
-
-static bool has_run_at(const Comparison *comparison, const char *sizes) {
-    for (size_t i = 0; i < comparison->run_count; i++)
-        if (strcmp(comparison->runs[i].sizes, sizes) == 0)
+static bool is_concatenated(const Value *input) {
+    for (const Use *use = input->uses; use; use = use->next)
+        if (use->node->op == OP_Concat)
             return true;
     return false;
 }
 
-/* With `new_sizes`, a guess that repeats the sizes of an earlier run is passed over. */
-static bool try_guess(Comparison *comparison, Guess guess, bool new_sizes) {
-    Arena *arena = &comparison->arena;
-    ArenaMark mark = arena_mark(arena);
-    Text sizes = {.context = comparison->context};
-    Reference run = {0};
-    run.inputs = inputs_guess(arena, comparison->first.model, comparison->options, guess, &sizes);
-    run.sizes = arena_strdup(arena, text_string(&sizes));
-    text_free(&sizes);
-    bool ran = !(new_sizes && has_run_at(comparison, run.sizes)) &&
-               (runtime_is_loaded(comparison->runtime, 0) || load(comparison, comparison->first)) &&
-               runtime_run(comparison->runtime, 0, &run.inputs, arena, &run.outputs);
-    if (ran)
-        comparison->runs[comparison->run_count++] = run;
-    else
-        arena_rewind(arena, mark);
-    return ran;
+/* An empty cache does not count: it is what a decoder's first step is given. */
+static bool has_empty_input(const Model *model, const Data *inputs) {
+    for (size_t i = 0; i < model->graph->inputs.count; i++) {
+        const Value *input = model->graph->inputs.items[i];
+        const Datum *datum = data_find(inputs, input->name);
+        const Tensor *tensor = datum ? datum->tensors.items[0] : NULL;
+        if (tensor && tensor->count == 0 && (tensor->dims[0] == 0 || !is_concatenated(input)))
+            return true;
+    }
+    return false;
 }
 
-static bool find_run(Comparison *comparison, bool new_sizes, Text *problem) {
-    Guess guess = {.run = comparison->run_count};
-    for (guess.sizes = 0; guess.sizes < GUESS_SIZES; guess.sizes++) {
-        for (guess.integers = 0; guess.integers < GUESS_INTEGERS; guess.integers++) {
-            if (try_guess(comparison, guess, new_sizes))
-                return true;
-            if (problem->size == 0)
-                text_add(problem, runtime_problem(comparison->runtime));
-            if (runtime_timed_out(comparison->runtime))
-                return false;
+static Refusal classify_refusal(const Judgement *judgement, const Attempt *attempt) {
+    const Comparison *comparison = judgement->comparison;
+    const Reference *run = attempt->run;
+    if (run->is_ordinary || !comparison_is_loaded(comparison, attempt->optimized))
+        return REFUSAL_NONE;
+    if (judgement->second.may_refuse_empty &&
+        has_empty_input(comparison->first.model, &run->inputs))
+        return REFUSAL_EMPTY;
+    return run->splits_name && runtime_trusted_names(comparison->runtime) ? REFUSAL_NAMES
+                                                                          : REFUSAL_NONE;
+}
+
+static void measure_outputs(Judgement *judgement, Attempt *attempt, const Data *outputs) {
+    const Data *wanted = &attempt->run->outputs;
+    Text line = {.context = judgement->comparison->context};
+    attempt->errors = NEW_ARRAY(&judgement->arena, double, wanted->count);
+    attempt->lines = NEW_ARRAY(&judgement->arena, const char *, wanted->count);
+    for (size_t i = 0; i < wanted->count; i++) {
+        attempt->errors[i] = difference_measure(judgement->comparison, attempt->run, i,
+                                                data_find(outputs, wanted->items[i].name), &line);
+        attempt->lines[i] = arena_strdup(&judgement->arena, text_string(&line));
+        text_clear(&line);
+    }
+    for (size_t i = 0; i < outputs->count; i++) {
+        if (!data_find(wanted, outputs->items[i].name)) {
+            difference_start_line(&line, &outputs->items[i]);
+            text_add(&line, "  DIFFERS: the first model has no such output\n");
         }
     }
-    return false;
+    attempt->failure = line.size ? arena_strdup(&judgement->arena, text_string(&line)) : NULL;
+    text_free(&line);
 }
 
-Comparison *comparison_new(Contestant first, const CompareOptions *options) {
-    Context *context = first.model->context;
-    inputs_check(first.model, options);
-    Ops *ops = ops_new(first.model, NULL);
-    infer_model(ops);
-    Comparison *comparison = NEW(&first.model->arena, Comparison);
-    *comparison =
-        (Comparison){.context = context,
-                     .arena = {.context = context},
-                     .options = options,
-                     .runtime = runtime_new(context, (RuntimeLimits){options->seconds, 0}),
-                     .first = first,
-                     .is_random = model_is_random(ops)};
-    if (!load(comparison, first))
-        context_fail(context, STATUS_FILE, "ONNX Runtime can't load %s: %s", first.label,
-                     runtime_problem(comparison->runtime));
-    Text problem = {.context = context};
-    if (!find_run(comparison, false, &problem))
-        context_fail(
-            context, STATUS_FILE,
-            "ONNX Runtime can't run %s on any inputs that rwc guessed: %s\n"
-            "  help: give sizes with --dim NAME=SIZE, or inputs with --input NAME=FILE.npy",
-            first.label, text_string(&problem));
-    if (!*comparison->runs[0].sizes || !find_run(comparison, true, &problem))
-        find_run(comparison, false, &problem);
-    return comparison;
-}
-
-typedef struct Difference {
-    double largest;
-    size_t wrong;
-    size_t count;
-    /* The element furthest beyond the tolerance. */
-    double excess;
-    const Tensor *first;
-    const Tensor *second;
-    size_t index;
-} Difference;
-
-static void measure(const Comparison *comparison, const Tensor *first, const Tensor *second,
-                    Difference *difference) {
-    double relative = comparison->options->relative_tolerance;
-    double absolute = comparison->options->absolute_tolerance;
-    relative = relative < 0 ? data_default_tolerance(first->dtype) : relative;
-    if (absolute < 0)
-        absolute = data_default_tolerance(first->dtype) *
-                   fmax(1, data_typical_magnitude(comparison->context, first));
-    difference->count += first->count;
-    for (size_t i = 0; i < first->count; i++) {
-        double distance = data_distance(first, second, i);
-        double excess = distance;
-        if (distance > 0 && isfinite(distance))
-            excess -= absolute + relative * fabs(tensor_float(first, i));
-        difference->largest = fmax(difference->largest, distance);
-        difference->wrong += excess > 0;
-        if (excess > difference->excess) {
-            difference->excess = excess;
-            difference->first = first;
-            difference->second = second;
-            difference->index = i;
-        }
-    }
-}
-
-static bool has_numbers(const Datum *datum) {
-    for (size_t i = 0; i < datum->tensors.count; i++) {
-        const Tensor *tensor = datum->tensors.items[i];
-        for (size_t j = 0; j < tensor->count; j++)
-            if (!dtype_is_float(tensor->dtype) || !isnan(tensor_float(tensor, j)))
-                return true;
-    }
-    return false;
-}
-
-static bool judge_values(const Comparison *comparison, const Datum *first, const Datum *second,
-                         Text *report) {
-    Difference difference = {0};
-    for (size_t i = 0; i < first->tensors.count; i++)
-        measure(comparison, first->tensors.items[i], second->tensors.items[i], &difference);
-    if (difference.largest == 0)
-        text_add(report, difference.count == 0 || has_numbers(first)
-                             ? "  identical"
-                             : "  all NaN in both, which shows nothing: try --input");
-    else
-        text_printf(report, "  largest error %.2g", difference.largest);
-    if (difference.wrong == 0)
-        return true;
-    text_printf(report, "  DIFFERS in %zu of %zu: ", difference.wrong, difference.count);
-    data_print_element(report, difference.first, difference.index);
-    text_add(report, " against ");
-    data_print_element(report, difference.second, difference.index);
-    text_add(report, " at ");
-    data_print_position(report, difference.first, difference.index);
-    return false;
-}
-
-static void start_line(Text *report, const Datum *output) {
-    text_add(report, "  ");
-    text_add_printable(report, bytes_of(output->name));
-    text_add(report, ": ");
-    data_print_form(report, output);
-}
-
-static bool judge_output(const Comparison *comparison, const Datum *first, const Datum *second,
-                         Text *report) {
-    bool agrees = second && data_same_form(first, second);
-    start_line(report, first);
-    if (!second) {
-        text_add(report, "  DIFFERS: the second model has no such output");
-    } else if (!agrees) {
-        text_add(report, "  DIFFERS: the second model gives ");
-        data_print_form(report, second);
-    } else if (comparison->is_random) {
-        text_add(report, "  same shape; values are not compared, since the model is random");
-    } else {
-        agrees = judge_values(comparison, first, second, report);
-    }
-    text_add(report, "\n");
-    return agrees;
-}
-
-static bool judge_run(Comparison *comparison, const Reference *run, Contestant second,
-                      Text *report) {
+static void attempt_run(Judgement *judgement, Reference *run, bool optimized, bool loaded) {
+    Comparison *comparison = judgement->comparison;
+    const Runtime *runtime = comparison->runtime;
+    ArenaMark mark = arena_mark(&comparison->arena);
+    Attempt attempt = {.run = run, .optimized = optimized};
     Data outputs;
-    if (!runtime_run(comparison->runtime, 0, &run->inputs, &comparison->arena, &outputs)) {
-        text_printf(report, "  %s does not run: %s\n", second.label,
-                    runtime_problem(comparison->runtime));
+    if (comparison_run(comparison, optimized, &run->inputs, &outputs)) {
+        measure_outputs(judgement, &attempt, &outputs);
+    } else {
+        attempt.failure =
+            arena_printf(&judgement->arena, "  %s does not %s: %s\n", judgement->second.label,
+                         loaded ? "run" : "load", runtime_problem(runtime));
+        attempt.refusal = classify_refusal(judgement, &attempt);
+    }
+    arena_rewind(&comparison->arena, mark);
+    ARENA_PUSH(&judgement->arena, &judgement->attempts, attempt);
+}
+
+/* Ends early if the model does not load, crashes or hangs. Returns whether it loaded. */
+static bool attempt_runs(Judgement *judgement, bool optimized) {
+    Comparison *comparison = judgement->comparison;
+    if (comparison->is_narrowed && optimized != comparison->failed_optimized)
+        return true;
+    bool loaded = comparison_load(comparison, judgement->second, optimized);
+    for (size_t i = 0; i < comparison->runs.count; i++) {
+        if (comparison->is_narrowed && i != comparison->failed_run)
+            continue;
+        attempt_run(judgement, &comparison->runs.items[i], optimized, loaded);
+        if (!comparison_is_loaded(comparison, optimized))
+            break;
+    }
+    return loaded;
+}
+
+/* On ordinary inputs with optimizations off, only the tolerance counts. */
+static bool is_strict(const Attempt *attempt) {
+    return attempt->run->is_ordinary && !attempt->optimized;
+}
+
+/* How far an output may be off because the first model is itself unsteady, as far as is measured.
+ * Only a first model that the optimizations break excuses a NaN or another shape. */
+static double leeway(const Attempt *attempt, size_t output) {
+    const Reference *run = attempt->run;
+    double optimized = run->optimized ? run->optimized[output] : 0;
+    double nudged = run->nudged ? run->nudged[output] : 0;
+    if (is_strict(attempt))
+        return 0;
+    if (!attempt->optimized && isinf(optimized))
+        optimized = 0;
+    return SAFETY_FACTOR * fmax(optimized, isinf(nudged) ? 0 : nudged);
+}
+
+static bool output_differs(const Attempt *attempt, size_t output) {
+    double error = attempt->errors ? attempt->errors[output] : INFINITY;
+    return error > leeway(attempt, output);
+}
+
+static bool differs(const Attempt *attempt) {
+    if (attempt->refusal)
+        return false;
+    for (size_t i = 0; i < attempt->run->outputs.count; i++)
+        if (output_differs(attempt, i))
+            return true;
+    return attempt->errors && attempt->failure;
+}
+
+static ReferenceList list_suspects(Judgement *judgement, bool strict_too) {
+    ReferenceList runs = {0};
+    for (size_t i = 0; i < judgement->attempts.count; i++) {
+        const Attempt *attempt = &judgement->attempts.items[i];
+        if (differs(attempt) && (strict_too || (attempt->errors && !is_strict(attempt))))
+            ARENA_PUSH(&judgement->arena, &runs, attempt->run);
+    }
+    return runs;
+}
+
+static void print_movement(const Judgement *judgement, double change, Text *report) {
+    const char *label = judgement->comparison->first.label;
+    if (isinf(change))
+        text_printf(report, "    ONNX Runtime's own optimizations break %s here\n", label);
+    else
+        text_printf(report, "    ONNX Runtime's own optimizations move %s by %.2g\n", label,
+                    change);
+}
+
+static void print_attempt(const Judgement *judgement, const Attempt *attempt, Text *report) {
+    const Reference *run = attempt->run;
+    text_printf(report, "run %zu%s%s%s\n", (size_t)(run - judgement->comparison->runs.items) + 1,
+                *run->description ? ", with " : "", run->description,
+                attempt->optimized ? ", optimizations on" : "");
+    for (size_t i = 0; attempt->errors && i < run->outputs.count; i++) {
+        if (is_strict(attempt) || output_differs(attempt, i))
+            text_printf(report, "%s\n", attempt->lines[i]);
+        if (output_differs(attempt, i))
+            print_movement(judgement, run->optimized[i], report);
+    }
+    text_add(report, attempt->failure ? attempt->failure : "");
+}
+
+typedef struct Tally {
+    size_t differing;
+    size_t unsteady; /* Beyond the tolerance, but within the leeway. */
+    size_t refusals[REFUSAL_KINDS];
+} Tally;
+
+static bool is_beyond_tolerance(const Attempt *attempt) {
+    for (size_t i = 0; attempt->errors && i < attempt->run->outputs.count; i++)
+        if (attempt->errors[i] > 0)
+            return true;
+    return attempt->failure != NULL;
+}
+
+static void print_tally(const Judgement *judgement, Tally tally, Text *report) {
+    const Comparison *comparison = judgement->comparison;
+    text_printf(report, "%zu runs in all, on %zu set%s of inputs: %zu differ%s",
+                judgement->attempts.count, comparison->runs.count,
+                comparison->runs.count == 1 ? "" : "s", tally.differing,
+                tally.differing == 1 ? "s" : "");
+    if (tally.unsteady > 0)
+        text_printf(report, "; in %zu, %s is itself too unsteady to tell", tally.unsteady,
+                    comparison->first.label);
+    if (tally.refusals[REFUSAL_EMPTY] > 0)
+        text_printf(report, "; in %zu, %s refuses an empty input", tally.refusals[REFUSAL_EMPTY],
+                    judgement->second.label);
+    if (tally.refusals[REFUSAL_NAMES] > 0)
+        text_printf(report, "; in %zu, ONNX Runtime itself needs axes of one name to be equal",
+                    tally.refusals[REFUSAL_NAMES]);
+    text_add(report,
+             comparison->is_cut_short ? "; more would have taken too much time or memory\n" : "\n");
+}
+
+/* Returns whether none differs. */
+static bool print_attempts(const Judgement *judgement, Text *report) {
+    Comparison *comparison = judgement->comparison;
+    Tally tally = {0};
+    for (size_t i = 0; i < judgement->attempts.count; i++) {
+        const Attempt *attempt = &judgement->attempts.items[i];
+        bool wrong = differs(attempt);
+        if (is_strict(attempt) || (wrong && tally.differing < SHOWN_RUNS))
+            print_attempt(judgement, attempt, report);
+        if (wrong && tally.differing++ == 0) {
+            comparison->failed_run = (size_t)(attempt->run - comparison->runs.items);
+            comparison->failed_optimized = attempt->optimized;
+        }
+        tally.refusals[attempt->refusal]++;
+        tally.unsteady += !wrong && !attempt->refusal && is_beyond_tolerance(attempt);
+    }
+    print_tally(judgement, tally, report);
+    return tally.differing == 0;
+}
+
+static void print_load_failure(const Judgement *judgement, Text *report) {
+    const Comparison *comparison = judgement->comparison;
+    text_printf(report, "%s does not load: %s\n", judgement->second.label,
+                runtime_problem(comparison->runtime));
+    if (comparison->options->rules_count == 0 && runtime_lacks_operator(comparison->runtime))
+        text_add(report, "  help: if a pack declares the operator, add -r PACK\n");
+}
+
+/* Each step loads a model, so the later ones are taken only while something differs. */
+static bool judge(Judgement *judgement, Text *report) {
+    Comparison *comparison = judgement->comparison;
+    if (!attempt_runs(judgement, false)) {
+        print_load_failure(judgement, report);
         return false;
     }
-    bool agrees = true;
-    for (size_t i = 0; i < run->outputs.count; i++) {
-        const Datum *output = &run->outputs.items[i];
-        agrees &= judge_output(comparison, output, data_find(&outputs, output->name), report);
-    }
-    for (size_t i = 0; i < outputs.count; i++) {
-        if (!data_find(&run->outputs, outputs.items[i].name)) {
-            start_line(report, &outputs.items[i]);
-            text_add(report, "  DIFFERS: the first model has no such output\n");
-            agrees = false;
-        }
-    }
-    return agrees;
+    attempt_runs(judgement, true);
+    references_measure_optimized(comparison, list_suspects(judgement, true));
+    references_measure_nudged(comparison, list_suspects(judgement, false));
+    return print_attempts(judgement, report);
 }
 
 bool comparison_judge(Comparison *comparison, Contestant second, Text *report) {
-    if (!load(comparison, second)) {
-        text_printf(report, "%s does not load: %s\n", second.label,
-                    runtime_problem(comparison->runtime));
-        if (comparison->options->rules_count == 0 && runtime_lacks_operator(comparison->runtime))
-            text_add(report, "  help: if a pack declares the operator, add -r PACK\n");
-        return false;
-    }
-    bool agrees = true;
-    for (size_t i = 0; i < comparison->run_count; i++) {
-        const Reference *run = &comparison->runs[i];
-        ArenaMark mark = arena_mark(&comparison->arena);
-        text_printf(report, "run %zu%s%s\n", i + 1, *run->sizes ? ", with " : "", run->sizes);
-        agrees &= judge_run(comparison, run, second, report);
-        arena_rewind(&comparison->arena, mark);
-    }
+    Judgement judgement = {comparison, second, {.context = comparison->context}, {0}};
+    text_printf(report, "%s\n", runtime_name(comparison->runtime));
+    bool agrees = judge(&judgement, report);
+    arena_free(&judgement.arena);
     return agrees;
+}
+
+void comparison_narrow(Comparison *comparison) {
+    comparison->is_narrowed = true;
 }

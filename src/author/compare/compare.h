@@ -11,7 +11,9 @@ typedef struct FixedDim {
 
 typedef struct CompareOptions {
     VECTOR(FixedDim) dims;
-    Data inputs; /* Given by the user. */
+    Data inputs;    /* Given by the user. */
+    bool same_dims; /* Axes that share a name always get one size. */
+    bool quick;     /* Tries only the ordinary inputs. */
     uint64_t seed;
     uint64_t seconds; /* For one load or run. */
     /* Negative for the default of each output's type. */
@@ -26,16 +28,20 @@ typedef struct CompareOptions {
 typedef struct Contestant {
     Model *model;
     const char *file;
-    const char *label; /* For messages. */
+    const char *label;     /* For messages. */
+    bool may_refuse_empty; /* An error for an empty batch is no difference. */
 } Contestant;
 
 typedef struct Comparison Comparison;
 
-/* Chooses inputs and runs the first model on them, twice if it can. The result lives in that
- * model's context, and borrows the options. Fails with STATUS_FILE when the model does not run. */
+/* Chooses inputs and runs the first model on them. The result lives in that model's context,
+ * and borrows the options. Fails with STATUS_FILE when the model does not run. */
 Comparison *comparison_new(Contestant first, const CompareOptions *options);
-/* Whether another model agrees with the first. Adds what was found to `report`. */
+/* Whether another model agrees with the first, with ONNX Runtime's optimizations off and on. Adds
+ * what was found to `report`. */
 bool comparison_judge(Comparison *comparison, Contestant second, Text *report);
+/* From here on, judges models only on the first run in which the latest one differed. */
+void comparison_narrow(Comparison *comparison);
 
 /* Fixes the symbols of the first model's inputs that are numbers in the second's. */
 void compare_adopt_dims(Arena *arena, CompareOptions *options, const Model *first,

@@ -1,25 +1,14 @@
-/* Guessing inputs that a real model accepts: sizes for its dynamic axes, and contents that suit
- * what each input is used for. */
+/* Making up inputs that a real model accepts, with contents that suit what each is used for. */
 #include "author/compare/inputs.h"
 
-#include "base/random.h"
 #include "ops/signature.h"
 
-#include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 #define SEQUENCE_LENGTH 3
 #define USE_DEPTH 4
 #define USES_FOLLOWED 8
-
-typedef struct Guesser {
-    Arena *arena;
-    const CompareOptions *options;
-    Guess guess;
-    VECTOR(FixedDim) dims;
-    size_t invented;
-    Text *sizes;
-} Guesser;
 
 static const Value *find_input(const Model *model, const char *name) {
     const ValueList *inputs = &model->graph->inputs;
@@ -29,28 +18,12 @@ static const Value *find_input(const Model *model, const char *name) {
     return NULL;
 }
 
-/* The type of the tensors that an input holds, or NULL. */
-static const Type *tensor_type(const Value *input) {
-    const Type *type = input->declared;
-    if (type && type->kind == TYPE_OPTIONAL)
-        type = type->element;
-    if (type && type->kind == TYPE_SEQUENCE)
-        type = type->element;
-    return type && type->kind == TYPE_TENSOR && type->dtype != DTYPE_UNKNOWN ? type : NULL;
-}
-
-static const char *symbol_name(Dim dim) {
-    if (dim_is_number(dim) || dim.expr->term_count != 1 || dim.expr->terms->factor_count != 1)
-        return NULL;
-    const Symbol *symbol = dim.expr->terms->factors[0];
-    return symbol->kind == SYMBOL_NAMED ? symbol->name : NULL;
-}
-
 static bool has_symbol(const Model *model, const char *name) {
     for (size_t i = 0; i < model->graph->inputs.count; i++) {
-        const Type *type = tensor_type(model->graph->inputs.items[i]);
+        const Type *type = input_tensor_type(model->graph->inputs.items[i]);
         for (int axis = 0; type && axis < type->rank; axis++)
-            if (symbol_name(type->dims[axis]) && strcmp(symbol_name(type->dims[axis]), name) == 0)
+            if (dim_symbol_name(type->dims[axis]) &&
+                strcmp(dim_symbol_name(type->dims[axis]), name) == 0)
                 return true;
     }
     return false;
@@ -67,7 +40,7 @@ static void check_given(const Model *model, const Datum *given) {
     const Value *input = find_input(model, given->name);
     if (!input)
         refuse(model, "the model has no input ", given->name, "");
-    const Type *type = tensor_type(input);
+    const Type *type = input_tensor_type(input);
     const Tensor *tensor = given->tensors.items[0];
     bool fits =
         type && type->dtype == tensor->dtype && (!type->has_rank || type->rank == tensor->rank);
@@ -91,7 +64,7 @@ void inputs_check(const Model *model, const CompareOptions *options) {
         check_given(model, &options->inputs.items[i]);
     for (size_t i = 0; i < model->graph->inputs.count; i++) {
         const Value *input = model->graph->inputs.items[i];
-        if (!input->initial && !tensor_type(input))
+        if (!input->initial && !input_tensor_type(input))
             refuse(model, "can't make up the input ", input->name,
                    ": it is neither a tensor nor a sequence of tensors");
     }
@@ -102,36 +75,13 @@ void compare_adopt_dims(Arena *arena, CompareOptions *options, const Model *firs
     for (size_t i = 0; i < first->graph->inputs.count; i++) {
         const Value *input = first->graph->inputs.items[i];
         const Value *twin = find_input(second, input->name);
-        const Type *open = tensor_type(input);
-        const Type *fixed = twin ? tensor_type(twin) : NULL;
+        const Type *open = input_tensor_type(input);
+        const Type *fixed = twin ? input_tensor_type(twin) : NULL;
         for (int axis = 0; open && fixed && open->rank == fixed->rank && axis < open->rank; axis++)
-            if (symbol_name(open->dims[axis]) && dim_is_number(fixed->dims[axis]))
+            if (dim_symbol_name(open->dims[axis]) && dim_is_number(fixed->dims[axis]))
                 ARENA_PUSH(arena, &options->dims,
-                           (FixedDim){symbol_name(open->dims[axis]), fixed->dims[axis].number});
+                           (FixedDim){dim_symbol_name(open->dims[axis]), fixed->dims[axis].number});
     }
-}
-
-/* Distinct sizes show mixed-up axes. The later guesses suit models that need equal sizes, or room
- * for their strides. */
-static int64_t invent_size(Guesser *guesser, int axis) {
-    static const int64_t plans[GUESS_SIZES][2] = {{0, 0},  {1, 8},   {2, 2},   {1, 1},   {2, 32},
-                                                  {1, 64}, {1, 224}, {2, 256}, {1, 1024}};
-    int64_t size = plans[guesser->guess.sizes][axis > 0];
-    return size ? size : 2 + (int64_t)(guesser->invented++ % 5);
-}
-
-static int64_t choose_size(Guesser *guesser, Dim dim, int axis) {
-    if (dim_is_number(dim))
-        return dim.number;
-    const char *symbol = symbol_name(dim);
-    /* Axes with no name are taken to be equal where they have the same position. */
-    const char *name = symbol ? symbol : arena_printf(guesser->arena, "axis %d", axis);
-    for (size_t i = 0; i < guesser->dims.count; i++)
-        if (strcmp(guesser->dims.items[i].name, name) == 0)
-            return guesser->dims.items[i].size;
-    FixedDim chosen = {name, invent_size(guesser, axis)};
-    ARENA_PUSH(guesser->arena, &guesser->dims, chosen);
-    return chosen.size;
 }
 
 /* The length of the shortest table that the value indexes, or INT64_MAX. */
@@ -157,103 +107,154 @@ static int64_t index_limit(const Value *value, int depth) {
     return limit;
 }
 
-static void fill_integers(const Guesser *guesser, const Value *input, Tensor *tensor,
-                          Random *random) {
-    static const int64_t ranges[GUESS_INTEGERS][2] = {{0, 9}, {0, 1}, {1, 1}, {0, 0}};
-    int64_t low = ranges[guesser->guess.integers][0];
-    int64_t high = ranges[guesser->guess.integers][1];
+static void fill_integers(const Guess *guess, const Value *input, Tensor *tensor, Random *random) {
+    static const int64_t ranges[INTEGER_RANGES][2] = {{0, 9}, {0, 1}, {1, 1}, {0, 0}};
+    int64_t low = ranges[guess->integers][0];
+    int64_t high = ranges[guess->integers][1];
     int64_t limit = index_limit(input, USE_DEPTH);
-    if (guesser->guess.integers == 0 && limit > 0 && limit < INT64_MAX)
+    if (guess->integers == 0 && limit > 0 && limit < INT64_MAX)
         high = limit - 1;
-    else if (guesser->guess.integers == 0 && dtype_bits(tensor->dtype) <= 8)
+    else if (guess->integers == 0 && dtype_bits(tensor->dtype) <= 8)
         dtype_integer_range(tensor->dtype, &low, &high);
+    if (guess->contents.deviation == 0)
+        low = high = (int64_t)fmin(fmax(guess->contents.mean, (double)low), (double)high);
     for (size_t i = 0; i < tensor->count; i++)
         data_set_nearest(tensor, i, (double)random_between(random, low, high));
 }
 
-/* Ones, apart from some padding at the end of the last row in the first run. */
-static void fill_mask(const Guesser *guesser, Tensor *tensor) {
-    size_t row = tensor->rank > 0 ? (size_t)tensor->dims[tensor->rank - 1] : 1;
-    size_t padding = guesser->guess.run == 0 && guesser->guess.integers == 0 ? (row + 1) / 3 : 0;
-    for (size_t i = 0; i < tensor->count; i++)
-        data_set_nearest(tensor, i, i + padding < tensor->count);
+static void fill_floats(const Contents *contents, Tensor *tensor, Random *random) {
+    for (size_t i = 0; i < tensor->count; i++) {
+        double number = contents->mean + contents->deviation * random_normal(random);
+        data_set_nearest(tensor, i,
+                         contents->is_whole ? fmin(fmax(round(number), 0), UINT8_MAX) : number);
+    }
 }
 
-static void fill(const Guesser *guesser, const Value *input, Tensor *tensor, Random *random) {
+/* Zeroes a third of the positions along one axis, in the last batch entry. */
+static void pad(Tensor *tensor, int axis, Padding padding) {
+    if (padding == PADDING_NONE || axis < 0 || tensor->count == 0)
+        return;
+    size_t length = (size_t)tensor->dims[axis];
+    size_t padded = (length + 1) / 3;
+    size_t stride = 1;
+    for (int i = axis + 1; i < tensor->rank; i++)
+        stride *= (size_t)tensor->dims[i];
+    size_t start = axis == 0 ? 0 : tensor->count - tensor->count / (size_t)tensor->dims[0];
+    for (size_t i = start; i < tensor->count; i++) {
+        size_t position = i / stride % length;
+        if (padding == PADDING_LEFT ? position < padded : position + padded >= length)
+            data_set_nearest(tensor, i, 0);
+    }
+}
+
+/* Ones, but for its padding. The first guess has some, since most batches do. */
+static void fill_mask(const Guess *guess, Tensor *tensor) {
+    const Contents *contents = &guess->contents;
+    bool is_first = !contents->name && guess->turn == 0 && guess->integers == 0;
+    for (size_t i = 0; i < tensor->count; i++)
+        data_set_nearest(tensor, i, contents->mean != 0 || contents->deviation != 0);
+    pad(tensor, tensor->rank - 1, is_first ? PADDING_RIGHT : contents->padding);
+}
+
+static void fill(const Guess *guess, const Value *input, Tensor *tensor, Random *random) {
     static const char *const words[] = {"a", "b", "Cd", ""};
+    Padding padding = guess->contents.padding;
     if (tensor->dtype == DTYPE_STRING) {
         for (size_t i = 0; i < tensor->count; i++)
             ((Bytes *)tensor_payload(tensor))[i] =
                 bytes_of(words[random_between(random, 0, COUNT_OF(words) - 1)]);
-    } else if (strcasestr(input->name, "mask")) {
-        fill_mask(guesser, tensor);
+    } else if (input_is_mask(input) ||
+               (tensor->dtype == DTYPE_BOOL && tensor->count > 1 && padding)) {
+        fill_mask(guess, tensor);
     } else if (dtype_is_float(tensor->dtype)) {
-        for (size_t i = 0; i < tensor->count; i++)
-            tensor_set_float(tensor, i, random_normal(random));
+        fill_floats(&guess->contents, tensor, random);
+        pad(tensor, tensor->rank - 2, padding);
     } else if (tensor->dtype == DTYPE_BOOL && tensor->count == 1) { /* Takes both sides of an If. */
-        tensor_set_int(tensor, 0, (guesser->guess.run + guesser->guess.integers) % 2 == 0);
+        tensor_set_int(tensor, 0, (guess->turn + guess->integers) % 2 == 0);
     } else if (tensor->dtype == DTYPE_BOOL || dtype_is_integer(tensor->dtype)) {
-        fill_integers(guesser, input, tensor, random);
+        fill_integers(guess, input, tensor, random);
+        pad(tensor, tensor->rank - 1, padding);
     }
 }
 
-static Datum make_input(Guesser *guesser, const Value *input) {
-    const Type *type = tensor_type(input);
+/* `sizes` are those of the input's own open axes. */
+static Datum make_input(Arena *arena, const Value *input, Sizes sizes, const Guess *guess,
+                        uint64_t seed) {
+    const Type *type = input_tensor_type(input);
     const Type *outer = input->declared;
-    Random random = {hash_bytes(input->name, strlen(input->name),
-                                hash_mix(guesser->options->seed, guesser->guess.run))};
+    Random random = {hash_bytes(input->name, strlen(input->name), hash_mix(seed, guess->turn))};
     Datum datum = {.name = input->name};
     datum.is_sequence = (outer->kind == TYPE_OPTIONAL ? outer->element : outer) != type;
-    int rank = type->has_rank ? type->rank : 2;
-    int64_t *dims = NEW_ARRAY(guesser->arena, int64_t, (size_t)rank);
+    int rank = type->has_rank ? type->rank : GUESSED_RANK;
+    int64_t *dims = NEW_ARRAY(arena, int64_t, (size_t)rank);
     for (int axis = 0; axis < rank; axis++)
-        dims[axis] = choose_size(guesser, type->has_rank ? type->dims[axis] : dim_unknown(), axis);
+        dims[axis] =
+            type->has_rank && dim_is_number(type->dims[axis]) ? type->dims[axis].number : *sizes++;
     for (int i = 0; i < (datum.is_sequence ? SEQUENCE_LENGTH : 1); i++) {
-        Tensor *tensor = data_new_tensor(guesser->arena, type->dtype, rank, dims);
-        fill(guesser, input, tensor, &random);
-        ARENA_PUSH(guesser->arena, &datum.tensors, tensor);
+        Tensor *tensor = data_new_tensor(arena, type->dtype, rank, dims);
+        fill(guess, input, tensor, &random);
+        ARENA_PUSH(arena, &datum.tensors, tensor);
     }
     return datum;
 }
 
-static void adopt_given(Guesser *guesser, const Model *model, const Datum *given) {
-    const Type *type = tensor_type(find_input(model, given->name));
-    for (int axis = 0; axis < type->rank; axis++)
-        if (symbol_name(type->dims[axis]))
-            ARENA_PUSH(
-                guesser->arena, &guesser->dims,
-                (FixedDim){symbol_name(type->dims[axis]), given->tensors.items[0]->dims[axis]});
-}
-
-static void print_sizes(const Guesser *guesser) {
-    for (size_t i = 0; i < guesser->dims.count; i++) {
-        const FixedDim *dim = &guesser->dims.items[i];
-        size_t first = 0;
-        while (strcmp(guesser->dims.items[first].name, dim->name) != 0)
-            first++;
-        if (first < i)
-            continue;
-        text_add(guesser->sizes, i ? ", " : "");
-        text_add_printable(guesser->sizes, bytes_of(dim->name));
-        text_printf(guesser->sizes, "=%" PRId64, dim->size);
-    }
-}
-
-Data inputs_guess(Arena *arena, const Model *model, const CompareOptions *options, Guess guess,
-                  Text *sizes) {
-    Guesser guesser = {.arena = arena, .options = options, .guess = guess, .sizes = sizes};
+Data inputs_guess(Arena *arena, const Model *model, const CompareOptions *options,
+                  const OpenAxes *axes, Guess guess) {
     Data inputs = {0};
-    for (size_t i = 0; i < options->inputs.count; i++) {
-        adopt_given(&guesser, model, &options->inputs.items[i]);
-        ARENA_PUSH(arena, &inputs, options->inputs.items[i]);
-    }
-    for (size_t i = 0; i < options->dims.count; i++)
-        ARENA_PUSH(arena, &guesser.dims, options->dims.items[i]);
+    size_t next = 0;
     for (size_t i = 0; i < model->graph->inputs.count; i++) {
         const Value *input = model->graph->inputs.items[i];
-        if (!input->initial && !data_find(&options->inputs, input->name))
-            ARENA_PUSH(arena, &inputs, make_input(&guesser, input));
+        const Datum *given = data_find(&options->inputs, input->name);
+        if (given)
+            ARENA_PUSH(arena, &inputs, *given);
+        else if (!input->initial)
+            ARENA_PUSH(arena, &inputs,
+                       make_input(arena, input, guess.sizes + next, &guess, options->seed));
+        while (next < axes->count && axes->items[next].input == input)
+            next++;
     }
-    print_sizes(&guesser);
     return inputs;
+}
+
+double inputs_count(const Model *model, const OpenAxes *axes, Sizes sizes) {
+    double total = 0;
+    size_t next = 0;
+    for (size_t i = 0; i < model->graph->inputs.count; i++) {
+        const Value *input = model->graph->inputs.items[i];
+        const Type *type = input_tensor_type(input);
+        double count = input->initial ? 0 : 1;
+        for (int axis = 0; type && axis < type->rank; axis++)
+            count *= dim_is_number(type->dims[axis]) ? (double)type->dims[axis].number : 1;
+        for (; next < axes->count && axes->items[next].input == input; next++)
+            count *= (double)sizes[next];
+        total += count;
+    }
+    return total;
+}
+
+/* Small numbers move as far as 1 does, since they are often differences of larger ones. */
+static Tensor *nudge(Arena *arena, Tensor *tensor, int sign, Random *random) {
+    DType dtype = tensor->dtype;
+    if (!dtype_is_float(dtype) || dtype_bits(dtype) < 16)
+        return tensor;
+    Tensor *nudged = data_new_tensor(arena, dtype, tensor->rank, tensor->dims);
+    for (size_t i = 0; i < tensor->count; i++) {
+        double number = tensor_float(tensor, i);
+        int64_t steps = random_between(random, 0, dtype_bits(dtype) == 16 ? 1 : 8);
+        double step = isfinite(number) ? dtype_step(dtype, fmax(fabs(number), 1)) : 0;
+        data_set_nearest(nudged, i, number + (double)(sign * steps) * step);
+    }
+    return nudged;
+}
+
+Data inputs_nudge(Arena *arena, const Data *inputs, int sign, Random *random) {
+    Data nudged = {0};
+    for (size_t i = 0; i < inputs->count; i++) {
+        const Datum *input = &inputs->items[i];
+        Datum datum = {.name = input->name, .is_sequence = input->is_sequence};
+        for (size_t j = 0; j < input->tensors.count; j++)
+            ARENA_PUSH(arena, &datum.tensors, nudge(arena, input->tensors.items[j], sign, random));
+        ARENA_PUSH(arena, &nudged, datum);
+    }
+    return nudged;
 }

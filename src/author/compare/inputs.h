@@ -1,24 +1,43 @@
-/* Guessing inputs that a real model accepts. */
+/* Making up inputs that a real model accepts. */
 #ifndef RWC_AUTHOR_COMPARE_INPUTS_H
 #define RWC_AUTHOR_COMPARE_INPUTS_H
 
-#include "author/compare/compare.h"
+#include "author/compare/sizes.h"
+#include "base/random.h"
 
-/* Guesses go from the most telling to the most likely to run. */
+typedef enum Padding { PADDING_NONE, PADDING_RIGHT, PADDING_LEFT } Padding;
+
+/* What the elements are like. */
+typedef struct Contents {
+    const char *name; /* For the report, or NULL for ordinary ones. */
+    /* Floats are normal with this mean and deviation. With no deviation, integers and booleans are
+     * constant too. */
+    double mean;
+    double deviation;
+    bool is_whole;   /* Floats are bytes, as pixels are. */
+    Padding padding; /* Zeroes at one end of the last batch entry: in masks, ids and rows. */
+} Contents;
+
+/* How many ranges of integers there are. They go from the most telling to the most likely to run.
+ */
+#define INTEGER_RANGES 4
+
 typedef struct Guess {
-    size_t sizes;    /* Below GUESS_SIZES. */
-    size_t integers; /* Below GUESS_INTEGERS. */
-    size_t run;      /* How many guesses have worked so far. */
+    Sizes sizes;
+    Contents contents;
+    size_t integers; /* Below INTEGER_RANGES. */
+    size_t turn;     /* Chooses the random numbers, and the side that a lone boolean takes. */
 } Guess;
-
-#define GUESS_SIZES 9
-#define GUESS_INTEGERS 4
 
 /* Fails with STATUS_USAGE on a dimension or input that the model lacks or that does not fit, and on
  * an input that can't be made up. */
 void inputs_check(const Model *model, const CompareOptions *options);
-/* The model must be inferred. Adds the sizes chosen, as in `batch=2, seq=3`, to `sizes`. */
-Data inputs_guess(Arena *arena, const Model *model, const CompareOptions *options, Guess guess,
-                  Text *sizes);
+/* The model must be inferred. */
+Data inputs_guess(Arena *arena, const Model *model, const CompareOptions *options,
+                  const OpenAxes *axes, Guess guess);
+/* About how many elements inputs_guess would make at these sizes. */
+double inputs_count(const Model *model, const OpenAxes *axes, Sizes sizes);
+/* A copy whose floats are a few last bits higher, or with a `sign` of -1, lower. */
+Data inputs_nudge(Arena *arena, const Data *inputs, int sign, Random *random);
 
 #endif

@@ -1,12 +1,10 @@
 /* Loading models that are in memory: large ones, and those with operators that rules declare. */
 #include "author/runtime/models.h"
 
+#include "author/runtime/scratch.h"
 #include "onnx/onnx.h"
 
-#include <errno.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* A model with more in it goes by way of files, since a message is copied several times. */
 #define MESSAGE_LIMIT (UINT64_C(256) << 20)
@@ -14,36 +12,12 @@
 /* No other runtime has these operators, so a model that needs one that is lacking does not load. */
 #define RUNTIME_DOMAIN "com.microsoft"
 
-typedef struct Scratch {
-    char *folder;
-    const char *model; /* NULL until the folder exists. */
-    const char *data;
-} Scratch;
-
-static void remove_scratch(void *data) {
-    const Scratch *scratch = data;
-    if (!scratch->model)
-        return;
-    unlink(scratch->model);
-    if (scratch->data)
-        unlink(scratch->data);
-    rmdir(scratch->folder);
-}
-
 static bool load_from_scratch(Runtime *runtime, int slot, Model *model) {
-    Arena *arena = &model->arena;
-    const char *parent = getenv("TMPDIR");
-    Scratch *scratch = NEW(arena, Scratch);
-    Cleanup *cleanup = context_defer(model->context, remove_scratch, scratch);
-    scratch->folder = arena_printf(arena, "%s/rwc-XXXXXX", parent && *parent ? parent : "/tmp");
-    if (!mkdtemp(scratch->folder))
-        context_fail(model->context, STATUS_FILE, "can't make %s: %s", scratch->folder,
-                     strerror(errno));
-    scratch->model = arena_printf(arena, "%s/model.onnx", scratch->folder);
-    scratch->data = arena_printf(arena, "%s/" DATA_FILE, scratch->folder);
-    onnx_write_file(model, scratch->model, &(WriteOptions){.external_data = DATA_FILE});
-    bool loaded = runtime_load_file(runtime, slot, scratch->model);
-    context_release(model->context, cleanup);
+    Scratch scratch = scratch_new(&model->arena);
+    const char *path = arena_printf(&model->arena, "%s/model.onnx", scratch.folder);
+    onnx_write_file(model, path, &(WriteOptions){.external_data = DATA_FILE});
+    bool loaded = runtime_load_file(runtime, slot, path);
+    context_release(model->context, scratch.cleanup);
     return loaded;
 }
 
@@ -60,6 +34,10 @@ bool runtime_is_too_old(const Runtime *runtime) {
     const char *problem = runtime_problem(runtime);
     return strstr(problem, "Unsupported model IR version") ||
            strstr(problem, "official released onnx opset versions");
+}
+
+bool runtime_trusted_names(const Runtime *runtime) {
+    return strstr(runtime_problem(runtime), "attempting to re-use buffer") != NULL;
 }
 
 bool runtime_lacks_operator(const Runtime *runtime) {

@@ -22,6 +22,9 @@ typedef struct Expander {
 bool expander_load(Expander *expander, Runtime *runtime, int slot, Model *model);
 /* Whether the latest load failed because the model's IR version or opset is too new. */
 bool runtime_is_too_old(const Runtime *runtime);
+/* Whether the latest run failed because ONNX Runtime planned one buffer for two values, taking axes
+ * with one name as equal. Which values those are changes with any edit of the graph. */
+bool runtime_trusted_names(const Runtime *runtime);
 /* Whether the latest load failed for want of an operator. */
 bool runtime_lacks_operator(const Runtime *runtime);
 /* That operator, if the rules declare it outside ONNX Runtime's own domain, or NULL. */

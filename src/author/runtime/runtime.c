@@ -60,7 +60,7 @@ static void note_refusal(Runtime *runtime, Bytes message) {
 
 static void start(Runtime *runtime) {
     Bytes reply;
-    runtime->channel = channel_open(runtime->context, server_run, &runtime->limits);
+    runtime->channel = channel_open(runtime->context, server_run, NULL);
     if (!channel_receive(&runtime->channel, &runtime->replies, &reply)) {
         note_death(runtime);
         context_fail(runtime->context, STATUS_FILE, "%s as it started", runtime_problem(runtime));
@@ -94,12 +94,18 @@ double runtime_release(const Runtime *runtime) {
     return strtod(runtime_name(runtime) + strlen(NAME_PREFIX), NULL);
 }
 
+void runtime_set_limits(Runtime *runtime, RuntimeLimits limits) {
+    runtime->limits = limits;
+}
+
 static void begin_request(Runtime *runtime, Request request, int slot) {
     arena_free(&runtime->replies);
     runtime->timed_out = false;
     if (runtime->channel.child == 0)
         start(runtime);
     text_clear(&runtime->request);
+    message_add_word(&runtime->request, runtime->limits.seconds);
+    message_add_word(&runtime->request, runtime->limits.bytes);
     message_add_word(&runtime->request, request);
     message_add_word(&runtime->request, (uint64_t)slot);
 }
@@ -143,6 +149,14 @@ bool runtime_run(Runtime *runtime, int slot, const Data *inputs, Arena *arena, D
         return false;
     *outputs = message_take_data(&reply, arena);
     return true;
+}
+
+void runtime_unload(Runtime *runtime, int slot) {
+    if (!runtime->loaded[slot])
+        return;
+    begin_request(runtime, REQUEST_UNLOAD, slot);
+    exchange(runtime, &runtime->replies, &(Bytes){0});
+    runtime->loaded[slot] = false;
 }
 
 bool runtime_is_loaded(const Runtime *runtime, int slot) {

@@ -25,6 +25,8 @@ const char *runtime_name(const Runtime *runtime);
 /* Its release as rules write it: 1.20 for 1.20.1. */
 double runtime_release(const Runtime *runtime);
 
+void runtime_set_limits(Runtime *runtime, RuntimeLimits limits);
+
 /* These three return false, and set runtime_problem, when ONNX Runtime refuses, crashes or takes
  * too long. The last two empty every slot. */
 bool runtime_load(Runtime *runtime, int slot, Bytes model);
@@ -32,6 +34,8 @@ bool runtime_load_file(Runtime *runtime, int slot, const char *path);
 /* Gives every output of the model, in its order, in `arena`. */
 bool runtime_run(Runtime *runtime, int slot, const Data *inputs, Arena *arena, Data *outputs);
 
+/* Frees the memory of a slot's model, if it has one. */
+void runtime_unload(Runtime *runtime, int slot);
 bool runtime_is_loaded(const Runtime *runtime, int slot);
 /* Whether the latest load or run took too long. */
 bool runtime_timed_out(const Runtime *runtime);

@@ -230,6 +230,8 @@ static void answer(void *data) {
     }
     ort->free_session(*session);
     *session = NULL;
+    if (request == REQUEST_UNLOAD)
+        return;
     Bytes source = message_take_bytes(&server->request);
     void *options = slot < RUNTIME_SLOTS ? server->plain_options : server->optimized_options;
     if (request == REQUEST_LOAD_FILE)
@@ -269,27 +271,40 @@ static void fall_silent(void) {
     signal(SIGALRM, SIG_DFL);
 }
 
-/* Allows `bytes` more address space than is in use, which is vast under a sanitizer. */
-static void limit_memory(uint64_t bytes) {
-    char pages[64];
+static rlim_t address_space_in_use(void) {
+    char pages[64] = "";
     FILE *file = fopen("/proc/self/statm", "r");
     if (!file)
-        return;
-    if (fgets(pages, sizeof pages, file)) {
-        rlim_t limit = strtoull(pages, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) + bytes;
-        setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit});
-    }
+        return 0;
+    bool has_pages = fgets(pages, sizeof pages, file) != NULL;
     fclose(file);
+    return has_pages ? strtoull(pages, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
 }
 
-void server_run(Context *context, Channel *channel, void *limits) {
-    const RuntimeLimits *limit = limits;
+/* Allows `bytes` more address space than is in use, which is vast under a sanitizer. For 0, goes
+ * back to the limit that the process started with. */
+static void limit_memory(struct rlimit limit, uint64_t bytes) {
+    rlim_t used = address_space_in_use();
+    if (bytes > 0 && used > 0 && used + bytes < limit.rlim_cur)
+        limit.rlim_cur = used + bytes;
+    setrlimit(RLIMIT_AS, &limit);
+}
+
+void server_run(Context *context, Channel *channel, void *unused) {
+    (void)unused;
     Server server = {
         .context = context, .arena = {.context = context}, .reply = {.context = context}};
+    struct rlimit initial;
+    uint64_t allowed = 0;
+    getrlimit(RLIMIT_AS, &initial);
     fall_silent();
     bool connected = reply_with(&server, channel, set_up, 0);
-    if (limit->bytes)
-        limit_memory(limit->bytes);
-    while (connected && channel_receive(channel, &server.arena, &server.request))
-        connected = reply_with(&server, channel, answer, limit->seconds);
+    while (connected && channel_receive(channel, &server.arena, &server.request)) {
+        uint64_t seconds = message_take_word(&server.request);
+        uint64_t bytes = message_take_word(&server.request);
+        if (bytes != allowed)
+            limit_memory(initial, bytes);
+        allowed = bytes;
+        connected = reply_with(&server, channel, answer, seconds);
+    }
 }

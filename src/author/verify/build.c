@@ -56,6 +56,7 @@ static Builder begin(Context *context, const RuleSet *rules, const Sketch *sketc
     Model *model = model_new(context);
     Builder builder = {.sketch = sketch, .model = model, .arena = &model->arena};
     model->ir_version = IR_VERSION;
+    model->same_dims = true; /* As in a test, one name is one size. */
     graph_import(model->graph, "", sketch->opset);
     for (size_t i = 0; i < sketch->steps.count; i++) {
         const Signature *signature = sketch->steps.items[i].signature;
