@@ -195,6 +195,14 @@ def test_a_test_for_a_later_release_is_passed_over(rwc):
     assert "for a later release" in verify(RELEASE[1] + 1, 0)
 
 
+@pytest.mark.every_release
+def test_an_original_with_no_meaning_refutes_nothing(rwc):
+    """Old releases run a short bias, a reflection that is too wide, and a Concat with a gap."""
+    rules = "conv_add", "transpose_through_pad", "concat_drop_empty"
+    flags = [word for rule in rules for word in ("--only", rule)]
+    assert "3 held" in rwc("verify", "--optimized", "--effort", "0.3", *flags, "default").stdout
+
+
 def test_a_test_may_widen_the_tolerance(rwc):
     def rules(clause):
         model = f"input x: float[4] {clause} output Tanh(x)"

@@ -5,6 +5,8 @@
  * test. Later they are piled on variants that are known to fire. */
 #include "author/verify/search.h"
 
+#include "author/verify/undefined.h"
+
 #define ATTEMPTS_PER_TURN 24
 #define ATTEMPTS_PER_VARIANT 16
 #define REPAIR_ATTEMPTS 8
@@ -35,29 +37,6 @@ bool sketch_has_empty_data(const Sketch *sketch) {
         if (shape_size(&sketch->items.items[i].shape) == 0 &&
             (item_is_data(sketch, i) || !item_is_leaf(&sketch->items.items[i])))
             return true;
-    return false;
-}
-
-/* ONNX Runtime lets this pass, but ONNX does not, and no rule should have to guard against it. */
-static bool names_axis_of_scalar(const Sketch *sketch, const Step *step) {
-    Integers axes;
-    if (step->signature->op == OP_Unsqueeze || !step_read_integers(sketch, step, "axes", &axes) ||
-        axes.count == 0 || step->input_count == 0 || step->inputs[0] == NO_ITEM)
-        return false;
-    const Item *operand = &sketch->items.items[step->inputs[0]];
-    return operand->shape.rank == 0 && (item_is_leaf(operand) || !operand->hides_rank);
-}
-
-/* Inference takes a symbolic extent that is given to Reshape not to be 0, as the manual says. */
-static bool breaks_assumption(const Sketch *sketch) {
-    for (size_t i = 0; i < sketch->steps.count; i++) {
-        const Step *step = &sketch->steps.items[i];
-        bool computed_target =
-            step->signature->op == OP_Reshape && !sketch->items.items[step->inputs[1]].contents;
-        if ((computed_target && sketch_has_empty_data(sketch)) ||
-            names_axis_of_scalar(sketch, step))
-            return true;
-    }
     return false;
 }
 
@@ -98,7 +77,7 @@ static bool make_valid(Search *search, int attempts) {
     }
     return valid == mutator->sketch->steps.count &&
            count_elements(mutator->sketch) <= search->size_limit &&
-           !breaks_assumption(mutator->sketch);
+           !sketch_is_undefined(mutator->sketch, runtime_release(search->court.runtime));
 }
 
 static bool is_any(const void *item, const void *key) {

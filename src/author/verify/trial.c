@@ -143,7 +143,8 @@ static bool run_slot(Trial *trial, int slot, const Data *inputs, Data *outputs) 
     Runtime *runtime = trial->court->runtime;
     for (int side = SLOT_BEFORE; side <= SLOT_AFTER; side++) {
         if (slot == OPTIMIZED(side) && trial->written[side].size > 0) {
-            runtime_load(runtime, slot, trial->written[side]);
+            bool loaded = runtime_load(runtime, slot, trial->written[side]);
+            trial->refuses_optimized |= !loaded && side == SLOT_AFTER;
             trial->written[side].size = 0;
         }
     }
@@ -158,6 +159,8 @@ static void judge_slot(Trial *trial, int slot, const Data *inputs, const Data *b
     bool exactly = trial->exact && slot == SLOT_AFTER; /* Optimizations round their own way. */
     bool ran = run_slot(trial, slot, inputs, &after);
     if (!ran && trial->nonempty && has_empty_input(inputs))
+        return;
+    if (!ran && trial->refuses_optimized && slot == OPTIMIZED(SLOT_AFTER) && may_not_load(trial))
         return;
     if (!ran)
         decide(trial, OUTCOME_RESULT_FAILS,

@@ -62,6 +62,7 @@ typedef struct Trial {
     bool is_random; /* Both models are, so their values can't be compared. */
     /* Before and after, as they were loaded. A probe changes the models themselves. */
     Bytes written[2];
+    bool refuses_optimized; /* The result does not load with optimizations on. */
     Outcome outcome;
     Text reason;
 } Trial;
