@@ -131,6 +131,8 @@ static double leeway(const Attempt *attempt, size_t output) {
     double nudged = run->nudged ? run->nudged[output] : 0;
     if (is_strict(attempt))
         return 0;
+    if (run->is_erratic)
+        return INFINITY;
     if (!attempt->optimized && isinf(optimized))
         optimized = 0;
     return SAFETY_FACTOR * fmax(optimized, isinf(nudged) ? 0 : nudged);

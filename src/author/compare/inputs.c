@@ -130,8 +130,8 @@ static void fill_floats(const Contents *contents, Tensor *tensor, Random *random
     }
 }
 
-/* Zeroes a third of the positions along one axis, in the last batch entry. */
-static void pad(Tensor *tensor, int axis, Padding padding) {
+/* Sets a third of the positions along one axis, in the last batch entry. */
+static void pad(Tensor *tensor, int axis, Padding padding, double number) {
     if (padding == PADDING_NONE || axis < 0 || tensor->count == 0)
         return;
     size_t length = (size_t)tensor->dims[axis];
@@ -143,8 +143,20 @@ static void pad(Tensor *tensor, int axis, Padding padding) {
     for (size_t i = start; i < tensor->count; i++) {
         size_t position = i / stride % length;
         if (padding == PADDING_LEFT ? position < padded : position + padded >= length)
-            data_set_nearest(tensor, i, 0);
+            data_set_nearest(tensor, i, number);
     }
+}
+
+/* Makes a mask of queries by keys causal. With padding on the left, some queries then see no key.
+ */
+static void hide_later_keys(Tensor *tensor, double hidden) {
+    int rank = tensor->rank;
+    if (rank < 2 || tensor->dims[rank - 1] != tensor->dims[rank - 2])
+        return;
+    size_t length = (size_t)tensor->dims[rank - 1];
+    for (size_t i = 0; i < tensor->count; i++)
+        if (i % length > i / length % length)
+            data_set_nearest(tensor, i, hidden);
 }
 
 /* Ones, but for its padding. The first guess has some, since most batches do. */
@@ -153,7 +165,18 @@ static void fill_mask(const Guess *guess, Tensor *tensor) {
     bool is_first = !contents->name && guess->turn == 0 && guess->integers == 0;
     for (size_t i = 0; i < tensor->count; i++)
         data_set_nearest(tensor, i, contents->mean != 0 || contents->deviation != 0);
-    pad(tensor, tensor->rank - 1, is_first ? PADDING_RIGHT : contents->padding);
+    pad(tensor, tensor->rank - 1, is_first ? PADDING_RIGHT : contents->padding, 0);
+    if (contents->padding == PADDING_LEFT && tensor->rank > 2)
+        hide_later_keys(tensor, 0);
+}
+
+static void fill_score_bias(const Contents *contents, Tensor *tensor) {
+    double hidden = contents->hides_with_infinity ? -INFINITY : -dtype_highest(tensor->dtype);
+    for (size_t i = 0; i < tensor->count; i++)
+        data_set_nearest(tensor, i, 0);
+    pad(tensor, tensor->rank - 1, contents->padding, hidden);
+    if (contents->padding == PADDING_LEFT)
+        hide_later_keys(tensor, hidden);
 }
 
 static void fill(const Guess *guess, const Value *input, Tensor *tensor, Random *random) {
@@ -163,17 +186,19 @@ static void fill(const Guess *guess, const Value *input, Tensor *tensor, Random 
         for (size_t i = 0; i < tensor->count; i++)
             ((Bytes *)tensor_payload(tensor))[i] =
                 bytes_of(words[random_between(random, 0, COUNT_OF(words) - 1)]);
+    } else if (padding && input_is_score_bias(input)) {
+        fill_score_bias(&guess->contents, tensor);
     } else if (input_is_mask(input) ||
                (tensor->dtype == DTYPE_BOOL && tensor->count > 1 && padding)) {
         fill_mask(guess, tensor);
     } else if (dtype_is_float(tensor->dtype)) {
         fill_floats(&guess->contents, tensor, random);
-        pad(tensor, tensor->rank - 2, padding);
+        pad(tensor, tensor->rank - 2, padding, 0);
     } else if (tensor->dtype == DTYPE_BOOL && tensor->count == 1) { /* Takes both sides of an If. */
         tensor_set_int(tensor, 0, (guess->turn + guess->integers) % 2 == 0);
     } else if (tensor->dtype == DTYPE_BOOL || dtype_is_integer(tensor->dtype)) {
         fill_integers(guess, input, tensor, random);
-        pad(tensor, tensor->rank - 1, padding);
+        pad(tensor, tensor->rank - 1, padding, 0);
     }
 }
 

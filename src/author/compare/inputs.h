@@ -16,6 +16,7 @@ typedef struct Contents {
     double deviation;
     bool is_whole;   /* Floats are bytes, as pixels are. */
     Padding padding; /* Zeroes at one end of the last batch entry: in masks, ids and rows. */
+    bool hides_with_infinity; /* Otherwise a bias of scores hides padding with the lowest float. */
 } Contents;
 
 /* How many ranges of integers there are. They go from the most telling to the most likely to run.

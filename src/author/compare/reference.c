@@ -29,6 +29,8 @@ static const Contents hard_contents[] = {
     {"padding on the right", .deviation = 1, .padding = PADDING_RIGHT},
     {"every element 255", .mean = 255},
     {"every element 0", .mean = 0},
+    {"padding of -inf on the left", .deviation = 1, .padding = PADDING_LEFT,
+     .hides_with_infinity = true},
     {"floats around 35", .mean = 35, .deviation = 3},
     {"floats around -25", .mean = -25, .deviation = 4},
     {"every element 1", .mean = 1},
@@ -334,6 +336,23 @@ void references_measure_optimized(Comparison *comparison, ReferenceList runs) {
     }
 }
 
+/* A kernel that is given an empty operand may leave its result unwritten. Then the result depends
+ * on what ran before it. */
+static bool is_repeatable(Comparison *comparison, const Reference *run) {
+    size_t count = run->outputs.count;
+    double *changes = NEW_ARRAY(&comparison->arena, double, count);
+    for (size_t i = 0; i < ORDINARY_RUNS && i < comparison->runs.count; i++) {
+        ArenaMark mark = arena_mark(&comparison->arena);
+        comparison_run(comparison, false, &comparison->runs.items[i].inputs, &(Data){0});
+        arena_rewind(&comparison->arena, mark);
+        add_changes(comparison, run, false, &run->inputs, changes);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (changes[i] > 0)
+            return false;
+    return true;
+}
+
 /* A result that lies exactly on a step, as a whole number before a Floor does, moves in only one
  * direction, and is no less certain for that. So the steadier direction counts. */
 static void measure_nudged(Comparison *comparison, Reference *run) {
@@ -358,6 +377,8 @@ void references_measure_nudged(Comparison *comparison, ReferenceList runs) {
             continue;
         if (!loaded || !comparison_is_loaded(comparison, false))
             loaded = comparison_load(comparison, comparison->first, false);
+        runs.items[i]->is_erratic =
+            !comparison->is_random && !is_repeatable(comparison, runs.items[i]);
         measure_nudged(comparison, runs.items[i]);
     }
 }

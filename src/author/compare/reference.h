@@ -16,6 +16,7 @@ typedef struct Reference {
      * failure to run. */
     double *optimized; /* With ONNX Runtime's optimizations on. */
     double *nudged;    /* With the last bits of the inputs changed. */
+    bool is_erratic;   /* The same inputs gave other outputs. Measured with `nudged`. */
 } Reference;
 
 struct Comparison {

@@ -14,6 +14,7 @@
 /* Up to this many axes of one name are split in every way. */
 #define FEW_AXES 4
 #define USE_DEPTH 4
+#define MASK_OPERAND 3
 
 const Type *input_tensor_type(const Value *input) {
     const Type *type = input->declared;
@@ -31,8 +32,41 @@ const char *dim_symbol_name(Dim dim) {
     return symbol->kind == SYMBOL_NAMED ? symbol->name : NULL;
 }
 
+static bool only_moves(OpId op) {
+    return op == OP_Cast || op == OP_Expand || op == OP_Identity || op == OP_Reshape ||
+           op == OP_Slice || op == OP_Unsqueeze;
+}
+
+/* Whether the value, moved about, is added to what a Softmax reads, or masks an Attention. */
+static bool biases_scores(const Value *value, bool was_added, int depth) {
+    const Use *use = value->uses;
+    for (int followed = 0; use && followed < USE_DEPTH; use = use->next, followed++) {
+        const Node *node = use->node;
+        if (node->op == OP_Softmax ? was_added
+                                   : node->op == OP_Attention && use - node->inputs == MASK_OPERAND)
+            return true;
+        bool adds = node->op == OP_Add;
+        if (depth > 0 && (adds || (only_moves(node->op) && use == node->inputs)) &&
+            node_output(node, 0) &&
+            biases_scores(node_output(node, 0), was_added || adds, depth - 1))
+            return true;
+    }
+    return false;
+}
+
+bool input_is_score_bias(const Value *input) {
+    const Type *type = input_tensor_type(input);
+    return type && dtype_is_float(type->dtype) && biases_scores(input, false, USE_DEPTH);
+}
+
 bool input_is_mask(const Value *input) {
     return strcasestr(input->name, "mask") != NULL;
+}
+
+/* Whether the fusion of an attention may have taken it for a mask. */
+static bool may_mask(const Value *input) {
+    const Type *type = input_tensor_type(input);
+    return input_is_mask(input) || input_is_score_bias(input) || type->dtype == DTYPE_BOOL;
 }
 
 /* The number of channels that a Conv after the value takes, or -1. */
@@ -264,11 +298,11 @@ bool sizes_split_a_name(const OpenAxes *axes, Sizes sizes) {
 bool sizes_mask_enlarges(const OpenAxes *axes, Sizes sizes) {
     for (size_t i = 0; i < axes->count; i++) {
         const OpenAxis *mask = &axes->items[i];
-        if (!input_is_mask(mask->input))
+        if (!may_mask(mask->input))
             continue;
         for (size_t j = mask->leader; j < axes->count; j++)
             if (axes->items[j].leader == mask->leader && sizes[j] == 1 && sizes[i] > 1 &&
-                !input_is_mask(axes->items[j].input))
+                !may_mask(axes->items[j].input))
                 return true;
     }
     return false;

@@ -31,6 +31,8 @@ const Type *input_tensor_type(const Value *input);
 /* The name of a dimension that is one named symbol, or NULL. */
 const char *dim_symbol_name(Dim dim);
 bool input_is_mask(const Value *input);
+/* Whether it holds floats that are added to the scores of an attention. */
+bool input_is_score_bias(const Value *input);
 
 /* The model must be inferred. */
 OpenAxes sizes_list_axes(Arena *arena, const Model *model, const CompareOptions *options);
