@@ -118,6 +118,8 @@ Dim dim_max(DimPool *pool, Dim a, Dim b);
 Dim dim_broadcast(DimPool *pool, Dim a, Dim b);
 /* Whether `part` is provably 1 or `whole`, as when `whole` came of broadcasting it. */
 bool dim_absorbs(DimPool *pool, Dim whole, Dim part);
+/* The least that must be broadcast against `given` to get what `wanted` would give. */
+Dim dim_beyond(DimPool *pool, Dim wanted, Dim given);
 /* Whether they can't be broadcast together if `extent` is 0. */
 bool dim_broadcast_rules_out_zero(Dim extent, Dim other);
 /* `a`, or `b` when `a` is 0. Both are at least 0. */

@@ -368,6 +368,16 @@ bool dim_absorbs(DimPool *pool, Dim whole, Dim part) {
            dim_same(dim_of_function(pool, SYMBOL_BROADCAST, whole, part), whole);
 }
 
+Dim dim_beyond(DimPool *pool, Dim wanted, Dim given) {
+    if (dim_absorbs(pool, given, wanted))
+        return dim_of(1);
+    const Symbol *symbol = dim_symbol(wanted);
+    if (!symbol || symbol->kind != SYMBOL_BROADCAST)
+        return wanted;
+    return dim_broadcast(pool, dim_beyond(pool, symbol->left, given),
+                         dim_beyond(pool, symbol->right, given));
+}
+
 bool dim_broadcast_rules_out_zero(Dim extent, Dim other) {
     Supposition given = {0};
     if (dim_is_known(extent))

@@ -43,6 +43,7 @@
     X(ABS, abs, 1, 1)                       \
     X(SQRT, sqrt, 1, 1)                     \
     X(BROADCAST, broadcast, 2, 2)           \
+    X(BEYOND, beyond, 2, 2)                 \
     X(IS_STATIC, is_static, 1, 1)           \
     X(EQUAL_BY_NAME, equal_by_name, 2, 2)   \
     X(STAYS_NONEMPTY, stays_nonempty, 1, 1) \

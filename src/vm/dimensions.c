@@ -128,11 +128,20 @@ static Term build_span(Vm *vm, Place place, int count) {
 
 static Term build_one(Vm *vm, Dim dim, bool scalar);
 
+static Term build_broadcast(Vm *vm, const Symbol *symbol, bool scalar) {
+    Term left = build_one(vm, symbol->left, scalar);
+    Term right = build_one(vm, symbol->right, scalar);
+    Term is_one = build_binary(vm, OP_Equal, left, term_int(1));
+    return build_op(vm, OP_Where, (Term[]){is_one, right, left}, 3, NULL, 0);
+}
+
 static Term build_symbol(Vm *vm, const Symbol *symbol, bool scalar) {
     DimPool *pool = vm->model->dims;
     Dim dim = dim_of_symbol(pool, symbol);
     if (locate(vm, term_dim(dim)).value)
         return build_one(vm, dim, scalar);
+    if (symbol->kind == SYMBOL_BROADCAST)
+        return build_broadcast(vm, symbol, scalar);
     /* Div rounds toward zero, which is down only for a quotient that is not negative. */
     bool divides = symbol->kind == SYMBOL_FLOOR_DIV &&
                    dim_less(pool, symbol->left, dim_of(0)) == NO &&

@@ -247,6 +247,18 @@ FUNCTION(broadcast) {
     return term_list(items, rank);
 }
 
+FUNCTION(beyond) {
+    const Term *args = call->args;
+    if (args[0].kind != TERM_LIST || args[1].kind != TERM_LIST)
+        return term_unknown();
+    size_t rank = args[0].count;
+    Term *items = new_items(call->vm, rank);
+    for (size_t i = 0; i < rank; i++)
+        items[rank - 1 - i] = term_dim(dim_beyond(
+            call->vm->model->dims, extent_from_end(args[0], i), extent_from_end(args[1], i)));
+    return term_list(items, rank);
+}
+
 /* Whether a term, or each item of a list, passes a test. */
 static Term holds_throughout(const Call *call, bool (*test)(Term)) {
     Term term = call->args[0];
