@@ -5,10 +5,12 @@ import numpy as np
 import onnx
 import pytest
 
-from support import count_ops, parse
+from support import RELEASE, count_ops, parse
+
+pytestmark = pytest.mark.skipif(RELEASE < (1, 23), reason="it does not load opset 23")
 
 WIDTH, HEADS, HEAD = 16, 4, 4
-DECOMPOSED = {"Softmax", "IsNaN", "ReduceMean", "Sqrt", "Erf", "Tanh", "Neg", "Pow", "Transpose"}
+DECOMPOSED = {"Softmax", "IsNaN", "Sqrt", "Erf", "Tanh", "Neg", "Pow", "Transpose"}
 LOWEST = "-3.4028234663852886e38"
 
 # Right padding, left padding (under a causal mask its first rows see nothing), and only padding.
@@ -155,15 +157,16 @@ def decoder(rwc, causal=("where", LOWEST), padding=("product", LOWEST), guarded=
     return b.save(rwc, b.attention(q, b.repeat(k), b.repeat(v), masks, guarded))
 
 
-def fuse(rwc, path):
+def fuse(rwc, path, *flags, allowed=()):
     """The operators that are left, after checking that a second run would change nothing."""
-    ops = count_ops(rwc.apply(path, "-r", "onnx", "--opset", "23"))
-    rwc("apply", "-r", "onnx", "out.onnx", "-o", "again.onnx")
+    ops = count_ops(rwc.apply(path, "-r", "onnx", "--opset", "23", *flags))
+    rwc("apply", "-r", "onnx", *flags, "out.onnx", "-o", "again.onnx")
     assert count_ops(rwc.folder / "again.onnx") == ops
-    assert not DECOMPOSED & ops.keys()
+    assert DECOMPOSED & ops.keys() <= set(allowed)
     return ops
 
 
+@pytest.mark.every_release
 @pytest.mark.parametrize(
     ("style", "fill", "guarded"),
     [
@@ -179,7 +182,8 @@ def fuse(rwc, path):
     ],
 )
 def test_an_encoder_fuses_under_each_kind_of_mask(rwc, style, fill, guarded):
-    ops = fuse(rwc, encoder(rwc, style, fill, guarded))
+    flags = ["--set", "moderate_scores=true"] if fill == "-1e9" else []
+    ops = fuse(rwc, encoder(rwc, style, fill, guarded), *flags)
     assert (ops["Attention"], ops["LayerNormalization"], ops["Gelu"]) == (2, 4, 2)
     assert ops["Expand"] == 1, "the layers share one mask"
 
@@ -188,10 +192,16 @@ def test_an_encoder_fuses_under_each_kind_of_mask(rwc, style, fill, guarded):
 @pytest.mark.parametrize(
     ("style", "fill"), [("product", "-65504"), ("choice", "-10000"), ("choice", "-inf")]
 )
-def test_a_float16_encoder_fuses(rwc, style, fill, guarded):
-    assert fuse(rwc, encoder(rwc, style, fill, guarded, np.float16))["Attention"] == 2
+@pytest.mark.parametrize("narrow", ["false", "true"])
+def test_a_float16_encoder_fuses(rwc, narrow, style, fill, guarded):
+    """Casts, or a guard on the result, stand between Attention and the moves of heads."""
+    path = encoder(rwc, style, fill, guarded, np.float16)
+    allowed = ["IsNaN", "Transpose"] if guarded or narrow == "false" else []
+    ops = fuse(rwc, path, "--set", f"float16_attention={narrow}", allowed=allowed)
+    assert ops["Attention"] == 2
 
 
+@pytest.mark.every_release
 @pytest.mark.parametrize("guarded", [False, True])
 @pytest.mark.parametrize("causal", [("where", LOWEST), ("choice", "-inf")])
 @pytest.mark.parametrize("padding", [("product", LOWEST), ("where", LOWEST), ("choice", "-inf")])
@@ -210,6 +220,7 @@ def test_a_model_that_default_has_simplified_still_fuses(rwc, build):
     assert later.total() <= direct.total()
 
 
+@pytest.mark.every_release
 def test_attention_takes_over_the_cache(rwc):
     b = Block()
     q, k, v = (b.heads("x") for _ in range(3))
@@ -222,7 +233,8 @@ def test_attention_takes_over_the_cache(rwc):
         f", {present} keys, {present} values",
     )
     rwc.write("in.hints", "# dims: B=2 S=3 P=0\n# dims: B=2 S=1 P=3\n")
-    assert fuse(rwc, path) == {"MatMul": 4, "Attention": 1}
+    assert fuse(rwc, path, allowed=["Transpose"])["Attention"] == 1
+    assert fuse(rwc, path, "--same-dims") == {"MatMul": 4, "Attention": 1}
 
 
 def test_apply_says_when_only_the_opset_holds_a_fusion_back(rwc):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import count_ops
+from support import RELEASE, count_ops
 
 # The rows of the second sequence that precede its first real token have no key under a causal mask.
 HINTS = """\
@@ -109,17 +109,32 @@ def layer(rwc, body, hints=HINTS):
     return path
 
 
+@pytest.mark.every_release
 @pytest.mark.parametrize("name", LAYERS)
 def test_attention_is_fused_and_keeps_masked_rows(rwc, name):
-    ops = count_ops(rwc.apply(layer(rwc, LAYERS[name]), "-r", "ort", for_ort=True))
+    flags = ["-r", "ort", "--same-dims"]
+    ops = count_ops(rwc.apply(layer(rwc, LAYERS[name]), *flags, for_ort=True))
     assert ops["MultiHeadAttention"] + ops["Attention"] == 1
     assert ops["Softmax"] == ops["Neg"] == 0
-    rwc("apply", "-r", "ort", "out.onnx", "-o", "again.onnx")
+    rwc("apply", *flags, "out.onnx", "-o", "again.onnx")
     assert (rwc.folder / "again.onnx").read_bytes() == (rwc.folder / "out.onnx").read_bytes()
 
 
+@pytest.mark.every_release
+@pytest.mark.parametrize("name", LAYERS)
+def test_attention_is_fused_though_each_input_has_its_own_axes(rwc, name):
+    """But for a fold of separate inputs, which would mix their batches and lengths."""
+    ops = count_ops(rwc.apply(layer(rwc, LAYERS[name]), "-r", "ort", for_ort=True))
+    assert ops["Softmax"] == (name == "heads folded into the batch")
+
+
+@pytest.mark.every_release
 def test_grouped_attention_takes_symbolic_sizes_on_a_promise(rwc):
-    flags = ["-r", "ort", "--set", "nonempty_inputs=true"]
+    flags = ["-r", "ort", "--same-dims", "--set", "nonempty_inputs=true"]
+    flags += ["--set", "min_ort_version=1.22"] if RELEASE >= (1, 22) else []
     ops = count_ops(rwc.apply(layer(rwc, GROUPED), *flags, for_ort=True))
-    assert ops["GroupQueryAttention"] == 1
-    assert ops["RotaryEmbedding"] == ops["Transpose"] == 0
+    if RELEASE >= (1, 22):
+        assert ops["GroupQueryAttention"] == 1
+        assert ops["RotaryEmbedding"] == ops["Transpose"] == 0
+    else:
+        assert ops["MultiHeadAttention"] == 1, "the grouped kernel takes no bias yet"
