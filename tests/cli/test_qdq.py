@@ -129,6 +129,7 @@ def assert_fuses(rwc, path, *flags):
     assert firings(rwc, *flags) == 0
 
 
+@pytest.mark.every_release
 @pytest.mark.parametrize("per_channel", [False, True])
 @pytest.mark.parametrize("types", [(INT8, INT8), (UINT8, INT8), (UINT8, UINT8)], ids=str)
 def test_every_group_of_the_quantizer_fuses(rwc, types, per_channel):
@@ -153,6 +154,46 @@ def test_a_relu_that_must_stay_does_not_hold_up_its_conv(rwc):
     counts = count_ops(rwc.apply(text, "-r", "qdq"))
     assert counts["QLinearConv"] == 1
     assert counts.total() == 2
+
+
+@pytest.mark.every_release
+def test_a_certain_probability_does_not_wrap_between_integer_products(rwc):
+    text = """
+    attend (float[2,2] x) => (float[2,2] y)
+    <float s = {0.25}, float step = {0.00390625}, int8 low = {-128}, int8 z = {0},
+     int8[2,2] w = {100, -100, -100, 100}> {
+      q = QuantizeLinear(x, s, z)
+      a = DequantizeLinear(q, s, z)
+      keys = DequantizeLinear(w, s, z)
+      scores = MatMul(a, keys)
+      scores_q = QuantizeLinear(scores, s, z)
+      logits = DequantizeLinear(scores_q, s, z)
+      p = Softmax(logits)
+      p_q = QuantizeLinear(p, step, low)
+      weights = DequantizeLinear(p_q, step, low)
+      values = DequantizeLinear(w, s, z)
+      mixed = MatMul(weights, values)
+      mixed_q = QuantizeLinear(mixed, s, z)
+      y = DequantizeLinear(mixed_q, s, z)
+    }"""
+    assert count_ops(rwc.apply(text, "-r", "qdq", judged=False))["QLinearMatMul"] == 2
+    for optimized in (False, True):
+        session = judge.open_session(rwc.folder / "out.onnx", optimized)
+        (y,) = session.run(None, {"x": np.eye(2, dtype=np.float32)})
+        assert y.tolist() == [[25, -25], [-25, 25]]
+
+
+@pytest.mark.parametrize(("flags", "fused"), [([], 0), (["--set", "filter_zero_points=true"], 1)])
+def test_filter_zero_points_allows_what_old_releases_refuse(rwc, flags, fused):
+    text = """
+    filters (uint8[1,1,4] q) => (uint8[1,2,4] y)
+    <float s = {0.5}, uint8[2,1,1] w = {3, 3}, float[2] sw = {1, 1}, uint8[2] zw = {1, 2}> {
+      x = DequantizeLinear(q, s)
+      f = DequantizeLinear<axis = 0>(w, sw, zw)
+      c = Conv(x, f)
+      y = QuantizeLinear(c, s)
+    }"""
+    assert count_ops(rwc.apply(text, "-r", "qdq", *flags))["QLinearConv"] == fused
 
 
 @pytest.mark.parametrize(("signed", "dtype"), [("false", "UINT8"), ("true", "INT8")])
