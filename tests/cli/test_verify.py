@@ -198,9 +198,10 @@ def test_a_test_for_a_later_release_is_passed_over(rwc):
 @pytest.mark.every_release
 def test_an_original_with_no_meaning_refutes_nothing(rwc):
     """Old releases run a short bias, a reflection that is too wide, and a Concat with a gap."""
-    rules = "conv_add", "transpose_through_pad", "concat_drop_empty"
+    rules = "conv_add", "transpose_through_pad", "concat_drop_empty", "reduce_l2"
     flags = [word for rule in rules for word in ("--only", rule)]
-    assert "3 held" in rwc("verify", "--optimized", "--effort", "0.3", *flags, "default").stdout
+    report = rwc("verify", "--optimized", "--effort", "0.3", *flags, "default", "onnx").stdout
+    assert "4 held" in report
 
 
 def test_a_test_may_widen_the_tolerance(rwc):

@@ -3,6 +3,7 @@
 
 #include "author/tests.h"
 #include "author/verify/feeds.h"
+#include "author/verify/undefined.h"
 #include "onnx/onnx.h"
 #include "ops/infer.h"
 
@@ -188,7 +189,8 @@ static void judge_optimized(Trial *trial, const Data *inputs, const Data *before
 
 static void run_result(Trial *trial, const Data *inputs, const Data *before) {
     judge_slot(trial, SLOT_AFTER, inputs, before);
-    if (trial->outcome == OUTCOME_AGREED && trial->court->options->optimized)
+    if (trial->outcome == OUTCOME_AGREED && trial->court->options->optimized &&
+        !sketch_misleads_optimizations(trial->sketch))
         judge_optimized(trial, inputs, before);
     if (trial->outcome != OUTCOME_AGREED)
         describe_inputs(trial, inputs);
@@ -198,9 +200,11 @@ static void run_result(Trial *trial, const Data *inputs, const Data *before) {
 static void run_rounds(Trial *trial, const char *error) {
     Runtime *runtime = trial->court->runtime;
     bool started = false;
+    bool only_finite =
+        trial->finite || sketch_mishandles_infinity(trial->sketch, runtime_release(runtime));
     judge_prepare(trial);
     for (int style = 0; style < STYLE_COUNT && !outcome_refutes(trial->outcome); style++) {
-        if (style == STYLE_NOT_FINITE && trial->finite)
+        if (style == STYLE_NOT_FINITE && only_finite)
             continue;
         Data inputs = feeds_make(&trial->arena, trial->sketch, (Style)style, &trial->random);
         Data before;

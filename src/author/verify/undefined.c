@@ -5,8 +5,10 @@
 
 #include <string.h>
 
-/* The first release that is known to read a negative axis when it reduces an empty tensor. */
-#define REDUCES_EMPTY_SINCE 1.32
+/* The first releases that get these right. */
+#define SUMS_NOTHING_SINCE 1.20   /* A product with no terms was left unwritten. */
+#define ROOTS_INFINITY_SINCE 1.21 /* Its root was NaN. */
+#define REDUCES_EMPTY_SINCE 1.32  /* A negative axis of an empty tensor was ignored. */
 
 /* NULL if the operand is absent, or its rank is not known. */
 static const Shape *operand_shape(const Sketch *sketch, const Step *step, int position) {
@@ -88,6 +90,25 @@ static bool reduces_empty_by_negative_axis(const Sketch *sketch, const Step *ste
     return false;
 }
 
+static bool multiplies_nothing(const Sketch *sketch, const Step *step) {
+    const Shape *a = operand_shape(sketch, step, 0);
+    const Shape *b = operand_shape(sketch, step, 1);
+    return strstr(step->signature->name, "MatMul") && a && b && shape_size(a) == 0 &&
+           shape_size(b) == 0;
+}
+
+/* Whether it is a quantizer with a scale of this sign, which is -1 or 0. */
+static bool has_scale_of_sign(const Sketch *sketch, const Step *step, int sign) {
+    if (step->signature->op != OP_QuantizeLinear || step->input_count < 2 ||
+        step->inputs[1] == NO_ITEM)
+        return false;
+    const Tensor *scale = sketch->items.items[step->inputs[1]].contents;
+    for (size_t i = 0; scale && i < scale->count; i++)
+        if (sign < 0 ? tensor_float(scale, i) < 0 : tensor_float(scale, i) == 0)
+            return true;
+    return false;
+}
+
 static bool step_is_undefined(const Sketch *sketch, const Step *step, double release) {
     switch (step->signature->op) {
     case OP_Conv:
@@ -95,9 +116,13 @@ static bool step_is_undefined(const Sketch *sketch, const Step *step, double rel
         return has_misshapen_bias(sketch, step);
     case OP_Concat:
         return leaves_a_gap(sketch, step);
+    case OP_Pad:
+        return names_axis_of_scalar(sketch, step) || reflects_too_far(sketch, step);
+    case OP_QuantizeLinear:
+        return has_scale_of_sign(sketch, step, 0);
     default:
         return names_axis_of_scalar(sketch, step) ||
-               (step->signature->op == OP_Pad && reflects_too_far(sketch, step)) ||
+               (release < SUMS_NOTHING_SINCE && multiplies_nothing(sketch, step)) ||
                (release < REDUCES_EMPTY_SINCE && reduces_empty_by_negative_axis(sketch, step));
     }
 }
@@ -105,6 +130,20 @@ static bool step_is_undefined(const Sketch *sketch, const Step *step, double rel
 bool sketch_is_undefined(const Sketch *sketch, double release) {
     for (size_t i = 0; i < sketch->steps.count; i++)
         if (step_is_undefined(sketch, &sketch->steps.items[i], release))
+            return true;
+    return false;
+}
+
+bool sketch_mishandles_infinity(const Sketch *sketch, double release) {
+    for (size_t i = 0; release < ROOTS_INFINITY_SINCE && i < sketch->steps.count; i++)
+        if (sketch->steps.items[i].signature->op == OP_Sqrt)
+            return true;
+    return false;
+}
+
+bool sketch_misleads_optimizations(const Sketch *sketch) {
+    for (size_t i = 0; i < sketch->steps.count; i++)
+        if (has_scale_of_sign(sketch, &sketch->steps.items[i], -1))
             return true;
     return false;
 }
