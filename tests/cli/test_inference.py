@@ -121,11 +121,14 @@ def test_rewritten_random_graphs_agree_at_every_size(rwc):
         if graph.is_undefined(graph.values):
             continue  # Its fault may be in plain view once it is rewritten, and fail the loading.
         onnx.save(graph.model(), rwc.folder / "exposed.onnx")
+        originals = list(shapes.run_exposed(rwc.folder / "exposed.onnx", graph.feeds()))
+        if not originals:
+            continue  # ONNX Runtime's own inference refuses it.
         onnx.save(graph.model(last_only=True), rwc.folder / "in.onnx")
         rwc("apply", "in.onnx", "-o", "out.onnx")
         session = open_session(onnx.load(rwc.folder / "out.onnx"))
         names = [output.name for output in session.get_outputs()]
-        for values in shapes.run_exposed(rwc.folder / "exposed.onnx", graph.feeds()):
+        for values in originals:
             if not graph.leaves_a_gap(values):
                 runs += 1
                 feed = {name: values[name] for name in INPUTS}
