@@ -9,6 +9,7 @@ from onnx import helper, numpy_helper
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 
 import judge
+from in_steps import steps_off
 from support import count_ops, parse
 
 NETWORK = """
@@ -92,29 +93,6 @@ def quantized_network(rwc, activations, weights, per_channel=False, **extra):
     return path
 
 
-def run_for(rwc, model, names, feeds):
-    del model.graph.output[:]
-    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    return judge.open_session(rwc.model(model, "probe.onnx")).run(None, feeds)
-
-
-def steps_off(rwc, before, after, feeds):
-    """For each quantized value that both models name, its error in steps when the operator that
-    makes it reads the original's integers. End to end, one step can grow without bound."""
-    before, after = onnx.load(before), onnx.load(after)
-    quantized = {n.output[0] for n in before.graph.node if n.op_type == "QuantizeLinear"}
-    makers = [n for n in after.graph.node if n.output[0] in quantized]
-    names = [n.output[0] for n in makers]
-    wanted = run_for(rwc, before, names, feeds)
-    for node, name, contents in zip(makers, names, wanted, strict=True):
-        node.output[0] += "/fused"
-        dtype = helper.np_dtype_to_tensor_dtype(contents.dtype)
-        after.graph.input.append(helper.make_tensor_value_info(name, dtype, contents.shape))
-    feeds = feeds | dict(zip(names, wanted, strict=True))
-    got = run_for(rwc, after, [n.output[0] for n in makers], feeds)
-    return [np.abs(a.astype(int) - b) for a, b in zip(wanted, got, strict=True)]
-
-
 def firings(rwc, *args):
     report = rwc("apply", "-r", "qdq", *args, "out.onnx", "--dry-run", "--report", "-").stdout
     return json.loads(report)["totals"]["firings"]
@@ -123,7 +101,7 @@ def firings(rwc, *args):
 def assert_fuses(rwc, path, *flags):
     assert count_ops(rwc.apply(path, "-r", "qdq", *flags, judged=False)) == FUSED
     onnx.checker.check_model(rwc.folder / "out.onnx", full_check=True)
-    errors = steps_off(rwc, path, rwc.folder / "out.onnx", IMAGES)
+    errors = steps_off(rwc.folder, path, rwc.folder / "out.onnx", [IMAGES])
     assert len(errors) == sum(FUSED.values()) - 1
     assert max(error.max() for error in errors) <= 1
     assert firings(rwc, *flags) == 0

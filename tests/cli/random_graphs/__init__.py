@@ -1,13 +1,25 @@
-"""Random models, made of the idioms that the standard packs match and of near misses."""
+"""Random models, made of the idioms that the shipped packs match and of near misses."""
 
 import random
 
 from . import algebra, formulas, layout, networks, scopes  # noqa: F401 (they register motifs)
-from .builder import RUNS, Builder
+from .builder import Builder
+from .layers import Convolutional, Layered
+from .names import SharedNames
+from .quantized import Quantized
+from .steps import Stepped
+
+KINDS = {
+    "mixed": Builder,
+    "layered": Layered,
+    "convolutional": Convolutional,
+    "quantized": Quantized,
+    "names": SharedNames,
+    "stepped": Stepped,
+}
 
 
-def random_model(seed):
-    """A model, and the sizes of its symbols to run it at. The same seed gives the same."""
-    builder = Builder(random.Random(seed))
-    model = builder.model()
-    return model, [sizes for run, sizes in enumerate(RUNS) if run not in builder.unsound]
+def random_model(kind, seed):
+    """A model of one of KINDS, and several sets of inputs. The same seed gives the same."""
+    builder = KINDS[kind](random.Random(seed))
+    return builder.model(), builder.feeds()

@@ -5,8 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from onnx import helper, numpy_helper
 
-# The sizes of the symbolic dimensions in each run of a model.
-RUNS = [{"N": 2, "S": 3}, {"N": 1, "S": 1}, {"N": 4, "S": 4}, {"N": 0, "S": 2}, {"N": 3, "S": 0}]
+# The sizes of the symbolic dimensions in each run of a model. M broadcasts with N.
+RUNS = [
+    dict(zip("NSMT", sizes, strict=True))
+    for sizes in [(2, 3, 1, 5), (1, 1, 3, 2), (4, 4, 4, 4), (0, 2, 1, 1), (3, 0, 3, 2)]
+]
 OPSETS = [9, 10, 11, 12, 13, 13, 14, 15, 17, 18, 18, 20, 21, 23, 23, 24]
 DTYPES = ["float32"] * 8 + ["float16", "float64", "int32", "int64", "bool"]
 MAX_ELEMENTS = 20000
@@ -41,7 +44,7 @@ class Value:
     name: str
     dtype: str
     shapes: np.ndarray  # one row for each of RUNS
-    rounded: bool = False  # a rewrite may change its last digits, so no step function may read it
+    rounded: bool = False  # a rewrite may change its last digits, so only steps.py may step on it
 
     @property
     def rank(self):
@@ -78,14 +81,18 @@ def value_info(value, dims=None):
 
 
 class Builder:
+    """Models of every motif. A subclass narrows them to what one pack or one guard is about."""
+
+    motifs = MOTIFS
+    opsets = OPSETS
+
     def __init__(self, rng):
         self.rng = rng
         self.numbers = np.random.default_rng(rng.getrandbits(32))
-        self.opset = rng.choice(OPSETS)
+        self.opset = rng.choice(self.opsets)
         self.nodes, self.inputs, self.initializers = [], [], []
         self.values = []  # what later nodes may read
         self.names = 0
-        self.unsound = set()  # the runs that break an assumption of docs/shapes.md
 
     def pick(self, *options):
         return self.rng.choice(options)
@@ -106,7 +113,7 @@ class Builder:
 
     def input(self, dtype, dims):
         value = Value(self.name(), dtype, shapes_of(dims))
-        self.inputs.append(value_info(value, dims))
+        self.inputs.append((value, dims))
         self.values.append(value)
         return value
 
@@ -197,7 +204,7 @@ class Builder:
         for _ in range(steps * 20):
             lists = (self.nodes, self.inputs, self.initializers, self.values)
             lengths = [len(items) for items in lists]
-            chosen = previous if previous and self.chance(0.25) else self.pick(*MOTIFS)
+            chosen = previous if previous and self.chance(0.25) else self.pick(*self.motifs)
             try:
                 x, previous, steps = chosen(self, x), chosen, steps - 1
             except Unfit:
@@ -207,17 +214,49 @@ class Builder:
                 break
         return x
 
-    def model(self):
-        dims = [self.pick(1, 2, 3, 4, 4, 6) for _ in range(self.pick(1, 2, 2, 3, 3, 3, 4, 4))]
-        for symbol, axis in (("N", 0), ("S", self.pick(1, 1, 2))):
+    def with_symbols(self, dims, *places):
+        for symbol, axis in places:
             if axis < len(dims) and self.chance(0.45):
                 dims[axis] = symbol
-        ends = [self.grow(self.input(self.pick(*DTYPES), dims), self.rng.randint(2, 7))]
+        return dims
+
+    def start(self):
+        dims = [self.pick(1, 2, 3, 4, 4, 6) for _ in range(self.pick(1, 2, 2, 3, 3, 3, 4, 4))]
+        dims = self.with_symbols(dims, ("N", 0), ("S", self.pick(1, 1, 2)))
+        return self.input(self.pick(*DTYPES), dims)
+
+    def outputs(self):
+        ends = [self.grow(self.start(), self.rng.randint(2, 7))]
         while self.chance(0.35):  # interior values get other users, or become outputs
             ends.append(self.grow(self.pick(*self.values), self.pick(1, 2)))
         while self.chance(0.25):
             ends.append(self.pick(*self.values))
-        outputs = [value_info(v) for v in {v.name: v for v in ends}.values()]
-        graph = helper.make_graph(self.nodes, "random", self.inputs, outputs, self.initializers)
+        return ends
+
+    def declare(self, dim):
+        """What an input says of one of its dimensions."""
+        return dim
+
+    def model(self):
+        outputs = [value_info(v) for v in {v.name: v for v in self.outputs()}.values()]
+        inputs = [value_info(v, list(map(self.declare, dims))) for v, dims in self.inputs]
+        graph = helper.make_graph(self.nodes, "random", inputs, outputs, self.initializers)
         imports = [helper.make_opsetid("", self.opset)]
         return helper.make_model(graph, opset_imports=imports, ir_version=10)
+
+    def contents(self, value, run):
+        shape = value.shapes[run]
+        if value.dtype == "bool":  # A lone flag takes both branches of an If.
+            return (
+                np.full(shape, run % 2) if shape.prod() == 1 else self.numbers.random(shape) < 0.5
+            )
+        if value.is_float:
+            return self.numbers.standard_normal(shape)
+        return self.numbers.integers(-4, 4, shape, endpoint=True)
+
+    def feeds(self):
+        """The model's inputs for each of RUNS."""
+        return [
+            {v.name: np.asarray(self.contents(v, run)).astype(v.dtype) for v, _ in self.inputs}
+            for run in range(len(RUNS))
+        ]

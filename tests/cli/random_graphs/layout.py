@@ -87,8 +87,6 @@ def reshape(b, x, groups):
         copies = group == [i] and not attrs and b.chance(0.4)
         known = size if isinstance(group, int) or b.chance(0.8) else None
         spelled.append(-1 if i == free else 0 if copies else known)
-        if spelled[-1] is None and group != [i] and not attrs:  # a 0 would copy another axis
-            b.unsound.update(np.flatnonzero(dims[i] == 0))
 
     def piece(group, number):
         if number is not None:
