@@ -95,6 +95,8 @@ Dim dim_named(DimPool *pool, const char *name);
 /* The symbol of one axis of an input, which is declared as `declared`. The first axis that has a
  * name keeps the name's symbol, and every other gets its own. */
 Dim dim_of_axis(DimPool *pool, Dim declared, const struct Value *input, int axis);
+/* Whether two such axes have one name. */
+bool dim_has_namesakes(const DimPool *pool);
 /* A new SYMBOL_INPUT or SYMBOL_FRESH. */
 Dim dim_fresh(DimPool *pool, SymbolKind kind, const struct Value *origin);
 Dim dim_of_symbol(DimPool *pool, const Symbol *symbol);

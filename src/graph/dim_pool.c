@@ -125,9 +125,14 @@ Dim dim_of_axis(DimPool *pool, Dim declared, const struct Value *input, int axis
         symbol->axis = axis;
         symbol->ordinal = ++first->namesakes;
         symbol->by_name = declared;
+        pool->has_namesakes |= symbol != first;
         table_add(pool->arena->context, &pool->axes, hash, symbol);
     }
     return dim_of_symbol(pool, symbol);
+}
+
+bool dim_has_namesakes(const DimPool *pool) {
+    return pool->has_namesakes;
 }
 
 Dim dim_fresh(DimPool *pool, SymbolKind kind, const struct Value *origin) {

@@ -30,6 +30,7 @@ struct DimPool {
     Table axes;
     Map names;
     uint32_t symbol_count;
+    bool has_namesakes;
     VECTOR(Symbol *) function_list; /* Oldest first. Both lists are in the arena. */
     VECTOR(Change) changes;
     size_t era; /* Changes with the facts, which outdates every answer. */

@@ -146,6 +146,7 @@ struct Model {
     bool has_devices;       /* Some node has, or had, a device configuration. */
     bool has_training_info; /* It shares the model's imports, which must then stay as they are. */
     bool same_dims;         /* The user promises that input axes with one name have one size. */
+    bool was_rewritten;     /* A rule or a pass has changed it. */
     struct Names *names;    /* See names.h. */
     struct ModelSource *source; /* See onnx/. */
 };

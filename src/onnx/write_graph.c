@@ -161,6 +161,7 @@ static bool info_holds(const Value *value) {
 }
 
 static void list_infos(Writer *writer, const Value *value, EntryList *entries) {
+    size_t before = entries->count;
     if (!value->source) {
         /* A function's body serves calls of any type. */
         if (type_is_writable(value->declared) && value->producer && value->output_count == 0 &&
@@ -170,6 +171,8 @@ static void list_infos(Writer *writer, const Value *value, EntryList *entries) {
         for (const Declaration *info = value->source->info; info; info = info->next)
             add_entry(writer, entries, value, info);
     }
+    if (entries->count == before && value->output_count == 0 && writer_renames_axes(writer, value))
+        add_entry(writer, entries, value, NULL);
 }
 
 /* A stray entry is dropped once it could be taken to describe something that it did not. */

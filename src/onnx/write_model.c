@@ -148,17 +148,21 @@ static void write_model(Writer *writer) {
 }
 
 Writer writer_new(Model *model) {
-    return (Writer){
+    Writer writer = {
         .model = model,
         .arena = {.context = model->context},
         .encoder = {.context = model->context},
         .ir_version = model->ir_version > 0 ? model->ir_version : IR_FREE_INITIALIZERS,
     };
+    writer_count_axes(&writer);
+    return writer;
 }
 
 void writer_free(Writer *writer) {
     VECTOR_FREE(writer->model->context, &writer->encoder.lengths);
     table_free(writer->model->context, &writer->placed);
+    map_free(writer->model->context, &writer->axes);
+    map_free(writer->model->context, &writer->commonest_axes);
     arena_free(&writer->arena);
 }
 

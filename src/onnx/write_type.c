@@ -49,21 +49,20 @@ void write_type(Writer *writer, uint32_t tag, const Type *type) {
     encoder_end(encoder, message);
 }
 
-/* Axes that differ may share a name. The model's outputs use it as its inputs do, but nothing else
- * does, since a runtime takes values with one name to have one size. */
-static Type with_safe_names(Writer *writer, Type type, bool is_output) {
+/* Axes that differ may share a name. The model's outputs use it as its inputs do. */
+static Type with_axis_names(Writer *writer, Type type, bool is_output) {
     Dim *dims = NEW_ARRAY(&writer->arena, Dim, (size_t)type.rank);
     for (int axis = 0; axis < type.rank; axis++) {
         Dim dim = type.dims[axis];
-        Dim named = dim_by_name(writer->model->dims, dim);
-        const Symbol *symbol = dim_symbol(named);
-        if (symbol && is_output)
-            dims[axis] = named;
-        else
-            dims[axis] = symbol && symbol->namesakes > 1 ? dim_unknown() : dim;
+        Dim named = is_output ? dim_by_name(writer->model->dims, dim) : dim_unknown();
+        dims[axis] = dim_symbol(named) ? named : writer_name_axis(writer, dim);
     }
     type.dims = dims;
     return type;
+}
+
+static bool is_outdated(Writer *writer, const Value *value) {
+    return value->retyped || writer_renames_axes(writer, value);
 }
 
 /* The type to give a value that has no declaration that still holds. */
@@ -72,10 +71,10 @@ static Type fresh_type(Writer *writer, uint32_t tag, const Value *value) {
     if (tag == PB_GRAPH_INPUT && value->constant)
         return type_of_tensor(&writer->arena, value->constant);
     bool is_main = value->graph == writer->model->graph;
-    if (declared && (!value->retyped || (is_main && value->is_input)))
+    if (declared && (!is_outdated(writer, value) || (is_main && value->is_input)))
         return *declared;
     if (type_is_writable(&value->type))
-        return with_safe_names(writer, value->type, is_main && tag == PB_GRAPH_OUTPUT);
+        return with_axis_names(writer, value->type, is_main && tag == PB_GRAPH_OUTPUT);
     if (declared && value->is_input)
         return *declared;
     const Tensor *contents = value->constant ? value->constant : value->initial;
@@ -93,7 +92,7 @@ void write_declaration(Writer *writer, uint32_t tag, const Value *value,
                  declaration ? declaration->message : (Bytes){0}, FIELD_BIT(PB_INFO_NAME)};
     size_t message = encoder_begin(&writer->encoder, tag);
     encode_name(&writer->encoder, PB_INFO_NAME, writer_name_of(writer, value));
-    if (!declaration || value->retyped) {
+    if (!declaration || is_outdated(writer, value)) {
         Type type = fresh_type(writer, tag, value);
         bool is_writable = type_is_writable(&type);
         if (is_writable)

@@ -35,6 +35,8 @@ typedef struct Writer {
     VECTOR(Placement *) placements;
     Table placed; /* By payload, so that shared ones stay shared. */
     uint64_t data_size;
+    Map axes;           /* By a dimension's expression. See axis_names.c. */
+    Map commonest_axes; /* By the symbol of a shared name. */
 } Writer;
 
 /* The fields of a source message that are still to be copied. */
@@ -84,6 +86,13 @@ void write_declaration(Writer *writer, uint32_t tag, const Value *value,
                        const Declaration *declaration);
 /* Whether the type says enough to be written. Accepts NULL. */
 bool type_is_writable(const Type *type);
+
+/* axis_names.c. The first comes before the others. */
+void writer_count_axes(Writer *writer);
+/* Whether the value needs a declaration with the names that writer_name_axis gives. */
+bool writer_renames_axes(Writer *writer, const Value *value);
+/* What to write for a dimension of a value that is not in the model's interface. */
+Dim writer_name_axis(Writer *writer, Dim dim);
 
 /* write_node.c */
 void write_attr(Writer *writer, uint32_t tag, const Attr *attr, bool is_weight);

@@ -81,6 +81,7 @@ void run_finish(Run *run) {
     VECTOR_FREE(run->context, &run->orphans);
     VECTOR_FREE(run->context, &run->retyping.nodes);
     if (run->changed) {
+        run->model->was_rewritten = true;
         model_settle_names(run->model);
         correct_declarations(run->model);
     }

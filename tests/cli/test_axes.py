@@ -137,6 +137,23 @@ def test_the_interface_keeps_its_names_and_nothing_else_gains_a_shared_one(rwc):
     assert judge.dim_names(graph.value_info[0]) == [2, "?1", "?2"]
 
 
+@pytest.mark.every_release
+@pytest.mark.parametrize("stored", ["", "<float[S,2] q, float[S,2] r, float[S,2] k>"])
+@pytest.mark.parametrize("sizes", [(1, 5), (5, 1)])
+def test_values_of_different_sizes_share_no_buffer(rwc, stored, sizes):
+    """The runtime would put each of the later values in the buffer of an earlier one."""
+    rwc.apply(
+        f"""g (float[S,2] a, float[S,2] b) => (float[?,?] y) {stored} {{
+            i = Identity(a) q = Sin(i) r = Cos(q) t = Transpose(r) m = MatMul(t, a)
+            k = MatMul(b, m) v = Sin(k) w = Cos(v) u = Transpose(w) y = MatMul(u, b) }}""",
+        judged=False,
+    )
+    a, b = (np.linspace(0, 1, 2 * n, dtype=np.float32).reshape(n, 2) for n in sizes)
+    [y] = judge.open_session(rwc.folder / "out.onnx").run(None, {"a": a, "b": b})
+    m = np.cos(np.sin(a)).T @ a
+    np.testing.assert_allclose(y, np.cos(np.sin(b @ m)).T @ b, rtol=1e-5)
+
+
 @pytest.mark.parametrize(
     ("condition", "fires"),
     [

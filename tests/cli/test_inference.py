@@ -10,7 +10,7 @@ import onnx
 import judge
 import shapes
 from node_cases import node_cases
-from random_shapes import INPUTS, RandomGraph, open_session
+from random_shapes import INPUTS, RandomGraph
 from support import ROOT, RWC
 
 TOOL = RWC.parent / "dump_types"
@@ -126,7 +126,7 @@ def test_rewritten_random_graphs_agree_at_every_size(rwc):
             continue  # ONNX Runtime's own inference refuses it.
         onnx.save(graph.model(last_only=True), rwc.folder / "in.onnx")
         rwc("apply", "in.onnx", "-o", "out.onnx")
-        session = open_session(onnx.load(rwc.folder / "out.onnx"))
+        session = judge.open_session(rwc.folder / "out.onnx")
         names = [output.name for output in session.get_outputs()]
         for values in originals:
             if not graph.leaves_a_gap(values):
