@@ -14,7 +14,7 @@ import onnx
 import pytest
 
 import judge
-from in_steps import steps_off
+from in_steps import open_for, steps_off
 from random_graphs import random_model
 from support import ROOT
 
@@ -57,6 +57,16 @@ def observe(path, feeds, hints):
     return judge.Reference(hints, judge.checker_complaint(path) is None, runs) if runs else None
 
 
+def has_no_gap(path, feed):
+    """A Concat skips an empty part. If that has a length, so much of the result is not written."""
+    model = onnx.load(path)
+    joins = [node for node in model.graph.node if node.op_type == "Concat"]
+    names = sorted({name for node in joins for name in (*node.input, *node.output)})
+    results = open_for(path.parent, model, names).run(None, feed) if names else []
+    size = {name: result.size for name, result in zip(names, results, strict=True)}
+    return all(size[node.output[0]] == sum(size[name] for name in node.input) for node in joins)
+
+
 def hints_for(suite, model):
     text = onnx.printer.to_text(model)
     uses_float16 = "float16" in text or f"to: int = {onnx.TensorProto.FLOAT16}>" in text
@@ -86,6 +96,9 @@ def compare(before, after, reference):
 def compare_at_each_level(suite, before, after, reference):
     """What the optimizations also do to the original is not the result's fault."""
     fault = compare(before, after, reference)
+    if fault:
+        reference.runs = [run for run in reference.runs if has_no_gap(before, run[0])]
+        fault = reference.runs and compare(before, after, reference)
     if fault or not suite.optimized:
         return fault
     reference = replace(reference, hints=replace(reference.hints, optimized=True))

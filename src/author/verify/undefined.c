@@ -6,9 +6,10 @@
 #include <string.h>
 
 /* The first releases that get these right. */
-#define SUMS_NOTHING_SINCE 1.20   /* A product with no terms was left unwritten. */
-#define ROOTS_INFINITY_SINCE 1.21 /* Its root was NaN. */
-#define REDUCES_EMPTY_SINCE 1.32  /* A negative axis of an empty tensor was ignored. */
+#define SUMS_NOTHING_SINCE 1.20     /* A product with no terms was left unwritten. */
+#define ROOTS_INFINITY_SINCE 1.21   /* Its root was NaN. */
+#define CHECKS_POSITIONS_SINCE 1.25 /* A rotary embedding read past its table. */
+#define REDUCES_EMPTY_SINCE 1.32    /* A negative axis of an empty tensor was ignored. */
 
 /* NULL if the operand is absent, or its rank is not known. */
 static const Shape *operand_shape(const Sketch *sketch, const Step *step, int position) {
@@ -109,6 +110,20 @@ static bool has_scale_of_sign(const Sketch *sketch, const Step *step, int sign) 
     return false;
 }
 
+static bool may_pass_table(const Sketch *sketch, const Step *step) {
+    const Shape *table = operand_shape(sketch, step, 1);
+    if (!table || table->rank == 0 || !operand_shape(sketch, step, 3))
+        return false;
+    const Item *positions = &sketch->items.items[step->inputs[3]];
+    for (size_t i = 0; positions->contents && i < positions->contents->count; i++) {
+        double position = tensor_float(positions->contents, i);
+        if (position < 0 || position >= (double)table->dims[0])
+            return true;
+    }
+    return !positions->contents &&
+           !(positions->bounded && positions->low >= 0 && positions->high < (double)table->dims[0]);
+}
+
 static bool step_is_undefined(const Sketch *sketch, const Step *step, double release) {
     switch (step->signature->op) {
     case OP_Conv:
@@ -120,6 +135,8 @@ static bool step_is_undefined(const Sketch *sketch, const Step *step, double rel
         return names_axis_of_scalar(sketch, step) || reflects_too_far(sketch, step);
     case OP_QuantizeLinear:
         return has_scale_of_sign(sketch, step, 0);
+    case OP_RotaryEmbedding:
+        return release < CHECKS_POSITIONS_SINCE && may_pass_table(sketch, step);
     default:
         return names_axis_of_scalar(sketch, step) ||
                (release < SUMS_NOTHING_SINCE && multiplies_nothing(sketch, step)) ||
