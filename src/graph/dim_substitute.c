@@ -64,14 +64,19 @@ static Dim answer_stays_nonempty(DimPool *pool, Dim dim, Dim least) {
     return dim_of(dim_at_least(pool, dim_substitute(pool, dim, above_zero), least.number));
 }
 
+static bool symbol_stays_nonempty(DimPool *pool, const Symbol *symbol) {
+    if (symbol->stays_nonempty || symbol->range.low > 0 ||
+        dim_of_symbol(pool, symbol).expr->stays_nonempty)
+        return true;
+    return symbol->kind == SYMBOL_BROADCAST && dim_stays_nonempty(pool, symbol->left) &&
+           dim_stays_nonempty(pool, symbol->right);
+}
+
 /* For a product, whether each factor is known to. */
 static bool factors_stay_nonempty(DimPool *pool, const DimTerm *term) {
-    for (size_t i = 0; i < term->factor_count; i++) {
-        const Symbol *factor = term->factors[i];
-        if (!factor->stays_nonempty && factor->range.low == 0 &&
-            !dim_of_symbol(pool, factor).expr->stays_nonempty)
+    for (size_t i = 0; i < term->factor_count; i++)
+        if (!symbol_stays_nonempty(pool, term->factors[i]))
             return false;
-    }
     return term->coefficient > 0;
 }
 

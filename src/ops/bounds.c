@@ -28,10 +28,10 @@ static DType element_type(const Value *value) {
     return type->dtype;
 }
 
-/* Of integers that inference follows, such as extents. */
-static Interval of_contents(const Value *value) {
+/* Of every `stride`th of the integers that inference follows, such as extents. */
+static Interval of_contents(const Value *value, int stride) {
     Interval x = interval_empty();
-    for (int i = 0; i < type_small_count(&value->type); i++) {
+    for (int i = 0; i < type_small_count(&value->type); i += stride) {
         Dim dim = value->type.contents[i];
         DimRange range = dim_range(dim);
         if (range.low < 1 && dim_stays_nonempty(value->graph->model->dims, dim))
@@ -42,9 +42,11 @@ static Interval of_contents(const Value *value) {
 }
 
 Bounds bounds_of_type(const Value *value) {
-    if (value->type.contents)
-        return uniform(of_contents(value));
-    return uniform(interval_as(interval_anything(), element_type(value)));
+    if (!value->type.contents)
+        return uniform(interval_as(interval_anything(), element_type(value)));
+    Dim row = operand_dim(value, -1);
+    int stride = dim_is_number(row) && row.number > 0 ? (int)row.number : 1;
+    return (Bounds){.all = of_contents(value, 1), .first = of_contents(value, stride)};
 }
 
 static Bounds of_tensor(const Tensor *tensor) {

@@ -92,6 +92,20 @@ static Dim element_at(const Dim *items, int index) {
     return items ? items[index] : dim_unknown();
 }
 
+/* For a broadcast whose expression has grown too large. */
+static Dim one_of_inputs(Step *step, int axis, int rank) {
+    Dim *choices = NEW_ARRAY(step->arena, Dim, step->node->input_count);
+    size_t count = 0;
+    for (size_t i = 0; i < step->node->input_count; i++) {
+        Dim extent = step_rank(step, i) < rank - axis ? dim_of(1) : step_dim(step, i, axis - rank);
+        if (!dim_is_known(extent))
+            return extent;
+        if (!dim_is(extent, 1))
+            choices[count++] = extent;
+    }
+    return count > 0 ? step_one_of(step, axis, choices, count) : dim_unknown();
+}
+
 static void broadcast_inputs(Step *step) {
     int rank = 0;
     for (size_t i = 0; i < step->node->input_count; i++) {
@@ -104,6 +118,9 @@ static void broadcast_inputs(Step *step) {
         dims[i] = dim_of(1);
     for (size_t i = 0; i < step->node->input_count; i++)
         step_broadcast_into(step, dims + rank, step_in(step, i)->dims, step_rank(step, i));
+    for (int i = 0; i < rank; i++)
+        if (!dim_is_known(dims[i]))
+            dims[i] = one_of_inputs(step, i, rank);
 }
 
 static void infer_broadcast(Step *step) {

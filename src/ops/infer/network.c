@@ -55,7 +55,13 @@ static void infer_attention(Step *step) {
     Heads value = heads_of(step, 2, "kv_num_heads");
     Dim past = node_input(step->node, 4) ? step_dim(step, 4, 2) : dim_of(0);
     Dim total = dim_add(step->pool, past, key.length);
+    int rank = step_rank(step, 0);
     step_require_rank(step, 0, 3, 4);
+    for (size_t i = 1; i < 3 && rank >= 0; i++) {
+        step_require_rank(step, i, rank, rank);
+        step_require(step, dim_equal(step->pool, step_dim(step, i, 0), query.batch) != NO);
+    }
+    step_require(step, dim_equal(step->pool, key.length, value.length) != NO);
     if (step_rank(step, 0) == 3)
         STEP_SET_SHAPE(step, 0, query.batch, query.length,
                        dim_mul(step->pool, query.count, value.size));

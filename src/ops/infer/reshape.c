@@ -90,6 +90,20 @@ static bool input_stays_nonempty(Step *step) {
     return step_rank(step, 0) >= 0;
 }
 
+/* For a -1 whose expression has grown too large: a fresh symbol that still has its names. */
+static Dim named_extent(Step *step, const Target *target, int axis) {
+    DimPool *pool = step->pool;
+    Dim size = dim_of(1);
+    for (int i = 0; i < step_rank(step, 0); i++)
+        size = dim_mul(pool, size, dim_by_name(pool, step_dim(step, 0, i)));
+    Dim others = dim_of(1);
+    for (int i = 0; i < target->rank; i++)
+        if (i != axis)
+            others = dim_mul(pool, others, dim_by_name(pool, target->dims[i]));
+    Dim extent = dim_exact_div(pool, size, others);
+    return dim_is_known(extent) ? step_one_of(step, axis, &extent, 1) : extent;
+}
+
 /* The one axis of a set, or -1. */
 static int only_axis(uint64_t axes) {
     return axes && !(axes & (axes - 1)) ? __builtin_ctzll(axes) : -1;
@@ -129,6 +143,8 @@ void infer_reshape(Step *step) {
     if (dim_is_known(derived) && target.minus_ones == 1 && !target.zero_copies &&
         !zeros_cancel(step, &target, axis))
         derived = step_one_of(step, axis, &derived, 1);
+    if (axis >= 0 && !dim_is_known(derived) && target.minus_ones == 1 && input_stays_nonempty(step))
+        derived = named_extent(step, &target, axis);
     if (axis >= 0 && dim_is_simpler(derived, target.dims[axis]))
         target.dims[axis] = derived;
     if (axis >= 0 && !step->node->staged && input_stays_nonempty(step))
