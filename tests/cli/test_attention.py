@@ -140,3 +140,23 @@ def test_a_later_reader_of_the_batch_does_not_hold_the_scores(rwc, pack):
     runs = [{"q": noise(2, 2, 3, 8), "m": noise(batch, 1, 1, 3)} for batch in (1, 2)]
     inputs = "float[B, 2, S, 8] q, float[B, 1, 1, S] m"
     assert fuses(rwc, pack, inputs, body, *runs, outputs="float[?, 2, ?, 8] z, int64[1] batch")
+
+
+def test_layers_fuse_though_each_may_fold_a_wider_batch_into_its_length(rwc, pack):
+    """T5 views each layer's result as [batch, -1, width], so the lengths grow ever more tangled."""
+    layers = 20
+    inputs = "float[B, S, 16] x0, float[B, 1, S, L] m"
+    body = """split = Constant<value_ints=[0, 0, 2, 8]>()  rest = Constant<value_ints=[-1, 16]>()
+      batch = Shape<end=1>(x0)  merge = Concat<axis=0>(batch, rest)"""
+    feeds = {"x0": noise(2, 3, 16), "m": noise(2, 1, 3, 4)}
+    for i in range(layers):
+        inputs += f", float[B, 2, L, 8] k{i}"
+        feeds[f"k{i}"] = noise(2, 2, 4, 8) / 8
+        body += f"""
+          view{i} = Reshape(x{i}, split)  q{i} = Transpose<perm=[0, 2, 1, 3]>(view{i})
+          kt{i} = Transpose<perm=[0, 1, 3, 2]>(k{i})  raw{i} = MatMul(q{i}, kt{i})
+          s{i} = Add(raw{i}, m)  p{i} = Softmax(s{i})  out{i} = MatMul(p{i}, k{i})
+          back{i} = Transpose<perm=[0, 2, 1, 3]>(out{i})  flat{i} = Reshape(back{i}, merge)
+          x{i + 1} = Add(x{i}, flat{i})"""
+    assert fuses(rwc, pack, inputs, body, feeds, outputs=f"float[?, ?, 16] x{layers}")
+    assert count_ops(rwc.folder / "out.onnx")["Softmax"] == 0

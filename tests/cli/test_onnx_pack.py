@@ -234,7 +234,10 @@ def test_attention_takes_over_the_cache(rwc):
     )
     rwc.write("in.hints", "# dims: B=2 S=3 P=0\n# dims: B=2 S=1 P=3\n")
     assert fuse(rwc, path, allowed=["Transpose"])["Attention"] == 1
-    assert fuse(rwc, path, "--same-dims") == {"MatMul": 4, "Attention": 1}
+    if RELEASE >= (1, 24):
+        newer = ["--set", "min_ort_version=1.24"]
+        assert fuse(rwc, path, *newer)["Expand"] == 0
+        assert fuse(rwc, path, *newer, "--same-dims") == {"MatMul": 4, "Attention": 1}
 
 
 def test_apply_says_when_only_the_opset_holds_a_fusion_back(rwc):
