@@ -59,8 +59,9 @@ static Refusal classify_refusal(const Judgement *judgement, const Attempt *attem
     if (judgement->second.may_refuse_empty &&
         has_empty_input(comparison->first.model, &run->inputs))
         return REFUSAL_EMPTY;
-    return run->splits_name && runtime_trusted_names(comparison->runtime) ? REFUSAL_NAMES
-                                                                          : REFUSAL_NONE;
+    return attempt->optimized && run->splits_name && runtime_trusted_names(comparison->runtime)
+               ? REFUSAL_NAMES
+               : REFUSAL_NONE;
 }
 
 static void measure_outputs(Judgement *judgement, Attempt *attempt, const Data *outputs) {

@@ -40,6 +40,10 @@ bool sketch_has_empty_data(const Sketch *sketch) {
     return false;
 }
 
+static bool is_undefined(const Search *search, const Sketch *sketch) {
+    return sketch_is_doubtful(sketch, DOUBT_ALL, runtime_release(search->court.runtime));
+}
+
 typedef struct Checking {
     Context *context;
     const RuleSet *rules;
@@ -77,7 +81,7 @@ static bool make_valid(Search *search, int attempts) {
     }
     return valid == mutator->sketch->steps.count &&
            count_elements(mutator->sketch) <= search->size_limit &&
-           !sketch_is_undefined(mutator->sketch, runtime_release(search->court.runtime));
+           !is_undefined(search, mutator->sketch);
 }
 
 static bool is_any(const void *item, const void *key) {
@@ -184,7 +188,8 @@ void search_add_seed(Search *search, Sketch *sketch, bool as_written) {
         try_variant(search, sketch, true);
         return;
     }
-    bool valid = count_valid_steps(search, sketch) == sketch->steps.count;
+    bool valid =
+        count_valid_steps(search, sketch) == sketch->steps.count && !is_undefined(search, sketch);
     int64_t limit = 4 * count_elements(sketch) + INT64_C(4) * ELEMENTS_PER_UNIT;
     search->size_limit = limit > search->size_limit ? limit : search->size_limit;
     is_new(search, sketch);

@@ -187,10 +187,14 @@ static void judge_optimized(Trial *trial, const Data *inputs, const Data *before
         trial->outcome = OUTCOME_AGREED;
 }
 
+static bool is_doubtful(const Trial *trial, Doubt doubt) {
+    return sketch_is_doubtful(trial->sketch, doubt, runtime_release(trial->court->runtime));
+}
+
 static void run_result(Trial *trial, const Data *inputs, const Data *before) {
     judge_slot(trial, SLOT_AFTER, inputs, before);
     if (trial->outcome == OUTCOME_AGREED && trial->court->options->optimized &&
-        !sketch_misleads_optimizations(trial->sketch))
+        !is_doubtful(trial, DOUBT_OPTIMIZED))
         judge_optimized(trial, inputs, before);
     if (trial->outcome != OUTCOME_AGREED)
         describe_inputs(trial, inputs);
@@ -200,8 +204,7 @@ static void run_result(Trial *trial, const Data *inputs, const Data *before) {
 static void run_rounds(Trial *trial, const char *error) {
     Runtime *runtime = trial->court->runtime;
     bool started = false;
-    bool only_finite =
-        trial->finite || sketch_mishandles_infinity(trial->sketch, runtime_release(runtime));
+    bool only_finite = trial->finite || is_doubtful(trial, DOUBT_NOT_FINITE);
     judge_prepare(trial);
     for (int style = 0; style < STYLE_COUNT && !outcome_refutes(trial->outcome); style++) {
         if (style == STYLE_NOT_FINITE && only_finite)

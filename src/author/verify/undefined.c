@@ -1,22 +1,21 @@
-/* What inference lets pass because the runtime may, one test for each kind. */
+/* A table of the nodes that inference lets pass though ONNX forbids them, and of those that some
+ * releases of ONNX Runtime get wrong. */
 #include "author/verify/undefined.h"
 
 #include "author/verify/mutate.h"
 
+#include <math.h>
 #include <string.h>
 
-/* The first releases that get these right. */
-#define SUMS_NOTHING_SINCE 1.20     /* A product with no terms was left unwritten. */
-#define ROOTS_INFINITY_SINCE 1.21   /* Its root was NaN. */
-#define CHECKS_POSITIONS_SINCE 1.25 /* A rotary embedding read past its table. */
-#define REDUCES_EMPTY_SINCE 1.32    /* A negative axis of an empty tensor was ignored. */
+static const Item *operand(const Sketch *sketch, const Step *step, int position) {
+    bool is_given = position < step->input_count && step->inputs[position] != NO_ITEM;
+    return is_given ? &sketch->items.items[step->inputs[position]] : NULL;
+}
 
 /* NULL if the operand is absent, or its rank is not known. */
 static const Shape *operand_shape(const Sketch *sketch, const Step *step, int position) {
-    if (position >= step->input_count || step->inputs[position] == NO_ITEM)
-        return NULL;
-    const Item *item = &sketch->items.items[step->inputs[position]];
-    return item_is_leaf(item) || !item->hides_rank ? &item->shape : NULL;
+    const Item *item = operand(sketch, step, position);
+    return item && (item_is_leaf(item) || !item->hides_rank) ? &item->shape : NULL;
 }
 
 static bool names_axis_of_scalar(const Sketch *sketch, const Step *step) {
@@ -26,7 +25,6 @@ static bool names_axis_of_scalar(const Sketch *sketch, const Step *step) {
            step_read_integers(sketch, step, "axes", &axes) && axes.count > 0;
 }
 
-/* Old releases read past the end of a short one. */
 static bool has_misshapen_bias(const Sketch *sketch, const Step *step) {
     const Shape *w = operand_shape(sketch, step, 1);
     const Shape *bias = operand_shape(sketch, step, 2);
@@ -38,14 +36,12 @@ static bool has_misshapen_bias(const Sketch *sketch, const Step *step) {
     return bias->rank != 1 || bias->dims[0] != filters;
 }
 
-/* Old releases read past the ends of the axis. */
-static bool reflects_too_far(const Sketch *sketch, const Step *step) {
+/* Whether an axis gains as many elements at one end as cropping leaves it, or more. */
+static bool pads_beyond(const Sketch *sketch, const Step *step, bool only_if_none_left) {
     const Shape *x = operand_shape(sketch, step, 0);
-    const Attr *mode = step_find_attr(step, "mode");
     Integers pads;
     Integers axes;
-    if (!x || !mode || !bytes_is(mode->s, "reflect") ||
-        !step_read_integers(sketch, step, "pads", &pads))
+    if (!x || !step_read_integers(sketch, step, "pads", &pads))
         return false;
     bool has_axes = step_read_integers(sketch, step, "axes", &axes);
     int count = pads.count / 2;
@@ -54,11 +50,22 @@ static bool reflects_too_far(const Sketch *sketch, const Step *step) {
         bool rises = pads.items[i] < pads.items[i + count];
         int64_t least = pads.items[rises ? i : i + count];
         int64_t most = pads.items[rises ? i + count : i];
-        if (axis >= 0 && axis < x->rank && most > 0 &&
-            most >= x->dims[axis] + (least < 0 ? least : 0))
+        if (axis < 0 || axis >= x->rank || most <= 0)
+            continue;
+        int64_t left = x->dims[axis] + (least < 0 ? least : 0);
+        if (only_if_none_left ? least < 0 && left <= 0 : most >= left)
             return true;
     }
     return false;
+}
+
+static bool reflects_too_far(const Sketch *sketch, const Step *step) {
+    const Attr *mode = step_find_attr(step, "mode");
+    return mode && bytes_is(mode->s, "reflect") && pads_beyond(sketch, step, false);
+}
+
+static bool crops_all_and_pads(const Sketch *sketch, const Step *step) {
+    return pads_beyond(sketch, step, true);
 }
 
 /* An empty part is skipped whatever its shape. If it has a length, that much is never written. */
@@ -91,21 +98,71 @@ static bool reduces_empty_by_negative_axis(const Sketch *sketch, const Step *ste
     return false;
 }
 
+static bool is_product(const Step *step) {
+    return step->signature->op == OP_Gemm || strstr(step->signature->name, "MatMul");
+}
+
 static bool multiplies_nothing(const Sketch *sketch, const Step *step) {
     const Shape *a = operand_shape(sketch, step, 0);
     const Shape *b = operand_shape(sketch, step, 1);
-    return strstr(step->signature->name, "MatMul") && a && b && shape_size(a) == 0 &&
-           shape_size(b) == 0;
+    return is_product(step) && a && b && shape_size(a) == 0 && shape_size(b) == 0;
 }
 
-/* Whether it is a quantizer with a scale of this sign, which is -1 or 0. */
+static bool scales_lone_addend(const Sketch *sketch, const Step *step) {
+    const Attr *beta = step_find_attr(step, "beta");
+    return beta && beta->f != 1 && multiplies_nothing(sketch, step);
+}
+
+static bool multiplies_unequal_vectors(const Sketch *sketch, const Step *step) {
+    const Shape *a = operand_shape(sketch, step, 0);
+    const Shape *b = operand_shape(sketch, step, 1);
+    return is_product(step) && a && b && a->rank == 1 && b->rank == 1 && a->dims[0] != b->dims[0];
+}
+
+/* `sign` is -1 or 0. */
 static bool has_scale_of_sign(const Sketch *sketch, const Step *step, int sign) {
-    if (step->signature->op != OP_QuantizeLinear || step->input_count < 2 ||
-        step->inputs[1] == NO_ITEM)
-        return false;
-    const Tensor *scale = sketch->items.items[step->inputs[1]].contents;
+    const Tensor *scale = operand(sketch, step, 1) ? operand(sketch, step, 1)->contents : NULL;
     for (size_t i = 0; scale && i < scale->count; i++)
         if (sign < 0 ? tensor_float(scale, i) < 0 : tensor_float(scale, i) == 0)
+            return true;
+    return false;
+}
+
+static bool has_zero_scale(const Sketch *sketch, const Step *step) {
+    return has_scale_of_sign(sketch, step, 0);
+}
+
+static bool has_negative_scale(const Sketch *sketch, const Step *step) {
+    return has_scale_of_sign(sketch, step, -1);
+}
+
+static bool reads_float16(const Sketch *sketch, const Step *step) {
+    return operand(sketch, step, 0) && operand(sketch, step, 0)->dtype == DTYPE_FLOAT16;
+}
+
+static bool has_boolean_mask(const Sketch *sketch, const Step *step) {
+    return operand(sketch, step, 3) && operand(sketch, step, 3)->dtype == DTYPE_BOOL;
+}
+
+static bool counts_uneven_padding(const Sketch *sketch, const Step *step) {
+    const Attr *counts = step_find_attr(step, "count_include_pad");
+    Integers pads;
+    if (!counts || !counts->i)
+        return false;
+    if (!step_read_integers(sketch, step, "pads", &pads))
+        return step_find_attr(step, "auto_pad") != NULL;
+    for (int i = 1; i < pads.count; i++)
+        if (pads.items[i] != pads.items[0])
+            return true;
+    return false;
+}
+
+static bool keeps_order_before_product(const Sketch *sketch, const Step *step) {
+    Integers perm;
+    bool keeps =
+        step_read_integers(sketch, step, "perm", &perm) && perm.count == 2 && perm.items[0] == 0;
+    for (size_t i = 0; keeps && i < sketch->steps.count; i++)
+        if (is_product(&sketch->steps.items[i]))
             return true;
     return false;
 }
@@ -114,7 +171,7 @@ static bool may_pass_table(const Sketch *sketch, const Step *step) {
     const Shape *table = operand_shape(sketch, step, 1);
     if (!table || table->rank == 0 || !operand_shape(sketch, step, 3))
         return false;
-    const Item *positions = &sketch->items.items[step->inputs[3]];
+    const Item *positions = operand(sketch, step, 3);
     for (size_t i = 0; positions->contents && i < positions->contents->count; i++) {
         double position = tensor_float(positions->contents, i);
         if (position < 0 || position >= (double)table->dims[0])
@@ -124,43 +181,72 @@ static bool may_pass_table(const Sketch *sketch, const Step *step) {
            !(positions->bounded && positions->low >= 0 && positions->high < (double)table->dims[0]);
 }
 
-static bool step_is_undefined(const Sketch *sketch, const Step *step, double release) {
-    switch (step->signature->op) {
-    case OP_Conv:
-    case OP_ConvTranspose:
-        return has_misshapen_bias(sketch, step);
-    case OP_Concat:
-        return leaves_a_gap(sketch, step);
-    case OP_Pad:
-        return names_axis_of_scalar(sketch, step) || reflects_too_far(sketch, step);
-    case OP_QuantizeLinear:
-        return has_scale_of_sign(sketch, step, 0);
-    case OP_RotaryEmbedding:
-        return release < CHECKS_POSITIONS_SINCE && may_pass_table(sketch, step);
-    default:
-        return names_axis_of_scalar(sketch, step) ||
-               (release < SUMS_NOTHING_SINCE && multiplies_nothing(sketch, step)) ||
-               (release < REDUCES_EMPTY_SINCE && reduces_empty_by_negative_axis(sketch, step));
+typedef struct Flaw {
+    Doubt doubt;
+    double mended;                                           /* The first release without it. */
+    OpId op;                                                 /* Or ANY_OP. */
+    bool (*applies)(const Sketch *sketch, const Step *step); /* NULL for every such node. */
+} Flaw;
+
+#define ANY_OP OP_NONE
+#define NEVER INFINITY
+
+static const Flaw flaws[] = {
+    /* ONNX forbids these, and the runtime reads or returns whatever is in memory. */
+    {DOUBT_ALL, NEVER, ANY_OP, names_axis_of_scalar},
+    {DOUBT_ALL, NEVER, ANY_OP, multiplies_unequal_vectors},
+    {DOUBT_ALL, NEVER, OP_Conv, has_misshapen_bias},
+    {DOUBT_ALL, NEVER, OP_ConvTranspose, has_misshapen_bias},
+    {DOUBT_ALL, NEVER, OP_Concat, leaves_a_gap},
+    {DOUBT_ALL, NEVER, OP_Pad, reflects_too_far},
+    {DOUBT_ALL, NEVER, OP_QuantizeLinear, has_zero_scale},
+    {DOUBT_ALL, 1.25, OP_RotaryEmbedding, may_pass_table},
+
+    {DOUBT_ALL, 1.20, ANY_OP, multiplies_nothing},            /* It is left unwritten. */
+    {DOUBT_ALL, 1.24, OP_Pad, crops_all_and_pads},            /* So is this. */
+    {DOUBT_ALL, 1.25, OP_AveragePool, counts_uneven_padding}, /* It divides by another count. */
+    {DOUBT_ALL, 1.28, OP_Attention, has_boolean_mask},        /* A row with no key is not zeroes. */
+    {DOUBT_ALL, 1.30, OP_QuantizeLinear, reads_float16},      /* It truncates. */
+    {DOUBT_ALL, 1.32, OP_Gemm, scales_lone_addend},           /* It ignores beta. */
+    {DOUBT_ALL, 1.32, ANY_OP, reduces_empty_by_negative_axis}, /* It ignores the axis. */
+
+    {DOUBT_NOT_FINITE, 1.20, OP_Min, reads_float16}, /* These drop a NaN. */
+    {DOUBT_NOT_FINITE, 1.20, OP_Max, reads_float16},
+    {DOUBT_NOT_FINITE, 1.21, OP_Sqrt, NULL}, /* The root of an infinity is NaN. */
+
+    {DOUBT_OPTIMIZED, NEVER, OP_QuantizeLinear, has_negative_scale}, /* It is taken as positive. */
+    {DOUBT_OPTIMIZED, 1.30, OP_Transpose, keeps_order_before_product}, /* It is taken to swap. */
+};
+
+static bool is_fed(const Item *item) {
+    return item->role == ROLE_INPUT || item->role == ROLE_OVERRIDABLE;
+}
+
+/* A model is built with one size for each symbol. */
+static bool gives_symbol_two_sizes(const Sketch *sketch, const Shape *shape) {
+    for (size_t i = 0; i < sketch->items.count; i++) {
+        const Item *item = &sketch->items.items[i];
+        for (int a = 0; is_fed(item) && a < item->shape.rank; a++)
+            for (int b = 0; b < shape->rank; b++)
+                if (shape->declared[b] > 0 && shape->declared[b] == item->shape.declared[a] &&
+                    shape->dims[b] != item->shape.dims[a])
+                    return true;
     }
-}
-
-bool sketch_is_undefined(const Sketch *sketch, double release) {
-    for (size_t i = 0; i < sketch->steps.count; i++)
-        if (step_is_undefined(sketch, &sketch->steps.items[i], release))
-            return true;
     return false;
 }
 
-bool sketch_mishandles_infinity(const Sketch *sketch, double release) {
-    for (size_t i = 0; release < ROOTS_INFINITY_SINCE && i < sketch->steps.count; i++)
-        if (sketch->steps.items[i].signature->op == OP_Sqrt)
+bool sketch_is_doubtful(const Sketch *sketch, Doubt doubt, double release) {
+    for (size_t i = 0; doubt == DOUBT_ALL && i < sketch->items.count; i++)
+        if (is_fed(&sketch->items.items[i]) &&
+            gives_symbol_two_sizes(sketch, &sketch->items.items[i].shape))
             return true;
-    return false;
-}
-
-bool sketch_misleads_optimizations(const Sketch *sketch) {
-    for (size_t i = 0; i < sketch->steps.count; i++)
-        if (has_scale_of_sign(sketch, &sketch->steps.items[i], -1))
-            return true;
+    for (size_t i = 0; i < sketch->steps.count; i++) {
+        const Step *step = &sketch->steps.items[i];
+        for (const Flaw *flaw = flaws; flaw < flaws + COUNT_OF(flaws); flaw++)
+            if (flaw->doubt == doubt && release < flaw->mended &&
+                (flaw->op == ANY_OP || flaw->op == step->signature->op) &&
+                (!flaw->applies || flaw->applies(sketch, step)))
+                return true;
+    }
     return false;
 }

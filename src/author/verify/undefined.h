@@ -4,12 +4,15 @@
 
 #include "author/verify/sketch.h"
 
+/* Which runs of a variant are in doubt. */
+typedef enum Doubt {
+    DOUBT_ALL,
+    DOUBT_NOT_FINITE, /* Those on NaN and infinities. */
+    DOUBT_OPTIMIZED,  /* Those with the runtime's optimizations on. */
+} Doubt;
+
 /* Whether ONNX gives a checked sketch no meaning, or this release is known to give it a wrong one.
  * No rule should have to guard against either. */
-bool sketch_is_undefined(const Sketch *sketch, double release);
-/* Whether this release is known to compute it wrongly from an infinity. */
-bool sketch_mishandles_infinity(const Sketch *sketch, double release);
-/* Whether it has a negative scale, which ONNX Runtime's optimizations take to be positive. */
-bool sketch_misleads_optimizations(const Sketch *sketch);
+bool sketch_is_doubtful(const Sketch *sketch, Doubt doubt, double release);
 
 #endif
