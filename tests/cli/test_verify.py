@@ -241,8 +241,9 @@ def test_an_overflow_on_the_way_from_bfloat16_is_not_the_rules_fault(rwc):
     model = """opset 23 input h: float[8] within [-100000, 100000]
         let x = Cast(Cast(h, to=bfloat16), to=float16)
         output x / Sqrt(ReduceMean(x * x, [0]))"""
-    fused = "RMSNormalization(x, scale, axis=axis, epsilon=eps)"
-    rules = one_rule("rms_norm(x, scale, axis, eps)", fused, model, head="use onnx")
+    match = "x / Sqrt(ReduceMean(x * x, [0])) where dtype(x) == float16 and shape(x) == [8]"
+    fused = "RMSNormalization(x, tensor([1, 1, 1, 1, 1, 1, 1, 1], float16), epsilon=0.0)"
+    rules = one_rule(match, fused, model, rule="rule r finite")
     assert "r: holds" in rwc("verify", "--effort", 0, rwc.write("r.rw", rules)).stdout
 
 
