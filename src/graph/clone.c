@@ -53,6 +53,7 @@ Node *node_clone(const Node *node, Graph *graph, Map *replacements) {
     copy->function = node->function;
     copy->source = node->source;
     copy->is_new = node->is_new;
+    copy->is_rewritten = node->is_rewritten;
     copy->kept = node->kept;
     for (size_t i = 0; i < node->input_count; i++)
         node_set_input(copy, i, replacement_of(replacements, node->inputs[i].value));

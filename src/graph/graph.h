@@ -87,6 +87,7 @@ struct Node {
     const struct NodeSource *source; /* See onnx/. */
     struct DeviceConfig *devices;    /* See devices.h. Usually NULL. */
     bool is_new;                     /* Only the doc string and metadata of `source` apply to it. */
+    bool is_rewritten;               /* A rule built it. */
     bool kept;                       /* The user asked that it be left alone. */
     /* In the newest form of its operator, and in no list: its inputs are not linked uses. */
     bool staged;

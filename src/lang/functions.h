@@ -15,6 +15,7 @@
     X(IS_CONST, is_const, 1, 1)             \
     X(IS_INPUT, is_input, 1, 1)             \
     X(IS_OUTPUT, is_output, 1, 1)           \
+    X(IS_REWRITTEN, is_rewritten, 1, 1)     \
     X(IS_DISCRETIZED, is_discretized, 1, 1) \
     X(STAYS_FINITE, stays_finite, 1, 1)     \
     X(USERS, users, 1, 1)                   \

@@ -60,6 +60,7 @@ static size_t place_nodes(Work *work, bool move_real) {
         Node *next = plan->order.items[i];
         if (next->staged) {
             Node *node = builder_node(&work->builder, plan->lowered[next->id]);
+            node->is_rewritten = true;
             name_node(plan, node, next);
             plan_pass_devices(plan, node);
             ARENA_PUSH(&work->run->scratch, &work->built, node);

@@ -67,6 +67,13 @@ FUNCTION(is_output) {
                : term_bool(tensor.kind == TERM_TENSOR && tensor.value->output_count > 0);
 }
 
+FUNCTION(is_rewritten) {
+    if (call->args[0].kind != TERM_TENSOR)
+        return term_unknown();
+    const Node *node = call->args[0].value->producer;
+    return term_bool(node && node->is_rewritten);
+}
+
 FUNCTION(users) {
     call->vm->looked_far = true;
     if (call->args[0].kind != TERM_TENSOR)

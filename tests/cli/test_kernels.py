@@ -83,6 +83,7 @@ NUMBERS = {
     "two": 2,
     "three": 3,
     "six": 6,
+    "sixteen": 16,
     "eps": 1e-3,
     "root": 2**0.5,
     "cubic": 0.044715,
@@ -140,6 +141,27 @@ def faults(before, after, dtype, has_root):
                 got, want, tolerance, tolerance * scale, equal_nan=True
             ):
                 yield f"{name}{', optimized' if level else ''}"
+
+
+@pytest.mark.parametrize(
+    ("usual", "spelling"),
+    [
+        ("n = Div(d, r)", "i = Reciprocal(r) n = Mul(d, i)"),
+        ("d = Sub(x, m)", "less = Neg(m) d = Add(x, less)"),
+        ("d = Sub(x, m)", "s = Shape(x) wide = Expand(m, s) d = Sub(x, wide)"),
+        ("m = ReduceMean<axes = [-1]>(x)", "t = ReduceSum(x, last) m = Div(t, sixteen)"),
+        (
+            "v = ReduceMean<axes = [-1]>(q)",
+            "t = ReduceMean<axes = [2], keepdims = 0>(q) v = Unsqueeze(t, last)",
+        ),
+    ],
+)
+def test_simplifying_hands_the_runtime_no_layer_norm_to_fuse(rwc, usual, spelling):
+    body = LAYER_NORM.format("x")
+    assert usual in body
+    before = rwc.model(build(body.replace(usual, spelling), "float32"))
+    assert count_ops(rwc.apply(before, judged=False))["Div"] == 1
+    assert list(faults(before, rwc.folder / "out.onnx", "float32", True)) == []
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
