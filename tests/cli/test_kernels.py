@@ -178,3 +178,19 @@ def test_a_kernel_computes_its_subgraph(rwc, name, dtype):
             found[" ".join(map(str, flags))] = wrong
     assert not found
     assert fused in built or dtype == "float16"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "r = ReduceMean<axes = [-1]>(x)",
+        "r = ReduceSum<keepdims = 0>(x, last)",
+        "r = ArgMax<axis = -1>(x)",
+    ],
+)
+def test_an_empty_batch_is_still_reduced_without_the_reshape(rwc, body):
+    source = f"""g (float[N,3,4] x) => (y) <int64[1] last = {{-1}}, int64[2] rows = {{-1, 3}}>
+                 {{ {body} s = Reshape(r, rows) y = Abs(s) }}"""
+    assert "Reshape" not in count_ops(rwc.apply(parse(source, opset=17), judged=False))
+    feeds = {"x": np.ones((0, 3, 4), np.float32)}
+    assert judge.open_session(rwc.folder / "out.onnx").run(None, feeds)[0].shape == (0, 3)
