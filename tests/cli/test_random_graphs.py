@@ -82,7 +82,7 @@ def fired(rwc, flags, source, target):
     return Counter({f"{r['pack']}.{r['name']}": r["fired"] for r in report["rules"] if r["fired"]})
 
 
-def compare(before, after, reference):
+def compare_here(before, after, reference):
     if fault := judge.find_fault(before, after, reference):
         return fault
     if not reference.hints.random:
@@ -91,6 +91,12 @@ def compare(before, after, reference):
     errors = steps_off(after.parent, before, after, feeds, reference.hints.optimized)
     most = max((error.max(initial=0) for error in errors), default=0)
     return f"an operator is off by {most} steps" if most > 1 else None
+
+
+def compare(before, after, reference):
+    """In another process, so that a crash is a fault like any other."""
+    fault, crash = judge.isolated(compare_here, before, after, reference)
+    return fault or crash
 
 
 def compare_at_each_level(suite, before, after, reference):
@@ -118,9 +124,8 @@ def find_fault(rwc, suite, flags, before, reference, firings):
     firings.update(rules)
     if NONEMPTY_RULES & {name.split(".")[1] for name in rules}:
         reference.runs = [run for run in reference.runs if all(x.size for x in run[0].values())]
-    fault, crash = judge.isolated(compare_at_each_level, suite, before, after, reference)
-    if fault or crash:
-        return f"{fault or crash} (after {', '.join(rules)})"
+    if fault := compare_at_each_level(suite, before, after, reference):
+        return f"{fault} (after {', '.join(rules)})"
     return f"a second application fires {', '.join(again)}" if again else None
 
 

@@ -202,16 +202,16 @@ static const Flaw flaws[] = {
     {DOUBT_ALL, NEVER, OP_QuantizeLinear, has_zero_scale},
     {DOUBT_ALL, 1.25, OP_RotaryEmbedding, may_pass_table},
 
-    {DOUBT_ALL, 1.20, ANY_OP, multiplies_nothing},            /* It is left unwritten. */
-    {DOUBT_ALL, 1.24, OP_Pad, crops_all_and_pads},            /* So is this. */
+    {DOUBT_ALL, 1.20, ANY_OP, multiplies_nothing}, /* It is left unwritten. */
+    {DOUBT_ALL, 1.20, OP_Min, reads_float16},      /* It drops a NaN, and may overrun the heap. */
+    {DOUBT_ALL, 1.20, OP_Max, reads_float16},
+    {DOUBT_ALL, 1.24, OP_Pad, crops_all_and_pads},            /* It is left unwritten. */
     {DOUBT_ALL, 1.25, OP_AveragePool, counts_uneven_padding}, /* It divides by another count. */
     {DOUBT_ALL, 1.28, OP_Attention, has_boolean_mask},        /* A row with no key is not zeroes. */
     {DOUBT_ALL, 1.30, OP_QuantizeLinear, reads_float16},      /* It truncates. */
     {DOUBT_ALL, 1.32, OP_Gemm, scales_lone_addend},           /* It ignores beta. */
     {DOUBT_ALL, 1.32, ANY_OP, reduces_empty_by_negative_axis}, /* It ignores the axis. */
 
-    {DOUBT_NOT_FINITE, 1.20, OP_Min, reads_float16}, /* These drop a NaN. */
-    {DOUBT_NOT_FINITE, 1.20, OP_Max, reads_float16},
     {DOUBT_NOT_FINITE, 1.21, OP_Sqrt, NULL}, /* The root of an infinity is NaN. */
 
     {DOUBT_OPTIMIZED, NEVER, OP_QuantizeLinear, has_negative_scale}, /* It is taken as positive. */
