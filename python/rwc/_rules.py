@@ -71,6 +71,7 @@ class Rules:
         max_rewrites: int | None = None,
         stop_after: int | None = None,
         check: bool = False,
+        quick: bool = False,
         input: Mapping[str, StrPath] | None = None,
         rtol: float | None = None,
         atol: float | None = None,
@@ -84,8 +85,9 @@ class Rules:
         several, or a mapping for `NAME=VALUE`. An empty `only` runs no rule, and None runs them
         all. `data_folder` is where the external data of bytes or a ModelProto lies.
         """
-        if not check and any(value is not None for value in (input, rtol, atol, seed, timeout)):
-            raise UsageError("input, rtol, atol, seed and timeout need check=True")
+        of_check = (quick or None, input, rtol, atol, seed, timeout)
+        if not check and any(value is not None for value in of_check):
+            raise UsageError("quick, input, rtol, atol, seed and timeout need check=True")
         options = Options()
         options.choose_only(only)
         options.add_words(disable=disable, keep=keep, expect=expect)
@@ -109,5 +111,6 @@ class Rules:
             pairs: dict[str, Mapping[str, object]] = {"dim": dim or {}, "input": files}
             flags = compare_flags(pairs, rtol=rtol, atol=atol, seed=seed, timeout=timeout)
             flags += ["--same-dims"] if same_dims else []
+            flags += ["--quick"] if quick else []
             require_agreement(original, rewritten, self._sources, flags)
         return Result(rewritten, report)

@@ -74,6 +74,18 @@ void devices_inherit(Node *node, const Node *from) {
     devices_merge(&node->graph->model->arena, &node->devices, from->devices);
 }
 
+bool devices_can_rebind(const Value *from, const Value *to) {
+    for (const Use *use = from->graph->model->has_devices ? from->uses : NULL; use; use = use->next)
+        for (const DeviceConfig *config = use->node->devices; config; config = config->next) {
+            const Sharding *own = sharding_of(config, from);
+            const Sharding *other = sharding_of(config, to);
+            if (own && other && node_has_operand(use->node, to) &&
+                !bytes_equal(own->message, other->message))
+                return false;
+        }
+    return true;
+}
+
 void devices_rebind(Node *node, const Value *from, const Value *to) {
     for (DeviceConfig *config = node->devices; config && from != to; config = config->next) {
         if (!sharding_of(config, from))

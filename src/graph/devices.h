@@ -7,7 +7,7 @@
 /* One ShardingSpecProto. It counts only while its value is an input or an output of the node. */
 typedef struct Sharding {
     const Value *value; /* NULL if the file named no operand. The message then stays as it is. */
-    Bytes message;
+    Bytes message;      /* Less the value's name, so that equal layouts have equal bytes. */
 } Sharding;
 
 /* One NodeDeviceConfigurationProto. No two nodes share one. */
@@ -30,6 +30,8 @@ void devices_merge(Arena *arena, DeviceConfig **list, const DeviceConfig *from);
 /* Gives a new node the stages and shardings of one whose work it takes over. Its operands may be
  * set later. */
 void devices_inherit(Node *node, const Node *from);
+/* Whether no user of `from` shards it otherwise than `to`: a node has one spec for each name. */
+bool devices_can_rebind(const Value *from, const Value *to);
 /* What the node says of `from`, it now says of `to`. */
 void devices_rebind(Node *node, const Value *from, const Value *to);
 

@@ -259,6 +259,7 @@ Node *staged_copy(Arena *arena, const Node *node) {
     copy->domain = node->domain;
     copy->op_type = node->op_type;
     copy->op = node->op;
+    copy->function = node->function;
     copy->attrs = node->attrs;
     copy->attr_count = node->attr_count;
     for (size_t i = 0; i < node->input_count; i++)

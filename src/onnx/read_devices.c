@@ -2,11 +2,18 @@
 #include "graph/devices.h"
 #include "onnx/reader.h"
 
+/* Writers put the name first. */
+static Bytes without_name(Bytes message) {
+    Bytes rest = message;
+    Field field;
+    return wire_next(&rest, &field) && field.tag == PB_SHARDING_TENSOR ? rest : message;
+}
+
 static Sharding read_sharding(Reader *reader, const Scope *scope, Bytes message) {
     Bytes name = wire_find(message, PB_SHARDING_TENSOR);
     const Value *value = scope_find_outward(reader, scope, name);
     if (value && node_has_operand(scope->current, value))
-        return (Sharding){value, message};
+        return (Sharding){value, without_name(message)};
     if (name.size > 0)
         VECTOR_PUSH(reader->context, &reader->mentions, name);
     return (Sharding){NULL, message};

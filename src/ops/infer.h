@@ -19,6 +19,10 @@ bool infer_afresh(Ops *ops, Node *node);
  * can't run: its shapes don't fit, an axis is out of range, or attributes contradict inputs. */
 bool infer_staged(Ops *ops, Arena *arena, Node *node);
 
+/* Infers a staged node, and returns whether the element types go together at every standard node
+ * that it stands for: those of a function's body, or of a `means`. `why` may be NULL. */
+bool infer_checking_types(Ops *ops, Arena *arena, Node *node, Text *why);
+
 /* The elements of an integer or bool value, constant or symbolic, if they are at most
  * TYPE_MAX_CONTENTS. Some may be unknown. */
 bool infer_contents(const Value *value, Dim items[TYPE_MAX_CONTENTS], size_t *count);

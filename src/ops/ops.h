@@ -16,10 +16,11 @@ typedef struct DeclaredOps {
 
 typedef struct Ops {
     Model *model;
-    DeclaredOps declared;
-    OpId guesses[256]; /* See ops_link_node. */ /* All NULL when there are none. */
-    struct Inference *inference;                /* Made on first use; see infer.h. */
-    struct Evaluator *evaluator;                /* Made on first use; see eval.h. */
+    DeclaredOps declared;         /* All NULL when there are none. */
+    OpId guesses[256];            /* See ops_link_node. */
+    struct TypeCheck *type_check; /* Set during infer_checking_types. */
+    struct Inference *inference;  /* Made on first use; see infer.h. */
+    struct Evaluator *evaluator;  /* Made on first use; see eval.h. */
 } Ops;
 
 /* Sets Node.op throughout the model. `declared` may be NULL. A call of a model-local function is

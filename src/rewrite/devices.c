@@ -43,6 +43,12 @@ static bool keeps_shardings(Plan *plan, const Node *node) {
 }
 
 bool plan_keeps_devices(Plan *plan) {
+    for (size_t i = 0; i < plan->changes.count; i++) {
+        const Replacement *change = &plan->changes.items[i];
+        if (change->to && !devices_can_rebind(change->from, change->to))
+            return plan_decline(plan, "a node shards %s otherwise than what would replace it",
+                                plan_value(plan, change->from));
+    }
     DeviceConfig *joined = NULL;
     for (size_t i = 0; i < plan->match->node_count; i++) {
         const Node *node = plan->match->nodes[i].node;

@@ -59,13 +59,45 @@ static bool shapes_agree(Run *run, const Node *node) {
     return agree;
 }
 
+static bool fits_its_sequence(const Node *node) {
+    const Type *item = node->op == OP_SequenceInsert ? node_input(node, 0)->type.element : NULL;
+    DType added = item ? node_input(node, 1)->type.dtype : DTYPE_UNKNOWN;
+    return added == DTYPE_UNKNOWN || item->dtype == DTYPE_UNKNOWN || item->dtype == added;
+}
+
+static bool has_mixed_floats(const Node *node) {
+    const Value *first = NULL;
+    for (size_t i = 0; i < node->input_count; i++) {
+        const Value *input = node_input(node, i);
+        if (!input || !dtype_is_float(input->type.dtype))
+            continue;
+        if (dtypes_differ(first, input))
+            return true;
+        first = input;
+    }
+    return false;
+}
+
+/* A `means` may be written for one float type, where a kernel takes any. So it is only asked about
+ * operands that differ. */
+static bool insides_agree(Run *run, const Node *node, Text *why) {
+    if (node_has_subgraphs(node) || !(node->function || has_mixed_floats(node)))
+        return true;
+    ArenaMark mark = arena_mark(&run->scratch);
+    bool agree =
+        infer_checking_types(run->ops, &run->scratch, staged_copy(&run->scratch, node), why);
+    arena_rewind(&run->scratch, mark);
+    return agree;
+}
+
 static bool is_valid(Run *run, const Node *node, Text *why) {
     if (!op_is_standard(node->op))
-        return true;
+        return insides_agree(run, node, why);
     const Signature *signature = op_at(node->op, graph_opset(node->graph, node->domain));
     if (!signature || !fit_form(node, signature, NULL))
         return true; /* No rule is to blame for its form. */
     return fit_types(node, signature, why) &&
+           (fits_its_sequence(node) || misfit(why, signature, "needs the sequence's type")) &&
            (subgraphs_agree(node) ||
             misfit(why, signature, "needs a subgraph's results to have other types")) &&
            (shapes_agree(run, node) || misfit(why, signature, "can't take those shapes"));

@@ -230,6 +230,7 @@ static void infer(void *data, const Node *node, Arena *arena, Type *types) {
         declarations->runtime = second_vm(declarations->vm);
     Node linked = *node;
     ops_link_node(declarations->runtime->ops, &linked);
+    declarations->runtime->ops->type_check = declarations->vm->ops->type_check;
     if (ops_view(declarations->runtime->ops, &linked))
         infer_declared(declarations->runtime, &linked, arena, types);
 }

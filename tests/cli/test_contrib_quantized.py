@@ -164,6 +164,8 @@ def contrib_without_requires(rwc):
     for path in (ROOT / "stdrules" / "contrib").glob("*.rw"):
         text = re.sub(r"^  requires .*\n(   .*\n)*", "", path.read_text(), flags=re.MULTILINE)
         rwc.write(f"lenient/{path.name}", text)
+    imported = "onnx/patterns/batches.rw"
+    rwc.write(imported, (ROOT / "stdrules" / imported).read_text())
     return rwc.folder / "lenient"
 
 

@@ -57,6 +57,16 @@ def test_nothing_fuses_across_a_transfer(rwc, stage, axis):
     assert rewritten(rwc, model) == [("MatMul", 1, {2: 1}), ("Add", stage, {0: axis})]
 
 
+@pytest.mark.parametrize(("axis", "count"), [(0, 1), (1, 2)])
+@pytest.mark.parametrize("twin", ["j = Identity(i)", "j = Relu(a)"])
+def test_two_operands_become_one_only_if_they_are_sharded_alike(rwc, twin, axis, count):
+    model = build(f"i = Relu(a) {twin} y = Sub(i, j)")
+    configure(model.graph.node[2], i=0, j=axis)
+    rwc("apply", rwc.model(model), "-o", "out.onnx")
+    node = onnx.load(rwc.folder / "out.onnx").graph.node[-1]
+    assert len(set(node.input)) == len(node.device_configurations[0].sharding_spec) == count
+
+
 def test_a_sharded_weight_is_not_made_anew(rwc):
     model = build("t = MatMul(a, w) y = Mul(t, b)")
     configure(model.graph.node[0], 1)

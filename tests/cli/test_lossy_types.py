@@ -13,7 +13,12 @@ LOOP = """y = Loop(, c, x) <body = b (int64 i, bool go, float[2] v) => (bool on,
 
 
 def graph(body):
-    return f"g (float[2] x, bool c) => (float[2] y) {{ {body} }}"
+    return onnx.parser.parse_model(f"""
+        <ir_version: 10, opset_import: ["" : 18, "local" : 1, "com.microsoft" : 1]>
+        g (float[2] x, bool c) => (float[2] y) {{ {body} }}
+        <domain: "local", opset_import: ["" : 18]> Plus (a, b) => (s) {{ s = Add(a, b) }}
+        <domain: "local", opset_import: ["" : 18]>
+        Skip (a) => (s) {{ r = Relu(a) s = Add(r, a) }}""")
 
 
 @pytest.mark.parametrize(
@@ -23,6 +28,10 @@ def graph(body):
         (HALVE, "h = Relu(x) a = Neg(h) b = Abs(a) y = Mul(x, b)", "Mul needs float"),
         (WHOLE, "h = Relu(x) y = Tanh(h)", "Tanh does not allow int32"),
         (DOUBLE, "h = Relu(x) y = Add(h, x)", "Add can't take those shapes"),
+        (HALVE, "h = Relu(x) y = local.Plus(h, x)", "Add needs float16"),
+        (HALVE, "y = local.Skip(x)", "Add needs float16"),
+        (HALVE, "h = Relu(x) y = com.microsoft.BiasGelu(h, x)", "Add needs float16"),
+        (HALVE, "h = Relu(x) s = SequenceConstruct(x) y = SequenceInsert(s, h)", "sequence's type"),
         (HALVE, BRANCHES, "If needs a subgraph's results"),
         (HALVE, LOOP, "Loop needs a subgraph's results"),
     ],
@@ -40,6 +49,12 @@ def test_a_later_firing_may_mend_it(rwc):
     result = rwc.apply(source, rules=HALVE, judged=False)
     onnx.checker.check_model(result, full_check=True)
     assert result.graph.output[0].type.tensor_type.elem_type == onnx.TensorProto.FLOAT16
+
+
+@pytest.mark.parametrize("op", ["local.Plus", "com.microsoft.BiasGelu"])
+def test_a_call_or_a_runtime_s_operator_may_change_its_type_whole(rwc, op):
+    result = rwc.apply(graph(f"h = Relu(x) y = {op}(h, h)"), rules=HALVE, judged=False)
+    assert [node.op_type for node in result.graph.node][:2] == ["Relu", "Cast"]
 
 
 def test_a_node_that_was_invalid_before_is_not_the_rules_fault(rwc):

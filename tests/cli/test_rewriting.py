@@ -158,7 +158,7 @@ def test_a_declaration_far_from_a_lossy_rule_is_not_trusted(rwc):
         h = Relu(x)  m = ReduceSum<keepdims=0>(h)  u = com.acme.Unknown(m)  s = Shape(u) }"""
     imports = '<ir_version: 10, opset_import: ["" : 18, "com.acme" : 1]>'
     model = onnx.parser.parse_model(imports + source)
-    known = "rule known match s = Shape(_) replace tensor(value(s), int64)\n"
+    known = "rule known match Shape(u) where dtype(u) == float replace tensor([6], int64)\n"
     grow = "rule grow in prepare once lossy match y = Relu(_) replace Concat(y, y, axis=0)"
     for rules, stays in ((known, False), (known + grow, True)):
         result = rwc.apply(model, rules=rules, judged=False)

@@ -190,6 +190,7 @@ def test_lint_gives_warnings():
         (CONVNET, {"functions": True}, TypeError, "functions takes a string"),
         (CONVNET, {"expect": {"Relu": 1}}, TypeError, "expect takes a string"),
         (CONVNET, {"atol": 1.0}, rwc.UsageError, "check=True"),
+        (CONVNET, {"quick": True}, rwc.UsageError, "check=True"),
         (CONVNET, {"expect": "Softmax=0"}, rwc.RulesError, "Softmax"),
     ],
 )

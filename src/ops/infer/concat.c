@@ -80,9 +80,11 @@ void infer_concat(Step *step) {
         step_require_rank(step, input, rank, rank);
         dims[axis] = dim_add(step->pool, dims[axis], step_dim(step, input, axis));
     }
-    Deciders deciders = rank > 1 ? find_deciders(step) : (Deciders){0};
-    for (int i = 0; i < rank; i++)
-        if (i != axis)
-            dims[i] = shared_extent(step, deciders, i);
+    if (rank > 1) {
+        Deciders deciders = find_deciders(step);
+        for (int i = 0; i < rank; i++)
+            if (i != axis)
+                dims[i] = shared_extent(step, deciders, i);
+    }
     concat_contents(step, axis);
 }

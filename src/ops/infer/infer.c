@@ -1,4 +1,5 @@
 /* The walk over graphs: choosing each node's rule, and storing what it finds. */
+#include "ops/fit.h"
 #include "ops/infer/inference.h"
 
 /* Calls and loops are inferred by trial, which nesting could make exponential. */
@@ -128,6 +129,16 @@ static void drop_impossible_shapes(Step *step) {
         step->out[i] = (Type){step->out[i].kind, .dtype = step->out[i].dtype};
 }
 
+typedef struct TypeCheck {
+    bool fits;
+    Text *why;
+} TypeCheck;
+
+static void check_types(TypeCheck *check, const Node *node, const Signature *signature) {
+    if (check->fits && fit_form(node, signature, NULL))
+        check->fits = fit_types(node, signature, check->why);
+}
+
 static void run_rule(Step *step) {
     const Node *node = step->node;
     Ops *ops = step->ops;
@@ -139,6 +150,8 @@ static void run_rule(Step *step) {
         FOR_EACH_SUBGRAPH (subgraph, node)
             if (subgraph->function == node->graph->function)
                 infer_graph(ops, subgraph, NULL);
+    if (signature && ops->type_check)
+        check_types(ops->type_check, node, signature);
     if (signature) {
         step->version = signature->since;
         apply_signature(step, signature);
@@ -381,4 +394,12 @@ bool infer_staged(Ops *ops, Arena *arena, Node *node) {
         arena_rewind(scratch, mark);
     leave(ops, entry);
     return !step.invalid;
+}
+
+bool infer_checking_types(Ops *ops, Arena *arena, Node *node, Text *why) {
+    TypeCheck check = {true, why};
+    ops->type_check = &check;
+    infer_staged(ops, arena, node);
+    ops->type_check = NULL;
+    return check.fits;
 }

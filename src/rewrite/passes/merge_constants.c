@@ -2,6 +2,8 @@
  * shape and a short sample, so most weights stay on disk. */
 #include "rewrite/passes/merge_constants.h"
 
+#include "graph/devices.h"
+
 #define SMALL_BYTES 256
 
 typedef struct Candidate {
@@ -99,7 +101,7 @@ void merge_constants(Run *run, const Decl *builtin, Map *full_hashes) {
         Value *first = find_equal(&firsts, hash, value);
         if (!first) {
             table_add(run->context, &firsts, hash_in(hash, value->graph), value);
-        } else if (!value_is_named(value)) {
+        } else if (!value_is_named(value) && devices_can_rebind(value, first)) {
             /* A named one would only become an Identity, which folds back into a constant. */
             Renaming renaming = {value->name, first};
             run_replace(run, value, first);

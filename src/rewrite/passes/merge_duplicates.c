@@ -141,6 +141,8 @@ static bool runs_before(const Node *first, Node *second) {
 static bool can_replace(const Node *first, const Node *second) {
     for (size_t i = 0; i < second->output_count; i++) {
         const Value *output = second->outputs[i];
+        if (output && !devices_can_rebind(output, first->outputs[i]))
+            return false;
         if (output && run_needs_identity(output, first->outputs[i]) &&
             (second->op == OP_Identity || !value_fits_identity(output)))
             return false;

@@ -52,17 +52,19 @@ static double least_element(const Tensor *tensor) {
     return least;
 }
 
-static double lower_bound(const Value *value, int depth);
+/* How far above 0 a value counts as staying. It is no true bound, unlike those of ops/bounds.h: one
+ * whose relative error stays small counts as clear of 0, however small it gets. */
+static double clearance(const Value *value, int depth);
 
 /* The epsilon of a normalization is there to make its root a safe divisor, and counts as such. */
-static double lower_bound_of_root(const Value *operand, int depth) {
-    double least = lower_bound(operand, depth);
+static double clearance_of_root(const Value *operand, int depth) {
+    double least = clearance(operand, depth);
     if (is_sum_of_squares(operand, depth) && least > 0)
         return fmax(sqrt(least), CLEAR_OF_ZERO);
     return sqrt(fmax(least, 0));
 }
 
-static double lower_bound_of_node(const Node *node, int depth) {
+static double clearance_of_node(const Node *node, int depth) {
     const Value *first = node_input(node, 0);
     switch (node->op) {
     case OP_Exp: /* However small these get, their relative error stays small too. */
@@ -76,25 +78,25 @@ static double lower_bound_of_node(const Node *node, int depth) {
     case OP_ReduceL2:
         return 0;
     case OP_Sqrt:
-        return lower_bound_of_root(first, depth);
+        return clearance_of_root(first, depth);
     case OP_Add:
-        return lower_bound(first, depth) + lower_bound(node_input(node, 1), depth);
+        return clearance(first, depth) + clearance(node_input(node, 1), depth);
     case OP_Max:
     case OP_Clip:
-        return fmax(lower_bound(first, depth), lower_bound(node_input(node, 1), depth));
+        return fmax(clearance(first, depth), clearance(node_input(node, 1), depth));
     default: {
-        double least = keeps_bound(node->op) ? lower_bound(first, depth) : -INFINITY;
+        double least = keeps_bound(node->op) ? clearance(first, depth) : -INFINITY;
         return least >= 0 ? least : -INFINITY;
     }
     }
 }
 
-static double lower_bound(const Value *value, int depth) {
+static double clearance(const Value *value, int depth) {
     if (value && value->constant)
         return least_element(value->constant);
     if (!value || !value->producer || depth == MAX_BOUND_DEPTH)
         return -INFINITY;
-    double least = lower_bound_of_node(value->producer, depth + 1);
+    double least = clearance_of_node(value->producer, depth + 1);
     return least >= 0 || !is_sum_of_squares(value, depth) ? least : 0;
 }
 
@@ -103,7 +105,7 @@ static Hazard threshold_if(bool condition) {
 }
 
 static Hazard pole_at_zero(const Value *value) {
-    return threshold_if(!(lower_bound(value, 0) >= CLEAR_OF_ZERO));
+    return threshold_if(!(clearance(value, 0) >= CLEAR_OF_ZERO));
 }
 
 static Hazard hazard_of_power(const Value *base, double exponent) {
@@ -111,7 +113,7 @@ static Hazard hazard_of_power(const Value *base, double exponent) {
         return HAZARD_NONE;
     if (exponent >= 0.5 && is_sum_of_squares(base, 0))
         return HAZARD_NONE;
-    return exponent == -0.5 ? threshold_if(!(lower_bound_of_root(base, 0) >= CLEAR_OF_ZERO))
+    return exponent == -0.5 ? threshold_if(!(clearance_of_root(base, 0) >= CLEAR_OF_ZERO))
                             : pole_at_zero(base);
 }
 

@@ -3,10 +3,10 @@
 
 #include <assert.h>
 
-typedef struct Input {
+typedef struct Operand {
     Node *node;
     size_t index;
-} Input;
+} Operand;
 
 typedef struct DeclaredSteps {
     bool known;
@@ -20,7 +20,7 @@ struct Threats {
     NoiseMemo noise;
     VECTOR(DeclaredSteps) declared; /* By operator, from OP_STANDARD_COUNT. */
     Map callers;                    /* From each function to a NodeList. */
-    VECTOR(Input) edited;           /* Not looked at since. */
+    VECTOR(Operand) edited;         /* Not looked at since. */
     ValueList work;                 /* Values whose threat has grown, and is yet to be passed on. */
     bool any_given;                 /* Whether any answer was a threat. */
 };
@@ -139,7 +139,7 @@ static void examine_model(Run *run) {
 static void examine_edits(Run *run) {
     make_room(run);
     while (run->threats->edited.count > 0) {
-        Input input = run->threats->edited.items[--run->threats->edited.count];
+        Operand input = run->threats->edited.items[--run->threats->edited.count];
         if (!input.node->removed)
             examine_input(run, input.node, input.index);
     }
@@ -161,7 +161,7 @@ Threat rounding_threat(Run *run, const Value *value) {
 
 void rounding_note_input(Run *run, Node *node, size_t index) {
     if (run->threats && may_be_float(node_input(node, index)))
-        VECTOR_PUSH(run->context, &run->threats->edited, (Input){node, index});
+        VECTOR_PUSH(run->context, &run->threats->edited, (Operand){node, index});
 }
 
 void rounding_begin_round(Run *run) {
