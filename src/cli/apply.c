@@ -1,6 +1,5 @@
-/* rwc apply: rewrites a model. The work is all rwc.h's; this file reads flags and prints. */
+/* rwc apply: reads the flags, rewrites a model through rwc.h, writes the report, and prints. */
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/compare.h"
@@ -8,7 +7,8 @@
 #include "cli/options.h"
 #include "cli/packs.h"
 #include "cli/summary.h"
-#include "onnx/output.h"
+#include "onnx/destination.h"
+#include "onnx/paths.h"
 
 typedef struct Apply {
     Cli *cli;
@@ -30,34 +30,12 @@ static void release(void *data) {
     rwc_model_free(apply->model);
 }
 
-static bool identify(const char *path, struct stat *status) {
-    return (strcmp(path, "-") == 0 ? fstat(STDOUT_FILENO, status) : stat(path, status)) == 0;
-}
-
-/* "-" is standard output. Either path may be NULL, or name a file that does not exist yet. */
-static bool is_same_file(Cli *cli, const char *a, const char *b) {
-    struct stat first;
-    struct stat second;
-    if (!a || !b)
-        return false;
-    if (!identify(a, &first) || !identify(b, &second)) {
-        const char *a_name = basename(a);
-        const char *b_name = basename(b);
-        if (strcmp(a_name, b_name) != 0 ||
-            stat(arena_printf(&cli->arena, "%.*s.", (int)(a_name - a), a), &first) != 0 ||
-            stat(arena_printf(&cli->arena, "%.*s.", (int)(b_name - b), b), &second) != 0)
-            return false;
-    }
-    return first.st_dev == second.st_dev && first.st_ino == second.st_ino &&
-           !S_ISCHR(first.st_mode);
-}
-
 /* The path that --external-data would write, or NULL. */
 static const char *data_path(Cli *cli, const char *output) {
     const char *name = cli_value(cli, "external-data");
     if (!name || !output)
         return NULL;
-    return arena_printf(&cli->arena, "%.*s%s", (int)(basename(output) - output), output, name);
+    return path_in_folder(&cli->arena, folder_of_path(&cli->arena, output), name);
 }
 
 static void choose_files(Apply *apply) {
@@ -72,11 +50,13 @@ static void choose_files(Apply *apply) {
         if (strcmp(apply->output, "-") == 0 && isatty(STDOUT_FILENO))
             cli_usage_error(cli, "a model is binary, and standard output is a terminal");
     }
-    if (is_same_file(cli, apply->report_path, apply->output) ||
-        is_same_file(cli, apply->report_path, data_path(cli, apply->output)) ||
-        (strcmp(apply->input, "-") != 0 && is_same_file(cli, apply->report_path, apply->input)))
-        cli_usage_error(cli, "--report needs a file of its own, and '%s' holds a model",
-                        apply->report_path);
+    /* The write would refuse these too, but only after all the work. */
+    const char *models[] = {apply->output, data_path(cli, apply->output),
+                            strcmp(apply->input, "-") == 0 ? NULL : apply->input};
+    for (size_t i = 0; i < COUNT_OF(models); i++)
+        if (destinations_collide(&cli->arena, apply->report_path, models[i]))
+            cli_usage_error(cli, "--report needs a file of its own, and '%s' holds a model",
+                            apply->report_path);
 }
 
 static void print_firing(void *data) {
@@ -133,8 +113,10 @@ static void write_results(Apply *apply) {
     Status status = model_try(apply->model, protect_files, apply);
     if (!handle_conclude(&apply->model->handle, status, &cli->error))
         cli_fail(cli);
-    Output *report = apply->report_path ? output_open(cli->context, apply->report_path) : NULL;
-    if (report) {
+    Output *report = NULL;
+    if (apply->report_path) {
+        const char *target = destination_target(&cli->arena, apply->report_path);
+        report = output_open(cli->context, target, ACCESS_ANY);
         output_write(report, bytes_of(apply->json));
         output_flush(report);
     }
@@ -149,10 +131,11 @@ static void write_results(Apply *apply) {
 /* Whoever copies the result must know if its data is not where they expect it. */
 static void add_data_note(Text *text, const Apply *apply) {
     const char *name = rwc_model_data_file(apply->model);
-    const char *wanted = cli_value(apply->cli, "external-data");
-    if (name && !wanted)
-        wanted = arena_printf(&apply->cli->arena, "%s.data", basename(apply->output));
-    if (!name || strcmp(name, wanted) == 0)
+    if (!name)
+        return;
+    const char *requested = cli_value(apply->cli, "external-data");
+    const char *wanted = data_wanted_name(&apply->cli->arena, apply->output, requested);
+    if (strcmp(name, wanted) == 0)
         return;
     text_add(text, "note: the weights are in ");
     text_add_printable(text, bytes_of(name));
@@ -179,8 +162,8 @@ static Status run(Cli *cli) {
     context_defer(cli->context, release, apply);
     choose_files(apply);
     choose_options(apply);
-    bool stdout_taken =
-        is_same_file(cli, apply->output, "-") || is_same_file(cli, apply->report_path, "-");
+    bool stdout_taken = destinations_collide(&cli->arena, apply->output, "-") ||
+                        destinations_collide(&cli->arena, apply->report_path, "-");
 
     const rwc_rules *rules = cli_compile_to_apply(cli, cli_packs(cli));
     apply->model = rwc_model_read_file(apply->input, &cli->error);

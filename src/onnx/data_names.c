@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define INTERIM_SUFFIX ".rwc"
@@ -22,15 +23,15 @@ typedef struct Choosing {
     bool input_survives; /* It may lie in another folder, or in memory. */
 } Choosing;
 
-static const char *usual_name(const Destination *destination) {
-    return arena_printf(destination->arena, "%s.data", path_leaf(destination->path));
+const char *data_wanted_name(Arena *arena, const char *output, const char *requested) {
+    return requested ? requested : path_leaf(path_with_suffix(arena, output, ".data"));
 }
 
 const char *data_wanted_path(const Destination *destination, const char *model_path) {
     Arena *arena = destination->arena;
-    const char *requested = destination->options->external_data;
-    const char *path = path_in_folder(arena, folder_of_path(arena, model_path),
-                                      requested ? requested : usual_name(destination));
+    const char *name =
+        data_wanted_name(arena, destination->path, destination->options->external_data);
+    const char *path = path_in_folder(arena, folder_of_path(arena, model_path), name);
     bool is_model = path_leads_to(arena, destination->path, path) || file_holds_model(path);
     const char *role = is_model ? "a model" : destination_spares(destination, path);
     if (role)
@@ -42,30 +43,19 @@ const char *data_wanted_path(const Destination *destination, const char *model_p
     return path;
 }
 
-static const char *after(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
-}
-
 static bool is_writable(const char *path, const struct stat *status) {
     /* The system lets root write to anything. */
     return (status->st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) &&
            faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0;
 }
 
-/* Whether a file that no model reads may be something other than an earlier result. A name that the
- * caller chose may be that of any file, and a numbered one that of a backup. */
-static bool is_unrelated(const Choosing *choosing, const char *path, const struct stat *status) {
-    if (status->st_size == 0 || folder_claim_on(choosing->folder, path, true))
-        return false;
-    if (strcmp(path, choosing->wanted) == 0)
-        return strcmp(path_leaf(path), usual_name(choosing->destination)) != 0 &&
-               (uint64_t)status->st_size != output_size(choosing->data);
-    const char *rest = after(path_leaf(path), path_leaf(choosing->wanted));
-    return !after(rest, INTERIM_SUFFIX) && !output_equals(choosing->data, path);
+static bool exists(const char *path) {
+    return path && access(path, F_OK) == 0;
 }
 
-/* Whether the name, and any file that has it, will be of use to nobody after the write. */
-static bool is_spare(const Choosing *choosing, const char *path) {
+/* Whether no model that could be looked into needs the name after the write, and any file that has
+ * it can be replaced. */
+static bool is_free(const Choosing *choosing, const char *path) {
     const Destination *destination = choosing->destination;
     if (folder_claim_on(choosing->folder, path, false) || destination_spares(destination, path) ||
         path_leads_to(destination->arena, destination->path, path))
@@ -74,51 +64,77 @@ static bool is_spare(const Choosing *choosing, const char *path) {
     if (lstat(path, &status) != 0)
         return true;
     return S_ISREG(status.st_mode) && is_writable(path, &status) &&
-           !folder_may_hide_claim(choosing->folder, &status) &&
            !(choosing->input_survives && destination_is_input_data(destination, path)) &&
-           !is_unrelated(choosing, path, &status) && !file_holds_model(path);
+           !file_holds_model(path);
 }
 
-static const char *numbered(Arena *arena, const char *path, unsigned number) {
-    return number == 0 ? path : arena_printf(arena, "%s.%u", path, number);
+/* Whether the file, if there is one, may also be lost. */
+static bool is_spare(const Choosing *choosing, const char *path) {
+    return is_free(choosing, path) && !folder_hidden_reader(choosing->folder, path);
 }
 
-static const char *choose_path(const Choosing *choosing) {
+/* Whether a file may be something other than an earlier result. A name that the caller chose may
+ * be that of any file, and a numbered one that of a backup. */
+static bool is_unrelated(const Choosing *choosing, const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || status.st_size == 0 ||
+        folder_claim_on(choosing->folder, path, true))
+        return false;
+    if (strcmp(path, choosing->wanted) != 0)
+        return access_origin(path) != ORIGIN_RWC;
+    const Destination *destination = choosing->destination;
+    const char *usual = data_wanted_name(destination->arena, destination->path, NULL);
+    return strcmp(path_leaf(path), usual) != 0 && access_origin(path) == ORIGIN_OTHER;
+}
+
+/* The wanted path, then `series`, then the number unless that is 0. */
+static const char *numbered(const Choosing *choosing, const char *series, unsigned long number) {
+    Arena *arena = choosing->destination->arena;
+    const char *suffix = number == 0 ? series : arena_printf(arena, "%s.%lu", series, number);
+    return *suffix ? path_with_suffix(arena, choosing->wanted, suffix) : choosing->wanted;
+}
+
+static void choose_path(const Choosing *choosing, DataNames *names) {
     for (unsigned number = 0;; number++) {
-        const char *path = numbered(choosing->destination->arena, choosing->wanted, number);
-        if (is_spare(choosing, path))
-            return path;
+        const char *path = names->path = numbered(choosing, "", number);
+        if (!is_free(choosing, path))
+            continue;
+        bool is_needed =
+            folder_hidden_reader(choosing->folder, path) || is_unrelated(choosing, path);
+        bool saves_looks =
+            output_size(choosing->data) / BYTES_PER_LOOK < choosing->folder->unseen.count;
+        names->is_unchanged = (is_needed || saves_looks) && output_equals(choosing->data, path);
+        if (!is_needed || names->is_unchanged)
+            return;
     }
 }
 
 /* A run that was killed may have left data under such a name, and the old model reading it. */
-static const char *choose_interim(const Choosing *choosing, PathList *stale) {
-    Arena *arena = choosing->destination->arena;
-    const char *stem = arena_printf(arena, "%s" INTERIM_SUFFIX, choosing->wanted);
+static const char *choose_interim(const Choosing *choosing, DataNames *names) {
     for (unsigned number = 0;; number++) {
-        const char *path = numbered(arena, stem, number);
-        if (!is_spare(choosing, path))
+        const char *path = numbered(choosing, INTERIM_SUFFIX, number);
+        if (strcmp(path, names->path) == 0 || !is_spare(choosing, path))
             continue;
         if (!folder_claim_on(choosing->folder, path, true))
             return path;
-        ARENA_PUSH(arena, stale, path);
+        ARENA_PUSH(choosing->destination->arena, &names->stale, path);
     }
 }
 
 /* Whether choose_path or choose_interim might give the name. */
-static bool is_in_series(const char *name, const char *wanted) {
-    const char *rest = after(name, wanted);
-    if (rest && after(rest, INTERIM_SUFFIX))
-        rest = after(rest, INTERIM_SUFFIX);
-    return rest &&
-           (!*rest || (*rest == '.' && rest[1] && !rest[1 + strspn(rest + 1, "0123456789")]));
+static bool is_in_series(const Choosing *choosing, const char *name) {
+    const char *dot = strrchr(name, '.');
+    unsigned long number = dot ? strtoul(dot + 1, NULL, 10) : 0;
+    return strcmp(name, path_leaf(choosing->wanted)) == 0 ||
+           strcmp(name, path_leaf(numbered(choosing, "", number))) == 0 ||
+           strcmp(name, path_leaf(numbered(choosing, INTERIM_SUFFIX, number))) == 0;
 }
 
 static void list_stale(const Choosing *choosing, DataNames *names) {
     const Folder *folder = choosing->folder;
     for (size_t i = 0; i < folder->claims.count; i++) {
         const Claim *claim = &folder->claims.items[i];
-        if (claim->is_outgoing && is_in_series(claim->location, path_leaf(choosing->wanted)) &&
+        if (claim->is_outgoing && is_in_series(choosing, claim->location) &&
             strcmp(claim->path, names->path) != 0 && is_spare(choosing, claim->path))
             ARENA_PUSH(folder->arena, &names->stale, claim->path);
     }
@@ -126,7 +142,7 @@ static void list_stale(const Choosing *choosing, DataNames *names) {
 
 static const char *forerunner_of(const Choosing *choosing, const char *path) {
     const Folder *folder = choosing->folder;
-    if (access(path, F_OK) == 0)
+    if (exists(path))
         return path;
     for (size_t i = 0; i < folder->claims.count; i++) {
         const Claim *claim = &folder->claims.items[i];
@@ -142,18 +158,13 @@ static bool input_survives(const Destination *destination, const char *model_pat
     return !input || !input->path || !path_leads_to(destination->arena, input->path, model_path);
 }
 
-static bool exists(const char *path) {
-    return path && access(path, F_OK) == 0;
-}
-
 static DataNames choose_names(const Choosing *choosing) {
     const Folder *folder = choosing->folder;
-    DataNames names = {.path = choose_path(choosing)};
+    DataNames names = {0};
+    choose_path(choosing, &names);
     names.forerunner = forerunner_of(choosing, names.path);
-    names.is_unchanged = output_size(choosing->data) / BYTES_PER_LOOK < folder->unseen.count &&
-                         output_equals(choosing->data, names.path);
     if (!names.is_unchanged && (exists(names.path) || folder_claim_on(folder, names.path, true)))
-        names.interim = choose_interim(choosing, &names.stale);
+        names.interim = choose_interim(choosing, &names);
     list_stale(choosing, &names);
     return names;
 }
@@ -185,7 +196,6 @@ DataNames data_choose_names(Destination *destination, const char *model_path, Ou
     if (!loses_bytes(&names))
         return names;
     folder_survey_rest(folder, model_path);
-    if (exists(names.path) && !folder_claim_on(folder, names.path, true))
-        folder_survey_above(folder);
+    folder_survey_above(folder);
     return choose_names(&choosing);
 }

@@ -1,9 +1,10 @@
-/* The checks on a path that is about to be written. */
+/* Where a write to a path lands, and the checks on that place. */
 #include "onnx/destination.h"
 
 #include "onnx/paths.h"
 #include "onnx/source.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -16,16 +17,35 @@ void destination_refuse(const Destination *destination, Status status, const cha
     context_fail(destination->arena->context, status, "can't write %s: %s", label, cause);
 }
 
+static bool identify(const char *path, struct stat *status) {
+    return (strcmp(path, "-") == 0 ? fstat(STDOUT_FILENO, status) : stat(path, status)) == 0;
+}
+
+bool destinations_collide(Arena *arena, const char *a, const char *b) {
+    struct stat first;
+    struct stat second;
+    if (!a || !b)
+        return false;
+    if (!identify(a, &first) || !identify(b, &second))
+        return path_leads_to(arena, a, b) || path_leads_to(arena, b, a);
+    return first.st_dev == second.st_dev && first.st_ino == second.st_ino &&
+           !S_ISCHR(first.st_mode);
+}
+
 const char *destination_spares(const Destination *destination, const char *path) {
     const WriteOptions *options = destination->options;
-    for (size_t i = 0; i < options->spared.count; i++) {
-        const Spared *spared = &options->spared.items[i];
-        if (path_same_file(spared->path, path) ||
-            path_leads_to(destination->arena, spared->path, path) ||
-            path_leads_to(destination->arena, path, spared->path))
-            return spared->role;
-    }
+    for (size_t i = 0; i < options->spared.count; i++)
+        if (destinations_collide(destination->arena, options->spared.items[i].path, path))
+            return options->spared.items[i].role;
     return NULL;
+}
+
+mode_t destination_mode_limit(const Destination *destination) {
+    const ModelSource *source = destination->model->source;
+    mode_t limit = source && source->file ? access_limit_of(&source->file->status) : ACCESS_ANY;
+    for (size_t i = 0; source && i < source->data_files.count; i++)
+        limit &= access_limit_of(&source->data_files.items[i]->status);
+    return limit;
 }
 
 bool destination_is_input(const Destination *destination, const char *path) {
@@ -72,6 +92,13 @@ static void refuse_claimed_beside(Destination *destination, const char *path) {
         destination_refuse(destination, STATUS_USAGE,
                            arena_printf(arena, "it holds the external data of %s",
                                         path_printable(arena, claim->model)));
+    const char *hidden = folder_hidden_reader(folder, path);
+    if (hidden)
+        destination_refuse(destination, STATUS_USAGE,
+                           arena_printf(arena,
+                                        "it may hold the external data of %s, which can't be read; "
+                                        "remove it first if it does not",
+                                        path_printable(arena, hidden)));
 }
 
 void destination_refuse_claimed(Destination *destination) {
@@ -85,12 +112,29 @@ void destination_refuse_claimed(Destination *destination) {
         refuse_claimed_beside(destination, target);
 }
 
+/* A store names each file by its hash, with no extension, or makes it read-only. */
+static bool is_in_store(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           (!strchr(path_leaf(path), '.') || !(status.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)));
+}
+
+const char *destination_target(Arena *arena, const char *path) {
+    const char *target = output_is_stream(path) ? path : path_follow(arena, path);
+    if (!target)
+        context_fail(arena->context, STATUS_FILE, "can't write %s: %s", path_printable(arena, path),
+                     strerror(ELOOP));
+    bool is_shared =
+        target != path && is_in_store(target) && !path_same_folder(arena, target, path);
+    return is_shared ? path : target;
+}
+
 /* A link to another folder is not followed by a model with data, which is loaded from beside the
  * name that the model is opened by. Nor is it in a rewrite in place, since links from elsewhere
  * may share the original. */
 const char *destination_model_path(const Destination *destination, bool has_data) {
     const char *path = destination->path;
-    const char *target = output_target(destination->arena, path);
+    const char *target = destination_target(destination->arena, path);
     if (target == path || path_same_folder(destination->arena, target, path))
         return target;
     return has_data || destination_is_input(destination, path) ? path : target;

@@ -16,6 +16,14 @@ typedef struct Destination {
 } Destination;
 
 /* destination.c */
+/* Whether a write to one path would land on the other. Neither need exist, either may be NULL, and
+ * "-" is standard output. A device such as /dev/null takes any number of writes. */
+bool destinations_collide(Arena *arena, const char *a, const char *b);
+/* The name that a write to `path` replaces. A symbolic link is followed, unless it leads to a
+ * stream, or into a store of shared files, as in a download cache. */
+const char *destination_target(Arena *arena, const char *path);
+/* The limit on the mode of a new file: as with `cp`, a copy of private weights is private. */
+mode_t destination_mode_limit(const Destination *destination);
 _Noreturn void destination_refuse(const Destination *destination, Status status, const char *cause);
 /* Fails with STATUS_USAGE if the path is spared, or leads to the input's external data. */
 void destination_refuse_inputs(const Destination *destination);
@@ -39,7 +47,9 @@ typedef struct DataNames {
     PathList stale;         /* Earlier names of the old model's data, to remove after the write. */
 } DataNames;
 
-/* The path that the data has unless that is taken. Fails if it must never have it. */
+/* The name that the data of `output` has unless that is taken. `requested` may be NULL. */
+const char *data_wanted_name(Arena *arena, const char *output, const char *requested);
+/* The same as a path. Fails if the data must never have it. */
 const char *data_wanted_path(const Destination *destination, const char *model_path);
 /* Locks and surveys the folder. The answer holds until that is closed. */
 DataNames data_choose_names(Destination *destination, const char *model_path, Output *data);

@@ -58,17 +58,9 @@ void folder_close(Folder *folder) {
     folder->entries = NULL;
 }
 
-static bool is_later(struct timespec a, struct timespec b) {
-    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
-}
-
-static void note_unreadable(Folder *folder, const char *path) {
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return;
-    if (!folder->has_unreadable || is_later(status.st_ctim, folder->unreadable))
-        folder->unreadable = status.st_ctim;
-    folder->has_unreadable = true;
+static bool is_named_like_model(const char *name, const char *outgoing) {
+    const char *leaf = outgoing ? path_leaf(outgoing) : NULL;
+    return strstr(name, ".onnx") || (leaf && strncasecmp(name, leaf, strlen(leaf)) == 0);
 }
 
 /* A hard link keeps a model alive, perhaps in another folder, and a symbolic link does not. */
@@ -97,11 +89,14 @@ static void survey_file(Folder *folder, const char *name, const char *outgoing) 
     ArenaMark mark = arena_mark(arena);
     const char *path = path_in_folder(arena, folder->path, name);
     PathList locations = {0};
-    if (!file_list_locations(arena, path, &locations))
-        note_unreadable(folder, path);
+    struct stat status;
+    bool is_unreadable = !file_list_locations(arena, path, &locations) && stat(path, &status) == 0;
+    if (is_unreadable)
+        ARENA_PUSH(arena, &folder->unreadable,
+                   (Unreadable){path, status, is_named_like_model(name, outgoing)});
     if (locations.count > 0)
         add_claims(folder, path, &locations, goes_with(arena, path, outgoing));
-    else
+    else if (!is_unreadable)
         arena_rewind(arena, mark);
 }
 
@@ -116,11 +111,6 @@ static void list_names(Folder *folder) {
         if (entry->d_type != DT_DIR && !output_is_temporary(entry->d_name))
             ARENA_PUSH(folder->arena, &folder->unseen, arena_strdup(folder->arena, entry->d_name));
     }
-}
-
-static bool is_named_like_model(const char *name, const char *outgoing) {
-    const char *leaf = outgoing ? path_leaf(outgoing) : NULL;
-    return strstr(name, ".onnx") || (leaf && strncasecmp(name, leaf, strlen(leaf)) == 0);
 }
 
 void folder_survey(Folder *folder, const char *outgoing) {
@@ -170,6 +160,28 @@ const Claim *folder_claim_on(const Folder *folder, const char *path, bool is_out
     return NULL;
 }
 
-bool folder_may_hide_claim(const Folder *folder, const struct stat *file) {
-    return folder->has_unreadable && !is_later(file->st_mtim, folder->unreadable);
+static bool is_later(struct timespec a, struct timespec b) {
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
+/* A shared folder is full of other users' logs and scratch files, which keep changing. If those
+ * counted, every run would leave its data behind. */
+static bool may_read(const Unreadable *reader, const char *path, const struct stat *data) {
+    bool is_older = is_later(data->st_mtim, reader->status.st_ctim);
+    if (reader->status.st_uid != data->st_uid)
+        return reader->is_named_like_model && !is_older;
+    /* A model is often copied ahead of its data, so only rwc's own data is cleared by its age. */
+    return !is_older || access_origin(path) == ORIGIN_OTHER;
+}
+
+const char *folder_hidden_reader(const Folder *folder, const char *path) {
+    struct stat data;
+    if (folder->unreadable.count == 0 || stat(path, &data) != 0)
+        return NULL;
+    for (size_t i = 0; i < folder->unreadable.count; i++) {
+        const Unreadable *reader = &folder->unreadable.items[i];
+        if (may_read(reader, path, &data) && !path_same_file(reader->path, path))
+            return reader->path;
+    }
+    return NULL;
 }

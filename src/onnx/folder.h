@@ -19,16 +19,20 @@ typedef struct Claim {
     ino_t inode;
 } Claim;
 
+/* A file that can't be read, and so may be a model. */
+typedef struct Unreadable {
+    const char *path;
+    struct stat status;
+    bool is_named_like_model;
+} Unreadable;
+
 typedef struct Folder {
     Arena *arena;
     const char *path;
     DIR *entries; /* NULL while it is closed. */
     VECTOR(Claim) claims;
     PathList unseen; /* The names of the files that the survey has not looked into yet. */
-    /* When the latest of the files that can't be read was changed, if there is one. It may be a
-     * model that reads any file which is no newer. */
-    struct timespec unreadable;
-    bool has_unreadable;
+    VECTOR(Unreadable) unreadable;
     struct Folder *parent; /* Once it has been surveyed. */
 } Folder;
 
@@ -51,7 +55,7 @@ void folder_survey_rest(Folder *folder, const char *outgoing);
 void folder_survey_above(Folder *folder);
 /* A claim on the file at `path`, or on the name if there is no file; or NULL. */
 const Claim *folder_claim_on(const Folder *folder, const char *path, bool is_outgoing);
-/* Whether a model that could not be looked into may read the file. */
-bool folder_may_hide_claim(const Folder *folder, const struct stat *file);
+/* The path of a file that can't be read and may be a model that reads `path`; or NULL. */
+const char *folder_hidden_reader(const Folder *folder, const char *path);
 
 #endif

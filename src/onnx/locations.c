@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "graph/graph.h"
 #include "onnx/fields.h"
+#include "onnx/text_locations.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,7 +28,8 @@ typedef const ProtobufCMessageDescriptor *Schema;
 typedef struct Walk {
     const char *path;
     int descriptor;
-    int error; /* The errno of a call that failed, or 0. */
+    FILE *text; /* Owns the descriptor, once the file is read as text. */
+    int error;  /* The errno of a call that failed, or 0. */
     uint64_t size;
     uint64_t buffer_start;
     size_t buffered;
@@ -80,13 +82,7 @@ static bool next_field(Walk *walk, Span *field, uint64_t end) {
     return true;
 }
 
-static void note_entry(Walk *walk, Span field) {
-    if (field.end - field.start > MAX_ENTRY)
-        return;
-    Bytes entry = peek(walk, field.start, (size_t)(field.end - field.start));
-    Bytes value = wire_find(entry, PB_ENTRY_VALUE);
-    if (value.size == 0 || !bytes_is(wire_find(entry, PB_ENTRY_KEY), "location"))
-        return;
+static void note_location(Walk *walk, Bytes value) {
     ArenaMark mark = arena_mark(walk->arena);
     char *location = arena_string(walk->arena, value.data, value.size);
     if (map_get_text(&walk->seen, location)) {
@@ -95,6 +91,15 @@ static void note_entry(Walk *walk, Span field) {
     }
     map_put_text(walk->arena->context, &walk->seen, location, location);
     ARENA_PUSH(walk->arena, walk->locations, location);
+}
+
+static void note_entry(Walk *walk, Span field) {
+    if (field.end - field.start > MAX_ENTRY)
+        return;
+    Bytes entry = peek(walk, field.start, (size_t)(field.end - field.start));
+    Bytes value = wire_find(entry, PB_ENTRY_VALUE);
+    if (value.size > 0 && bytes_is(wire_find(entry, PB_ENTRY_KEY), "location"))
+        note_location(walk, value);
 }
 
 /* The schema of a field's message if there may be a tensor in it, or else NULL. */
@@ -156,16 +161,31 @@ bool file_holds_model(const char *path) {
     return has_graph && has_version && field.end == walk.size;
 }
 
+static void walk_text(Walk *walk) {
+    char location[PATH_MAX];
+    walk->text = fdopen(walk->descriptor, "r");
+    while (walk->text && text_next_location(walk->text, location))
+        note_location(walk, bytes_of(location));
+    if (!walk->text || ferror(walk->text))
+        walk->error = errno;
+}
+
 static void walk_model(void *data) {
     Walk *walk = data;
-    walk_message(walk, &onnx__model_proto__descriptor, (Span){.end = walk->size}, 0);
+    bool may_be_text = text_starts_model(peek(walk, 0, BUFFER_SIZE));
+    if (!walk_message(walk, &onnx__model_proto__descriptor, (Span){.end = walk->size}, 0) &&
+        may_be_text)
+        walk_text(walk);
 }
 
 bool file_list_locations(Arena *arena, const char *path, PathList *locations) {
     Walk walk = {.path = path, .arena = arena, .locations = locations, .seen = {.arena = arena}};
     if (walk_open(&walk)) {
         Status status = context_try(arena->context, walk_model, &walk);
-        close(walk.descriptor);
+        if (walk.text)
+            fclose(walk.text);
+        else
+            close(walk.descriptor);
         if (status != STATUS_OK)
             context_out_of_memory(arena->context);
     }

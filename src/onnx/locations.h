@@ -9,8 +9,8 @@ typedef VECTOR(const char *) PathList;
 
 /* Whether the path leads to a regular file whose outermost fields are those of a model. */
 bool file_holds_model(const char *path);
-/* Adds each `location` of external data that a regular file names, once, up to any damage. Returns
- * false, with errno set, when the file can't be read. */
+/* Adds each `location` of external data that a regular file names, as protobuf or as text, once, up
+ * to any damage. Returns false, with errno set, when the file can't be read. */
 bool file_list_locations(Arena *arena, const char *path, PathList *locations);
 
 #endif

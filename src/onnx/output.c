@@ -13,10 +13,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
-
-#define ACCESS_LIST "system.posix_acl_access"
 
 enum {
     /* The file is written in whole, aligned blocks of this size. A system caches those in large
@@ -25,7 +22,6 @@ enum {
     PAGE_SIZE = 4096,
     MAX_TRANSFER = 16 * 1024 * 1024, /* Between two looks for an interrupt or a hole. */
     NEW_FILE_MODE = 0666,
-    MAX_ACCESS_LIST = 4096,
 };
 
 struct Output {
@@ -62,9 +58,10 @@ static void release(void *data) {
     heap_free(output->arena.context, output);
 }
 
-static Output *output_new(Context *context, const char *path) {
+static Output *output_new(Context *context, const char *path, mode_t limit) {
     Output *output = heap_alloc(context, sizeof *output + BUFFER_SIZE);
-    *output = (Output){.arena = {.context = context}, .descriptor = -1, .mode = NEW_FILE_MODE};
+    *output =
+        (Output){.arena = {.context = context}, .descriptor = -1, .mode = NEW_FILE_MODE & limit};
     output->cleanup = context_defer(context, release, output);
     output->label = path_printable(&output->arena, path);
     return output;
@@ -99,28 +96,6 @@ static void take_temporary_name(Output *output, bool (*take)(Output *, const cha
     }
 }
 
-/* Only root may give a file away, and not every file system has modes: neither is an error. */
-static void copy_access(Output *output, const char *path, const struct stat *old) {
-    mode_t mode = old->st_mode & (S_IRWXU | S_IRWXG | S_IRWXO);
-    char list[MAX_ACCESS_LIST];
-    ssize_t size = getxattr(path, ACCESS_LIST, list, sizeof list);
-    if (size > 0)
-        (void)fsetxattr(output->descriptor, ACCESS_LIST, list, (size_t)size, 0);
-    /* A group other than the old one gets what everybody had. */
-    if (fchown(output->descriptor, old->st_uid, old->st_gid) != 0 &&
-        fchown(output->descriptor, (uid_t)-1, old->st_gid) != 0)
-        mode = (mode & ~(mode_t)S_IRWXG) | (mode & S_IRWXO) << 3;
-    (void)fchmod(output->descriptor, mode);
-}
-
-void output_inherit_access(Output *output, const char *path) {
-    struct stat old;
-    if (stat(path, &old) != 0 || !S_ISREG(old.st_mode))
-        return;
-    old.st_mode |= S_IWUSR;
-    copy_access(output, path, &old);
-}
-
 static void create_file(Output *output, const char *path) {
     output->path = arena_strdup(&output->arena, path);
 #ifdef O_TMPFILE
@@ -132,7 +107,7 @@ static void create_file(Output *output, const char *path) {
         take_temporary_name(output, create_as);
 }
 
-static void start_file(Output *output, const char *path) {
+static void start_file(Output *output, const char *path, mode_t limit) {
     struct stat old;
     bool exists = lstat(path, &old) == 0;
     if (!exists && (errno != ENOENT || !*path))
@@ -143,27 +118,8 @@ static void start_file(Output *output, const char *path) {
     if (replaces && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
         fail(output);
     create_file(output, path);
-    if (replaces)
-        copy_access(output, path, &old);
-    else if (exists)
-        output_inherit_access(output, path);
-}
-
-/* A store names each file by its hash, with no extension, or makes it read-only. */
-static bool is_in_store(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           (!strchr(path_leaf(path), '.') || !(status.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)));
-}
-
-const char *output_target(Arena *arena, const char *path) {
-    const char *target = path_follow(arena, path);
-    if (!target)
-        context_fail(arena->context, STATUS_FILE, "can't write %s: %s", path_printable(arena, path),
-                     strerror(ELOOP));
-    bool is_shared =
-        target != path && is_in_store(target) && !path_same_folder(arena, target, path);
-    return is_shared ? path : target;
+    if (exists)
+        access_inherit(output->descriptor, path, replaces ? ACCESS_ANY : limit);
 }
 
 static bool is_standard_output(const char *path) {
@@ -178,32 +134,29 @@ bool output_is_stream(const char *path) {
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
-Output *output_open(Context *context, const char *path) {
-    Output *output = output_new(context, path);
+Output *output_open(Context *context, const char *path, mode_t limit) {
+    Output *output = output_new(context, path, limit);
     if (is_standard_output(path)) {
         output->label = "to standard output";
         output->descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     } else if (output_is_stream(path)) {
         output->descriptor = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
     } else {
-        start_file(output, output_target(&output->arena, path));
+        start_file(output, path, limit);
     }
     if (output->descriptor < 0)
         fail(output);
     return output;
 }
 
-Output *output_open_here(Context *context, const char *path) {
-    Output *output = output_new(context, path);
-    start_file(output, path);
+Output *output_open_beside(Context *context, const char *path, mode_t limit) {
+    Output *output = output_new(context, path, limit);
+    create_file(output, path);
     return output;
 }
 
-Output *output_open_beside(Context *context, const char *path, mode_t mode) {
-    Output *output = output_new(context, path);
-    output->mode &= mode | S_IRUSR | S_IWUSR;
-    create_file(output, path);
-    return output;
+int output_descriptor(const Output *output) {
+    return output->descriptor;
 }
 
 /* How much of `size` to move in the next system call. */

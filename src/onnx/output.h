@@ -6,30 +6,23 @@
 #ifndef RWC_ONNX_OUTPUT_H
 #define RWC_ONNX_OUTPUT_H
 
-#include "base/arena.h"
 #include "base/text.h"
-
-#include <sys/types.h>
+#include "onnx/access.h"
 
 typedef struct Output Output;
 
-/* The name that a write to `path` replaces. A symbolic link is followed, unless it leads into a
- * store of shared files, as in a download cache. */
-const char *output_target(Arena *arena, const char *path);
 /* Whether output_open would write directly. */
 bool output_is_stream(const char *path);
 /* Whether a file of that name is one that was not committed. */
 bool output_is_temporary(const char *name);
 
-/* Writes to the path's target. A file that is replaced keeps its permissions. */
-Output *output_open(Context *context, const char *path);
-/* Always makes a real file: a link at `path` is replaced, not followed. */
-Output *output_open_here(Context *context, const char *path);
-/* A file in the folder of `path`, for output_commit_as. Others get no more access to it than they
- * have to a file with that `mode`. */
-Output *output_open_beside(Context *context, const char *path, mode_t mode);
-/* Gives the file the owner and permissions of another, if that exists. Its owner may write it. */
-void output_inherit_access(Output *output, const char *path);
+/* A link at `path` is replaced, unless it leads to a stream. A file that is replaced keeps its
+ * permissions, and the mode of a new one is within `limit`. */
+Output *output_open(Context *context, const char *path, mode_t limit);
+/* A new file in the folder of `path`, for output_commit_as. */
+Output *output_open_beside(Context *context, const char *path, mode_t limit);
+/* For the functions of access.h. It lasts until the commit. */
+int output_descriptor(const Output *output);
 
 void output_write(Output *output, Bytes bytes);
 /* Appends part of an open file, without keeping it in memory. */

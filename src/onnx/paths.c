@@ -29,6 +29,16 @@ const char *path_in_folder(Arena *arena, const char *folder, const char *name) {
     return arena_printf(arena, "%s/%s", strcmp(folder, "/") == 0 ? "" : folder, name);
 }
 
+const char *path_with_suffix(Arena *arena, const char *path, const char *suffix) {
+    long longest = pathconf(folder_of_path(arena, path), _PC_NAME_MAX);
+    long room = (longest > 0 && longest < NAME_MAX ? longest : NAME_MAX) - (long)strlen(suffix);
+    const char *leaf = path_leaf(path);
+    const char *end = leaf + strlen(leaf);
+    while (end > leaf && (end - leaf > room || (*end & 0xC0) == 0x80))
+        end--;
+    return arena_printf(arena, "%.*s%s", (int)(end - path), path, suffix);
+}
+
 const char *path_real(Arena *arena, const char *path) {
     char real[PATH_MAX];
     return realpath(path, real) ? arena_strdup(arena, real) : NULL;

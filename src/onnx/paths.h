@@ -8,6 +8,8 @@
 const char *folder_of_path(Arena *arena, const char *path);
 const char *path_leaf(const char *path);
 const char *path_in_folder(Arena *arena, const char *folder, const char *name);
+/* Cuts characters off the last part if it would be too long a name for its folder. */
+const char *path_with_suffix(Arena *arena, const char *path, const char *suffix);
 /* With every link resolved; or NULL, with errno set. */
 const char *path_real(Arena *arena, const char *path);
 /* What a chain of links ends at, which need not exist; or NULL if it never ends. */

@@ -20,6 +20,7 @@ typedef struct Saving {
     /* The result replaces what may be the only copy of the weights, so it must be on the disk
      * first. */
     bool is_in_place;
+    mode_t mode_limit; /* Of a file that replaces none. */
     Interrupts interrupts;
     VECTOR(Output *) outputs; /* In the writer's arena. */
     const char *unclaimed;    /* A file in place that the model does not read. */
@@ -32,10 +33,9 @@ static Output **new_slot(Saving *saving) {
     return &saving->outputs.items[saving->outputs.count - 1];
 }
 
-static Output *open_output(Saving *saving, Output *(*open)(Context *, const char *),
-                           const char *path) {
+static Output *open_output(Saving *saving, const char *path) {
     Output **slot = new_slot(saving);
-    return *slot = open(saving->writer.model->context, path);
+    return *slot = output_open(saving->writer.model->context, path, saving->mode_limit);
 }
 
 static void finish(const Saving *saving, Output *output) {
@@ -65,20 +65,23 @@ static Written draft_model(Saving *saving, Output *output, const char *data_path
     return (Written){output_size(output) + writer->data_size, writer->location};
 }
 
-/* As with `cp`, a copy of private weights is private. */
 static Output *draft_data(Saving *saving, const char *path) {
     Writer *writer = &saving->writer;
-    const ModelSource *source = writer->model->source;
-    mode_t mode = ~(mode_t)0;
-    for (size_t i = 0; source && i < source->data_files.count; i++) {
-        mode_t given = source->data_files.items[i]->status.st_mode;
-        mode &= (given & S_IRGRP ? S_IRWXG : 0) | (given & S_IROTH ? S_IRWXO : 0);
-    }
     Output **slot = new_slot(saving);
-    *slot = output_open_beside(writer->model->context, path, mode);
+    *slot = output_open_beside(writer->model->context, path, saving->mode_limit);
     write_data_file(writer, *slot);
     finish(saving, *slot);
     return *slot;
+}
+
+static void label_data(const Saving *saving, const Output *data, const DataNames *names) {
+    bool replaces = strcmp(names->forerunner, names->path) == 0;
+    if (names->is_unchanged)
+        access_pass_for(output_descriptor(data), names->path);
+    else
+        access_mark(output_descriptor(data), names->path);
+    access_inherit(output_descriptor(data), names->forerunner,
+                   replaces ? ACCESS_ANY : saving->mode_limit);
 }
 
 /* Keeps a crash of the system from undoing one change of names and not a later one. */
@@ -113,13 +116,13 @@ static void save_with_data(Saving *saving) {
 
     /* Everything is written before anything is put in place, and the data, which takes longest,
      * before the folder is locked. */
-    Output *model = open_output(saving, output_open_here, model_path);
+    Output *model = open_output(saving, model_path);
     Output *data = draft_data(saving, wanted);
     DataNames names = data_choose_names(destination, model_path, data);
-    output_inherit_access(data, names.forerunner);
+    label_data(saving, data, &names);
     const char *first = names.interim ? names.interim : names.path;
     saving->written = draft_model(saving, model, first);
-    Output *renamed = names.interim ? open_output(saving, output_open_here, model_path) : NULL;
+    Output *renamed = names.interim ? open_output(saving, model_path) : NULL;
     Written final = renamed ? draft_model(saving, renamed, names.path) : saving->written;
     onnx_require_unchanged(saving->writer.model);
 
@@ -144,7 +147,7 @@ static void save_to_stream(Saving *saving) {
     if (writer_measure(&saving->writer) > MAX_MESSAGE_SIZE && !is_discarded)
         destination_refuse(destination, STATUS_FILE,
                            "a model over 2 GB needs external data, so write it to a file");
-    save_inline(saving, open_output(saving, output_open, destination->path));
+    save_inline(saving, open_output(saving, destination->path));
 }
 
 /* Settles which tensors go to a data file, and returns whether there is one. */
@@ -176,12 +179,12 @@ static void save(void *data) {
     destination_refuse_inputs(destination);
     if (!file_holds_model(destination->path))
         destination_refuse_claimed(destination);
+    saving->mode_limit = destination_mode_limit(destination);
     saving->is_in_place = destination_is_input(destination, destination->path);
     if (choose_storage(&saving->writer, name != NULL))
         save_with_data(saving);
     else
-        save_inline(saving, open_output(saving, output_open_here,
-                                        destination_model_path(destination, false)));
+        save_inline(saving, open_output(saving, destination_model_path(destination, false)));
 }
 
 Written onnx_write_file(Model *model, const char *path, const WriteOptions *options) {

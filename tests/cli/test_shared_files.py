@@ -10,6 +10,7 @@ import time
 
 import onnx
 import pytest
+from google.protobuf import json_format, text_format
 
 from model_files import (
     arguments,
@@ -157,10 +158,99 @@ def test_removing_the_output_between_runs_piles_nothing_up(rwc, new, target, fla
         target.unlink()
 
 
-def test_an_unrelated_file_keeps_the_name_that_was_asked_for(rwc, new):
-    notes = rwc.write("notes.txt", "notes")
+@pytest.fixture
+def marks(rwc):
+    try:
+        os.setxattr(rwc.folder, "user.test", b"")
+    except OSError:
+        pytest.skip("the file system has no extended attributes")
+
+
+def another_input(rwc, seed):
+    """Gives in.onnx other weights, and returns them."""
+    (rwc.folder / "in.bin").unlink(missing_ok=True)
+    return save_external(rwc.folder / "in.onnx", "in.bin", seed=seed)
+
+
+@pytest.mark.parametrize("flags", [[], ["--external-data", "w"]])
+@pytest.mark.parametrize("is_taken", [False, True])
+def test_nor_does_it_when_the_weights_change(rwc, marks, target, flags, is_taken):
+    target.parent.mkdir()
+    if is_taken:
+        save_external(target.with_name("other.onnx"), "w" if flags else "m.onnx.data")
+    for count in range(1000, 1003):
+        model = weighted_model(count)
+        move_out(model.graph.initializer[0], rwc.folder / f"{count}.bin")
+        copy(rwc, rwc.model(model), target, *flags)
+        assert weights_of(target) == (rwc.folder / f"{count}.bin").read_bytes()
+        assert len(names(target.parent)) == (4 if is_taken else 2)
+        target.unlink()
+
+
+@pytest.mark.parametrize("has_same_size", [False, True])
+def test_an_unrelated_file_keeps_the_name_that_was_asked_for(rwc, marks, new, has_same_size):
+    text = "n" * (len(new) if has_same_size else 5)
+    notes = rwc.write("notes.txt", text)
     copy(rwc, "in.onnx", "out.onnx", "--external-data", "notes.txt")
-    assert (notes.read_text(), weights_of(rwc.folder / "out.onnx")) == ("notes", new)
+    assert (notes.read_text(), weights_of(rwc.folder / "out.onnx")) == (text, new)
+
+
+@pytest.mark.parametrize("change", ["renamed", "overwritten"])
+def test_earlier_data_that_the_user_has_taken_over_stays(rwc, marks, new, change):
+    kept = rwc.folder / "kept"
+    copy(rwc, "in.onnx", "out.onnx", "--external-data", "w" if change == "renamed" else "kept")
+    (rwc.folder / "out.onnx").unlink()
+    time.sleep(0.05)  # File times are coarse.
+    if change == "renamed":
+        (rwc.folder / "w").rename(kept)
+    else:
+        kept.write_bytes(bytes(len(new)))
+    before = kept.read_bytes()
+    another_input(rwc, 3)
+    copy(rwc, "in.onnx", "out.onnx", "--external-data", "kept")
+    assert kept.read_bytes() == before
+
+
+def test_without_marks_the_name_that_was_asked_for_is_replaced(rwc, new, target):
+    rwc.write("d/w", "earlier")
+    tracer = ["strace", "-o", "calls", "-E", "LSAN_OPTIONS=detect_leaks=0"]
+    tracer += ["-e", "inject=/xattr:error=EOPNOTSUPP"]
+    words = arguments(rwc, "in.onnx", target, "--external-data", "w")
+    assert start(rwc, *words, under=tracer).wait() == 0
+    assert (names(target.parent), weights_of(target)) == (["m.onnx", "w"], new)
+
+
+@pytest.mark.parametrize("name", ["a" * 243 + ".onnx", "a" * 250 + ".onnx", "\u00e9" * 127])
+def test_a_long_name_leaves_room_for_the_data_s(rwc, target, name):
+    target = target.with_name(name)
+    target.parent.mkdir()
+    backup = target.with_name("backup")
+    for seed, count in enumerate([2, 2, 4, 4, 2]):
+        if seed == 2:
+            shutil.copy(target, backup)
+        if seed == 4:
+            backup.unlink()
+        new = another_input(rwc, seed)
+        copy(rwc, "in.onnx", target)
+        assert (weights_of(target), len(names(target.parent))) == (new, count)
+
+
+@pytest.mark.parametrize("form", ["textproto", "json", "onnxtxt", "sorted", "octal"])
+@pytest.mark.parametrize("name", ["w", "value", 'a "\t\u00e9\u4e2d\U0001f600'])
+def test_a_model_that_is_stored_as_text_keeps_its_data(rwc, new, target, form, name):
+    old = save_external(target, name, seed=1)
+    model = onnx.load(target, load_external_data=False)
+    if form == "sorted":
+        text = json_format.MessageToJson(model, sort_keys=True, indent=None)
+    elif form == "octal":
+        text = text_format.MessageToString(model, as_utf8=False)
+    else:
+        text = onnx.serialization.registry.get(form).serialize_proto(model)
+    rwc.write("d/kept", text)
+    for _ in range(2):
+        copy(rwc, "in.onnx", target, "--external-data", name)
+        assert (target.with_name(name).read_bytes(), weights_of(target)) == (old, new)
+    assert "external data of d/kept" in copy(rwc, "in.onnx", f"d/{name}", status=2).stderr
 
 
 def test_a_backup_of_the_data_under_a_numbered_name_stays(rwc, new, old, target):
@@ -181,6 +271,16 @@ def test_a_model_in_a_folder_above_keeps_its_data(rwc, new, folder):
     copy(rwc, "in.onnx", f"{folder}/m.onnx", "--external-data", "w")
     assert weights_of(rwc.folder / "above.onnx") == old
     assert weights_of(rwc.folder / folder / "m.onnx") == new
+
+
+@pytest.mark.parametrize("name", ["m.onnx.data", "m.onnx.data.1"])
+def test_a_model_above_keeps_data_that_the_old_output_reads_too(rwc, new, target, name):
+    old = save_external(target, name, seed=1)
+    save_external(rwc.folder / "above.onnx", "unused", location=f"d/{name}")
+    for _ in range(3):
+        copy(rwc, "in.onnx", target)
+        assert (weights_of(rwc.folder / "above.onnx"), weights_of(target)) == (old, new)
+        assert len(names(target.parent)) == 3
 
 
 CROWD = 300
@@ -249,11 +349,72 @@ def test_a_model_that_can_t_be_read_may_need_any_older_data(rwc, new, old, targe
     backup.chmod(0)
     time.sleep(0.05)  # File times are coarse.
     for _ in range(3):
-        words = arguments(rwc, "in.onnx", target)
-        assert start(rwc, *words, under=[] if os.geteuid() else MODEST).wait() == 0
+        assert modestly(rwc, target) == 0
     backup.chmod(0o600)
     assert (weights_of(backup), weights_of(target)) == (old, new)
     assert len(names(target.parent)) == 4
+
+
+def modestly(rwc, target, *flags):
+    """Copies in.onnx with no more rights than a user has, and returns the exit status."""
+    words = arguments(rwc, "in.onnx", target, *flags)
+    status = start(rwc, *words, under=[] if os.geteuid() else MODEST).wait()
+    time.sleep(0.05)  # File times are coarse.
+    return status
+
+
+def give_away(path):
+    if os.geteuid():
+        pytest.skip("only root can make another user's file")
+    os.chown(path, 65534, 65534)
+    path.chmod(0o600)
+
+
+def test_another_user_s_log_piles_nothing_up(rwc, target):
+    log = rwc.write("d/other.log", "line")
+    for seed in range(3):
+        new = another_input(rwc, seed)
+        give_away(log)
+        assert modestly(rwc, target) == 0
+        assert weights_of(target) == new
+        assert names(target.parent) == ["m.onnx", "m.onnx.data", "other.log"]
+
+
+def test_another_user_s_model_keeps_its_data(rwc, new, old, target):
+    backup = shutil.copy(target, target.with_name("theirs.onnx"))
+    for _ in range(3):
+        give_away(backup)
+        assert modestly(rwc, target) == 0
+        assert (weights_of(backup), weights_of(target)) == (old, new)
+        assert len(names(target.parent)) == 4
+
+
+def test_data_with_the_same_bytes_is_shared_with_an_unreadable_model(rwc, new, target):
+    target.parent.mkdir()
+    copy(rwc, "in.onnx", target)
+    backup = shutil.copy(target, target.with_name("private"))
+    backup.chmod(0)
+    time.sleep(0.05)
+    assert modestly(rwc, target) == 0
+    assert names(target.parent) == ["m.onnx", "m.onnx.data", "private"]
+    later = another_input(rwc, 3)
+    assert modestly(rwc, target) == 0
+    backup.chmod(0o600)
+    assert (weights_of(backup), weights_of(target)) == (new, later)
+
+
+@pytest.mark.parametrize("is_data_newer", [False, True])
+def test_no_result_replaces_what_an_unreadable_model_may_need(rwc, new, old, target, is_data_newer):
+    if is_data_newer:
+        os.utime(target.with_name("m.onnx.data"), (time.time() + 9,) * 2)
+    target.chmod(0)
+    assert modestly(rwc, "d/m.onnx.data") == 2
+    assert modestly(rwc, "out.onnx", "--dry-run", "--report", "d/m.onnx.data") == 2
+    for _ in range(2):
+        target.chmod(0)
+        assert modestly(rwc, "d/out.onnx", "--report", "d/report.json") == 0
+    target.chmod(0o600)
+    assert weights_of(target) == old
 
 
 def test_the_survey_passes_over_what_is_no_model(rwc, new, old, target):
@@ -316,7 +477,8 @@ def test_nothing_takes_the_place_of_another_result(rwc, attempt):
 @pytest.mark.parametrize(("link", "to"), [("out", "r"), ("r", "out"), ("r", "out.data")])
 def test_a_link_to_a_file_that_is_yet_to_be_written(rwc, attempt, link, to):
     (rwc.folder / link).symlink_to(to)
-    assert "the report" in attempt("-o", "out", "--report", "r")
+    cause = "the report" if to == "out.data" else "--report needs a file of its own"
+    assert cause in attempt("-o", "out", "--report", "r")
 
 
 def test_the_data_avoids_the_report(rwc, new, old, target):
@@ -359,6 +521,25 @@ def test_data_keeps_its_permissions(rwc, target, name, where):
     copy(rwc, target, where)
     result = rwc.folder / where
     assert mode(result.with_name(location(result))) == 0o600
+
+
+@pytest.mark.parametrize("flags", [[], ["--external-data", "w"]])
+@pytest.mark.parametrize("private", ["inline.onnx", "in.onnx", "in.bin"])
+@pytest.mark.parametrize("exists", [False, True])
+def test_a_copy_of_private_weights_is_private(rwc, new, target, flags, private, exists):
+    rwc.model(weighted_model(), "inline.onnx")
+    (rwc.folder / private).chmod(0o600)
+    target.parent.mkdir()
+    if exists:
+        rwc.model(relu_model(), target).chmod(0o644)
+    copy(rwc, private.replace(".bin", ".onnx"), target, *flags)
+    for path in target.parent.iterdir():
+        assert mode(path) == (0o644 if exists and path == target else 0o600)
+
+
+def test_a_model_from_a_pipe_is_not_taken_as_private(rwc):
+    copy(rwc, "-", stdin=weighted_model().SerializeToString())
+    assert mode(rwc.folder / "out.onnx") == mode(rwc.write("plain", ""))
 
 
 def test_read_only_data_stays(rwc, new, old, target):

@@ -32,7 +32,7 @@ typedef struct Place {
 } Place;
 
 static void save(Context *context, const char *path, Bytes contents) {
-    Output *output = output_open(context, path);
+    Output *output = output_open(context, path, ACCESS_ANY);
     output_write(output, contents);
     output_commit(output);
     output_close(output);
@@ -69,7 +69,7 @@ static void place_end(const Place *place, Bytes contents) {
 
 TEST(replaces_only_on_commit) {
     Place place = place_new(arena);
-    Output *output = output_open(context, place.path);
+    Output *output = output_open(context, place.path, ACCESS_ANY);
     output_write(output, bytes_of("new"));
     output_flush(output);
     ck_assert_int_eq(count_files(&place), 2);
@@ -82,7 +82,7 @@ TEST(replaces_only_on_commit) {
 TEST(freeing_the_context_drops_the_file) {
     Place place = place_new(arena);
     Context *other = context_new(NULL);
-    output_write(output_open(other, place.path), bytes_of("new"));
+    output_write(output_open(other, place.path, ACCESS_ANY), bytes_of("new"));
     context_free(other);
     place_end(&place, bytes_of("old"));
 }
@@ -98,7 +98,7 @@ TEST(an_interrupt_waits_until_the_temporary_file_is_gone) {
     pid_t child = fork();
     if (child == 0) {
         signal(SIGTERM, SIG_DFL);
-        Output *output = output_open(context, place.path);
+        Output *output = output_open(context, place.path, ACCESS_ANY);
         context_try(context, write_until_interrupted, output);
         output_close(output);
         _exit(0);
@@ -123,7 +123,7 @@ TEST(joins_pieces_across_blocks) {
     Place place = place_new(arena);
     Text text = save_numbers(context, place.path, 600000);
     int descriptor = open(place.path, O_RDONLY | O_CLOEXEC);
-    Output *output = output_open(context, place.path);
+    Output *output = output_open(context, place.path, ACCESS_ANY);
     const size_t sizes[] = {4096, 1 << 19, 1, (1 << 18) - 4097, 1 << 18, 0, 700001, 5, 900000};
     size_t done = 0;
     for (size_t i = 0; i < COUNT_OF(sizes); done += sizes[i++]) {
@@ -143,7 +143,7 @@ TEST(copies_through_a_buffer) {
     Place place = place_new(arena);
     Text text = save_numbers(context, place.path, 50000);
     int descriptor = open(place.path, O_RDONLY | O_CLOEXEC);
-    Output *output = output_open(context, place.path);
+    Output *output = output_open(context, place.path, ACCESS_ANY);
     output_write(output, (Bytes){text.data + 1, 6});
     output_copy(output, descriptor, 7, text.size - 9);
     ck_assert_uint_eq(output_size(output), text.size - 3);

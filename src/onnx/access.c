@@ -1,0 +1,72 @@
+/* Owners, modes and extended attributes. */
+#include "onnx/access.h"
+
+#include "onnx/paths.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#define ACCESS_LIST "system.posix_acl_access"
+#define MARK "user.rwc.written"
+
+enum { MAX_ACCESS_LIST = 4096, MAX_MARK = NAME_MAX + 64 };
+
+mode_t access_limit_of(const struct stat *original) {
+    mode_t mode = original->st_mode;
+    if (!S_ISREG(mode))
+        return ACCESS_ANY;
+    return S_IRWXU | (mode & S_IRGRP ? S_IRWXG : 0) | (mode & S_IROTH ? S_IRWXO : 0);
+}
+
+void access_inherit(int descriptor, const char *path, mode_t limit) {
+    struct stat old;
+    if (stat(path, &old) != 0 || !S_ISREG(old.st_mode))
+        return;
+    mode_t mode = old.st_mode | S_IWUSR;
+    char list[MAX_ACCESS_LIST];
+    ssize_t size = getxattr(path, ACCESS_LIST, list, sizeof list);
+    if (size > 0)
+        (void)fsetxattr(descriptor, ACCESS_LIST, list, (size_t)size, 0);
+    /* A group other than the old one gets what everybody had. */
+    if (fchown(descriptor, old.st_uid, old.st_gid) != 0 &&
+        fchown(descriptor, (uid_t)-1, old.st_gid) != 0)
+        mode = (mode & ~(mode_t)S_IRWXG) | (mode & S_IRWXO) << 3;
+    (void)fchmod(descriptor, mode & limit);
+}
+
+/* An attribute outlives a change of name or of contents, so the mark records both. */
+static void spell_mark(char mark[MAX_MARK], const char *path, const struct stat *status) {
+    snprintf(mark, MAX_MARK, "%lld %lld.%09ld %s", (long long)status->st_size,
+             (long long)status->st_mtim.tv_sec, status->st_mtim.tv_nsec, path_leaf(path));
+}
+
+void access_mark(int descriptor, const char *path) {
+    struct stat status;
+    char mark[MAX_MARK];
+    if (fstat(descriptor, &status) != 0)
+        return;
+    spell_mark(mark, path, &status);
+    (void)fsetxattr(descriptor, MARK, mark, strlen(mark), 0);
+}
+
+Origin access_origin(const char *path) {
+    struct stat status;
+    char found[MAX_MARK] = {0};
+    char mark[MAX_MARK];
+    if (stat(path, &status) != 0 || getxattr(path, MARK, found, sizeof found - 1) < 0)
+        return errno == ENOTSUP ? ORIGIN_UNKNOWN : ORIGIN_OTHER;
+    spell_mark(mark, path, &status);
+    return strcmp(found, mark) == 0 ? ORIGIN_RWC : ORIGIN_OTHER;
+}
+
+void access_pass_for(int descriptor, const char *path) {
+    struct stat old;
+    if (stat(path, &old) == 0)
+        (void)futimens(descriptor, (struct timespec[]){old.st_atim, old.st_mtim});
+    if (access_origin(path) == ORIGIN_RWC)
+        access_mark(descriptor, path);
+}
