@@ -93,11 +93,25 @@ static Place find_among_inputs(const Vm *vm, Dim dim) {
     return (Place){0};
 }
 
+static bool is_being_replaced(const Vm *vm, const Value *value) {
+    for (size_t i = 0; value && i < vm->matched.count; i++)
+        if (vm->matched.items[i].node == value->producer && !vm->matched.items[i].shared)
+            return true;
+    return false;
+}
+
 static Place locate(Vm *vm, Term term) {
     if (term.kind != TERM_DIM)
         return (Place){0};
-    Place place = find_among_inputs(vm, term_to_dim(term));
-    return place.value || !vm->root ? place : find_place(vm, term_to_dim(term));
+    Dim dim = term_to_dim(term);
+    Place place = find_among_inputs(vm, dim);
+    if (place.value || !vm->root)
+        return place;
+    place = find_place(vm, dim);
+    /* Computing a broadcast extent is cheaper than keeping the node that broadcasts. */
+    const Symbol *symbol = dim_symbol(dim);
+    bool is_broadcast = symbol && symbol->kind == SYMBOL_BROADCAST;
+    return is_broadcast && is_being_replaced(vm, place.value) ? (Place){0} : place;
 }
 
 static Term build_binary(Vm *vm, OpId op, Term a, Term b) {

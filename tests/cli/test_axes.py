@@ -109,6 +109,20 @@ def test_names_are_trusted_only_on_request(rwc):
     assert count_ops(rwc.apply(RESHAPE_LIKE, "--same-dims")) == {"Relu": 1}
 
 
+def test_a_replacement_keeps_no_matched_node_for_its_broadcast_extent(rwc):
+    result = rwc.apply(
+        """g (float[N,2,3] a, float[N,3,2] b) => (float[?,2,2] y)
+           { p = MatMul(a, b) y = Sign(p) }""",
+        rules="rule r lossy match y = Sign(MatMul(_, _)) replace fill(shape(y), 1, float)",
+        judged=False,
+    )
+    assert "MatMul" not in count_ops(result)
+    for sizes in ((1, 3), (3, 1), (0, 1)):
+        feeds = {"a": np.ones((sizes[0], 2, 3), "f"), "b": np.ones((sizes[1], 3, 2), "f")}
+        [y] = judge.open_session(rwc.folder / "out.onnx").run(None, feeds)
+        assert y.shape == (feeds["a"] @ feeds["b"]).shape
+
+
 def test_dim_fixes_every_axis_of_a_name(rwc):
     result = rwc.apply(RESHAPE_LIKE, "--dim", "N=2", judged=False)
     assert [judge.dim_names(value) for value in result.graph.input] == [[2, 4], [2, 4]]
