@@ -10,6 +10,7 @@ from support import count_ops, parse
 # It multiplies in place of a division, wherever the engine lets it.
 THIRD = "rule third {} match x / 3 replace x * (1 / 3)"
 CONSTANTS = """<float three = {3}, float zero = {0}, float one = {1}, float tiny = {1e-9},
+    float eps = {1e-6},
     float half = {0.5}, float two = {2}, float magic = {12582912}, int64[1] k = {1}, int64 n = {2},
     float[1] image = {1}>"""
 
@@ -35,6 +36,10 @@ MAGNIFIERS = {
     "power": "y = Pow(h, half)",
     "divisor": "y = Div(one, h)",
     "norm_without_epsilon": "a = ReduceL2(h) y = Div(x, a)",
+    "tiny_epsilon": "a = Mul(h, h) b = ReduceMean(a) e = Add(b, tiny) r = Sqrt(e) y = Div(h, r)",
+    "fused_tiny_epsilon": "y = LayerNormalization<epsilon = 1e-12>(h, image)",
+    "ramp_of_a_distance": "a = Sub(h, one) b = Abs(a) y = Div(b, tiny)",
+    "unique": "y = Unique(h)",
     "sine": "y = Sin(h)",
     "quantizer": "y = QuantizeLinear(h, one)",
     "unknown_operator": "y = com.acme.Unknown(h)",
@@ -54,7 +59,8 @@ HARMLESS = {
     "narrower_float": "y = Cast<to=10>(h)",
     "type_only": "a = CastLike(x, h) y = Floor(a)",
     "resized_image": "y = Resize(h, , image)",
-    "norm": "a = Mul(h, h) b = ReduceMean(a) e = Add(b, tiny) r = Sqrt(e) y = Div(h, r)",
+    "norm": "a = Mul(h, h) b = ReduceMean(a) e = Add(b, eps) r = Sqrt(e) y = Div(h, r)",
+    "fused_norm": "y = LayerNormalization(h, image)",
     "softmax": "e = Exp(h) s = ReduceSum(e) y = Div(e, s)",
     "log_of_one_more": "a = Abs(h) b = Add(a, one) y = Log(b)",
     "quantizer_after_a_curve": "a = Tanh(h) y = QuantizeLinear(a, one)",
@@ -129,9 +135,10 @@ def test_a_step_that_is_gone_holds_nothing_back(rwc):
     assert fires(rwc, model_of("h = Div(x, three) y = Floor(h)"), rules=rules)
 
 
-def network(last, weights):
+def network(last, weights, first="Identity(h)"):
     model = parse(f"""g (float[1,8] x) => (y) <float three = {{3}}> {{
-        h = Div(x, three) a = MatMul(h, u) b = MatMul(a, v) c = MatMul(b, w) y = {last}(c) }}""")
+        h = Div(x, three) i = {first} a = MatMul(i, u) b = MatMul(a, v) c = MatMul(b, w)
+        y = {last}(c) }}""")
     model.graph.initializer.extend(
         onnx.numpy_helper.from_array(weights().astype(np.float32), name) for name in "uvw"
     )
@@ -144,6 +151,45 @@ def test_trained_weights_make_a_threshold_harmless_but_not_a_step(rwc):
     assert not fires(rwc, network("Floor", lambda: rng.standard_normal((8, 8))))
     assert not fires(rwc, network("ArgMax", lambda: rng.integers(-99, 99, (8, 8))))
     assert not fires(rwc, network("ArgMax", lambda: np.full((8, 8), 0.1)))
+
+
+def test_weights_without_a_bias_leave_a_cancelled_sum_at_zero(rwc):
+    rng = np.random.default_rng(0)
+    assert fires(rwc, network("Sign", lambda: rng.standard_normal((8, 8)), "Neg(h)"))
+    assert not fires(rwc, network("Sign", lambda: rng.standard_normal((8, 8)), "Sub(h, three)"))
+
+
+def test_a_clipped_value_is_exact_again(rwc):
+    model = parse("""g (float[4,16] x) => (y)
+        <float zero = {0}, float one = {1}, float ten = {10}, float k = {25.5}, float top = {255}> {
+        h = Add(x, bias) c = Clip(h, zero, ten) a = Mul(c, k) b = Div(a, top) d = Sub(one, b)
+        y = Sqrt(d) }""")
+    bias = np.random.default_rng(0).standard_normal(16).astype(np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(bias, "bias"))
+    result = rwc.apply(model, judged=False)
+    assert not run(result, x=np.full((4, 16), 20, np.float32)).any()
+
+
+def test_a_large_factor_is_not_folded_into_a_filter_that_cancels(rwc):
+    source = """g (float[1,1,3] x) => (y)
+        <float[1,1,3] w = {1, -3, 2}, float nine = {9}, float huge = {1e6}>
+        { c = Conv(x, w) a = Div(c, nine) b = Mul(a, huge) y = Tanh(b) }"""
+    result = rwc.apply(source, judged=False)
+    for level in range(1, 256, 17):
+        assert not run(result, x=np.full((1, 1, 3), level, np.float32)).any()
+
+
+def test_a_small_epsilon_keeps_its_digits_in_float16(rwc):
+    model = parse("""g (float16[1,1,1] x) => (y)
+        { c = Conv(x, w) y = BatchNormalization<epsilon = 1e-7>(c, scale, zero, zero, zero) }""")
+    constants = {"w": [[[1]]], "scale": [2**-10], "zero": [0]}
+    model.graph.initializer.extend(
+        onnx.numpy_helper.from_array(np.float16(v), name) for name, v in constants.items()
+    )
+    result = rwc.apply(model, judged=False)
+    assert count_ops(result) == {"Conv": 1}
+    y = run(result, x=np.ones((1, 1, 1), np.float16)).item()
+    assert y == pytest.approx(2**-10 / 1e-7**0.5, rel=2e-3)
 
 
 def test_explain_names_the_step(rwc):

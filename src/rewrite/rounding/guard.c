@@ -2,10 +2,23 @@
 #include "rewrite/plan.h"
 #include "rewrite/rounding/rounding.h"
 
+/* A rule that takes in a large factor has that hazard inside its match, not downstream. */
+static Threat threat_to(Run *run, const Value *value) {
+    const Node *node = value->producer;
+    bool scales = node && (node->op == OP_Mul || node->op == OP_Div) && node->input_count == 2;
+    for (size_t i = 0; scales && i < 2; i++) {
+        const Value *factor = node_input(node, 1 - i);
+        if (factor && factor->constant && (i == 0 || node->op == OP_Mul) &&
+            rounding_threat(run, node_input(node, i)).cause == node)
+            return rounding_threat(run, node_input(node, i));
+    }
+    return rounding_threat(run, value);
+}
+
 bool plan_may_round(Plan *plan) {
     for (size_t i = 0; i < plan->changes.count; i++) {
         const Value *from = plan->changes.items[i].from;
-        Threat threat = rounding_threat(plan->run, from);
+        Threat threat = threat_to(plan->run, from);
         if (threat.hazard == HAZARD_NONE)
             continue;
         const Value *result = node_first_output(threat.cause);

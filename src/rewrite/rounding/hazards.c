@@ -5,6 +5,8 @@
 
 /* A divisor or a logarithm of at least this keeps a float's last bit well below 1e-3. */
 #define CLEAR_OF_ZERO 1e-3
+/* A normalization with a smaller epsilon blows up what rounding leaves of a flat row. */
+#define LEAST_SAFE_EPSILON 0.99e-7
 /* How many nodes upstream, and how many elements of a constant, a bound is looked for in. */
 #define MAX_BOUND_DEPTH 8
 #define MAX_BOUND_ELEMENTS 4096
@@ -59,7 +61,7 @@ static double clearance(const Value *value, int depth);
 /* The epsilon of a normalization is there to make its root a safe divisor, and counts as such. */
 static double clearance_of_root(const Value *operand, int depth) {
     double least = clearance(operand, depth);
-    if (is_sum_of_squares(operand, depth) && least > 0)
+    if (is_sum_of_squares(operand, depth) && least >= LEAST_SAFE_EPSILON)
         return fmax(sqrt(least), CLEAR_OF_ZERO);
     return sqrt(fmax(least, 0));
 }
@@ -124,10 +126,22 @@ static bool rounds_by_adding(const Value *addend) {
            dtype_step(addend->constant->dtype, number) == 1;
 }
 
+static bool comes_of_a_sum(const Value *value, int depth) {
+    const Node *node = value && depth < MAX_BOUND_DEPTH ? value->producer : NULL;
+    for (size_t i = 0; node && !may_cancel(node->op) && i < node->input_count && i < 2; i++)
+        if (may_be_float(node_input(node, i)) && comes_of_a_sum(node_input(node, i), depth + 1))
+            return true;
+    return node && may_cancel(node->op);
+}
+
 /* Whether a large factor blows up what is left of a difference, as in a steep ramp. */
 static bool magnifies_difference(const Value *value, double factor) {
-    OpId op = value && value->producer ? value->producer->op : OP_NONE;
-    return (op == OP_Add || op == OP_Sub) && fabs(factor) > 1 / CLEAR_OF_ZERO;
+    return fabs(factor) > 1 / CLEAR_OF_ZERO && comes_of_a_sum(value, 0);
+}
+
+static bool has_tiny_epsilon(const Node *node) {
+    const Attr *epsilon = node_attr(node, "epsilon");
+    return epsilon && !(epsilon->kind == ATTR_FLOAT && epsilon->f >= LEAST_SAFE_EPSILON);
 }
 
 static Hazard hazard_of_cast(const Value *result) {
@@ -148,7 +162,7 @@ static bool gives_only_floats(const Node *node) {
 static Hazard hazard_of_other(const Node *node) {
     if (node->function || node_is_results(node) || node_has_subgraphs(node))
         return HAZARD_NONE; /* Their bodies tell. */
-    if (node->op == OP_NONE)
+    if (node->op == OP_NONE || (!op_is_standard(node->op) && has_tiny_epsilon(node)))
         return HAZARD_THRESHOLD;
     if (!op_is_standard(node->op))
         return may_be_float(node_output(node, 0)) ? HAZARD_NONE : HAZARD_QUANTIZER;
@@ -193,6 +207,11 @@ Hazard hazard_of(const Node *node, size_t index) {
         return hazard_of_power(input, 0.5);
     case OP_Pow:
         return index == 0 ? hazard_of_power(input, scalar_of(other)) : HAZARD_NONE;
+    case OP_GroupNormalization:
+    case OP_InstanceNormalization:
+    case OP_LayerNormalization:
+    case OP_RMSNormalization:
+        return threshold_if(index == 0 && has_tiny_epsilon(node));
     case OP_GridSample:
     case OP_MaxRoiPool:
     case OP_RoiAlign:
@@ -218,6 +237,7 @@ Hazard hazard_of(const Node *node, size_t index) {
     case OP_ThresholdedRelu:
     case OP_TreeEnsemble:
     case OP_TreeEnsembleRegressor:
+    case OP_Unique:
         return HAZARD_THRESHOLD;
     case OP_IsInf: /* These give no floats, and ignore a last bit. */
     case OP_IsNaN:

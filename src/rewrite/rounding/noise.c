@@ -6,6 +6,10 @@
 /* The search upstream ends here, and takes what lies beyond for exact. */
 #define MAX_NOISE_DEPTH 200
 
+/* In the memo, beside one more than the noise: an exact sum upstream may have come to 0, which no
+ * product with weights moves. */
+#define MAY_BE_CANCELLED 0x80
+
 /* Weights are told by a sample. The stride is odd and short, to leave most of a file unread. */
 #define SAMPLES 16
 #define MAX_SAMPLE_STRIDE 257
@@ -106,6 +110,16 @@ static bool removes_noise(const Node *node) {
            (node->op != OP_Mod && hazard_of(node, 0) == HAZARD_STEP);
 }
 
+/* Whether it gives one number for a whole range of inputs, from which arithmetic is exact again. */
+static bool saturates(const Node *node) {
+    OpId op = node->op;
+    for (size_t i = 0; (op == OP_Min || op == OP_Max || op == OP_Where) && i < node->input_count;
+         i++)
+        if (may_be_float(node_input(node, i)) && node_input(node, i)->constant)
+            return true;
+    return op == OP_Clip || op == OP_HardSigmoid || op == OP_Sigmoid || op == OP_Tanh;
+}
+
 /* Whether each element of the result is one of an input, which may be the most exact of them. */
 static bool chooses(OpId op) {
     return op == OP_Concat || op == OP_Where || op == OP_Min || op == OP_Max;
@@ -148,16 +162,29 @@ static int noise_of_subgraphs(uint8_t *memo, const Node *node, int depth) {
     return least;
 }
 
+static bool reads_cancelled(const uint8_t *memo, const Node *node) {
+    for (size_t i = 0; i < node->input_count; i++)
+        if (carries_noise(node_input(node, i)) && memo[node_input(node, i)->id] & MAY_BE_CANCELLED)
+            return true;
+    return false;
+}
+
 static int noise_of_node(uint8_t *memo, const Node *node, int depth) {
     if (node_has_subgraphs(node))
         return noise_of_subgraphs(memo, node, depth);
     if (removes_noise(node))
         return NOISE_NONE;
     int noise = noise_of_inputs(memo, node, chooses(node->op), depth);
+    if (saturates(node) && noise > NOISE_SOME)
+        return NOISE_SOME;
     for (size_t i = 0; i < node->input_count && noise < NOISE_FULL && !chooses(node->op); i++) {
         const Tensor *weights = weights_of(node_input(node, i));
-        if (weights && looks_trained(weights))
-            noise = is_offset(node, i) ? NOISE_FULL : noise + 1;
+        if (!weights || !looks_trained(weights))
+            continue;
+        if (is_offset(node, i))
+            noise = NOISE_FULL;
+        else if (noise == NOISE_NONE || !reads_cancelled(memo, node))
+            noise++;
     }
     return noise == NOISE_NONE && adds_noise(node->op) ? NOISE_SOME : noise;
 }
@@ -168,11 +195,14 @@ static int noise_at(uint8_t *memo, const Value *value, int depth) {
         return NOISE_NONE;
     if (!memo[value->id]) {
         int noise = noise_of_node(memo, node, depth + 1);
+        bool cancelled = (noise == NOISE_NONE && may_cancel(node->op)) ||
+                         (noise < NOISE_FULL && reads_cancelled(memo, node));
         for (size_t i = 0; i < node->output_count; i++)
             if (node->outputs[i])
-                memo[node->outputs[i]->id] = (uint8_t)(noise + 1);
+                memo[node->outputs[i]->id] =
+                    (uint8_t)((noise + 1) | (cancelled ? MAY_BE_CANCELLED : 0));
     }
-    return memo[value->id] - 1;
+    return (memo[value->id] & ~MAY_BE_CANCELLED) - 1;
 }
 
 Noise noise_of(Context *context, NoiseMemo *memo, const Value *value) {
