@@ -1,5 +1,8 @@
 """A fused kernel computes its subgraph on awkward data too, and on every release."""
 
+import subprocess
+import sys
+
 import numpy as np
 import onnx
 import pytest
@@ -194,3 +197,17 @@ def test_an_empty_batch_is_still_reduced_without_the_reshape(rwc, body):
     assert "Reshape" not in count_ops(rwc.apply(parse(source, opset=17), judged=False))
     feeds = {"x": np.ones((0, 3, 4), np.float32)}
     assert judge.open_session(rwc.folder / "out.onnx").run(None, feeds)[0].shape == (0, 3)
+
+
+@pytest.mark.parametrize("pack", ["ort", "onnx"])
+def test_a_float16_projection_of_a_transposed_batch_loads(rwc, pack):
+    """The original loads only because its second product is one that the runtime fuses."""
+    model = parse("""g (float16[2,4,16] x) => (y) <int64[1] at = {1}> {
+        t = Transpose<perm = [1, 0, 2]>(x) p = MatMul(t, w) q = Unsqueeze(p, at)
+        k = Transpose<perm = [0, 1, 3, 2]>(q) s = MatMul(q, k) a = Softmax(s) y = MatMul(a, q) }""")
+    weights = np.random.default_rng(0).uniform(-0.2, 0.2, (16, 16)).astype(np.float16)
+    model.graph.initializer.append(numpy_helper.from_array(weights, "w"))
+    flags = ["--opset", 23] if pack == "onnx" and RELEASE >= (1, 23) else []
+    rwc("apply", "-r", pack, *flags, rwc.model(model), "-o", "out.onnx")
+    load = "import onnxruntime; onnxruntime.InferenceSession('out.onnx')"
+    assert subprocess.run([sys.executable, "-c", load], cwd=rwc.folder, check=False).returncode == 0
