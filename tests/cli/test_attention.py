@@ -97,6 +97,8 @@ def test_a_score_may_be_below_a_mild_fill(rwc, pack):
 def test_the_model_may_select_nothing(rwc, pack, choice):
     body = f"{choice} v = Neg(k) {RAW} s = Identity(raw) {PLAIN}"
     runs = [{"keep": np.array(keep, bool)} for keep in ([0, 0, 0], [1, 0, 1])]
+    if RELEASE < (1, 20) and "k = Compress" in choice:
+        del runs[0]  # There the original has no answer: a MatMul of no terms is left unwritten.
     assert not fuses(rwc, pack, "float[3, 2, 3, 8] x, bool[3] keep", body, *runs)
 
 
