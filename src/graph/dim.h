@@ -102,6 +102,11 @@ Dim dim_fresh(DimPool *pool, SymbolKind kind, const struct Value *origin);
 Dim dim_of_symbol(DimPool *pool, const Symbol *symbol);
 /* The symbol that is the whole of it, or NULL. */
 const Symbol *dim_symbol(Dim dim);
+/* The dim_param of a dimension that is just one named symbol, or NULL. */
+static inline const char *dim_symbol_name(Dim dim) {
+    const Symbol *symbol = dim_symbol(dim);
+    return symbol && symbol->kind == SYMBOL_NAMED ? symbol->name : NULL;
+}
 /* Notes that a fresh symbol equals one of `choices`, unless something is empty. */
 void dim_note_choices(DimPool *pool, Dim fresh, const Dim *choices, size_t count);
 

@@ -7,12 +7,6 @@ bool type_is_writable(const Type *type) {
     return type && type->kind == TYPE_TENSOR && type->dtype != DTYPE_UNKNOWN;
 }
 
-/* The dim_param of a dimension that is just one named symbol, or NULL. */
-static const char *param_of(Dim dim) {
-    const Symbol *symbol = dim_symbol(dim);
-    return symbol && symbol->kind == SYMBOL_NAMED ? symbol->name : NULL;
-}
-
 static void write_shape(Encoder *encoder, const Type *type) {
     size_t shape = encoder_begin(encoder, PB_TENSOR_TYPE_SHAPE);
     for (int axis = 0; axis < type->rank; axis++) {
@@ -20,8 +14,8 @@ static void write_shape(Encoder *encoder, const Type *type) {
         size_t message = encoder_begin(encoder, PB_SHAPE_DIM);
         if (dim_is_number(dim))
             encode_number(encoder, PB_DIM_VALUE, (uint64_t)dim.number);
-        else if (param_of(dim))
-            encode_name(encoder, PB_DIM_PARAM, param_of(dim));
+        else if (dim_symbol_name(dim))
+            encode_name(encoder, PB_DIM_PARAM, dim_symbol_name(dim));
         encoder_end(encoder, message);
     }
     encoder_end(encoder, shape);

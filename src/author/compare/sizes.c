@@ -25,13 +25,6 @@ const Type *input_tensor_type(const Value *input) {
     return type && type->kind == TYPE_TENSOR && type->dtype != DTYPE_UNKNOWN ? type : NULL;
 }
 
-const char *dim_symbol_name(Dim dim) {
-    if (dim_is_number(dim) || dim.expr->term_count != 1 || dim.expr->terms->factor_count != 1)
-        return NULL;
-    const Symbol *symbol = dim.expr->terms->factors[0];
-    return symbol->kind == SYMBOL_NAMED ? symbol->name : NULL;
-}
-
 static bool only_moves(OpId op) {
     return op == OP_Cast || op == OP_Expand || op == OP_Identity || op == OP_Reshape ||
            op == OP_Slice || op == OP_Unsqueeze;

@@ -28,8 +28,6 @@ typedef VECTOR(Sizes) SizesList;
 
 /* The type of the tensors that an input holds, or NULL. */
 const Type *input_tensor_type(const Value *input);
-/* The name of a dimension that is one named symbol, or NULL. */
-const char *dim_symbol_name(Dim dim);
 bool input_is_mask(const Value *input);
 /* Whether it holds floats that are added to the scores of an attention. */
 bool input_is_score_bias(const Value *input);

@@ -150,9 +150,9 @@ static void run_rule(Step *step) {
         FOR_EACH_SUBGRAPH (subgraph, node)
             if (subgraph->function == node->graph->function)
                 infer_graph(ops, subgraph, NULL);
-    if (signature && ops->type_check)
-        check_types(ops->type_check, node, signature);
     if (signature) {
+        if (ops->type_check)
+            check_types(ops->type_check, node, signature);
         step->version = signature->since;
         apply_signature(step, signature);
         rule(step);

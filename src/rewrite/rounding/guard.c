@@ -8,9 +8,11 @@ static Threat threat_to(Run *run, const Value *value) {
     bool scales = node && (node->op == OP_Mul || node->op == OP_Div) && node->input_count == 2;
     for (size_t i = 0; scales && i < 2; i++) {
         const Value *factor = node_input(node, 1 - i);
-        if (factor && factor->constant && (i == 0 || node->op == OP_Mul) &&
-            rounding_threat(run, node_input(node, i)).cause == node)
-            return rounding_threat(run, node_input(node, i));
+        if (!factor || !factor->constant || (i == 1 && node->op == OP_Div))
+            continue;
+        Threat threat = rounding_threat(run, node_input(node, i));
+        if (threat.cause == node)
+            return threat;
     }
     return rounding_threat(run, value);
 }

@@ -128,10 +128,14 @@ static bool rounds_by_adding(const Value *addend) {
 
 static bool comes_of_a_sum(const Value *value, int depth) {
     const Node *node = value && depth < MAX_BOUND_DEPTH ? value->producer : NULL;
-    for (size_t i = 0; node && !may_cancel(node->op) && i < node->input_count && i < 2; i++)
+    if (!node)
+        return false;
+    if (may_cancel(node->op))
+        return true;
+    for (size_t i = 0; i < 2; i++)
         if (may_be_float(node_input(node, i)) && comes_of_a_sum(node_input(node, i), depth + 1))
             return true;
-    return node && may_cancel(node->op);
+    return false;
 }
 
 /* Whether a large factor blows up what is left of a difference, as in a steep ramp. */
