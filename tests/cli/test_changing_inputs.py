@@ -2,7 +2,6 @@
 
 import os
 import resource
-import signal
 import subprocess
 from pathlib import Path
 
@@ -22,11 +21,12 @@ from model_files import (
     weights,
 )
 from support import RWC, environment
+from tracing import resume, stop_after
 
 
-def start(rwc, words, under=(), **options):
+def start(rwc, words, **options):
     return subprocess.Popen(
-        [*under, RWC, *words],
+        [RWC, *words],
         cwd=rwc.folder,
         env=environment(),
         stderr=subprocess.PIPE,
@@ -60,6 +60,7 @@ def test_a_file_that_changes_during_the_rewrite(rwc, change, victim, count):
     if victim == "w.bin":
         move_out(model.graph.initializer[0], rwc.folder / victim)
     rwc.model(model, "in.onnx")
+    os.utime(rwc.folder / victim, (0, 0))  # File times are too coarse to show so quick a change.
     before = set(rwc.folder.iterdir())
     with start(rwc, ["apply", "-v", "in.onnx", "-o", "out.onnx", "--report", "r"]) as process:
         process.stderr.readline()
@@ -69,20 +70,6 @@ def test_a_file_that_changes_during_the_rewrite(rwc, change, victim, count):
     assert victim in last
     assert "overwritten while in use" in last
     assert set(rwc.folder.iterdir()) == before
-
-
-def stop_after(rwc, call, path, words):
-    """Starts a run under strace, which stops it once it has made that call on the file."""
-    tracer = ["strace", "-E", "LSAN_OPTIONS=detect_leaks=0", "-P", path, "-e", call]
-    process = start(rwc, words, [*tracer, "-e", f"inject={call}:signal=STOP:when=1"])
-    assert any("stopped by SIGSTOP" in line for line in process.stderr)
-    return process
-
-
-def resume(process):
-    child = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text()
-    os.kill(int(child), signal.SIGCONT)
-    return process.communicate()[1]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +85,7 @@ def resume(process):
 )
 def test_every_command_names_a_file_that_shrinks(rwc, words):
     path = rwc.model(busy_model(100_000), "m.onnx")
-    process = stop_after(rwc, "mmap", path, words)
+    process = stop_after(rwc, "mmap", words, path=path)
     shrink(path)
     assert "m.onnx: it was cut short" in resume(process)
     assert process.returncode == 3
@@ -109,7 +96,7 @@ def test_a_model_that_is_replaced_before_its_data_is_opened_is_read_again(rwc):
     save_external(source, "m.onnx.data", seed=1)
     model = model_of([node("Mul", "x w", "y")], shape=[30_000], initializer=[weights("w", 30_000)])
     rwc.model(model, "other.onnx")
-    process = stop_after(rwc, "openat", source, arguments(rwc, source, "out.onnx"))
+    process = stop_after(rwc, "openat", arguments(rwc, source, "out.onnx"), path=source)
     try:
         rwc(*arguments(rwc, "other.onnx", source, "--external-data", "m.onnx.data"))
     finally:

@@ -4,7 +4,6 @@ import os
 import platform
 import re
 import signal
-import subprocess
 import time
 from pathlib import Path
 
@@ -13,7 +12,8 @@ import onnx
 import onnxruntime
 import pytest
 
-from support import RELEASE, RWC, environment, parse
+from support import RELEASE, parse
+from tracing import resume, stop_after
 
 PACKAGE = Path(onnxruntime.__file__).parent
 COPY = "g (float[N, 4] x) => (float[N, 4] y) { y = Identity(x) }"
@@ -195,15 +195,9 @@ def test_check_leaves_no_scratch_files(rwc, ending):
     os.truncate(rwc.write("w", b""), rows * 4096)
     scratch = rwc.folder / "tmp"
     scratch.mkdir()
-    run = subprocess.Popen(
-        [RWC, "apply", "--check", "--quick", "--dry-run", rwc.model(model)],
-        env=environment(TMPDIR=str(scratch)),
-        stdout=subprocess.DEVNULL,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    wait_until(lambda: any(files for _, _, files in os.walk(scratch)))
-    if ending:
-        os.killpg(run.pid, ending)  # The whole group, as a terminal or a job runner does.
-    assert run.wait() == -(ending or 0)
+    words = ["apply", "--check", "--quick", "--dry-run", rwc.model(model)]
+    run = stop_after(rwc, "/^(link|rename)", words, count=2, TMPDIR=str(scratch))
+    assert {path.name for path in scratch.glob("*/*")} == {"model.onnx", "model.data"}
+    resume(run, ending)
+    assert run.returncode == -(ending or 0)
     wait_until(lambda: not any(scratch.iterdir()))

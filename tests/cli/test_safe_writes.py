@@ -1,6 +1,5 @@
 """A write that fails or is stopped leaves the old output whole, and nothing else behind."""
 
-import contextlib
 import os
 import re
 import resource
@@ -22,6 +21,7 @@ from model_files import (
     weighted_model,
 )
 from support import RWC, environment
+from tracing import STRACE, heed_interrupts, resume, stop_after
 
 
 def start(rwc, source, target, *flags, under=(), **options):
@@ -29,11 +29,6 @@ def start(rwc, source, target, *flags, under=(), **options):
     return subprocess.Popen(
         command, cwd=rwc.folder, env=environment(), stderr=subprocess.PIPE, text=True, **options
     )
-
-
-def heed_interrupts():
-    """A shell starts a background job with them ignored."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def assert_fails(process, cause):
@@ -72,30 +67,20 @@ def test_a_closed_pipe(rwc):
         assert_fails(process, "Broken pipe")
 
 
-def is_writing_data(process, folder):
-    with contextlib.suppress(OSError):
-        for descriptor in Path(f"/proc/{process.pid}/fd").iterdir():
-            if descriptor.readlink().parent == folder and descriptor.stat().st_size > 2**20:
-                return True
-    return False
-
-
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_a_kill_during_the_write(rwc, old_output, ending):
     size = 2**32
     with (rwc.folder / "w.bin").open("wb") as file:
-        # Quick to make, and with holes too small to skip, seconds to copy.
+        # Quick to make, but with holes too small to skip.
         for offset in range(0, size + 1, 2**22):
             os.pwrite(file.fileno(), b"x", offset)
     model = relu_model()
     tensor = model.graph.initializer.add(name="w", data_type=TensorProto.UINT8, dims=[size])
     tensor.data_location = TensorProto.EXTERNAL
     tensor.external_data.add(key="location", value="w.bin")
-    with start(rwc, rwc.model(model), old_output, preexec_fn=heed_interrupts) as process:
-        while not is_writing_data(process, old_output.parent.resolve()):
-            assert process.poll() is None
-        process.send_signal(ending)
-        assert process.wait() == -ending
+    process = stop_after(rwc, "copy_file_range", arguments(rwc, rwc.model(model), old_output))
+    resume(process, ending)
+    assert process.returncode == -ending
 
 
 @pytest.mark.parametrize("flags", [[], ["--external-data", "out.onnx.data"]])
@@ -118,8 +103,7 @@ def traced(rwc, source, target, *options):
     """Copies a model under strace. Returns the exit status, and the calls that wrote."""
     log = rwc.folder / "calls"
     calls = ",".join(f"?{call}" for call in WRITING_CALLS)
-    # LeakSanitizer can't run under a tracer.
-    tracer = ["strace", "-o", log, "-E", "LSAN_OPTIONS=detect_leaks=0", "-e", calls, *options]
+    tracer = [*STRACE, "-o", log, "-e", calls, *options]
     with start(rwc, source, target, under=tracer, preexec_fn=heed_interrupts) as process:
         process.communicate()
     return process.returncode, re.findall(r"^(\w+)\(", log.read_text(), re.MULTILINE)

@@ -25,6 +25,7 @@ from model_files import (
     weighted_model,
 )
 from support import RWC, environment
+from tracing import STRACE
 
 # Root may read and write anything, unless it gives that up.
 OVERRIDES = "-dac_override,-dac_read_search"
@@ -213,8 +214,7 @@ def test_earlier_data_that_the_user_has_taken_over_stays(rwc, marks, new, change
 
 def test_without_marks_the_name_that_was_asked_for_is_replaced(rwc, new, target):
     rwc.write("d/w", "earlier")
-    tracer = ["strace", "-o", "calls", "-E", "LSAN_OPTIONS=detect_leaks=0"]
-    tracer += ["-e", "inject=/xattr:error=EOPNOTSUPP"]
+    tracer = [*STRACE, "-o", "calls", "-e", "inject=/xattr:error=EOPNOTSUPP"]
     words = arguments(rwc, "in.onnx", target, "--external-data", "w")
     assert start(rwc, *words, under=tracer).wait() == 0
     assert (names(target.parent), weights_of(target)) == (["m.onnx", "w"], new)
@@ -304,7 +304,7 @@ def test_a_backup_is_found_among_many_files(rwc, new, target, name):
 
 
 def traced(rwc, target, *options):
-    tracer = ["strace", "-o", "calls", "-E", "LSAN_OPTIONS=detect_leaks=0", *options]
+    tracer = [*STRACE, "-o", "calls", *options]
     status = start(rwc, *arguments(rwc, "in.onnx", target), under=tracer).wait()
     return status, (rwc.folder / "calls").read_text()
 
