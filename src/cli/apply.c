@@ -78,7 +78,8 @@ static void trace(void *data, const rwc_firing *firing) {
 static void choose_options(Apply *apply) {
     Cli *cli = apply->cli;
     rwc_options *options = apply->options = cli_options(cli);
-    rwc_options_set_brief_report(options, apply->output && !apply->report_path);
+    rwc_options_set_brief_report(options,
+                                 apply->output && !apply->report_path && !cli_has(cli, "check"));
     if (cli_has(cli, "verbose"))
         rwc_options_set_trace(options, trace, apply);
 }

@@ -14,7 +14,7 @@ struct Check {
     const char *file; /* The input; or NULL, and then `copy` holds it. */
     Bytes copy;
     Comparison *comparison;
-    bool may_refuse_empty;
+    OpTypeList may_refuse_empty;
     Text findings;
     /* The latest partial rewrite. */
     rwc_model *model;
@@ -57,7 +57,7 @@ Check *check_begin(Cli *cli, const rwc_rules *rules, const char *path, rwc_model
     }
     Contestant input = {check->file ? onnx_read_file(cli->context, path)
                                     : onnx_read_memory(cli->context, check->copy, NULL, path),
-                        check->file, "the input", false};
+                        check->file, "the input", NULL};
     check->comparison = comparison_new(input, cli_compare_options(cli, rules));
     return check;
 }
@@ -68,7 +68,7 @@ static void judge(void *data) {
     text_clear(&check->findings);
     judging->agrees =
         comparison_judge(check->comparison,
-                         (Contestant){judging->model, NULL, "the result", check->may_refuse_empty},
+                         (Contestant){judging->model, NULL, "the result", &check->may_refuse_empty},
                          &check->findings);
 }
 
@@ -118,27 +118,49 @@ static size_t bisect(Check *check, const rwc_options *options, size_t firings) {
     return high;
 }
 
-static bool is_nonempty(const Program *program, const rwc_rule_info *info) {
+static bool is_nonempty(const Program *program, const rwc_firing *firing) {
     for (size_t i = 0; i < program->rules.count; i++) {
         const Decl *rule = program->rules.items[i];
-        if (rule->rule.nonempty && strcmp(rule->name, info->name) == 0 &&
-            strcmp(rule->file->pack->name, info->pack) == 0)
+        if (rule->rule.nonempty && strcmp(rule->name, firing->rule) == 0 &&
+            strcmp(rule->file->pack->name, firing->pack) == 0)
             return true;
     }
     return false;
 }
 
-static bool nonempty_rule_fired(const rwc_rules *rules, const rwc_report *report) {
-    const rwc_rule_info *info = NULL;
-    for (size_t i = 0; (info = rwc_report_rule(report, i)); i++)
-        if (info->fired && is_nonempty(rules->stages.items[info->stage]->program, info))
+static bool may_refuse(const Check *check, const rwc_node *node) {
+    for (size_t i = 0; i < check->may_refuse_empty.count; i++)
+        if (strcmp(check->may_refuse_empty.items[i], node->op_type) == 0)
             return true;
     return false;
 }
 
+/* What a `nonempty` rule builds may refuse an empty input, and so may whatever a later rule makes
+ * of that. It goes by operator, since ONNX Runtime's errors may have no name for a node. */
+static bool builds_refusers(const Check *check, const rwc_firing *firing) {
+    for (size_t i = 0; i < check->rules->stages.count; i++)
+        if (is_nonempty(check->rules->stages.items[i]->program, firing))
+            return true;
+    for (size_t i = 0; i < firing->matched_count; i++)
+        if (may_refuse(check, firing->matched[i]))
+            return true;
+    return false;
+}
+
+static void list_refusers(Check *check, const rwc_report *report) {
+    const rwc_firing *firing = NULL;
+    for (size_t i = 0; (firing = rwc_report_firing(report, i)); i++) {
+        if (!builds_refusers(check, firing))
+            continue;
+        for (size_t j = 0; j < firing->built_count; j++)
+            if (!may_refuse(check, firing->built[j]))
+                ARENA_PUSH(&check->cli->arena, &check->may_refuse_empty, firing->built[j]->op_type);
+    }
+}
+
 const char *check_finish(Check *check, const rwc_options *options, rwc_model *model,
                          const rwc_report *report) {
-    check->may_refuse_empty = nonempty_rule_fired(check->rules, report);
+    list_refusers(check, report);
     if (agrees(check, model))
         return arena_printf(&check->cli->arena, "The result agrees with the input:\n%s",
                             text_string(&check->findings));

@@ -48,7 +48,7 @@ static Contestant read_contestant(Cli *cli, const char *path) {
     return (Contestant){onnx_read_file(cli->context, path), cli_rereadable(path),
                         strcmp(path, "-") == 0 ? "the model on standard input"
                                                : path_printable(&cli->arena, path),
-                        .may_refuse_empty = true};
+                        .may_refuse_empty = NULL};
 }
 
 static Status run(Cli *cli) {

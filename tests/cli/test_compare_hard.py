@@ -115,6 +115,28 @@ def test_check_accepts_a_refusal_of_an_empty_batch_only_from_a_nonempty_rule(rwc
     assert "refuses an empty input" in check("nonempty", 0).stdout
 
 
+def test_a_nonempty_rule_excuses_no_operator_that_it_did_not_build(rwc):
+    model = """g (float[2, 3, N] x, float[4] a) => (float[2, 3, 1] y, float[4] b) {
+        y = ReduceMean<axes = [2]>(x)  b = Neg(a) }"""
+    rules = """rule harmless nonempty match Neg(a) replace a * -1
+               rule pool match ReduceMean(x, [2]) replace GlobalAveragePool(x)"""
+    flags = "--check", "--dry-run", "-r", rwc.write("r.rw", rules)
+    report = rwc("apply", *flags, rwc.model(model, opset=13), status=1).stderr
+    assert "N=0" in report
+    assert "r.pool" in report.split("The first firing that makes it differ")[1]
+
+
+@pytest.mark.every_release
+@pytest.mark.parametrize("pack", ["default", "ort"])
+def test_the_excuse_follows_a_node_that_is_fused_further(rwc, pack):
+    """1.19 refuses a Gemm of no terms. Both `ort` and the runtime make it a FusedGemm."""
+    model = """g (float[M, K] a, float[K, N] b, float[1] c) => (float[M, N] y) {
+        p = MatMul(a, b)  s = Add(p, c)  y = Relu(s) }"""
+    report = rwc("apply", "--check", "--dry-run", "-r", pack, rwc.model(model)).stdout
+    assert "matmul_add_to_gemm" in report
+    assert ("refuses an empty input" in report) == (RELEASE < (1, 20))
+
+
 def test_a_result_that_the_runtime_never_writes_sets_no_standard(rwc):
     model = """g (int8[M, K] a, int8[K, N] b) => (float[M, N] y) {
         p = MatMulInteger(a, b)  y = Cast<to = 1>(p) }"""

@@ -51,13 +51,32 @@ static bool has_empty_input(const Model *model, const Data *inputs) {
     return false;
 }
 
+static bool may_refuse_empty(const Judgement *judgement) {
+    const OpTypeList *allowed = judgement->second.may_refuse_empty;
+    for (size_t i = 0; allowed && i < allowed->count; i++)
+        if (runtime_failed_in(judgement->comparison->runtime, allowed->items[i]))
+            return true;
+    return !allowed;
+}
+
+/* With optimizations on, which come second, the node that refused may be another operator. */
+static bool was_refused_as_empty(const Judgement *judgement, const Reference *run) {
+    for (size_t i = 0; i < judgement->attempts.count; i++) {
+        const Attempt *earlier = &judgement->attempts.items[i];
+        if (earlier->run == run && earlier->refusal == REFUSAL_EMPTY)
+            return true;
+    }
+    return false;
+}
+
 static Refusal classify_refusal(const Judgement *judgement, const Attempt *attempt) {
     const Comparison *comparison = judgement->comparison;
     const Reference *run = attempt->run;
     if (run->is_ordinary || !comparison_is_loaded(comparison, attempt->optimized))
         return REFUSAL_NONE;
-    if (judgement->second.may_refuse_empty &&
-        has_empty_input(comparison->first.model, &run->inputs))
+    if (was_refused_as_empty(judgement, run))
+        return REFUSAL_EMPTY;
+    if (may_refuse_empty(judgement) && has_empty_input(comparison->first.model, &run->inputs))
         return REFUSAL_EMPTY;
     return attempt->optimized && run->splits_name && runtime_trusted_names(comparison->runtime)
                ? REFUSAL_NAMES

@@ -24,12 +24,15 @@ typedef struct CompareOptions {
     size_t rules_count;
 } CompareOptions;
 
+typedef VECTOR(const char *) OpTypeList;
+
 /* A model to run. With no `file` that holds it, it is written out for the purpose. */
 typedef struct Contestant {
     Model *model;
     const char *file;
-    const char *label;     /* For messages. */
-    bool may_refuse_empty; /* An error for an empty batch is no difference. */
+    const char *label; /* For messages. */
+    /* An error for an empty batch is no difference if it comes from one of these operators. */
+    const OpTypeList *may_refuse_empty; /* NULL allows every operator. */
 } Contestant;
 
 typedef struct Comparison Comparison;

@@ -40,6 +40,18 @@ bool runtime_trusted_names(const Runtime *runtime) {
     return strstr(runtime_problem(runtime), "attempting to re-use buffer") != NULL;
 }
 
+bool runtime_failed_in(const Runtime *runtime, const char *op_type) {
+    static const char lead[] = "while running ";
+    size_t size = strlen(op_type);
+    /* A failure in a subgraph names each node on the way there. */
+    for (const char *at = runtime_problem(runtime); (at = strstr(at, lead));) {
+        at += strlen(lead);
+        if (strncmp(at, op_type, size) == 0 && at[size] == ' ')
+            return true;
+    }
+    return false;
+}
+
 bool runtime_lacks_operator(const Runtime *runtime) {
     const char *problem = runtime_problem(runtime);
     return strstr(problem, "is not a registered") || strstr(problem, "No Op registered");

@@ -25,6 +25,8 @@ bool runtime_is_too_old(const Runtime *runtime);
 /* Whether the latest run failed because ONNX Runtime planned one buffer for two values, taking axes
  * with one name as equal. Which values those are changes with any edit of the graph. */
 bool runtime_trusted_names(const Runtime *runtime);
+/* Whether the latest run failed in a node of this operator. */
+bool runtime_failed_in(const Runtime *runtime, const char *op_type);
 /* Whether the latest load failed for want of an operator. */
 bool runtime_lacks_operator(const Runtime *runtime);
 /* That operator, if the rules declare it outside ONNX Runtime's own domain, or NULL. */
