@@ -145,6 +145,18 @@ def test_a_result_that_the_runtime_never_writes_sets_no_standard(rwc):
 
 
 @pytest.mark.every_release
+def test_a_result_that_the_runtime_does_not_write_never_passes_for_zeros(rwc):
+    """From 1.20 to 1.31, only the first of these products of no terms is cleared."""
+    head = """<ir_version: 8, opset_import: ["" : 18, "com.microsoft" : 1]>
+        g (float[2, 3, 0] x) => (float[2, 3, 3] y)"""
+    zeros = f"{head} <int64[3] size = {{2, 3, 3}}> {{ y = ConstantOfShape(size) }}"
+    product = f"{head} {{ y = com.microsoft.FusedMatMul<transB = 1>(x, x) }}"
+    is_flawed = (1, 20) <= RELEASE < (1, 32)
+    report = compare(rwc, zeros, product, status=int(is_flawed))
+    assert ("DIFFERS in 9 of 18" in report) == is_flawed
+
+
+@pytest.mark.every_release
 def test_the_second_model_also_runs_with_optimizations_on(rwc):
     """Up to 1.26, they move a FusedConv to a blocked layout, and leave its addend behind."""
     plain = "g (float[1, 16, 3, 3] x) => (float[1, 16, 3, 3] y) { c = Conv(x, w, b) y = Add(c, x) }"

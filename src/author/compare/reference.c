@@ -323,31 +323,43 @@ static void add_changes(Comparison *comparison, const Reference *run, bool optim
     arena_rewind(&comparison->arena, mark);
 }
 
+/* A kernel that is given an empty operand may leave its result unwritten. Then the result depends
+ * on what the memory held, which this measures with another fill than the usual one. */
+static double *changes_with_other_fill(Comparison *comparison, const Reference *run,
+                                       bool optimized) {
+    double *changes = NEW_ARRAY(&comparison->arena, double, run->outputs.count);
+    runtime_set_fill(comparison->runtime, FILL_OTHER);
+    add_changes(comparison, run, optimized, &run->inputs, changes);
+    runtime_set_fill(comparison->runtime, FILL_USUAL);
+    return changes;
+}
+
+/* An output that the optimizations leave unwritten is broken, and says nothing of steadiness. */
+static void measure_optimized(Comparison *comparison, Reference *run) {
+    run->optimized = NEW_ARRAY(&comparison->arena, double, run->outputs.count);
+    add_changes(comparison, run, true, &run->inputs, run->optimized);
+    if (comparison->is_random)
+        return;
+    const double *again = changes_with_other_fill(comparison, run, true);
+    for (size_t i = 0; i < run->outputs.count; i++)
+        if (again[i] != run->optimized[i])
+            run->optimized[i] = INFINITY;
+}
+
 void references_measure_optimized(Comparison *comparison, ReferenceList runs) {
     bool loaded = false;
     for (size_t i = 0; i < runs.count; i++) {
-        Reference *run = runs.items[i];
-        if (run->optimized)
+        if (runs.items[i]->optimized)
             continue;
         if (!loaded || !comparison_is_loaded(comparison, true))
             loaded = comparison_load(comparison, comparison->first, true);
-        run->optimized = NEW_ARRAY(&comparison->arena, double, run->outputs.count);
-        add_changes(comparison, run, true, &run->inputs, run->optimized);
+        measure_optimized(comparison, runs.items[i]);
     }
 }
 
-/* A kernel that is given an empty operand may leave its result unwritten. Then the result depends
- * on what ran before it. */
 static bool is_repeatable(Comparison *comparison, const Reference *run) {
-    size_t count = run->outputs.count;
-    double *changes = NEW_ARRAY(&comparison->arena, double, count);
-    for (size_t i = 0; i < ORDINARY_RUNS && i < comparison->runs.count; i++) {
-        ArenaMark mark = arena_mark(&comparison->arena);
-        comparison_run(comparison, false, &comparison->runs.items[i].inputs, &(Data){0});
-        arena_rewind(&comparison->arena, mark);
-        add_changes(comparison, run, false, &run->inputs, changes);
-    }
-    for (size_t i = 0; i < count; i++)
+    const double *changes = changes_with_other_fill(comparison, run, false);
+    for (size_t i = 0; i < run->outputs.count; i++)
         if (changes[i] > 0)
             return false;
     return true;

@@ -1,5 +1,5 @@
 /* The few entries of ONNX Runtime's C function table that rwc calls. The table only ever grows at
- * its end, so positions hold in every release. All of its objects are opaque pointers here. */
+ * its end, so positions hold in every release. Its objects are opaque here, but for allocators. */
 #ifndef RWC_AUTHOR_RUNTIME_ORT_API_H
 #define RWC_AUTHOR_RUNTIME_ORT_API_H
 
@@ -14,6 +14,14 @@ enum { ORT_KIND_TENSOR = 1, ORT_KIND_SEQUENCE = 2, ORT_KIND_MAP = 3 };
 
 /* NULL for success. */
 typedef struct OrtError *OrtError;
+
+/* Later versions add entries, which ONNX Runtime reads only if `version` says so. */
+typedef struct OrtAllocator {
+    uint32_t version;
+    void *(*allocate)(struct OrtAllocator *self, size_t size);
+    void (*release)(struct OrtAllocator *self, void *block);
+    const void *(*device)(const struct OrtAllocator *self);
+} OrtAllocator;
 
 /* X(position, result, name, parameters) */
 #define ORT_FUNCTIONS(X)                                                                           \
@@ -52,6 +60,8 @@ typedef struct OrtError *OrtError;
     X(95, void, free_session, (void *))                                                            \
     X(96, void, free_value, (void *))                                                              \
     X(99, void, free_form, (void *))                                                               \
+    X(130, OrtError, set_option, (void *options, const char *key, const char *value))              \
+    X(176, OrtError, share_allocator, (void *environment, OrtAllocator *))                         \
     X(192, OrtError, has_value, (void *value, int *))
 
 typedef struct Ort {

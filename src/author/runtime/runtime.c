@@ -15,6 +15,7 @@
 struct Runtime {
     Context *context;
     RuntimeLimits limits;
+    uint8_t fill;
     Channel channel;
     bool loaded[2 * RUNTIME_SLOTS];
     bool timed_out;
@@ -77,6 +78,7 @@ Runtime *runtime_new(Context *context, RuntimeLimits limits) {
     Runtime *runtime = heap_alloc(context, sizeof *runtime);
     *runtime = (Runtime){.context = context,
                          .limits = limits,
+                         .fill = FILL_USUAL,
                          .name = {.context = context},
                          .request = {.context = context},
                          .problem = {.context = context},
@@ -98,6 +100,10 @@ void runtime_set_limits(Runtime *runtime, RuntimeLimits limits) {
     runtime->limits = limits;
 }
 
+void runtime_set_fill(Runtime *runtime, uint8_t byte) {
+    runtime->fill = byte;
+}
+
 static void begin_request(Runtime *runtime, Request request, int slot) {
     arena_free(&runtime->replies);
     runtime->timed_out = false;
@@ -106,6 +112,7 @@ static void begin_request(Runtime *runtime, Request request, int slot) {
     text_clear(&runtime->request);
     message_add_word(&runtime->request, runtime->limits.seconds);
     message_add_word(&runtime->request, runtime->limits.bytes);
+    message_add_word(&runtime->request, runtime->fill);
     message_add_word(&runtime->request, request);
     message_add_word(&runtime->request, (uint64_t)slot);
 }

@@ -26,6 +26,10 @@ const char *runtime_name(const Runtime *runtime);
 double runtime_release(const Runtime *runtime);
 
 void runtime_set_limits(Runtime *runtime, RuntimeLimits limits);
+/* Each tensor holds this byte until a kernel writes it. Memory that happens to hold zeros would
+ * hide a kernel that does not. In the float types, both are ordinary numbers. */
+enum { FILL_USUAL = 0x41, FILL_OTHER = 0xC1 };
+void runtime_set_fill(Runtime *runtime, uint8_t byte);
 
 /* These three return false, and set runtime_problem, when ONNX Runtime refuses, crashes or takes
  * too long. The last two empty every slot. */

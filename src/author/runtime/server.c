@@ -1,6 +1,7 @@
 /* The child process that holds ONNX Runtime. */
 #include "author/runtime/server.h"
 
+#include "author/runtime/filler.h"
 #include "author/runtime/ort_api.h"
 #include "author/runtime/runtime.h"
 
@@ -23,6 +24,7 @@ typedef struct Server {
     void *plain_options;
     void *optimized_options;
     void *allocator;
+    Filler filler; /* The sessions' allocator. */
     void *sessions[2 * RUNTIME_SLOTS];
     /* Of the current request. */
     Arena arena;
@@ -75,6 +77,7 @@ static void *new_options(Server *server, int optimization) {
     check(server, ort->set_threads(options, 1));
     check(server, ort->disable_memory_plans(options));
     check(server, ort->disable_arena(options));
+    check(server, ort->set_option(options, "session.use_env_allocators", "1"));
     return options;
 }
 
@@ -86,6 +89,8 @@ static void set_up(void *data) {
     check(server, ort->new_environment(ORT_LOG_FATAL, "rwc", &server->environment));
     check(server, ort->disable_telemetry(server->environment));
     check(server, ort->default_allocator(&server->allocator));
+    server->filler = filler_over(server->allocator);
+    check(server, ort->share_allocator(server->environment, &server->filler.allocator));
     server->plain_options = new_options(server, ORT_NO_OPTIMIZATION);
     server->optimized_options = new_options(server, ORT_EVERY_OPTIMIZATION);
 }
@@ -302,6 +307,7 @@ void server_run(Context *context, Channel *channel, void *unused) {
     while (connected && channel_receive(channel, &server.arena, &server.request)) {
         uint64_t seconds = message_take_word(&server.request);
         uint64_t bytes = message_take_word(&server.request);
+        server.filler.byte = (uint8_t)message_take_word(&server.request);
         if (bytes != allowed)
             limit_memory(initial, bytes);
         allowed = bytes;

@@ -1,8 +1,8 @@
 /* The child's side of runtime.h.
  *
- * A request is RuntimeLimits, a Request and a slot, then any model, path or inputs. A reply is 1
- * and any outputs, or 0 and a message. The child's first reply, unasked, holds the release and the
- * path of the ONNX Runtime that it found. */
+ * A request is RuntimeLimits, a fill byte, a Request and a slot, then any model, path or inputs. A
+ * reply is 1 and any outputs, or 0 and a message. The child's first reply, unasked, holds the
+ * release and the path of the ONNX Runtime that it found. */
 #ifndef RWC_AUTHOR_RUNTIME_SERVER_H
 #define RWC_AUTHOR_RUNTIME_SERVER_H
 
