@@ -1,5 +1,6 @@
 """A fused kernel computes its subgraph on awkward data too, and on every release."""
 
+import itertools
 import subprocess
 import sys
 
@@ -211,3 +212,40 @@ def test_a_float16_projection_of_a_transposed_batch_loads(rwc, pack):
     rwc("apply", "-r", pack, *flags, rwc.model(model), "-o", "out.onnx")
     load = "import onnxruntime; onnxruntime.InferenceSession('out.onnx')"
     assert subprocess.run([sys.executable, "-c", load], cwd=rwc.folder, check=False).returncode == 0
+
+
+@pytest.mark.parametrize("pack", ["default", "ort"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "t = Transpose<perm = [0, 2, 1]>(x)  y = MatMul(x, t)",
+        "t = Transpose<perm = [0, 2, 1]>(z)  y = MatMul(t, z)",
+        "p = MatMul(x, z)  y = Transpose<perm = [0, 2, 1]>(p)",
+        'y = Einsum<equation = "bik,bjk->bij">(x, x)',
+    ],
+)
+def test_every_product_of_no_terms_is_zero(rwc, pack, body):
+    """--check tries K = 0, in memory that does not hold zeros by chance."""
+    model = rwc.model(f"g (float[2, 3, K] x, float[2, K, 3] z) => (float[2, 3, 3] y) {{ {body} }}")
+    for flags in ([], ["--set", f"min_ort_version={RELEASE[0]}.{RELEASE[1]}"]):
+        rwc("apply", "--check", "--dry-run", "-r", pack, *flags, model)
+
+
+def test_the_addend_of_a_product_of_no_terms_is_scaled(rwc):
+    source = """g (float[2, K] a, float[K, 3] b, float[3] c) => (float[2, 3] y) <float k = {2}>
+                { p = Gemm(a, b, c)  y = Mul(p, k) }"""
+    for flags in ([], ["--set", f"min_ort_version={RELEASE[0]}.{RELEASE[1]}"]):
+        rwc("apply", "--check", "--dry-run", *flags, rwc.model(source))
+
+
+@pytest.mark.parametrize("rank", [1, 2, 3])
+def test_an_average_counts_the_padding_that_was_folded_into_it(rwc, rank):
+    x = np.ones((1, 1, *[3] * rank), np.float32)
+    for pads in itertools.product([0, 1], repeat=2 * rank):
+        before, after = pads[:rank], pads[rank:]
+        amounts = ", ".join(map(str, [0, 0, *before, 0, 0, *after]))
+        source = f"""g (float{list(x.shape)} x) => (y) <int64[{2 * rank + 4}] p = {{{amounts}}}>
+            {{ t = Pad(x, p)  a = AveragePool<kernel_shape = {[3] * rank}>(t)  y = Neg(a) }}"""
+        rwc.apply(parse(source, opset=19, ir_version=9), judged=False)
+        y = judge.open_session(rwc.folder / "out.onnx").run(None, {"x": x})[0]
+        assert y.flat[-1] == pytest.approx(-((2 / 3) ** sum(after))), pads
