@@ -204,6 +204,44 @@ def test_an_original_with_no_meaning_refutes_nothing(rwc):
     assert "4 held" in report
 
 
+@pytest.mark.every_release
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "model"),
+    [
+        (
+            "ReduceSum(x, noop_with_empty_axes=1)",
+            "x",
+            "input x: float[0] output ReduceSum(x, noop_with_empty_axes=1)",
+        ),
+        (
+            "ArgMax(x, axis=axis) where axis < 0",
+            "ArgMax(x, axis=axis + rank(x))",
+            "input x: float[0] output ArgMax(x, axis=-1)",
+        ),
+        (
+            "ConvTranspose(x, w, **rest) * 2",
+            "ConvTranspose(x, w * 2, **rest)",
+            "input x: float[1, 1, 1, 1], w: float[1, 1, 1, 1] "
+            "output ConvTranspose(x, w, output_padding=[0, 16]) * 2",
+        ),
+        (
+            "Transpose(PRelu(c, Transpose(x))) where rank(c) == 1 and rank(x) == 2",
+            "PRelu(Unsqueeze(c, [1]), x)",
+            "input x: float[2, 2] output Transpose(PRelu([1, 1], Transpose(x)))",
+        ),
+        (
+            "LayerNormalization(x, g, b) where rank(b) == 0",
+            "LayerNormalization(x, g) + b",
+            "input x: float16[1, 9], g: float16[9] output LayerNormalization(x, g, 1)",
+        ),
+    ],
+)
+def test_a_right_rule_is_not_blamed_for_the_original(rwc, pattern, replacement, model):
+    """ONNX gives each of these no meaning, or some release computes it wrongly."""
+    rules = rwc.write("rules.rw", one_rule(pattern, replacement, model))
+    assert " 0 refuted" in rwc("verify", "--if-it-loads", "--effort", "0", rules).stdout
+
+
 def test_a_test_may_widen_the_tolerance(rwc):
     def rules(clause):
         model = f"input x: float[4] {clause} output Tanh(x)"

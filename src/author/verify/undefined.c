@@ -36,6 +36,31 @@ static bool has_misshapen_bias(const Sketch *sketch, const Step *step) {
     return bias->rank != 1 || bias->dims[0] != filters;
 }
 
+static int64_t spacing(const Sketch *sketch, const Step *step, const char *name, int axis) {
+    Integers given;
+    bool is_given = step_read_integers(sketch, step, name, &given) && axis < given.count;
+    return is_given ? given.items[axis] : 1;
+}
+
+static bool pads_output_too_far(const Sketch *sketch, const Step *step) {
+    Integers extra;
+    if (!step_read_integers(sketch, step, "output_padding", &extra))
+        return false;
+    for (int i = 0; i < extra.count; i++)
+        if (extra.items[i] >= spacing(sketch, step, "strides", i) &&
+            extra.items[i] >= spacing(sketch, step, "dilations", i))
+            return true;
+    return false;
+}
+
+static bool searches_empty_axis(const Sketch *sketch, const Step *step) {
+    const Shape *x = operand_shape(sketch, step, 0);
+    const Attr *given = step_find_attr(step, "axis");
+    int64_t axis = given ? given->i : 0;
+    return x && axis >= -x->rank && axis < x->rank &&
+           x->dims[axis < 0 ? axis + x->rank : axis] == 0;
+}
+
 /* Whether an axis gains as many elements at one end as cropping leaves it, or more. */
 static bool pads_beyond(const Sketch *sketch, const Step *step, bool only_if_none_left) {
     const Shape *x = operand_shape(sketch, step, 0);
@@ -98,6 +123,12 @@ static bool reduces_empty_by_negative_axis(const Sketch *sketch, const Step *ste
     return false;
 }
 
+static bool passes_empty_through(const Sketch *sketch, const Step *step) {
+    const Shape *x = operand_shape(sketch, step, 0);
+    const Attr *passes = step_find_attr(step, "noop_with_empty_axes");
+    return passes && passes->i && x && shape_size(x) == 0;
+}
+
 static bool is_product(const Step *step) {
     return step->signature->op == OP_Gemm || strstr(step->signature->name, "MatMul");
 }
@@ -138,6 +169,16 @@ static bool has_negative_scale(const Sketch *sketch, const Step *step) {
 
 static bool reads_float16(const Sketch *sketch, const Step *step) {
     return operand(sketch, step, 0) && operand(sketch, step, 0)->dtype == DTYPE_FLOAT16;
+}
+
+static bool has_short_float16_weight(const Sketch *sketch, const Step *step) {
+    const Shape *x = operand_shape(sketch, step, 0);
+    for (int i = 1; x && x->rank > 0 && i <= 2; i++) {
+        const Shape *weight = operand_shape(sketch, step, i);
+        if (weight && shape_size(weight) < x->dims[x->rank - 1])
+            return reads_float16(sketch, step);
+    }
+    return false;
 }
 
 static bool has_boolean_mask(const Sketch *sketch, const Step *step) {
@@ -197,6 +238,9 @@ static const Flaw flaws[] = {
     {DOUBT_ALL, NEVER, ANY_OP, multiplies_unequal_vectors},
     {DOUBT_ALL, NEVER, OP_Conv, has_misshapen_bias},
     {DOUBT_ALL, NEVER, OP_ConvTranspose, has_misshapen_bias},
+    {DOUBT_ALL, NEVER, OP_ConvTranspose, pads_output_too_far},
+    {DOUBT_ALL, NEVER, OP_ArgMax, searches_empty_axis},
+    {DOUBT_ALL, NEVER, OP_ArgMin, searches_empty_axis},
     {DOUBT_ALL, NEVER, OP_Concat, leaves_a_gap},
     {DOUBT_ALL, NEVER, OP_Pad, reflects_too_far},
     {DOUBT_ALL, NEVER, OP_QuantizeLinear, has_zero_scale},
@@ -205,14 +249,17 @@ static const Flaw flaws[] = {
     {DOUBT_ALL, 1.20, ANY_OP, multiplies_nothing}, /* It is left unwritten. */
     {DOUBT_ALL, 1.20, OP_Min, reads_float16},      /* It drops a NaN, and may overrun the heap. */
     {DOUBT_ALL, 1.20, OP_Max, reads_float16},
-    {DOUBT_ALL, 1.24, OP_Pad, crops_all_and_pads},            /* It is left unwritten. */
+    {DOUBT_ALL, 1.24, OP_LayerNormalization, has_short_float16_weight}, /* It reads past it. */
+    {DOUBT_ALL, 1.24, OP_Pad, crops_all_and_pads},                      /* It is left unwritten. */
     {DOUBT_ALL, 1.25, OP_AveragePool, counts_uneven_padding}, /* It divides by another count. */
     {DOUBT_ALL, 1.28, OP_Attention, has_boolean_mask},        /* A row with no key is not zeroes. */
     {DOUBT_ALL, 1.30, OP_QuantizeLinear, reads_float16},      /* It truncates. */
+    {DOUBT_ALL, 1.30, ANY_OP, passes_empty_through},          /* It is reduced. */
     {DOUBT_ALL, 1.32, OP_Gemm, scales_lone_addend},           /* It ignores beta. */
     {DOUBT_ALL, 1.32, ANY_OP, reduces_empty_by_negative_axis}, /* It ignores the axis. */
 
-    {DOUBT_NOT_FINITE, 1.21, OP_Sqrt, NULL}, /* The root of an infinity is NaN. */
+    {DOUBT_NOT_FINITE, 1.21, OP_Sqrt, NULL},  /* The root of an infinity is NaN. */
+    {DOUBT_NOT_FINITE, 1.27, OP_PRelu, NULL}, /* An infinity gives NaN, in some layouts. */
 
     {DOUBT_OPTIMIZED, NEVER, OP_QuantizeLinear, has_negative_scale}, /* It is taken as positive. */
     {DOUBT_OPTIMIZED, 1.30, OP_Transpose, keeps_order_before_product}, /* It is taken to swap. */
