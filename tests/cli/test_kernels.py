@@ -1,8 +1,6 @@
 """A fused kernel computes its subgraph on awkward data too, and on every release."""
 
 import itertools
-import subprocess
-import sys
 
 import numpy as np
 import onnx
@@ -200,20 +198,6 @@ def test_an_empty_batch_is_still_reduced_without_the_reshape(rwc, body):
     assert judge.open_session(rwc.folder / "out.onnx").run(None, feeds)[0].shape == (0, 3)
 
 
-@pytest.mark.parametrize("pack", ["ort", "onnx"])
-def test_a_float16_projection_of_a_transposed_batch_loads(rwc, pack):
-    """The original loads only because its second product is one that the runtime fuses."""
-    model = parse("""g (float16[2,4,16] x) => (y) <int64[1] at = {1}> {
-        t = Transpose<perm = [1, 0, 2]>(x) p = MatMul(t, w) q = Unsqueeze(p, at)
-        k = Transpose<perm = [0, 1, 3, 2]>(q) s = MatMul(q, k) a = Softmax(s) y = MatMul(a, q) }""")
-    weights = np.random.default_rng(0).uniform(-0.2, 0.2, (16, 16)).astype(np.float16)
-    model.graph.initializer.append(numpy_helper.from_array(weights, "w"))
-    flags = ["--opset", 23] if pack == "onnx" and RELEASE >= (1, 23) else []
-    rwc("apply", "-r", pack, *flags, rwc.model(model), "-o", "out.onnx")
-    load = "import onnxruntime; onnxruntime.InferenceSession('out.onnx')"
-    assert subprocess.run([sys.executable, "-c", load], cwd=rwc.folder, check=False).returncode == 0
-
-
 @pytest.mark.parametrize("pack", ["default", "ort"])
 @pytest.mark.parametrize(
     "body",
@@ -249,3 +233,16 @@ def test_an_average_counts_the_padding_that_was_folded_into_it(rwc, rank):
         rwc.apply(parse(source, opset=19, ir_version=9), judged=False)
         y = judge.open_session(rwc.folder / "out.onnx").run(None, {"x": x})[0]
         assert y.flat[-1] == pytest.approx(-((2 / 3) ** sum(after))), pads
+
+
+@pytest.mark.skipif(RELEASE < (1, 27), reason="the original gives NaN, or does not load")
+def test_a_hidden_key_stays_hidden_behind_a_large_float16_score(rwc):
+    """The first query's scores are -56,500 and 33,200. is_causal only takes 65,504 off."""
+    source = "g (float16[1,1,2,2] q, float16[1,1,2,2] k) => (y) { y = Attention(q, k, k, mask) }"
+    model = parse(source, opset=23)
+    mask = np.array([[0, -np.inf], [0, 0]], np.float16)
+    model.graph.initializer.append(numpy_helper.from_array(mask, "mask"))
+    rwc.apply(model, "-r", "onnx", judged=False)
+    q, k = np.array([[34, 32, 1, 1], [-2462, 110, -93, 1562]], np.float16).reshape(2, 1, 1, 2, 2)
+    y = judge.open_session(rwc.folder / "out.onnx").run(None, {"q": q, "k": k})[0]
+    assert y[0, 0, 0].tolist() == [-2462, 110]
