@@ -33,7 +33,7 @@ def test_a_projection_of_a_transposed_batch_loads(rwc, pack, perm, operands, sto
     for name, value in ("w", np.random.default_rng(0).uniform(-0.2, 0.2, (8, 8))), ("c", scale):
         model.graph.initializer.append(numpy_helper.from_array(np.array(value, dtype), name))
     flags = ["--opset", 23] if pack == "onnx" and RELEASE >= (1, 23) else []
-    rwc("apply", "-r", pack, *flags, rwc.model(model), "-o", "out.onnx")
+    rwc.apply(model, "-r", pack, *flags, judged=False)
     load = "import onnxruntime; onnxruntime.InferenceSession('out.onnx')"
     assert subprocess.run([sys.executable, "-c", load], cwd=rwc.folder, check=False).returncode == 0
 
@@ -44,13 +44,13 @@ def test_an_axis_that_is_expanded_to_nothing_stays_empty(rwc, width):
     source = f"""g (float[N, 1, {width}] x) => (y) <int64[2] rest = {{0, 4}}> {{
         n = Shape<end = 1>(x)  target = Concat<axis = 0>(n, rest)
         t = Exp(x)  cache = Expand(t, target)  y = Concat<axis = 1>(cache, cache) }}"""
-    rwc("apply", rwc.model(source), "-o", "out.onnx")
+    rwc.apply(source, judged=False)
     assert run_optimized(rwc, x=np.ones((2, 1, width), np.float32)).shape == (2, 0, 4)
 
 
 def test_a_relu_that_is_a_bound_stays(rwc):
     source = 'g (float x) => (float y) { r = Relu(x)  y = Clip(r, "", r) }'
-    rwc("apply", rwc.model(source), "-o", "out.onnx")
+    rwc.apply(source, judged=False)
     assert run_optimized(rwc, x=np.array(-0.5, np.float32)) == 0
 
 
@@ -63,7 +63,7 @@ def test_a_result_of_a_tiny_scale_saturates(rwc, operator, clamp, zero_point):
         float zero = {{0}}, float one = {{1}}, uint8 z = {{{zero_point}}}> {{
         x = DequantizeLinear(a, s, z)  p = {operator}(x, x)  c = {clamp}
         y = QuantizeLinear(c, tiny, z) }}"""
-    rwc("apply", "-r", "qdq", rwc.model(source), "-o", "out.onnx")
+    rwc.apply(source, "-r", "qdq", judged=False)
     y = run_optimized(rwc, a=np.array([zero_point, 200], np.uint8))
     assert y.tolist() == [zero_point, 255]
 
@@ -74,5 +74,5 @@ def test_a_product_of_wide_integers_loads(rwc, types):
         float s = {{2}}> {{
         x = DequantizeLinear(a, s)  d = DequantizeLinear(w, s)  t = Transpose(d)
         y = MatMul(x, t) }}"""
-    rwc("apply", "-r", "qdq", rwc.model(source), "-o", "out.onnx")
+    rwc.apply(source, "-r", "qdq", judged=False)
     assert run_optimized(rwc, a=np.array([[1, 2]], types[0])) == 44

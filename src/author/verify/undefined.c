@@ -3,6 +3,7 @@
 #include "author/verify/undefined.h"
 
 #include "author/verify/mutate.h"
+#include "ops/operands.h"
 
 #include <math.h>
 #include <string.h>
@@ -57,8 +58,7 @@ static bool searches_empty_axis(const Sketch *sketch, const Step *step) {
     const Shape *x = operand_shape(sketch, step, 0);
     const Attr *given = step_find_attr(step, "axis");
     int64_t axis = given ? given->i : 0;
-    return x && axis >= -x->rank && axis < x->rank &&
-           x->dims[axis < 0 ? axis + x->rank : axis] == 0;
+    return x && axis >= -x->rank && axis < x->rank && x->dims[axis_from_front(axis, x->rank)] == 0;
 }
 
 /* Whether an axis gains as many elements at one end as cropping leaves it, or more. */
@@ -71,7 +71,7 @@ static bool pads_beyond(const Sketch *sketch, const Step *step, bool only_if_non
     bool has_axes = step_read_integers(sketch, step, "axes", &axes);
     int count = pads.count / 2;
     for (int i = 0; i < count && (!has_axes || i < axes.count); i++) {
-        int64_t axis = has_axes ? axes.items[i] + (axes.items[i] < 0 ? x->rank : 0) : i;
+        int64_t axis = has_axes ? axis_from_front(axes.items[i], x->rank) : i;
         bool rises = pads.items[i] < pads.items[i + count];
         int64_t least = pads.items[rises ? i : i + count];
         int64_t most = pads.items[rises ? i + count : i];
@@ -103,7 +103,7 @@ static bool leaves_a_gap(const Sketch *sketch, const Step *step) {
         const Shape *part = operand_shape(sketch, step, i);
         if (!first || !part || axis->i < -part->rank || axis->i >= part->rank)
             return false;
-        int64_t along = axis->i < 0 ? axis->i + part->rank : axis->i;
+        int64_t along = axis_from_front(axis->i, part->rank);
         skipped |= shape_size(part) == 0 && part->dims[along] > 0;
         for (int j = 0; j < part->rank; j++)
             parts_differ |= j != along && part->dims[j] != first->dims[j];
