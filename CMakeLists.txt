@@ -38,8 +38,8 @@ endif()
 include(cmake/Speed.cmake)
 
 # One object library for each folder of src/, so that each compiles alone.
-set(RWC_CORE_FOLDERS base graph ops onnx lang vm rewrite api)
-foreach(folder ${RWC_CORE_FOLDERS} author cli)
+set(RWC_CORE_FOLDERS base graph ops onnx value syntax check compile vm rewrite api)
+foreach(folder ${RWC_CORE_FOLDERS} tools cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.c)
   add_library(rwc_${folder} OBJECT ${sources})
 endforeach()
@@ -52,15 +52,15 @@ add_library(rwc_shared SHARED)
 target_link_libraries(rwc_shared PRIVATE ${core_objects} PkgConfig::JANSSON m)
 set_target_properties(rwc_shared PROPERTIES
   OUTPUT_NAME rwc VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-add_library(rwc_tools STATIC)
-target_link_libraries(rwc_tools PUBLIC rwc_author rwc_core ${CMAKE_DL_LIBS})
+add_library(rwc_all STATIC)
+target_link_libraries(rwc_all PUBLIC rwc_tools rwc_core ${CMAKE_DL_LIBS})
 
 include(cmake/Proto.cmake)
 include(cmake/Grammar.cmake)
 include(cmake/Precompile.cmake)
 
 add_executable(rwc)
-target_link_libraries(rwc PRIVATE rwc_cli rwc_tools)
+target_link_libraries(rwc PRIVATE rwc_cli rwc_all)
 set_target_properties(rwc rwc_shared PROPERTIES RWC_WHOLE_PROGRAM ON)
 include(cmake/Fuzz.cmake)
 
@@ -80,7 +80,7 @@ if(RWC_TESTS)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
     target_compile_definitions(${name} PRIVATE RWC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-    target_link_libraries(${name} PRIVATE rwc_tools PkgConfig::CHECK)
+    target_link_libraries(${name} PRIVATE rwc_all PkgConfig::CHECK)
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endforeach()
   # Built here so that the compiler and the linter see it. scripts/test-install runs it.

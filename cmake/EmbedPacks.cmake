@@ -1,4 +1,4 @@
-# A script that writes OUTPUT, the C file behind src/lang/shipped.h. LIST is a file that holds the
+# A script that writes OUTPUT, the C file behind src/check/shipped.h. LIST is a file that holds the
 # paths of the rule files, relative to ROOT.
 cmake_minimum_required(VERSION 3.18)
 
@@ -25,6 +25,6 @@ list(REMOVE_DUPLICATES packs)
 list(SORT packs)
 list(JOIN packs "" packs)
 
-file(WRITE ${OUTPUT} "#include \"lang/shipped.h\"\n\n${texts}
+file(WRITE ${OUTPUT} "#include \"check/shipped.h\"\n\n${texts}
 const ShippedFile shipped_files[] = {\n${files}    {0},\n};
 const ShippedPack shipped_packs[] = {\n${packs}    {0},\n};\n")

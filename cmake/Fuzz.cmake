@@ -13,6 +13,6 @@ add_executable(write_test_models tests/fuzz/write_test_models.c)
 
 add_custom_target(fuzzers)
 foreach(program fuzz_rules fuzz_model write_test_models)
-  target_link_libraries(${program} PRIVATE rwc_tools)
+  target_link_libraries(${program} PRIVATE rwc_all)
   add_dependencies(fuzzers ${program})
 endforeach()

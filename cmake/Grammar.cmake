@@ -1,4 +1,4 @@
-# Generates the lexer, the parser and the text of the shipped packs, and adds them to rwc_lang.
+# Generates the lexer, the parser and the text of the shipped packs.
 set(grammar_dir ${PROJECT_BINARY_DIR}/generated/grammar)
 file(MAKE_DIRECTORY ${grammar_dir})
 
@@ -36,6 +36,6 @@ add_custom_command(
   COMMENT "Embedding the shipped packs"
   VERBATIM)
 
-target_sources(rwc_lang PRIVATE ${grammar_dir}/lexer.c ${grammar_dir}/parser.c
-                                ${grammar_dir}/parser.h ${grammar_dir}/shipped.c)
-target_include_directories(rwc_lang PRIVATE ${PROJECT_BINARY_DIR}/generated)
+target_sources(rwc_syntax PRIVATE ${grammar_dir}/lexer.c ${grammar_dir}/parser.c ${grammar_dir}/parser.h)
+target_include_directories(rwc_syntax PRIVATE ${PROJECT_BINARY_DIR}/generated)
+target_sources(rwc_check PRIVATE ${grammar_dir}/shipped.c)

@@ -1,6 +1,6 @@
 /* Splits source text into tokens. A habit from another language is reported here and then read
  * as what it meant, so that the rest of its declaration is still checked. */
-#include "lang/token.h"
+#include "syntax/token.h"
 
 #include <string.h>
 

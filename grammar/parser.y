@@ -1,6 +1,6 @@
 // The grammar of rule files. A file is a flat run of pieces, each the head of a declaration or
 // one clause, so that parsing can start again at any piece after an error. Which clauses a
-// declaration may have is decided in src/lang/, where the message can say more.
+// declaration may have is decided in src/check/, where the message can say more.
 
 %name grammar
 %token_prefix TOKEN_
@@ -10,7 +10,7 @@
 %stack_size 1500
 
 %include {
-#include "lang/parser.h"
+#include "syntax/parser.h"
 
 #define grammar_ENGINEALWAYSONSTACK
 #define YYNOERRORRECOVERY
@@ -38,7 +38,7 @@ void parse_pieces(Parser *p) {
 %syntax_error { p->stop = STOP_SYNTAX; }
 %stack_overflow { p->stop = STOP_DEPTH; }
 
-// src/lang/token.h relies on this order: names, words that are keywords only where a name can't
+// src/syntax/token.h relies on this order: names, words that are keywords only where a name can't
 // stand, then the reserved words.
 %token NAME.
 %fallback NAME

@@ -1,8 +1,8 @@
 /* Run by the build: compiles each shipped pack, and writes the C file behind api/precompiled.h. */
 #include <stdio.h>
 
-#include "vm/bytecode.h"
-#include "vm/image.h"
+#include "compile/bytecode.h"
+#include "compile/image.h"
 
 #define BYTES_PER_LINE 64
 

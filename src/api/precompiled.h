@@ -2,7 +2,7 @@
 #ifndef RWC_API_PRECOMPILED_H
 #define RWC_API_PRECOMPILED_H
 
-#include "vm/image.h"
+#include "compile/image.h"
 
 typedef struct PrecompiledPack {
     const char *name;

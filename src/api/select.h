@@ -3,7 +3,7 @@
 #define RWC_API_SELECT_H
 
 #include "api/handles.h"
-#include "lang/suggest.h"
+#include "base/suggest.h"
 
 /* Whether the glob matches `name` or `pack.name`. */
 bool name_matches(Context *context, const char *glob, const char *pack, const char *name);

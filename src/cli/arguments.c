@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/suggest.h"
+#include "check/disk.h"
 #include "cli/command.h"
-#include "lang/disk.h"
-#include "lang/suggest.h"
 
 typedef struct Words {
     char *const *items;

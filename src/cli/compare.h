@@ -2,8 +2,8 @@
 #ifndef RWC_CLI_COMPARE_H
 #define RWC_CLI_COMPARE_H
 
-#include "author/compare/compare.h"
 #include "cli/command.h"
+#include "tools/compare/compare.h"
 
 /* A command that has these also has `--dim` and `--same-dims`. */
 /* clang-format off */

@@ -1,14 +1,14 @@
 /* rwc find: searches a model for a pattern. */
-#include "author/find/find.h"
+#include "tools/find/find.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "check/disk.h"
 #include "cli/messages.h"
 #include "cli/packs.h"
-#include "lang/disk.h"
+#include "compile/compiler.h"
 #include "onnx/onnx.h"
-#include "vm/compiler.h"
 
 #define KEYWORD "match"
 #define SPACES " \t\r\n"

@@ -1,8 +1,8 @@
 /* rwc --generate: the man page and the shells' completions, made from the commands' own tables. */
 #include <string.h>
 
+#include "check/shipped.h"
 #include "cli/command.h"
-#include "lang/shipped.h"
 
 typedef void FlagPrinter(const Flag *flag);
 

@@ -3,9 +3,9 @@
 #include <signal.h>
 #include <string.h>
 
+#include "base/suggest.h"
 #include "cli/heap.h"
 #include "cli/messages.h"
-#include "lang/suggest.h"
 #include "onnx/mapping.h"
 
 /* In the order of the help. X(name) stands for `name_command`, in name.c. */

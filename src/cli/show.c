@@ -1,5 +1,5 @@
 /* rwc show: prints a model, or a part of one, in rule syntax. */
-#include "author/show/show.h"
+#include "tools/show/show.h"
 #include "cli/packs.h"
 #include "onnx/onnx.h"
 #include "ops/infer.h"

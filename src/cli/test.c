@@ -1,8 +1,8 @@
 /* rwc test: runs `test` blocks, and measures what they cover. */
 #include "api/select.h"
-#include "author/tests.h"
 #include "cli/messages.h"
 #include "cli/packs.h"
+#include "tools/tests.h"
 
 typedef struct Selection {
     DeclList tests;

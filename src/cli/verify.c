@@ -1,15 +1,15 @@
 /* rwc verify: hunts for counterexamples to rules, in several processes. */
-#include "author/verify/verify.h"
-#include "author/coverage.h"
+#include "tools/verify/verify.h"
+#include "tools/coverage.h"
 
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "api/select.h"
-#include "author/runtime/channel.h"
 #include "cli/messages.h"
 #include "cli/packs.h"
+#include "tools/runtime/channel.h"
 
 enum { MOST_JOBS = 64, MOST_DEFAULT_JOBS = 8, MOST_EFFORT = 1000000 };
 

@@ -1,7 +1,7 @@
 /* The worklists of one phase. */
 #include "rewrite/agenda.h"
 
-#include "vm/bytecode.h"
+#include "compile/bytecode.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The checks between a rule that has matched and a graph that changes. */
-#include "lang/bindings.h"
+#include "check/bindings.h"
 #include "rewrite/builder.h"
 #include "rewrite/devices.h"
 #include "rewrite/faults.h"

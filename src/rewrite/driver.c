@@ -1,4 +1,5 @@
 /* Phases and rounds: trying rules at nodes until none fires. */
+#include "compile/bytecode.h"
 #include "ops/infer.h"
 #include "rewrite/agenda.h"
 #include "rewrite/commit.h"
@@ -6,8 +7,7 @@
 #include "rewrite/once.h"
 #include "rewrite/retype.h"
 #include "rewrite/rounding/rounding.h"
-#include "vm/allowance.h"
-#include "vm/bytecode.h"
+#include "vm/budget.h"
 
 /* The default limit of a phase's rewrites. */
 #define REWRITES_AT_LEAST 1000
@@ -122,11 +122,11 @@ static bool may_fire(Run *run, Visit *visit, const Entry *entry) {
         return true;
     if (!(visit->prospects[entry->carried].worth_trying & entry->bit))
         return false;
-    if (entry->code->sieve.count > 0 && !visit->has_features) {
+    if (entry->code->prefilter.count > 0 && !visit->has_features) {
         visit->features = features_of(run->ops, visit->node);
         visit->has_features = true;
     }
-    return sieve_passes(&entry->code->sieve, &visit->features);
+    return prefilter_passes(&entry->code->prefilter, &visit->features);
 }
 
 static void note_reach(const Run *run, Visit *visit, const Entry *entry) {

@@ -3,7 +3,7 @@
 #ifndef RWC_REWRITE_HISTORY_H
 #define RWC_REWRITE_HISTORY_H
 
-#include "lang/ast.h"
+#include "syntax/ast.h"
 
 /* The last visit of a node at which no rule of a group fired. */
 typedef struct Failure {

@@ -3,7 +3,7 @@
 
 #include "ops/infer.h"
 #include "rewrite/mismatches.h"
-#include "vm/allowance.h"
+#include "vm/budget.h"
 
 #define STEPS_PER_NODE 16
 

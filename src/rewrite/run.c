@@ -1,6 +1,6 @@
 /* Starting and ending a run, and counting what it does. */
 #include "rewrite/run.h"
-#include "vm/allowance.h"
+#include "vm/budget.h"
 
 #include "graph/names.h"
 #include "ops/infer.h"

@@ -1,7 +1,7 @@
 /* Compiling and running the parts of a `test`. */
 #include "vm/fragments.h"
 
-#include "vm/compiler.h"
+#include "compile/compiler.h"
 #include "vm/machine.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Literals: how they are compiled, and the instructions that push them. */
-#include "vm/compiler.h"
+#include "compile/compiler.h"
 #include "vm/machine.h"
 
 #include <stdalign.h>

@@ -64,7 +64,8 @@ bool do_node(Vm *vm, const Instr *instr) {
     if (!node)
         return miss(vm, subject.kind == TERM_UNKNOWN ? MAYBE : NO, MISS_OPERATOR, subject,
                     term_none());
-    if (vm->root && vm->matched.count >= SIEVE_DEPTH && !reads_directly(vm->root->producer, node))
+    if (vm->root && vm->matched.count >= PREFILTER_DEPTH &&
+        !reads_directly(vm->root->producer, node))
         vm->looked_far = true;
     if (node->graph != vm->graph)
         return miss(vm, MAYBE, MISS_OTHER_GRAPH, subject, term_none());

@@ -2,7 +2,7 @@
 #ifndef RWC_VM_OBSERVER_H
 #define RWC_VM_OBSERVER_H
 
-#include "vm/bytecode.h"
+#include "compile/bytecode.h"
 #include "vm/vm.h"
 
 typedef enum MissKind {

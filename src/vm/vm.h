@@ -2,9 +2,9 @@
 #ifndef RWC_VM_VM_H
 #define RWC_VM_VM_H
 
+#include "compile/ruleset.h"
 #include "ops/ops.h"
-#include "vm/ruleset.h"
-#include "vm/term.h"
+#include "value/term.h"
 
 typedef struct Vm Vm;
 typedef struct Observer Observer; /* See observer.h. */

@@ -1,8 +1,8 @@
 /* Fuzzes rule text: compiles it, disassembles it, runs its tests and applies it to one model. */
-#include "author/tests.h"
+#include "check/disk.h"
 #include "fuzz.h"
-#include "lang/disk.h"
 #include "onnx/onnx.h"
+#include "tools/tests.h"
 
 static Context *lasting;
 static Bytes subject;

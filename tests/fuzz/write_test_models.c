@@ -1,6 +1,6 @@
 /* write_test_models PREFIX PACK: saves the model of each of a pack's tests, as PREFIX-N.onnx. */
-#include "author/tests.h"
 #include "onnx/onnx.h"
+#include "tools/tests.h"
 
 #include <stdio.h>
 

@@ -5,9 +5,9 @@
 #include <pthread.h>
 
 #include "api/handles.h"
-#include "author/tests.h"
 #include "base/map.h"
 #include "onnx/onnx.h"
+#include "tools/tests.h"
 #include "unit.h"
 
 typedef VECTOR(Bytes) Models;

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/random.h"
-#include "lang/program.h"
+#include "check/program.h"
 
 static Program *load_unchecked(Context *context, Bytes text, bool authoring) {
     PackRequest request = {"unit.rw", text};

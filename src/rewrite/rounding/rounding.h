@@ -5,8 +5,8 @@
  * grey is 0. Trained weights move them off again. So each such operator is a hazard of some
  * strength, each value has some noise, and a hazard reaches upstream while it outweighs the noise.
  */
-#ifndef RWC_REWRITE_ROUNDING_H
-#define RWC_REWRITE_ROUNDING_H
+#ifndef RWC_REWRITE_ROUNDING_ROUNDING_H
+#define RWC_REWRITE_ROUNDING_ROUNDING_H
 
 #include "rewrite/run.h"
 

@@ -1,0 +1,21 @@
+/* Finds the name that a misspelt one most likely meant. */
+#ifndef RWC_BASE_SUGGEST_H
+#define RWC_BASE_SUGGEST_H
+
+#include "base/arena.h"
+#include "base/text.h"
+
+/* Ready to use as `(Suggestion){.word = word}`. */
+typedef struct Suggestion {
+    Bytes word;
+    const char *best; /* NULL while no candidate is close. */
+    size_t cost;
+    size_t tried;
+} Suggestion;
+
+/* Of equally close candidates, the first stays. */
+void suggest(Suggestion *suggestion, const char *candidate);
+/* "did you mean ...?", or else `otherwise`. */
+const char *suggestion_help(Arena *arena, const Suggestion *suggestion, const char *otherwise);
+
+#endif

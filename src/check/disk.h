@@ -1,0 +1,35 @@
+/* Rule files and folders on disk. Each function returns NULL, or why it failed. */
+#ifndef RWC_CHECK_DISK_H
+#define RWC_CHECK_DISK_H
+
+#include "base/text.h"
+#include "base/vector.h"
+
+typedef struct DiskEntry {
+    const char *path;
+    const char *identity; /* The same for every path to one file. */
+    bool is_folder;
+    bool is_regular;
+} DiskEntry;
+
+typedef VECTOR(DiskEntry) DiskEntries;
+
+const char *disk_find(Arena *arena, const char *path, DiskEntry *entry);
+/* The .rw files in and below a folder, sorted by path. Names that start with a dot are skipped. */
+const char *disk_list(Arena *arena, const DiskEntry *folder, DiskEntries *files);
+/* The text is terminated. */
+const char *disk_read(Arena *arena, const char *path, Bytes *text);
+
+bool path_is_rule_file(const char *path);
+/* Goes by the name alone, so it serves only to explain a mistake. */
+bool path_is_model(const char *path);
+/* With its last slash; "" for a path that has none. */
+const char *path_folder(Arena *arena, const char *path);
+/* The last part, without `.rw`. */
+const char *path_stem(Arena *arena, const char *path);
+/* `folder` is as path_folder gives it. An absolute `path` stands alone. */
+const char *path_join(Arena *arena, const char *folder, const char *path);
+/* Removes `.` and `..` by their spelling, which is right only where there are no links. */
+const char *path_simplify(Arena *arena, const char *path);
+
+#endif

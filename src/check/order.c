@@ -1,0 +1,148 @@
+/* Decides which rules run, and in what order: for the program, and for each test. */
+#include "check/checker.h"
+
+/* A list of rules in the making. Stamps keep each rule, file and pass from coming twice. */
+typedef struct Order {
+    Checker *checker;
+    DeclList *rules;
+    uint32_t stamp;
+    unsigned passes;
+    bool marks_packs;
+} Order;
+
+static void add_rule(Order *order, Decl *rule) {
+    if (rule->kind == DECL_BUILTIN) {
+        if (order->passes >> rule->rule.pass & 1)
+            return;
+        order->passes |= 1U << rule->rule.pass;
+    }
+    if (rule->syntax->stamp != order->stamp)
+        ARENA_PUSH(order->checker->arena, order->rules, rule);
+    rule->syntax->stamp = order->stamp;
+}
+
+typedef struct Cursor {
+    File *file;
+    size_t next;
+} Cursor;
+
+typedef VECTOR(Cursor) Cursors;
+
+static void push_unit(Context *context, Cursors *stack, const Unit *unit) {
+    for (size_t i = unit ? unit->files.count : 0; i-- > 0;)
+        VECTOR_PUSH(context, stack, (Cursor){unit->files.items[i], 0});
+}
+
+/* An included pack's rules stand where the `include` does. */
+static void add_unit(Order *order, const Unit *unit) {
+    Context *context = order->checker->arena->context;
+    Cursors stack = {0};
+    push_unit(context, &stack, unit);
+    while (stack.count > 0) {
+        Cursor *top = &stack.items[stack.count - 1];
+        FileScope *original = top->file->scope->original->scope;
+        top->file->pack->runs |= order->marks_packs;
+        if (top->next == top->file->decls.count ||
+            (top->next == 0 && original->stamp == order->stamp)) {
+            stack.count--;
+            continue;
+        }
+        original->stamp = order->stamp;
+        Decl *decl = top->file->decls.items[top->next++];
+        if (decl->kind == DECL_RULE || decl->kind == DECL_BUILTIN)
+            add_rule(order, decl);
+        else if (decl->kind == DECL_INCLUDE)
+            push_unit(context, &stack, decl->syntax->unit);
+    }
+    VECTOR_FREE(context, &stack);
+}
+
+void order_rules(Checker *checker) {
+    Order order = {checker, &checker->program->rules, ++checker->stamp, 0, true};
+    for (size_t i = 0; i < checker->requested.count; i++)
+        add_unit(&order, checker->requested.items[i]);
+}
+
+/* The rule that a plain word of `with` names: the nearest in the test's pack, or an imported one.
+ */
+static Decl *nearby_rule(Checker *checker, const File *file, const Expr *word) {
+    if (word->kind == EXPR_STRING || word->domain.size)
+        return NULL;
+    FileScope *scope = file->scope;
+    Name name = {SPACE_RULE, word->text.data, NULL};
+    Decl *rule = unit_find(checker, &scope->own, name);
+    if (!rule)
+        rule = unit_find(checker, scope->home, (Name){SPACE_FOLDER_RULE, name.word, scope->folder});
+    if (!rule)
+        rule = unit_find(checker, scope->home, name);
+    for (size_t i = 0; !rule && i < scope->imports.count; i++)
+        rule = unit_find(checker, scope->imports.items[i], name);
+    return rule;
+}
+
+static void suggest_rules(Suggestion *suggestion, const Unit *unit) {
+    for (size_t i = 0; i < unit->files.count; i++) {
+        const DeclList *decls = &unit->files.items[i]->decls;
+        for (size_t j = 0; j < decls->count; j++)
+            if (decls->items[j]->kind == DECL_RULE || decls->items[j]->kind == DECL_BUILTIN)
+                suggest(suggestion, decls->items[j]->name);
+    }
+}
+
+static Unit *load_runnable(Checker *checker, const File *file, const Expr *word) {
+    if (nearby_rule(checker, file, word) || diagnostics_full(checker->diagnostics))
+        return NULL;
+    const char *pack = word->domain.size ? word->domain.data : word->text.data;
+    bool exists = word->kind == EXPR_STRING || pack_exists(&checker->loader, pack);
+    if (!exists && bytes_is(bytes_of(file->pack->name), pack))
+        return file->scope->home;
+    if (exists || word->domain.size)
+        return load_import(&checker->loader, file, word);
+    Suggestion suggestion = {.word = word->text};
+    suggest_rules(&suggestion, file->scope->home);
+    for (size_t i = 0; shipped_pack_name(i); i++)
+        suggest(&suggestion, shipped_pack_name(i));
+    scope_report_unknown(checker, file, (Name){SPACE_RULE, pack, NULL}, word->span, "rule or pack",
+                         suggestion, "a rule of another pack is written 'pack.rule'");
+    return NULL;
+}
+
+void load_test_packs(Checker *checker, Decl *test) {
+    for (size_t i = 0; i < test->test.with.count; i++) {
+        Unit *unit = load_runnable(checker, test->file, test->test.with.items[i]);
+        ARENA_PUSH(checker->arena, &test->syntax->with, unit);
+    }
+}
+
+static Decl *rule_of_pack(Checker *checker, Unit *unit, const Expr *word) {
+    Decl *rule = unit_find(checker, unit, (Name){SPACE_RULE, word->text.data, NULL});
+    if (!rule && !diagnostics_full(checker->diagnostics)) {
+        Suggestion suggestion = {.word = word->text};
+        suggest_rules(&suggestion, unit);
+        report_error(checker->diagnostics, word->span,
+                     suggestion_help(checker->arena, &suggestion, NULL),
+                     "pack '%s' has no rule '%s'", word->domain.data, word->text.data);
+    }
+    return rule;
+}
+
+void order_test_rules(Checker *checker, Decl *test, Decl *above) {
+    Order order = {checker, &test->test.rules, ++checker->stamp, 0, false};
+    const ExprList *with = &test->test.with;
+    if (with->count == 0 && above)
+        add_rule(&order, above);
+    else if (with->count == 0 && !test->syntax->faulty)
+        report_error(checker->diagnostics, test->name_span,
+                     "put it below its rule, or name rules and packs in a 'with' clause",
+                     "there is no rule above this test");
+    for (size_t i = 0; i < with->count; i++) {
+        const Expr *word = with->items[i];
+        Unit *unit = test->syntax->with.items[i];
+        Decl *rule = unit && word->domain.size ? rule_of_pack(checker, unit, word)
+                                               : nearby_rule(checker, test->file, word);
+        if (rule)
+            add_rule(&order, rule);
+        else if (!word->domain.size)
+            add_unit(&order, unit);
+    }
+}

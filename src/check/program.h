@@ -1,0 +1,55 @@
+/* From the names of packs to checked syntax trees. */
+#ifndef RWC_CHECK_PROGRAM_H
+#define RWC_CHECK_PROGRAM_H
+
+#include "syntax/ast.h"
+
+/* A path, or a name on the search path or of a shipped pack. With `text.data`, the pack is that
+ * text, and `name` is its label. */
+typedef struct PackRequest {
+    const char *name;
+    Bytes text;
+} PackRequest;
+
+typedef struct LoadOptions {
+    const char *search_path; /* Folders between colons, or NULL. */
+    /* Also check the tests of requested packs, load the packs that they run `with`, and look for
+     * what deserves a warning. Otherwise tests are left out of the result. */
+    bool authoring;
+} LoadOptions;
+
+typedef struct Program {
+    Context *context;
+    Arena arena;
+    Diagnostics diagnostics; /* In order of file and place. With any error, use nothing else. */
+    VECTOR(Pack *) packs;    /* Every one loaded, the prelude first. */
+    DeclList rules;          /* The rules and builtins that run, in order, each once. */
+    DeclList tests;          /* Of the requested packs. */
+    /* The first declaration of each operator, at Signature.op - OP_STANDARD_COUNT. */
+    DeclList operators;
+    DeclList params;
+    uint32_t decl_count;
+    struct Checker *checker; /* What program_add_query goes on from. */
+} Program;
+
+/* One that holds nothing yet. */
+Program *program_new(Context *context);
+/* Faults in the rules go to the diagnostics. A requested pack that can't be read fails with
+ * STATUS_FILE. */
+Program *program_load(Context *context, const PackRequest *requests, size_t count,
+                      const LoadOptions *options);
+
+/* Reads `PATTERN`, with any `match`, `where` and `let` after it, as a checked rule that has no
+ * `replace`. It sees the declarations of the requested packs. NULL after an error. */
+Decl *program_add_query(Program *program, Bytes text);
+/* Reads the value of `--set`: a literal or a list of them, which must be of the param's kind. A
+ * bare word is a string where the param is one. The program is not changed. Fails in `arena`'s
+ * context with STATUS_USAGE. */
+Expr *program_read_setting(const Program *program, Arena *arena, const Decl *param, Bytes text);
+
+/* Whether a pack on the search path takes the place of a shipped one. */
+bool shipped_pack_is_hidden(Arena *arena, const char *search_path);
+/* The names of the shipped packs, in order; NULL past the last. */
+const char *shipped_pack_name(size_t index);
+
+#endif

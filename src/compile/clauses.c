@@ -1,0 +1,268 @@
+/* Clauses and whole rules to bytecode. */
+#include "compile/compiler.h"
+
+/* Past this, a pattern's users are not searched for. */
+#define MAX_PATTERN_HEIGHT 32
+
+static bool names_several(const ExprList *targets) {
+    return targets->count > 1 || (targets->count == 1 && targets->items[0]->kind == EXPR_SPLAT);
+}
+
+/* Matches a whole `match` clause, its targets too, at one value. */
+static void compile_match_at(Compiler *compiler, const Clause *clause, uint32_t subject) {
+    if (names_several(&clause->targets)) {
+        compile_outputs(compiler, &clause->targets, clause->value, subject);
+        return;
+    }
+    if (clause->targets.count == 1)
+        compile_pattern(compiler, clause->targets.items[0], subject);
+    compile_pattern(compiler, clause->value, subject);
+}
+
+/* How many nodes deep a pattern reaches, at most. `budget` bounds the walk through named ones. */
+static uint32_t pattern_height(const Expr *pattern, uint32_t *budget) {
+    if (!pattern)
+        return 0;
+    if (*budget == 0)
+        return MAX_PATTERN_HEIGHT;
+    --*budget;
+    uint32_t own = pattern->kind == EXPR_CALL && pattern_operator(pattern);
+    if (pattern->kind == EXPR_CALL && pattern->a->kind == EXPR_DECL) {
+        for (const Decl *decl = pattern->a->decl; decl; decl = decl->next_definition) {
+            uint32_t height = pattern_height(decl->body, budget);
+            for (size_t i = 0; i < decl->clauses.count; i++)
+                if (decl->clauses.items[i].kind == CLAUSE_MATCH)
+                    height += pattern_height(decl->clauses.items[i].value, budget);
+            own = height > own ? height : own;
+        }
+    }
+    uint32_t below = 0;
+    for (size_t i = 0; i < pattern->items.count + 2; i++) {
+        const Expr *part = i == 0 ? pattern->a : i == 1 ? pattern->b : pattern->items.items[i - 2];
+        uint32_t height = pattern_height(part, budget);
+        below = height > below ? height : below;
+    }
+    return own + below < MAX_PATTERN_HEIGHT ? own + below : MAX_PATTERN_HEIGHT;
+}
+
+/* Pushes each bound variable that the pattern reads as an input, and then how many nodes lie
+ * above it at most. Returns how many variables that was. */
+static uint32_t push_anchors(Compiler *compiler, const Expr *pattern, uint32_t depth) {
+    if (!pattern || pattern->kind == EXPR_NOT || pattern->kind == EXPR_ATTR ||
+        pattern->kind == EXPR_REST)
+        return 0;
+    if (pattern->kind == EXPR_VARIABLE) {
+        if (!is_bound(compiler, slot_of(compiler, pattern->variable)))
+            return 0;
+        compile_expr(compiler, pattern);
+        emit(compiler, DO_NUMBER, pattern, depth, 0, 0);
+        return 1;
+    }
+    if (pattern->kind == EXPR_CALL) {
+        uint32_t budget = 1000;
+        Expr callee = {.kind = EXPR_CALL, .a = pattern->a};
+        depth += pattern_height(&callee, &budget);
+    }
+    uint32_t count = push_anchors(compiler, pattern->a, depth);
+    count += push_anchors(compiler, pattern->b, depth);
+    for (size_t i = 0; i < pattern->items.count; i++)
+        count += push_anchors(compiler, pattern->items.items[i], depth);
+    return count;
+}
+
+/* Where a clause looks for a parameter of a named pattern, and the caller has passed a bound
+ * variable for it, that variable's slot. Only its value can match in the end. */
+static uint32_t slot_of_expected(const Compiler *compiler, const Clause *clause) {
+    Inlining inlining = compiler->inlining;
+    if (!inlining.call || clause->kind != CLAUSE_MATCH || clause->targets.count != 1 ||
+        clause->targets.items[0]->kind != EXPR_VARIABLE)
+        return NO_SLOT;
+    for (size_t i = 0; i < inlining.call->items.count; i++) {
+        const Expr *argument = inlining.call->items.items[i];
+        if (inlining.definition->params.items[i] != clause->targets.items[0]->variable ||
+            argument->kind != EXPR_VARIABLE)
+            continue;
+        uint32_t slot = inlining.caller_base + argument->variable->slot;
+        return is_bound(compiler, slot) ? slot : NO_SLOT;
+    }
+    return NO_SLOT;
+}
+
+static uint32_t compile_candidates(Compiler *compiler, const Clause *clause) {
+    const Expr *pattern = clause->value;
+    uint32_t candidates = new_slot(compiler);
+    uint32_t anchors = push_anchors(compiler, pattern, 0);
+    uint32_t expected = slot_of_expected(compiler, clause);
+    if (expected == NO_SLOT)
+        emit(compiler, DO_NONE, pattern, 0, 0, 0);
+    else
+        emit(compiler, DO_LOAD, pattern, expected, 0, 0);
+    const Signature *wanted = pattern_operator(pattern);
+    emit(compiler, DO_USERS, pattern, candidates, anchors, wanted ? wanted->op : OP_NONE);
+    return candidates;
+}
+
+/* The first target that is bound already, or NULL. */
+static const Expr *bound_target(const Compiler *compiler, const ExprList *targets) {
+    for (size_t i = 0; i < targets->count; i++) {
+        const Expr *target = targets->items[i];
+        if (target->kind == EXPR_OPTIONAL || target->kind == EXPR_SPLAT)
+            target = target->a;
+        if (target->kind == EXPR_VARIABLE &&
+            is_bound(compiler, slot_of(compiler, target->variable)))
+            return target;
+    }
+    return NULL;
+}
+
+static void compile_match(Compiler *compiler, const Clause *clause) {
+    const Expr *target = bound_target(compiler, &clause->targets);
+    if (target && !names_several(&clause->targets)) {
+        compile_pattern(compiler, clause->value, slot_of(compiler, target->variable));
+    } else if (target) {
+        compile_match_at(compiler, clause, slot_of(compiler, target->variable));
+    } else {
+        uint32_t candidates = compile_candidates(compiler, clause);
+        uint32_t subject = new_slot(compiler);
+        emit(compiler, DO_PICK, clause->value, candidates, subject, 0);
+        compile_match_at(compiler, clause, subject);
+    }
+}
+
+static void compile_condition(Compiler *compiler, const Expr *condition) {
+    compile_expr(compiler, condition);
+    emit(compiler, DO_WHERE, condition, 0, 0, 0);
+}
+
+static void compile_match_all(Compiler *compiler, const Clause *clause) {
+    Loop loop = loop_begin(compiler, clause->value, compile_candidates(compiler, clause));
+    uint32_t guard = new_slot(compiler);
+    emit(compiler, DO_GUARD, clause->value, loop.next, guard, 0);
+    compile_match_at(compiler, clause, loop.item);
+    if (clause->extra)
+        compile_condition(compiler, clause->extra);
+    loop_end(compiler, &loop, guard);
+}
+
+void compile_clause(Compiler *compiler, const Clause *clause) {
+    if (clause->kind == CLAUSE_MATCH)
+        compile_match(compiler, clause);
+    else if (clause->kind == CLAUSE_MATCH_ALL)
+        compile_match_all(compiler, clause);
+    else if (clause->kind == CLAUSE_LET)
+        compile_let(compiler, clause);
+    else
+        compile_condition(compiler, clause->value);
+}
+
+/* What `replace E` replaces: the first `match`'s value, or the first output that it names. */
+static void push_root(Compiler *compiler, const Clause *first, uint32_t root) {
+    bool by_name = first->targets.count > 1 && first->targets.items[0]->kind != EXPR_SPLAT;
+    const Expr *target = by_name ? bound_target(compiler, &first->targets) : NULL;
+    if (target)
+        compile_expr(compiler, target);
+    else
+        emit(compiler, DO_LOAD, first->value, root, 0, 0);
+}
+
+static void compile_replace(Compiler *compiler, const Clause *clause, uint32_t root) {
+    for (size_t i = 0; i < clause->values.count; i++) {
+        if (clause->targets.count)
+            compile_expr(compiler, clause->targets.items[i]);
+        else
+            push_root(compiler, &compiler->decl->clauses.items[0], root);
+        compile_expr(compiler, clause->values.items[i]);
+    }
+    emit(compiler, DO_REPLACE, clause->values.items[0], (uint32_t)clause->values.count,
+         clause->kind == CLAUSE_REPLACE_EACH, 0);
+}
+
+/* Pushes each variable that the expression reads and that is bound already, and counts them. */
+static uint32_t push_bound(Compiler *compiler, const Expr *expr) {
+    if (!expr)
+        return 0;
+    if (expr->kind == EXPR_VARIABLE) {
+        bool bound = is_bound(compiler, slot_of(compiler, expr->variable));
+        if (bound)
+            compile_expr(compiler, expr);
+        return bound;
+    }
+    uint32_t count = push_bound(compiler, expr->a);
+    count += push_bound(compiler, expr->b);
+    count += push_bound(compiler, expr->c);
+    for (size_t i = 0; i < expr->items.count; i++)
+        count += push_bound(compiler, expr->items.items[i]);
+    return count;
+}
+
+/* Goes before a rule's first `match all`, with all that the clauses from there on start from. */
+static void compile_recall(Compiler *compiler, const Clause *from) {
+    const Decl *rule = compiler->decl;
+    uint32_t count = 0;
+    for (const Clause *clause = from; clause < rule->clauses.items + rule->clauses.count;
+         clause++) {
+        Expr parts = {
+            .kind = EXPR_LIST, .a = clause->value, .b = clause->extra, .items = clause->values};
+        count += push_bound(compiler, &parts);
+        count += push_bound(compiler, &(Expr){.kind = EXPR_LIST, .items = clause->targets});
+    }
+    emit(compiler, DO_RECALL, from->value, new_slot(compiler), count, 0);
+}
+
+typedef VECTOR(OpId) OpList;
+
+/* Adds the operators that may produce what the pattern matches. False when any value may do. */
+static bool list_root_ops(Arena *arena, const Expr *pattern, OpList *ops) {
+    const Signature *signature = pattern_operator(pattern);
+    if (signature) {
+        for (size_t i = 0; i < ops->count; i++)
+            if (ops->items[i] == signature->op)
+                return true;
+        ARENA_PUSH(arena, ops, signature->op);
+        return true;
+    }
+    bool listed = pattern->kind == EXPR_EITHER || pattern->kind == EXPR_CALL;
+    if (pattern->kind == EXPR_EITHER)
+        for (size_t i = 0; i < pattern->items.count && listed; i++)
+            listed = list_root_ops(arena, pattern->items.items[i], ops);
+    else if (pattern->kind == EXPR_CALL)
+        for (const Decl *decl = pattern->a->decl; decl && listed; decl = decl->next_definition)
+            listed = list_root_ops(arena, decl->body, ops);
+    else if (pattern->kind == EXPR_AS || pattern->kind == EXPR_SHARED)
+        listed = list_root_ops(arena, pattern->kind == EXPR_AS ? pattern->b : pattern->a, ops);
+    return listed;
+}
+
+Code *compile_rule(Arena *arena, const Decl *rule) {
+    Compiler compiler = compiler_start(arena->context, rule);
+    const Clause *first = &rule->clauses.items[0];
+    uint32_t root = new_slot(&compiler);
+    bool replaces = false;
+    bool recalls = false;
+    for (size_t i = 0; i < rule->clauses.count; i++) {
+        const Clause *clause = compiler.clause = &rule->clauses.items[i];
+        replaces = clause->kind == CLAUSE_REPLACE || clause->kind == CLAUSE_REPLACE_EACH;
+        if (clause->kind == CLAUSE_MATCH_ALL && !recalls) {
+            compile_recall(&compiler, clause);
+            recalls = true;
+        }
+        if (clause == first)
+            compile_match_at(&compiler, clause, root);
+        else if (replaces)
+            compile_replace(&compiler, clause, root);
+        else
+            compile_clause(&compiler, clause);
+    }
+    if (!replaces)
+        emit(&compiler, DO_REPLACE, first->value, 0, false, 0);
+
+    Code *code = compiler_finish(&compiler, arena);
+    OpList ops = {0};
+    if (code) {
+        code->root_slot = root;
+        code->root_op_count = list_root_ops(arena, first->value, &ops) ? (uint32_t)ops.count : 0;
+        code->root_ops = ops.items;
+        code->prefilter = prefilter_for(first->value);
+    }
+    return code;
+}

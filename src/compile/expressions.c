@@ -1,0 +1,276 @@
+/* Expressions and `let` to bytecode. */
+#include "compile/compiler.h"
+
+static void emit_plain(Compiler *compiler, Opcode opcode, const Expr *expr) {
+    emit(compiler, opcode, expr, 0, 0, 0);
+}
+
+static uint32_t emit_mark(Compiler *compiler, const Expr *expr) {
+    uint32_t mark = new_slot(compiler);
+    emit(compiler, DO_MARK, expr, mark, 0, 0);
+    return mark;
+}
+
+static bool is_attribute(const Expr *argument) {
+    return argument->kind == EXPR_ATTR || argument->kind == EXPR_REST;
+}
+
+/* Pushes the items that are not attributes, splats spread out. */
+static void compile_items(Compiler *compiler, const ExprList *items) {
+    for (size_t i = 0; i < items->count; i++) {
+        const Expr *item = items->items[i];
+        if (is_attribute(item))
+            continue;
+        compile_expr(compiler, item->kind == EXPR_SPLAT ? item->a : item);
+        if (item->kind == EXPR_SPLAT)
+            emit_plain(compiler, DO_SPREAD, item);
+    }
+}
+
+static void compile_list(Compiler *compiler, const Expr *expr) {
+    uint32_t mark = emit_mark(compiler, expr);
+    compile_items(compiler, &expr->items);
+    emit(compiler, DO_LIST, expr, mark, 0, 0);
+}
+
+static bool has_splat(const ExprList *items) {
+    for (size_t i = 0; i < items->count; i++)
+        if (items->items[i]->kind == EXPR_SPLAT)
+            return true;
+    return false;
+}
+
+static uint32_t add_recipe(Compiler *compiler, const Expr *call, const ExprList *targets) {
+    uint32_t offset = 0;
+    size_t most = targets->count;
+    for (size_t i = 0; i < call->items.count; i++)
+        most += is_attribute(call->items.items[i]);
+    Recipe *recipe = add_data(compiler, sizeof *recipe + most, &offset);
+    for (size_t i = 0; i < call->items.count; i++) {
+        const Expr *item = call->items.items[i];
+        if (is_attribute(item))
+            recipe->parts[recipe->attr_count++] =
+                item->kind == EXPR_REST
+                    ? RECIPE_REST
+                    : (uint8_t)signature_attr(call->a->signature, item->text.data);
+    }
+    recipe->target_count = (uint32_t)targets->count;
+    recipe->is_open = targets->count == 0 || has_splat(targets);
+    for (size_t i = 0; i < targets->count; i++)
+        recipe->parts[recipe->attr_count + i] = targets->items[i]->kind == EXPR_WILDCARD;
+    return offset;
+}
+
+static void compile_build(Compiler *compiler, const Expr *call, const ExprList *targets) {
+    uint32_t mark = emit_mark(compiler, call);
+    compile_items(compiler, &call->items);
+    for (size_t i = 0; i < call->items.count; i++)
+        if (is_attribute(call->items.items[i]))
+            compile_expr(compiler, call->items.items[i]->a);
+    emit_for_operator(compiler, DO_BUILD, call, mark, add_recipe(compiler, call, targets), 0);
+}
+
+static void compile_call(Compiler *compiler, const Expr *call) {
+    if (call->a->kind == EXPR_OPERATOR) {
+        compile_build(compiler, call, &(ExprList){0});
+        return;
+    }
+    /* The checker allows a splat only in `min` and `max`, which also take one list. */
+    bool as_list = has_splat(&call->items);
+    if (as_list)
+        compile_list(compiler, call);
+    else
+        compile_items(compiler, &call->items);
+    uint32_t count = as_list ? 1 : (uint32_t)call->items.count;
+    if (call->a->kind == EXPR_BUILTIN)
+        emit(compiler, DO_FUNCTION, call, count, call->a->function, 0);
+    else
+        emit(compiler, DO_CALL, call, count, call->a->decl->index, 0);
+}
+
+/* Pops a term into a variable, `name?`, `*name` or `_`, and returns the slot. */
+static uint32_t store(Compiler *compiler, const Expr *target) {
+    while (target->kind == EXPR_OPTIONAL || target->kind == EXPR_SPLAT)
+        target = target->a;
+    bool named = target->kind == EXPR_VARIABLE;
+    uint32_t slot = named ? slot_of(compiler, target->variable) : new_slot(compiler);
+    emit(compiler, DO_STORE, target, slot, 0, 0);
+    return named ? slot : NO_SLOT;
+}
+
+static bool takes_several(const ExprList *targets) {
+    return targets->count > 1 || has_splat(targets);
+}
+
+static void store_targets(Compiler *compiler, const Expr *source, const ExprList *targets,
+                          bool bind) {
+    if (takes_several(targets)) {
+        uint32_t splat = 0;
+        for (size_t i = 0; i < targets->count; i++)
+            if (targets->items[i]->kind == EXPR_SPLAT)
+                splat = (uint32_t)i + 1;
+        emit(compiler, DO_UNPACK, source, (uint32_t)targets->count, splat, 0);
+    }
+    for (size_t i = targets->count; i-- > 0;) {
+        uint32_t slot = store(compiler, targets->items[i]);
+        if (bind && slot != NO_SLOT)
+            mark_bound(compiler, slot);
+    }
+}
+
+static void compile_for(Compiler *compiler, const Expr *expr) {
+    uint32_t mark = emit_mark(compiler, expr);
+    uint32_t list = new_slot(compiler);
+    compile_expr(compiler, expr->b);
+    emit(compiler, DO_STORE, expr->b, list, 0, 0);
+    uint32_t next = emit(compiler, DO_ITERATE, expr, 0, list, 0);
+    store_targets(compiler, expr, &expr->items, false);
+    if (expr->c) {
+        compile_expr(compiler, expr->c);
+        emit(compiler, DO_FILTER, expr->c, next, 0, 0);
+    }
+    compile_expr(compiler, expr->a);
+    emit(compiler, DO_JUMP, expr, next, 0, 0);
+    land(compiler, next);
+    emit(compiler, DO_LIST, expr, mark, 0, 0);
+}
+
+/* `a < b < c` is `a < b and b < c`, with `b` evaluated once. */
+static void compile_comparisons(Compiler *compiler, const Expr *expr) {
+    SlotList exits = {0};
+    uint32_t middle = expr->items.count > 1 ? new_slot(compiler) : NO_SLOT;
+    compile_expr(compiler, expr->a);
+    for (size_t i = 0; i < expr->items.count; i++) {
+        const Expr *link = expr->items.items[i];
+        if (i > 0) {
+            ARENA_PUSH(&compiler->scratch, &exits,
+                       emit(compiler, DO_SHORT_CIRCUIT, expr, 0, false, 0));
+            emit(compiler, DO_LOAD, expr->items.items[i - 1]->a, middle, 0, 0);
+        }
+        compile_expr(compiler, link->a);
+        if (i + 1 < expr->items.count) {
+            emit(compiler, DO_STORE, link->a, middle, 0, 0);
+            emit(compiler, DO_LOAD, link->a, middle, 0, 0);
+        }
+        emit(compiler, DO_COMPARE, link, link->op, 0, 0);
+        if (i > 0)
+            emit_plain(compiler, DO_AND, expr);
+    }
+    for (size_t i = 0; i < exits.count; i++)
+        land(compiler, exits.items[i]);
+}
+
+static void compile_lazy(Compiler *compiler, const Expr *expr) {
+    compile_expr(compiler, expr->a);
+    Opcode test = expr->kind == EXPR_ELSE ? DO_IF_SOME : DO_SHORT_CIRCUIT;
+    uint32_t skip = emit(compiler, test, expr, 0, expr->kind == EXPR_OR, 0);
+    compile_expr(compiler, expr->b);
+    if (expr->kind != EXPR_ELSE)
+        emit_plain(compiler, expr->kind == EXPR_OR ? DO_OR : DO_AND, expr);
+    land(compiler, skip);
+}
+
+static void compile_if(Compiler *compiler, const Expr *expr) {
+    compile_expr(compiler, expr->a);
+    uint32_t branch = emit(compiler, DO_BRANCH, expr, 0, 0, 0);
+    compile_expr(compiler, expr->b);
+    uint32_t skip = emit(compiler, DO_JUMP, expr, 0, 0, 0);
+    land(compiler, branch);
+    compile_expr(compiler, expr->c);
+    land(compiler, skip);
+    compiler->instrs.items[branch].b = here(compiler);
+}
+
+static void compile_or_none(Compiler *compiler, const Expr *operand, const Expr *whole) {
+    if (operand)
+        compile_expr(compiler, operand);
+    else
+        emit_plain(compiler, DO_NONE, whole);
+}
+
+static void compile_slice(Compiler *compiler, const Expr *expr) {
+    compile_expr(compiler, expr->a);
+    compile_or_none(compiler, expr->b, expr);
+    compile_or_none(compiler, expr->c, expr);
+    emit(compiler, DO_SLICE, expr, expr->b != NULL, expr->c != NULL, 0);
+}
+
+static void compile_strict(Compiler *compiler, const Expr *expr, Opcode opcode) {
+    compile_expr(compiler, expr->a);
+    if (expr->b)
+        compile_expr(compiler, expr->b);
+    emit(compiler, opcode, expr, opcode == DO_ARITHMETIC ? expr->op : 0, 0, 0);
+}
+
+/* A type is the list of its element type and its dimensions, which may be none. */
+static void compile_type(Compiler *compiler, const Expr *expr) {
+    uint32_t mark = emit_mark(compiler, expr);
+    compile_expr(compiler, expr->a);
+    if (expr->has_dims)
+        compile_list(compiler, expr);
+    else
+        emit_plain(compiler, DO_NONE, expr);
+    emit(compiler, DO_LIST, expr, mark, 0, 0);
+}
+
+void compile_expr(Compiler *compiler, const Expr *expr) {
+    switch (expr->kind) {
+    case EXPR_VARIABLE:
+        emit(compiler, DO_LOAD, expr, slot_of(compiler, expr->variable), 0, 0);
+        break;
+    case EXPR_DEFINE:
+        emit(compiler, DO_DEFINE, expr, expr->decl->index, 0, 0);
+        break;
+    case EXPR_CALL:
+        compile_call(compiler, expr);
+        break;
+    case EXPR_LIST:
+        if (!compile_literal_list(compiler, expr))
+            compile_list(compiler, expr);
+        break;
+    case EXPR_FOR:
+        compile_for(compiler, expr);
+        break;
+    case EXPR_INDEX:
+        compile_strict(compiler, expr, DO_INDEX);
+        break;
+    case EXPR_SLICE:
+        compile_slice(compiler, expr);
+        break;
+    case EXPR_NEGATE:
+        compile_strict(compiler, expr, DO_NEGATE);
+        break;
+    case EXPR_NOT:
+        compile_strict(compiler, expr, DO_NOT);
+        break;
+    case EXPR_BINARY:
+        compile_strict(compiler, expr, DO_ARITHMETIC);
+        break;
+    case EXPR_COMPARE:
+        compile_comparisons(compiler, expr);
+        break;
+    case EXPR_AND:
+    case EXPR_OR:
+    case EXPR_ELSE:
+        compile_lazy(compiler, expr);
+        break;
+    case EXPR_IF:
+        compile_if(compiler, expr);
+        break;
+    case EXPR_TYPE:
+        compile_type(compiler, expr);
+        break;
+    default:
+        compile_literal(compiler, expr);
+    }
+}
+
+void compile_let(Compiler *compiler, const Clause *clause) {
+    const Expr *value = clause->value;
+    bool builds = value->kind == EXPR_CALL && value->a->kind == EXPR_OPERATOR;
+    if (builds && takes_several(&clause->targets))
+        compile_build(compiler, value, &clause->targets);
+    else
+        compile_expr(compiler, value);
+    store_targets(compiler, value, &clause->targets, true);
+}

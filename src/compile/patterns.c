@@ -1,0 +1,234 @@
+/* Patterns to bytecode: variables, alternatives, negation and named patterns. */
+#include "compile/compiler.h"
+
+static void compile_variable(Compiler *compiler, const Expr *pattern, uint32_t subject) {
+    uint32_t slot = slot_of(compiler, pattern->variable);
+    if (is_bound(compiler, slot)) {
+        emit(compiler, DO_LOAD, pattern, slot, 0, 0);
+        emit(compiler, DO_EQUALS, pattern, subject, LIKE_EXACTLY, 0);
+        return;
+    }
+    emit(compiler, DO_COPY, pattern, subject, slot, 0);
+    mark_bound(compiler, slot);
+}
+
+/* One of several ways through a pattern, each ending in a jump to where they join. */
+typedef struct Way {
+    const Expr *expr;
+    uint32_t exit;
+    SlotList binds;
+} Way;
+
+typedef VECTOR(Way) WayList;
+
+static void end_way(Compiler *compiler, WayList *ways, const Expr *expr, size_t bound_before) {
+    Way way = {expr, emit(compiler, DO_JUMP, expr, 0, 0, 0), unbind_since(compiler, bound_before)};
+    ARENA_PUSH(&compiler->scratch, ways, way);
+}
+
+static bool way_binds(const Way *way, uint32_t slot) {
+    for (size_t i = 0; i < way->binds.count; i++)
+        if (way->binds.items[i] == slot)
+            return true;
+    return false;
+}
+
+/* Leads each way through code that sets to none what only the others bind. */
+static void join_ways(Compiler *compiler, const WayList *ways) {
+    size_t first = compiler->bound.count;
+    for (size_t i = 0; i < ways->count; i++)
+        for (size_t j = 0; j < ways->items[i].binds.count; j++)
+            mark_bound(compiler, ways->items[i].binds.items[j]);
+    for (size_t i = 0; i < ways->count && !compiler->too_large; i++) {
+        Way *way = &ways->items[i];
+        if (way->binds.count == compiler->bound.count - first)
+            continue;
+        land(compiler, way->exit);
+        for (size_t j = first; j < compiler->bound.count; j++)
+            if (!way_binds(way, compiler->bound.items[j]))
+                emit(compiler, DO_CLEAR, way->expr, compiler->bound.items[j], 0, 0);
+        way->exit = emit(compiler, DO_JUMP, way->expr, 0, 0, 0);
+    }
+    for (size_t i = 0; i < ways->count; i++)
+        land(compiler, ways->items[i].exit);
+}
+
+static void compile_either(Compiler *compiler, const Expr *pattern, uint32_t subject) {
+    WayList ways = {0};
+    size_t bound_before = compiler->bound.count;
+    for (size_t i = 0; i < pattern->items.count; i++) {
+        const Expr *side = pattern->items.items[i];
+        bool last = i + 1 == pattern->items.count;
+        uint32_t choice = last ? 0 : emit(compiler, DO_CHOICE, side, 0, 0, 0);
+        compile_present(compiler, side, subject);
+        emit(compiler, DO_TAKEN, side, 0, 0, 0);
+        end_way(compiler, &ways, side, bound_before);
+        if (!last)
+            land(compiler, choice);
+    }
+    join_ways(compiler, &ways);
+}
+
+/* Where the subject is omitted, a variable that was bound earlier must be none too. */
+static void compile_omitted(Compiler *compiler, const Expr *pattern, uint32_t subject) {
+    if (pattern->kind == EXPR_VARIABLE && is_bound(compiler, slot_of(compiler, pattern->variable)))
+        compile_variable(compiler, pattern, subject);
+    else if (pattern->kind == EXPR_CONST || pattern->kind == EXPR_AS ||
+             pattern->kind == EXPR_SHARED)
+        compile_omitted(compiler, pattern->a, subject);
+}
+
+static void compile_optional(Compiler *compiler, const Expr *pattern, uint32_t subject) {
+    if (pattern->a->kind == EXPR_VARIABLE || pattern->a->kind == EXPR_WILDCARD) {
+        compile_pattern(compiler, pattern->a, subject);
+        return;
+    }
+    WayList ways = {0};
+    size_t bound_before = compiler->bound.count;
+    uint32_t skip = emit(compiler, DO_IF_NONE, pattern, 0, subject, 0);
+    compile_pattern(compiler, pattern->a, subject);
+    end_way(compiler, &ways, pattern, bound_before);
+    land(compiler, skip);
+    compile_omitted(compiler, pattern->a, subject);
+    end_way(compiler, &ways, pattern, bound_before);
+    join_ways(compiler, &ways);
+}
+
+static void compile_not(Compiler *compiler, const Expr *pattern, uint32_t subject) {
+    size_t bound_before = compiler->bound.count;
+    uint32_t guard = new_slot(compiler);
+    uint32_t begin = emit(compiler, DO_NOT_BEGIN, pattern, 0, guard, 0);
+    compile_present(compiler, pattern->a, subject);
+    emit(compiler, DO_NOT_MATCHED, pattern, guard, subject, 0);
+    land(compiler, begin);
+    emit(compiler, DO_NOT_FAILED, pattern, guard, subject, 0);
+    unbind_since(compiler, bound_before);
+}
+
+/* Inlines one definition, with slots of its own, and copies its parameters to `results`. */
+static void compile_definition(Compiler *compiler, const Decl *definition, const Expr *call,
+                               uint32_t subject, uint32_t results) {
+    Inlining outer = compiler->inlining;
+    compiler->inlining = (Inlining){definition, call, compiler->base};
+    size_t bound_before = compiler->bound.count;
+    compiler->base = new_slots(compiler, definition->slot_count);
+    compile_present(compiler, definition->body, subject);
+    for (size_t i = 0; i < definition->clauses.count; i++)
+        compile_clause(compiler, &definition->clauses.items[i]);
+    for (uint32_t i = 0; i < definition->params.count; i++) {
+        uint32_t slot = slot_of(compiler, definition->params.items[i]);
+        if (is_bound(compiler, slot))
+            emit(compiler, DO_COPY, definition->body, slot, results + i, 0);
+        else
+            emit(compiler, DO_CLEAR, definition->body, results + i, 0, 0);
+    }
+    unbind_since(compiler, bound_before);
+    compiler->base = compiler->inlining.caller_base;
+    compiler->inlining = outer;
+}
+
+static void compile_named(Compiler *compiler, const Expr *call, uint32_t subject) {
+    const Decl *first = call->a->decl;
+    uint32_t results = new_slots(compiler, (uint32_t)first->params.count);
+    SlotList exits = {0};
+    for (const Decl *definition = first; definition; definition = definition->next_definition) {
+        const Expr *body = definition->body;
+        uint32_t choice =
+            definition->next_definition ? emit(compiler, DO_CHOICE, body, 0, 0, 0) : 0;
+        compile_definition(compiler, definition, call, subject, results);
+        if (first->next_definition)
+            emit(compiler, DO_TAKEN, body, 0, 0, 0);
+        if (definition->next_definition) {
+            ARENA_PUSH(&compiler->scratch, &exits, emit(compiler, DO_JUMP, body, 0, 0, 0));
+            land(compiler, choice);
+        }
+    }
+    for (size_t i = 0; i < exits.count; i++)
+        land(compiler, exits.items[i]);
+    /* A parameter that its definition leaves at none is passed on as that. */
+    for (uint32_t i = 0; i < call->items.count; i++)
+        compile_pattern(compiler, call->items.items[i], results + i);
+}
+
+static void compile_list(Compiler *compiler, const Expr *pattern, uint32_t subject) {
+    uint32_t list = new_slot(compiler);
+    emit(compiler, DO_ITEMS, pattern, subject, list, 0);
+    compile_sequence(compiler, pattern->items.items, pattern->items.count, list, SEQUENCE_OF_ITEMS);
+    emit(compiler, DO_END, pattern, list, subject, 0);
+}
+
+static void compile_shared(Compiler *compiler, const Expr *pattern, uint32_t subject) {
+    bool outer = compiler->shared;
+    compiler->shared = true;
+    compile_pattern(compiler, pattern->a, subject);
+    compiler->shared = outer;
+}
+
+void compile_pattern(Compiler *compiler, const Expr *pattern, uint32_t subject) {
+    if (compiler->too_large)
+        return;
+    switch (pattern->kind) {
+    case EXPR_WILDCARD:
+        break;
+    case EXPR_VARIABLE:
+        compile_variable(compiler, pattern, subject);
+        break;
+    case EXPR_CONST:
+        emit(compiler, DO_CONSTANT, pattern, subject, 0, 0);
+        compile_pattern(compiler, pattern->a, subject);
+        break;
+    case EXPR_OPTIONAL:
+        compile_optional(compiler, pattern, subject);
+        break;
+    case EXPR_AS:
+        compile_pattern(compiler, pattern->a, subject);
+        compile_pattern(compiler, pattern->b, subject);
+        break;
+    case EXPR_EITHER:
+        compile_either(compiler, pattern, subject);
+        break;
+    case EXPR_NOT:
+        compile_not(compiler, pattern, subject);
+        break;
+    case EXPR_SHARED:
+        compile_shared(compiler, pattern, subject);
+        break;
+    case EXPR_LIST:
+        compile_list(compiler, pattern, subject);
+        break;
+    case EXPR_OPERATOR:
+    case EXPR_CALL:
+        if (pattern_operator(pattern))
+            compile_node(compiler, pattern, subject, 0);
+        else
+            compile_named(compiler, pattern, subject);
+        break;
+    default:
+        compile_expr(compiler, pattern->kind == EXPR_NEAR ? pattern->a : pattern);
+        emit(compiler, DO_EQUALS, pattern, subject,
+             pattern->kind == EXPR_NEAR ? LIKE_NEARLY : LIKE_EXACTLY, 0);
+    }
+}
+
+/* Whether the pattern would accept none, were nothing done about it. */
+static bool takes_anything(const Compiler *compiler, const Expr *pattern) {
+    switch (pattern->kind) {
+    case EXPR_VARIABLE:
+        return !is_bound(compiler, slot_of(compiler, pattern->variable));
+    case EXPR_WILDCARD:
+    case EXPR_NOT:
+        return true;
+    case EXPR_AS:
+        return takes_anything(compiler, pattern->b);
+    case EXPR_SHARED:
+        return takes_anything(compiler, pattern->a);
+    default:
+        return false;
+    }
+}
+
+void compile_present(Compiler *compiler, const Expr *pattern, uint32_t subject) {
+    if (takes_anything(compiler, pattern))
+        emit(compiler, DO_PRESENT, pattern, subject, 0, 0);
+    compile_pattern(compiler, pattern, subject);
+}

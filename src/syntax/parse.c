@@ -1,0 +1,77 @@
+/* Runs the lexer and the parser over one source. */
+#include "syntax/parser.h"
+
+#include <string.h>
+
+/* Reports text that is not a rule file at all with one message, where the lexer would give many. */
+static bool is_text(const Source *source, Diagnostics *diagnostics) {
+    Bytes text = source->text;
+    bool marked =
+        text.size >= 2 && (!memcmp(text.data, "\xFF\xFE", 2) || !memcmp(text.data, "\xFE\xFF", 2));
+    if (!marked && !memchr(text.data, 0, text.size))
+        return true;
+    bool alternates = text.size >= 4 && !text.data[0] != !text.data[1] &&
+                      !text.data[0] == !text.data[2] && !text.data[1] == !text.data[3];
+    if (marked || alternates)
+        report_error(diagnostics, (Span){0}, "save it as UTF-8", "%s is UTF-16 text", source->path);
+    else
+        report_error(diagnostics, (Span){0}, "rules are UTF-8 text, in files that end in .rw",
+                     "%s is not a rule file: it holds zero bytes", source->path);
+    return false;
+}
+
+/* Any word is a name after `::` or `.`, and as an attribute: `(word=`, `, word:` or `, word?`. */
+static void free_reserved_words(TokenList *tokens) {
+    for (size_t i = 1; i + 1 < tokens->count; i++) {
+        Token *token = &tokens->items[i];
+        if (!token_is_reserved(token))
+            continue;
+        int before = token[-1].kind;
+        int after = token[1].kind;
+        bool labels = after == TOKEN_ASSIGN || after == TOKEN_COLON ||
+                      (after == TOKEN_QUESTION && token[2].kind == TOKEN_COLON);
+        if ((before == TOKEN_SCOPE && !token->starts_line) ||
+            ((before == TOKEN_LPAREN || before == TOKEN_COMMA) && labels))
+            token->kind = TOKEN_NAME;
+    }
+}
+
+/* `opening` is a token to put before the text, or TOKEN_END. */
+static void run(Parser *p, uint16_t opening, bool skip_tests) {
+    Context *context = p->arena->context;
+    if (!is_text(&p->file->source, p->diagnostics))
+        return;
+    TokenList tokens = {0};
+    VECTOR_PUSH(context, &tokens, (Token){.kind = opening});
+    lex(&p->file->source, skip_tests, p->diagnostics, &tokens);
+    /* So that any token, the end included, has two more to look ahead at. */
+    for (int i = 0; i < 2; i++)
+        VECTOR_PUSH(context, &tokens, (Token){.kind = TOKEN_END});
+    free_reserved_words(&tokens);
+    p->first = p->next = tokens.items + (opening == TOKEN_END || tokens.items[1].kind == opening);
+    if (opening == TOKEN_MATCH) {
+        syntax_begin(p, DECL_RULE, p->first, NULL);
+        p->decl->name = "query";
+    }
+    do {
+        p->previous = NULL;
+        p->piece = p->next;
+        p->stop = STOP_NONE;
+        parse_pieces(p);
+        if (p->stop != STOP_NONE)
+            parse_recover(p);
+    } while (p->next->kind != TOKEN_END && !diagnostics_full(p->diagnostics));
+    VECTOR_FREE(context, &tokens);
+}
+
+const char *parse_file(File *file, ParseMode mode, Diagnostics *diagnostics) {
+    Parser parser = {.file = file, .arena = diagnostics->arena, .diagnostics = diagnostics};
+    run(&parser, mode == PARSE_QUERY ? TOKEN_MATCH : TOKEN_END, mode == PARSE_FILE_WITHOUT_TESTS);
+    return parser.doc ? parser.doc : "";
+}
+
+Expr *parse_value(File *file, Diagnostics *diagnostics) {
+    Parser parser = {.file = file, .arena = diagnostics->arena, .diagnostics = diagnostics};
+    run(&parser, TOKEN_SETTING, false);
+    return diagnostics->error_count || file->decls.count ? NULL : parser.setting;
+}

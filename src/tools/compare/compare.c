@@ -1,0 +1,291 @@
+/* Running a second model on the inputs of the first, telling its faults from the first one's own
+ * unsteadiness, and reporting. */
+#include "tools/compare/difference.h"
+
+#include "ops/signature.h"
+
+#include <math.h>
+
+/* An error may be this many times as large as the first model's own change. */
+#define SAFETY_FACTOR 4
+/* How many runs that differ are shown, besides the ordinary ones. */
+#define SHOWN_RUNS 3
+
+/* The failures to run that are not held against a model. */
+typedef enum Refusal { REFUSAL_NONE, REFUSAL_EMPTY, REFUSAL_NAMES, REFUSAL_KINDS } Refusal;
+
+/* What the second model did on the inputs of one run. */
+typedef struct Attempt {
+    Reference *run;
+    bool optimized;
+    const char *failure; /* Lines about what is wrong with the run as a whole, or NULL. */
+    Refusal refusal;
+    /* For each output, unless the model did not run. */
+    double *errors;
+    const char **lines;
+} Attempt;
+
+typedef struct Judgement {
+    Comparison *comparison;
+    Contestant second;
+    Arena arena;
+    VECTOR(Attempt) attempts;
+} Judgement;
+
+static bool is_concatenated(const Value *input) {
+    for (const Use *use = input->uses; use; use = use->next)
+        if (use->node->op == OP_Concat)
+            return true;
+    return false;
+}
+
+/* An empty cache does not count: it is what a decoder's first step is given. */
+static bool has_empty_input(const Model *model, const Data *inputs) {
+    for (size_t i = 0; i < model->graph->inputs.count; i++) {
+        const Value *input = model->graph->inputs.items[i];
+        const Datum *datum = data_find(inputs, input->name);
+        const Tensor *tensor = datum ? datum->tensors.items[0] : NULL;
+        if (tensor && tensor->count == 0 && (tensor->dims[0] == 0 || !is_concatenated(input)))
+            return true;
+    }
+    return false;
+}
+
+static bool may_refuse_empty(const Judgement *judgement) {
+    const OpTypeList *allowed = judgement->second.may_refuse_empty;
+    for (size_t i = 0; allowed && i < allowed->count; i++)
+        if (runtime_failed_in(judgement->comparison->runtime, allowed->items[i]))
+            return true;
+    return !allowed;
+}
+
+/* With optimizations on, which come second, the node that refused may be another operator. */
+static bool was_refused_as_empty(const Judgement *judgement, const Reference *run) {
+    for (size_t i = 0; i < judgement->attempts.count; i++) {
+        const Attempt *earlier = &judgement->attempts.items[i];
+        if (earlier->run == run && earlier->refusal == REFUSAL_EMPTY)
+            return true;
+    }
+    return false;
+}
+
+static Refusal classify_refusal(const Judgement *judgement, const Attempt *attempt) {
+    const Comparison *comparison = judgement->comparison;
+    const Reference *run = attempt->run;
+    if (run->is_ordinary || !comparison_is_loaded(comparison, attempt->optimized))
+        return REFUSAL_NONE;
+    if (was_refused_as_empty(judgement, run))
+        return REFUSAL_EMPTY;
+    if (may_refuse_empty(judgement) && has_empty_input(comparison->first.model, &run->inputs))
+        return REFUSAL_EMPTY;
+    return attempt->optimized && run->splits_name && runtime_trusted_names(comparison->runtime)
+               ? REFUSAL_NAMES
+               : REFUSAL_NONE;
+}
+
+static void measure_outputs(Judgement *judgement, Attempt *attempt, const Data *outputs) {
+    const Data *wanted = &attempt->run->outputs;
+    Text line = {.context = judgement->comparison->context};
+    attempt->errors = NEW_ARRAY(&judgement->arena, double, wanted->count);
+    attempt->lines = NEW_ARRAY(&judgement->arena, const char *, wanted->count);
+    for (size_t i = 0; i < wanted->count; i++) {
+        attempt->errors[i] = difference_measure(judgement->comparison, attempt->run, i,
+                                                data_find(outputs, wanted->items[i].name), &line);
+        attempt->lines[i] = arena_strdup(&judgement->arena, text_string(&line));
+        text_clear(&line);
+    }
+    for (size_t i = 0; i < outputs->count; i++) {
+        if (!data_find(wanted, outputs->items[i].name)) {
+            difference_start_line(&line, &outputs->items[i]);
+            text_add(&line, "  DIFFERS: the first model has no such output\n");
+        }
+    }
+    attempt->failure = line.size ? arena_strdup(&judgement->arena, text_string(&line)) : NULL;
+    text_free(&line);
+}
+
+static void attempt_run(Judgement *judgement, Reference *run, bool optimized, bool loaded) {
+    Comparison *comparison = judgement->comparison;
+    const Runtime *runtime = comparison->runtime;
+    ArenaMark mark = arena_mark(&comparison->arena);
+    Attempt attempt = {.run = run, .optimized = optimized};
+    Data outputs;
+    if (comparison_run(comparison, optimized, &run->inputs, &outputs)) {
+        measure_outputs(judgement, &attempt, &outputs);
+    } else {
+        attempt.failure =
+            arena_printf(&judgement->arena, "  %s does not %s: %s\n", judgement->second.label,
+                         loaded ? "run" : "load", runtime_problem(runtime));
+        attempt.refusal = classify_refusal(judgement, &attempt);
+    }
+    arena_rewind(&comparison->arena, mark);
+    ARENA_PUSH(&judgement->arena, &judgement->attempts, attempt);
+}
+
+/* Ends early if the model does not load, crashes or hangs. Returns whether it loaded. */
+static bool attempt_runs(Judgement *judgement, bool optimized) {
+    Comparison *comparison = judgement->comparison;
+    if (comparison->is_narrowed && optimized != comparison->failed_optimized)
+        return true;
+    bool loaded = comparison_load(comparison, judgement->second, optimized);
+    for (size_t i = 0; i < comparison->runs.count; i++) {
+        if (comparison->is_narrowed && i != comparison->failed_run)
+            continue;
+        attempt_run(judgement, &comparison->runs.items[i], optimized, loaded);
+        if (!comparison_is_loaded(comparison, optimized))
+            break;
+    }
+    return loaded;
+}
+
+/* On ordinary inputs with optimizations off, only the tolerance counts. */
+static bool is_strict(const Attempt *attempt) {
+    return attempt->run->is_ordinary && !attempt->optimized;
+}
+
+/* How far an output may be off because the first model is itself unsteady, as far as is measured.
+ * Only a first model that the optimizations break excuses a NaN or another shape. */
+static double leeway(const Attempt *attempt, size_t output) {
+    const Reference *run = attempt->run;
+    double optimized = run->optimized ? run->optimized[output] : 0;
+    double nudged = run->nudged ? run->nudged[output] : 0;
+    if (is_strict(attempt))
+        return 0;
+    if (run->is_erratic)
+        return INFINITY;
+    if (!attempt->optimized && isinf(optimized))
+        optimized = 0;
+    return SAFETY_FACTOR * fmax(optimized, isinf(nudged) ? 0 : nudged);
+}
+
+static bool output_differs(const Attempt *attempt, size_t output) {
+    double error = attempt->errors ? attempt->errors[output] : INFINITY;
+    return error > leeway(attempt, output);
+}
+
+static bool differs(const Attempt *attempt) {
+    if (attempt->refusal)
+        return false;
+    for (size_t i = 0; i < attempt->run->outputs.count; i++)
+        if (output_differs(attempt, i))
+            return true;
+    return attempt->errors && attempt->failure;
+}
+
+static ReferenceList list_suspects(Judgement *judgement, bool strict_too) {
+    ReferenceList runs = {0};
+    for (size_t i = 0; i < judgement->attempts.count; i++) {
+        const Attempt *attempt = &judgement->attempts.items[i];
+        if (differs(attempt) && (strict_too || (attempt->errors && !is_strict(attempt))))
+            ARENA_PUSH(&judgement->arena, &runs, attempt->run);
+    }
+    return runs;
+}
+
+static void print_movement(const Judgement *judgement, double change, Text *report) {
+    const char *label = judgement->comparison->first.label;
+    if (isinf(change))
+        text_printf(report, "    ONNX Runtime's own optimizations break %s here\n", label);
+    else
+        text_printf(report, "    ONNX Runtime's own optimizations move %s by %.2g\n", label,
+                    change);
+}
+
+static void print_attempt(const Judgement *judgement, const Attempt *attempt, Text *report) {
+    const Reference *run = attempt->run;
+    text_printf(report, "run %zu%s%s%s\n", (size_t)(run - judgement->comparison->runs.items) + 1,
+                *run->description ? ", with " : "", run->description,
+                attempt->optimized ? ", optimizations on" : "");
+    for (size_t i = 0; attempt->errors && i < run->outputs.count; i++) {
+        if (is_strict(attempt) || output_differs(attempt, i))
+            text_printf(report, "%s\n", attempt->lines[i]);
+        if (output_differs(attempt, i))
+            print_movement(judgement, run->optimized[i], report);
+    }
+    text_add(report, attempt->failure ? attempt->failure : "");
+}
+
+typedef struct Tally {
+    size_t differing;
+    size_t unsteady; /* Beyond the tolerance, but within the leeway. */
+    size_t refusals[REFUSAL_KINDS];
+} Tally;
+
+static bool is_beyond_tolerance(const Attempt *attempt) {
+    for (size_t i = 0; attempt->errors && i < attempt->run->outputs.count; i++)
+        if (attempt->errors[i] > 0)
+            return true;
+    return attempt->failure != NULL;
+}
+
+static void print_tally(const Judgement *judgement, Tally tally, Text *report) {
+    const Comparison *comparison = judgement->comparison;
+    text_printf(report, "%zu runs in all, on %zu set%s of inputs: %zu differ%s",
+                judgement->attempts.count, comparison->runs.count,
+                comparison->runs.count == 1 ? "" : "s", tally.differing,
+                tally.differing == 1 ? "s" : "");
+    if (tally.unsteady > 0)
+        text_printf(report, "; in %zu, %s is itself too unsteady to tell", tally.unsteady,
+                    comparison->first.label);
+    if (tally.refusals[REFUSAL_EMPTY] > 0)
+        text_printf(report, "; in %zu, %s refuses an empty input", tally.refusals[REFUSAL_EMPTY],
+                    judgement->second.label);
+    if (tally.refusals[REFUSAL_NAMES] > 0)
+        text_printf(report, "; in %zu, ONNX Runtime itself needs axes of one name to be equal",
+                    tally.refusals[REFUSAL_NAMES]);
+    text_add(report,
+             comparison->is_cut_short ? "; more would have taken too much time or memory\n" : "\n");
+}
+
+/* Returns whether none differs. */
+static bool print_attempts(const Judgement *judgement, Text *report) {
+    Comparison *comparison = judgement->comparison;
+    Tally tally = {0};
+    for (size_t i = 0; i < judgement->attempts.count; i++) {
+        const Attempt *attempt = &judgement->attempts.items[i];
+        bool wrong = differs(attempt);
+        if (is_strict(attempt) || (wrong && tally.differing < SHOWN_RUNS))
+            print_attempt(judgement, attempt, report);
+        if (wrong && tally.differing++ == 0) {
+            comparison->failed_run = (size_t)(attempt->run - comparison->runs.items);
+            comparison->failed_optimized = attempt->optimized;
+        }
+        tally.refusals[attempt->refusal]++;
+        tally.unsteady += !wrong && !attempt->refusal && is_beyond_tolerance(attempt);
+    }
+    print_tally(judgement, tally, report);
+    return tally.differing == 0;
+}
+
+static void print_load_failure(const Judgement *judgement, Text *report) {
+    const Comparison *comparison = judgement->comparison;
+    text_printf(report, "%s does not load: %s\n", judgement->second.label,
+                runtime_problem(comparison->runtime));
+    if (comparison->options->rules_count == 0 && runtime_lacks_operator(comparison->runtime))
+        text_add(report, "  help: if a pack declares the operator, add -r PACK\n");
+}
+
+/* Each step loads a model, so the later ones are taken only while something differs. */
+static bool judge(Judgement *judgement, Text *report) {
+    Comparison *comparison = judgement->comparison;
+    if (!attempt_runs(judgement, false)) {
+        print_load_failure(judgement, report);
+        return false;
+    }
+    attempt_runs(judgement, true);
+    references_measure_optimized(comparison, list_suspects(judgement, true));
+    references_measure_nudged(comparison, list_suspects(judgement, false));
+    return print_attempts(judgement, report);
+}
+
+bool comparison_judge(Comparison *comparison, Contestant second, Text *report) {
+    Judgement judgement = {comparison, second, {.context = comparison->context}, {0}};
+    text_printf(report, "%s\n", runtime_name(comparison->runtime));
+    bool agrees = judge(&judgement, report);
+    arena_free(&judgement.arena);
+    return agrees;
+}
+
+void comparison_narrow(Comparison *comparison) {
+    comparison->is_narrowed = true;
+}

@@ -1,0 +1,145 @@
+/* Holding the elements of one output to a tolerance. */
+#include "tools/compare/difference.h"
+
+#include <math.h>
+
+/* On hard inputs, an output that is small throughout may be off by this share of its largest
+ * element, and always by what is left of a difference of two numbers near 1. */
+#define SMALL_SHARE 0.1
+#define SMALLEST_TOLERANCE 1e-6
+
+typedef struct Difference {
+    double largest;
+    double largest_wrong;
+    size_t wrong;
+    size_t count;
+    /* The element furthest beyond the tolerance. */
+    double excess;
+    const Tensor *first;
+    const Tensor *second;
+    size_t index;
+} Difference;
+
+static double largest_magnitude(const Datum *datum) {
+    double largest = 0;
+    for (size_t i = 0; i < datum->tensors.count; i++) {
+        const Tensor *tensor = datum->tensors.items[i];
+        for (size_t j = 0; dtype_is_float(tensor->dtype) && j < tensor->count; j++)
+            if (isfinite(tensor_float(tensor, j)))
+                largest = fmax(largest, fabs(tensor_float(tensor, j)));
+    }
+    return largest;
+}
+
+/* `growth` is how many times as large the output is as on ordinary inputs, for which the user chose
+ * any tolerance, and `largest` is its largest magnitude. */
+static double absolute_tolerance(const Comparison *comparison, const Reference *run,
+                                 const Tensor *tensor, double largest, double growth) {
+    if (comparison->options->absolute_tolerance >= 0)
+        return comparison->options->absolute_tolerance * growth;
+    double share = data_default_tolerance(tensor->dtype);
+    double tolerance = share * fmax(growth, data_typical_magnitude(comparison->context, tensor));
+    if (run->is_ordinary || largest == 0)
+        return tolerance;
+    return fmin(tolerance, fmax(SMALL_SHARE * largest, SMALLEST_TOLERANCE));
+}
+
+/* Hard inputs may make the first model overflow, and then it sets no standard. */
+static void measure(const Tensor *first, const Tensor *second, double relative, double absolute,
+                    bool only_finite, Difference *difference) {
+    difference->count += first->count;
+    for (size_t i = 0; i < first->count; i++) {
+        double distance = data_distance(first, second, i);
+        if (distance == 0 ||
+            (only_finite && dtype_is_float(first->dtype) && !isfinite(tensor_float(first, i))))
+            continue;
+        double excess = distance;
+        if (isfinite(distance))
+            excess -= absolute + relative * fabs(tensor_float(first, i));
+        difference->largest = fmax(difference->largest, distance);
+        if (excess <= 0)
+            continue;
+        difference->wrong++;
+        difference->largest_wrong = fmax(difference->largest_wrong, distance);
+        if (excess > difference->excess) {
+            difference->excess = excess;
+            difference->first = first;
+            difference->second = second;
+            difference->index = i;
+        }
+    }
+}
+
+static Difference measure_all(const Comparison *comparison, const Reference *run, size_t output,
+                              const Datum *second) {
+    const Datum *first = &run->outputs.items[output];
+    double largest = largest_magnitude(first);
+    double usual = largest_magnitude(&comparison->runs.items[0].outputs.items[output]);
+    double growth = run->is_ordinary ? 1 : fmax(1, largest / fmax(usual, 1));
+    Difference difference = {0};
+    for (size_t i = 0; i < first->tensors.count; i++) {
+        const Tensor *tensor = first->tensors.items[i];
+        double relative = comparison->options->relative_tolerance;
+        measure(tensor, second->tensors.items[i],
+                relative < 0 ? data_default_tolerance(tensor->dtype) : relative,
+                absolute_tolerance(comparison, run, tensor, largest, growth), !run->is_ordinary,
+                &difference);
+    }
+    return difference;
+}
+
+static bool has_numbers(const Datum *datum) {
+    for (size_t i = 0; i < datum->tensors.count; i++) {
+        const Tensor *tensor = datum->tensors.items[i];
+        for (size_t j = 0; j < tensor->count; j++)
+            if (!dtype_is_float(tensor->dtype) || !isnan(tensor_float(tensor, j)))
+                return true;
+    }
+    return false;
+}
+
+static void describe(const Difference *difference, const Datum *first, Text *line) {
+    if (difference->largest == 0)
+        text_add(line, difference->count == 0 || has_numbers(first)
+                           ? "  identical"
+                           : "  all NaN in both, which shows nothing: try --input");
+    else
+        text_printf(line, "  largest error %.2g", difference->largest);
+    if (difference->wrong == 0)
+        return;
+    text_printf(line, "  DIFFERS in %zu of %zu: ", difference->wrong, difference->count);
+    data_print_element(line, difference->first, difference->index);
+    text_add(line, " against ");
+    data_print_element(line, difference->second, difference->index);
+    text_add(line, " at ");
+    data_print_position(line, difference->first, difference->index);
+}
+
+void difference_start_line(Text *line, const Datum *output) {
+    text_add(line, "  ");
+    text_add_printable(line, bytes_of(output->name));
+    text_add(line, ": ");
+    data_print_form(line, output);
+}
+
+double difference_measure(const Comparison *comparison, const Reference *run, size_t output,
+                          const Datum *second, Text *line) {
+    const Datum *first = &run->outputs.items[output];
+    difference_start_line(line, first);
+    if (!second) {
+        text_add(line, "  DIFFERS: the second model has no such output");
+        return INFINITY;
+    }
+    if (!data_same_form(first, second)) {
+        text_add(line, "  DIFFERS: the second model gives ");
+        data_print_form(line, second);
+        return INFINITY;
+    }
+    if (comparison->is_random) {
+        text_add(line, "  same shape; values are not compared, since the model is random");
+        return 0;
+    }
+    Difference difference = measure_all(comparison, run, output, second);
+    describe(&difference, first, line);
+    return difference.largest_wrong;
+}

@@ -1,0 +1,15 @@
+/* How far one output of a model is from the same output of another. */
+#ifndef RWC_TOOLS_COMPARE_DIFFERENCE_H
+#define RWC_TOOLS_COMPARE_DIFFERENCE_H
+
+#include "tools/compare/reference.h"
+
+/* Measures one output of a run against `second`, which may be NULL, and adds a line about it to
+ * `line`, with no newline. Returns the largest error among the elements that are beyond the
+ * tolerance: 0 if there are none, and infinity for another type or shape. */
+double difference_measure(const Comparison *comparison, const Reference *run, size_t output,
+                          const Datum *second, Text *line);
+/* As in `  logits: float[2, 3]`. */
+void difference_start_line(Text *line, const Datum *output);
+
+#endif

@@ -1,0 +1,52 @@
+/* What the first model of a comparison does: the inputs that it accepts, its outputs for them, and
+ * how steady those are. */
+#ifndef RWC_TOOLS_COMPARE_REFERENCE_H
+#define RWC_TOOLS_COMPARE_REFERENCE_H
+
+#include "tools/compare/compare.h"
+
+/* One run of the first model, with ONNX Runtime's optimizations off. */
+typedef struct Reference {
+    const char *description; /* Its sizes and contents, or "". */
+    bool is_ordinary;        /* Otherwise it was chosen to be hard on a model. */
+    bool splits_name;        /* Axes that share a name have different sizes. */
+    Data inputs;
+    Data outputs;
+    /* For each output, its largest change. NULL until measured, and infinite for another shape or a
+     * failure to run. */
+    double *optimized; /* With ONNX Runtime's optimizations on. */
+    double *nudged;    /* With the last bits of the inputs changed. */
+    bool is_erratic;   /* The same inputs gave other outputs. Measured with `nudged`. */
+} Reference;
+
+struct Comparison {
+    Context *context;
+    Arena arena;
+    const CompareOptions *options;
+    Runtime *runtime;
+    Contestant first;
+    bool is_random;
+    bool has_attention;
+    VECTOR(Reference) runs; /* The ordinary ones come first. */
+    bool is_cut_short;      /* Time or memory ran out before every hard input was tried. */
+    /* Where the latest model that differed did so first, and whether only that is still tried. */
+    size_t failed_run;
+    bool failed_optimized;
+    bool is_narrowed;
+};
+
+/* Loads a model in place of whichever was loaded, so that only one takes memory. */
+bool comparison_load(Comparison *comparison, Contestant contestant, bool optimized);
+/* False after a crash or a hang too. */
+bool comparison_is_loaded(const Comparison *comparison, bool optimized);
+/* Runs the model that was loaded last with the same `optimized`. Outputs go in the arena. */
+bool comparison_run(Comparison *comparison, bool optimized, const Data *inputs, Data *outputs);
+
+typedef VECTOR(Reference *) ReferenceList;
+
+/* These fill in Reference.optimized and Reference.nudged where they are NULL. Both may replace the
+ * loaded model. */
+void references_measure_optimized(Comparison *comparison, ReferenceList runs);
+void references_measure_nudged(Comparison *comparison, ReferenceList runs);
+
+#endif

@@ -1,0 +1,232 @@
+/* Words for each way in which a rule can fail to go on. */
+#include "graph/describe.h"
+#include "tools/explain/words.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+/* Numbers that differ by less were probably meant to be equal. */
+#define NEARLY 1e-5
+
+typedef struct Case {
+    Wording *wording;
+    Ops *ops;
+    const Values *values;
+    const Miss *miss;
+    const Value *value; /* The one seen, if it is a tensor. */
+} Case;
+
+static void add_found(const Case *c) {
+    text_add(&c->wording->detail, "found ");
+    term_describe_source(&c->wording->detail, c->miss->seen);
+}
+
+/* Axes, defaults, broadcasts and old forms of operators all depend on the shapes of inputs. */
+static void blame_shapes(const Case *c, const Node *node) {
+    for (size_t i = 0; node && i < node->input_count; i++) {
+        const Value *input = node_input(node, i);
+        if (input && value_lacks(input, LACK_SHAPE)) {
+            text_add(&c->wording->detail, "; unknown, because ");
+            explain_lack(c->wording, c->ops, input, (Span){0}, LACK_SHAPE);
+            return;
+        }
+    }
+}
+
+/* The node whose call in the pattern holds the part that failed, or else the latest. */
+static const Node *node_at_fault(const Miss *miss) {
+    Span part = miss->origin.expr->span;
+    for (size_t i = miss->matched; i-- > 0;) {
+        Span call = miss->nodes[i].pattern->span;
+        if (call.source == part.source && call.start <= part.start && part.end <= call.end)
+            return miss->nodes[i].node;
+    }
+    return miss->matched ? miss->nodes[miss->matched - 1].node : NULL;
+}
+
+static void wrong_operator(const Case *c) {
+    const Signature *wanted = pattern_operator(c->miss->origin.expr);
+    const Node *node = c->value ? c->value->producer : NULL;
+    Text *help = &c->wording->help;
+    text_add(&c->wording->headline, "expected ");
+    operator_describe(&c->wording->headline, wanted->domain, wanted->name);
+    add_found(c);
+    if (!node || strcmp(node->op_type, wanted->name) != 0 ||
+        strcmp(node->domain, wanted->domain) != 0)
+        return;
+    if (node->function)
+        text_add(help, "that node calls a function of the model; `builtin inline_functions` puts "
+                       "its body in its place");
+    else if (node->op == OP_NONE)
+        text_printf(help,
+                    "the model imports version %" PRId64 " of that domain, for which the "
+                    "operator is not declared",
+                    graph_opset(node->graph, node->domain));
+    else
+        text_add(help, "a call stands for its first output; `match a, b = ...` names the others");
+}
+
+static void opaque_node(const Case *c) {
+    const Node *node = c->value ? c->value->producer : NULL;
+    text_add(&c->wording->headline, "no rule matches this form of the operator");
+    add_found(c);
+    if (node)
+        text_printf(&c->wording->detail, ", at opset %" PRId64,
+                    graph_opset(node->graph, node->domain));
+    blame_shapes(c, node);
+    if (!c->wording->help.size)
+        text_add(&c->wording->help, "rules see a node only where its meaning is known to agree "
+                                    "with that of the operator's newest version");
+}
+
+static void not_constant(const Case *c) {
+    text_add(&c->wording->headline, "expected a constant");
+    add_found(c);
+    if (c->value)
+        help_with_contents(c->wording, c->value);
+}
+
+static void help_with_number(const Case *c) {
+    const Tensor *tensor = c->value ? c->value->constant : NULL;
+    Term seen = tensor && tensor->count ? term_element(tensor, 0) : c->miss->seen;
+    if (!term_is_number(seen) || !term_is_number(c->miss->wanted) || c->wording->help.size)
+        return;
+    double wanted = term_to_real(c->miss->wanted);
+    bool is_near = fabs(term_to_real(seen) - wanted) <= NEARLY * fabs(wanted);
+    if (is_near && seen.kind == TERM_FLOAT &&
+        seen.real != dtype_round(seen.dtype ? seen.dtype : DTYPE_DOUBLE, wanted) &&
+        c->miss->origin.expr->kind != EXPR_NEAR)
+        text_add(&c->wording->help, "write `~` before a number to allow for rounding");
+    else if (is_near && tensor && tensor->rank > 0 && tensor_is_uniform(tensor))
+        text_add(&c->wording->help, "a number matches a constant that has axes only where it "
+                                    "provably leaves the result's shape as it is");
+}
+
+static void different(const Case *c) {
+    const Expr *expr = c->miss->origin.expr;
+    Text *detail = &c->wording->detail;
+    text_add(&c->wording->headline, c->miss->unsure ? "this is not known to be " : "expected ");
+    span_quote(&c->wording->headline, expr->span);
+    add_found(c);
+    if (expr->kind == EXPR_VARIABLE || expr->kind == EXPR_SPLAT || expr->kind == EXPR_DEFINE) {
+        text_add(detail, ", but ");
+        span_quote(detail, expr->span);
+        text_add(detail, " is ");
+        term_describe_source(detail, c->miss->wanted);
+    }
+    if (c->miss->unsure)
+        blame_shapes(c, node_at_fault(c->miss));
+    if (c->value && !c->value->constant && c->miss->wanted.kind != TERM_TENSOR)
+        help_with_contents(c->wording, c->value);
+    help_with_number(c);
+}
+
+static void extra_argument(const Case *c) {
+    bool is_input = c->miss->kind == MISS_EXTRA_INPUT;
+    Text *detail = &c->wording->detail;
+    text_printf(&c->wording->headline, "the node has an %s that this call leaves out",
+                is_input ? "input" : "attribute");
+    if (is_input) {
+        text_printf(detail, "input %" PRId64 " is ", c->miss->wanted.integer + 1);
+    } else {
+        text_add(detail, "`");
+        text_add_printable(detail, bytes_of(c->miss->detail));
+        text_add(detail, "` is ");
+    }
+    term_describe_source(detail, c->miss->seen);
+    if (c->miss->unsure)
+        blame_shapes(c, node_at_fault(c->miss));
+    if (!c->wording->help.size)
+        text_add(&c->wording->help, is_input ? "match it, as `name?` if it may be omitted"
+                                             : "name it, or take all the others with `**rest`");
+}
+
+static void wrong_length(const Case *c) {
+    bool is_call = pattern_operator(c->miss->origin.expr) != NULL;
+    text_add(&c->wording->headline, is_call ? "the node has more inputs or outputs than are named"
+                                            : "expected a list of another length");
+    text_add(&c->wording->detail, is_call ? "left over: " : "found ");
+    term_describe_source(&c->wording->detail, c->miss->seen);
+}
+
+static void failed_condition(const Case *c) {
+    const Decl *decl = c->miss->code->decl;
+    Text *headline = &c->wording->headline;
+    if (decl->kind == DECL_OP) {
+        operator_describe(headline, decl->signature->domain, decl->signature->name);
+        text_add(headline, " requires this, and it is ");
+    } else {
+        text_add(headline, "this condition is ");
+    }
+    text_add(headline, c->miss->unsure ? "unknown" : "false");
+    values_explain_condition(c->values, c->wording, c->miss);
+}
+
+static void declined(const Case *c) {
+    const Obstacle *obstacle = &c->miss->obstacle;
+    text_add(&c->wording->headline, "it matches, but is declined");
+    text_add(&c->wording->detail, c->miss->detail);
+    if (obstacle->needed_opset) {
+        text_printf(&c->wording->detail, "; it needs opset %" PRId64, obstacle->needed_opset);
+        text_printf(&c->wording->flag, "--opset %" PRId64, obstacle->needed_opset);
+    } else if (obstacle->help) {
+        text_add(&c->wording->help, obstacle->help);
+    } else if (strstr(c->miss->detail, "unknown")) {
+        values_explain_unknown(c->values, c->wording);
+    }
+}
+
+static void plain(const Case *c, const char *headline) {
+    text_add(&c->wording->headline, headline);
+    if (c->miss->seen.kind != TERM_NONE)
+        add_found(c);
+}
+
+Span explain_miss(Wording *wording, Ops *ops, const Values *values, const Miss *miss) {
+    Case c = {wording, ops, values, miss, miss->seen.kind == TERM_TENSOR ? miss->seen.value : NULL};
+    switch (miss->kind) {
+    case MISS_OPERATOR:
+        wrong_operator(&c);
+        break;
+    case MISS_OPAQUE:
+        opaque_node(&c);
+        break;
+    case MISS_OTHER_GRAPH:
+        plain(&c, "this node lies outside the subgraph, and a match stays in one graph");
+        break;
+    case MISS_KEPT:
+        plain(&c, "--keep holds this node");
+        break;
+    case MISS_OMITTED:
+        plain(&c, "the node omits this");
+        text_add(&wording->help, "write `?` after it to allow that");
+        break;
+    case MISS_NOT_CONSTANT:
+        not_constant(&c);
+        break;
+    case MISS_DIFFERENT:
+        different(&c);
+        break;
+    case MISS_EXTRA_INPUT:
+    case MISS_EXTRA_ATTR:
+        extra_argument(&c);
+        break;
+    case MISS_LENGTH:
+        wrong_length(&c);
+        break;
+    case MISS_NEGATED:
+        plain(&c, miss->unsure ? "what this forbids may match" : "what this forbids matches");
+        break;
+    case MISS_NO_SIBLING:
+        plain(&c, "no other node nearby matches this");
+        break;
+    case MISS_CONDITION:
+        failed_condition(&c);
+        break;
+    case MISS_DECLINED:
+        declined(&c);
+        break;
+    }
+    return miss->obstacle.expr ? miss->obstacle.expr->span : miss->origin.expr->span;
+}

@@ -1,0 +1,57 @@
+/* A pattern is matched from its end, so one wrong operator there hides that all the rest is in
+ * place. This looks past it, by operators alone. */
+#include "tools/explain/recorder.h"
+
+#define FEWEST_OPERATORS 3
+#define MOST_OPERATORS 64
+#define MOST_NODES 24
+
+typedef struct Operators {
+    OpId items[MOST_OPERATORS];
+    size_t count;
+} Operators;
+
+static bool has(const Operators *set, OpId op) {
+    for (size_t i = 0; i < set->count; i++)
+        if (set->items[i] == op)
+            return true;
+    return false;
+}
+
+static void add(Operators *set, OpId op) {
+    if (set->count < MOST_OPERATORS && !has(set, op))
+        set->items[set->count++] = op;
+}
+
+/* Those of the wanted operators that lie upstream, joined by each other and by one stranger. */
+static size_t count_found(const Operators *wanted, Node *root) {
+    uint32_t visit = root->visit = model_new_visit(root->graph->model);
+    Node *nodes[MOST_NODES] = {root};
+    bool is_past_stranger[MOST_NODES] = {false};
+    Operators found = {0};
+    for (size_t done = 0, count = 1; done < count; done++) {
+        const Node *node = nodes[done];
+        bool is_stranger = !has(wanted, node->op);
+        if (is_stranger && is_past_stranger[done])
+            continue;
+        if (!is_stranger)
+            add(&found, node->op);
+        for (size_t i = 0; i < node->input_count && count < MOST_NODES; i++) {
+            const Value *input = node_input(node, i);
+            if (!input || input->constant || !input->producer || input->producer->visit == visit)
+                continue;
+            input->producer->visit = visit;
+            is_past_stranger[count] = is_stranger || is_past_stranger[done];
+            nodes[count++] = input->producer;
+        }
+    }
+    return found.count;
+}
+
+bool pattern_resembles(const Code *rule, Node *root) {
+    Operators wanted = {0};
+    for (size_t i = 0; i < rule->count && rule->origins[i].clause == rule->decl->clauses.items; i++)
+        if (rule->instrs[i].opcode == DO_NODE)
+            add(&wanted, rule->instrs[i].d);
+    return wanted.count >= FEWEST_OPERATORS && 4 * count_found(&wanted, root) > 3 * wanted.count;
+}

@@ -1,0 +1,54 @@
+/* Putting what a rule saw into words. */
+#ifndef RWC_TOOLS_EXPLAIN_WORDS_H
+#define RWC_TOOLS_EXPLAIN_WORDS_H
+
+#include "vm/observer.h"
+
+/* Why an attempt went no further. Any part may be empty. */
+typedef struct Wording {
+    Text headline; /* What is the same wherever this stops the rule. */
+    Text detail;   /* What was seen here. */
+    Text help;
+    Text flag; /* A flag of the command that would help. */
+} Wording;
+
+/* terms.c */
+
+/* As in the language, but a tensor has its type, or its contents if they are few. */
+void term_describe(Text *text, Term term);
+/* The same, but a node's output is told by its node. */
+void term_describe_source(Text *text, Term term);
+/* Some of a rule's own text, on one line, between backquotes. */
+void span_quote(Text *text, Span span);
+
+/* origins.c: following a want of knowledge upstream. What they add may follow "because". */
+
+typedef enum Lack { LACK_SHAPE, LACK_DTYPE, LACK_CONTENTS } Lack;
+
+bool value_lacks(const Value *value, Lack lack);
+/* `called` is the value's name in the rule, or has no source. */
+void explain_lack(Wording *wording, Ops *ops, const Value *value, Span called, Lack lack);
+void explain_symbol(Wording *wording, Ops *ops, Dim dim);
+/* Says what would make a constant of a value that the detail has just named, if anything would. */
+void help_with_contents(Wording *wording, const Value *value);
+
+/* values.c: what the parts of a condition came to. */
+
+typedef struct Values Values;
+
+Values *values_new(Arena *arena, Ops *ops);
+/* Call these from an observer: before each attempt, and at each step. */
+void values_reset(Values *values);
+void values_note(Values *values, const Instr *instr, const Expr *expr, const Term *top);
+/* Call it once a condition has passed or failed, and been explained. */
+void values_end_condition(Values *values);
+void values_explain_condition(const Values *values, Wording *wording, const Miss *miss);
+/* Adds to the detail why the attempt met an unknown, if that is known. */
+void values_explain_unknown(const Values *values, Wording *wording);
+
+/* misses.c */
+
+/* Returns the part of the rule that the words are about. */
+Span explain_miss(Wording *wording, Ops *ops, const Values *values, const Miss *miss);
+
+#endif

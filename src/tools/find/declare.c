@@ -1,0 +1,137 @@
+/* Declaring a model's unknown operators from their nodes, so that a query can name them. */
+#include "tools/find/find.h"
+#include "tools/show/printer.h"
+#include "tools/show/words.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* What the nodes of one operator have between them. */
+typedef struct Usage {
+    const Node *node;
+    uint32_t inputs;
+    uint32_t outputs;
+    VECTOR(const Attr *) attrs;
+    Map attr_names;
+} Usage;
+
+typedef struct Survey {
+    Printer *printer;
+    Bytes query;
+    Map by_spelling;
+    VECTOR(Usage *) usages;
+    Map domains; /* The word that this pack has for each. */
+} Survey;
+
+static bool is_known(const Program *program, const Node *node) {
+    for (size_t i = 0; i < program->operators.count; i++) {
+        const Signature *signature = program->operators.items[i]->signature;
+        if (!strcmp(signature->domain, node->domain) && !strcmp(signature->name, node->op_type))
+            return true;
+    }
+    return op_find(node->domain, bytes_of(node->op_type)) != OP_NONE;
+}
+
+static bool is_mentioned(Survey *survey, const Node *node) {
+    Text *spelling = survey->printer->text;
+    text_clear(spelling);
+    printer_add_operator(survey->printer, node);
+    return memmem(survey->query.data, survey->query.size, spelling->data, spelling->size) != NULL;
+}
+
+static void survey_node(Survey *survey, const Node *node) {
+    Arena *arena = survey->printer->arena;
+    if (node->op != OP_NONE || is_known(survey->printer->program, node) ||
+        !is_mentioned(survey, node))
+        return;
+    const char *spelling = text_string(survey->printer->text);
+    Usage *usage = map_get_text(&survey->by_spelling, spelling);
+    if (!usage) {
+        usage = NEW(arena, Usage);
+        usage->node = node;
+        map_put_text(arena->context, &survey->by_spelling, arena_strdup(arena, spelling), usage);
+        ARENA_PUSH(arena, &survey->usages, usage);
+    }
+    usage->inputs = node->input_count > usage->inputs ? node->input_count : usage->inputs;
+    usage->outputs = node->output_count > usage->outputs ? node->output_count : usage->outputs;
+    for (size_t i = 0; i < node->attr_count; i++) {
+        const Attr *attr = &node->attrs[i];
+        if (!word_is_valid(attr->name) || map_get_text(&usage->attr_names, attr->name))
+            continue;
+        map_put_text(arena->context, &usage->attr_names, attr->name, usage);
+        ARENA_PUSH(arena, &usage->attrs, attr);
+    }
+}
+
+/* The language has no type for the other kinds. An attribute of the wrong one reads as unknown. */
+static const char *type_word(AttrKind kind) {
+    switch (kind) {
+    case ATTR_INT:
+        return "int";
+    case ATTR_FLOAT:
+        return "float";
+    case ATTR_STRING:
+        return "string";
+    case ATTR_INTS:
+        return "ints";
+    case ATTR_FLOATS:
+        return "floats";
+    case ATTR_STRINGS:
+        return "strings";
+    default:
+        return "tensor";
+    }
+}
+
+/* A word that a loaded pack has for the domain is left to that pack. */
+static const char *declare_domain(Survey *survey, Text *text, const Node *node) {
+    Printer *printer = survey->printer;
+    const char *word = map_get_text(&survey->domains, node->domain);
+    if (word)
+        return word;
+    word = program_domain_word(printer->program, node->domain)
+               ? word_for(printer->arena, &printer->taken, "undeclared", false)
+               : printer_domain(printer, node->domain);
+    map_put_text(text->context, &survey->domains, node->domain, (void *)word);
+    int64_t version = graph_opset(node->graph, node->domain);
+    text_printf(text, "domain %s = ", word);
+    text_add_quoted(text, bytes_of(node->domain));
+    text_printf(text, " version %" PRId64 "\n", version > 0 ? version : 1);
+    return word;
+}
+
+static void declare(Survey *survey, Text *text, const Usage *usage) {
+    const char *word = declare_domain(survey, text, usage->node);
+    text_printf(text, "op %s::", word);
+    text_add_quoted(text, bytes_of(usage->node->op_type));
+    text_add(text, "(");
+    for (uint32_t i = 0; i < usage->inputs; i++)
+        text_printf(text, "input_%u?, ", i + 1);
+    for (size_t i = 0; i < usage->attrs.count; i++)
+        text_printf(text, "%s: %s?, ", usage->attrs.items[i]->name,
+                    type_word(usage->attrs.items[i]->kind));
+    text_add(text, ") -> output_1");
+    for (uint32_t i = 1; i < usage->outputs; i++)
+        text_printf(text, ", output_%u?", i + 1);
+    text_add(text, "\n");
+}
+
+Bytes find_declarations(const RuleSet *rules, Model *model, Bytes query) {
+    Text spelling = {.context = model->context};
+    Ops *ops = vm_ops(vm_new(rules, model, NULL, 0));
+    Survey survey = {.printer = printer_new(&spelling, ops, rules->program, false), .query = query};
+    /* Words for domains are given out in order, so this must be the order of a listing. */
+    for (size_t i = 0; i < model->imports.count; i++)
+        if (*model->imports.items[i].domain)
+            printer_domain(survey.printer, model->imports.items[i].domain);
+    GraphList graphs = {0};
+    model_list_graphs(model, &graphs);
+    for (size_t i = 0; i < graphs.count; i++)
+        FOR_EACH_NODE (node, graphs.items[i])
+            survey_node(&survey, node);
+    VECTOR_FREE(model->context, &graphs);
+    Text text = {.context = model->context};
+    for (size_t i = 0; i < survey.usages.count; i++)
+        declare(&survey, &text, survey.usages.items[i]);
+    return (Bytes){text.data, text.size};
+}

@@ -1,0 +1,179 @@
+/* The parent's side of the ONNX Runtime process: asking, and starting it again when it dies. */
+#include "tools/runtime/runtime.h"
+
+#include "tools/runtime/server.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PROBLEM_LIMIT 600
+#define NAME_PREFIX "ONNX Runtime "
+
+struct Runtime {
+    Context *context;
+    RuntimeLimits limits;
+    uint8_t fill;
+    Channel channel;
+    bool loaded[2 * RUNTIME_SLOTS];
+    bool timed_out;
+    Text name;
+    Text request;
+    Text problem;
+    Arena replies; /* For those that hold no outputs. */
+};
+
+static void stop(void *data) {
+    Runtime *runtime = data;
+    channel_close(&runtime->channel);
+}
+
+static void note_death(Runtime *runtime) {
+    int cause = channel_close(&runtime->channel);
+    memset(runtime->loaded, 0, sizeof runtime->loaded);
+    text_clear(&runtime->problem);
+    runtime->timed_out = cause == SIGALRM;
+    if (runtime->timed_out)
+        text_printf(&runtime->problem, "ONNX Runtime did not finish in %" PRIu64 " s",
+                    runtime->limits.seconds);
+    else
+        text_printf(&runtime->problem, "ONNX Runtime crashed (%s)",
+                    cause ? strsignal(cause) : "it exited");
+}
+
+/* ONNX Runtime's messages span lines, and quote names from the model. */
+static void note_refusal(Runtime *runtime, Bytes message) {
+    char *line = arena_string(&runtime->replies, message.data, message.size);
+    size_t size = 0;
+    for (size_t i = 0; i < message.size && size < PROBLEM_LIMIT; i++) {
+        if (!isspace((unsigned char)message.data[i]))
+            line[size++] = message.data[i];
+        else if (size > 0 && line[size - 1] != ' ')
+            line[size++] = ' ';
+    }
+    if (size > 0 && line[size - 1] == ' ')
+        size--;
+    text_clear(&runtime->problem);
+    text_add_printable(&runtime->problem, (Bytes){line, size});
+}
+
+static void start(Runtime *runtime) {
+    Bytes reply;
+    runtime->channel = channel_open(runtime->context, server_run, NULL);
+    if (!channel_receive(&runtime->channel, &runtime->replies, &reply)) {
+        note_death(runtime);
+        context_fail(runtime->context, STATUS_FILE, "%s as it started", runtime_problem(runtime));
+    }
+    if (!message_take_word(&reply))
+        context_fail(runtime->context, STATUS_FILE, "%s", message_take_bytes(&reply).data);
+    text_clear(&runtime->name);
+    text_printf(&runtime->name, NAME_PREFIX "%s (", message_take_bytes(&reply).data);
+    text_add_printable(&runtime->name, message_take_bytes(&reply));
+    text_add(&runtime->name, ")");
+}
+
+Runtime *runtime_new(Context *context, RuntimeLimits limits) {
+    Runtime *runtime = heap_alloc(context, sizeof *runtime);
+    *runtime = (Runtime){.context = context,
+                         .limits = limits,
+                         .fill = FILL_USUAL,
+                         .name = {.context = context},
+                         .request = {.context = context},
+                         .problem = {.context = context},
+                         .replies = {.context = context}};
+    context_defer(context, stop, runtime);
+    start(runtime);
+    return runtime;
+}
+
+const char *runtime_name(const Runtime *runtime) {
+    return text_string(&runtime->name);
+}
+
+double runtime_release(const Runtime *runtime) {
+    return strtod(runtime_name(runtime) + strlen(NAME_PREFIX), NULL);
+}
+
+void runtime_set_limits(Runtime *runtime, RuntimeLimits limits) {
+    runtime->limits = limits;
+}
+
+void runtime_set_fill(Runtime *runtime, uint8_t byte) {
+    runtime->fill = byte;
+}
+
+static void begin_request(Runtime *runtime, Request request, int slot) {
+    arena_free(&runtime->replies);
+    runtime->timed_out = false;
+    if (runtime->channel.child == 0)
+        start(runtime);
+    text_clear(&runtime->request);
+    message_add_word(&runtime->request, runtime->limits.seconds);
+    message_add_word(&runtime->request, runtime->limits.bytes);
+    message_add_word(&runtime->request, runtime->fill);
+    message_add_word(&runtime->request, request);
+    message_add_word(&runtime->request, (uint64_t)slot);
+}
+
+static bool exchange(Runtime *runtime, Arena *arena, Bytes *reply) {
+    if (!channel_send(&runtime->channel, &runtime->request) ||
+        !channel_receive(&runtime->channel, arena, reply)) {
+        note_death(runtime);
+        return false;
+    }
+    if (message_take_word(reply))
+        return true;
+    note_refusal(runtime, message_take_bytes(reply));
+    return false;
+}
+
+static bool load(Runtime *runtime, Request request, int slot, Bytes source) {
+    Bytes reply;
+    begin_request(runtime, request, slot);
+    message_add_bytes(&runtime->request, source);
+    runtime->loaded[slot] = exchange(runtime, &runtime->replies, &reply);
+    text_free(&runtime->request);
+    return runtime->loaded[slot];
+}
+
+bool runtime_load(Runtime *runtime, int slot, Bytes model) {
+    return load(runtime, REQUEST_LOAD, slot, model);
+}
+
+bool runtime_load_file(Runtime *runtime, int slot, const char *path) {
+    return load(runtime, REQUEST_LOAD_FILE, slot, bytes_of(path));
+}
+
+bool runtime_run(Runtime *runtime, int slot, const Data *inputs, Arena *arena, Data *outputs) {
+    Bytes reply;
+    if (!runtime->loaded[slot])
+        return false; /* The problem is still what emptied it. */
+    begin_request(runtime, REQUEST_RUN, slot);
+    message_add_data(&runtime->request, inputs);
+    if (!exchange(runtime, arena, &reply))
+        return false;
+    *outputs = message_take_data(&reply, arena);
+    return true;
+}
+
+void runtime_unload(Runtime *runtime, int slot) {
+    if (!runtime->loaded[slot])
+        return;
+    begin_request(runtime, REQUEST_UNLOAD, slot);
+    exchange(runtime, &runtime->replies, &(Bytes){0});
+    runtime->loaded[slot] = false;
+}
+
+bool runtime_is_loaded(const Runtime *runtime, int slot) {
+    return runtime->loaded[slot];
+}
+
+bool runtime_timed_out(const Runtime *runtime) {
+    return runtime->timed_out;
+}
+
+const char *runtime_problem(const Runtime *runtime) {
+    return text_string(&runtime->problem);
+}

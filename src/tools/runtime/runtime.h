@@ -1,0 +1,49 @@
+/* ONNX Runtime in a child process: its crash or hang is an answer like any other. */
+#ifndef RWC_TOOLS_RUNTIME_RUNTIME_H
+#define RWC_TOOLS_RUNTIME_RUNTIME_H
+
+#include "tools/runtime/data.h"
+
+/* A slot holds one loaded model, which runs with ONNX Runtime's optimizations off. Each slot has a
+ * twin in which they are all on, as they are by default in a deployment. */
+#define RUNTIME_SLOTS 4
+#define OPTIMIZED(slot) ((slot) + RUNTIME_SLOTS)
+
+typedef struct Runtime Runtime;
+
+/* For one load or run. 0 is no limit. */
+typedef struct RuntimeLimits {
+    uint64_t seconds;
+    uint64_t bytes;
+} RuntimeLimits;
+
+/* Fails with STATUS_FILE, saying how to install ONNX Runtime, when there is none. The child ends
+ * with the context. */
+Runtime *runtime_new(Context *context, RuntimeLimits limits);
+/* Its release and its library, as in `ONNX Runtime 1.19.2 (/usr/lib/libonnxruntime.so)`. */
+const char *runtime_name(const Runtime *runtime);
+/* Its release as rules write it: 1.20 for 1.20.1. */
+double runtime_release(const Runtime *runtime);
+
+void runtime_set_limits(Runtime *runtime, RuntimeLimits limits);
+/* Each tensor holds this byte until a kernel writes it. Memory that happens to hold zeros would
+ * hide a kernel that does not. In the float types, both are ordinary numbers. */
+enum { FILL_USUAL = 0x41, FILL_OTHER = 0xC1 };
+void runtime_set_fill(Runtime *runtime, uint8_t byte);
+
+/* These three return false, and set runtime_problem, when ONNX Runtime refuses, crashes or takes
+ * too long. The last two empty every slot. */
+bool runtime_load(Runtime *runtime, int slot, Bytes model);
+bool runtime_load_file(Runtime *runtime, int slot, const char *path);
+/* Gives every output of the model, in its order, in `arena`. */
+bool runtime_run(Runtime *runtime, int slot, const Data *inputs, Arena *arena, Data *outputs);
+
+/* Frees the memory of a slot's model, if it has one. */
+void runtime_unload(Runtime *runtime, int slot);
+bool runtime_is_loaded(const Runtime *runtime, int slot);
+/* Whether the latest load or run took too long. */
+bool runtime_timed_out(const Runtime *runtime);
+/* One printable line, valid until the next call. */
+const char *runtime_problem(const Runtime *runtime);
+
+#endif

@@ -1,0 +1,70 @@
+/* No handler runs on SIGKILL, so another process removes the folder: a shell that waits for the end
+ * of a pipe which this process holds open. It has a session of its own, out of reach of the signals
+ * that a terminal or a job runner sends to a whole group. */
+#include "tools/runtime/scratch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+typedef struct Sweeper {
+    pid_t pid; /* 0 until it has started. */
+    int pipe;
+} Sweeper;
+
+static void sweep(void *data) {
+    const Sweeper *sweeper = data;
+    if (sweeper->pid == 0)
+        return;
+    /* A process that was forked since may hold the pipe too, so closing it is not enough. */
+    if (write(sweeper->pipe, "\n", 1) == 1)
+        while (waitpid(sweeper->pid, NULL, 0) < 0 && errno == EINTR)
+            continue;
+    close(sweeper->pipe);
+}
+
+/* Returns 0 or an error number. */
+static int start(Sweeper *sweeper, char *folder) {
+    static char shell[] = "/bin/sh";
+    static char flag[] = "-c";
+    static char script[] = "trap '' HUP INT TERM; read -r _; command -p rm -rf -- \"$0\"";
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return errno;
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    int error = posix_spawn(&sweeper->pid, shell, &actions, &attributes,
+                            (char *[]){shell, flag, script, folder, NULL}, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[0]);
+    sweeper->pipe = ends[1];
+    if (error) {
+        sweeper->pid = 0;
+        close(ends[1]);
+    }
+    return error;
+}
+
+Scratch scratch_new(Arena *arena) {
+    const char *parent = getenv("TMPDIR");
+    char *folder = arena_printf(arena, "%s/rwc-XXXXXX", parent && *parent ? parent : "/tmp");
+    Sweeper *sweeper = NEW(arena, Sweeper);
+    Cleanup *cleanup = context_defer(arena->context, sweep, sweeper);
+    if (!mkdtemp(folder))
+        context_fail(arena->context, STATUS_FILE, "can't make %s: %s", folder, strerror(errno));
+    int error = start(sweeper, folder);
+    if (error) {
+        rmdir(folder);
+        context_fail(arena->context, STATUS_FILE, "can't start /bin/sh: %s", strerror(error));
+    }
+    return (Scratch){folder, cleanup};
+}

@@ -1,0 +1,316 @@
+/* The child process that holds ONNX Runtime. */
+#include "tools/runtime/server.h"
+
+#include "tools/runtime/filler.h"
+#include "tools/runtime/ort_api.h"
+#include "tools/runtime/runtime.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* Past this type, ONNX Runtime's numbers for element types are not ONNX's. */
+#define LAST_SHARED_DTYPE DTYPE_FLOAT4E2M1
+
+typedef struct Server {
+    Context *context;
+    Ort ort;
+    void *environment;
+    void *plain_options;
+    void *optimized_options;
+    void *allocator;
+    Filler filler; /* The sessions' allocator. */
+    void *sessions[2 * RUNTIME_SLOTS];
+    /* Of the current request. */
+    Arena arena;
+    VECTOR(void *) values;
+    Bytes request;
+    Text reply;
+} Server;
+
+static void check(Server *server, OrtError error) {
+    if (!error)
+        return;
+    const char *message = arena_strdup(&server->arena, server->ort.error_message(error));
+    server->ort.free_error(error);
+    context_fail(server->context, STATUS_FILE, "%s", message);
+}
+
+static void check_dtype(Server *server, int dtype) {
+    if (dtype <= DTYPE_UNKNOWN || dtype > LAST_SHARED_DTYPE || dtype == DTYPE_COMPLEX64 ||
+        dtype == DTYPE_COMPLEX128)
+        context_fail(server->context, STATUS_FILE,
+                     "rwc can't pass elements of type %d to or from ONNX Runtime", dtype);
+}
+
+static void find_functions(Server *server) {
+    void *symbol = dlsym(library_open(&server->arena), "OrtGetApiBase");
+    if (!symbol)
+        context_fail(server->context, STATUS_FILE, "this is not ONNX Runtime: %s", dlerror());
+    const OrtBase *(*get_base)(void);
+    memcpy((void *)&get_base, (void *)&symbol, sizeof symbol);
+    const OrtEntry *table = get_base()->table(ORT_TABLE_VERSION);
+    if (!table)
+        context_fail(server->context, STATUS_FILE, "ONNX Runtime %s is too old: rwc needs 1.%d",
+                     get_base()->release(), ORT_TABLE_VERSION);
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a type. */
+#define X(position, result, name, parameters) \
+    server->ort.name = (result(*) parameters)table[position];
+    ORT_FUNCTIONS(X)
+#undef X
+    Dl_info library = {0};
+    message_add_bytes(&server->reply, bytes_of(get_base()->release()));
+    message_add_bytes(&server->reply, bytes_of(dladdr(symbol, &library) ? library.dli_fname : ""));
+}
+
+static void *new_options(Server *server, int optimization) {
+    const Ort *ort = &server->ort;
+    void *options = NULL;
+    check(server, ort->new_options(&options));
+    check(server, ort->set_log_level(options, ORT_LOG_FATAL));
+    check(server, ort->set_optimization(options, optimization));
+    check(server, ort->set_threads(options, 1));
+    check(server, ort->disable_memory_plans(options));
+    check(server, ort->disable_arena(options));
+    check(server, ort->set_option(options, "session.use_env_allocators", "1"));
+    return options;
+}
+
+static void set_up(void *data) {
+    Server *server = data;
+    const Ort *ort = &server->ort;
+    setenv("ORT_DISABLE_TELEMETRY", "1", 1);
+    find_functions(server);
+    check(server, ort->new_environment(ORT_LOG_FATAL, "rwc", &server->environment));
+    check(server, ort->disable_telemetry(server->environment));
+    check(server, ort->default_allocator(&server->allocator));
+    server->filler = filler_over(server->allocator);
+    check(server, ort->share_allocator(server->environment, &server->filler.allocator));
+    server->plain_options = new_options(server, ORT_NO_OPTIMIZATION);
+    server->optimized_options = new_options(server, ORT_EVERY_OPTIMIZATION);
+}
+
+/* Arranges for a value to be freed after the request. */
+static void *hold(Server *server, void *value) {
+    VECTOR_PUSH(server->context, &server->values, value);
+    return value;
+}
+
+static void *export_tensor(Server *server, const Tensor *tensor) {
+    void *value = NULL;
+    check_dtype(server, (int)tensor->dtype);
+    check(server, server->ort.new_tensor(server->allocator, tensor->dims, (size_t)tensor->rank,
+                                         (int)tensor->dtype, &value));
+    hold(server, value);
+    if (tensor->dtype == DTYPE_STRING) {
+        const char **strings = NEW_ARRAY(&server->arena, const char *, tensor->count);
+        for (size_t i = 0; i < tensor->count; i++)
+            strings[i] = tensor_string(tensor, i).data;
+        check(server, server->ort.set_strings(value, strings, tensor->count));
+    } else if (tensor->size > 0) {
+        void *payload = NULL;
+        check(server, server->ort.tensor_payload(value, &payload));
+        memcpy(payload, tensor->data, tensor->size);
+    }
+    return value;
+}
+
+static void *export_datum(Server *server, const Datum *datum) {
+    void **parts = NEW_ARRAY(&server->arena, void *, datum->tensors.count);
+    for (size_t i = 0; i < datum->tensors.count; i++)
+        parts[i] = export_tensor(server, datum->tensors.items[i]);
+    if (!datum->is_sequence)
+        return parts[0];
+    void *value = NULL;
+    check(server, server->ort.join_parts(parts, datum->tensors.count, ORT_KIND_SEQUENCE, &value));
+    return hold(server, value);
+}
+
+static void import_strings(Server *server, void *value, Tensor *tensor) {
+    size_t size = 0;
+    check(server, server->ort.strings_size(value, &size));
+    char *characters = arena_alloc(&server->arena, size, 1);
+    size_t *offsets = NEW_ARRAY(&server->arena, size_t, tensor->count + 1);
+    check(server, server->ort.get_strings(value, characters, size, offsets, tensor->count));
+    offsets[tensor->count] = size;
+    Bytes *strings = tensor_payload(tensor);
+    for (size_t i = 0; i < tensor->count; i++)
+        strings[i] = (Bytes){characters + offsets[i], offsets[i + 1] - offsets[i]};
+}
+
+static Tensor *import_tensor(Server *server, void *value) {
+    const Ort *ort = &server->ort;
+    void *form = NULL;
+    int dtype = 0;
+    size_t rank = 0;
+    check(server, ort->tensor_form(value, &form));
+    check(server, ort->form_dtype(form, &dtype));
+    check(server, ort->form_rank(form, &rank));
+    int64_t *dims = NEW_ARRAY(&server->arena, int64_t, rank);
+    check(server, ort->form_dims(form, dims, rank));
+    ort->free_form(form);
+    check_dtype(server, dtype);
+    Tensor *tensor = data_new_tensor(&server->arena, (DType)dtype, (int)rank, dims);
+    if (tensor->count > 0 && dtype == DTYPE_STRING) {
+        import_strings(server, value, tensor);
+    } else if (tensor->count > 0) {
+        void *payload = NULL;
+        check(server, ort->tensor_payload(value, &payload));
+        memcpy(tensor_payload(tensor), payload, tensor->size);
+    }
+    return tensor;
+}
+
+/* ONNX Runtime nests no deeper than a sequence of maps. */
+static void import_value(Server *server, void *value, Datum *datum) {
+    int present = 0;
+    int kind = 0;
+    if (value)
+        check(server, server->ort.has_value(value, &present));
+    if (present)
+        check(server, server->ort.value_kind(value, &kind));
+    if (kind == ORT_KIND_TENSOR) {
+        ARENA_PUSH(&server->arena, &datum->tensors, import_tensor(server, value));
+        return;
+    }
+    datum->is_sequence = true;
+    size_t count = 0;
+    if (present)
+        check(server, server->ort.part_count(value, &count));
+    for (size_t i = 0; i < count; i++) {
+        void *part = NULL;
+        check(server, server->ort.get_part(value, (int)i, server->allocator, &part));
+        import_value(server, hold(server, part), datum);
+    }
+}
+
+static const char **list_outputs(Server *server, void *session, size_t *count) {
+    check(server, server->ort.output_count(session, count));
+    const char **names = NEW_ARRAY(&server->arena, const char *, *count);
+    for (size_t i = 0; i < *count; i++) {
+        char *name = NULL;
+        check(server, server->ort.output_name(session, i, server->allocator, &name));
+        names[i] = arena_strdup(&server->arena, name);
+        check(server, server->ort.free_block(server->allocator, name));
+    }
+    return names;
+}
+
+static void run_session(Server *server, void *session) {
+    Arena *arena = &server->arena;
+    Data inputs = message_take_data(&server->request, arena);
+    const char **input_names = NEW_ARRAY(arena, const char *, inputs.count);
+    void **input_values = NEW_ARRAY(arena, void *, inputs.count);
+    for (size_t i = 0; i < inputs.count; i++) {
+        input_names[i] = inputs.items[i].name;
+        input_values[i] = export_datum(server, &inputs.items[i]);
+    }
+    size_t count = 0;
+    const char **names = list_outputs(server, session, &count);
+    void **values = NEW_ARRAY(arena, void *, count);
+    check(server, server->ort.run(session, NULL, input_names, input_values, inputs.count, names,
+                                  count, values));
+    Data outputs = {NEW_ARRAY(arena, Datum, count), count, count};
+    for (size_t i = 0; i < count; i++) {
+        outputs.items[i].name = names[i];
+        import_value(server, hold(server, values[i]), &outputs.items[i]);
+    }
+    message_add_data(&server->reply, &outputs);
+}
+
+static void answer(void *data) {
+    Server *server = data;
+    const Ort *ort = &server->ort;
+    Request request = (Request)message_take_word(&server->request);
+    uint64_t slot = message_take_word(&server->request);
+    void **session = &server->sessions[slot];
+    if (request == REQUEST_RUN) {
+        run_session(server, *session);
+        return;
+    }
+    ort->free_session(*session);
+    *session = NULL;
+    if (request == REQUEST_UNLOAD)
+        return;
+    Bytes source = message_take_bytes(&server->request);
+    void *options = slot < RUNTIME_SLOTS ? server->plain_options : server->optimized_options;
+    if (request == REQUEST_LOAD_FILE)
+        check(server, ort->load_file(server->environment, source.data, options, session));
+    else
+        check(server,
+              ort->load_memory(server->environment, source.data, source.size, options, session));
+}
+
+/* Runs `body`, and sends what it added to the reply or else why it failed. */
+static bool reply_with(Server *server, Channel *channel, void (*body)(void *), uint64_t seconds) {
+    text_clear(&server->reply);
+    message_add_word(&server->reply, 1);
+    alarm(seconds < INT32_MAX ? (unsigned)seconds : 0);
+    if (context_try(server->context, body, server) != STATUS_OK) {
+        text_clear(&server->reply);
+        message_add_word(&server->reply, 0);
+        message_add_bytes(&server->reply, bytes_of(context_message(server->context)));
+    }
+    alarm(0);
+    for (size_t i = 0; i < server->values.count; i++)
+        server->ort.free_value(server->values.items[i]);
+    server->values.count = 0;
+    arena_free(&server->arena);
+    return channel_send(channel, &server->reply);
+}
+
+/* Whatever happens in here, the parent is the one to speak of it. */
+static void fall_silent(void) {
+    int nowhere = open("/dev/null", O_WRONLY);
+    if (nowhere >= 0) {
+        dup2(nowhere, STDOUT_FILENO);
+        dup2(nowhere, STDERR_FILENO);
+        close(nowhere);
+    }
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    signal(SIGALRM, SIG_DFL);
+}
+
+static rlim_t address_space_in_use(void) {
+    char pages[64] = "";
+    FILE *file = fopen("/proc/self/statm", "r");
+    if (!file)
+        return 0;
+    bool has_pages = fgets(pages, sizeof pages, file) != NULL;
+    fclose(file);
+    return has_pages ? strtoull(pages, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
+}
+
+/* Allows `bytes` more address space than is in use, which is vast under a sanitizer. For 0, goes
+ * back to the limit that the process started with. */
+static void limit_memory(struct rlimit limit, uint64_t bytes) {
+    rlim_t used = address_space_in_use();
+    if (bytes > 0 && used > 0 && used + bytes < limit.rlim_cur)
+        limit.rlim_cur = used + bytes;
+    setrlimit(RLIMIT_AS, &limit);
+}
+
+void server_run(Context *context, Channel *channel, void *unused) {
+    (void)unused;
+    Server server = {
+        .context = context, .arena = {.context = context}, .reply = {.context = context}};
+    struct rlimit initial;
+    uint64_t allowed = 0;
+    getrlimit(RLIMIT_AS, &initial);
+    fall_silent();
+    bool connected = reply_with(&server, channel, set_up, 0);
+    while (connected && channel_receive(channel, &server.arena, &server.request)) {
+        uint64_t seconds = message_take_word(&server.request);
+        uint64_t bytes = message_take_word(&server.request);
+        server.filler.byte = (uint8_t)message_take_word(&server.request);
+        if (bytes != allowed)
+            limit_memory(initial, bytes);
+        allowed = bytes;
+        connected = reply_with(&server, channel, answer, seconds);
+    }
+}

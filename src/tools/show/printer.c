@@ -1,0 +1,278 @@
+/* Spelling a model's values, types and nodes in the rule language. */
+#include "tools/show/printer.h"
+
+#include "tools/runtime/data.h"
+#include "tools/show/words.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#define INLINE_LIMIT 10
+#define LIST_LIMIT 64
+
+static void learn_declarations(Printer *printer, const File *file) {
+    for (size_t i = 0; i < file->decls.count; i++) {
+        const Decl *decl = file->decls.items[i];
+        if (decl->kind == DECL_DEFINE || decl->kind == DECL_PARAM || decl->kind == DECL_DOMAIN)
+            words_reserve(printer->arena, &printer->taken, decl->name);
+    }
+}
+
+static void name_values(Printer *printer, const Graph *graph) {
+    ValueList values = {0};
+    graph_list_values(graph, &values);
+    for (size_t i = 0; i < values.count; i++) {
+        const Value *value = values.items[i];
+        printer->variables[value->id] =
+            word_for(printer->arena, &printer->taken, value->name ? value->name : "", false);
+    }
+    VECTOR_FREE(printer->arena->context, &values);
+}
+
+Printer *printer_new(Text *text, Ops *ops, const Program *program, bool for_test) {
+    Model *model = ops->model;
+    Printer *printer = NEW(&model->arena, Printer);
+    *printer = (Printer){
+        .text = text, .ops = ops, .program = program, .arena = &model->arena, .for_test = for_test};
+    printer->variables = NEW_ARRAY(printer->arena, const char *, model->value_count);
+    words_reserve_keywords(printer->arena, &printer->taken);
+    for (size_t i = 0; i < program->packs.count; i++)
+        for (size_t j = 0; j < program->packs.items[i]->files.count; j++)
+            learn_declarations(printer, program->packs.items[i]->files.items[j]);
+    GraphList graphs = {0};
+    model_list_graphs(model, &graphs);
+    for (size_t i = 0; i < graphs.count; i++)
+        name_values(printer, graphs.items[i]);
+    VECTOR_FREE(model->context, &graphs);
+    return printer;
+}
+
+const char *printer_variable(const Printer *printer, const Value *value) {
+    return printer->variables[value->id];
+}
+
+const char *program_domain_word(const Program *program, const char *domain) {
+    for (size_t i = 0; i < program->packs.count; i++) {
+        const Pack *pack = program->packs.items[i];
+        for (size_t j = 0; j < pack->files.count; j++) {
+            const DeclList *decls = &pack->files.items[j]->decls;
+            for (size_t k = 0; k < decls->count; k++)
+                if (decls->items[k]->kind == DECL_DOMAIN &&
+                    strcmp(decls->items[k]->body->text.data, domain) == 0)
+                    return decls->items[k]->name;
+        }
+    }
+    return NULL;
+}
+
+const char *printer_domain(Printer *printer, const char *domain) {
+    const char *word = map_get_text(&printer->domains, domain);
+    word = word ? word : program_domain_word(printer->program, domain);
+    if (!word) {
+        const char *dot = strrchr(domain, '.');
+        word = word_for(printer->arena, &printer->taken, dot ? dot + 1 : domain, false);
+    }
+    map_put_text(printer->arena->context, &printer->domains, domain, (void *)word);
+    return word;
+}
+
+const Node *printer_view(const Printer *printer, const Node *node) {
+    const Node *view = ops_view(printer->ops, node);
+    return view ? view : node;
+}
+
+bool printer_skips(const Node *node) {
+    const Value *output = node_output(node, 0);
+    return node->op == OP_Constant && output && output->constant && !output->output_count;
+}
+
+static bool is_literal(const Tensor *tensor) {
+    DType dtype = tensor->dtype;
+    if (tensor->rank > 1 || tensor->count > INLINE_LIMIT ||
+        !(dtype_is_float(dtype) || dtype_is_integer(dtype) || dtype == DTYPE_BOOL))
+        return false;
+    for (size_t i = 0; i < tensor->count; i++)
+        if (isnan(tensor_float(tensor, i)))
+            return false;
+    return true;
+}
+
+/* Whether a literal at this input would be given the type that the constant has. */
+static bool type_is_implied(const Node *view, size_t index) {
+    const Signature *signature = op_newest(view->op);
+    const Formal *formal = signature ? signature_input(signature, index) : NULL;
+    if (!formal || formal->constraint < 0 || formal->mixed)
+        return false;
+    for (size_t i = 0; i < view->input_count; i++) {
+        const Formal *other = signature_input(signature, i);
+        const Value *input = node_input(view, i);
+        if (input && !input->constant && other && other->constraint == formal->constraint)
+            return true;
+    }
+    uint64_t allowed = signature->constraints[formal->constraint].tensors;
+    return node_input(view, index)->constant->dtype == DTYPE_INT64 &&
+           (allowed & ~(UINT64_C(1) << DTYPE_INT32)) == UINT64_C(1) << DTYPE_INT64;
+}
+
+bool printer_inlines(const Printer *printer, const Node *view, size_t index) {
+    const Value *value = node_input(view, index);
+    if (!value || !value->constant)
+        return false;
+    if (value->staged) /* It was an attribute, so it has no variable. */
+        return true;
+    return is_literal(value->constant) &&
+           (!printer->for_test || (value->use_count == 1 && type_is_implied(view, index)));
+}
+
+static void add_test_dim(Printer *printer, Dim dim) {
+    if (dim_is_number(dim)) {
+        text_printf(printer->text, "%" PRId64, dim.number);
+        return;
+    }
+    const Symbol *symbol = dim_symbol(dim);
+    if (!symbol || symbol->kind != SYMBOL_NAMED) {
+        text_add(printer->text, "?");
+        return;
+    }
+    /* In a test, one word is one size, so axes that only share a name get different words. */
+    const char *word = map_get(&printer->symbols, symbol);
+    if (!word) {
+        word = word_for(printer->arena, &printer->taken, symbol->name, true);
+        map_put(printer->arena->context, &printer->symbols, symbol, (void *)word);
+    }
+    text_add(printer->text, word);
+}
+
+void printer_add_type(Printer *printer, const Type *type) {
+    if (!printer->for_test || type->kind != TYPE_TENSOR) {
+        type_print(printer->text, type);
+        return;
+    }
+    text_add(printer->text, dtype_name(type->dtype));
+    if (!type->has_rank)
+        return;
+    text_add(printer->text, "[");
+    for (int axis = 0; axis < type->rank; axis++) {
+        text_add(printer->text, axis ? ", " : "");
+        add_test_dim(printer, type->dims[axis]);
+    }
+    text_add(printer->text, "]");
+}
+
+void printer_add_operator(Printer *printer, const Node *node) {
+    bool plain = word_is_valid(node->op_type);
+    if (*node->domain || !plain || *node->op_type < 'A' || *node->op_type > 'Z')
+        text_printf(printer->text, "%s::", printer_domain(printer, node->domain));
+    if (plain)
+        text_add(printer->text, node->op_type);
+    else
+        text_add_quoted(printer->text, bytes_of(node->op_type));
+}
+
+static void add_list(Printer *printer, const Attr *attr) {
+    Text *text = printer->text;
+    text_add(text, "[");
+    for (size_t i = 0; i < attr->count; i++) {
+        text_add(text, i ? ", " : "");
+        if (i == LIST_LIMIT && !printer->for_test) {
+            text_add(text, "*_");
+            break;
+        }
+        if (attr->kind == ATTR_INTS)
+            text_printf(text, "%" PRId64, attr->ints[i]);
+        else if (attr->kind == ATTR_FLOATS)
+            text_add_number(text, attr->floats[i], true);
+        else
+            text_add_quoted(text, attr->strings[i]);
+    }
+    text_add(text, "]");
+}
+
+static void add_tensor_attr(Printer *printer, const Tensor *tensor) {
+    if (!is_literal(tensor)) {
+        text_add(printer->text, "_");
+        return;
+    }
+    text_add(printer->text, printer->for_test ? "tensor(" : "");
+    data_print_contents(printer->text, tensor, SIZE_MAX);
+    if (printer->for_test)
+        text_printf(printer->text, ", %s)", dtype_name(tensor->dtype));
+}
+
+static void add_attr_value(Printer *printer, const Attr *attr, const AttrSpec *spec) {
+    switch (attr->reference ? ATTR_UNDEFINED : attr->kind) {
+    case ATTR_INT:
+        if (spec && spec->holds_dtype && dtype_from_code(attr->i) != DTYPE_UNKNOWN)
+            text_add(printer->text, dtype_name(dtype_from_code(attr->i)));
+        else
+            text_printf(printer->text, "%" PRId64, attr->i);
+        break;
+    case ATTR_FLOAT:
+        text_add_number(printer->text, attr->f, true);
+        break;
+    case ATTR_STRING:
+        text_add_quoted(printer->text, attr->s);
+        break;
+    case ATTR_INTS:
+    case ATTR_FLOATS:
+    case ATTR_STRINGS:
+        add_list(printer, attr);
+        break;
+    case ATTR_TENSOR:
+        add_tensor_attr(printer, attr->tensor);
+        break;
+    default:
+        text_add(printer->text, "_");
+    }
+}
+
+/* Leaves out those that hold their default. */
+static void add_attrs(Printer *printer, const Node *view, const char *separator) {
+    const Signature *signature = view->op != OP_NONE ? ops_signature(printer->ops, view->op) : NULL;
+    for (size_t i = 0; i < view->attr_count; i++) {
+        const Attr *attr = &view->attrs[i];
+        int position = signature ? signature_attr(signature, attr->name) : -1;
+        const AttrSpec *spec = position >= 0 ? &signature->attrs[position] : NULL;
+        if (spec && spec->fallback && !attr->reference && attr_equal(attr, spec->fallback))
+            continue;
+        text_add(printer->text, separator);
+        separator = ", ";
+        text_add_printable(printer->text, bytes_of(attr->name));
+        text_add(printer->text, "=");
+        add_attr_value(printer, attr, spec);
+    }
+}
+
+static void add_input(Printer *printer, const Node *view, size_t index) {
+    const Value *input = node_input(view, index);
+    if (!input)
+        text_add(printer->text, "none");
+    else if (printer_inlines(printer, view, index))
+        data_print_contents(printer->text, input->constant, SIZE_MAX);
+    else
+        text_printf(printer->text, "%s%s", input->constant && !printer->for_test ? "const " : "",
+                    printer_variable(printer, input));
+}
+
+void printer_add_node(Printer *printer, const Node *node) {
+    const Node *view = printer_view(printer, node);
+    size_t outputs = node->output_count;
+    size_t inputs = view->input_count;
+    while (outputs > 1 && !node->outputs[outputs - 1])
+        outputs--;
+    while (inputs > 0 && !node_input(view, inputs - 1))
+        inputs--;
+    for (size_t i = 0; i < outputs; i++)
+        text_printf(printer->text, "%s%s",
+                    node->outputs[i] ? printer_variable(printer, node->outputs[i]) : "_",
+                    i + 1 < outputs ? ", " : " = ");
+    printer_add_operator(printer, view);
+    text_add(printer->text, "(");
+    for (size_t i = 0; i < inputs; i++) {
+        text_add(printer->text, i ? ", " : "");
+        add_input(printer, view, i);
+    }
+    add_attrs(printer, view, inputs ? ", " : "");
+    text_add(printer->text, ")");
+}

@@ -1,0 +1,41 @@
+/* Spelling a model's values, types and nodes in the rule language. */
+#ifndef RWC_TOOLS_SHOW_PRINTER_H
+#define RWC_TOOLS_SHOW_PRINTER_H
+
+#include "check/program.h"
+#include "ops/ops.h"
+
+/* It lives in the model's arena. */
+typedef struct Printer {
+    Text *text;
+    Ops *ops;
+    const Program *program;
+    Arena *arena;
+    bool for_test;          /* Calls must build these nodes, not just match them. */
+    const char **variables; /* By Value.id. */
+    Map taken;              /* Each word in use, to the next number to try after it. */
+    Map symbols;            /* The word for each named symbol. */
+    Map domains;            /* The word for each domain. */
+} Printer;
+
+/* Gives each value a variable: its own name if that is valid, or else one like it. */
+Printer *printer_new(Text *text, Ops *ops, const Program *program, bool for_test);
+const char *printer_variable(const Printer *printer, const Value *value);
+/* The word that a loaded pack has for a domain, or NULL. */
+const char *program_domain_word(const Program *program, const char *domain);
+/* The word before `::`: a loaded pack's, if one has it. */
+const char *printer_domain(Printer *printer, const char *domain);
+
+/* The node in its newest form, if it has one, or else as it is. */
+const Node *printer_view(const Printer *printer, const Node *node);
+/* Whether the node only holds a constant, which is printed where it is read instead. */
+bool printer_skips(const Node *node);
+/* Whether an input of a view is spelled as a literal, and so needs no variable. */
+bool printer_inlines(const Printer *printer, const Node *view, size_t index);
+
+void printer_add_type(Printer *printer, const Type *type);
+void printer_add_operator(Printer *printer, const Node *node);
+/* As in `y, _, z = Op(x, 0.5, axis=1)`. */
+void printer_add_node(Printer *printer, const Node *node);
+
+#endif

@@ -1,0 +1,162 @@
+/* From a sketch to a model. */
+#include "tools/verify/sketch.h"
+
+#include "graph/edit.h"
+#include "graph/names.h"
+#include "ops/infer.h"
+#include "vm/vm.h"
+
+typedef struct Builder {
+    const Sketch *sketch;
+    Model *model;
+    Arena *arena;
+    Ops *ops;
+    /* By item. Constants stay staged until a node reads them as an input: at an older opset, they
+     * may become attributes instead. */
+    Value **values;
+    Map placed; /* The constant of the model for each staged one. */
+} Builder;
+
+static Dim declared_dim(Builder *builder, int declared, int64_t size) {
+    static const char letters[] = "NMSTBCDH";
+    if (declared == DECLARED_SIZE)
+        return dim_of(size);
+    if (declared == DECLARED_UNKNOWN)
+        return dim_unknown();
+    size_t index = (size_t)declared - 1;
+    return dim_named(builder->model->dims, index < sizeof letters - 1
+                                               ? arena_string(builder->arena, letters + index, 1)
+                                               : arena_printf(builder->arena, "N%d", declared));
+}
+
+static Value *add_input(Builder *builder, const Item *item, bool at_sizes) {
+    const Shape *shape = &item->shape;
+    Dim *dims = NEW_ARRAY(builder->arena, Dim, (size_t)shape->rank);
+    for (int axis = 0; axis < shape->rank; axis++)
+        dims[axis] = declared_dim(builder, at_sizes ? DECLARED_SIZE : shape->declared[axis],
+                                  shape->dims[axis]);
+    Value *value = graph_add_input(builder->model->graph, item->name);
+    value->type = (Type){.kind = TYPE_TENSOR, .dtype = item->dtype};
+    if (at_sizes || !item->hides_rank) {
+        value->type.has_rank = true;
+        value->type.rank = shape->rank;
+        value->type.dims = dims;
+    }
+    value->declared = arena_copy(builder->arena, &value->type, sizeof(Type));
+    if (item->role == ROLE_OVERRIDABLE) {
+        value->initial = item->contents;
+        ARENA_PUSH(builder->arena, &builder->model->graph->initializers, value);
+    }
+    return value;
+}
+
+/* With `at_sizes`, inputs are as they will be at run time. */
+static Builder begin(Context *context, const RuleSet *rules, const Sketch *sketch, bool at_sizes) {
+    enum { IR_VERSION = 10 };
+    Model *model = model_new(context);
+    Builder builder = {.sketch = sketch, .model = model, .arena = &model->arena};
+    model->ir_version = IR_VERSION;
+    model->same_dims = true; /* As in a test, one name is one size. */
+    graph_import(model->graph, "", sketch->opset);
+    for (size_t i = 0; i < sketch->steps.count; i++) {
+        const Signature *signature = sketch->steps.items[i].signature;
+        graph_import(model->graph, signature->domain, signature->since);
+    }
+    builder.ops = vm_ops(vm_new(rules, model, NULL, 0));
+    builder.values = NEW_ARRAY(builder.arena, Value *, sketch->items.count);
+    for (size_t i = 0; i < sketch->items.count; i++) {
+        const Item *item = &sketch->items.items[i];
+        if (item->role == ROLE_COMPUTED)
+            builder.values[i] = value_new(model->graph, NULL);
+        else if (item->role == ROLE_CONSTANT || (at_sizes && item->contents))
+            builder.values[i] = staged_constant(builder.arena, model->graph, item->contents);
+        else
+            builder.values[i] = add_input(&builder, item, at_sizes);
+        builder.values[i]->name = item->name;
+    }
+    return builder;
+}
+
+/* The step as its graph's opset spells it, or NULL. */
+static const Node *lower(Builder *builder, const Step *step) {
+    Node *node = staged_node(builder->arena, builder->model->graph, (size_t)step->input_count,
+                             (size_t)step->output_count);
+    node->op = step->signature->op;
+    node->domain = step->signature->domain;
+    node->op_type = step->signature->name;
+    node->attrs = arena_copy(builder->arena, step->attrs, (size_t)step->attr_count * sizeof(Attr));
+    node->attr_count = (uint32_t)step->attr_count;
+    for (int i = 0; i < step->input_count; i++)
+        if (step->inputs[i] != NO_ITEM)
+            staged_set_input(node, (size_t)i, builder->values[step->inputs[i]]);
+    for (int i = 0; i < step->output_count; i++)
+        if (step->outputs[i] != NO_ITEM)
+            node_set_output(node, (size_t)i, builder->values[step->outputs[i]]);
+    int64_t needed_opset = 0;
+    if (!infer_staged(builder->ops, builder->arena, node))
+        return NULL;
+    return ops_lower(builder->ops, builder->arena, node, NULL, &needed_opset);
+}
+
+static void record_type(Item *item, const Type *type) {
+    item->dtype = type->dtype;
+    item->hides_rank = !type->has_rank || type->rank > SKETCH_MAX_RANK;
+    item->shape = (Shape){.rank = item->hides_rank ? 0 : type->rank};
+    for (int axis = 0; axis < item->shape.rank; axis++)
+        item->shape.dims[axis] = dim_is_number(type->dims[axis]) ? type->dims[axis].number : 1;
+}
+
+size_t sketch_check(Context *context, const RuleSet *rules, Sketch *sketch) {
+    Builder builder = begin(context, rules, sketch, true);
+    for (size_t i = 0; i < sketch->steps.count; i++) {
+        const Step *step = &sketch->steps.items[i];
+        if (!lower(&builder, step))
+            return i;
+        for (int j = 0; j < step->output_count; j++)
+            if (step->outputs[j] != NO_ITEM)
+                record_type(&sketch->items.items[step->outputs[j]],
+                            &builder.values[step->outputs[j]]->type);
+    }
+    return sketch->steps.count;
+}
+
+static Value *place_value(Builder *builder, Value *value) {
+    if (!value || !value->staged)
+        return value;
+    Value *placed = map_get(&builder->placed, value);
+    if (!placed) {
+        placed = graph_add_constant(builder->model->graph, value->name, value->constant);
+        map_put(builder->model->context, &builder->placed, value, placed);
+    }
+    return placed;
+}
+
+static void place_node(Builder *builder, const Node *lowered, const char *name) {
+    Graph *graph = builder->model->graph;
+    Node *node = node_new(graph, lowered->domain, lowered->op_type, lowered->input_count,
+                          lowered->output_count);
+    node->name = name;
+    node->attrs = lowered->attrs;
+    node->attr_count = lowered->attr_count;
+    for (size_t i = 0; i < lowered->input_count; i++)
+        node_set_input(node, i, place_value(builder, node_input(lowered, i)));
+    for (size_t i = 0; i < lowered->output_count; i++)
+        node_set_output(node, i, node_output(lowered, i));
+    node_place_after(node, graph->last);
+}
+
+Model *sketch_build(Context *context, const RuleSet *rules, const Sketch *sketch) {
+    Builder builder = begin(context, rules, sketch, false);
+    for (size_t i = 0; i < sketch->steps.count; i++) {
+        const Node *lowered = lower(&builder, &sketch->steps.items[i]);
+        if (!lowered)
+            return NULL;
+        place_node(&builder, lowered, sketch->steps.items[i].name);
+    }
+    Value **outputs = NEW_ARRAY(builder.arena, Value *, sketch->outputs.count);
+    for (size_t i = 0; i < sketch->outputs.count; i++)
+        outputs[i] = place_value(&builder, builder.values[sketch->outputs.items[i]]);
+    graph_set_outputs(builder.model->graph, outputs, sketch->outputs.count);
+    model_settle_names(builder.model);
+    return builder.model;
+}

@@ -1,0 +1,205 @@
+/* Varying the contents of constants, and element types. */
+#include "tools/verify/mutate.h"
+
+#include "tools/runtime/data.h"
+
+#include <math.h>
+#include <string.h>
+
+static bool has_numbers(const Sketch *sketch, int index) {
+    const Item *item = &sketch->items.items[index];
+    return item->contents && item->contents->count > 0 && item->dtype != DTYPE_STRING &&
+           item_is_data(sketch, index);
+}
+
+/* Turns `x` into `x * scale + offset`. */
+typedef struct Change {
+    double scale;
+    double offset;
+} Change;
+
+static Change pick_change(Mutator *mutator, DType dtype) {
+    static const Change floats[] = {
+        {0, 0},   {0, 1},    {0, -1},   {0, 0.5},  {0, 2},     {0, -3},   {-1, 0},   {-1, 0},
+        {2, 0},   {0.5, 0},  {10, 0},   {1e3, 0},  {1e-3, 0},  {1, 1},    {1, -1},   {1, 10},
+        {1, -10}, {1, 1e-9}, {1, 1e-6}, {1, 5e-4}, {1.005, 0}, {0.97, 0}, {0, 1e-9}, {0, 1e4},
+    };
+    static const Change integers[] = {{0, 0},  {0, 1}, {0, -1}, {0, 2},  {0, 3}, {-1, 0},
+                                      {-1, 0}, {1, 1}, {1, -1}, {1, 10}, {2, 0}};
+    const Vocabulary *vocabulary = mutator->vocabulary;
+    if (dtype == DTYPE_BOOL)
+        return (Change){-1, 1};
+    if (vocabulary->numbers.count > 0 && one_in(mutator, 6))
+        return (Change){0,
+                        vocabulary->numbers.items[pick_below(mutator, vocabulary->numbers.count)]};
+    if (dtype_is_float(dtype))
+        return PICK(mutator, floats);
+    if (dtype_bits(dtype) <= 16 && one_in(mutator, 3)) {
+        int64_t low;
+        int64_t high;
+        dtype_integer_range(dtype, &low, &high);
+        const int64_t ends[] = {low, high, (low + high + 1) / 2};
+        return (Change){0, (double)PICK(mutator, ends)};
+    }
+    return one_in(mutator, 6) ? (Change){0, (double)pick_size(mutator)} : PICK(mutator, integers);
+}
+
+bool mutate_constant(Mutator *mutator) {
+    int index = item_for_one_use(mutator, pick_item(mutator, has_numbers));
+    if (index == NO_ITEM)
+        return false;
+    Tensor *contents = item_edit_contents(mutator, item_at(mutator, index));
+    Change change = pick_change(mutator, contents->dtype);
+    bool all = !one_in(mutator, 3);
+    bool fresh = one_in(mutator, 10);
+    size_t position = pick_below(mutator, contents->count);
+    for (size_t i = 0; i < contents->count; i++) {
+        double scaled = change.scale == 0 ? 0 : tensor_float(contents, i) * change.scale;
+        if (fresh)
+            data_set_nearest(contents, i, round(200 * random_normal(&mutator->random)) / 100);
+        else if (all || i == position)
+            data_set_nearest(contents, i, scaled + change.offset);
+    }
+    return true;
+}
+
+static void copy_numbers(Tensor *to, const Tensor *from, double scale) {
+    for (size_t i = 0; i < to->count; i++)
+        data_set_nearest(to, i, 0.0 + scale * tensor_float(from, i % from->count));
+}
+
+/* Swaps two constants, makes them equal or opposite, or changes alike all that are equal. */
+bool mutate_constant_pair(Mutator *mutator) {
+    int first = pick_item(mutator, has_numbers);
+    int second = pick_item(mutator, has_numbers);
+    if (first == second)
+        return false;
+    Item *a = item_at(mutator, first);
+    Item *b = item_at(mutator, second);
+    const Tensor *old = a->contents;
+    if (a->dtype != b->dtype)
+        return false;
+    if (!tensor_equal(old, b->contents)) {
+        copy_numbers(item_new_contents(mutator, a), b->contents, one_in(mutator, 4) ? -1 : 1);
+        if (one_in(mutator, 2))
+            copy_numbers(item_new_contents(mutator, b), old, 1);
+        return true;
+    }
+    Change change = pick_change(mutator, a->dtype);
+    Tensor *contents = item_new_contents(mutator, a);
+    for (size_t i = 0; i < old->count; i++)
+        data_set_nearest(contents, i,
+                         (change.scale ? tensor_float(old, i) * change.scale : 0) + change.offset);
+    for (int i = 0; i < (int)mutator->sketch->items.count; i++)
+        if (has_numbers(mutator->sketch, i) && tensor_equal(item_at(mutator, i)->contents, old))
+            item_at(mutator, i)->contents = contents;
+    return true;
+}
+
+/* Makes a constant easier to read. */
+bool mutate_round_constant(Mutator *mutator) {
+    int index = pick_item(mutator, has_numbers);
+    if (index == NO_ITEM)
+        return false;
+    Tensor *contents = item_edit_contents(mutator, item_at(mutator, index));
+    size_t way = pick_below(mutator, 4);
+    for (size_t i = 0; i < contents->count; i++) {
+        double number = tensor_float(contents, i);
+        const double rounded[] = {1, 2, ceil(number), round(number * 10) / 10};
+        data_set_nearest(contents, i, rounded[way] + 0.0); /* No negative zero. */
+    }
+    return true;
+}
+
+static bool is_leaf(const Sketch *sketch, int index) {
+    return item_is_leaf(&sketch->items.items[index]);
+}
+
+/* A constant that becomes an input keeps its contents, as what it is usually given. */
+static bool make_constant(Mutator *mutator, Item *item) {
+    if (item->dtype == DTYPE_STRING || item->bounded)
+        return false;
+    item->role = ROLE_CONSTANT;
+    item->hides_rank = false;
+    memset(item->shape.declared, 0, sizeof item->shape.declared);
+    if (!item->contents) {
+        Tensor *contents = item_new_contents(mutator, item);
+        for (size_t i = 0; i < contents->count; i++)
+            data_set_nearest(contents, i, (double)random_between(&mutator->random, -16, 16) / 4);
+    }
+    return true;
+}
+
+bool mutate_constness(Mutator *mutator) {
+    int index = pick_item(mutator, is_leaf);
+    if (index == NO_ITEM)
+        return false;
+    Item *item = item_at(mutator, index);
+    if (item->role != ROLE_CONSTANT)
+        return make_constant(mutator, item);
+    item->role = ROLE_INPUT;
+    return true;
+}
+
+static bool is_first_operand(const Sketch *sketch, int index) {
+    for (size_t i = 0; i < sketch->steps.count; i++)
+        if (sketch->steps.items[i].input_count > 0 && sketch->steps.items[i].inputs[0] == index)
+            return true;
+    return false;
+}
+
+bool mutate_freeze_weights(Mutator *mutator) {
+    bool changed = false;
+    for (int i = 0; i < (int)mutator->sketch->items.count; i++)
+        if (item_at(mutator, i)->role == ROLE_INPUT && !is_first_operand(mutator->sketch, i))
+            changed |= make_constant(mutator, item_at(mutator, i));
+    return changed;
+}
+
+static Tensor *convert(Mutator *mutator, const Tensor *old, DType dtype) {
+    Tensor *tensor = data_new_tensor(mutator->arena, dtype, old->rank, old->dims);
+    /* Random weights would round mostly to zero. */
+    bool spread = !dtype_is_float(dtype) && dtype_is_float(old->dtype) && !tensor_is_uniform(old);
+    if (old->count > 0)
+        copy_numbers(tensor, old, spread ? 3 : 1);
+    return tensor;
+}
+
+static void retype_attrs(Mutator *mutator, Step *step, DType from, DType to) {
+    for (size_t i = 0; i < step->signature->attr_count; i++) {
+        const AttrSpec *spec = &step->signature->attrs[i];
+        const Attr *old = step_find_attr(step, spec->name);
+        Attr attr = old ? *old : (Attr){0};
+        if (attr.kind == ATTR_TENSOR && attr.tensor->dtype == from)
+            attr.tensor = convert(mutator, attr.tensor, to);
+        else if (attr.kind == ATTR_INT && spec->holds_dtype && attr.i == from)
+            attr.i = to;
+        else
+            continue;
+        step_set_attr(mutator->arena, step, attr);
+    }
+}
+
+bool mutate_dtype(Mutator *mutator) {
+    Sketch *sketch = mutator->sketch;
+    int chosen = item_for_one_use(mutator, pick_item(mutator, item_is_data));
+    if (chosen == NO_ITEM)
+        return false;
+    DType from = item_at(mutator, chosen)->dtype;
+    DType to = mutator->wanted_dtype ? mutator->wanted_dtype : pick_dtype(mutator);
+    if (from == to || from == DTYPE_STRING)
+        return false;
+    bool everywhere = mutator->wanted_dtype || !one_in(mutator, 4);
+    for (int i = 0; i < (int)sketch->items.count; i++) {
+        Item *item = item_at(mutator, i);
+        if (item->dtype != from || !item_is_data(sketch, i) ||
+            (!everywhere && i != chosen && !one_in(mutator, 3)))
+            continue;
+        item->dtype = to;
+        item->contents = item->contents ? convert(mutator, item->contents, to) : NULL;
+    }
+    bool attrs_too = !one_in(mutator, 3);
+    for (size_t i = 0; attrs_too && i < sketch->steps.count; i++)
+        retype_attrs(mutator, &sketch->steps.items[i], from, to);
+    return true;
+}

@@ -1,0 +1,273 @@
+/* Rewriting one variant, and running it before and after. */
+#include "tools/verify/trial.h"
+
+#include "onnx/onnx.h"
+#include "ops/infer.h"
+#include "tools/tests.h"
+#include "tools/verify/feeds.h"
+#include "tools/verify/undefined.h"
+
+#define SHOWN_ELEMENTS 16
+
+static Model *build(Trial *trial) {
+    const Sketch *sketch = trial->sketch;
+    return trial->as_written
+               ? test_build(trial->context, trial->court->rules, sketch->test, sketch->opset)
+               : sketch_build(trial->context, trial->court->rules, sketch);
+}
+
+Ops *court_infer(const Court *court, Model *model) {
+    const VerifyOptions *options = court->options;
+    Ops *ops = vm_ops(vm_new(court->rules, model, options->settings, options->setting_count));
+    infer_model(ops);
+    return ops;
+}
+
+static void add_promise(Trial *trial, const RuleHead *rule) {
+    trial->exact &= rule->exact;
+    trial->finite |= rule->finite;
+    trial->lossy |= rule->lossy;
+    trial->nonempty |= rule->nonempty;
+}
+
+static void rewrite(void *data) {
+    Trial *trial = data;
+    const DeclList *rules = &trial->sketch->test->test.rules;
+    const Decl *subject = trial->court->subject->decl;
+    const VerifyOptions *options = trial->court->options;
+    const TestHead *test = &trial->sketch->test->test;
+    /* The test's own come last, and so count. */
+    VECTOR(Setting) settings = {0};
+    for (size_t i = 0; i < options->setting_count; i++)
+        ARENA_PUSH(&trial->arena, &settings, options->settings[i]);
+    for (size_t i = 0; i < test->settings.count; i++)
+        ARENA_PUSH(&trial->arena, &settings, test->settings.items[i]);
+    Run *run = run_new(trial->court->rules, trial->after,
+                       &(RewriteOptions){.rules = rules,
+                                         .settings = settings.items,
+                                         .setting_count = settings.count,
+                                         .fold_limit = DEFAULT_FOLD_LIMIT,
+                                         .stop_after = SIZE_MAX});
+    run_phases(run);
+    if (!(subject->kind == DECL_TEST ? run_firing_count(run) : run_tally(run, subject).fired)) {
+        trial->outcome = OUTCOME_UNCHANGED;
+        return;
+    }
+    trial->exact = true;
+    for (size_t i = 0; i < rules->count; i++)
+        if (run_tally(run, rules->items[i]).fired)
+            add_promise(trial, &rules->items[i]->rule);
+    trial->is_random = model_is_random(run_ops(run));
+    run_finish(run);
+}
+
+typedef struct Loading {
+    Trial *trial;
+    Model *model;
+    int slot;
+    bool loaded;
+} Loading;
+
+static void load_expanding(void *data) {
+    Loading *loading = data;
+    Court *court = loading->trial->court;
+    loading->loaded =
+        expander_load(&court->expander, court->runtime, loading->slot, loading->model);
+}
+
+static void decide(Trial *trial, Outcome outcome, const char *what, const char *detail) {
+    trial->outcome = outcome;
+    text_clear(&trial->reason);
+    text_printf(&trial->reason, "%s%s", what, detail);
+    if (trial->reason.size == 0 || trial->reason.data[trial->reason.size - 1] != '\n')
+        text_add(&trial->reason, "\n");
+}
+
+static bool may_not_load(const Trial *trial) {
+    return trial->court->options->if_it_loads || runtime_is_too_old(trial->court->runtime);
+}
+
+/* A model that can't be expanded proves nothing: a `means` need not cover every case. */
+static bool load(Trial *trial, Model *model, int slot) {
+    Loading loading = {trial, model, slot, false};
+    const Runtime *runtime = trial->court->runtime;
+    if (context_try(trial->context, load_expanding, &loading) != STATUS_OK)
+        decide(trial, OUTCOME_CANNOT_RUN, "", context_message(trial->context));
+    else if (!loading.loaded && slot == SLOT_BEFORE)
+        decide(trial, OUTCOME_CANNOT_RUN, "the original does not load: ", runtime_problem(runtime));
+    else if (!loading.loaded)
+        decide(trial, may_not_load(trial) ? OUTCOME_CANNOT_RUN : OUTCOME_RESULT_FAILS,
+               "the result does not load: ", runtime_problem(runtime));
+    else if (trial->court->options->optimized)
+        trial->written[slot] = onnx_write_memory(model);
+    return loading.loaded;
+}
+
+static void describe_inputs(Trial *trial, const Data *inputs) {
+    for (size_t i = 0; i < inputs->count; i++) {
+        const Tensor *tensor = inputs->items[i].tensors.items[0];
+        text_add(&trial->reason, i ? " and " : "with ");
+        text_add_printable(&trial->reason, bytes_of(inputs->items[i].name));
+        text_add(&trial->reason, ": ");
+        data_print_type(&trial->reason, tensor);
+        text_add(&trial->reason, " = ");
+        data_print_contents(&trial->reason, tensor, SHOWN_ELEMENTS);
+        text_add(&trial->reason, "\n");
+    }
+}
+
+static bool forms_agree(Trial *trial, const Data *before, const Data *after) {
+    for (size_t i = 0; i < before->count; i++) {
+        if (data_same_form(&before->items[i], &after->items[i]))
+            continue;
+        text_add(&trial->reason, "the results differ: ");
+        text_add_printable(&trial->reason, bytes_of(before->items[i].name));
+        text_add(&trial->reason, " was ");
+        data_print_form(&trial->reason, &before->items[i]);
+        text_add(&trial->reason, " and becomes ");
+        data_print_form(&trial->reason, &after->items[i]);
+        text_add(&trial->reason, "\n");
+        return false;
+    }
+    return true;
+}
+
+static bool has_empty_input(const Data *inputs) {
+    for (size_t i = 0; i < inputs->count; i++)
+        if (inputs->items[i].tensors.items[0]->count == 0)
+            return true;
+    return false;
+}
+
+/* An optimized slot is loaded on first need, which for the original is seldom. */
+static bool run_slot(Trial *trial, int slot, const Data *inputs, Data *outputs) {
+    Runtime *runtime = trial->court->runtime;
+    for (int side = SLOT_BEFORE; side <= SLOT_AFTER; side++) {
+        if (slot == OPTIMIZED(side) && trial->written[side].size > 0) {
+            bool loaded = runtime_load(runtime, slot, trial->written[side]);
+            trial->refuses_optimized |= !loaded && side == SLOT_AFTER;
+            trial->written[side].size = 0;
+        }
+    }
+    return runtime_run(runtime, slot, inputs, &trial->arena, outputs);
+}
+
+/* Holds the model in a slot to the original's outputs, and sets the outcome. */
+static void judge_slot(Trial *trial, int slot, const Data *inputs, const Data *before) {
+    Data after;
+    text_clear(&trial->reason);
+    trial->outcome = OUTCOME_AGREED;
+    bool exactly = trial->exact && slot == SLOT_AFTER; /* Optimizations round their own way. */
+    bool ran = run_slot(trial, slot, inputs, &after);
+    if (!ran && trial->nonempty && has_empty_input(inputs))
+        return;
+    if (!ran && trial->refuses_optimized && slot == OPTIMIZED(SLOT_AFTER) && may_not_load(trial))
+        return;
+    if (!ran)
+        decide(trial, OUTCOME_RESULT_FAILS,
+               "the result does not run: ", runtime_problem(trial->court->runtime));
+    else if (!trial->lossy && !forms_agree(trial, before, &after))
+        trial->outcome = OUTCOME_OTHER_FORM;
+    else if (!trial->lossy && !trial->is_random &&
+             !judge_values(trial, inputs, before, &after, exactly))
+        trial->outcome = OUTCOME_OTHER_VALUES;
+}
+
+/* What ONNX Runtime's optimizations also do to the original is not the rule's fault. */
+static void judge_optimized(Trial *trial, const Data *inputs, const Data *before) {
+    judge_slot(trial, OPTIMIZED(SLOT_AFTER), inputs, before);
+    Outcome outcome = trial->outcome;
+    if (outcome == OUTCOME_AGREED)
+        return;
+    const char *reason = arena_strdup(&trial->arena, text_string(&trial->reason));
+    judge_slot(trial, OPTIMIZED(SLOT_BEFORE), inputs, before);
+    if (trial->outcome == OUTCOME_AGREED)
+        decide(trial, outcome, "with ONNX Runtime's optimizations on, ", reason);
+    else
+        trial->outcome = OUTCOME_AGREED;
+}
+
+static bool is_doubtful(const Trial *trial, Doubt doubt) {
+    return sketch_is_doubtful(trial->sketch, doubt, runtime_release(trial->court->runtime));
+}
+
+static void run_result(Trial *trial, const Data *inputs, const Data *before) {
+    judge_slot(trial, SLOT_AFTER, inputs, before);
+    if (trial->outcome == OUTCOME_AGREED && trial->court->options->optimized &&
+        !is_doubtful(trial, DOUBT_OPTIMIZED))
+        judge_optimized(trial, inputs, before);
+    if (trial->outcome != OUTCOME_AGREED)
+        describe_inputs(trial, inputs);
+}
+
+/* `error` is what the rewrite failed with, or NULL. It counts only if the original runs. */
+static void run_rounds(Trial *trial, const char *error) {
+    Runtime *runtime = trial->court->runtime;
+    bool started = false;
+    bool only_finite = trial->finite || is_doubtful(trial, DOUBT_NOT_FINITE);
+    judge_prepare(trial);
+    for (int style = 0; style < STYLE_COUNT && !outcome_refutes(trial->outcome); style++) {
+        if (style == STYLE_NOT_FINITE && only_finite)
+            continue;
+        Data inputs = feeds_make(&trial->arena, trial->sketch, (Style)style, &trial->random);
+        Data before;
+        if (!runtime_run(runtime, SLOT_BEFORE, &inputs, &trial->arena, &before)) {
+            if (!started)
+                decide(trial, OUTCOME_CANNOT_RUN,
+                       "the original does not run: ", runtime_problem(runtime));
+            continue;
+        }
+        if (error)
+            decide(trial, OUTCOME_RULE_ERROR, "the rewrite fails:\n", error);
+        if (error || (!started && !load(trial, trial->after, SLOT_AFTER)))
+            return;
+        started = true;
+        run_result(trial, &inputs, &before);
+        if (inputs.count == 0)
+            return;
+    }
+}
+
+static void hold(void *data) {
+    Trial *trial = data;
+    trial->after = build(trial);
+    if (!trial->after)
+        return;
+    const char *error = NULL;
+    if (context_try(trial->context, rewrite, trial) != STATUS_OK)
+        error = arena_strdup(&trial->arena, context_message(trial->context));
+    if (trial->outcome == OUTCOME_UNCHANGED)
+        return;
+    trial->before = build(trial);
+    trial->is_random &= model_is_random(court_infer(trial->court, trial->before));
+    if (load(trial, trial->before, SLOT_BEFORE))
+        run_rounds(trial, error);
+}
+
+static void free_context(void *context) {
+    context_free(*(Context **)context);
+}
+
+Outcome trial_run(Court *court, const Sketch *sketch, bool as_written) {
+    Context *outer = court->arena->context;
+    Trial *trial = heap_zeroed(outer, 1, sizeof *trial);
+    Cleanup *cleanup = context_defer(outer, free_context, (void *)&trial->context);
+    Context *context = context_new(NULL);
+    if (!context)
+        context_out_of_memory(outer);
+    *trial = (Trial){.court = court,
+                     .sketch = sketch,
+                     .as_written = as_written,
+                     .context = context,
+                     .arena = {.context = context},
+                     .random = {hash_mix(court->options->seed, sketch_hash(sketch))},
+                     .reason = {.context = context}};
+    if (context_try(context, hold, trial) != STATUS_OK)
+        context_fail(outer, STATUS_FILE, "%s", context_message(context));
+    Outcome outcome = trial->outcome;
+    text_clear(&court->reason);
+    text_add(&court->reason, text_string(&trial->reason));
+    context_release(outer, cleanup);
+    heap_free(outer, trial);
+    return outcome;
+}
