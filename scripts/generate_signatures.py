@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
-"""Writes src/ops/op_ids.h and src/ops/signature_table.inc from the installed onnx package.
+"""Writes op_ids.h and signature_table.inc from the installed onnx package.
 
 Usage: generate_signatures.py [FOLDER]
 
-FOLDER defaults to src/ops. Run it after moving to a new onnx release, then class the new
-versions in src/ops/step_table.c.
+FOLDER defaults to src/ops/schema. Run it after moving to a new onnx release, then class the new
+versions in src/ops/opset/step_table.c.
 """
 
 import itertools
@@ -165,8 +165,8 @@ def signature_table(operators: dict[str, list[OpSchema]]) -> str:
 
 def op_ids(names: Iterable[str]) -> str:
     lines = [
-        "#ifndef RWC_OPS_OP_IDS_H",
-        "#define RWC_OPS_OP_IDS_H",
+        "#ifndef RWC_OPS_SCHEMA_OP_IDS_H",
+        "#define RWC_OPS_SCHEMA_OP_IDS_H",
         "",
         f"#define OPSET_NEWEST {onnx.defs.onnx_opset_version()}",
         "",
@@ -183,7 +183,9 @@ def op_ids(names: Iterable[str]) -> str:
 
 
 def main() -> None:
-    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[1] / "src/ops"
+    folder = (
+        Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[1] / "src/ops/schema"
+    )
     operators: dict[str, list[OpSchema]] = {}
     schemas = onnx.defs.get_all_schemas_with_history()
     for schema in sorted(schemas, key=lambda s: (s.name, s.since_version)):

@@ -2,7 +2,7 @@
 #include "tools/show/show.h"
 #include "cli/packs.h"
 #include "onnx/onnx.h"
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 #include "vm/vm.h"
 
 enum { DEFAULT_DEPTH = 3, TEST_CONTENTS_LIMIT = 16 };

@@ -1,8 +1,8 @@
 /* Which operator a node is, its view in the newest form, and whether it is deterministic. */
 #include "ops/ops.h"
 
-#include "ops/fit.h"
-#include "ops/steps.h"
+#include "ops/opset/opset.h"
+#include "ops/schema/fit.h"
 
 /* ONNX's version where the node lies. NULL if it has none there, or one that is not known yet. */
 static const Signature *version_in_force(OpId op, const Node *node) {

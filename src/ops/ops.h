@@ -2,7 +2,7 @@
 #ifndef RWC_OPS_OPS_H
 #define RWC_OPS_OPS_H
 
-#include "ops/signature.h"
+#include "ops/schema/schema.h"
 
 /* Operators that rule files declare. Their numbers start at OP_STANDARD_COUNT. */
 typedef struct DeclaredOps {

@@ -1,6 +1,6 @@
 /* Phases and rounds: trying rules at nodes until none fires. */
 #include "compile/bytecode.h"
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 #include "rewrite/agenda.h"
 #include "rewrite/commit.h"
 #include "rewrite/mismatches.h"

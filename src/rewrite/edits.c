@@ -1,7 +1,7 @@
 /* The edits that rules and the engine's passes share. Each keeps the worklists up to date. */
 #include "graph/devices.h"
 #include "graph/edit.h"
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 #include "rewrite/agenda.h"
 #include "rewrite/once.h"
 #include "rewrite/rounding/rounding.h"

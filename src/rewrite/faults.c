@@ -2,7 +2,7 @@
 #include "rewrite/faults.h"
 
 #include "graph/edit.h"
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 #include "rewrite/passes/common.h"
 
 static bool has_integer_zero(const Tensor *tensor) {

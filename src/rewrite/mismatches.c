@@ -2,8 +2,8 @@
 #include "rewrite/mismatches.h"
 
 #include "graph/edit.h"
-#include "ops/fit.h"
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
+#include "ops/schema/fit.h"
 
 #define MAX_OPERANDS_SHOWN 4
 

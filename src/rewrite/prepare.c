@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "graph/names.h"
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 #include "vm/declared.h"
 
 enum { MAX_INPUTS_SHOWN = 4 };

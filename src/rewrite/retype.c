@@ -1,7 +1,7 @@
 /* Following a change of type downstream. */
 #include "rewrite/retype.h"
 
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 #include "rewrite/mismatches.h"
 #include "vm/budget.h"
 

@@ -3,7 +3,7 @@
 #include "vm/budget.h"
 
 #include "graph/names.h"
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 
 Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options) {
     Run *run = NEW(&model->arena, Run);

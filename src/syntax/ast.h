@@ -3,7 +3,7 @@
 #ifndef RWC_SYNTAX_AST_H
 #define RWC_SYNTAX_AST_H
 
-#include "ops/signature.h"
+#include "ops/schema/schema.h"
 #include "syntax/diagnostics.h"
 #include "value/functions.h"
 

@@ -3,7 +3,7 @@
 #ifndef RWC_VALUE_TERM_H
 #define RWC_VALUE_TERM_H
 
-#include "ops/signature.h"
+#include "ops/schema/schema.h"
 
 typedef enum TermKind {
     TERM_UNKNOWN,

@@ -1,6 +1,6 @@
 /* Staging nodes: what a call of an operator does in `let` and `replace`. */
 #include "graph/edit.h"
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 #include "vm/machine.h"
 
 /* A staged node weighs as much as this many steps. */

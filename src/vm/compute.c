@@ -2,7 +2,7 @@
  *
  * 16-bit floats are carried as float from node to node, and rounded only where one is needed as
  * a constant. */
-#include "ops/eval.h"
+#include "ops/eval/eval.h"
 #include "vm/machine.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Facts as constants, and constants as facts. */
 #include "graph/edit.h"
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 #include "vm/machine.h"
 
 #include <math.h>

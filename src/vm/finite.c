@@ -3,7 +3,7 @@
  * Bounds are worked out on demand, upstream of the tensor that is asked about, and kept by value.
  * A rewrite keeps every value the same, so they stay true, and a new value gets its own when it is
  * first reached. */
-#include "ops/bounds.h"
+#include "ops/bounds/bounds.h"
 #include "vm/machine.h"
 
 typedef struct KeptBounds {

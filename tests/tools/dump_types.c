@@ -13,7 +13,7 @@
 #include <time.h>
 
 #include "onnx/onnx.h"
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 #include "vm/declared.h"
 
 typedef struct Job {

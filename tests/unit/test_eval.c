@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "graph/edit.h"
-#include "ops/eval.h"
+#include "ops/eval/eval.h"
 
 static const EvalBudget ample = {1 << 20, 1 << 20};
 

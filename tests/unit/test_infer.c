@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "graph/edit.h"
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 
 #define ASSERT_TYPE(value, expected)                    \
     do {                                                \

@@ -5,7 +5,7 @@
 #include <float.h>
 
 #include "graph/edit.h"
-#include "ops/steps.h"
+#include "ops/opset/opset.h"
 
 #define LIST(...) (const int64_t[]){__VA_ARGS__}, COUNT_OF(((const int64_t[]){__VA_ARGS__}))
 #define INPUTS(...) (Value *[]){__VA_ARGS__}, COUNT_OF(((Value *[]){__VA_ARGS__}))
@@ -143,8 +143,8 @@ TEST(every_step_is_classed) {
     for (OpId op = OP_NONE + 1; op < OP_STANDARD_COUNT; op++) {
         for (const Signature *old = op_oldest(op); old < op_newest(op); old++) {
             const Signature *new = old + 1;
-            ck_assert_msg(step_class(new) != STEP_UNCLASSED, "class %s %d in src/ops/step_table.c",
-                          new->name, (int)new->since);
+            ck_assert_msg(step_class(new) != STEP_UNCLASSED,
+                          "class %s %d in src/ops/opset/step_table.c", new->name, (int)new->since);
             /* The generated table shares equal arrays. */
             bool same_form = old->attrs == new->attrs && old->input_count == new->input_count &&
                              old->output_count == new->output_count &&same_arities(

@@ -6,7 +6,7 @@
 #ifndef RWC_OPS_EVAL_CALL_H
 #define RWC_OPS_EVAL_CALL_H
 
-#include "ops/eval.h"
+#include "ops/eval/eval.h"
 
 #include <setjmp.h>
 

@@ -1,6 +1,6 @@
 /* The walk over graphs: choosing each node's rule, and storing what it finds. */
-#include "ops/fit.h"
 #include "ops/infer/inference.h"
+#include "ops/schema/fit.h"
 
 /* Calls and loops are inferred by trial, which nesting could make exponential. */
 #define TRIAL_BUDGET 100000

@@ -6,7 +6,7 @@
 #ifndef RWC_OPS_INFER_STEP_H
 #define RWC_OPS_INFER_STEP_H
 
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 
 /* A higher rank counts as unknown, so a set of axes fits in a uint64_t. */
 #define INFER_MAX_RANK 64

@@ -2,8 +2,8 @@
  */
 #include "graph/devices.h"
 #include "graph/edit.h"
-#include "ops/eval.h"
-#include "ops/infer.h"
+#include "ops/eval/eval.h"
+#include "ops/infer/infer.h"
 #include "rewrite/faults.h"
 #include "rewrite/passes/common.h"
 #include "rewrite/rounding/rounding.h"

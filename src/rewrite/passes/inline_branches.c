@@ -1,5 +1,5 @@
 /* inline_branches: replaces an If whose condition is known by the branch that it takes. */
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 #include "rewrite/passes/common.h"
 #include "rewrite/passes/splice.h"
 

@@ -54,8 +54,9 @@ static double least_element(const Tensor *tensor) {
     return least;
 }
 
-/* How far above 0 a value counts as staying. It is no true bound, unlike those of ops/bounds.h: one
- * whose relative error stays small counts as clear of 0, however small it gets. */
+/* How far above 0 a value counts as staying. It is no true bound, unlike those of
+ * ops/bounds/bounds.h: one whose relative error stays small counts as clear of 0, however small it
+ * gets. */
 static double clearance(const Value *value, int depth);
 
 /* The epsilon of a normalization is there to make its root a safe divisor, and counts as such. */

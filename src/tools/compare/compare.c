@@ -2,7 +2,7 @@
  * unsteadiness, and reporting. */
 #include "tools/compare/difference.h"
 
-#include "ops/signature.h"
+#include "ops/schema/schema.h"
 
 #include <math.h>
 

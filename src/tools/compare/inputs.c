@@ -1,7 +1,7 @@
 /* Making up inputs that a real model accepts, with contents that suit what each is used for. */
 #include "tools/compare/inputs.h"
 
-#include "ops/signature.h"
+#include "ops/schema/schema.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "tools/compare/reference.h"
 
 #include "onnx/onnx.h"
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 #include "tools/compare/inputs.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
  * that a wrong rewrite is likely to trip on. */
 #include "tools/compare/sizes.h"
 
-#include "ops/signature.h"
+#include "ops/schema/schema.h"
 
 #include <inttypes.h>
 #include <string.h>

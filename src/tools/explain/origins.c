@@ -1,6 +1,6 @@
 /* Following an unknown upstream, to the place where it arose. */
 #include "graph/describe.h"
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 #include "tools/explain/words.h"
 
 /* A long chain must not be walked to its start for each node on it. */

@@ -4,7 +4,7 @@
 #include "api/json.h"
 #include "check/bindings.h"
 #include "graph/describe.h"
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 #include "rewrite/rewrite.h"
 #include "syntax/limits.h"
 #include "tools/explain/words.h"

@@ -1,7 +1,7 @@
 /* A model's nodes, one a line: as clauses of a pattern, or of a test. */
 #include "tools/show/show.h"
 
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 #include "tools/runtime/data.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 
 #include "graph/edit.h"
 #include "graph/names.h"
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 #include "vm/vm.h"
 
 typedef struct Builder {

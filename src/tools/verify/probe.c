@@ -4,7 +4,7 @@
 #include "graph/edit.h"
 #include "graph/names.h"
 #include "onnx/onnx.h"
-#include "ops/signature.h"
+#include "ops/schema/schema.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #include "tools/verify/trial.h"
 
 #include "onnx/onnx.h"
-#include "ops/infer.h"
+#include "ops/infer/infer.h"
 #include "tools/tests.h"
 #include "tools/verify/feeds.h"
 #include "tools/verify/undefined.h"

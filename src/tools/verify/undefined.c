@@ -2,7 +2,7 @@
  * releases of ONNX Runtime get wrong. */
 #include "tools/verify/undefined.h"
 
-#include "ops/operands.h"
+#include "ops/schema/operands.h"
 #include "tools/verify/mutate.h"
 
 #include <math.h>

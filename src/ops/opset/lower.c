@@ -1,5 +1,5 @@
 /* Spells a staged node for the opset of its graph. */
-#include "ops/steps.h"
+#include "ops/opset/opset.h"
 
 /* The newest Split must be told its parts in exactly one way. A rule may leave that to the number
  * of outputs that it names. */

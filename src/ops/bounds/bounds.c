@@ -1,8 +1,8 @@
-#include "ops/bounds.h"
+#include "ops/bounds/bounds.h"
 
 #include <math.h>
 
-#include "ops/operands.h"
+#include "ops/schema/operands.h"
 
 /* One question: an output of a node, and what is known of the node's inputs. */
 typedef struct Query {

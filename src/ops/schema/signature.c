@@ -1,9 +1,9 @@
 /* Look-ups in the generated table of signatures, and the traits that the schemas don't state. */
-#include "ops/signature.h"
+#include "ops/schema/schema.h"
 
 #include <string.h>
 
-#include "ops/signature_table.inc"
+#include "ops/schema/signature_table.inc"
 
 #define SYMMETRIC (TRAIT_COMMUTATIVE | TRAIT_BROADCASTS)
 

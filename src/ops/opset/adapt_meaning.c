@@ -1,6 +1,6 @@
 /* Adapters for steps where the meaning changed but sometimes agrees, or the newer version can say
  * more. */
-#include "ops/adapters.h"
+#include "ops/opset/adapters.h"
 
 /* The newer version pads a mask that is shorter than the keys, where the older one broadcasts. */
 static bool check_attention_mask(Draft *draft) {

@@ -1,4 +1,4 @@
-#include "ops/interval.h"
+#include "ops/bounds/interval.h"
 
 #include <float.h>
 #include <math.h>

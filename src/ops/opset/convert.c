@@ -1,12 +1,12 @@
 /* The conversions that raise a node where no adapter can. */
-#include "ops/convert.h"
+#include "ops/opset/convert.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "graph/devices.h"
 #include "graph/edit.h"
-#include "ops/steps.h"
+#include "ops/opset/opset.h"
 
 void convert_copy_form(Node *node, const Node *form) {
     node->op = form->op;

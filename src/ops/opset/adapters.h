@@ -1,8 +1,8 @@
 /* What particular steps between versions need, beyond what steps.c does for every adapted one. */
-#ifndef RWC_OPS_ADAPTERS_H
-#define RWC_OPS_ADAPTERS_H
+#ifndef RWC_OPS_OPSET_ADAPTERS_H
+#define RWC_OPS_OPSET_ADAPTERS_H
 
-#include "ops/draft.h"
+#include "ops/opset/node_edit.h"
 
 /* How a step is taken. Each is named for what changed. */
 typedef enum Change {

@@ -1,9 +1,9 @@
 /* What an operator takes and gives, in each of its versions. */
-#ifndef RWC_OPS_SIGNATURE_H
-#define RWC_OPS_SIGNATURE_H
+#ifndef RWC_OPS_SCHEMA_SCHEMA_H
+#define RWC_OPS_SCHEMA_SCHEMA_H
 
 #include "graph/graph.h"
-#include "ops/op_ids.h" /* OP_NONE, OP_Abs, ..., OP_STANDARD_COUNT; OPSET_NEWEST */
+#include "ops/schema/op_ids.h" /* OP_NONE, OP_Abs, ..., OP_STANDARD_COUNT; OPSET_NEWEST */
 
 /* No signature has more, so a set of attributes fits in a uint64_t. */
 #define SIGNATURE_MAX_ATTRS 64

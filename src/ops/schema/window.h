@@ -1,6 +1,6 @@
 /* Defaults of the operators that slide a window: convolutions, pools and Col2Im. */
-#ifndef RWC_OPS_WINDOW_DEFAULTS_H
-#define RWC_OPS_WINDOW_DEFAULTS_H
+#ifndef RWC_OPS_SCHEMA_WINDOW_H
+#define RWC_OPS_SCHEMA_WINDOW_H
 
 #include "ops/ops.h"
 

@@ -1,8 +1,8 @@
 /* The steps from each version of an operator to the next, and taking a draft along them. */
-#ifndef RWC_OPS_STEPS_H
-#define RWC_OPS_STEPS_H
+#ifndef RWC_OPS_OPSET_OPSET_H
+#define RWC_OPS_OPSET_OPSET_H
 
-#include "ops/draft.h"
+#include "ops/opset/node_edit.h"
 
 typedef enum StepClass {
     STEP_UNCLASSED, /* Treated as opaque. A test sees that there is none. */

@@ -1,7 +1,7 @@
 /* Which attributes and inputs hold axes, and the rank that negative ones count from. */
 #include <string.h>
 
-#include "ops/operands.h"
+#include "ops/schema/operands.h"
 
 /* No tensor of a real model comes near it; it keeps sums of ranks from overflowing. */
 #define RANK_LIMIT (1 << 20)

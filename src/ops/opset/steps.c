@@ -1,9 +1,9 @@
 /* Takes a draft from version to version. An adapted step has three parts: defaults that differ
  * are written out, the step's own adapter runs, and what the other version lacks is left out,
  * provided that it is at its default. */
-#include "ops/steps.h"
+#include "ops/opset/opset.h"
 
-#include "ops/adapters.h"
+#include "ops/opset/adapters.h"
 
 StepClass step_class(const Signature *newer) {
     switch (change_at(newer)) {

@@ -3,7 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "ops/adapters.h"
+#include "ops/opset/adapters.h"
 
 static bool list_to_input(Draft *draft, const char *name, size_t index) {
     return draft_attr_to_input(draft, name, index, DTYPE_INT64);

@@ -1,8 +1,8 @@
 /* Whether a node fits a signature. A misfit adds its reason to `why`, which may be NULL. */
-#ifndef RWC_OPS_FIT_H
-#define RWC_OPS_FIT_H
+#ifndef RWC_OPS_SCHEMA_FIT_H
+#define RWC_OPS_SCHEMA_FIT_H
 
-#include "ops/signature.h"
+#include "ops/schema/schema.h"
 
 /* The number and presence of inputs, and the names, kinds and presence of attributes. */
 bool fit_arguments(const Node *node, const Signature *signature, Text *why);

@@ -1,6 +1,6 @@
 /* Interval arithmetic that also follows NaN and the infinities. */
-#ifndef RWC_OPS_INTERVAL_H
-#define RWC_OPS_INTERVAL_H
+#ifndef RWC_OPS_BOUNDS_INTERVAL_H
+#define RWC_OPS_BOUNDS_INTERVAL_H
 
 #include "graph/tensor.h"
 

@@ -1,7 +1,7 @@
 /* Small questions about a node's inputs and attributes, for defaults and opset adapters. Values
  * may be NULL throughout. */
-#ifndef RWC_OPS_OPERANDS_H
-#define RWC_OPS_OPERANDS_H
+#ifndef RWC_OPS_SCHEMA_OPERANDS_H
+#define RWC_OPS_SCHEMA_OPERANDS_H
 
 #include "ops/ops.h"
 

@@ -1,9 +1,9 @@
 /* Conversions for raising an opset, where a step's two forms don't agree. Unlike adapters, they
  * may add nodes to the graph and change the operator. */
-#ifndef RWC_OPS_CONVERT_H
-#define RWC_OPS_CONVERT_H
+#ifndef RWC_OPS_OPSET_CONVERT_H
+#define RWC_OPS_OPSET_CONVERT_H
 
-#include "ops/draft.h"
+#include "ops/opset/node_edit.h"
 
 typedef struct Raising {
     Ops *ops;

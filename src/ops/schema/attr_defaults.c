@@ -1,8 +1,8 @@
 /* Attributes with their defaults filled in, and whether one may be left out. */
 #include <string.h>
 
-#include "ops/operands.h"
-#include "ops/window_defaults.h"
+#include "ops/schema/operands.h"
+#include "ops/schema/window.h"
 
 static const int64_t one_element[] = {1};
 static const float zero = 0;

@@ -1,5 +1,5 @@
 /* Changes to a draft's inputs and attributes. */
-#include "ops/draft.h"
+#include "ops/opset/node_edit.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,9 +1,9 @@
 /* Strides, dilations, kernel shapes and pads where a node leaves them out. */
-#include "ops/window_defaults.h"
+#include "ops/schema/window.h"
 
 #include <string.h>
 
-#include "ops/operands.h"
+#include "ops/schema/operands.h"
 
 /* Keeps the arithmetic on a window far from overflow. */
 #define EXTENT_LIMIT (INT64_C(1) << 30)

@@ -1,6 +1,6 @@
 /* Inference of types, symbolic shapes and symbolic contents. Unknown is allowed; wrong never is. */
-#ifndef RWC_OPS_INFER_H
-#define RWC_OPS_INFER_H
+#ifndef RWC_OPS_INFER_INFER_H
+#define RWC_OPS_INFER_INFER_H
 
 #include "ops/ops.h"
 

@@ -1,5 +1,5 @@
 /* Checks a node against a signature. */
-#include "ops/fit.h"
+#include "ops/schema/fit.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* Raises a model's opset: each node takes the steps up to it, and where a step's forms don't agree,
  * a conversion may bridge it. */
 #include "graph/edit.h"
-#include "ops/convert.h"
-#include "ops/steps.h"
+#include "ops/opset/convert.h"
+#include "ops/opset/opset.h"
 
 static _Noreturn void fail_at(Raising *raising, const Node *node) {
     Context *context = raising->ops->model->context;

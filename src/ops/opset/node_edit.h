@@ -1,10 +1,10 @@
 /* A node on its way from one version of its operator to another. It is copied on the first
  * change, so a node that needs none costs no memory. */
-#ifndef RWC_OPS_DRAFT_H
-#define RWC_OPS_DRAFT_H
+#ifndef RWC_OPS_OPSET_NODE_EDIT_H
+#define RWC_OPS_OPSET_NODE_EDIT_H
 
-#include "ops/fit.h"
-#include "ops/operands.h"
+#include "ops/schema/fit.h"
+#include "ops/schema/operands.h"
 
 typedef struct Draft {
     Arena *arena;

@@ -1,8 +1,8 @@
 /* What numbers each standard operator can give, from those that it can be given. */
-#ifndef RWC_OPS_BOUNDS_H
-#define RWC_OPS_BOUNDS_H
+#ifndef RWC_OPS_BOUNDS_BOUNDS_H
+#define RWC_OPS_BOUNDS_BOUNDS_H
 
-#include "ops/interval.h"
+#include "ops/bounds/interval.h"
 #include "ops/ops.h"
 
 typedef struct Bounds {

@@ -3,7 +3,7 @@
  * To class a new step, compare the two schemas, prose included: the meaning can change while the
  * signature stays. Where only the prose was corrected, and ONNX Runtime treats both versions alike
  * (the last window of a pool, SAME padding in ConvTranspose, negative indices), it is TYPES. */
-#include "ops/adapters.h"
+#include "ops/opset/adapters.h"
 
 #define MAX_STEPS 12
 

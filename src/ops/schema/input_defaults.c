@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "ops/operands.h"
+#include "ops/schema/operands.h"
 
 /* The sign of a zero counts. */
 static Truth is_filled_with(const Value *value, double number) {

@@ -1,6 +1,6 @@
 /* The evaluator: one node on constant inputs. It serves folding, new weights and conditions. */
-#ifndef RWC_OPS_EVAL_H
-#define RWC_OPS_EVAL_H
+#ifndef RWC_OPS_EVAL_EVAL_H
+#define RWC_OPS_EVAL_EVAL_H
 
 #include "ops/ops.h"
 
