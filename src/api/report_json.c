@@ -1,81 +1,112 @@
-/* A report as JSON. Rows are made one at a time, so memory follows the text's size. */
-#include "api/json.h"
+/* A report as JSON. */
 #include "api/report.h"
+#include "base/json.h"
 
 /* Raised when a field goes or changes its meaning, but not for a new one. */
 #define REPORT_VERSION 1
 
-static json_t *totals_to_json(const rwc_totals *totals) {
-    json_int_t bytes_after = (json_int_t)totals->bytes_after;
-    return json_pack(
-        "{sI sI sI sI so sb}", "firings", (json_int_t)totals->firings, "nodes_before",
-        (json_int_t)totals->nodes_before, "nodes_after", (json_int_t)totals->nodes_after,
-        "bytes_before", (json_int_t)totals->bytes_before, "bytes_after",
-        bytes_after > 0 ? json_integer(bytes_after) : json_null(), "stopped", totals->stopped);
+static void add_unless_zero(JsonWriter *json, const char *key, uint64_t number) {
+    if (number > 0)
+        json_add_unsigned(json, key, number);
+    else
+        json_add_literal(json, key, "null");
 }
 
-static json_t *pack_to_json(const rwc_pack_info *pack) {
-    return json_pack("{so so ss sI sb}", "name", name_to_json(pack->name), "path",
-                     name_to_json(pack->path), "hash", pack->hash, "stage", (json_int_t)pack->stage,
-                     "runs", pack->runs);
+static void add_totals(JsonWriter *json, const rwc_totals *totals) {
+    json_begin_object(json, "totals");
+    json_add_unsigned(json, "firings", totals->firings);
+    json_add_unsigned(json, "nodes_before", totals->nodes_before);
+    json_add_unsigned(json, "nodes_after", totals->nodes_after);
+    json_add_unsigned(json, "bytes_before", totals->bytes_before);
+    add_unless_zero(json, "bytes_after", totals->bytes_after);
+    json_add_bool(json, "stopped", totals->stopped);
+    json_end_object(json);
 }
 
-static json_t *rule_to_json(const rwc_rule_info *rule) {
-    return json_pack("{so so sI sI so}", "pack", name_to_json(rule->pack), "name",
-                     name_to_json(rule->name), "stage", (json_int_t)rule->stage, "fired",
-                     (json_int_t)rule->fired, "needed_opset",
-                     rule->needed_opset > 0 ? json_integer(rule->needed_opset) : json_null());
+static void add_pack(JsonWriter *json, const rwc_pack_info *pack) {
+    json_begin_object(json, NULL);
+    json_add_string(json, "name", pack->name);
+    json_add_string(json, "path", pack->path);
+    json_add_string(json, "hash", pack->hash);
+    json_add_unsigned(json, "stage", pack->stage);
+    json_add_bool(json, "runs", pack->runs);
+    json_end_object(json);
 }
 
-static json_t *operator_to_json(const rwc_operator_info *count) {
-    return json_pack("{so so sI sI}", "domain", name_to_json(count->domain), "op_type",
-                     name_to_json(count->op_type), "before", (json_int_t)count->before, "after",
-                     (json_int_t)count->after);
+static void add_rule(JsonWriter *json, const rwc_rule_info *rule) {
+    json_begin_object(json, NULL);
+    json_add_string(json, "pack", rule->pack);
+    json_add_string(json, "name", rule->name);
+    json_add_unsigned(json, "stage", rule->stage);
+    json_add_unsigned(json, "fired", rule->fired);
+    add_unless_zero(json, "needed_opset", (uint64_t)rule->needed_opset);
+    json_end_object(json);
 }
 
-static json_t *nodes_to_json(const rwc_node *const *nodes, size_t count) {
-    json_t *list = json_array();
+static void add_operator(JsonWriter *json, const rwc_operator_info *count) {
+    json_begin_object(json, NULL);
+    json_add_string(json, "domain", count->domain);
+    json_add_string(json, "op_type", count->op_type);
+    json_add_unsigned(json, "before", count->before);
+    json_add_unsigned(json, "after", count->after);
+    json_end_object(json);
+}
+
+static void add_nodes(JsonWriter *json, const char *key, const rwc_node *const *nodes,
+                      size_t count) {
+    json_begin_array(json, key);
     for (size_t i = 0; i < count; i++) {
-        json_t *node =
-            json_pack("{so so so}", "name", name_to_json(nodes[i]->name), "domain",
-                      name_to_json(nodes[i]->domain), "op_type", name_to_json(nodes[i]->op_type));
-        list = append_to_json(list, node);
+        json_begin_object(json, NULL);
+        json_add_string(json, "name", nodes[i]->name);
+        json_add_string(json, "domain", nodes[i]->domain);
+        json_add_string(json, "op_type", nodes[i]->op_type);
+        json_end_object(json);
     }
-    return list;
+    json_end_array(json);
 }
 
-static json_t *firing_to_json(const rwc_firing *firing) {
-    json_t *replaced = json_array();
+static void add_firing(JsonWriter *json, const rwc_firing *firing) {
+    json_begin_object(json, NULL);
+    json_add_string(json, "pack", firing->pack);
+    json_add_string(json, "rule", firing->rule);
+    add_nodes(json, "matched", firing->matched, firing->matched_count);
+    add_nodes(json, "built", firing->built, firing->built_count);
+    json_begin_array(json, "replaced");
     for (size_t i = 0; i < firing->replaced_count; i++) {
-        const rwc_renaming *names = firing->replaced[i];
-        replaced = append_to_json(replaced, json_pack("{so so}", "from", name_to_json(names->from),
-                                                      "to", name_to_json(names->to)));
+        json_begin_object(json, NULL);
+        json_add_string(json, "from", firing->replaced[i]->from);
+        json_add_string(json, "to", firing->replaced[i]->to);
+        json_end_object(json);
     }
-    return json_pack("{so so so so so}", "pack", name_to_json(firing->pack), "rule",
-                     name_to_json(firing->rule), "matched",
-                     nodes_to_json(firing->matched, firing->matched_count), "built",
-                     nodes_to_json(firing->built, firing->built_count), "replaced", replaced);
+    json_end_array(json);
+    json_end_object(json);
 }
 
 static void write_report(void *data) {
     rwc_report *report = data;
     Text text = {.context = report->handle.context};
-    text_printf(&text, "{\n  \"version\": %d,\n  \"rwc\": \"%s\",\n  \"totals\": ", REPORT_VERSION,
-                rwc_version());
-    text_add_json(&text, totals_to_json(&report->totals));
-    text_add(&text, ",\n  \"packs\": [");
+    JsonWriter *json = &(JsonWriter){.text = &text};
+    json_begin_object(json, NULL);
+    json_add_unsigned(json, "version", REPORT_VERSION);
+    json_add_string(json, "rwc", rwc_version());
+    add_totals(json, &report->totals);
+    json_begin_array(json, "packs");
     for (size_t i = 0; i < report->packs.count; i++)
-        text_add_json_row(&text, i, pack_to_json(&report->packs.items[i]));
-    text_add(&text, "\n  ],\n  \"rules\": [");
+        add_pack(json, &report->packs.items[i]);
+    json_end_array(json);
+    json_begin_array(json, "rules");
     for (size_t i = 0; i < report->rules.count; i++)
-        text_add_json_row(&text, i, rule_to_json(&report->rules.items[i]));
-    text_add(&text, "\n  ],\n  \"operators\": [");
+        add_rule(json, &report->rules.items[i]);
+    json_end_array(json);
+    json_begin_array(json, "operators");
     for (size_t i = 0; i < report->operators.count; i++)
-        text_add_json_row(&text, i, operator_to_json(report->operators.items[i]));
-    text_add(&text, "\n  ],\n  \"firings\": [");
+        add_operator(json, report->operators.items[i]);
+    json_end_array(json);
+    json_begin_array(json, "firings");
     for (size_t i = 0; i < report->firings.count; i++)
-        text_add_json_row(&text, i, firing_to_json(report->firings.items[i]));
-    text_add(&text, "\n  ]\n}\n");
+        add_firing(json, report->firings.items[i]);
+    json_end_array(json);
+    json_end_object(json);
     report->json = text_string(&text);
 }
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "api/json.h"
+#include "base/json.h"
 
 #define BOLD "\x1b[1m"
 #define RED "\x1b[1;31m"
@@ -62,23 +62,29 @@ size_t diagnostics_count(DiagnosticList list, rwc_severity severity) {
     return count;
 }
 
-static json_t *diagnostic_to_json(const rwc_diagnostic *diagnostic) {
-    return json_pack("{ss so sI sI sI sI so so}", "severity", severity_names[diagnostic->severity],
-                     "file", name_to_json(diagnostic->file), "line", (json_int_t)diagnostic->line,
-                     "column", (json_int_t)diagnostic->column, "end_line",
-                     (json_int_t)diagnostic->end_line, "end_column",
-                     (json_int_t)diagnostic->end_column, "message",
-                     name_to_json(diagnostic->message), "help", name_to_json(diagnostic->help));
+static void add_json_diagnostic(JsonWriter *json, const rwc_diagnostic *diagnostic) {
+    json_begin_object(json, NULL);
+    json_add_string(json, "severity", severity_names[diagnostic->severity]);
+    json_add_string(json, "file", diagnostic->file);
+    json_add_unsigned(json, "line", diagnostic->line);
+    json_add_unsigned(json, "column", diagnostic->column);
+    json_add_unsigned(json, "end_line", diagnostic->end_line);
+    json_add_unsigned(json, "end_column", diagnostic->end_column);
+    json_add_string(json, "message", diagnostic->message);
+    json_add_string(json, "help", diagnostic->help);
+    json_end_object(json);
 }
 
-static void add_json(Text *text, DiagnosticList list) {
-    text_printf(text, "{\n  \"version\": 1,\n  \"errors\": %zu,\n  \"warnings\": %zu,\n",
-                diagnostics_count(list, RWC_SEVERITY_ERROR),
-                diagnostics_count(list, RWC_SEVERITY_WARNING));
-    text_add(text, "  \"diagnostics\": [");
+static void add_json(JsonWriter *json, DiagnosticList list) {
+    json_begin_object(json, NULL);
+    json_add_unsigned(json, "version", 1);
+    json_add_unsigned(json, "errors", diagnostics_count(list, RWC_SEVERITY_ERROR));
+    json_add_unsigned(json, "warnings", diagnostics_count(list, RWC_SEVERITY_WARNING));
+    json_begin_array(json, "diagnostics");
     for (size_t i = 0; i < list.count; i++)
-        text_add_json_row(text, i, diagnostic_to_json(list.items[i]));
-    text_add(text, "\n  ]\n}\n");
+        add_json_diagnostic(json, list.items[i]);
+    json_end_array(json);
+    json_end_object(json);
 }
 
 static void add_percent_encoded(Text *text, const char *string, const char *special) {
@@ -117,7 +123,7 @@ void cli_print_diagnostics(Cli *cli, Format format, DiagnosticList list) {
     Text text = {.context = cli->context};
     bool colour = wants_colour(stderr);
     if (format == FORMAT_JSON)
-        add_json(&text, list);
+        add_json(&(JsonWriter){.text = &text}, list);
     for (size_t i = 0; i < list.count; i++) {
         if (format == FORMAT_GITHUB)
             add_annotation(&text, list.items[i]);

@@ -1,7 +1,7 @@
 /* Listing the matches of a query, as text or as JSON. */
 #include "tools/find/find.h"
 
-#include "api/json.h"
+#include "base/json.h"
 #include "check/bindings.h"
 #include "graph/describe.h"
 #include "ops/infer/infer.h"
@@ -19,7 +19,8 @@ typedef struct Finder {
     VariableList variables;
     size_t count;
     NodeList nodes; /* Of the current match, each once. */
-    Text spelling;
+    JsonWriter json;
+    Text spelling; /* Of one JSON value. */
 } Finder;
 
 static void list_nodes(Finder *finder, const Match *match) {
@@ -51,73 +52,70 @@ static void print_match(const Finder *finder, const Match *match) {
     }
 }
 
-/* JSON is written piece by piece, since nothing may fail while one of Jansson's values is held. */
-static void add_spelling(Finder *finder) {
-    text_add_json(finder->text, name_to_json(text_string(&finder->spelling)));
-    text_clear(&finder->spelling);
-}
-
-static void add_tensor(Finder *finder, const Value *value) {
-    text_add(finder->text, "{\"name\": ");
-    text_add_json(finder->text, name_to_json(value->name));
-    text_add(finder->text, ", \"type\": ");
+static void add_tensor(Finder *finder, const char *key, const Value *value) {
+    JsonWriter *json = &finder->json;
     type_print(&finder->spelling, &value->type);
-    add_spelling(finder);
-    text_printf(finder->text, ", \"constant\": %s}", value->constant ? "true" : "false");
+    json_begin_object(json, key);
+    json_add_string(json, "name", value->name);
+    json_add_string(json, "type", text_string(&finder->spelling));
+    json_add_bool(json, "constant", value->constant);
+    json_end_object(json);
 }
 
-static void add_term(Finder *finder, Term term, int depth) {
-    Text *text = finder->text;
+static void add_term(Finder *finder, const char *key, Term term, int depth) {
+    JsonWriter *json = &finder->json;
+    Text *spelling = &finder->spelling;
+    text_clear(spelling);
     if (term.kind == TERM_TENSOR) {
-        add_tensor(finder, term.value);
+        add_tensor(finder, key, term.value);
     } else if (term.kind == TERM_LIST && depth < MAX_NESTING) {
-        text_add(text, "[");
-        for (size_t i = 0; i < term.count; i++) {
-            text_add(text, i ? ", " : "");
-            add_term(finder, term.items[i], depth + 1);
-        }
-        text_add(text, "]");
+        json_begin_array(json, key);
+        for (size_t i = 0; i < term.count; i++)
+            add_term(finder, NULL, term.items[i], depth + 1);
+        json_end_array(json);
     } else if (term.kind == TERM_NONE) {
-        text_add(text, "null");
+        json_add_literal(json, key, "null");
     } else if (term_is_integer(term) || (term.kind == TERM_FLOAT && isfinite(term.real))) {
-        term_print(text, term);
+        term_print(spelling, term);
+        json_add_literal(json, key, text_string(spelling));
     } else {
         if (term.kind == TERM_STRING)
-            text_add_bytes(&finder->spelling, term_text(term));
+            text_add_bytes(spelling, term_text(term));
         else
-            term_describe(&finder->spelling, term);
-        add_spelling(finder);
+            term_describe(spelling, term);
+        json_add_string(json, key, text_string(spelling));
     }
 }
 
-static json_t *node_to_json(const Node *node) {
-    return json_pack("{so so so}", "name", name_to_json(node->name), "domain",
-                     name_to_json(node->domain), "op_type", name_to_json(node->op_type));
+static void add_node(JsonWriter *json, const char *key, const Node *node) {
+    json_begin_object(json, key);
+    json_add_string(json, "name", node->name);
+    json_add_string(json, "domain", node->domain);
+    json_add_string(json, "op_type", node->op_type);
+    json_end_object(json);
 }
 
 static void add_json_match(Finder *finder, const Match *match) {
-    Text *text = finder->text;
+    JsonWriter *json = &finder->json;
     const Graph *graph = match->root->graph;
-    text_add(text, finder->count ? ",\n    {\"value\": " : "\n    {\"value\": ");
-    text_add_json(text, name_to_json(match->root->name));
-    text_add(text, ", \"owner\": ");
-    text_add_json(text, graph->owner ? node_to_json(graph->owner) : json_null());
-    text_add(text, ", \"function\": ");
-    text_add_json(text, name_to_json(graph->function ? graph->function->name : NULL));
-    text_add(text, ", \"nodes\": [");
-    for (size_t i = 0; i < finder->nodes.count; i++) {
-        text_add(text, i ? ", " : "");
-        text_add_json(text, node_to_json(finder->nodes.items[i]));
-    }
-    text_add(text, "], \"bindings\": {");
+    json_begin_object(json, NULL);
+    json_add_string(json, "value", match->root->name);
+    if (graph->owner)
+        add_node(json, "owner", graph->owner);
+    else
+        json_add_literal(json, "owner", "null");
+    json_add_string(json, "function", graph->function ? graph->function->name : NULL);
+    json_begin_array(json, "nodes");
+    for (size_t i = 0; i < finder->nodes.count; i++)
+        add_node(json, NULL, finder->nodes.items[i]);
+    json_end_array(json);
+    json_begin_object(json, "bindings");
     for (size_t i = 0; i < finder->variables.count; i++) {
         const Variable *variable = finder->variables.items[i];
-        text_add(text, i ? ", " : "");
-        text_add_json(text, name_to_json(variable->name));
-        text_add(text, ": ");
-        add_term(finder, match->variables[variable->slot], 0);
+        add_term(finder, variable->name, match->variables[variable->slot], 0);
     }
-    text_add(text, "}}");
+    json_end_object(json);
+    json_end_object(json);
 }
 
 static Verdict on_match(void *data, const Match *match) {
@@ -146,6 +144,7 @@ void find_matches(Text *text, const RuleSet *rules, const Code *query, Model *mo
                      .model = model,
                      .format = format,
                      .variables = decl_list_bindings(&model->arena, query->decl),
+                     .json = {.text = text},
                      .spelling = {.context = model->context}};
     Vm *vm = vm_new(rules, model, NULL, 0);
     vm_set_fold_limit(vm, DEFAULT_FOLD_LIMIT);
@@ -153,16 +152,21 @@ void find_matches(Text *text, const RuleSet *rules, const Code *query, Model *mo
     ValueList values = {0};
     model_list_values(model, &values);
     link_calls(vm_ops(vm), &values);
-    if (format == FIND_JSON)
-        text_add(text, "{\n  \"version\": 1,\n  \"matches\": [");
+    if (format == FIND_JSON) {
+        json_begin_object(&finder.json, NULL);
+        json_add_unsigned(&finder.json, "version", 1);
+        json_begin_array(&finder.json, "matches");
+    }
     for (size_t i = 0; i < values.count; i++)
         if (is_worth_trying(query, values.items[i]))
             vm_match(vm, query, values.items[i], on_match, &finder);
-    if (format == FIND_JSON)
-        text_add(text, "\n  ]\n}\n");
-    else if (format == FIND_COUNT)
+    if (format == FIND_JSON) {
+        json_end_array(&finder.json);
+        json_end_object(&finder.json);
+    } else if (format == FIND_COUNT) {
         text_printf(text, "%zu\n", finder.count);
-    else
+    } else {
         text_printf(text, "%zu match%s\n", finder.count, finder.count == 1 ? "" : "es");
+    }
     VECTOR_FREE(model->context, &values);
 }
