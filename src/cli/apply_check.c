@@ -55,9 +55,9 @@ Check *check_begin(Cli *cli, const rwc_rules *rules, const char *path, rwc_model
             cli_fail(cli);
         check->copy.data = arena_copy(&cli->arena, bytes, check->copy.size);
     }
-    Contestant input = {check->file ? onnx_read_file(cli->context, path)
-                                    : onnx_read_memory(cli->context, check->copy, NULL, path),
-                        check->file, "the input", NULL};
+    ComparedModel input = {check->file ? onnx_read_file(cli->context, path)
+                                       : onnx_read_memory(cli->context, check->copy, NULL, path),
+                           check->file, "the input", NULL};
     check->comparison = comparison_new(input, cli_compare_options(cli, rules));
     return check;
 }
@@ -66,10 +66,10 @@ static void judge(void *data) {
     Judging *judging = data;
     Check *check = judging->check;
     text_clear(&check->findings);
-    judging->agrees =
-        comparison_judge(check->comparison,
-                         (Contestant){judging->model, NULL, "the result", &check->may_refuse_empty},
-                         &check->findings);
+    judging->agrees = comparison_check(
+        check->comparison,
+        (ComparedModel){judging->model, NULL, "the result", &check->may_refuse_empty},
+        &check->findings);
 }
 
 /* Writing the model out can fail, and does so in the model's own context. */

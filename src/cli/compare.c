@@ -44,11 +44,11 @@ const char *cli_rereadable(const char *path) {
     return is_file ? path : NULL;
 }
 
-static Contestant read_contestant(Cli *cli, const char *path) {
-    return (Contestant){onnx_read_file(cli->context, path), cli_rereadable(path),
-                        strcmp(path, "-") == 0 ? "the model on standard input"
-                                               : path_printable(&cli->arena, path),
-                        .may_refuse_empty = NULL};
+static ComparedModel read_compared(Cli *cli, const char *path) {
+    return (ComparedModel){onnx_read_file(cli->context, path), cli_rereadable(path),
+                           strcmp(path, "-") == 0 ? "the model on standard input"
+                                                  : path_printable(&cli->arena, path),
+                           .may_refuse_empty = NULL};
 }
 
 static Status run(Cli *cli) {
@@ -56,11 +56,11 @@ static Status run(Cli *cli) {
     cli_claim_input(cli, cli->operands.items[1]);
     CompareOptions *options = cli_compare_options(
         cli, cli_has(cli, "rules") ? cli_compile(cli, cli_values(cli, "rules"), false) : NULL);
-    Contestant first = read_contestant(cli, cli->operands.items[0]);
-    Contestant second = read_contestant(cli, cli->operands.items[1]);
+    ComparedModel first = read_compared(cli, cli->operands.items[0]);
+    ComparedModel second = read_compared(cli, cli->operands.items[1]);
     compare_adopt_dims(&cli->arena, options, first.model, second.model);
     Text report = {.context = cli->context};
-    bool agrees = comparison_judge(comparison_new(first, options), second, &report);
+    bool agrees = comparison_check(comparison_new(first, options), second, &report);
     printf("%sThe models %s.\n", text_string(&report), agrees ? "agree" : "differ");
     return agrees ? STATUS_OK : STATUS_RULES;
 }

@@ -1,11 +1,11 @@
 /* rwc explain: says where a rule fires, and what stops it elsewhere. */
+#include "tools/explain/explain.h"
 #include "api/select.h"
 #include "check/disk.h"
 #include "cli/messages.h"
 #include "cli/options.h"
 #include "cli/packs.h"
 #include "onnx/onnx.h"
-#include "tools/explain/inquiry.h"
 
 static DeclList matching(Cli *cli, const DeclList *rules, const char *glob) {
     DeclList found = {0};

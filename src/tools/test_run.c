@@ -1,6 +1,6 @@
 /* Running a `test` block's rules on its model, and checking what it expects. */
 #include "graph/edit.h"
-#include "tools/explain/inquiry.h"
+#include "tools/explain/explain.h"
 #include "tools/tests.h"
 #include "vm/fragments.h"
 

@@ -15,7 +15,7 @@
 typedef enum Refusal { REFUSAL_NONE, REFUSAL_EMPTY, REFUSAL_NAMES, REFUSAL_KINDS } Refusal;
 
 /* What the second model did on the inputs of one run. */
-typedef struct Attempt {
+typedef struct SecondRun {
     Reference *run;
     bool optimized;
     const char *failure; /* Lines about what is wrong with the run as a whole, or NULL. */
@@ -23,14 +23,14 @@ typedef struct Attempt {
     /* For each output, unless the model did not run. */
     double *errors;
     const char **lines;
-} Attempt;
+} SecondRun;
 
-typedef struct Judgement {
+typedef struct Candidate {
     Comparison *comparison;
-    Contestant second;
+    ComparedModel second;
     Arena arena;
-    VECTOR(Attempt) attempts;
-} Judgement;
+    VECTOR(SecondRun) attempts;
+} Candidate;
 
 static bool is_concatenated(const Value *input) {
     for (const Use *use = input->uses; use; use = use->next)
@@ -51,47 +51,47 @@ static bool has_empty_input(const Model *model, const Data *inputs) {
     return false;
 }
 
-static bool may_refuse_empty(const Judgement *judgement) {
-    const OpTypeList *allowed = judgement->second.may_refuse_empty;
+static bool may_refuse_empty(const Candidate *candidate) {
+    const OpTypeList *allowed = candidate->second.may_refuse_empty;
     for (size_t i = 0; allowed && i < allowed->count; i++)
-        if (runtime_failed_in(judgement->comparison->runtime, allowed->items[i]))
+        if (runtime_failed_in(candidate->comparison->runtime, allowed->items[i]))
             return true;
     return !allowed;
 }
 
 /* With optimizations on, which come second, the node that refused may be another operator. */
-static bool was_refused_as_empty(const Judgement *judgement, const Reference *run) {
-    for (size_t i = 0; i < judgement->attempts.count; i++) {
-        const Attempt *earlier = &judgement->attempts.items[i];
+static bool was_refused_as_empty(const Candidate *candidate, const Reference *run) {
+    for (size_t i = 0; i < candidate->attempts.count; i++) {
+        const SecondRun *earlier = &candidate->attempts.items[i];
         if (earlier->run == run && earlier->refusal == REFUSAL_EMPTY)
             return true;
     }
     return false;
 }
 
-static Refusal classify_refusal(const Judgement *judgement, const Attempt *attempt) {
-    const Comparison *comparison = judgement->comparison;
+static Refusal classify_refusal(const Candidate *candidate, const SecondRun *attempt) {
+    const Comparison *comparison = candidate->comparison;
     const Reference *run = attempt->run;
     if (run->is_ordinary || !comparison_is_loaded(comparison, attempt->optimized))
         return REFUSAL_NONE;
-    if (was_refused_as_empty(judgement, run))
+    if (was_refused_as_empty(candidate, run))
         return REFUSAL_EMPTY;
-    if (may_refuse_empty(judgement) && has_empty_input(comparison->first.model, &run->inputs))
+    if (may_refuse_empty(candidate) && has_empty_input(comparison->first.model, &run->inputs))
         return REFUSAL_EMPTY;
     return attempt->optimized && run->splits_name && runtime_trusted_names(comparison->runtime)
                ? REFUSAL_NAMES
                : REFUSAL_NONE;
 }
 
-static void measure_outputs(Judgement *judgement, Attempt *attempt, const Data *outputs) {
+static void measure_outputs(Candidate *candidate, SecondRun *attempt, const Data *outputs) {
     const Data *wanted = &attempt->run->outputs;
-    Text line = {.context = judgement->comparison->context};
-    attempt->errors = NEW_ARRAY(&judgement->arena, double, wanted->count);
-    attempt->lines = NEW_ARRAY(&judgement->arena, const char *, wanted->count);
+    Text line = {.context = candidate->comparison->context};
+    attempt->errors = NEW_ARRAY(&candidate->arena, double, wanted->count);
+    attempt->lines = NEW_ARRAY(&candidate->arena, const char *, wanted->count);
     for (size_t i = 0; i < wanted->count; i++) {
-        attempt->errors[i] = difference_measure(judgement->comparison, attempt->run, i,
+        attempt->errors[i] = difference_measure(candidate->comparison, attempt->run, i,
                                                 data_find(outputs, wanted->items[i].name), &line);
-        attempt->lines[i] = arena_strdup(&judgement->arena, text_string(&line));
+        attempt->lines[i] = arena_strdup(&candidate->arena, text_string(&line));
         text_clear(&line);
     }
     for (size_t i = 0; i < outputs->count; i++) {
@@ -100,38 +100,38 @@ static void measure_outputs(Judgement *judgement, Attempt *attempt, const Data *
             text_add(&line, "  DIFFERS: the first model has no such output\n");
         }
     }
-    attempt->failure = line.size ? arena_strdup(&judgement->arena, text_string(&line)) : NULL;
+    attempt->failure = line.size ? arena_strdup(&candidate->arena, text_string(&line)) : NULL;
     text_free(&line);
 }
 
-static void attempt_run(Judgement *judgement, Reference *run, bool optimized, bool loaded) {
-    Comparison *comparison = judgement->comparison;
+static void attempt_run(Candidate *candidate, Reference *run, bool optimized, bool loaded) {
+    Comparison *comparison = candidate->comparison;
     const Runtime *runtime = comparison->runtime;
     ArenaMark mark = arena_mark(&comparison->arena);
-    Attempt attempt = {.run = run, .optimized = optimized};
+    SecondRun attempt = {.run = run, .optimized = optimized};
     Data outputs;
     if (comparison_run(comparison, optimized, &run->inputs, &outputs)) {
-        measure_outputs(judgement, &attempt, &outputs);
+        measure_outputs(candidate, &attempt, &outputs);
     } else {
         attempt.failure =
-            arena_printf(&judgement->arena, "  %s does not %s: %s\n", judgement->second.label,
+            arena_printf(&candidate->arena, "  %s does not %s: %s\n", candidate->second.label,
                          loaded ? "run" : "load", runtime_problem(runtime));
-        attempt.refusal = classify_refusal(judgement, &attempt);
+        attempt.refusal = classify_refusal(candidate, &attempt);
     }
     arena_rewind(&comparison->arena, mark);
-    ARENA_PUSH(&judgement->arena, &judgement->attempts, attempt);
+    ARENA_PUSH(&candidate->arena, &candidate->attempts, attempt);
 }
 
 /* Ends early if the model does not load, crashes or hangs. Returns whether it loaded. */
-static bool attempt_runs(Judgement *judgement, bool optimized) {
-    Comparison *comparison = judgement->comparison;
+static bool attempt_runs(Candidate *candidate, bool optimized) {
+    Comparison *comparison = candidate->comparison;
     if (comparison->is_narrowed && optimized != comparison->failed_optimized)
         return true;
-    bool loaded = comparison_load(comparison, judgement->second, optimized);
+    bool loaded = comparison_load(comparison, candidate->second, optimized);
     for (size_t i = 0; i < comparison->runs.count; i++) {
         if (comparison->is_narrowed && i != comparison->failed_run)
             continue;
-        attempt_run(judgement, &comparison->runs.items[i], optimized, loaded);
+        attempt_run(candidate, &comparison->runs.items[i], optimized, loaded);
         if (!comparison_is_loaded(comparison, optimized))
             break;
     }
@@ -139,13 +139,13 @@ static bool attempt_runs(Judgement *judgement, bool optimized) {
 }
 
 /* On ordinary inputs with optimizations off, only the tolerance counts. */
-static bool is_strict(const Attempt *attempt) {
+static bool is_strict(const SecondRun *attempt) {
     return attempt->run->is_ordinary && !attempt->optimized;
 }
 
 /* How far an output may be off because the first model is itself unsteady, as far as is measured.
  * Only a first model that the optimizations break excuses a NaN or another shape. */
-static double leeway(const Attempt *attempt, size_t output) {
+static double leeway(const SecondRun *attempt, size_t output) {
     const Reference *run = attempt->run;
     double optimized = run->optimized ? run->optimized[output] : 0;
     double nudged = run->nudged ? run->nudged[output] : 0;
@@ -158,12 +158,12 @@ static double leeway(const Attempt *attempt, size_t output) {
     return SAFETY_FACTOR * fmax(optimized, isinf(nudged) ? 0 : nudged);
 }
 
-static bool output_differs(const Attempt *attempt, size_t output) {
+static bool output_differs(const SecondRun *attempt, size_t output) {
     double error = attempt->errors ? attempt->errors[output] : INFINITY;
     return error > leeway(attempt, output);
 }
 
-static bool differs(const Attempt *attempt) {
+static bool differs(const SecondRun *attempt) {
     if (attempt->refusal)
         return false;
     for (size_t i = 0; i < attempt->run->outputs.count; i++)
@@ -172,18 +172,18 @@ static bool differs(const Attempt *attempt) {
     return attempt->errors && attempt->failure;
 }
 
-static ReferenceList list_suspects(Judgement *judgement, bool strict_too) {
+static ReferenceList list_suspects(Candidate *candidate, bool strict_too) {
     ReferenceList runs = {0};
-    for (size_t i = 0; i < judgement->attempts.count; i++) {
-        const Attempt *attempt = &judgement->attempts.items[i];
+    for (size_t i = 0; i < candidate->attempts.count; i++) {
+        const SecondRun *attempt = &candidate->attempts.items[i];
         if (differs(attempt) && (strict_too || (attempt->errors && !is_strict(attempt))))
-            ARENA_PUSH(&judgement->arena, &runs, attempt->run);
+            ARENA_PUSH(&candidate->arena, &runs, attempt->run);
     }
     return runs;
 }
 
-static void print_movement(const Judgement *judgement, double change, Text *report) {
-    const char *label = judgement->comparison->first.label;
+static void print_movement(const Candidate *candidate, double change, Text *report) {
+    const char *label = candidate->comparison->first.label;
     if (isinf(change))
         text_printf(report, "    ONNX Runtime's own optimizations break %s here\n", label);
     else
@@ -191,37 +191,37 @@ static void print_movement(const Judgement *judgement, double change, Text *repo
                     change);
 }
 
-static void print_attempt(const Judgement *judgement, const Attempt *attempt, Text *report) {
+static void print_attempt(const Candidate *candidate, const SecondRun *attempt, Text *report) {
     const Reference *run = attempt->run;
-    text_printf(report, "run %zu%s%s%s\n", (size_t)(run - judgement->comparison->runs.items) + 1,
+    text_printf(report, "run %zu%s%s%s\n", (size_t)(run - candidate->comparison->runs.items) + 1,
                 *run->description ? ", with " : "", run->description,
                 attempt->optimized ? ", optimizations on" : "");
     for (size_t i = 0; attempt->errors && i < run->outputs.count; i++) {
         if (is_strict(attempt) || output_differs(attempt, i))
             text_printf(report, "%s\n", attempt->lines[i]);
         if (output_differs(attempt, i))
-            print_movement(judgement, run->optimized[i], report);
+            print_movement(candidate, run->optimized[i], report);
     }
     text_add(report, attempt->failure ? attempt->failure : "");
 }
 
-typedef struct Tally {
+typedef struct RunCounts {
     size_t differing;
     size_t unsteady; /* Beyond the tolerance, but within the leeway. */
     size_t refusals[REFUSAL_KINDS];
-} Tally;
+} RunCounts;
 
-static bool is_beyond_tolerance(const Attempt *attempt) {
+static bool is_beyond_tolerance(const SecondRun *attempt) {
     for (size_t i = 0; attempt->errors && i < attempt->run->outputs.count; i++)
         if (attempt->errors[i] > 0)
             return true;
     return attempt->failure != NULL;
 }
 
-static void print_tally(const Judgement *judgement, Tally tally, Text *report) {
-    const Comparison *comparison = judgement->comparison;
+static void print_tally(const Candidate *candidate, RunCounts tally, Text *report) {
+    const Comparison *comparison = candidate->comparison;
     text_printf(report, "%zu runs in all, on %zu set%s of inputs: %zu differ%s",
-                judgement->attempts.count, comparison->runs.count,
+                candidate->attempts.count, comparison->runs.count,
                 comparison->runs.count == 1 ? "" : "s", tally.differing,
                 tally.differing == 1 ? "s" : "");
     if (tally.unsteady > 0)
@@ -229,7 +229,7 @@ static void print_tally(const Judgement *judgement, Tally tally, Text *report) {
                     comparison->first.label);
     if (tally.refusals[REFUSAL_EMPTY] > 0)
         text_printf(report, "; in %zu, %s refuses an empty input", tally.refusals[REFUSAL_EMPTY],
-                    judgement->second.label);
+                    candidate->second.label);
     if (tally.refusals[REFUSAL_NAMES] > 0)
         text_printf(report, "; in %zu, ONNX Runtime itself needs axes of one name to be equal",
                     tally.refusals[REFUSAL_NAMES]);
@@ -238,14 +238,14 @@ static void print_tally(const Judgement *judgement, Tally tally, Text *report) {
 }
 
 /* Returns whether none differs. */
-static bool print_attempts(const Judgement *judgement, Text *report) {
-    Comparison *comparison = judgement->comparison;
-    Tally tally = {0};
-    for (size_t i = 0; i < judgement->attempts.count; i++) {
-        const Attempt *attempt = &judgement->attempts.items[i];
+static bool print_attempts(const Candidate *candidate, Text *report) {
+    Comparison *comparison = candidate->comparison;
+    RunCounts tally = {0};
+    for (size_t i = 0; i < candidate->attempts.count; i++) {
+        const SecondRun *attempt = &candidate->attempts.items[i];
         bool wrong = differs(attempt);
         if (is_strict(attempt) || (wrong && tally.differing < SHOWN_RUNS))
-            print_attempt(judgement, attempt, report);
+            print_attempt(candidate, attempt, report);
         if (wrong && tally.differing++ == 0) {
             comparison->failed_run = (size_t)(attempt->run - comparison->runs.items);
             comparison->failed_optimized = attempt->optimized;
@@ -253,36 +253,36 @@ static bool print_attempts(const Judgement *judgement, Text *report) {
         tally.refusals[attempt->refusal]++;
         tally.unsteady += !wrong && !attempt->refusal && is_beyond_tolerance(attempt);
     }
-    print_tally(judgement, tally, report);
+    print_tally(candidate, tally, report);
     return tally.differing == 0;
 }
 
-static void print_load_failure(const Judgement *judgement, Text *report) {
-    const Comparison *comparison = judgement->comparison;
-    text_printf(report, "%s does not load: %s\n", judgement->second.label,
+static void print_load_failure(const Candidate *candidate, Text *report) {
+    const Comparison *comparison = candidate->comparison;
+    text_printf(report, "%s does not load: %s\n", candidate->second.label,
                 runtime_problem(comparison->runtime));
     if (comparison->options->rules_count == 0 && runtime_lacks_operator(comparison->runtime))
         text_add(report, "  help: if a pack declares the operator, add -r PACK\n");
 }
 
 /* Each step loads a model, so the later ones are taken only while something differs. */
-static bool judge(Judgement *judgement, Text *report) {
-    Comparison *comparison = judgement->comparison;
-    if (!attempt_runs(judgement, false)) {
-        print_load_failure(judgement, report);
+static bool run_and_report(Candidate *candidate, Text *report) {
+    Comparison *comparison = candidate->comparison;
+    if (!attempt_runs(candidate, false)) {
+        print_load_failure(candidate, report);
         return false;
     }
-    attempt_runs(judgement, true);
-    references_measure_optimized(comparison, list_suspects(judgement, true));
-    references_measure_nudged(comparison, list_suspects(judgement, false));
-    return print_attempts(judgement, report);
+    attempt_runs(candidate, true);
+    references_measure_optimized(comparison, list_suspects(candidate, true));
+    references_measure_nudged(comparison, list_suspects(candidate, false));
+    return print_attempts(candidate, report);
 }
 
-bool comparison_judge(Comparison *comparison, Contestant second, Text *report) {
-    Judgement judgement = {comparison, second, {.context = comparison->context}, {0}};
+bool comparison_check(Comparison *comparison, ComparedModel second, Text *report) {
+    Candidate candidate = {comparison, second, {.context = comparison->context}, {0}};
     text_printf(report, "%s\n", runtime_name(comparison->runtime));
-    bool agrees = judge(&judgement, report);
-    arena_free(&judgement.arena);
+    bool agrees = run_and_report(&candidate, report);
+    arena_free(&candidate.arena);
     return agrees;
 }
 

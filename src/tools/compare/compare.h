@@ -27,22 +27,22 @@ typedef struct CompareOptions {
 typedef VECTOR(const char *) OpTypeList;
 
 /* A model to run. With no `file` that holds it, it is written out for the purpose. */
-typedef struct Contestant {
+typedef struct ComparedModel {
     Model *model;
     const char *file;
     const char *label; /* For messages. */
     /* An error for an empty batch is no difference if it comes from one of these operators. */
     const OpTypeList *may_refuse_empty; /* NULL allows every operator. */
-} Contestant;
+} ComparedModel;
 
 typedef struct Comparison Comparison;
 
 /* Chooses inputs and runs the first model on them. The result lives in that model's context,
  * and borrows the options. Fails with STATUS_FILE when the model does not run. */
-Comparison *comparison_new(Contestant first, const CompareOptions *options);
+Comparison *comparison_new(ComparedModel first, const CompareOptions *options);
 /* Whether another model agrees with the first, with ONNX Runtime's optimizations off and on. Adds
  * what was found to `report`. */
-bool comparison_judge(Comparison *comparison, Contestant second, Text *report);
+bool comparison_check(Comparison *comparison, ComparedModel second, Text *report);
 /* From here on, judges models only on the first run in which the latest one differed. */
 void comparison_narrow(Comparison *comparison);
 

@@ -10,22 +10,22 @@
 #define MAGIC "\x93NUMPY"
 #define RANK_LIMIT 64
 
-typedef struct Reader {
+typedef struct NpyReader {
     Arena *arena;
     const char *path;
     FILE *file;
-} Reader;
+} NpyReader;
 
-static _Noreturn void refuse(const Reader *reader, const char *why) {
+static _Noreturn void refuse(const NpyReader *reader, const char *why) {
     context_fail(reader->arena->context, STATUS_FILE, "can't read %s: %s", reader->path, why);
 }
 
-static void read_exactly(const Reader *reader, void *to, size_t size) {
+static void read_exactly(const NpyReader *reader, void *to, size_t size) {
     if (fread(to, 1, size, reader->file) != size)
         refuse(reader, ferror(reader->file) ? strerror(errno) : "it is not a whole .npy file");
 }
 
-static const char *read_header(const Reader *reader) {
+static const char *read_header(const NpyReader *reader) {
     unsigned char start[8];
     unsigned char length[4] = {0};
     read_exactly(reader, start, sizeof start);
@@ -41,7 +41,7 @@ static const char *read_header(const Reader *reader) {
 }
 
 /* What follows a key of the header, which is a Python dictionary. */
-static const char *find_entry(const Reader *reader, const char *header, const char *key) {
+static const char *find_entry(const NpyReader *reader, const char *header, const char *key) {
     const char *entry = strstr(header, key);
     if (!entry)
         refuse(reader, "its header is not valid");
@@ -49,7 +49,7 @@ static const char *find_entry(const Reader *reader, const char *header, const ch
     return entry + strspn(entry, "'\": ");
 }
 
-static DType read_dtype(const Reader *reader, const char *code) {
+static DType read_dtype(const NpyReader *reader, const char *code) {
     static const char *const codes[DTYPE_COUNT] = {
         [DTYPE_FLOAT16] = "<f2", [DTYPE_FLOAT] = "<f4",  [DTYPE_DOUBLE] = "<f8",
         [DTYPE_INT8] = "|i1",    [DTYPE_INT16] = "<i2",  [DTYPE_INT32] = "<i4",
@@ -62,7 +62,7 @@ static DType read_dtype(const Reader *reader, const char *code) {
     refuse(reader, "its elements are not little-endian real numbers or booleans");
 }
 
-static int read_shape(const Reader *reader, const char *at, int64_t dims[RANK_LIMIT]) {
+static int read_shape(const NpyReader *reader, const char *at, int64_t dims[RANK_LIMIT]) {
     int rank = 0;
     for (at += strspn(at, "( "); *at != ')'; at += strspn(at, ", ")) {
         char *end = NULL;
@@ -92,15 +92,15 @@ static Tensor *reorder(Arena *arena, const Tensor *stored) {
 }
 
 static void close_file(void *data) {
-    const Reader *reader = data;
+    const NpyReader *reader = data;
     if (reader->file)
         fclose(reader->file);
 }
 
 Tensor *npy_read(Arena *arena, const char *path) {
-    Reader *reader = NEW(arena, Reader);
+    NpyReader *reader = NEW(arena, NpyReader);
     Cleanup *cleanup = context_defer(arena->context, close_file, reader);
-    *reader = (Reader){arena, path, fopen(path, "rb")};
+    *reader = (NpyReader){arena, path, fopen(path, "rb")};
     struct stat status;
     if (!reader->file || fstat(fileno(reader->file), &status) != 0)
         refuse(reader, strerror(errno));

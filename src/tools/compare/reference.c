@@ -47,21 +47,21 @@ static int slot_for(bool optimized) {
     return optimized ? OPTIMIZED(0) : 0;
 }
 
-bool comparison_load(Comparison *comparison, Contestant contestant, bool optimized) {
+bool comparison_load(Comparison *comparison, ComparedModel compared, bool optimized) {
     Runtime *runtime = comparison->runtime;
     const CompareOptions *options = comparison->options;
     int slot = slot_for(optimized);
     runtime_unload(runtime, slot_for(!optimized));
-    bool loaded = contestant.file ? runtime_load_file(runtime, slot, contestant.file)
-                                  : runtime_load_model(runtime, slot, contestant.model);
+    bool loaded = compared.file ? runtime_load_file(runtime, slot, compared.file)
+                                : runtime_load_model(runtime, slot, compared.model);
     Model *copy = NULL;
     for (size_t i = options->rules_count; i-- > 0 && !loaded;) {
         if (!runtime_lacks(runtime, options->rules[i]))
             continue;
-        Expander expander = {.context = contestant.model->context, .rules = options->rules[i]};
+        Expander expander = {.context = compared.model->context, .rules = options->rules[i]};
         if (!copy)
-            copy = onnx_read_memory(expander.context, onnx_write_memory(contestant.model), NULL,
-                                    contestant.label);
+            copy = onnx_read_memory(expander.context, onnx_write_memory(compared.model), NULL,
+                                    compared.label);
         loaded = expander_load(&expander, runtime, slot, copy);
     }
     return loaded;
@@ -76,13 +76,13 @@ bool comparison_run(Comparison *comparison, bool optimized, const Data *inputs, 
                        outputs);
 }
 
-typedef struct Search {
+typedef struct InputSearch {
     Comparison *comparison;
     OpenAxes axes;
     Guess base;     /* The first that ran. */
     Table tried;    /* The hashes of inputs. */
     uint64_t bytes; /* Of the runs that are kept. */
-} Search;
+} InputSearch;
 
 static uint64_t hash_data(const Data *data) {
     uint64_t hash = 0;
@@ -104,7 +104,7 @@ static uint64_t count_bytes(const Data *data) {
     return bytes;
 }
 
-static const char *describe(Search *search, Guess guess) {
+static const char *describe(InputSearch *search, Guess guess) {
     Text text = {.context = search->comparison->context};
     sizes_print(&text, &search->axes, guess.sizes);
     if (guess.contents.name)
@@ -115,7 +115,7 @@ static const char *describe(Search *search, Guess guess) {
 }
 
 /* Whether no earlier guess gave the same inputs. */
-static bool is_new(Search *search, const Data *inputs) {
+static bool is_new(InputSearch *search, const Data *inputs) {
     uint64_t hash = hash_data(inputs);
     if (table_find(&search->tried, hash, NULL, NULL))
         return false;
@@ -124,7 +124,7 @@ static bool is_new(Search *search, const Data *inputs) {
 }
 
 /* Keeps the run if the inputs are new and the model accepts them. */
-static bool try_guess(Search *search, Guess guess, bool is_ordinary) {
+static bool try_guess(InputSearch *search, Guess guess, bool is_ordinary) {
     Comparison *comparison = search->comparison;
     Arena *arena = &comparison->arena;
     ArenaMark mark = arena_mark(arena);
@@ -149,7 +149,7 @@ static bool try_guess(Search *search, Guess guess, bool is_ordinary) {
 }
 
 /* With `new_sizes`, the sizes of the first run are passed over. */
-static bool find_ordinary_run(Search *search, bool new_sizes, Text *problem) {
+static bool find_ordinary_run(InputSearch *search, bool new_sizes, Text *problem) {
     Comparison *comparison = search->comparison;
     Guess guess = {.contents = ordinary, .turn = comparison->runs.count};
     for (size_t plan = 0; plan < (search->axes.count ? SIZE_PLANS : 1); plan++) {
@@ -169,7 +169,7 @@ static bool find_ordinary_run(Search *search, bool new_sizes, Text *problem) {
     return false;
 }
 
-static void find_ordinary_runs(Search *search) {
+static void find_ordinary_runs(InputSearch *search) {
     Comparison *comparison = search->comparison;
     Text problem = {.context = comparison->context};
     if (!find_ordinary_run(search, false, &problem))
@@ -184,7 +184,7 @@ static void find_ordinary_runs(Search *search) {
 }
 
 /* A fused attention may assume that its mask does not enlarge the queries. */
-static bool is_worth_trying(const Search *search, Sizes sizes) {
+static bool is_worth_trying(const InputSearch *search, Sizes sizes) {
     const Model *model = search->comparison->first.model;
     double most = HARD_GROWTH * inputs_count(model, &search->axes, search->base.sizes);
     return inputs_count(model, &search->axes, sizes) <= fmax(most, HARD_ELEMENTS) &&
@@ -200,7 +200,7 @@ static bool has_lone_boolean(const Data *inputs) {
     return false;
 }
 
-static void try_hard_guess(Search *search, Sizes sizes, Contents contents) {
+static void try_hard_guess(InputSearch *search, Sizes sizes, Contents contents) {
     Guess guess = {sizes, contents, search->base.integers, ORDINARY_RUNS};
     if (!is_worth_trying(search, sizes))
         return;
@@ -214,7 +214,7 @@ enum { SIZES_SPLIT, SIZES_VARIED, SIZES_ODD, SIZES_KINDS };
 
 /* A model that needs equal sizes may accept distinct ones once an axis is empty, so those are
  * varied too. */
-static void list_hard_sizes(Search *search, SizesList lists[SIZES_KINDS]) {
+static void list_hard_sizes(InputSearch *search, SizesList lists[SIZES_KINDS]) {
     Arena *arena = &search->comparison->arena;
     const OpenAxes *axes = &search->axes;
     bool same_dims = search->comparison->options->same_dims;
@@ -234,7 +234,7 @@ static double seconds_now(void) {
 }
 
 /* The kinds take turns, so that a slow model gets some of each. */
-static void find_hard_runs(Search *search) {
+static void find_hard_runs(InputSearch *search) {
     Comparison *comparison = search->comparison;
     SizesList lists[SIZES_KINDS] = {0};
     list_hard_sizes(search, lists);
@@ -270,7 +270,7 @@ static bool has_attention(Model *model) {
     return found;
 }
 
-Comparison *comparison_new(Contestant first, const CompareOptions *options) {
+Comparison *comparison_new(ComparedModel first, const CompareOptions *options) {
     Context *context = first.model->context;
     inputs_check(first.model, options);
     Ops *ops = ops_new(first.model, NULL);
@@ -288,8 +288,8 @@ Comparison *comparison_new(Contestant first, const CompareOptions *options) {
         context_fail(context, STATUS_FILE, "ONNX Runtime can't load %s: %s\n  note: this is %s",
                      first.label, runtime_problem(comparison->runtime),
                      runtime_name(comparison->runtime));
-    Search search = {.comparison = comparison,
-                     .axes = sizes_list_axes(&comparison->arena, first.model, options)};
+    InputSearch search = {.comparison = comparison,
+                          .axes = sizes_list_axes(&comparison->arena, first.model, options)};
     find_ordinary_runs(&search);
     if (!options->quick)
         find_hard_runs(&search);

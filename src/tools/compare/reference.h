@@ -24,7 +24,7 @@ struct Comparison {
     Arena arena;
     const CompareOptions *options;
     Runtime *runtime;
-    Contestant first;
+    ComparedModel first;
     bool is_random;
     bool has_attention;
     VECTOR(Reference) runs; /* The ordinary ones come first. */
@@ -36,7 +36,7 @@ struct Comparison {
 };
 
 /* Loads a model in place of whichever was loaded, so that only one takes memory. */
-bool comparison_load(Comparison *comparison, Contestant contestant, bool optimized);
+bool comparison_load(Comparison *comparison, ComparedModel compared, bool optimized);
 /* False after a crash or a hang too. */
 bool comparison_is_loaded(const Comparison *comparison, bool optimized);
 /* Runs the model that was loaded last with the same `optimized`. Outputs go in the arena. */

@@ -1,6 +1,6 @@
 /* Words for each way in which a rule can fail to go on. */
 #include "graph/describe.h"
-#include "tools/explain/words.h"
+#include "tools/explain/wording.h"
 
 #include <inttypes.h>
 #include <math.h>

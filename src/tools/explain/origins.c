@@ -1,7 +1,7 @@
 /* Following an unknown upstream, to the place where it arose. */
 #include "graph/describe.h"
 #include "ops/infer/infer.h"
-#include "tools/explain/words.h"
+#include "tools/explain/wording.h"
 
 /* A long chain must not be walked to its start for each node on it. */
 #define MOST_STEPS_UPSTREAM 2000

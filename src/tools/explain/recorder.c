@@ -1,7 +1,7 @@
 /* Keeping the furthest miss. It is put into words at once, since what it saw does not last. */
 #include "tools/explain/recorder.h"
 
-#include "tools/explain/words.h"
+#include "tools/explain/wording.h"
 
 #include <ctype.h>
 

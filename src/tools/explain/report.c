@@ -1,5 +1,5 @@
 /* Grouping near misses by their cause, and printing them. */
-#include "tools/explain/inquiry.h"
+#include "tools/explain/explain.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,18 +16,19 @@ typedef struct Line {
     VECTOR(const char *) places;
 } Line;
 
-typedef struct Group {
+typedef struct CauseGroup {
     const Decl *rule;
     Cause cause; /* The furthest, with the first help and flag that any has. */
     size_t order;
     size_t count;
     VECTOR(Line *) lines;
     Map by_detail;
-} Group;
+} CauseGroup;
 
-typedef VECTOR(Group) GroupList;
+typedef VECTOR(CauseGroup) GroupList;
 
-static Group *group_for(Arena *arena, GroupList *groups, const Decl *rule, const Cause *cause) {
+static CauseGroup *group_for(Arena *arena, GroupList *groups, const Decl *rule,
+                             const Cause *cause) {
     for (size_t i = 0; i < groups->count; i++) {
         const Cause *other = &groups->items[i].cause;
         if (groups->items[i].rule == rule && other->headline == cause->headline &&
@@ -36,7 +37,7 @@ static Group *group_for(Arena *arena, GroupList *groups, const Decl *rule, const
             other->span.end == cause->span.end)
             return &groups->items[i];
     }
-    Group group = {.rule = rule, .cause = *cause, .order = groups->count};
+    CauseGroup group = {.rule = rule, .cause = *cause, .order = groups->count};
     ARENA_PUSH(arena, groups, group);
     return &groups->items[groups->count - 1];
 }
@@ -44,7 +45,7 @@ static Group *group_for(Arena *arena, GroupList *groups, const Decl *rule, const
 static void add_misses(Arena *arena, GroupList *groups, const Explanation *explanation) {
     for (size_t i = 0; i < explanation->misses.count; i++) {
         const NearMiss *miss = &explanation->misses.items[i];
-        Group *group = group_for(arena, groups, explanation->rule, &miss->cause);
+        CauseGroup *group = group_for(arena, groups, explanation->rule, &miss->cause);
         Cause *cause = &group->cause;
         group->count++;
         if (progress_compare(miss->cause.progress, cause->progress) > 0)
@@ -63,15 +64,15 @@ static void add_misses(Arena *arena, GroupList *groups, const Explanation *expla
 }
 
 static int nearest_first(const void *a, const void *b) {
-    const Group *left = a;
-    const Group *right = b;
+    const CauseGroup *left = a;
+    const CauseGroup *right = b;
     int order = progress_compare(right->cause.progress, left->cause.progress);
     return order ? order : (left->order > right->order) - (left->order < right->order);
 }
 
 static void sort_groups(GroupList *groups) {
     if (groups->count > 0)
-        qsort(groups->items, groups->count, sizeof(Group), nearest_first);
+        qsort(groups->items, groups->count, sizeof(CauseGroup), nearest_first);
 }
 
 static size_t at_most(size_t count, size_t limit, bool all) {
@@ -92,7 +93,7 @@ static void print_line(Text *text, const Line *line, bool all) {
     text_add(text, "\n");
 }
 
-static void print_group(Text *text, Arena *arena, const Group *group, bool all, bool colour) {
+static void print_group(Text *text, Arena *arena, const CauseGroup *group, bool all, bool colour) {
     const Cause *cause = &group->cause;
     const char *message = arena_printf(arena, "%s (%zu place%s)", cause->headline, group->count,
                                        group->count == 1 ? "" : "s");
@@ -136,7 +137,7 @@ static size_t choose_groups(GroupList *groups, bool has_fired, size_t most) {
     size_t count = 0;
     size_t nearest = groups->count ? groups->items[0].cause.progress.nodes : 0;
     for (size_t i = 0; i < groups->count && count < most; i++) {
-        Group group = groups->items[i];
+        CauseGroup group = groups->items[i];
         size_t nodes = group.cause.progress.nodes;
         if (group.cause.is_unlike && (nodes <= 1 || 2 * nodes <= nearest))
             continue;

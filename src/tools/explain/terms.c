@@ -1,6 +1,6 @@
 /* Describing terms and quoting rules. */
 #include "graph/describe.h"
-#include "tools/explain/words.h"
+#include "tools/explain/wording.h"
 #include "tools/runtime/data.h"
 
 #include <string.h>

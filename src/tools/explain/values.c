@@ -1,5 +1,5 @@
 /* Remembering what expressions came to, in order to say why a condition failed. */
-#include "tools/explain/words.h"
+#include "tools/explain/wording.h"
 
 #define MOST_FACTS 6
 
@@ -132,7 +132,7 @@ void values_note(Values *values, const Instr *instr, const Expr *expr, const Ter
         note_blank(values, expr);
 }
 
-typedef struct Facts {
+typedef struct ConditionFacts {
     const Values *values;
     Text *text;
     const Expr *condition;
@@ -140,9 +140,9 @@ typedef struct Facts {
     size_t count;
     bool met_unknown;
     Span blank_name; /* The condition's own variable for the Blank, if it has one. */
-} Facts;
+} ConditionFacts;
 
-static void add_fact(Facts *facts, const Expr *expr, Term term) {
+static void add_fact(ConditionFacts *facts, const Expr *expr, Term term) {
     for (size_t i = 0; i < facts->count; i++)
         if (bytes_equal(span_text(facts->told[i]), span_text(expr->span)))
             return;
@@ -156,7 +156,7 @@ static void add_fact(Facts *facts, const Expr *expr, Term term) {
 }
 
 /* `settled` says that a built-in function has told all that matters about a tensor here. */
-static void add_facts(Facts *facts, const Expr *expr, bool settled) {
+static void add_facts(ConditionFacts *facts, const Expr *expr, bool settled) {
     if (!expr)
         return;
     const Term *term = expr->kind == EXPR_LINK ? NULL : value_of(facts->values, expr);
@@ -195,7 +195,7 @@ static const Expr *param_in(const Expr *expr) {
 
 void values_explain_condition(const Values *values, Wording *wording, const Miss *miss) {
     Text *text = &wording->detail;
-    Facts facts = {.values = values, .text = text, .condition = miss->origin.expr};
+    ConditionFacts facts = {.values = values, .text = text, .condition = miss->origin.expr};
     add_facts(&facts, facts.condition, false);
     const char *because = facts.count ? "; unknown, because " : "unknown, because ";
     const Expr *param = param_in(facts.condition);

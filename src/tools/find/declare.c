@@ -1,27 +1,27 @@
 /* Declaring a model's unknown operators from their nodes, so that a query can name them. */
 #include "tools/find/find.h"
+#include "tools/show/identifiers.h"
 #include "tools/show/printer.h"
-#include "tools/show/words.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 /* What the nodes of one operator have between them. */
-typedef struct Usage {
+typedef struct OperatorUsage {
     const Node *node;
     uint32_t inputs;
     uint32_t outputs;
     VECTOR(const Attr *) attrs;
     Map attr_names;
-} Usage;
+} OperatorUsage;
 
-typedef struct Survey {
+typedef struct UnknownOps {
     Printer *printer;
     Bytes query;
     Map by_spelling;
-    VECTOR(Usage *) usages;
+    VECTOR(OperatorUsage *) usages;
     Map domains; /* The word that this pack has for each. */
-} Survey;
+} UnknownOps;
 
 static bool is_known(const Program *program, const Node *node) {
     for (size_t i = 0; i < program->operators.count; i++) {
@@ -32,31 +32,31 @@ static bool is_known(const Program *program, const Node *node) {
     return op_find(node->domain, bytes_of(node->op_type)) != OP_NONE;
 }
 
-static bool is_mentioned(Survey *survey, const Node *node) {
-    Text *spelling = survey->printer->text;
+static bool is_mentioned(UnknownOps *unknown, const Node *node) {
+    Text *spelling = unknown->printer->text;
     text_clear(spelling);
-    printer_add_operator(survey->printer, node);
-    return memmem(survey->query.data, survey->query.size, spelling->data, spelling->size) != NULL;
+    printer_add_operator(unknown->printer, node);
+    return memmem(unknown->query.data, unknown->query.size, spelling->data, spelling->size) != NULL;
 }
 
-static void survey_node(Survey *survey, const Node *node) {
-    Arena *arena = survey->printer->arena;
-    if (node->op != OP_NONE || is_known(survey->printer->program, node) ||
-        !is_mentioned(survey, node))
+static void note_node(UnknownOps *unknown, const Node *node) {
+    Arena *arena = unknown->printer->arena;
+    if (node->op != OP_NONE || is_known(unknown->printer->program, node) ||
+        !is_mentioned(unknown, node))
         return;
-    const char *spelling = text_string(survey->printer->text);
-    Usage *usage = map_get_text(&survey->by_spelling, spelling);
+    const char *spelling = text_string(unknown->printer->text);
+    OperatorUsage *usage = map_get_text(&unknown->by_spelling, spelling);
     if (!usage) {
-        usage = NEW(arena, Usage);
+        usage = NEW(arena, OperatorUsage);
         usage->node = node;
-        map_put_text(arena->context, &survey->by_spelling, arena_strdup(arena, spelling), usage);
-        ARENA_PUSH(arena, &survey->usages, usage);
+        map_put_text(arena->context, &unknown->by_spelling, arena_strdup(arena, spelling), usage);
+        ARENA_PUSH(arena, &unknown->usages, usage);
     }
     usage->inputs = node->input_count > usage->inputs ? node->input_count : usage->inputs;
     usage->outputs = node->output_count > usage->outputs ? node->output_count : usage->outputs;
     for (size_t i = 0; i < node->attr_count; i++) {
         const Attr *attr = &node->attrs[i];
-        if (!word_is_valid(attr->name) || map_get_text(&usage->attr_names, attr->name))
+        if (!identifier_is_valid(attr->name) || map_get_text(&usage->attr_names, attr->name))
             continue;
         map_put_text(arena->context, &usage->attr_names, attr->name, usage);
         ARENA_PUSH(arena, &usage->attrs, attr);
@@ -84,15 +84,15 @@ static const char *type_word(AttrKind kind) {
 }
 
 /* A word that a loaded pack has for the domain is left to that pack. */
-static const char *declare_domain(Survey *survey, Text *text, const Node *node) {
-    Printer *printer = survey->printer;
-    const char *word = map_get_text(&survey->domains, node->domain);
+static const char *declare_domain(UnknownOps *unknown, Text *text, const Node *node) {
+    Printer *printer = unknown->printer;
+    const char *word = map_get_text(&unknown->domains, node->domain);
     if (word)
         return word;
     word = program_domain_word(printer->program, node->domain)
-               ? word_for(printer->arena, &printer->taken, "undeclared", false)
+               ? identifier_for(printer->arena, &printer->taken, "undeclared", false)
                : printer_domain(printer, node->domain);
-    map_put_text(text->context, &survey->domains, node->domain, (void *)word);
+    map_put_text(text->context, &unknown->domains, node->domain, (void *)word);
     int64_t version = graph_opset(node->graph, node->domain);
     text_printf(text, "domain %s = ", word);
     text_add_quoted(text, bytes_of(node->domain));
@@ -100,8 +100,8 @@ static const char *declare_domain(Survey *survey, Text *text, const Node *node) 
     return word;
 }
 
-static void declare(Survey *survey, Text *text, const Usage *usage) {
-    const char *word = declare_domain(survey, text, usage->node);
+static void declare(UnknownOps *unknown, Text *text, const OperatorUsage *usage) {
+    const char *word = declare_domain(unknown, text, usage->node);
     text_printf(text, "op %s::", word);
     text_add_quoted(text, bytes_of(usage->node->op_type));
     text_add(text, "(");
@@ -119,19 +119,20 @@ static void declare(Survey *survey, Text *text, const Usage *usage) {
 Bytes find_declarations(const RuleSet *rules, Model *model, Bytes query) {
     Text spelling = {.context = model->context};
     Ops *ops = vm_ops(vm_new(rules, model, NULL, 0));
-    Survey survey = {.printer = printer_new(&spelling, ops, rules->program, false), .query = query};
+    UnknownOps unknown = {.printer = printer_new(&spelling, ops, rules->program, false),
+                          .query = query};
     /* Words for domains are given out in order, so this must be the order of a listing. */
     for (size_t i = 0; i < model->imports.count; i++)
         if (*model->imports.items[i].domain)
-            printer_domain(survey.printer, model->imports.items[i].domain);
+            printer_domain(unknown.printer, model->imports.items[i].domain);
     GraphList graphs = {0};
     model_list_graphs(model, &graphs);
     for (size_t i = 0; i < graphs.count; i++)
         FOR_EACH_NODE (node, graphs.items[i])
-            survey_node(&survey, node);
+            note_node(&unknown, node);
     VECTOR_FREE(model->context, &graphs);
     Text text = {.context = model->context};
-    for (size_t i = 0; i < survey.usages.count; i++)
-        declare(&survey, &text, survey.usages.items[i]);
+    for (size_t i = 0; i < unknown.usages.count; i++)
+        declare(&unknown, &text, unknown.usages.items[i]);
     return (Bytes){text.data, text.size};
 }

@@ -7,7 +7,7 @@
 #include "ops/infer/infer.h"
 #include "rewrite/rewrite.h"
 #include "syntax/limits.h"
-#include "tools/explain/words.h"
+#include "tools/explain/wording.h"
 #include "tools/roots.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #include "tools/show/printer.h"
 
 #include "tools/runtime/data.h"
-#include "tools/show/words.h"
+#include "tools/show/identifiers.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -15,7 +15,7 @@ static void learn_declarations(Printer *printer, const File *file) {
     for (size_t i = 0; i < file->decls.count; i++) {
         const Decl *decl = file->decls.items[i];
         if (decl->kind == DECL_DEFINE || decl->kind == DECL_PARAM || decl->kind == DECL_DOMAIN)
-            words_reserve(printer->arena, &printer->taken, decl->name);
+            identifiers_reserve(printer->arena, &printer->taken, decl->name);
     }
 }
 
@@ -25,7 +25,7 @@ static void name_values(Printer *printer, const Graph *graph) {
     for (size_t i = 0; i < values.count; i++) {
         const Value *value = values.items[i];
         printer->variables[value->id] =
-            word_for(printer->arena, &printer->taken, value->name ? value->name : "", false);
+            identifier_for(printer->arena, &printer->taken, value->name ? value->name : "", false);
     }
     VECTOR_FREE(printer->arena->context, &values);
 }
@@ -36,7 +36,7 @@ Printer *printer_new(Text *text, Ops *ops, const Program *program, bool for_test
     *printer = (Printer){
         .text = text, .ops = ops, .program = program, .arena = &model->arena, .for_test = for_test};
     printer->variables = NEW_ARRAY(printer->arena, const char *, model->value_count);
-    words_reserve_keywords(printer->arena, &printer->taken);
+    identifiers_reserve_keywords(printer->arena, &printer->taken);
     for (size_t i = 0; i < program->packs.count; i++)
         for (size_t j = 0; j < program->packs.items[i]->files.count; j++)
             learn_declarations(printer, program->packs.items[i]->files.items[j]);
@@ -71,7 +71,7 @@ const char *printer_domain(Printer *printer, const char *domain) {
     word = word ? word : program_domain_word(printer->program, domain);
     if (!word) {
         const char *dot = strrchr(domain, '.');
-        word = word_for(printer->arena, &printer->taken, dot ? dot + 1 : domain, false);
+        word = identifier_for(printer->arena, &printer->taken, dot ? dot + 1 : domain, false);
     }
     map_put_text(printer->arena->context, &printer->domains, domain, (void *)word);
     return word;
@@ -138,7 +138,7 @@ static void add_test_dim(Printer *printer, Dim dim) {
     /* In a test, one word is one size, so axes that only share a name get different words. */
     const char *word = map_get(&printer->symbols, symbol);
     if (!word) {
-        word = word_for(printer->arena, &printer->taken, symbol->name, true);
+        word = identifier_for(printer->arena, &printer->taken, symbol->name, true);
         map_put(printer->arena->context, &printer->symbols, symbol, (void *)word);
     }
     text_add(printer->text, word);
@@ -161,7 +161,7 @@ void printer_add_type(Printer *printer, const Type *type) {
 }
 
 void printer_add_operator(Printer *printer, const Node *node) {
-    bool plain = word_is_valid(node->op_type);
+    bool plain = identifier_is_valid(node->op_type);
     if (*node->domain || !plain || *node->op_type < 'A' || *node->op_type > 'Z')
         text_printf(printer->text, "%s::", printer_domain(printer, node->domain));
     if (plain)

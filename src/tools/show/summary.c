@@ -5,69 +5,69 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct Count {
+typedef struct OperatorCount {
     const char *name;
     size_t nodes;
-} Count;
+} OperatorCount;
 
-typedef struct Census {
-    VECTOR(Count *) counts;
+typedef struct ModelCounts {
+    VECTOR(OperatorCount *) counts;
     Map by_operator;
     size_t nodes;
     size_t constants;
     uint64_t constant_bytes;
-} Census;
+} ModelCounts;
 
-static void count_node(Printer *printer, Census *census, const Node *node) {
+static void count_node(Printer *printer, ModelCounts *totals, const Node *node) {
     Text *text = printer->text;
     size_t start = text->size;
     printer_add_operator(printer, node);
-    Count *count = map_get_text(&census->by_operator, text_string(text) + start);
+    OperatorCount *count = map_get_text(&totals->by_operator, text_string(text) + start);
     if (!count) {
-        count = NEW(printer->arena, Count);
+        count = NEW(printer->arena, OperatorCount);
         count->name = arena_strdup(printer->arena, text_string(text) + start);
-        map_put_text(text->context, &census->by_operator, count->name, count);
-        ARENA_PUSH(printer->arena, &census->counts, count);
+        map_put_text(text->context, &totals->by_operator, count->name, count);
+        ARENA_PUSH(printer->arena, &totals->counts, count);
     }
     text_clear(text);
     count->nodes++;
-    census->nodes++;
+    totals->nodes++;
 }
 
-static void count_graph(Printer *printer, Census *census, const Graph *graph) {
+static void count_graph(Printer *printer, ModelCounts *totals, const Graph *graph) {
     FOR_EACH_NODE (node, graph)
-        count_node(printer, census, node);
+        count_node(printer, totals, node);
     ValueList values = {0};
     graph_list_values(graph, &values);
     for (size_t i = 0; i < values.count; i++) {
         const Value *value = values.items[i];
         const Tensor *contents = value->constant ? value->constant : value->initial;
-        census->constants += contents != NULL;
-        census->constant_bytes += contents ? contents->size : 0;
+        totals->constants += contents != NULL;
+        totals->constant_bytes += contents ? contents->size : 0;
     }
     VECTOR_FREE(printer->arena->context, &values);
 }
 
-static Census take_census(Printer *printer) {
+static ModelCounts count_model(Printer *printer) {
     Model *model = printer->ops->model;
     Text *text = printer->text;
     Text spelling = {.context = model->context};
-    Census census = {0};
+    ModelCounts totals = {0};
     GraphList graphs = {0};
     model_list_graphs(model, &graphs);
     printer->text = &spelling;
     for (size_t i = 0; i < graphs.count; i++)
-        count_graph(printer, &census, graphs.items[i]);
+        count_graph(printer, &totals, graphs.items[i]);
     printer->text = text;
     VECTOR_FREE(model->context, &graphs);
-    map_free(model->context, &census.by_operator);
+    map_free(model->context, &totals.by_operator);
     text_free(&spelling);
-    return census;
+    return totals;
 }
 
 static int most_first(const void *a, const void *b) {
-    const Count *x = *(Count *const *)a;
-    const Count *y = *(Count *const *)b;
+    const OperatorCount *x = *(OperatorCount *const *)a;
+    const OperatorCount *y = *(OperatorCount *const *)b;
     if (x->nodes != y->nodes)
         return x->nodes > y->nodes ? -1 : 1;
     return strcmp(x->name, y->name);
@@ -85,9 +85,9 @@ void show_summary(Printer *printer, uint64_t size) {
     Text *text = printer->text;
     const Model *model = printer->ops->model;
     const Graph *graph = model->graph;
-    Census census = take_census(printer);
+    ModelCounts totals = count_model(printer);
     text_printf(text, "size      %" PRIu64 " bytes, %" PRIu64 " of them in %zu stored tensors\n",
-                size, census.constant_bytes, census.constants);
+                size, totals.constant_bytes, totals.constants);
     text_printf(text, "IR        %" PRId64 "\n", model->ir_version);
     for (size_t i = 0; i < model->imports.count; i++) {
         const Import *import = &model->imports.items[i];
@@ -103,10 +103,11 @@ void show_summary(Printer *printer, uint64_t size) {
         add_value(printer, "output", node_input(graph->results, i));
     if (model->functions.count > 0)
         text_printf(text, "functions %zu\n", model->functions.count);
-    text_printf(text, "nodes     %zu\n", census.nodes);
-    if (census.counts.count > 0)
-        qsort((void *)census.counts.items, census.counts.count, sizeof(Count *), most_first);
-    for (size_t i = 0; i < census.counts.count; i++)
-        text_printf(text, "%8zu  %s\n", census.counts.items[i]->nodes,
-                    census.counts.items[i]->name);
+    text_printf(text, "nodes     %zu\n", totals.nodes);
+    if (totals.counts.count > 0)
+        qsort((void *)totals.counts.items, totals.counts.count, sizeof(OperatorCount *),
+              most_first);
+    for (size_t i = 0; i < totals.counts.count; i++)
+        text_printf(text, "%8zu  %s\n", totals.counts.items[i]->nodes,
+                    totals.counts.items[i]->name);
 }

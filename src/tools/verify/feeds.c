@@ -7,10 +7,10 @@ static double either(Random *random, double a, double b) {
     return random_next(random) & 1 ? a : b;
 }
 
-static double from_constants(const Sketch *sketch, Random *random, double step) {
+static double from_constants(const TestCase *variant, Random *random, double step) {
     for (int tries = 0; tries < 8; tries++) {
-        int64_t index = random_between(random, 0, (int64_t)sketch->items.count - 1);
-        const Tensor *contents = sketch->items.items[index].contents;
+        int64_t index = random_between(random, 0, (int64_t)variant->items.count - 1);
+        const Tensor *contents = variant->items.items[index].contents;
         if (!contents || contents->count == 0 || contents->dtype == DTYPE_STRING)
             continue;
         int64_t position = random_between(random, 0, (int64_t)contents->count - 1);
@@ -23,14 +23,14 @@ static double from_constants(const Sketch *sketch, Random *random, double step) 
     return (double)random_between(random, -10, 10);
 }
 
-static double make_float(const Sketch *sketch, DType dtype, Style style, Random *random) {
+static double make_float(const TestCase *variant, DType dtype, FeedStyle style, Random *random) {
     bool narrow = dtype_bits(dtype) <= 16;
     double normal = random_normal(random);
     switch (style) {
     case STYLE_TIES:
         return (double)random_between(random, -3, 3) / 2;
     case STYLE_EDGES:
-        return from_constants(sketch, random, 0.5);
+        return from_constants(variant, random, 0.5);
     case STYLE_LARGE:
         return normal * (narrow ? 20 : 100);
     case STYLE_TINY:
@@ -52,7 +52,7 @@ static double make_float(const Sketch *sketch, DType dtype, Style style, Random 
     }
 }
 
-static double make_integer(const Sketch *sketch, DType dtype, Style style, Random *random) {
+static double make_integer(const TestCase *variant, DType dtype, FeedStyle style, Random *random) {
     int64_t low;
     int64_t high;
     dtype_integer_range(dtype, &low, &high);
@@ -64,7 +64,7 @@ static double make_integer(const Sketch *sketch, DType dtype, Style style, Rando
     case STYLE_EDGES:
         if (dtype_bits(dtype) <= 16 && random_between(random, 0, 2) == 0)
             return either(random, (double)low, (double)high);
-        return from_constants(sketch, random, 1);
+        return from_constants(variant, random, 1);
     case STYLE_LARGE:
         return (double)random_between(random, low < 0 ? -300 : 0, 300);
     case STYLE_TINY:
@@ -82,7 +82,7 @@ static double make_integer(const Sketch *sketch, DType dtype, Style style, Rando
     }
 }
 
-static double keep_within(const Item *item, double number, Random *random) {
+static double keep_within(const CaseItem *item, double number, Random *random) {
     if (!item->bounded || (number >= item->low && number <= item->high))
         return number;
     if (random_between(random, 0, 3) == 0)
@@ -90,8 +90,8 @@ static double keep_within(const Item *item, double number, Random *random) {
     return item->low + random_unit(random) * (item->high - item->low);
 }
 
-static Tensor *make_tensor(Arena *arena, const Sketch *sketch, const Item *item, Style style,
-                           Random *random) {
+static Tensor *make_tensor(Arena *arena, const TestCase *variant, const CaseItem *item,
+                           FeedStyle style, Random *random) {
     static const char *const words[] = {"a", "b", "Cd", "", "1", "-2.5"};
     Tensor *tensor = data_new_tensor(arena, item->dtype, item->shape.rank, item->shape.dims);
     for (size_t i = 0; i < tensor->count; i++) {
@@ -103,24 +103,24 @@ static Tensor *make_tensor(Arena *arena, const Sketch *sketch, const Item *item,
                              tensor_float(item->contents, i) * (0.5 + random_unit(random)));
         } else {
             double number = dtype_is_float(item->dtype)
-                                ? make_float(sketch, item->dtype, style, random)
-                                : make_integer(sketch, item->dtype, style, random);
+                                ? make_float(variant, item->dtype, style, random)
+                                : make_integer(variant, item->dtype, style, random);
             data_set_nearest(tensor, i, keep_within(item, number, random));
         }
     }
     return tensor;
 }
 
-Data feeds_make(Arena *arena, const Sketch *sketch, Style style, Random *random) {
+Data feeds_make(Arena *arena, const TestCase *variant, FeedStyle style, Random *random) {
     Data feeds = {0};
-    for (size_t i = 0; i < sketch->items.count; i++) {
-        const Item *item = &sketch->items.items[i];
+    for (size_t i = 0; i < variant->items.count; i++) {
+        const CaseItem *item = &variant->items.items[i];
         if (item->role != ROLE_INPUT && item->role != ROLE_OVERRIDABLE)
             continue;
         bool as_usual = item->contents && (style != STYLE_TIES || !dtype_is_float(item->dtype));
         data_add_tensor(arena, &feeds, item->name,
                         as_usual ? item->contents
-                                 : make_tensor(arena, sketch, item, style, random));
+                                 : make_tensor(arena, variant, item, style, random));
     }
     return feeds;
 }

@@ -1,12 +1,12 @@
-/* Inputs for a sketch. All are inside the test's `within`. */
+/* Inputs for a test case. All are inside the test's `within`. */
 #ifndef RWC_TOOLS_VERIFY_FEEDS_H
 #define RWC_TOOLS_VERIFY_FEEDS_H
 
 #include "base/random.h"
 #include "tools/runtime/data.h"
-#include "tools/verify/sketch.h"
+#include "tools/verify/test_case.h"
 
-typedef enum Style {
+typedef enum FeedStyle {
     STYLE_ORDINARY,
     STYLE_TIES,  /* A few round numbers, 0 among them. */
     STYLE_EDGES, /* The model's own constants, and their neighbours. */
@@ -18,8 +18,8 @@ typedef enum Style {
     STYLE_MIXED,      /* Any magnitude next to any other. */
     STYLE_NOT_FINITE, /* Some NaNs and infinities. No other style has any. */
     STYLE_COUNT,
-} Style;
+} FeedStyle;
 
-Data feeds_make(Arena *arena, const Sketch *sketch, Style style, Random *random);
+Data feeds_make(Arena *arena, const TestCase *variant, FeedStyle style, Random *random);
 
 #endif

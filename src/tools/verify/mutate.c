@@ -17,31 +17,31 @@ bool one_in(Mutator *mutator, size_t count) {
     return pick_below(mutator, count) == 0;
 }
 
-int pick_item(Mutator *mutator, bool (*accepts)(const Sketch *, int)) {
+int pick_item(Mutator *mutator, bool (*accepts)(const TestCase *, int)) {
     int chosen = NO_ITEM;
     size_t seen = 0;
-    for (int i = 0; i < (int)mutator->sketch->items.count; i++)
-        if ((!accepts || accepts(mutator->sketch, i)) && one_in(mutator, ++seen))
+    for (int i = 0; i < (int)mutator->variant->items.count; i++)
+        if ((!accepts || accepts(mutator->variant, i)) && one_in(mutator, ++seen))
             chosen = i;
     return chosen;
 }
 
-Step *pick_step(Mutator *mutator) {
-    Sketch *sketch = mutator->sketch;
-    return sketch->steps.count ? &sketch->steps.items[pick_below(mutator, sketch->steps.count)]
-                               : NULL;
+CaseStep *pick_step(Mutator *mutator) {
+    TestCase *variant = mutator->variant;
+    return variant->steps.count ? &variant->steps.items[pick_below(mutator, variant->steps.count)]
+                                : NULL;
 }
 
-static bool has_axes(const Sketch *sketch, int index) {
-    const Item *item = &sketch->items.items[index];
-    return item->shape.rank > 0 && (!item_is_leaf(item) || item_is_data(sketch, index));
+static bool has_axes(const TestCase *variant, int index) {
+    const CaseItem *item = &variant->items.items[index];
+    return item->shape.rank > 0 && (!item_is_leaf(item) || item_is_data(variant, index));
 }
 
 int64_t pick_size(Mutator *mutator) {
     int index = pick_item(mutator, has_axes);
     if (index == NO_ITEM)
         return 2;
-    const Shape *shape = &item_at(mutator, index)->shape;
+    const CaseShape *shape = &item_at(mutator, index)->shape;
     return shape->dims[pick_below(mutator, (size_t)shape->rank)];
 }
 
@@ -62,13 +62,13 @@ bool name_in(const char *name, const char *names) {
     return false;
 }
 
-bool item_is_data(const Sketch *sketch, int index) {
-    const Item *item = &sketch->items.items[index];
+bool item_is_data(const TestCase *variant, int index) {
+    const CaseItem *item = &variant->items.items[index];
     if (!item_is_leaf(item) || !item->contents || item->dtype != DTYPE_INT64 ||
         item->shape.rank > 1)
         return item_is_leaf(item);
-    for (size_t i = 0; i < sketch->steps.count; i++) {
-        const Step *step = &sketch->steps.items[i];
+    for (size_t i = 0; i < variant->steps.count; i++) {
+        const CaseStep *step = &variant->steps.items[i];
         for (int j = 0; j < step->input_count; j++) {
             const Formal *formal = signature_input(step->signature, (size_t)j);
             if (step->inputs[j] == index && formal &&
@@ -79,13 +79,13 @@ bool item_is_data(const Sketch *sketch, int index) {
     return true;
 }
 
-Tensor *item_new_contents(Mutator *mutator, Item *item) {
+Tensor *item_new_contents(Mutator *mutator, CaseItem *item) {
     item->contents =
         data_new_tensor(mutator->arena, item->dtype, item->shape.rank, item->shape.dims);
     return item->contents;
 }
 
-Tensor *item_edit_contents(Mutator *mutator, Item *item) {
+Tensor *item_edit_contents(Mutator *mutator, CaseItem *item) {
     const Tensor *old = item->contents;
     Tensor *copy = item_new_contents(mutator, item);
     if (old->size > 0)
@@ -94,7 +94,7 @@ Tensor *item_edit_contents(Mutator *mutator, Item *item) {
 }
 
 /* New elements keep the signs and scale of the old, which may be what lets the model run. */
-static void resample(Mutator *mutator, Item *item) {
+static void resample(Mutator *mutator, CaseItem *item) {
     const Tensor *old = item->contents;
     Tensor *contents = item_new_contents(mutator, item);
     if (old->count == contents->count && old->count > 0) {
@@ -112,7 +112,7 @@ static void resample(Mutator *mutator, Item *item) {
     }
 }
 
-bool item_reshape(Mutator *mutator, Item *item, Shape shape) {
+bool item_reshape(Mutator *mutator, CaseItem *item, CaseShape shape) {
     int64_t size = shape_size(&shape);
     if ((size > LEAF_LIMIT && size > shape_size(&item->shape)) ||
         (item->contents && item->dtype == DTYPE_STRING))
@@ -129,21 +129,21 @@ bool item_reshape(Mutator *mutator, Item *item, Shape shape) {
 }
 
 int item_for_one_use(Mutator *mutator, int index) {
-    Sketch *sketch = mutator->sketch;
+    TestCase *variant = mutator->variant;
     int *chosen = NULL;
     size_t uses = 0;
-    for (size_t i = 0; i < sketch->steps.count; i++)
-        for (int j = 0; j < sketch->steps.items[i].input_count; j++)
-            if (sketch->steps.items[i].inputs[j] == index && one_in(mutator, ++uses))
-                chosen = &sketch->steps.items[i].inputs[j];
+    for (size_t i = 0; i < variant->steps.count; i++)
+        for (int j = 0; j < variant->steps.items[i].input_count; j++)
+            if (variant->steps.items[i].inputs[j] == index && one_in(mutator, ++uses))
+                chosen = &variant->steps.items[i].inputs[j];
     if (index == NO_ITEM || !chosen || uses < 2 || !item_at(mutator, index)->contents ||
         one_in(mutator, 2))
         return index;
-    *chosen = sketch_add_item(mutator->arena, sketch, *item_at(mutator, index), "c");
+    *chosen = test_case_add_item(mutator->arena, variant, *item_at(mutator, index), "c");
     return *chosen;
 }
 
-void step_set_input(Step *step, int position, int item) {
+void step_set_input(CaseStep *step, int position, int item) {
     while (step->input_count <= position)
         step->inputs[step->input_count++] = NO_ITEM;
     step->inputs[position] = item;
@@ -151,14 +151,15 @@ void step_set_input(Step *step, int position, int item) {
         step->input_count--;
 }
 
-static int input_position(const Step *step, const char *name) {
-    for (int i = 0; i < (int)step->signature->input_count && i < SKETCH_MAX_OPERANDS; i++)
+static int input_position(const CaseStep *step, const char *name) {
+    for (int i = 0; i < (int)step->signature->input_count && i < CASE_MAX_OPERANDS; i++)
         if (strcmp(step->signature->inputs[i].name, name) == 0)
             return i;
     return -1;
 }
 
-bool step_read_integers(const Sketch *sketch, const Step *step, const char *name, Integers *list) {
+bool step_read_integers(const TestCase *variant, const CaseStep *step, const char *name,
+                        Integers *list) {
     const Attr *attr = step_find_attr(step, name);
     int position = input_position(step, name);
     *list = (Integers){0};
@@ -173,7 +174,7 @@ bool step_read_integers(const Sketch *sketch, const Step *step, const char *name
     }
     if (position < 0 || position >= step->input_count || step->inputs[position] == NO_ITEM)
         return false;
-    const Tensor *contents = sketch->items.items[step->inputs[position]].contents;
+    const Tensor *contents = variant->items.items[step->inputs[position]].contents;
     if (!contents || !dtype_is_integer(contents->dtype) || contents->rank > 1 ||
         contents->count > COUNT_OF(list->items))
         return false;
@@ -183,9 +184,9 @@ bool step_read_integers(const Sketch *sketch, const Step *step, const char *name
 }
 
 /* The constant is a new one, since other steps may read the old. */
-static void write_input(Mutator *mutator, Step *step, int position, const Integers *list) {
+static void write_input(Mutator *mutator, CaseStep *step, int position, const Integers *list) {
     int old = position < step->input_count ? step->inputs[position] : NO_ITEM;
-    Item item = {.role = ROLE_CONSTANT, .dtype = DTYPE_INT64, .shape = {1, {list->count}, {0}}};
+    CaseItem item = {.role = ROLE_CONSTANT, .dtype = DTYPE_INT64, .shape = {1, {list->count}, {0}}};
     if (old != NO_ITEM && item_at(mutator, old)->contents) {
         item.role = item_at(mutator, old)->role;
         item.dtype = item_at(mutator, old)->dtype;
@@ -194,10 +195,10 @@ static void write_input(Mutator *mutator, Step *step, int position, const Intege
     Tensor *contents = item_new_contents(mutator, &item);
     for (int i = 0; i < list->count; i++)
         tensor_set_int(contents, (size_t)i, list->items[i]);
-    step_set_input(step, position, sketch_add_item(mutator->arena, mutator->sketch, item, "c"));
+    step_set_input(step, position, test_case_add_item(mutator->arena, mutator->variant, item, "c"));
 }
 
-void step_write_integers(Mutator *mutator, Step *step, const char *name, const Integers *list) {
+void step_write_integers(Mutator *mutator, CaseStep *step, const char *name, const Integers *list) {
     int position = signature_attr(step->signature, name);
     if (position < 0) {
         if (input_position(step, name) >= 0)

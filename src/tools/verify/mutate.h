@@ -1,10 +1,10 @@
-/* Ways to vary a sketch. Each draws its choices at random, and returns whether it found something
- * to change. The result need not be valid: the search checks that, and tries again. */
+/* Ways to vary a test case. Each draws its choices at random, and returns whether it found
+ * something to change. The result need not be valid: the search checks that, and tries again. */
 #ifndef RWC_TOOLS_VERIFY_MUTATE_H
 #define RWC_TOOLS_VERIFY_MUTATE_H
 
 #include "base/random.h"
-#include "tools/verify/sketch.h"
+#include "tools/verify/test_case.h"
 
 /* What the rules under test mention, and so might treat specially. */
 typedef struct Vocabulary {
@@ -21,7 +21,7 @@ typedef struct Mutator {
     Arena *arena;
     Random random;
     const Vocabulary *vocabulary;
-    Sketch *sketch; /* Changed in place. */
+    TestCase *variant; /* Changed in place. */
     /* When set, the choice that mutate_dtype or mutate_operator must make, everywhere. */
     DType wanted_dtype;
     const Signature *wanted_operator;
@@ -72,36 +72,37 @@ size_t pick_below(Mutator *mutator, size_t count);
 #define PICK(mutator, array) ((array)[pick_below(mutator, COUNT_OF(array))])
 bool one_in(Mutator *mutator, size_t count);
 /* These give NO_ITEM or NULL when there is none. `accepts` may be NULL. */
-int pick_item(Mutator *mutator, bool (*accepts)(const Sketch *, int));
-Step *pick_step(Mutator *mutator);
+int pick_item(Mutator *mutator, bool (*accepts)(const TestCase *, int));
+CaseStep *pick_step(Mutator *mutator);
 /* A size that some item has, or else 2. */
 int64_t pick_size(Mutator *mutator);
 DType pick_dtype(Mutator *mutator);
 
-static inline Item *item_at(const Mutator *mutator, int index) {
-    return &mutator->sketch->items.items[index];
+static inline CaseItem *item_at(const Mutator *mutator, int index) {
+    return &mutator->variant->items.items[index];
 }
 /* Whether it is a leaf that nodes compute on, rather than a shape, axes or the like. */
-bool item_is_data(const Sketch *sketch, int index);
+bool item_is_data(const TestCase *variant, int index);
 /* Gives a leaf another shape, and contents like its old ones. False if it would be too large. */
-bool item_reshape(Mutator *mutator, Item *item, Shape shape);
+bool item_reshape(Mutator *mutator, CaseItem *item, CaseShape shape);
 /* Gives the item new contents, all zero, to be filled in. */
-Tensor *item_new_contents(Mutator *mutator, Item *item);
+Tensor *item_new_contents(Mutator *mutator, CaseItem *item);
 /* Gives it a copy of its contents, to be changed. */
-Tensor *item_edit_contents(Mutator *mutator, Item *item);
+Tensor *item_edit_contents(Mutator *mutator, CaseItem *item);
 /* Gives the item back, or sometimes, for a constant that is read in several places, a copy that one
  * of them now reads. Accepts NO_ITEM. */
 int item_for_one_use(Mutator *mutator, int index);
-void step_set_input(Step *step, int position, int item);
+void step_set_input(CaseStep *step, int position, int item);
 
 typedef struct Integers {
     int count;
-    int64_t items[2 * SKETCH_MAX_RANK];
+    int64_t items[2 * CASE_MAX_RANK];
 } Integers;
 
 /* These treat alike a step's integer attribute and its constant input of that name. */
-bool step_read_integers(const Sketch *sketch, const Step *step, const char *name, Integers *list);
-void step_write_integers(Mutator *mutator, Step *step, const char *name, const Integers *list);
+bool step_read_integers(const TestCase *variant, const CaseStep *step, const char *name,
+                        Integers *list);
+void step_write_integers(Mutator *mutator, CaseStep *step, const char *name, const Integers *list);
 /* Both do nothing when the position is out of range or the list is full. */
 void integers_insert(Integers *list, int position, int64_t number);
 void integers_remove(Integers *list, int position);

@@ -63,24 +63,24 @@ static float vary_float(Mutator *mutator, const char *name, float current) {
     return name_in(name, " epsilon ") ? PICK(mutator, epsilons) : PICK(mutator, numbers);
 }
 
-static int input_rank(const Mutator *mutator, const Step *step) {
+static int input_rank(const Mutator *mutator, const CaseStep *step) {
     bool has_input = step->input_count > 0 && step->inputs[0] != NO_ITEM;
     return has_input ? item_at(mutator, step->inputs[0])->shape.rank : 0;
 }
 
 /* Often one that some step already has, in either spelling. */
 static int64_t pick_axis(Mutator *mutator, int rank) {
-    const Step *other = pick_step(mutator);
+    const CaseStep *other = pick_step(mutator);
     Integers axes;
-    bool has_axes = step_read_integers(mutator->sketch, other, "axes", &axes) ||
-                    step_read_integers(mutator->sketch, other, "axis", &axes);
+    bool has_axes = step_read_integers(mutator->variant, other, "axes", &axes) ||
+                    step_read_integers(mutator->variant, other, "axis", &axes);
     if (!has_axes || axes.count == 0 || one_in(mutator, 2))
         return random_between(&mutator->random, -rank, rank);
     int64_t axis = axes.items[pick_below(mutator, (size_t)axes.count)];
     return one_in(mutator, 3) ? axis : axis + (axis < 0 ? rank : -rank);
 }
 
-static int64_t vary_integer(Mutator *mutator, const Step *step, const AttrSpec *spec,
+static int64_t vary_integer(Mutator *mutator, const CaseStep *step, const AttrSpec *spec,
                             int64_t current) {
     const char *name = spec->name;
     if (spec->holds_dtype)
@@ -96,18 +96,18 @@ static int64_t vary_integer(Mutator *mutator, const Step *step, const AttrSpec *
 }
 
 /* With more groups, either the weights take fewer channels or the data has more. */
-static void regroup(Mutator *mutator, const Step *step, int64_t from, int64_t to) {
+static void regroup(Mutator *mutator, const CaseStep *step, int64_t from, int64_t to) {
     bool weights = one_in(mutator, 2);
     int index = step->input_count > 1 ? step->inputs[weights] : NO_ITEM;
     if (index == NO_ITEM || from <= 0 || to <= 0 || !item_is_leaf(item_at(mutator, index)))
         return;
-    Shape shape = item_at(mutator, index)->shape;
+    CaseShape shape = item_at(mutator, index)->shape;
     shape.dims[1] = weights ? shape.dims[1] * from / to : shape.dims[1] * to / from;
     if (shape.dims[1] > 0 && shape.declared[1] == DECLARED_SIZE)
         item_reshape(mutator, item_at(mutator, index), shape);
 }
 
-static bool vary_attr(Mutator *mutator, const Step *step, const AttrSpec *spec, Attr *attr) {
+static bool vary_attr(Mutator *mutator, const CaseStep *step, const AttrSpec *spec, Attr *attr) {
     /* It only means something for 8-bit floats. For other types ONNX Runtime refuses it, but not
      * in a Cast that it removes, so a rule would be blamed for keeping one. */
     if (name_in(spec->name, " saturate "))
@@ -132,13 +132,13 @@ static bool vary_attr(Mutator *mutator, const Step *step, const AttrSpec *spec, 
     return true;
 }
 
-static bool takes_attr(const Step *step, const Attr *attr) {
+static bool takes_attr(const CaseStep *step, const Attr *attr) {
     int position = signature_attr(step->signature, attr->name);
     return position >= 0 && step->signature->attrs[position].kind == attr->kind;
 }
 
 bool mutate_attribute(Mutator *mutator) {
-    Step *step = pick_step(mutator);
+    CaseStep *step = pick_step(mutator);
     if (!step || step->signature->attr_count == 0)
         return false;
     const AttrSpec *spec =
@@ -150,8 +150,8 @@ bool mutate_attribute(Mutator *mutator) {
     if (!vary_attr(mutator, step, spec, &attr))
         return false;
     bool everywhere = one_in(mutator, 4);
-    for (size_t i = 0; i < mutator->sketch->steps.count; i++) {
-        Step *other = &mutator->sketch->steps.items[i];
+    for (size_t i = 0; i < mutator->variant->steps.count; i++) {
+        CaseStep *other = &mutator->variant->steps.items[i];
         if (other != step && !(everywhere && takes_attr(other, &attr)))
             continue;
         step_set_attr(mutator->arena, other, attr);
@@ -162,7 +162,7 @@ bool mutate_attribute(Mutator *mutator) {
 }
 
 bool mutate_drop_attribute(Mutator *mutator) {
-    Step *step = pick_step(mutator);
+    CaseStep *step = pick_step(mutator);
     if (!step || step->attr_count == 0)
         return false;
     const char *name = step->attrs[pick_below(mutator, (size_t)step->attr_count)].name;
@@ -245,14 +245,15 @@ static void vary_entries(Mutator *mutator, const char *name, Integers *list) {
 }
 
 /* What an absent list stands for. */
-static Integers implied_list(const Mutator *mutator, const Step *step, const char *name) {
+static Integers implied_list(const Mutator *mutator, const CaseStep *step, const char *name) {
     int rank = input_rank(mutator, step);
     int count = name_in(name, " strides dilations output_padding ") ? rank - 2
                 : name_in(name, " pads ")                           ? 2 * (rank - 2)
                 : name_in(name, " perm ")                           ? rank
                                                                     : 0;
     Integers list = {0};
-    if (name_in(name, " steps axes ") && step_read_integers(mutator->sketch, step, "starts", &list))
+    if (name_in(name, " steps axes ") &&
+        step_read_integers(mutator->variant, step, "starts", &list))
         count = list.count;
     list.count = 0;
     for (int i = 0; i < count; i++)
@@ -262,11 +263,11 @@ static Integers implied_list(const Mutator *mutator, const Step *step, const cha
 }
 
 /* A negative step takes nothing unless the bounds are reversed too. */
-static void reverse_bounds(Mutator *mutator, Step *step, const Integers *steps) {
+static void reverse_bounds(Mutator *mutator, CaseStep *step, const Integers *steps) {
     Integers starts;
     Integers ends;
-    if (!step_read_integers(mutator->sketch, step, "starts", &starts) ||
-        !step_read_integers(mutator->sketch, step, "ends", &ends))
+    if (!step_read_integers(mutator->variant, step, "starts", &starts) ||
+        !step_read_integers(mutator->variant, step, "ends", &ends))
         return;
     for (int i = 0; i < steps->count; i++) {
         if (steps->items[i] < 0) {
@@ -279,10 +280,11 @@ static void reverse_bounds(Mutator *mutator, Step *step, const Integers *steps) 
 }
 
 /* Moves the end of a slice as far as its start has moved, so that its shape stays. */
-static void follow_starts(Mutator *mutator, Step *step, const Integers *from, const Integers *to) {
+static void follow_starts(Mutator *mutator, CaseStep *step, const Integers *from,
+                          const Integers *to) {
     const int64_t largest = 1 << 20;
     Integers ends;
-    if (!step_read_integers(mutator->sketch, step, "ends", &ends))
+    if (!step_read_integers(mutator->variant, step, "ends", &ends))
         return;
     for (int i = 0; i < ends.count; i++) {
         const int64_t terms[] = {ends.items[i], from->items[i], to->items[i]};
@@ -308,7 +310,7 @@ static const char *pick_list(Mutator *mutator, const Signature *signature) {
     return name;
 }
 
-static bool vary_list(Mutator *mutator, const Step *step, const char *name, Integers *list) {
+static bool vary_list(Mutator *mutator, const CaseStep *step, const char *name, Integers *list) {
     if (name_in(name, " axes "))
         vary_axes(mutator, list, input_rank(mutator, step));
     else if (list->count == 0)
@@ -333,25 +335,25 @@ static Integers inverse_of(const Integers *perm) {
 
 static void replace_everywhere(Mutator *mutator, const char *name, const Integers *from,
                                const Integers *to) {
-    for (size_t i = 0; i < mutator->sketch->steps.count; i++) {
-        Step *step = &mutator->sketch->steps.items[i];
+    for (size_t i = 0; i < mutator->variant->steps.count; i++) {
+        CaseStep *step = &mutator->variant->steps.items[i];
         Integers list;
-        if (step_read_integers(mutator->sketch, step, name, &list) && list.count == from->count &&
+        if (step_read_integers(mutator->variant, step, name, &list) && list.count == from->count &&
             memcmp(list.items, from->items, (size_t)list.count * sizeof(int64_t)) == 0)
             step_write_integers(mutator, step, name, to);
     }
 }
 
 bool mutate_integers(Mutator *mutator) {
-    Sketch *sketch = mutator->sketch;
-    Step *step = pick_step(mutator);
+    TestCase *variant = mutator->variant;
+    CaseStep *step = pick_step(mutator);
     const char *name = step ? pick_list(mutator, step->signature) : NULL;
     Integers list;
     if (!name)
         return false;
-    if (one_in(mutator, 3) && step_read_integers(sketch, step, "axes", &list))
+    if (one_in(mutator, 3) && step_read_integers(variant, step, "axes", &list))
         name = "axes"; /* More rules go wrong over these than over any other list. */
-    if (!step_read_integers(sketch, step, name, &list))
+    if (!step_read_integers(variant, step, name, &list))
         list = implied_list(mutator, step, name);
     const Integers old = list;
     if (!vary_list(mutator, step, name, &list))

@@ -5,8 +5,8 @@
 
 static const int64_t small_sizes[] = {0, 1, 1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 16};
 
-static void insert_axis(Shape *shape, int position, int64_t size) {
-    if (shape->rank == SKETCH_MAX_RANK)
+static void insert_axis(CaseShape *shape, int position, int64_t size) {
+    if (shape->rank == CASE_MAX_RANK)
         return;
     for (int axis = shape->rank++; axis > position; axis--) {
         shape->dims[axis] = shape->dims[axis - 1];
@@ -16,7 +16,7 @@ static void insert_axis(Shape *shape, int position, int64_t size) {
     shape->declared[position] = DECLARED_SIZE;
 }
 
-static void remove_axis(Shape *shape, int position) {
+static void remove_axis(CaseShape *shape, int position) {
     shape->rank--;
     for (int axis = position; axis < shape->rank; axis++) {
         shape->dims[axis] = shape->dims[axis + 1];
@@ -24,16 +24,16 @@ static void remove_axis(Shape *shape, int position) {
     }
 }
 
-static bool is_data_with_axes(const Sketch *sketch, int index) {
-    return sketch->items.items[index].shape.rank > 0 && item_is_data(sketch, index);
+static bool is_data_with_axes(const TestCase *variant, int index) {
+    return variant->items.items[index].shape.rank > 0 && item_is_data(variant, index);
 }
 
 /* Every dimension of the same symbol follows. */
 static bool set_size(Mutator *mutator, int index, int axis, int64_t size) {
     int symbol = item_at(mutator, index)->shape.declared[axis];
-    for (int i = 0; i < (int)mutator->sketch->items.count; i++) {
-        Item *item = item_at(mutator, i);
-        Shape shape = item->shape;
+    for (int i = 0; i < (int)mutator->variant->items.count; i++) {
+        CaseItem *item = item_at(mutator, i);
+        CaseShape shape = item->shape;
         for (int j = 0; j < shape.rank; j++)
             if ((i == index && j == axis) || (symbol > 0 && shape.declared[j] == symbol))
                 shape.dims[j] = size;
@@ -62,7 +62,7 @@ static int64_t resized(Mutator *mutator, const Resizing *resizing, int64_t size)
     return size;
 }
 
-static void resize_integers(Mutator *mutator, const Resizing *resizing, Step *step) {
+static void resize_integers(Mutator *mutator, const Resizing *resizing, CaseStep *step) {
     static const char *const names[] = {
         "shape", "split",      "starts",    "ends",         "sizes",       "kernel_shape",
         "group", "num_groups", "num_heads", "kv_num_heads", "q_num_heads",
@@ -70,7 +70,7 @@ static void resize_integers(Mutator *mutator, const Resizing *resizing, Step *st
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         Integers list;
         bool changed = false;
-        if (!step_read_integers(mutator->sketch, step, names[i], &list))
+        if (!step_read_integers(mutator->variant, step, names[i], &list))
             continue;
         for (int j = 0; j < list.count; j++) {
             int64_t old = list.items[j];
@@ -83,18 +83,18 @@ static void resize_integers(Mutator *mutator, const Resizing *resizing, Step *st
 }
 
 static bool resize(Mutator *mutator, const Resizing *resizing, bool integers_too) {
-    Sketch *sketch = mutator->sketch;
-    Sketch *old = sketch_copy(mutator->arena, sketch);
+    TestCase *variant = mutator->variant;
+    TestCase *old = test_case_copy(mutator->arena, variant);
     for (int i = 0; i < (int)old->items.count; i++) {
-        const Shape *shape = &old->items.items[i].shape;
+        const CaseShape *shape = &old->items.items[i].shape;
         for (int axis = 0; axis < shape->rank && item_is_data(old, i); axis++) {
             int64_t size = resized(mutator, resizing, shape->dims[axis]);
             if (size != shape->dims[axis] && !set_size(mutator, i, axis, size))
                 return false;
         }
     }
-    for (size_t i = 0; integers_too && i < sketch->steps.count; i++)
-        resize_integers(mutator, resizing, &sketch->steps.items[i]);
+    for (size_t i = 0; integers_too && i < variant->steps.count; i++)
+        resize_integers(mutator, resizing, &variant->steps.items[i]);
     return true;
 }
 
@@ -122,7 +122,7 @@ bool mutate_one_size(Mutator *mutator) {
     int index = pick_item(mutator, is_data_with_axes);
     if (index == NO_ITEM)
         return false;
-    Shape *shape = &item_at(mutator, index)->shape;
+    CaseShape *shape = &item_at(mutator, index)->shape;
     int axis = (int)pick_below(mutator, (size_t)shape->rank);
     int64_t size = one_in(mutator, 3) ? pick_size(mutator) : PICK(mutator, small_sizes);
     if (shape->declared[axis] > 0 && one_in(mutator, 3))
@@ -163,7 +163,7 @@ static void change_list(const char *name, Integers *list, const AxisChange *chan
     } else if (name_in(name, " axis axes ")) {
         for (int i = 0; i < list->count; i++)
             if (change->leading && list->items[i] >= !change->adding &&
-                list->items[i] < SKETCH_MAX_RANK)
+                list->items[i] < CASE_MAX_RANK)
                 list->items[i] += change->adding ? 1 : -1;
     } else if (name_in(name, " pads ")) {
         change_entry(list, change, half, list->count, 0);
@@ -175,13 +175,14 @@ static void change_list(const char *name, Integers *list, const AxisChange *chan
     }
 }
 
-static void change_step(Mutator *mutator, Step *step, const AxisChange *change, bool keep_axes) {
+static void change_step(Mutator *mutator, CaseStep *step, const AxisChange *change,
+                        bool keep_axes) {
     static const char *const names[] = {"axis",      "axes",         "perm",          "shape",
                                         "sizes",     "repeats",      "pads",          "strides",
                                         "dilations", "kernel_shape", "output_padding"};
     for (size_t i = keep_axes ? 2 : 0; i < COUNT_OF(names); i++) {
         Integers list;
-        if (step_read_integers(mutator->sketch, step, names[i], &list)) {
+        if (step_read_integers(mutator->variant, step, names[i], &list)) {
             change_list(names[i], &list, change);
             step_write_integers(mutator, step, names[i], &list);
         }
@@ -189,21 +190,21 @@ static void change_step(Mutator *mutator, Step *step, const AxisChange *change, 
 }
 
 bool mutate_rank_everywhere(Mutator *mutator) {
-    Sketch *sketch = mutator->sketch;
+    TestCase *variant = mutator->variant;
     AxisChange change = {.adding = one_in(mutator, 2)};
     change.leading = !one_in(mutator, 3);
     change.size = one_in(mutator, 2) ? pick_size(mutator) : 1 + (int64_t)pick_below(mutator, 3);
     bool inputs_only = change.leading && one_in(mutator, 2); /* Weights often keep their rank. */
     int highest = 0;
-    for (int i = 0; i < (int)sketch->items.count; i++)
-        if (item_is_data(sketch, i) && item_at(mutator, i)->shape.rank > highest)
+    for (int i = 0; i < (int)variant->items.count; i++)
+        if (item_is_data(variant, i) && item_at(mutator, i)->shape.rank > highest)
             highest = item_at(mutator, i)->shape.rank;
-    if (highest == (change.adding ? SKETCH_MAX_RANK : 0))
+    if (highest == (change.adding ? CASE_MAX_RANK : 0))
         return false;
-    for (int i = 0; i < (int)sketch->items.count; i++) {
-        Item *item = item_at(mutator, i);
-        Shape shape = item->shape;
-        if (!item_is_data(sketch, i) || shape.rank < highest || (inputs_only && item->contents))
+    for (int i = 0; i < (int)variant->items.count; i++) {
+        CaseItem *item = item_at(mutator, i);
+        CaseShape shape = item->shape;
+        if (!item_is_data(variant, i) || shape.rank < highest || (inputs_only && item->contents))
             continue;
         if (change.adding)
             insert_axis(&shape, change.leading ? 0 : highest, change.size);
@@ -213,8 +214,8 @@ bool mutate_rank_everywhere(Mutator *mutator) {
             return false;
     }
     bool keep_axes = one_in(mutator, 2);
-    for (size_t i = 0; i < sketch->steps.count; i++)
-        change_step(mutator, &sketch->steps.items[i], &change, keep_axes);
+    for (size_t i = 0; i < variant->steps.count; i++)
+        change_step(mutator, &variant->steps.items[i], &change, keep_axes);
     return true;
 }
 
@@ -222,7 +223,7 @@ bool mutate_one_rank(Mutator *mutator) {
     int index = pick_item(mutator, one_in(mutator, 8) ? NULL : item_is_data);
     if (index == NO_ITEM || !item_is_leaf(item_at(mutator, index)))
         return false;
-    Shape shape = item_at(mutator, index)->shape;
+    CaseShape shape = item_at(mutator, index)->shape;
     size_t way = pick_below(mutator, shape.rank > 0 ? 6 : 3);
     if (way == 0) {
         for (size_t added = 1 + pick_below(mutator, 4); added > 0; added--)
@@ -248,8 +249,8 @@ bool mutate_one_rank(Mutator *mutator) {
 static int pick_neighbour(Mutator *mutator, int index) {
     int chosen = pick_item(mutator, NULL);
     size_t seen = 1;
-    for (size_t i = 0; i < mutator->sketch->steps.count; i++) {
-        const Step *step = &mutator->sketch->steps.items[i];
+    for (size_t i = 0; i < mutator->variant->steps.count; i++) {
+        const CaseStep *step = &mutator->variant->steps.items[i];
         for (int j = 0; j < step->input_count; j++) {
             int other = j == 0 && step->input_count > 1 ? step->inputs[1] : step->inputs[0];
             other = one_in(mutator, 2) ? other : step->outputs[0];
@@ -265,7 +266,7 @@ bool mutate_broadcast(Mutator *mutator) {
     int index = item_for_one_use(mutator, pick_item(mutator, item_is_data));
     if (index == NO_ITEM)
         return false;
-    Shape shape = item_at(mutator, pick_neighbour(mutator, index))->shape;
+    CaseShape shape = item_at(mutator, pick_neighbour(mutator, index))->shape;
     bool single = one_in(mutator, 3);
     int kept = (int)pick_below(mutator, (size_t)shape.rank + 1);
     for (int axis = 0; axis < shape.rank; axis++) {
@@ -283,16 +284,16 @@ bool mutate_broadcast(Mutator *mutator) {
     return item_reshape(mutator, item_at(mutator, index), shape);
 }
 
-static bool is_plain_input(const Sketch *sketch, int index) {
-    return sketch->items.items[index].role == ROLE_INPUT;
+static bool is_plain_input(const TestCase *variant, int index) {
+    return variant->items.items[index].role == ROLE_INPUT;
 }
 
-static int unused_symbol(const Sketch *sketch) {
+static int unused_symbol(const TestCase *variant) {
     int highest = 0;
-    for (size_t i = 0; i < sketch->items.count; i++)
-        for (int axis = 0; axis < sketch->items.items[i].shape.rank; axis++)
-            if (sketch->items.items[i].shape.declared[axis] > highest)
-                highest = sketch->items.items[i].shape.declared[axis];
+    for (size_t i = 0; i < variant->items.count; i++)
+        for (int axis = 0; axis < variant->items.items[i].shape.rank; axis++)
+            if (variant->items.items[i].shape.declared[axis] > highest)
+                highest = variant->items.items[i].shape.declared[axis];
     return highest + 1;
 }
 
@@ -301,20 +302,20 @@ bool mutate_declaration(Mutator *mutator) {
     int index = pick_item(mutator, is_plain_input);
     if (index == NO_ITEM)
         return false;
-    Item *chosen = item_at(mutator, index);
+    CaseItem *chosen = item_at(mutator, index);
     if (chosen->shape.rank == 0 || one_in(mutator, 6)) {
         chosen->hides_rank = !chosen->hides_rank;
         return true;
     }
     int axis = (int)pick_below(mutator, (size_t)chosen->shape.rank);
-    int symbol = unused_symbol(mutator->sketch);
+    int symbol = unused_symbol(mutator->variant);
     const int declarations[] = {symbol, symbol, DECLARED_UNKNOWN, DECLARED_SIZE};
     int declared = PICK(mutator, declarations);
     bool everywhere = one_in(mutator, 2);
     chosen->shape.declared[axis] = declared;
-    for (int i = 0; everywhere && i < (int)mutator->sketch->items.count; i++) {
-        Shape *shape = &item_at(mutator, i)->shape;
-        for (int j = 0; j < shape->rank && is_plain_input(mutator->sketch, i); j++)
+    for (int i = 0; everywhere && i < (int)mutator->variant->items.count; i++) {
+        CaseShape *shape = &item_at(mutator, i)->shape;
+        for (int j = 0; j < shape->rank && is_plain_input(mutator->variant, i); j++)
             if (shape->dims[j] == chosen->shape.dims[axis])
                 shape->declared[j] = declared;
     }
@@ -329,9 +330,9 @@ bool mutate_open_everything(Mutator *mutator) {
         item_at(mutator, hidden)->hides_rank = true;
         return true;
     }
-    for (int i = 0; i < (int)mutator->sketch->items.count; i++) {
-        Shape *shape = &item_at(mutator, i)->shape;
-        for (int axis = 0; axis < shape->rank && is_plain_input(mutator->sketch, i); axis++)
+    for (int i = 0; i < (int)mutator->variant->items.count; i++) {
+        CaseShape *shape = &item_at(mutator, i)->shape;
+        for (int axis = 0; axis < shape->rank && is_plain_input(mutator->variant, i); axis++)
             shape->declared[axis] = named ? (int)shape->dims[axis] : DECLARED_UNKNOWN;
     }
     return true;
@@ -340,12 +341,12 @@ bool mutate_open_everything(Mutator *mutator) {
 /* Runs the same model at other sizes. */
 bool mutate_open_sizes(Mutator *mutator) {
     bool changed = false;
-    for (int i = 0; i < (int)mutator->sketch->items.count; i++) {
-        Item *item = item_at(mutator, i);
+    for (int i = 0; i < (int)mutator->variant->items.count; i++) {
+        CaseItem *item = item_at(mutator, i);
         if (item->role != ROLE_INPUT || item->contents)
             continue;
         if (item->hides_rank && one_in(mutator, 2)) {
-            item->shape = (Shape){.rank = (int)pick_below(mutator, 5)};
+            item->shape = (CaseShape){.rank = (int)pick_below(mutator, 5)};
             for (int axis = 0; axis < item->shape.rank; axis++)
                 item->shape.dims[axis] = 2 + (int64_t)pick_below(mutator, 3);
             changed = true;
@@ -360,15 +361,15 @@ bool mutate_open_sizes(Mutator *mutator) {
 }
 
 bool mutate_repair(Mutator *mutator, size_t step) {
-    const Step *invalid = &mutator->sketch->steps.items[step];
+    const CaseStep *invalid = &mutator->variant->steps.items[step];
     int index = invalid->input_count > 0
                     ? invalid->inputs[pick_below(mutator, (size_t)invalid->input_count)]
                     : NO_ITEM;
-    if (index == NO_ITEM || !is_data_with_axes(mutator->sketch, index))
+    if (index == NO_ITEM || !is_data_with_axes(mutator->variant, index))
         index = pick_item(mutator, is_data_with_axes);
     if (index == NO_ITEM)
         return false;
-    Shape shape = item_at(mutator, index)->shape;
+    CaseShape shape = item_at(mutator, index)->shape;
     int axis = (int)pick_below(mutator, (size_t)shape.rank);
     int64_t size = shape.dims[axis];
     if (shape.rank > 1 && one_in(mutator, 4)) {

@@ -6,32 +6,32 @@
 #include <math.h>
 #include <string.h>
 
-static bool has_numbers(const Sketch *sketch, int index) {
-    const Item *item = &sketch->items.items[index];
+static bool has_numbers(const TestCase *variant, int index) {
+    const CaseItem *item = &variant->items.items[index];
     return item->contents && item->contents->count > 0 && item->dtype != DTYPE_STRING &&
-           item_is_data(sketch, index);
+           item_is_data(variant, index);
 }
 
 /* Turns `x` into `x * scale + offset`. */
-typedef struct Change {
+typedef struct ConstantChange {
     double scale;
     double offset;
-} Change;
+} ConstantChange;
 
-static Change pick_change(Mutator *mutator, DType dtype) {
-    static const Change floats[] = {
+static ConstantChange pick_change(Mutator *mutator, DType dtype) {
+    static const ConstantChange floats[] = {
         {0, 0},   {0, 1},    {0, -1},   {0, 0.5},  {0, 2},     {0, -3},   {-1, 0},   {-1, 0},
         {2, 0},   {0.5, 0},  {10, 0},   {1e3, 0},  {1e-3, 0},  {1, 1},    {1, -1},   {1, 10},
         {1, -10}, {1, 1e-9}, {1, 1e-6}, {1, 5e-4}, {1.005, 0}, {0.97, 0}, {0, 1e-9}, {0, 1e4},
     };
-    static const Change integers[] = {{0, 0},  {0, 1}, {0, -1}, {0, 2},  {0, 3}, {-1, 0},
-                                      {-1, 0}, {1, 1}, {1, -1}, {1, 10}, {2, 0}};
+    static const ConstantChange integers[] = {{0, 0},  {0, 1}, {0, -1}, {0, 2},  {0, 3}, {-1, 0},
+                                              {-1, 0}, {1, 1}, {1, -1}, {1, 10}, {2, 0}};
     const Vocabulary *vocabulary = mutator->vocabulary;
     if (dtype == DTYPE_BOOL)
-        return (Change){-1, 1};
+        return (ConstantChange){-1, 1};
     if (vocabulary->numbers.count > 0 && one_in(mutator, 6))
-        return (Change){0,
-                        vocabulary->numbers.items[pick_below(mutator, vocabulary->numbers.count)]};
+        return (ConstantChange){
+            0, vocabulary->numbers.items[pick_below(mutator, vocabulary->numbers.count)]};
     if (dtype_is_float(dtype))
         return PICK(mutator, floats);
     if (dtype_bits(dtype) <= 16 && one_in(mutator, 3)) {
@@ -39,9 +39,10 @@ static Change pick_change(Mutator *mutator, DType dtype) {
         int64_t high;
         dtype_integer_range(dtype, &low, &high);
         const int64_t ends[] = {low, high, (low + high + 1) / 2};
-        return (Change){0, (double)PICK(mutator, ends)};
+        return (ConstantChange){0, (double)PICK(mutator, ends)};
     }
-    return one_in(mutator, 6) ? (Change){0, (double)pick_size(mutator)} : PICK(mutator, integers);
+    return one_in(mutator, 6) ? (ConstantChange){0, (double)pick_size(mutator)}
+                              : PICK(mutator, integers);
 }
 
 bool mutate_constant(Mutator *mutator) {
@@ -49,7 +50,7 @@ bool mutate_constant(Mutator *mutator) {
     if (index == NO_ITEM)
         return false;
     Tensor *contents = item_edit_contents(mutator, item_at(mutator, index));
-    Change change = pick_change(mutator, contents->dtype);
+    ConstantChange change = pick_change(mutator, contents->dtype);
     bool all = !one_in(mutator, 3);
     bool fresh = one_in(mutator, 10);
     size_t position = pick_below(mutator, contents->count);
@@ -74,8 +75,8 @@ bool mutate_constant_pair(Mutator *mutator) {
     int second = pick_item(mutator, has_numbers);
     if (first == second)
         return false;
-    Item *a = item_at(mutator, first);
-    Item *b = item_at(mutator, second);
+    CaseItem *a = item_at(mutator, first);
+    CaseItem *b = item_at(mutator, second);
     const Tensor *old = a->contents;
     if (a->dtype != b->dtype)
         return false;
@@ -85,13 +86,13 @@ bool mutate_constant_pair(Mutator *mutator) {
             copy_numbers(item_new_contents(mutator, b), old, 1);
         return true;
     }
-    Change change = pick_change(mutator, a->dtype);
+    ConstantChange change = pick_change(mutator, a->dtype);
     Tensor *contents = item_new_contents(mutator, a);
     for (size_t i = 0; i < old->count; i++)
         data_set_nearest(contents, i,
                          (change.scale ? tensor_float(old, i) * change.scale : 0) + change.offset);
-    for (int i = 0; i < (int)mutator->sketch->items.count; i++)
-        if (has_numbers(mutator->sketch, i) && tensor_equal(item_at(mutator, i)->contents, old))
+    for (int i = 0; i < (int)mutator->variant->items.count; i++)
+        if (has_numbers(mutator->variant, i) && tensor_equal(item_at(mutator, i)->contents, old))
             item_at(mutator, i)->contents = contents;
     return true;
 }
@@ -111,12 +112,12 @@ bool mutate_round_constant(Mutator *mutator) {
     return true;
 }
 
-static bool is_leaf(const Sketch *sketch, int index) {
-    return item_is_leaf(&sketch->items.items[index]);
+static bool is_leaf(const TestCase *variant, int index) {
+    return item_is_leaf(&variant->items.items[index]);
 }
 
 /* A constant that becomes an input keeps its contents, as what it is usually given. */
-static bool make_constant(Mutator *mutator, Item *item) {
+static bool make_constant(Mutator *mutator, CaseItem *item) {
     if (item->dtype == DTYPE_STRING || item->bounded)
         return false;
     item->role = ROLE_CONSTANT;
@@ -134,24 +135,24 @@ bool mutate_constness(Mutator *mutator) {
     int index = pick_item(mutator, is_leaf);
     if (index == NO_ITEM)
         return false;
-    Item *item = item_at(mutator, index);
+    CaseItem *item = item_at(mutator, index);
     if (item->role != ROLE_CONSTANT)
         return make_constant(mutator, item);
     item->role = ROLE_INPUT;
     return true;
 }
 
-static bool is_first_operand(const Sketch *sketch, int index) {
-    for (size_t i = 0; i < sketch->steps.count; i++)
-        if (sketch->steps.items[i].input_count > 0 && sketch->steps.items[i].inputs[0] == index)
+static bool is_first_operand(const TestCase *variant, int index) {
+    for (size_t i = 0; i < variant->steps.count; i++)
+        if (variant->steps.items[i].input_count > 0 && variant->steps.items[i].inputs[0] == index)
             return true;
     return false;
 }
 
 bool mutate_freeze_weights(Mutator *mutator) {
     bool changed = false;
-    for (int i = 0; i < (int)mutator->sketch->items.count; i++)
-        if (item_at(mutator, i)->role == ROLE_INPUT && !is_first_operand(mutator->sketch, i))
+    for (int i = 0; i < (int)mutator->variant->items.count; i++)
+        if (item_at(mutator, i)->role == ROLE_INPUT && !is_first_operand(mutator->variant, i))
             changed |= make_constant(mutator, item_at(mutator, i));
     return changed;
 }
@@ -165,7 +166,7 @@ static Tensor *convert(Mutator *mutator, const Tensor *old, DType dtype) {
     return tensor;
 }
 
-static void retype_attrs(Mutator *mutator, Step *step, DType from, DType to) {
+static void retype_attrs(Mutator *mutator, CaseStep *step, DType from, DType to) {
     for (size_t i = 0; i < step->signature->attr_count; i++) {
         const AttrSpec *spec = &step->signature->attrs[i];
         const Attr *old = step_find_attr(step, spec->name);
@@ -181,7 +182,7 @@ static void retype_attrs(Mutator *mutator, Step *step, DType from, DType to) {
 }
 
 bool mutate_dtype(Mutator *mutator) {
-    Sketch *sketch = mutator->sketch;
+    TestCase *variant = mutator->variant;
     int chosen = item_for_one_use(mutator, pick_item(mutator, item_is_data));
     if (chosen == NO_ITEM)
         return false;
@@ -190,16 +191,16 @@ bool mutate_dtype(Mutator *mutator) {
     if (from == to || from == DTYPE_STRING)
         return false;
     bool everywhere = mutator->wanted_dtype || !one_in(mutator, 4);
-    for (int i = 0; i < (int)sketch->items.count; i++) {
-        Item *item = item_at(mutator, i);
-        if (item->dtype != from || !item_is_data(sketch, i) ||
+    for (int i = 0; i < (int)variant->items.count; i++) {
+        CaseItem *item = item_at(mutator, i);
+        if (item->dtype != from || !item_is_data(variant, i) ||
             (!everywhere && i != chosen && !one_in(mutator, 3)))
             continue;
         item->dtype = to;
         item->contents = item->contents ? convert(mutator, item->contents, to) : NULL;
     }
     bool attrs_too = !one_in(mutator, 3);
-    for (size_t i = 0; attrs_too && i < sketch->steps.count; i++)
-        retype_attrs(mutator, &sketch->steps.items[i], from, to);
+    for (size_t i = 0; attrs_too && i < variant->steps.count; i++)
+        retype_attrs(mutator, &variant->steps.items[i], from, to);
     return true;
 }

@@ -291,7 +291,7 @@ static bool normalizes_one_element(const Node *node, const Tensor *operand) {
            operand->count == (size_t)(operand->dims[0] * operand->dims[1]);
 }
 
-static void read_trace(const Probe *probe, const Data *trace, Reading *reading) {
+static void read_trace(const Probe *probe, const Data *trace, ProbeReading *reading) {
     const Node *given_infinity = NULL;
     for (size_t i = 0; i < probe->taps.count; i++) {
         const Tap *tap = &probe->taps.items[i];
@@ -322,9 +322,9 @@ static void add_movement(const Datum *still, const Datum *moved, double *movemen
         movement[i] = fmax(movement[i], data_distance(tensor, moved->tensors.items[0], i));
 }
 
-Reading probe_read(Probe *probe, const Data *inputs, Random *random) {
+ProbeReading probe_read(Probe *probe, const Data *inputs, Random *random) {
     Arena *arena = &probe->model->arena;
-    Reading reading = {.movement = NEW_ARRAY(arena, double *, probe->output_count)};
+    ProbeReading reading = {.movement = NEW_ARRAY(arena, double *, probe->output_count)};
     Data trace;
     if (!run(probe, inputs, NULL, random, &trace))
         return reading;

@@ -12,19 +12,19 @@
 
 typedef struct Probe Probe;
 
-typedef struct Reading {
+typedef struct ProbeReading {
     bool undefined;     /* The results mean little, as after an overflow or a cast out of range. */
     bool near_overflow; /* The square of some operand would overflow. */
     double peak;        /* The largest magnitude that any arithmetic met. */
     /* For each output that is one tensor, how far each element moved; otherwise NULL. */
     double **movement;
-} Reading;
+} ProbeReading;
 
 /* Turns an inferred model into its probe, and loads that into a slot. Lives in the model's arena.
  */
 Probe *probe_new(Runtime *runtime, int slot, Model *model);
 /* A probe that ONNX Runtime can't run reads as no movement. */
-Reading probe_read(Probe *probe, const Data *inputs, Random *random);
+ProbeReading probe_read(Probe *probe, const Data *inputs, Random *random);
 
 /* Whether every float that the operator gives is one that it was given, or follows exactly. */
 bool probe_is_exact(OpId op);

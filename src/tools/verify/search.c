@@ -25,63 +25,63 @@ static const Mutation mutations[] = {
     mutate_remove,    mutate_open_everything, mutate_dtype,
 };
 
-static int64_t count_elements(const Sketch *sketch) {
+static int64_t count_elements(const TestCase *variant) {
     int64_t count = 0;
-    for (size_t i = 0; i < sketch->items.count; i++)
-        count += shape_size(&sketch->items.items[i].shape);
+    for (size_t i = 0; i < variant->items.count; i++)
+        count += shape_size(&variant->items.items[i].shape);
     return count;
 }
 
-bool sketch_has_empty_data(const Sketch *sketch) {
-    for (int i = 0; i < (int)sketch->items.count; i++)
-        if (shape_size(&sketch->items.items[i].shape) == 0 &&
-            (item_is_data(sketch, i) || !item_is_leaf(&sketch->items.items[i])))
+bool test_case_has_empty_data(const TestCase *variant) {
+    for (int i = 0; i < (int)variant->items.count; i++)
+        if (shape_size(&variant->items.items[i].shape) == 0 &&
+            (item_is_data(variant, i) || !item_is_leaf(&variant->items.items[i])))
             return true;
     return false;
 }
 
-static bool is_undefined(const Search *search, const Sketch *sketch) {
-    return sketch_is_doubtful(sketch, DOUBT_ALL, runtime_release(search->court.runtime));
+static bool is_undefined(const VariantSearch *search, const TestCase *variant) {
+    return test_case_is_unreliable(variant, RUNS_ALL, runtime_release(search->verifier.runtime));
 }
 
 typedef struct Checking {
     Context *context;
     const RuleSet *rules;
-    Sketch *sketch;
+    TestCase *variant;
     size_t valid_steps;
 } Checking;
 
 static void run_check(void *data) {
     Checking *checking = data;
-    checking->valid_steps = sketch_check(checking->context, checking->rules, checking->sketch);
+    checking->valid_steps = test_case_check(checking->context, checking->rules, checking->variant);
 }
 
-static size_t count_valid_steps(Search *search, Sketch *sketch) {
-    Checking checking = {context_new(NULL), search->court.rules, sketch, 0};
+static size_t count_valid_steps(VariantSearch *search, TestCase *variant) {
+    Checking checking = {context_new(NULL), search->verifier.rules, variant, 0};
     if (!checking.context)
-        context_out_of_memory(search->court.arena->context);
+        context_out_of_memory(search->verifier.arena->context);
     context_try(checking.context, run_check, &checking);
     context_free(checking.context);
     return checking.valid_steps;
 }
 
-/* Keeps each guess that gets further, until the mutator's sketch is valid. */
-static bool make_valid(Search *search, int attempts) {
+/* Keeps each guess that gets further, until the mutator's test case is valid. */
+static bool make_valid(VariantSearch *search, int attempts) {
     Mutator *mutator = &search->mutator;
-    size_t valid = count_valid_steps(search, mutator->sketch);
-    for (; valid < mutator->sketch->steps.count && attempts > 0; attempts--) {
-        Sketch *best = mutator->sketch;
-        mutator->sketch = sketch_copy(mutator->arena, best);
+    size_t valid = count_valid_steps(search, mutator->variant);
+    for (; valid < mutator->variant->steps.count && attempts > 0; attempts--) {
+        TestCase *best = mutator->variant;
+        mutator->variant = test_case_copy(mutator->arena, best);
         size_t further =
-            mutate_repair(mutator, valid) ? count_valid_steps(search, mutator->sketch) : 0;
+            mutate_repair(mutator, valid) ? count_valid_steps(search, mutator->variant) : 0;
         if (further > valid)
             valid = further;
         else
-            mutator->sketch = best;
+            mutator->variant = best;
     }
-    return valid == mutator->sketch->steps.count &&
-           count_elements(mutator->sketch) <= search->size_limit &&
-           !is_undefined(search, mutator->sketch);
+    return valid == mutator->variant->steps.count &&
+           count_elements(mutator->variant) <= search->size_limit &&
+           !is_undefined(search, mutator->variant);
 }
 
 static bool is_any(const void *item, const void *key) {
@@ -89,114 +89,117 @@ static bool is_any(const void *item, const void *key) {
 }
 
 /* Only hashes are kept. */
-static bool is_new(Search *search, const Sketch *sketch) {
-    uint64_t hash = sketch_hash(sketch);
+static bool is_new(VariantSearch *search, const TestCase *variant) {
+    uint64_t hash = test_case_hash(variant);
     if (table_find(&search->seen, hash, is_any, search))
         return false;
-    table_add(search->court.arena->context, &search->seen, hash, search);
+    table_add(search->verifier.arena->context, &search->seen, hash, search);
     return true;
 }
 
-Mutation search_pick_mutation(Search *search) {
+Mutation search_pick_mutation(VariantSearch *search) {
     return PICK(&search->mutator, mutations);
 }
 
-Sketch *search_vary(Search *search, const Sketch *base, Mutation first, Mutation second) {
+TestCase *search_vary(VariantSearch *search, const TestCase *base, Mutation first,
+                      Mutation second) {
     Mutator *mutator = &search->mutator;
-    mutator->sketch = sketch_copy(mutator->arena, base);
+    mutator->variant = test_case_copy(mutator->arena, base);
     if (!first(mutator) || (second && !second(mutator)))
         return NULL;
     /* Most of ONNX Runtime's optimizations need constant weights. */
-    if (search->court.options->optimized && one_in(mutator, 2))
+    if (search->verifier.options->optimized && one_in(mutator, 2))
         mutate_freeze_weights(mutator);
-    sketch_prune(mutator->arena, mutator->sketch);
-    const Sketch *unrepaired = mutator->sketch;
+    test_case_prune(mutator->arena, mutator->variant);
+    const TestCase *unrepaired = mutator->variant;
     bool repairable = first != mutate_dtype && first != mutate_opset && one_in(mutator, 2);
     if (!is_new(search, unrepaired) || !make_valid(search, repairable ? REPAIR_ATTEMPTS : 0))
         return NULL;
-    return mutator->sketch == unrepaired || is_new(search, mutator->sketch) ? mutator->sketch
-                                                                            : NULL;
+    return mutator->variant == unrepaired || is_new(search, mutator->variant) ? mutator->variant
+                                                                              : NULL;
 }
 
-void search_keep(Search *search, const Sketch *sketch, Outcome outcome) {
-    search->counterexample = sketch;
+void search_keep(VariantSearch *search, const TestCase *variant, TrialOutcome outcome) {
+    search->counterexample = variant;
     search->outcome = outcome;
-    search->reason = arena_strdup(search->court.arena, text_string(&search->court.reason));
+    search->reason = arena_strdup(search->verifier.arena, text_string(&search->verifier.reason));
 }
 
-static Outcome try_variant(Search *search, const Sketch *sketch, bool as_written) {
-    Outcome outcome = trial_run(&search->court, sketch, as_written);
+static TrialOutcome try_variant(VariantSearch *search, const TestCase *variant, bool as_written) {
+    TrialOutcome outcome = trial_run(&search->verifier, variant, as_written);
     search->tried += outcome != OUTCOME_INVALID;
     search->ran += outcome >= OUTCOME_AGREED;
     if (outcome >= OUTCOME_CANNOT_RUN)
-        search->spent += 1 + (size_t)(count_elements(sketch) / ELEMENTS_PER_UNIT);
-    if (outcome == OUTCOME_AGREED && !as_written && !sketch_has_empty_data(sketch))
-        VECTOR_PUSH(search->court.arena->context, &search->agreed, sketch);
+        search->spent += 1 + (size_t)(count_elements(variant) / ELEMENTS_PER_UNIT);
+    if (outcome == OUTCOME_AGREED && !as_written && !test_case_has_empty_data(variant))
+        VECTOR_PUSH(search->verifier.arena->context, &search->agreed, variant);
     if (outcome == OUTCOME_CANNOT_RUN && !search->obstacle)
-        search->obstacle = arena_strdup(search->court.arena, text_string(&search->court.reason));
+        search->obstacle =
+            arena_strdup(search->verifier.arena, text_string(&search->verifier.reason));
     if (outcome_refutes(outcome)) {
-        search_keep(search, sketch, outcome);
+        search_keep(search, variant, outcome);
         search->as_written = as_written;
     }
     return outcome;
 }
 
 /* Returns the variant if it reached ONNX Runtime, and otherwise frees it. */
-static const Sketch *attempt(Search *search, const Sketch *base, Mutation first, Mutation second,
-                             Outcome *outcome) {
-    ArenaMark mark = arena_mark(search->court.arena);
-    const Sketch *sketch = search_vary(search, base, first, second);
-    *outcome = sketch ? try_variant(search, sketch, false) : OUTCOME_INVALID;
+static const TestCase *attempt(VariantSearch *search, const TestCase *base, Mutation first,
+                               Mutation second, TrialOutcome *outcome) {
+    ArenaMark mark = arena_mark(search->verifier.arena);
+    const TestCase *variant = search_vary(search, base, first, second);
+    *outcome = variant ? try_variant(search, variant, false) : OUTCOME_INVALID;
     /* Perhaps the rule would have gone wrong, had the engine not seen that it would. */
     if (*outcome == OUTCOME_UNCHANGED && one_in(&search->mutator, 3)) {
-        sketch = search_vary(search, sketch, mutate_open_everything, NULL);
-        *outcome = sketch ? try_variant(search, sketch, false) : OUTCOME_UNCHANGED;
+        variant = search_vary(search, variant, mutate_open_everything, NULL);
+        *outcome = variant ? try_variant(search, variant, false) : OUTCOME_UNCHANGED;
     }
     if (*outcome >= OUTCOME_CANNOT_RUN)
-        return sketch;
-    arena_rewind(search->court.arena, mark);
+        return variant;
+    arena_rewind(search->verifier.arena, mark);
     return NULL;
 }
 
-static void add_starting_point(Search *search, const Sketch *seed, Mutation mutation) {
-    Outcome outcome = OUTCOME_INVALID;
-    const Sketch *variant = NULL;
+static void add_starting_point(VariantSearch *search, const TestCase *seed, Mutation mutation) {
+    TrialOutcome outcome = OUTCOME_INVALID;
+    const TestCase *found = NULL;
     for (int i = 0; i < REPAIR_ATTEMPTS && outcome < OUTCOME_AGREED; i++)
-        variant = attempt(search, seed, mutation, NULL, &outcome);
+        found = attempt(search, seed, mutation, NULL, &outcome);
     if (outcome == OUTCOME_AGREED)
-        VECTOR_PUSH(search->court.arena->context, &search->firing, variant);
+        VECTOR_PUSH(search->verifier.arena->context, &search->firing, found);
 }
 
 /* The sizes first given to open dimensions may not be ones at which the model runs. */
-static const Sketch *find_sizes(Search *search, const Sketch *seed, Outcome *outcome) {
+static const TestCase *find_sizes(VariantSearch *search, const TestCase *seed,
+                                  TrialOutcome *outcome) {
     Mutator *mutator = &search->mutator;
     for (int i = 0; i < SEED_ATTEMPTS; i++) {
-        mutator->sketch = sketch_copy(mutator->arena, seed);
-        if (!mutate_open_sizes(mutator) || !is_new(search, mutator->sketch) ||
-            !make_valid(search, 0) || sketch_has_empty_data(mutator->sketch))
+        mutator->variant = test_case_copy(mutator->arena, seed);
+        if (!mutate_open_sizes(mutator) || !is_new(search, mutator->variant) ||
+            !make_valid(search, 0) || test_case_has_empty_data(mutator->variant))
             continue;
-        *outcome = try_variant(search, mutator->sketch, false);
+        *outcome = try_variant(search, mutator->variant, false);
         if (*outcome != OUTCOME_INVALID && *outcome != OUTCOME_CANNOT_RUN)
-            return mutator->sketch;
+            return mutator->variant;
     }
     return seed;
 }
 
-void search_add_seed(Search *search, Sketch *sketch, bool as_written) {
-    Context *context = search->court.arena->context;
+void search_add_seed(VariantSearch *search, TestCase *variant, bool as_written) {
+    Context *context = search->verifier.arena->context;
     if (as_written) {
-        try_variant(search, sketch, true);
+        try_variant(search, variant, true);
         return;
     }
-    bool valid =
-        count_valid_steps(search, sketch) == sketch->steps.count && !is_undefined(search, sketch);
-    int64_t limit = 4 * count_elements(sketch) + INT64_C(4) * ELEMENTS_PER_UNIT;
+    bool valid = count_valid_steps(search, variant) == variant->steps.count &&
+                 !is_undefined(search, variant);
+    int64_t limit = 4 * count_elements(variant) + INT64_C(4) * ELEMENTS_PER_UNIT;
     search->size_limit = limit > search->size_limit ? limit : search->size_limit;
-    is_new(search, sketch);
-    Outcome outcome = valid ? try_variant(search, sketch, false) : OUTCOME_INVALID;
-    const Sketch *seed = sketch;
+    is_new(search, variant);
+    TrialOutcome outcome = valid ? try_variant(search, variant, false) : OUTCOME_INVALID;
+    const TestCase *seed = variant;
     if (outcome == OUTCOME_INVALID || outcome == OUTCOME_CANNOT_RUN)
-        seed = find_sizes(search, sketch, &outcome);
+        seed = find_sizes(search, variant, &outcome);
     VECTOR_PUSH(context, &search->seeds, seed);
     if (outcome == OUTCOME_AGREED) {
         VECTOR_PUSH(context, &search->firing, seed);
@@ -206,23 +209,23 @@ void search_add_seed(Search *search, Sketch *sketch, bool as_written) {
     }
 }
 
-static const Sketch *pick_base(Search *search, bool piling) {
+static const TestCase *pick_base(VariantSearch *search, bool piling) {
     Mutator *mutator = &search->mutator;
-    const SketchList *list = piling && !one_in(mutator, 4) ? &search->agreed : &search->firing;
+    const TestCaseList *list = piling && !one_in(mutator, 4) ? &search->agreed : &search->firing;
     if (list->count == 0 || one_in(mutator, 4))
         list = &search->seeds;
     return list->items[pick_below(mutator, list->count)];
 }
 
-static uint64_t hash_operators(const Sketch *sketch) {
+static uint64_t hash_operators(const TestCase *variant) {
     uint64_t hash = 0;
-    for (size_t i = 0; i < sketch->steps.count; i++)
-        hash = hash_mix(hash, sketch->steps.items[i].signature->op);
+    for (size_t i = 0; i < variant->steps.count; i++)
+        hash = hash_mix(hash, variant->steps.items[i].signature->op);
     return hash;
 }
 
 /* Whether no earlier starting point has the same operators. */
-static bool is_first_of_its_kind(const SketchList *list, size_t index) {
+static bool is_first_of_its_kind(const TestCaseList *list, size_t index) {
     for (size_t i = 0; i < index; i++)
         if (hash_operators(list->items[i]) == hash_operators(list->items[index]))
             return false;
@@ -231,18 +234,18 @@ static bool is_first_of_its_kind(const SketchList *list, size_t index) {
 
 /* A variant with another operator may be a case of the rule that has no test. It then deserves as
  * much attention as one that has. */
-static void sweep_operators(Search *search, size_t budget) {
+static void sweep_operators(VariantSearch *search, size_t budget) {
     Mutator *mutator = &search->mutator;
     const Vocabulary *vocabulary = mutator->vocabulary;
     for (size_t i = 0; i < vocabulary->operators.count && search->spent < budget; i++) {
         mutator->wanted_operator = vocabulary->operators.items[i];
         for (int j = 0; j < REPAIR_ATTEMPTS && !search->counterexample; j++) {
-            Outcome outcome = OUTCOME_INVALID;
-            const Sketch *base = search->seeds.items[pick_below(mutator, search->seeds.count)];
-            const Sketch *variant = attempt(search, base, mutate_operator, NULL, &outcome);
+            TrialOutcome outcome = OUTCOME_INVALID;
+            const TestCase *base = search->seeds.items[pick_below(mutator, search->seeds.count)];
+            const TestCase *found = attempt(search, base, mutate_operator, NULL, &outcome);
             if (outcome != OUTCOME_AGREED)
                 continue;
-            VECTOR_PUSH(search->court.arena->context, &search->firing, variant);
+            VECTOR_PUSH(search->verifier.arena->context, &search->firing, found);
             if (is_first_of_its_kind(&search->firing, search->firing.count - 1))
                 break;
             search->firing.count--;
@@ -252,7 +255,7 @@ static void sweep_operators(Search *search, size_t budget) {
 }
 
 /* Kernels exist for some types only, with no pattern to it, so none is left to chance. */
-static void sweep_dtypes(Search *search, size_t budget) {
+static void sweep_dtypes(VariantSearch *search, size_t budget) {
     static const DType dtypes[] = {DTYPE_FLOAT16, DTYPE_DOUBLE, DTYPE_INT64,  DTYPE_INT8,
                                    DTYPE_UINT8,   DTYPE_INT32,  DTYPE_BOOL,   DTYPE_FLOAT,
                                    DTYPE_INT16,   DTYPE_UINT16, DTYPE_UINT32, DTYPE_UINT64,
@@ -260,7 +263,7 @@ static void sweep_dtypes(Search *search, size_t budget) {
     for (size_t i = 0; i < COUNT_OF(dtypes); i++) {
         search->mutator.wanted_dtype = dtypes[i];
         for (size_t j = 0; j < search->firing.count && search->spent < budget; j++) {
-            Outcome outcome = OUTCOME_INVALID;
+            TrialOutcome outcome = OUTCOME_INVALID;
             bool wanted = is_first_of_its_kind(&search->firing, j);
             for (int k = 0;
                  wanted && k < 3 && outcome < OUTCOME_CANNOT_RUN && !search->counterexample; k++)
@@ -270,9 +273,9 @@ static void sweep_dtypes(Search *search, size_t budget) {
     search->mutator.wanted_dtype = DTYPE_UNKNOWN;
 }
 
-void search_run(Search *search) {
+void search_run(VariantSearch *search) {
     Mutator *mutator = &search->mutator;
-    size_t budget = search->court.options->variants;
+    size_t budget = search->verifier.options->variants;
     size_t attempts = 0;
     if (search->seeds.count == 0)
         return;
@@ -286,7 +289,7 @@ void search_run(Search *search) {
         if (progress >= budget)
             return;
         bool piling = progress >= budget * 2 / 5;
-        Outcome outcome = OUTCOME_INVALID;
+        TrialOutcome outcome = OUTCOME_INVALID;
         for (int i = 0; i < ATTEMPTS_PER_TURN && outcome < OUTCOME_CANNOT_RUN; i++, attempts++) {
             Mutation second = piling && one_in(mutator, 3) ? search_pick_mutation(search) : NULL;
             Mutation first = mutations[turn % COUNT_OF(mutations)];

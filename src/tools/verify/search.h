@@ -5,42 +5,42 @@
 #include "tools/verify/mutate.h"
 #include "tools/verify/trial.h"
 
-typedef VECTOR(const Sketch *) SketchList;
+typedef VECTOR(const TestCase *) TestCaseList;
 
 /* Its lists are on the heap, since the arena is rewound after each variant that is not kept. */
-typedef struct Search {
-    Court court;
+typedef struct VariantSearch {
+    Verifier verifier;
     Mutator mutator;
     Table seen;
-    SketchList seeds;  /* The tests, whether or not the rule fires on them. */
-    SketchList firing; /* Those on which it does, and their square, unit and symbolic versions. */
-    SketchList agreed; /* Every variant that fired and agreed. */
+    TestCaseList seeds;  /* The tests, whether or not the rule fires on them. */
+    TestCaseList firing; /* Those on which it does, and their square, unit and symbolic versions. */
+    TestCaseList agreed; /* Every variant that fired and agreed. */
     size_t tried;
     size_t ran;           /* How many fired and were compared. */
     size_t spent;         /* On ONNX Runtime, in small variants. */
     int64_t size_limit;   /* On a variant's elements. */
     const char *obstacle; /* Why the first variant that fired could not be run. */
 
-    const Sketch *counterexample;
+    const TestCase *counterexample;
     bool as_written;
-    Outcome outcome;
+    TrialOutcome outcome;
     const char *reason;
-} Search;
+} VariantSearch;
 
 /* Tries a test's own model, and keeps it to vary unless it is `as_written`. */
-void search_add_seed(Search *search, Sketch *sketch, bool as_written);
+void search_add_seed(VariantSearch *search, TestCase *variant, bool as_written);
 /* Varies the seeds until there is a counterexample or the budget is spent. */
-void search_run(Search *search);
+void search_run(VariantSearch *search);
 /* Replaces the counterexample by the simplest that fails in the same way. */
-void search_shrink(Search *search);
+void search_shrink(VariantSearch *search);
 
 /* What searching and shrinking share. */
 
-Mutation search_pick_mutation(Search *search);
+Mutation search_pick_mutation(VariantSearch *search);
 /* NULL unless that gives a valid variant that has not been tried. `second` may be NULL. */
-Sketch *search_vary(Search *search, const Sketch *base, Mutation first, Mutation second);
+TestCase *search_vary(VariantSearch *search, const TestCase *base, Mutation first, Mutation second);
 /* Makes it the counterexample, for the reason of the latest trial. */
-void search_keep(Search *search, const Sketch *sketch, Outcome outcome);
-bool sketch_has_empty_data(const Sketch *sketch);
+void search_keep(VariantSearch *search, const TestCase *variant, TrialOutcome outcome);
+bool test_case_has_empty_data(const TestCase *variant);
 
 #endif

@@ -8,7 +8,7 @@
 #define SHRINK_ATTEMPTS 4000
 #define SHRINK_TRIALS 300
 
-static double leaf_complexity(const Item *item) {
+static double leaf_complexity(const CaseItem *item) {
     bool usual_type = item->dtype == DTYPE_FLOAT || item->dtype == DTYPE_INT64;
     double complexity = 4 + 2 * item->shape.rank + 4 * (item->dtype != DTYPE_FLOAT) +
                         4 * !usual_type + 8 * item->hides_rank +
@@ -27,46 +27,47 @@ static double leaf_complexity(const Item *item) {
 }
 
 /* One leaf in two roles is shorter, but hides which of them matters. */
-static int count_rereadings(const Sketch *sketch, int index) {
+static int count_rereadings(const TestCase *variant, int index) {
     int uses = 0;
-    for (size_t i = 0; i < sketch->steps.count; i++)
-        for (int j = 0; j < sketch->steps.items[i].input_count; j++)
-            uses += sketch->steps.items[i].inputs[j] == index;
+    for (size_t i = 0; i < variant->steps.count; i++)
+        for (int j = 0; j < variant->steps.items[i].input_count; j++)
+            uses += variant->steps.items[i].inputs[j] == index;
     return uses > 0 ? uses - 1 : 0;
 }
 
 /* Roughly, how hard the case is to read. */
-static double complexity_of(const Sketch *sketch) {
-    const Decl *test = sketch->test;
+static double complexity_of(const TestCase *variant) {
+    const Decl *test = variant->test;
     int64_t usual_opset = test->test.opsets.count ? test->test.opsets.items[0] : TEST_DEFAULT_OPSET;
-    double complexity = 16.0 * (double)sketch->outputs.count + 100 * sketch_has_empty_data(sketch) +
-                        4 * (sketch->opset != usual_opset);
-    for (size_t i = 0; i < sketch->steps.count; i++)
-        complexity += 32 + 4 * sketch->steps.items[i].attr_count;
-    for (size_t i = 0; i < sketch->items.count; i++)
-        if (item_is_leaf(&sketch->items.items[i]))
+    double complexity = 16.0 * (double)variant->outputs.count +
+                        100 * test_case_has_empty_data(variant) +
+                        4 * (variant->opset != usual_opset);
+    for (size_t i = 0; i < variant->steps.count; i++)
+        complexity += 32 + 4 * variant->steps.items[i].attr_count;
+    for (size_t i = 0; i < variant->items.count; i++)
+        if (item_is_leaf(&variant->items.items[i]))
             complexity +=
-                leaf_complexity(&sketch->items.items[i]) + 24 * count_rereadings(sketch, (int)i);
+                leaf_complexity(&variant->items.items[i]) + 24 * count_rereadings(variant, (int)i);
     return complexity;
 }
 
-void search_shrink(Search *search) {
+void search_shrink(VariantSearch *search) {
     Mutator *mutator = &search->mutator;
-    Arena *arena = search->court.arena;
+    Arena *arena = search->verifier.arena;
     table_free(arena->context, &search->seen);
     for (int i = 0, trials = 0; i < SHRINK_ATTEMPTS && trials < SHRINK_TRIALS; i++) {
-        if (search->as_written || runtime_timed_out(search->court.runtime))
+        if (search->as_written || runtime_timed_out(search->verifier.runtime))
             return;
         ArenaMark mark = arena_mark(arena);
         Mutation mutation =
             one_in(mutator, 8) ? mutate_round_constant : search_pick_mutation(search);
-        const Sketch *sketch = search_vary(search, search->counterexample, mutation, NULL);
-        Outcome outcome = OUTCOME_INVALID;
-        if (sketch && complexity_of(sketch) < complexity_of(search->counterexample))
-            outcome = trial_run(&search->court, sketch, false);
+        const TestCase *variant = search_vary(search, search->counterexample, mutation, NULL);
+        TrialOutcome outcome = OUTCOME_INVALID;
+        if (variant && complexity_of(variant) < complexity_of(search->counterexample))
+            outcome = trial_run(&search->verifier, variant, false);
         trials += outcome >= OUTCOME_CANNOT_RUN;
         if (outcome == search->outcome)
-            search_keep(search, sketch, outcome);
+            search_keep(search, variant, outcome);
         else
             arena_rewind(arena, mark);
     }

@@ -9,21 +9,21 @@
 
 #define SHOWN_ELEMENTS 16
 
-static Model *build(Trial *trial) {
-    const Sketch *sketch = trial->sketch;
+static Model *build(VariantTrial *trial) {
+    const TestCase *variant = trial->variant;
     return trial->as_written
-               ? test_build(trial->context, trial->court->rules, sketch->test, sketch->opset)
-               : sketch_build(trial->context, trial->court->rules, sketch);
+               ? test_build(trial->context, trial->verifier->rules, variant->test, variant->opset)
+               : test_case_to_model(trial->context, trial->verifier->rules, variant);
 }
 
-Ops *court_infer(const Court *court, Model *model) {
-    const VerifyOptions *options = court->options;
-    Ops *ops = vm_ops(vm_new(court->rules, model, options->settings, options->setting_count));
+Ops *verifier_infer(const Verifier *verifier, Model *model) {
+    const VerifyOptions *options = verifier->options;
+    Ops *ops = vm_ops(vm_new(verifier->rules, model, options->settings, options->setting_count));
     infer_model(ops);
     return ops;
 }
 
-static void add_promise(Trial *trial, const RuleHead *rule) {
+static void add_promise(VariantTrial *trial, const RuleHead *rule) {
     trial->exact &= rule->exact;
     trial->finite |= rule->finite;
     trial->lossy |= rule->lossy;
@@ -31,18 +31,18 @@ static void add_promise(Trial *trial, const RuleHead *rule) {
 }
 
 static void rewrite(void *data) {
-    Trial *trial = data;
-    const DeclList *rules = &trial->sketch->test->test.rules;
-    const Decl *subject = trial->court->subject->decl;
-    const VerifyOptions *options = trial->court->options;
-    const TestHead *test = &trial->sketch->test->test;
+    VariantTrial *trial = data;
+    const DeclList *rules = &trial->variant->test->test.rules;
+    const Decl *subject = trial->verifier->subject->decl;
+    const VerifyOptions *options = trial->verifier->options;
+    const TestHead *test = &trial->variant->test->test;
     /* The test's own come last, and so count. */
     VECTOR(Setting) settings = {0};
     for (size_t i = 0; i < options->setting_count; i++)
         ARENA_PUSH(&trial->arena, &settings, options->settings[i]);
     for (size_t i = 0; i < test->settings.count; i++)
         ARENA_PUSH(&trial->arena, &settings, test->settings.items[i]);
-    Run *run = run_new(trial->court->rules, trial->after,
+    Run *run = run_new(trial->verifier->rules, trial->after,
                        &(RewriteOptions){.rules = rules,
                                          .settings = settings.items,
                                          .setting_count = settings.count,
@@ -62,7 +62,7 @@ static void rewrite(void *data) {
 }
 
 typedef struct Loading {
-    Trial *trial;
+    VariantTrial *trial;
     Model *model;
     int slot;
     bool loaded;
@@ -70,12 +70,13 @@ typedef struct Loading {
 
 static void load_expanding(void *data) {
     Loading *loading = data;
-    Court *court = loading->trial->court;
+    Verifier *verifier = loading->trial->verifier;
     loading->loaded =
-        expander_load(&court->expander, court->runtime, loading->slot, loading->model);
+        expander_load(&verifier->expander, verifier->runtime, loading->slot, loading->model);
 }
 
-static void decide(Trial *trial, Outcome outcome, const char *what, const char *detail) {
+static void decide(VariantTrial *trial, TrialOutcome outcome, const char *what,
+                   const char *detail) {
     trial->outcome = outcome;
     text_clear(&trial->reason);
     text_printf(&trial->reason, "%s%s", what, detail);
@@ -83,14 +84,14 @@ static void decide(Trial *trial, Outcome outcome, const char *what, const char *
         text_add(&trial->reason, "\n");
 }
 
-static bool may_not_load(const Trial *trial) {
-    return trial->court->options->if_it_loads || runtime_is_too_old(trial->court->runtime);
+static bool may_not_load(const VariantTrial *trial) {
+    return trial->verifier->options->if_it_loads || runtime_is_too_old(trial->verifier->runtime);
 }
 
 /* A model that can't be expanded proves nothing: a `means` need not cover every case. */
-static bool load(Trial *trial, Model *model, int slot) {
+static bool load(VariantTrial *trial, Model *model, int slot) {
     Loading loading = {trial, model, slot, false};
-    const Runtime *runtime = trial->court->runtime;
+    const Runtime *runtime = trial->verifier->runtime;
     if (context_try(trial->context, load_expanding, &loading) != STATUS_OK)
         decide(trial, OUTCOME_CANNOT_RUN, "", context_message(trial->context));
     else if (!loading.loaded && slot == SLOT_BEFORE)
@@ -98,12 +99,12 @@ static bool load(Trial *trial, Model *model, int slot) {
     else if (!loading.loaded)
         decide(trial, may_not_load(trial) ? OUTCOME_CANNOT_RUN : OUTCOME_RESULT_FAILS,
                "the result does not load: ", runtime_problem(runtime));
-    else if (trial->court->options->optimized)
+    else if (trial->verifier->options->optimized)
         trial->written[slot] = onnx_write_memory(model);
     return loading.loaded;
 }
 
-static void describe_inputs(Trial *trial, const Data *inputs) {
+static void describe_inputs(VariantTrial *trial, const Data *inputs) {
     for (size_t i = 0; i < inputs->count; i++) {
         const Tensor *tensor = inputs->items[i].tensors.items[0];
         text_add(&trial->reason, i ? " and " : "with ");
@@ -116,7 +117,7 @@ static void describe_inputs(Trial *trial, const Data *inputs) {
     }
 }
 
-static bool forms_agree(Trial *trial, const Data *before, const Data *after) {
+static bool forms_agree(VariantTrial *trial, const Data *before, const Data *after) {
     for (size_t i = 0; i < before->count; i++) {
         if (data_same_form(&before->items[i], &after->items[i]))
             continue;
@@ -140,8 +141,8 @@ static bool has_empty_input(const Data *inputs) {
 }
 
 /* An optimized slot is loaded on first need, which for the original is seldom. */
-static bool run_slot(Trial *trial, int slot, const Data *inputs, Data *outputs) {
-    Runtime *runtime = trial->court->runtime;
+static bool run_slot(VariantTrial *trial, int slot, const Data *inputs, Data *outputs) {
+    Runtime *runtime = trial->verifier->runtime;
     for (int side = SLOT_BEFORE; side <= SLOT_AFTER; side++) {
         if (slot == OPTIMIZED(side) && trial->written[side].size > 0) {
             bool loaded = runtime_load(runtime, slot, trial->written[side]);
@@ -153,7 +154,7 @@ static bool run_slot(Trial *trial, int slot, const Data *inputs, Data *outputs) 
 }
 
 /* Holds the model in a slot to the original's outputs, and sets the outcome. */
-static void judge_slot(Trial *trial, int slot, const Data *inputs, const Data *before) {
+static void check_slot(VariantTrial *trial, int slot, const Data *inputs, const Data *before) {
     Data after;
     text_clear(&trial->reason);
     trial->outcome = OUTCOME_AGREED;
@@ -165,51 +166,51 @@ static void judge_slot(Trial *trial, int slot, const Data *inputs, const Data *b
         return;
     if (!ran)
         decide(trial, OUTCOME_RESULT_FAILS,
-               "the result does not run: ", runtime_problem(trial->court->runtime));
+               "the result does not run: ", runtime_problem(trial->verifier->runtime));
     else if (!trial->lossy && !forms_agree(trial, before, &after))
         trial->outcome = OUTCOME_OTHER_FORM;
     else if (!trial->lossy && !trial->is_random &&
-             !judge_values(trial, inputs, before, &after, exactly))
+             !values_agree(trial, inputs, before, &after, exactly))
         trial->outcome = OUTCOME_OTHER_VALUES;
 }
 
 /* What ONNX Runtime's optimizations also do to the original is not the rule's fault. */
-static void judge_optimized(Trial *trial, const Data *inputs, const Data *before) {
-    judge_slot(trial, OPTIMIZED(SLOT_AFTER), inputs, before);
-    Outcome outcome = trial->outcome;
+static void check_optimized(VariantTrial *trial, const Data *inputs, const Data *before) {
+    check_slot(trial, OPTIMIZED(SLOT_AFTER), inputs, before);
+    TrialOutcome outcome = trial->outcome;
     if (outcome == OUTCOME_AGREED)
         return;
     const char *reason = arena_strdup(&trial->arena, text_string(&trial->reason));
-    judge_slot(trial, OPTIMIZED(SLOT_BEFORE), inputs, before);
+    check_slot(trial, OPTIMIZED(SLOT_BEFORE), inputs, before);
     if (trial->outcome == OUTCOME_AGREED)
         decide(trial, outcome, "with ONNX Runtime's optimizations on, ", reason);
     else
         trial->outcome = OUTCOME_AGREED;
 }
 
-static bool is_doubtful(const Trial *trial, Doubt doubt) {
-    return sketch_is_doubtful(trial->sketch, doubt, runtime_release(trial->court->runtime));
+static bool is_unreliable(const VariantTrial *trial, RunKind runs) {
+    return test_case_is_unreliable(trial->variant, runs, runtime_release(trial->verifier->runtime));
 }
 
-static void run_result(Trial *trial, const Data *inputs, const Data *before) {
-    judge_slot(trial, SLOT_AFTER, inputs, before);
-    if (trial->outcome == OUTCOME_AGREED && trial->court->options->optimized &&
-        !is_doubtful(trial, DOUBT_OPTIMIZED))
-        judge_optimized(trial, inputs, before);
+static void run_result(VariantTrial *trial, const Data *inputs, const Data *before) {
+    check_slot(trial, SLOT_AFTER, inputs, before);
+    if (trial->outcome == OUTCOME_AGREED && trial->verifier->options->optimized &&
+        !is_unreliable(trial, RUNS_OPTIMIZED))
+        check_optimized(trial, inputs, before);
     if (trial->outcome != OUTCOME_AGREED)
         describe_inputs(trial, inputs);
 }
 
 /* `error` is what the rewrite failed with, or NULL. It counts only if the original runs. */
-static void run_rounds(Trial *trial, const char *error) {
-    Runtime *runtime = trial->court->runtime;
+static void run_rounds(VariantTrial *trial, const char *error) {
+    Runtime *runtime = trial->verifier->runtime;
     bool started = false;
-    bool only_finite = trial->finite || is_doubtful(trial, DOUBT_NOT_FINITE);
-    judge_prepare(trial);
+    bool only_finite = trial->finite || is_unreliable(trial, RUNS_NOT_FINITE);
+    tolerance_prepare(trial);
     for (int style = 0; style < STYLE_COUNT && !outcome_refutes(trial->outcome); style++) {
         if (style == STYLE_NOT_FINITE && only_finite)
             continue;
-        Data inputs = feeds_make(&trial->arena, trial->sketch, (Style)style, &trial->random);
+        Data inputs = feeds_make(&trial->arena, trial->variant, (FeedStyle)style, &trial->random);
         Data before;
         if (!runtime_run(runtime, SLOT_BEFORE, &inputs, &trial->arena, &before)) {
             if (!started)
@@ -228,8 +229,8 @@ static void run_rounds(Trial *trial, const char *error) {
     }
 }
 
-static void hold(void *data) {
-    Trial *trial = data;
+static void run_trial(void *data) {
+    VariantTrial *trial = data;
     trial->after = build(trial);
     if (!trial->after)
         return;
@@ -239,7 +240,7 @@ static void hold(void *data) {
     if (trial->outcome == OUTCOME_UNCHANGED)
         return;
     trial->before = build(trial);
-    trial->is_random &= model_is_random(court_infer(trial->court, trial->before));
+    trial->is_random &= model_is_random(verifier_infer(trial->verifier, trial->before));
     if (load(trial, trial->before, SLOT_BEFORE))
         run_rounds(trial, error);
 }
@@ -248,25 +249,25 @@ static void free_context(void *context) {
     context_free(*(Context **)context);
 }
 
-Outcome trial_run(Court *court, const Sketch *sketch, bool as_written) {
-    Context *outer = court->arena->context;
-    Trial *trial = heap_zeroed(outer, 1, sizeof *trial);
+TrialOutcome trial_run(Verifier *verifier, const TestCase *variant, bool as_written) {
+    Context *outer = verifier->arena->context;
+    VariantTrial *trial = heap_zeroed(outer, 1, sizeof *trial);
     Cleanup *cleanup = context_defer(outer, free_context, (void *)&trial->context);
     Context *context = context_new(NULL);
     if (!context)
         context_out_of_memory(outer);
-    *trial = (Trial){.court = court,
-                     .sketch = sketch,
-                     .as_written = as_written,
-                     .context = context,
-                     .arena = {.context = context},
-                     .random = {hash_mix(court->options->seed, sketch_hash(sketch))},
-                     .reason = {.context = context}};
-    if (context_try(context, hold, trial) != STATUS_OK)
+    *trial = (VariantTrial){.verifier = verifier,
+                            .variant = variant,
+                            .as_written = as_written,
+                            .context = context,
+                            .arena = {.context = context},
+                            .random = {hash_mix(verifier->options->seed, test_case_hash(variant))},
+                            .reason = {.context = context}};
+    if (context_try(context, run_trial, trial) != STATUS_OK)
         context_fail(outer, STATUS_FILE, "%s", context_message(context));
-    Outcome outcome = trial->outcome;
-    text_clear(&court->reason);
-    text_add(&court->reason, text_string(&trial->reason));
+    TrialOutcome outcome = trial->outcome;
+    text_clear(&verifier->reason);
+    text_add(&verifier->reason, text_string(&trial->reason));
     context_release(outer, cleanup);
     heap_free(outer, trial);
     return outcome;

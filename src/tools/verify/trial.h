@@ -4,10 +4,10 @@
 
 #include "base/random.h"
 #include "tools/runtime/models.h"
-#include "tools/verify/sketch.h"
+#include "tools/verify/test_case.h"
 #include "tools/verify/verify.h"
 
-typedef enum Outcome {
+typedef enum TrialOutcome {
     OUTCOME_INVALID,    /* The variant is not a valid model. */
     OUTCOME_UNCHANGED,  /* The rule did not fire. */
     OUTCOME_CANNOT_RUN, /* It fired, but ONNX Runtime can't tell whether rightly. */
@@ -17,14 +17,14 @@ typedef enum Outcome {
     OUTCOME_RESULT_FAILS,
     OUTCOME_OTHER_FORM,
     OUTCOME_OTHER_VALUES,
-} Outcome;
+} TrialOutcome;
 
-static inline bool outcome_refutes(Outcome outcome) {
+static inline bool outcome_refutes(TrialOutcome outcome) {
     return outcome > OUTCOME_AGREED;
 }
 
 /* What the trials of one subject share. */
-typedef struct Court {
+typedef struct Verifier {
     Arena *arena;
     const RuleSet *rules;
     const VerifyOptions *options;
@@ -32,20 +32,20 @@ typedef struct Court {
     Runtime *runtime;
     Expander expander;
     Text reason; /* For the latest outcome, in lines. */
-} Court;
+} Verifier;
 
-Ops *court_infer(const Court *court, Model *model);
+Ops *verifier_infer(const Verifier *verifier, Model *model);
 
-/* With `as_written`, the model is the test's own, and the sketch gives only its inputs. */
-Outcome trial_run(Court *court, const Sketch *sketch, bool as_written);
+/* With `as_written`, the model is the test's own, and the test case gives only its inputs. */
+TrialOutcome trial_run(Verifier *verifier, const TestCase *variant, bool as_written);
 
-/* For trial.c and judge.c. */
+/* For trial.c and tolerance.c. */
 
 enum { SLOT_BEFORE, SLOT_AFTER, SLOT_PROBE_BEFORE, SLOT_PROBE_AFTER };
 
-typedef struct Trial {
-    Court *court;
-    const Sketch *sketch;
+typedef struct VariantTrial {
+    Verifier *verifier;
+    const TestCase *variant;
     bool as_written;
     Context *context;
     Arena arena;
@@ -63,16 +63,16 @@ typedef struct Trial {
     /* Before and after, as they were loaded. A probe changes the models themselves. */
     Bytes written[2];
     bool refuses_optimized; /* The result does not load with optimizations on. */
-    Outcome outcome;
+    TrialOutcome outcome;
     Text reason;
-} Trial;
+} VariantTrial;
 
-/* Sets Trial.steps, and clears Trial.exact where no rule could keep the last bit. Call it before
- * either model is probed. */
-void judge_prepare(Trial *trial);
+/* Sets VariantTrial.steps, and clears VariantTrial.exact where no rule could keep the last bit.
+ * Call it before either model is probed. */
+void tolerance_prepare(VariantTrial *trial);
 /* Whether results of the same form agree as closely as rounding allows, or with `exactly`, are
  * equal. If not, says where. */
-bool judge_values(Trial *trial, const Data *inputs, const Data *before, const Data *after,
+bool values_agree(VariantTrial *trial, const Data *inputs, const Data *before, const Data *after,
                   bool exactly);
 
 #endif

@@ -8,27 +8,27 @@
 #include <math.h>
 #include <string.h>
 
-static const Item *operand(const Sketch *sketch, const Step *step, int position) {
+static const CaseItem *operand(const TestCase *variant, const CaseStep *step, int position) {
     bool is_given = position < step->input_count && step->inputs[position] != NO_ITEM;
-    return is_given ? &sketch->items.items[step->inputs[position]] : NULL;
+    return is_given ? &variant->items.items[step->inputs[position]] : NULL;
 }
 
 /* NULL if the operand is absent, or its rank is not known. */
-static const Shape *operand_shape(const Sketch *sketch, const Step *step, int position) {
-    const Item *item = operand(sketch, step, position);
+static const CaseShape *operand_shape(const TestCase *variant, const CaseStep *step, int position) {
+    const CaseItem *item = operand(variant, step, position);
     return item && (item_is_leaf(item) || !item->hides_rank) ? &item->shape : NULL;
 }
 
-static bool names_axis_of_scalar(const Sketch *sketch, const Step *step) {
-    const Shape *x = operand_shape(sketch, step, 0);
+static bool names_axis_of_scalar(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = operand_shape(variant, step, 0);
     Integers axes;
     return step->signature->op != OP_Unsqueeze && x && x->rank == 0 &&
-           step_read_integers(sketch, step, "axes", &axes) && axes.count > 0;
+           step_read_integers(variant, step, "axes", &axes) && axes.count > 0;
 }
 
-static bool has_misshapen_bias(const Sketch *sketch, const Step *step) {
-    const Shape *w = operand_shape(sketch, step, 1);
-    const Shape *bias = operand_shape(sketch, step, 2);
+static bool has_misshapen_bias(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *w = operand_shape(variant, step, 1);
+    const CaseShape *bias = operand_shape(variant, step, 2);
     if (!w || !bias || w->rank < 2)
         return false;
     const Attr *group = step_find_attr(step, "group");
@@ -37,38 +37,38 @@ static bool has_misshapen_bias(const Sketch *sketch, const Step *step) {
     return bias->rank != 1 || bias->dims[0] != filters;
 }
 
-static int64_t spacing(const Sketch *sketch, const Step *step, const char *name, int axis) {
+static int64_t spacing(const TestCase *variant, const CaseStep *step, const char *name, int axis) {
     Integers given;
-    bool is_given = step_read_integers(sketch, step, name, &given) && axis < given.count;
+    bool is_given = step_read_integers(variant, step, name, &given) && axis < given.count;
     return is_given ? given.items[axis] : 1;
 }
 
-static bool pads_output_too_far(const Sketch *sketch, const Step *step) {
+static bool pads_output_too_far(const TestCase *variant, const CaseStep *step) {
     Integers extra;
-    if (!step_read_integers(sketch, step, "output_padding", &extra))
+    if (!step_read_integers(variant, step, "output_padding", &extra))
         return false;
     for (int i = 0; i < extra.count; i++)
-        if (extra.items[i] >= spacing(sketch, step, "strides", i) &&
-            extra.items[i] >= spacing(sketch, step, "dilations", i))
+        if (extra.items[i] >= spacing(variant, step, "strides", i) &&
+            extra.items[i] >= spacing(variant, step, "dilations", i))
             return true;
     return false;
 }
 
-static bool searches_empty_axis(const Sketch *sketch, const Step *step) {
-    const Shape *x = operand_shape(sketch, step, 0);
+static bool searches_empty_axis(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = operand_shape(variant, step, 0);
     const Attr *given = step_find_attr(step, "axis");
     int64_t axis = given ? given->i : 0;
     return x && axis >= -x->rank && axis < x->rank && x->dims[axis_from_front(axis, x->rank)] == 0;
 }
 
 /* Whether an axis gains as many elements at one end as cropping leaves it, or more. */
-static bool pads_beyond(const Sketch *sketch, const Step *step, bool only_if_none_left) {
-    const Shape *x = operand_shape(sketch, step, 0);
+static bool pads_beyond(const TestCase *variant, const CaseStep *step, bool only_if_none_left) {
+    const CaseShape *x = operand_shape(variant, step, 0);
     Integers pads;
     Integers axes;
-    if (!x || !step_read_integers(sketch, step, "pads", &pads))
+    if (!x || !step_read_integers(variant, step, "pads", &pads))
         return false;
-    bool has_axes = step_read_integers(sketch, step, "axes", &axes);
+    bool has_axes = step_read_integers(variant, step, "axes", &axes);
     int count = pads.count / 2;
     for (int i = 0; i < count && (!has_axes || i < axes.count); i++) {
         int64_t axis = has_axes ? axis_from_front(axes.items[i], x->rank) : i;
@@ -84,23 +84,23 @@ static bool pads_beyond(const Sketch *sketch, const Step *step, bool only_if_non
     return false;
 }
 
-static bool reflects_too_far(const Sketch *sketch, const Step *step) {
+static bool reflects_too_far(const TestCase *variant, const CaseStep *step) {
     const Attr *mode = step_find_attr(step, "mode");
-    return mode && bytes_is(mode->s, "reflect") && pads_beyond(sketch, step, false);
+    return mode && bytes_is(mode->s, "reflect") && pads_beyond(variant, step, false);
 }
 
-static bool crops_all_and_pads(const Sketch *sketch, const Step *step) {
-    return pads_beyond(sketch, step, true);
+static bool crops_all_and_pads(const TestCase *variant, const CaseStep *step) {
+    return pads_beyond(variant, step, true);
 }
 
 /* An empty part is skipped whatever its shape. If it has a length, that much is never written. */
-static bool leaves_a_gap(const Sketch *sketch, const Step *step) {
+static bool leaves_a_gap(const TestCase *variant, const CaseStep *step) {
     const Attr *axis = step_find_attr(step, "axis");
     bool skipped = false;
     bool parts_differ = false;
     for (int i = 0; axis && i < step->input_count; i++) {
-        const Shape *first = operand_shape(sketch, step, 0);
-        const Shape *part = operand_shape(sketch, step, i);
+        const CaseShape *first = operand_shape(variant, step, 0);
+        const CaseShape *part = operand_shape(variant, step, i);
         if (!first || !part || axis->i < -part->rank || axis->i >= part->rank)
             return false;
         int64_t along = axis_from_front(axis->i, part->rank);
@@ -111,11 +111,11 @@ static bool leaves_a_gap(const Sketch *sketch, const Step *step) {
     return skipped && parts_differ;
 }
 
-static bool reduces_empty_by_negative_axis(const Sketch *sketch, const Step *step) {
-    const Shape *x = operand_shape(sketch, step, 0);
+static bool reduces_empty_by_negative_axis(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = operand_shape(variant, step, 0);
     Integers axes;
     if (strncmp(step->signature->name, "Reduce", strlen("Reduce")) != 0 || !x ||
-        shape_size(x) > 0 || !step_read_integers(sketch, step, "axes", &axes))
+        shape_size(x) > 0 || !step_read_integers(variant, step, "axes", &axes))
         return false;
     for (int i = 0; i < axes.count; i++)
         if (axes.items[i] < 0)
@@ -123,74 +123,74 @@ static bool reduces_empty_by_negative_axis(const Sketch *sketch, const Step *ste
     return false;
 }
 
-static bool passes_empty_through(const Sketch *sketch, const Step *step) {
-    const Shape *x = operand_shape(sketch, step, 0);
+static bool passes_empty_through(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = operand_shape(variant, step, 0);
     const Attr *passes = step_find_attr(step, "noop_with_empty_axes");
     return passes && passes->i && x && shape_size(x) == 0;
 }
 
-static bool is_product(const Step *step) {
+static bool is_product(const CaseStep *step) {
     return step->signature->op == OP_Gemm || strstr(step->signature->name, "MatMul");
 }
 
-static bool multiplies_nothing(const Sketch *sketch, const Step *step) {
-    const Shape *a = operand_shape(sketch, step, 0);
-    const Shape *b = operand_shape(sketch, step, 1);
+static bool multiplies_nothing(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *a = operand_shape(variant, step, 0);
+    const CaseShape *b = operand_shape(variant, step, 1);
     return is_product(step) && a && b && shape_size(a) == 0 && shape_size(b) == 0;
 }
 
-static bool scales_lone_addend(const Sketch *sketch, const Step *step) {
+static bool scales_lone_addend(const TestCase *variant, const CaseStep *step) {
     const Attr *beta = step_find_attr(step, "beta");
-    return beta && beta->f != 1 && multiplies_nothing(sketch, step);
+    return beta && beta->f != 1 && multiplies_nothing(variant, step);
 }
 
-static bool multiplies_unequal_vectors(const Sketch *sketch, const Step *step) {
-    const Shape *a = operand_shape(sketch, step, 0);
-    const Shape *b = operand_shape(sketch, step, 1);
+static bool multiplies_unequal_vectors(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *a = operand_shape(variant, step, 0);
+    const CaseShape *b = operand_shape(variant, step, 1);
     return is_product(step) && a && b && a->rank == 1 && b->rank == 1 && a->dims[0] != b->dims[0];
 }
 
 /* `sign` is -1 or 0. */
-static bool has_scale_of_sign(const Sketch *sketch, const Step *step, int sign) {
-    const Tensor *scale = operand(sketch, step, 1) ? operand(sketch, step, 1)->contents : NULL;
+static bool has_scale_of_sign(const TestCase *variant, const CaseStep *step, int sign) {
+    const Tensor *scale = operand(variant, step, 1) ? operand(variant, step, 1)->contents : NULL;
     for (size_t i = 0; scale && i < scale->count; i++)
         if (sign < 0 ? tensor_float(scale, i) < 0 : tensor_float(scale, i) == 0)
             return true;
     return false;
 }
 
-static bool has_zero_scale(const Sketch *sketch, const Step *step) {
-    return has_scale_of_sign(sketch, step, 0);
+static bool has_zero_scale(const TestCase *variant, const CaseStep *step) {
+    return has_scale_of_sign(variant, step, 0);
 }
 
-static bool has_negative_scale(const Sketch *sketch, const Step *step) {
-    return has_scale_of_sign(sketch, step, -1);
+static bool has_negative_scale(const TestCase *variant, const CaseStep *step) {
+    return has_scale_of_sign(variant, step, -1);
 }
 
-static bool reads_float16(const Sketch *sketch, const Step *step) {
-    return operand(sketch, step, 0) && operand(sketch, step, 0)->dtype == DTYPE_FLOAT16;
+static bool reads_float16(const TestCase *variant, const CaseStep *step) {
+    return operand(variant, step, 0) && operand(variant, step, 0)->dtype == DTYPE_FLOAT16;
 }
 
-static bool has_short_float16_weight(const Sketch *sketch, const Step *step) {
-    const Shape *x = operand_shape(sketch, step, 0);
+static bool has_short_float16_weight(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = operand_shape(variant, step, 0);
     for (int i = 1; x && x->rank > 0 && i <= 2; i++) {
-        const Shape *weight = operand_shape(sketch, step, i);
+        const CaseShape *weight = operand_shape(variant, step, i);
         if (weight && shape_size(weight) < x->dims[x->rank - 1])
-            return reads_float16(sketch, step);
+            return reads_float16(variant, step);
     }
     return false;
 }
 
-static bool has_boolean_mask(const Sketch *sketch, const Step *step) {
-    return operand(sketch, step, 3) && operand(sketch, step, 3)->dtype == DTYPE_BOOL;
+static bool has_boolean_mask(const TestCase *variant, const CaseStep *step) {
+    return operand(variant, step, 3) && operand(variant, step, 3)->dtype == DTYPE_BOOL;
 }
 
-static bool counts_uneven_padding(const Sketch *sketch, const Step *step) {
+static bool counts_uneven_padding(const TestCase *variant, const CaseStep *step) {
     const Attr *counts = step_find_attr(step, "count_include_pad");
     Integers pads;
     if (!counts || !counts->i)
         return false;
-    if (!step_read_integers(sketch, step, "pads", &pads))
+    if (!step_read_integers(variant, step, "pads", &pads))
         return step_find_attr(step, "auto_pad") != NULL;
     for (int i = 1; i < pads.count; i++)
         if (pads.items[i] != pads.items[0])
@@ -198,21 +198,21 @@ static bool counts_uneven_padding(const Sketch *sketch, const Step *step) {
     return false;
 }
 
-static bool keeps_order_before_product(const Sketch *sketch, const Step *step) {
+static bool keeps_order_before_product(const TestCase *variant, const CaseStep *step) {
     Integers perm;
     bool keeps =
-        step_read_integers(sketch, step, "perm", &perm) && perm.count == 2 && perm.items[0] == 0;
-    for (size_t i = 0; keeps && i < sketch->steps.count; i++)
-        if (is_product(&sketch->steps.items[i]))
+        step_read_integers(variant, step, "perm", &perm) && perm.count == 2 && perm.items[0] == 0;
+    for (size_t i = 0; keeps && i < variant->steps.count; i++)
+        if (is_product(&variant->steps.items[i]))
             return true;
     return false;
 }
 
-static bool may_pass_table(const Sketch *sketch, const Step *step) {
-    const Shape *table = operand_shape(sketch, step, 1);
-    if (!table || table->rank == 0 || !operand_shape(sketch, step, 3))
+static bool may_pass_table(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *table = operand_shape(variant, step, 1);
+    if (!table || table->rank == 0 || !operand_shape(variant, step, 3))
         return false;
-    const Item *positions = operand(sketch, step, 3);
+    const CaseItem *positions = operand(variant, step, 3);
     for (size_t i = 0; positions->contents && i < positions->contents->count; i++) {
         double position = tensor_float(positions->contents, i);
         if (position < 0 || position >= (double)table->dims[0])
@@ -222,57 +222,57 @@ static bool may_pass_table(const Sketch *sketch, const Step *step) {
            !(positions->bounded && positions->low >= 0 && positions->high < (double)table->dims[0]);
 }
 
-typedef struct Flaw {
-    Doubt doubt;
-    double mended;                                           /* The first release without it. */
-    OpId op;                                                 /* Or ANY_OP. */
-    bool (*applies)(const Sketch *sketch, const Step *step); /* NULL for every such node. */
-} Flaw;
+typedef struct KnownFault {
+    RunKind runs;
+    double mended; /* The first release without it. */
+    OpId op;       /* Or ANY_OP. */
+    bool (*applies)(const TestCase *variant, const CaseStep *step); /* NULL for every such node. */
+} KnownFault;
 
 #define ANY_OP OP_NONE
 #define NEVER INFINITY
 
-static const Flaw flaws[] = {
+static const KnownFault flaws[] = {
     /* ONNX forbids these, and the runtime reads or returns whatever is in memory. */
-    {DOUBT_ALL, NEVER, ANY_OP, names_axis_of_scalar},
-    {DOUBT_ALL, NEVER, ANY_OP, multiplies_unequal_vectors},
-    {DOUBT_ALL, NEVER, OP_Conv, has_misshapen_bias},
-    {DOUBT_ALL, NEVER, OP_ConvTranspose, has_misshapen_bias},
-    {DOUBT_ALL, NEVER, OP_ConvTranspose, pads_output_too_far},
-    {DOUBT_ALL, NEVER, OP_ArgMax, searches_empty_axis},
-    {DOUBT_ALL, NEVER, OP_ArgMin, searches_empty_axis},
-    {DOUBT_ALL, NEVER, OP_Concat, leaves_a_gap},
-    {DOUBT_ALL, NEVER, OP_Pad, reflects_too_far},
-    {DOUBT_ALL, NEVER, OP_QuantizeLinear, has_zero_scale},
-    {DOUBT_ALL, 1.25, OP_RotaryEmbedding, may_pass_table},
+    {RUNS_ALL, NEVER, ANY_OP, names_axis_of_scalar},
+    {RUNS_ALL, NEVER, ANY_OP, multiplies_unequal_vectors},
+    {RUNS_ALL, NEVER, OP_Conv, has_misshapen_bias},
+    {RUNS_ALL, NEVER, OP_ConvTranspose, has_misshapen_bias},
+    {RUNS_ALL, NEVER, OP_ConvTranspose, pads_output_too_far},
+    {RUNS_ALL, NEVER, OP_ArgMax, searches_empty_axis},
+    {RUNS_ALL, NEVER, OP_ArgMin, searches_empty_axis},
+    {RUNS_ALL, NEVER, OP_Concat, leaves_a_gap},
+    {RUNS_ALL, NEVER, OP_Pad, reflects_too_far},
+    {RUNS_ALL, NEVER, OP_QuantizeLinear, has_zero_scale},
+    {RUNS_ALL, 1.25, OP_RotaryEmbedding, may_pass_table},
 
-    {DOUBT_ALL, 1.20, ANY_OP, multiplies_nothing}, /* It is left unwritten. */
-    {DOUBT_ALL, 1.20, OP_Min, reads_float16},      /* It drops a NaN, and may overrun the heap. */
-    {DOUBT_ALL, 1.20, OP_Max, reads_float16},
-    {DOUBT_ALL, 1.24, OP_LayerNormalization, has_short_float16_weight}, /* It reads past it. */
-    {DOUBT_ALL, 1.24, OP_Pad, crops_all_and_pads},                      /* It is left unwritten. */
-    {DOUBT_ALL, 1.25, OP_AveragePool, counts_uneven_padding}, /* It divides by another count. */
-    {DOUBT_ALL, 1.28, OP_Attention, has_boolean_mask},        /* A row with no key is not zeroes. */
-    {DOUBT_ALL, 1.30, OP_QuantizeLinear, reads_float16},      /* It truncates. */
-    {DOUBT_ALL, 1.30, ANY_OP, passes_empty_through},          /* It is reduced. */
-    {DOUBT_ALL, 1.32, OP_Gemm, scales_lone_addend},           /* It ignores beta. */
-    {DOUBT_ALL, 1.32, ANY_OP, reduces_empty_by_negative_axis}, /* It ignores the axis. */
+    {RUNS_ALL, 1.20, ANY_OP, multiplies_nothing}, /* It is left unwritten. */
+    {RUNS_ALL, 1.20, OP_Min, reads_float16},      /* It drops a NaN, and may overrun the heap. */
+    {RUNS_ALL, 1.20, OP_Max, reads_float16},
+    {RUNS_ALL, 1.24, OP_LayerNormalization, has_short_float16_weight}, /* It reads past it. */
+    {RUNS_ALL, 1.24, OP_Pad, crops_all_and_pads},                      /* It is left unwritten. */
+    {RUNS_ALL, 1.25, OP_AveragePool, counts_uneven_padding},  /* It divides by another count. */
+    {RUNS_ALL, 1.28, OP_Attention, has_boolean_mask},         /* A row with no key is not zeroes. */
+    {RUNS_ALL, 1.30, OP_QuantizeLinear, reads_float16},       /* It truncates. */
+    {RUNS_ALL, 1.30, ANY_OP, passes_empty_through},           /* It is reduced. */
+    {RUNS_ALL, 1.32, OP_Gemm, scales_lone_addend},            /* It ignores beta. */
+    {RUNS_ALL, 1.32, ANY_OP, reduces_empty_by_negative_axis}, /* It ignores the axis. */
 
-    {DOUBT_NOT_FINITE, 1.21, OP_Sqrt, NULL},  /* The root of an infinity is NaN. */
-    {DOUBT_NOT_FINITE, 1.27, OP_PRelu, NULL}, /* An infinity gives NaN, in some layouts. */
+    {RUNS_NOT_FINITE, 1.21, OP_Sqrt, NULL},  /* The root of an infinity is NaN. */
+    {RUNS_NOT_FINITE, 1.27, OP_PRelu, NULL}, /* An infinity gives NaN, in some layouts. */
 
-    {DOUBT_OPTIMIZED, NEVER, OP_QuantizeLinear, has_negative_scale}, /* It is taken as positive. */
-    {DOUBT_OPTIMIZED, 1.30, OP_Transpose, keeps_order_before_product}, /* It is taken to swap. */
+    {RUNS_OPTIMIZED, NEVER, OP_QuantizeLinear, has_negative_scale},   /* It is taken as positive. */
+    {RUNS_OPTIMIZED, 1.30, OP_Transpose, keeps_order_before_product}, /* It is taken to swap. */
 };
 
-static bool is_fed(const Item *item) {
+static bool is_fed(const CaseItem *item) {
     return item->role == ROLE_INPUT || item->role == ROLE_OVERRIDABLE;
 }
 
 /* A model is built with one size for each symbol. */
-static bool gives_symbol_two_sizes(const Sketch *sketch, const Shape *shape) {
-    for (size_t i = 0; i < sketch->items.count; i++) {
-        const Item *item = &sketch->items.items[i];
+static bool gives_symbol_two_sizes(const TestCase *variant, const CaseShape *shape) {
+    for (size_t i = 0; i < variant->items.count; i++) {
+        const CaseItem *item = &variant->items.items[i];
         for (int a = 0; is_fed(item) && a < item->shape.rank; a++)
             for (int b = 0; b < shape->rank; b++)
                 if (shape->declared[b] > 0 && shape->declared[b] == item->shape.declared[a] &&
@@ -282,17 +282,17 @@ static bool gives_symbol_two_sizes(const Sketch *sketch, const Shape *shape) {
     return false;
 }
 
-bool sketch_is_doubtful(const Sketch *sketch, Doubt doubt, double release) {
-    for (size_t i = 0; doubt == DOUBT_ALL && i < sketch->items.count; i++)
-        if (is_fed(&sketch->items.items[i]) &&
-            gives_symbol_two_sizes(sketch, &sketch->items.items[i].shape))
+bool test_case_is_unreliable(const TestCase *variant, RunKind runs, double release) {
+    for (size_t i = 0; runs == RUNS_ALL && i < variant->items.count; i++)
+        if (is_fed(&variant->items.items[i]) &&
+            gives_symbol_two_sizes(variant, &variant->items.items[i].shape))
             return true;
-    for (size_t i = 0; i < sketch->steps.count; i++) {
-        const Step *step = &sketch->steps.items[i];
-        for (const Flaw *flaw = flaws; flaw < flaws + COUNT_OF(flaws); flaw++)
-            if (flaw->doubt == doubt && release < flaw->mended &&
+    for (size_t i = 0; i < variant->steps.count; i++) {
+        const CaseStep *step = &variant->steps.items[i];
+        for (const KnownFault *flaw = flaws; flaw < flaws + COUNT_OF(flaws); flaw++)
+            if (flaw->runs == runs && release < flaw->mended &&
                 (flaw->op == ANY_OP || flaw->op == step->signature->op) &&
-                (!flaw->applies || flaw->applies(sketch, step)))
+                (!flaw->applies || flaw->applies(variant, step)))
                 return true;
     }
     return false;

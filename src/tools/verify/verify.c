@@ -66,41 +66,42 @@ typedef struct Verification {
     Context *context;
     Arena arena;
     Vocabulary vocabulary;
-    Search search;
+    VariantSearch search;
     Finding finding;
     Text report;
 } Verification;
 
 static void add_test(Verification *verification, const Decl *test, int64_t opset) {
-    Search *search = &verification->search;
-    Model *model = test_build(verification->context, search->court.rules, test, opset);
-    Sketch *sketch = sketch_lift(&verification->arena, court_infer(&search->court, model), test);
-    Sketch *inputs = sketch ? NULL : sketch_lift_inputs(&verification->arena, model, test);
-    if (sketch || inputs)
-        search_add_seed(search, sketch ? sketch : inputs, !sketch);
+    VariantSearch *search = &verification->search;
+    Model *model = test_build(verification->context, search->verifier.rules, test, opset);
+    TestCase *variant =
+        test_case_from_model(&verification->arena, verifier_infer(&search->verifier, model), test);
+    TestCase *inputs = variant ? NULL : test_case_from_inputs(&verification->arena, model, test);
+    if (variant || inputs)
+        search_add_seed(search, variant ? variant : inputs, !variant);
     else if (!search->obstacle)
         search->obstacle = "its test has an input that is not a tensor\n";
 }
 
-static bool sets_later_release(const Court *court, Setting setting) {
+static bool sets_later_release(const Verifier *verifier, Setting setting) {
     return strcmp(setting.param->name, RELEASE_PARAM) == 0 && setting.value->kind == EXPR_FLOAT &&
-           setting.value->real > runtime_release(court->runtime);
+           setting.value->real > runtime_release(verifier->runtime);
 }
 
-static bool needs_later_release(const Court *court, const TestHead *test) {
+static bool needs_later_release(const Verifier *verifier, const TestHead *test) {
     for (size_t i = 0; i < test->settings.count; i++)
-        if (sets_later_release(court, test->settings.items[i]))
+        if (sets_later_release(verifier, test->settings.items[i]))
             return true;
     return false;
 }
 
 static void add_tests(Verification *verification) {
-    Search *search = &verification->search;
-    const Subject *subject = search->court.subject;
+    VariantSearch *search = &verification->search;
+    const Subject *subject = search->verifier.subject;
     for (size_t i = 0; i < subject->tests.count; i++) {
         const Decl *test = subject->tests.items[i];
         const TestHead *head = &test->test;
-        if (needs_later_release(&search->court, head)) {
+        if (needs_later_release(&search->verifier, head)) {
             search->obstacle = "its test is for a later release of ONNX Runtime\n";
             continue;
         }
@@ -121,10 +122,10 @@ static void add_lines(Text *text, const char *prefix, const char *lines) {
     }
 }
 
-static Map list_bounds(Verification *verification, const Sketch *sketch) {
+static Map list_bounds(Verification *verification, const TestCase *variant) {
     Map bounds = {0};
-    for (size_t i = 0; i < sketch->items.count; i++) {
-        const Item *item = &sketch->items.items[i];
+    for (size_t i = 0; i < variant->items.count; i++) {
+        const CaseItem *item = &variant->items.items[i];
         if (item->bounded)
             map_put_text(
                 verification->context, &bounds, item->name,
@@ -134,12 +135,12 @@ static Map list_bounds(Verification *verification, const Sketch *sketch) {
 }
 
 static void report_counterexample(Verification *verification) {
-    const Search *search = &verification->search;
-    const Sketch *sketch = search->counterexample;
-    const ExprList *with = &sketch->test->test.with;
+    const VariantSearch *search = &verification->search;
+    const TestCase *variant = search->counterexample;
+    const ExprList *with = &variant->test->test.with;
     Text *report = &verification->report;
     text_add(report, "refuted, starting from the test at ");
-    span_print(report, sketch->test->span);
+    span_print(report, variant->test->span);
     text_add(report, "\n");
     add_lines(report, "  ", search->reason);
     if (search->as_written)
@@ -150,24 +151,24 @@ static void report_counterexample(Verification *verification) {
         text_add_bytes(report, span_text(with->items[i]->span));
         text_add(report, i + 1 < with->count ? "" : "\n");
     }
-    for (size_t i = 0; i < sketch->test->test.settings.count; i++) {
-        Setting setting = sketch->test->test.settings.items[i];
+    for (size_t i = 0; i < variant->test->test.settings.count; i++) {
+        Setting setting = variant->test->test.settings.items[i];
         text_printf(report, "  set     %s = ", setting.param->name);
         text_add_bytes(report, span_text(setting.value->span));
         text_add(report, "\n");
     }
-    Model *model = sketch_build(verification->context, search->court.rules, sketch);
-    Printer *printer =
-        printer_new(report, court_infer(&search->court, model), search->court.rules->program, true);
-    Map bounds = list_bounds(verification, sketch);
+    Model *model = test_case_to_model(verification->context, search->verifier.rules, variant);
+    Printer *printer = printer_new(report, verifier_infer(&search->verifier, model),
+                                   search->verifier.rules->program, true);
+    Map bounds = list_bounds(verification, variant);
     show_test(printer, &(Region){model->graph, NULL}, PRINTED_ELEMENTS, &bounds);
     text_add(report, "  expect  unchanged\n\n");
 }
 
 static void report_vacuous(Verification *verification) {
-    const Search *search = &verification->search;
+    const VariantSearch *search = &verification->search;
     Text *report = &verification->report;
-    if (search->court.subject->tests.count == 0)
+    if (search->verifier.subject->tests.count == 0)
         text_add(report, "not verified: it has no test to start from\n");
     else if (search->obstacle)
         text_printf(report, "not verified: %s", search->obstacle);
@@ -177,8 +178,8 @@ static void report_vacuous(Verification *verification) {
 
 static void verify(void *data) {
     Verification *verification = data;
-    Search *search = &verification->search;
-    const Decl *decl = search->court.subject->decl;
+    VariantSearch *search = &verification->search;
+    const Decl *decl = search->verifier.subject->decl;
     if (decl->kind != DECL_TEST)
         vocabulary_learn(&verification->arena, &verification->vocabulary, decl);
     add_tests(verification);
@@ -206,14 +207,14 @@ Finding verify_subject(const RuleSet *rules, const Subject *subject, const Verif
     const char *name = subject->decl->name;
     Verification work = {
         .context = context, .arena = {.context = context}, .report = {.context = context}};
-    work.search.court =
-        (Court){.arena = &work.arena,
-                .rules = rules,
-                .options = options,
-                .subject = subject,
-                .runtime = runtime,
-                .expander = {context, rules, options->settings, options->setting_count, {0}},
-                .reason = {.context = context}};
+    work.search.verifier =
+        (Verifier){.arena = &work.arena,
+                   .rules = rules,
+                   .options = options,
+                   .subject = subject,
+                   .runtime = runtime,
+                   .expander = {context, rules, options->settings, options->setting_count, {0}},
+                   .reason = {.context = context}};
     work.search.mutator = (Mutator){.arena = &work.arena,
                                     .random = {hash_bytes(name, strlen(name), options->seed)},
                                     .vocabulary = &work.vocabulary};

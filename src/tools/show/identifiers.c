@@ -1,5 +1,5 @@
 /* Turning a model's names into words that the rule language accepts. */
-#include "tools/show/words.h"
+#include "tools/show/identifiers.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -16,22 +16,22 @@ static bool is_word_character(char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
 }
 
-bool word_is_valid(const char *name) {
+bool identifier_is_valid(const char *name) {
     for (const char *c = name; *c; c++)
         if (!is_word_character(*c))
             return false;
     return *name && !isdigit((unsigned char)*name);
 }
 
-void words_reserve(Arena *arena, Map *taken, const char *word) {
+void identifiers_reserve(Arena *arena, Map *taken, const char *word) {
     map_put_text(arena->context, taken, word, NEW(arena, size_t));
 }
 
-void words_reserve_keywords(Arena *arena, Map *taken) {
+void identifiers_reserve_keywords(Arena *arena, Map *taken) {
     for (size_t i = 0; i < COUNT_OF(reserved); i++)
-        words_reserve(arena, taken, reserved[i]);
+        identifiers_reserve(arena, taken, reserved[i]);
     for (int dtype = DTYPE_UNKNOWN + 1; dtype < DTYPE_COUNT; dtype++)
-        words_reserve(arena, taken, dtype_name((DType)dtype));
+        identifiers_reserve(arena, taken, dtype_name((DType)dtype));
 }
 
 /* Keeps the end of a path such as `/layer.0/attn/MatMul_output_0`, which says the most. */
@@ -58,10 +58,10 @@ static char *simplify(Arena *arena, const char *name) {
     return word;
 }
 
-const char *word_for(Arena *arena, Map *taken, const char *name, bool capital) {
-    bool fits = word_is_valid(name) && capital == (isupper((unsigned char)*name) != 0);
+const char *identifier_for(Arena *arena, Map *taken, const char *name, bool capital) {
+    bool fits = identifier_is_valid(name) && capital == (isupper((unsigned char)*name) != 0);
     char *stem = fits ? arena_strdup(arena, name) : simplify(arena, name);
-    if (!word_is_valid(stem))
+    if (!identifier_is_valid(stem))
         stem = arena_printf(arena, "v%s", stem);
     if (capital)
         *stem = (char)toupper((unsigned char)*stem);
@@ -69,6 +69,6 @@ const char *word_for(Arena *arena, Map *taken, const char *name, bool capital) {
     size_t *repeats = map_get_text(taken, stem);
     while (map_get_text(taken, word))
         word = arena_printf(arena, "%s_%zu", stem, ++*repeats + 1);
-    words_reserve(arena, taken, word);
+    identifiers_reserve(arena, taken, word);
     return word;
 }

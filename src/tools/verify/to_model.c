@@ -1,13 +1,13 @@
-/* From a sketch to a model. */
-#include "tools/verify/sketch.h"
+/* From a test case to a model. */
+#include "tools/verify/test_case.h"
 
 #include "graph/edit.h"
 #include "graph/names.h"
 #include "ops/infer/infer.h"
 #include "vm/vm.h"
 
-typedef struct Builder {
-    const Sketch *sketch;
+typedef struct CaseBuilder {
+    const TestCase *variant;
     Model *model;
     Arena *arena;
     Ops *ops;
@@ -15,9 +15,9 @@ typedef struct Builder {
      * may become attributes instead. */
     Value **values;
     Map placed; /* The constant of the model for each staged one. */
-} Builder;
+} CaseBuilder;
 
-static Dim declared_dim(Builder *builder, int declared, int64_t size) {
+static Dim declared_dim(CaseBuilder *builder, int declared, int64_t size) {
     static const char letters[] = "NMSTBCDH";
     if (declared == DECLARED_SIZE)
         return dim_of(size);
@@ -29,8 +29,8 @@ static Dim declared_dim(Builder *builder, int declared, int64_t size) {
                                                : arena_printf(builder->arena, "N%d", declared));
 }
 
-static Value *add_input(Builder *builder, const Item *item, bool at_sizes) {
-    const Shape *shape = &item->shape;
+static Value *add_input(CaseBuilder *builder, const CaseItem *item, bool at_sizes) {
+    const CaseShape *shape = &item->shape;
     Dim *dims = NEW_ARRAY(builder->arena, Dim, (size_t)shape->rank);
     for (int axis = 0; axis < shape->rank; axis++)
         dims[axis] = declared_dim(builder, at_sizes ? DECLARED_SIZE : shape->declared[axis],
@@ -51,21 +51,22 @@ static Value *add_input(Builder *builder, const Item *item, bool at_sizes) {
 }
 
 /* With `at_sizes`, inputs are as they will be at run time. */
-static Builder begin(Context *context, const RuleSet *rules, const Sketch *sketch, bool at_sizes) {
+static CaseBuilder begin(Context *context, const RuleSet *rules, const TestCase *variant,
+                         bool at_sizes) {
     enum { IR_VERSION = 10 };
     Model *model = model_new(context);
-    Builder builder = {.sketch = sketch, .model = model, .arena = &model->arena};
+    CaseBuilder builder = {.variant = variant, .model = model, .arena = &model->arena};
     model->ir_version = IR_VERSION;
     model->same_dims = true; /* As in a test, one name is one size. */
-    graph_import(model->graph, "", sketch->opset);
-    for (size_t i = 0; i < sketch->steps.count; i++) {
-        const Signature *signature = sketch->steps.items[i].signature;
+    graph_import(model->graph, "", variant->opset);
+    for (size_t i = 0; i < variant->steps.count; i++) {
+        const Signature *signature = variant->steps.items[i].signature;
         graph_import(model->graph, signature->domain, signature->since);
     }
     builder.ops = vm_ops(vm_new(rules, model, NULL, 0));
-    builder.values = NEW_ARRAY(builder.arena, Value *, sketch->items.count);
-    for (size_t i = 0; i < sketch->items.count; i++) {
-        const Item *item = &sketch->items.items[i];
+    builder.values = NEW_ARRAY(builder.arena, Value *, variant->items.count);
+    for (size_t i = 0; i < variant->items.count; i++) {
+        const CaseItem *item = &variant->items.items[i];
         if (item->role == ROLE_COMPUTED)
             builder.values[i] = value_new(model->graph, NULL);
         else if (item->role == ROLE_CONSTANT || (at_sizes && item->contents))
@@ -78,7 +79,7 @@ static Builder begin(Context *context, const RuleSet *rules, const Sketch *sketc
 }
 
 /* The step as its graph's opset spells it, or NULL. */
-static const Node *lower(Builder *builder, const Step *step) {
+static const Node *lower(CaseBuilder *builder, const CaseStep *step) {
     Node *node = staged_node(builder->arena, builder->model->graph, (size_t)step->input_count,
                              (size_t)step->output_count);
     node->op = step->signature->op;
@@ -98,29 +99,29 @@ static const Node *lower(Builder *builder, const Step *step) {
     return ops_lower(builder->ops, builder->arena, node, NULL, &needed_opset);
 }
 
-static void record_type(Item *item, const Type *type) {
+static void record_type(CaseItem *item, const Type *type) {
     item->dtype = type->dtype;
-    item->hides_rank = !type->has_rank || type->rank > SKETCH_MAX_RANK;
-    item->shape = (Shape){.rank = item->hides_rank ? 0 : type->rank};
+    item->hides_rank = !type->has_rank || type->rank > CASE_MAX_RANK;
+    item->shape = (CaseShape){.rank = item->hides_rank ? 0 : type->rank};
     for (int axis = 0; axis < item->shape.rank; axis++)
         item->shape.dims[axis] = dim_is_number(type->dims[axis]) ? type->dims[axis].number : 1;
 }
 
-size_t sketch_check(Context *context, const RuleSet *rules, Sketch *sketch) {
-    Builder builder = begin(context, rules, sketch, true);
-    for (size_t i = 0; i < sketch->steps.count; i++) {
-        const Step *step = &sketch->steps.items[i];
+size_t test_case_check(Context *context, const RuleSet *rules, TestCase *variant) {
+    CaseBuilder builder = begin(context, rules, variant, true);
+    for (size_t i = 0; i < variant->steps.count; i++) {
+        const CaseStep *step = &variant->steps.items[i];
         if (!lower(&builder, step))
             return i;
         for (int j = 0; j < step->output_count; j++)
             if (step->outputs[j] != NO_ITEM)
-                record_type(&sketch->items.items[step->outputs[j]],
+                record_type(&variant->items.items[step->outputs[j]],
                             &builder.values[step->outputs[j]]->type);
     }
-    return sketch->steps.count;
+    return variant->steps.count;
 }
 
-static Value *place_value(Builder *builder, Value *value) {
+static Value *place_value(CaseBuilder *builder, Value *value) {
     if (!value || !value->staged)
         return value;
     Value *placed = map_get(&builder->placed, value);
@@ -131,7 +132,7 @@ static Value *place_value(Builder *builder, Value *value) {
     return placed;
 }
 
-static void place_node(Builder *builder, const Node *lowered, const char *name) {
+static void place_node(CaseBuilder *builder, const Node *lowered, const char *name) {
     Graph *graph = builder->model->graph;
     Node *node = node_new(graph, lowered->domain, lowered->op_type, lowered->input_count,
                           lowered->output_count);
@@ -145,18 +146,18 @@ static void place_node(Builder *builder, const Node *lowered, const char *name) 
     node_place_after(node, graph->last);
 }
 
-Model *sketch_build(Context *context, const RuleSet *rules, const Sketch *sketch) {
-    Builder builder = begin(context, rules, sketch, false);
-    for (size_t i = 0; i < sketch->steps.count; i++) {
-        const Node *lowered = lower(&builder, &sketch->steps.items[i]);
+Model *test_case_to_model(Context *context, const RuleSet *rules, const TestCase *variant) {
+    CaseBuilder builder = begin(context, rules, variant, false);
+    for (size_t i = 0; i < variant->steps.count; i++) {
+        const Node *lowered = lower(&builder, &variant->steps.items[i]);
         if (!lowered)
             return NULL;
-        place_node(&builder, lowered, sketch->steps.items[i].name);
+        place_node(&builder, lowered, variant->steps.items[i].name);
     }
-    Value **outputs = NEW_ARRAY(builder.arena, Value *, sketch->outputs.count);
-    for (size_t i = 0; i < sketch->outputs.count; i++)
-        outputs[i] = place_value(&builder, builder.values[sketch->outputs.items[i]]);
-    graph_set_outputs(builder.model->graph, outputs, sketch->outputs.count);
+    Value **outputs = NEW_ARRAY(builder.arena, Value *, variant->outputs.count);
+    for (size_t i = 0; i < variant->outputs.count; i++)
+        outputs[i] = place_value(&builder, builder.values[variant->outputs.items[i]]);
+    graph_set_outputs(builder.model->graph, outputs, variant->outputs.count);
     model_settle_names(builder.model);
     return builder.model;
 }

@@ -1,12 +1,12 @@
-/* Copying, editing and hashing sketches. */
-#include "tools/verify/sketch.h"
+/* Copying, editing and hashing test cases. */
+#include "tools/verify/test_case.h"
 
 #include <string.h>
 
 /* Far past any size worth running, and far from overflow. */
 #define SIZE_CEILING (INT64_C(1) << 30)
 
-int64_t shape_size(const Shape *shape) {
+int64_t shape_size(const CaseShape *shape) {
     int64_t size = 1;
     for (int axis = 0; axis < shape->rank; axis++) {
         size *= shape->dims[axis] < SIZE_CEILING ? shape->dims[axis] : SIZE_CEILING;
@@ -19,27 +19,27 @@ int64_t shape_size(const Shape *shape) {
     ((vector).items = arena_copy(arena, (vector).items, (vector).count * sizeof *(vector).items), \
      (vector).capacity = (vector).count)
 
-Sketch *sketch_copy(Arena *arena, const Sketch *sketch) {
-    Sketch *copy = arena_copy(arena, sketch, sizeof *sketch);
+TestCase *test_case_copy(Arena *arena, const TestCase *variant) {
+    TestCase *copy = arena_copy(arena, variant, sizeof *variant);
     COPY_VECTOR(arena, copy->items);
     COPY_VECTOR(arena, copy->steps);
     COPY_VECTOR(arena, copy->outputs);
     return copy;
 }
 
-static bool has_name(const Sketch *sketch, const char *name) {
-    for (size_t i = 0; i < sketch->items.count; i++)
-        if (strcmp(sketch->items.items[i].name, name) == 0)
+static bool has_name(const TestCase *variant, const char *name) {
+    for (size_t i = 0; i < variant->items.count; i++)
+        if (strcmp(variant->items.items[i].name, name) == 0)
             return true;
     return false;
 }
 
-int sketch_add_item(Arena *arena, Sketch *sketch, Item item, const char *stem) {
+int test_case_add_item(Arena *arena, TestCase *variant, CaseItem item, const char *stem) {
     item.name = stem;
-    for (int number = 2; has_name(sketch, item.name); number++)
+    for (int number = 2; has_name(variant, item.name); number++)
         item.name = arena_printf(arena, "%s%d", stem, number);
-    ARENA_PUSH(arena, &sketch->items, item);
-    return (int)sketch->items.count - 1;
+    ARENA_PUSH(arena, &variant->items, item);
+    return (int)variant->items.count - 1;
 }
 
 static void mark(bool *needed, const int *operands, size_t count) {
@@ -54,9 +54,9 @@ static void renumber(const int *numbers, int *operands, size_t count) {
             operands[i] = numbers[operands[i]];
 }
 
-static void prune_steps(Sketch *sketch, bool *needed) {
-    Step *steps = sketch->steps.items;
-    for (size_t i = sketch->steps.count; i-- > 0;) {
+static void prune_steps(TestCase *variant, bool *needed) {
+    CaseStep *steps = variant->steps.items;
+    for (size_t i = variant->steps.count; i-- > 0;) {
         bool live = false;
         for (int j = 0; j < steps[i].output_count; j++)
             live |= steps[i].outputs[j] != NO_ITEM && needed[steps[i].outputs[j]];
@@ -64,26 +64,26 @@ static void prune_steps(Sketch *sketch, bool *needed) {
             mark(needed, steps[i].inputs, (size_t)steps[i].input_count);
             mark(needed, steps[i].outputs, (size_t)steps[i].output_count);
         } else {
-            memmove(&steps[i], &steps[i + 1], (--sketch->steps.count - i) * sizeof *steps);
+            memmove(&steps[i], &steps[i + 1], (--variant->steps.count - i) * sizeof *steps);
         }
     }
 }
 
-void sketch_prune(Arena *arena, Sketch *sketch) {
-    bool *needed = NEW_ARRAY(arena, bool, sketch->items.count);
-    int *numbers = NEW_ARRAY(arena, int, sketch->items.count);
-    mark(needed, sketch->outputs.items, sketch->outputs.count);
-    prune_steps(sketch, needed);
+void test_case_prune(Arena *arena, TestCase *variant) {
+    bool *needed = NEW_ARRAY(arena, bool, variant->items.count);
+    int *numbers = NEW_ARRAY(arena, int, variant->items.count);
+    mark(needed, variant->outputs.items, variant->outputs.count);
+    prune_steps(variant, needed);
     size_t kept = 0;
-    for (size_t i = 0; i < sketch->items.count; i++) {
+    for (size_t i = 0; i < variant->items.count; i++) {
         numbers[i] = (int)kept;
         if (needed[i])
-            sketch->items.items[kept++] = sketch->items.items[i];
+            variant->items.items[kept++] = variant->items.items[i];
     }
-    sketch->items.count = kept;
-    renumber(numbers, sketch->outputs.items, sketch->outputs.count);
-    for (size_t i = 0; i < sketch->steps.count; i++) {
-        Step *step = &sketch->steps.items[i];
+    variant->items.count = kept;
+    renumber(numbers, variant->outputs.items, variant->outputs.count);
+    for (size_t i = 0; i < variant->steps.count; i++) {
+        CaseStep *step = &variant->steps.items[i];
         renumber(numbers, step->inputs, (size_t)step->input_count);
         renumber(numbers, step->outputs, (size_t)step->output_count);
     }
@@ -93,7 +93,7 @@ static uint64_t hash_text(const char *text, uint64_t hash) {
     return hash_bytes(text, strlen(text), hash);
 }
 
-static uint64_t hash_leaf(const Item *item, uint64_t hash) {
+static uint64_t hash_leaf(const CaseItem *item, uint64_t hash) {
     size_t rank = (size_t)item->shape.rank;
     hash = hash_mix(hash_mix(hash_mix(hash, item->role), item->dtype), item->hides_rank);
     hash = hash_bytes(item->shape.dims, rank * sizeof(int64_t), hash);
@@ -101,7 +101,7 @@ static uint64_t hash_leaf(const Item *item, uint64_t hash) {
     return item->contents ? hash_mix(hash, tensor_full_hash(item->contents)) : hash;
 }
 
-static uint64_t hash_step(const Step *step, uint64_t hash) {
+static uint64_t hash_step(const CaseStep *step, uint64_t hash) {
     hash = hash_mix(hash, step->signature->op);
     hash = hash_bytes(step->inputs, (size_t)step->input_count * sizeof(int), hash);
     hash = hash_bytes(step->outputs, (size_t)step->output_count * sizeof(int), hash);
@@ -111,27 +111,27 @@ static uint64_t hash_step(const Step *step, uint64_t hash) {
     return hash_mix(hash, attrs);
 }
 
-uint64_t sketch_hash(const Sketch *sketch) {
+uint64_t test_case_hash(const TestCase *variant) {
     /* Variants of two tests are the same only if both run just the rule, as it is. */
-    const Decl *test = sketch->test;
+    const Decl *test = variant->test;
     bool is_special = test->test.with.count > 0 || test->test.settings.count > 0;
-    uint64_t hash = hash_text(is_special ? test->name : "", (uint64_t)sketch->opset);
-    for (size_t i = 0; i < sketch->items.count; i++)
-        if (item_is_leaf(&sketch->items.items[i]))
-            hash = hash_leaf(&sketch->items.items[i], hash);
-    for (size_t i = 0; i < sketch->steps.count; i++)
-        hash = hash_step(&sketch->steps.items[i], hash);
-    return hash_bytes(sketch->outputs.items, sketch->outputs.count * sizeof(int), hash);
+    uint64_t hash = hash_text(is_special ? test->name : "", (uint64_t)variant->opset);
+    for (size_t i = 0; i < variant->items.count; i++)
+        if (item_is_leaf(&variant->items.items[i]))
+            hash = hash_leaf(&variant->items.items[i], hash);
+    for (size_t i = 0; i < variant->steps.count; i++)
+        hash = hash_step(&variant->steps.items[i], hash);
+    return hash_bytes(variant->outputs.items, variant->outputs.count * sizeof(int), hash);
 }
 
-const Attr *step_find_attr(const Step *step, const char *name) {
+const Attr *step_find_attr(const CaseStep *step, const char *name) {
     for (int i = 0; i < step->attr_count; i++)
         if (strcmp(step->attrs[i].name, name) == 0)
             return &step->attrs[i];
     return NULL;
 }
 
-static void replace_attr(Arena *arena, Step *step, const char *name, const Attr *replacement) {
+static void replace_attr(Arena *arena, CaseStep *step, const char *name, const Attr *replacement) {
     Attr *attrs = NEW_ARRAY(arena, Attr, (size_t)step->attr_count + 1);
     int count = 0;
     for (int i = 0; i < step->attr_count; i++)
@@ -143,10 +143,10 @@ static void replace_attr(Arena *arena, Step *step, const char *name, const Attr 
     step->attr_count = count;
 }
 
-void step_set_attr(Arena *arena, Step *step, Attr attr) {
+void step_set_attr(Arena *arena, CaseStep *step, Attr attr) {
     replace_attr(arena, step, attr.name, &attr);
 }
 
-void step_drop_attr(Arena *arena, Step *step, const char *name) {
+void step_drop_attr(Arena *arena, CaseStep *step, const char *name) {
     replace_attr(arena, step, name, NULL);
 }

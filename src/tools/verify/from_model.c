@@ -1,15 +1,15 @@
-/* From a test's model to its sketch. */
-#include "tools/verify/sketch.h"
+/* From a test's model to its test case. */
+#include "tools/verify/test_case.h"
 
 #include <string.h>
 
-typedef struct Lifter {
+typedef struct CaseReader {
     Arena *arena;
-    Sketch *sketch;
+    TestCase *variant;
     int *items; /* One more than the index of each value's item, by Value.id. */
     VECTOR(const DimExpr *) symbols;
     int open_dims;
-} Lifter;
+} CaseReader;
 
 /* A copy that no model owns, so that any number of them may borrow it. */
 static Tensor *borrow_tensor(Arena *arena, const Tensor *tensor) {
@@ -23,7 +23,7 @@ static Tensor *borrow_tensor(Arena *arena, const Tensor *tensor) {
     return copy;
 }
 
-static void lift_dim(Lifter *lifter, Dim dim, Shape *shape, int axis) {
+static void read_dim(CaseReader *reader, Dim dim, CaseShape *shape, int axis) {
     static const int64_t sizes[] = {2, 3, 5, 4};
     if (dim_is_number(dim)) {
         shape->dims[axis] = dim.number;
@@ -32,14 +32,14 @@ static void lift_dim(Lifter *lifter, Dim dim, Shape *shape, int axis) {
     const DimTerm *term = dim.expr->term_count == 1 ? dim.expr->terms : NULL;
     if (!term || term->factor_count != 1 || term->factors[0]->kind != SYMBOL_NAMED) {
         shape->declared[axis] = DECLARED_UNKNOWN;
-        shape->dims[axis] = sizes[(size_t)lifter->open_dims++ % COUNT_OF(sizes)];
+        shape->dims[axis] = sizes[(size_t)reader->open_dims++ % COUNT_OF(sizes)];
         return;
     }
     size_t symbol = 0;
-    while (symbol < lifter->symbols.count && lifter->symbols.items[symbol] != dim.expr)
+    while (symbol < reader->symbols.count && reader->symbols.items[symbol] != dim.expr)
         symbol++;
-    if (symbol == lifter->symbols.count)
-        ARENA_PUSH(lifter->arena, &lifter->symbols, dim.expr);
+    if (symbol == reader->symbols.count)
+        ARENA_PUSH(reader->arena, &reader->symbols, dim.expr);
     shape->declared[axis] = (int)symbol + 1;
     shape->dims[axis] = sizes[symbol % COUNT_OF(sizes)];
 }
@@ -53,7 +53,7 @@ static bool read_number(const Expr *expr, double *number) {
     return true;
 }
 
-static void read_bounds(const Decl *test, Item *item) {
+static void read_bounds(const Decl *test, CaseItem *item) {
     for (size_t i = 0; i < test->clauses.count; i++) {
         const Clause *clause = &test->clauses.items[i];
         if (clause->kind != CLAUSE_INPUT || !clause->extra ||
@@ -68,16 +68,16 @@ static void read_bounds(const Decl *test, Item *item) {
     }
 }
 
-static bool lift_leaf(Lifter *lifter, const Value *value, Item *item) {
+static bool read_leaf(CaseReader *reader, const Value *value, CaseItem *item) {
     const Type *type = value->is_input && value->declared ? value->declared : &value->type;
     const Tensor *contents = value->constant ? value->constant : value->initial;
-    if (type->kind != TYPE_TENSOR || type->dtype == DTYPE_UNKNOWN || type->rank > SKETCH_MAX_RANK ||
-        (contents && contents->rank > SKETCH_MAX_RANK))
+    if (type->kind != TYPE_TENSOR || type->dtype == DTYPE_UNKNOWN || type->rank > CASE_MAX_RANK ||
+        (contents && contents->rank > CASE_MAX_RANK))
         return false;
     item->role = value->constant ? ROLE_CONSTANT : contents ? ROLE_OVERRIDABLE : ROLE_INPUT;
     item->dtype = type->dtype;
     if (contents) {
-        item->contents = borrow_tensor(lifter->arena, contents);
+        item->contents = borrow_tensor(reader->arena, contents);
         item->shape.rank = contents->rank;
         for (int axis = 0; axis < contents->rank; axis++)
             item->shape.dims[axis] = contents->dims[axis];
@@ -86,8 +86,8 @@ static bool lift_leaf(Lifter *lifter, const Value *value, Item *item) {
     item->hides_rank = !type->has_rank;
     item->shape.rank = type->has_rank ? type->rank : 2;
     for (int axis = 0; axis < item->shape.rank; axis++)
-        lift_dim(lifter, type->has_rank ? type->dims[axis] : dim_unknown(), &item->shape, axis);
-    read_bounds(lifter->sketch->test, item);
+        read_dim(reader, type->has_rank ? type->dims[axis] : dim_unknown(), &item->shape, axis);
+    read_bounds(reader->variant->test, item);
     return true;
 }
 
@@ -109,82 +109,82 @@ static const char *name_for(const Decl *test, const Value *value) {
     return value->constant ? "c" : value->output_count > 0 ? "y" : "t";
 }
 
-static bool lift_value(Lifter *lifter, const Value *value, int *index) {
-    if (!value || (!value->staged && lifter->items[value->id])) {
-        *index = value ? lifter->items[value->id] - 1 : NO_ITEM;
+static bool read_value(CaseReader *reader, const Value *value, int *index) {
+    if (!value || (!value->staged && reader->items[value->id])) {
+        *index = value ? reader->items[value->id] - 1 : NO_ITEM;
         return true;
     }
     bool is_leaf = value->constant || !value->producer;
-    Item item = {.name = name_for(lifter->sketch->test, value), .role = ROLE_COMPUTED};
-    if (is_leaf && !lift_leaf(lifter, value, &item))
+    CaseItem item = {.name = name_for(reader->variant->test, value), .role = ROLE_COMPUTED};
+    if (is_leaf && !read_leaf(reader, value, &item))
         return false;
-    *index = sketch_add_item(lifter->arena, lifter->sketch, item, item.name);
+    *index = test_case_add_item(reader->arena, reader->variant, item, item.name);
     if (!value->staged)
-        lifter->items[value->id] = *index + 1;
+        reader->items[value->id] = *index + 1;
     return true;
 }
 
-static bool lift_node(Lifter *lifter, Ops *ops, const Node *node) {
+static bool read_node(CaseReader *reader, Ops *ops, const Node *node) {
     const Node *view = ops_view(ops, node);
-    if (!view || node_has_subgraphs(node) || view->input_count > SKETCH_MAX_OPERANDS ||
-        view->output_count > SKETCH_MAX_OPERANDS)
+    if (!view || node_has_subgraphs(node) || view->input_count > CASE_MAX_OPERANDS ||
+        view->output_count > CASE_MAX_OPERANDS)
         return false;
-    Step step = {.name = node->name,
-                 .signature = ops_signature(ops, view->op),
-                 .input_count = (int)view->input_count,
-                 .output_count = (int)view->output_count};
+    CaseStep step = {.name = node->name,
+                     .signature = ops_signature(ops, view->op),
+                     .input_count = (int)view->input_count,
+                     .output_count = (int)view->output_count};
     for (size_t i = 0; i < view->input_count; i++)
-        if (!lift_value(lifter, node_input(view, i), &step.inputs[i]))
+        if (!read_value(reader, node_input(view, i), &step.inputs[i]))
             return false;
     for (size_t i = 0; i < view->output_count; i++)
-        if (!lift_value(lifter, node_output(view, i), &step.outputs[i]))
+        if (!read_value(reader, node_output(view, i), &step.outputs[i]))
             return false;
     for (size_t i = 0; i < view->attr_count; i++) {
         Attr attr = view->attrs[i];
         if (attr.kind > ATTR_STRINGS)
             return false;
         if (attr.kind == ATTR_TENSOR)
-            attr.tensor = borrow_tensor(lifter->arena, attr.tensor);
+            attr.tensor = borrow_tensor(reader->arena, attr.tensor);
         attr.source = NULL;
-        step_set_attr(lifter->arena, &step, attr);
+        step_set_attr(reader->arena, &step, attr);
     }
-    ARENA_PUSH(lifter->arena, &lifter->sketch->steps, step);
+    ARENA_PUSH(reader->arena, &reader->variant->steps, step);
     return true;
 }
 
-static bool lift_inputs(Lifter *lifter, Arena *arena, const Model *model, const Decl *test) {
-    *lifter = (Lifter){.arena = arena,
-                       .sketch = NEW(arena, Sketch),
-                       .items = NEW_ARRAY(arena, int, model->value_count)};
-    lifter->sketch->test = test;
-    lifter->sketch->opset = graph_opset(model->graph, "");
+static bool read_inputs(CaseReader *reader, Arena *arena, const Model *model, const Decl *test) {
+    *reader = (CaseReader){.arena = arena,
+                           .variant = NEW(arena, TestCase),
+                           .items = NEW_ARRAY(arena, int, model->value_count)};
+    reader->variant->test = test;
+    reader->variant->opset = graph_opset(model->graph, "");
     int index = 0;
     for (size_t i = 0; i < model->graph->inputs.count; i++)
-        if (!lift_value(lifter, model->graph->inputs.items[i], &index))
+        if (!read_value(reader, model->graph->inputs.items[i], &index))
             return false;
     return true;
 }
 
-Sketch *sketch_lift_inputs(Arena *arena, const Model *model, const Decl *test) {
-    Lifter lifter;
-    return lift_inputs(&lifter, arena, model, test) ? lifter.sketch : NULL;
+TestCase *test_case_from_inputs(Arena *arena, const Model *model, const Decl *test) {
+    CaseReader reader;
+    return read_inputs(&reader, arena, model, test) ? reader.variant : NULL;
 }
 
-Sketch *sketch_lift(Arena *arena, Ops *ops, const Decl *test) {
+TestCase *test_case_from_model(Arena *arena, Ops *ops, const Decl *test) {
     const Graph *graph = ops->model->graph;
-    Lifter lifter;
-    if (!lift_inputs(&lifter, arena, ops->model, test))
+    CaseReader reader;
+    if (!read_inputs(&reader, arena, ops->model, test))
         return NULL;
     FOR_EACH_NODE (node, graph) {
         bool is_constant = node->op == OP_Constant && node->outputs[0]->constant;
-        if (!is_constant && !lift_node(&lifter, ops, node))
+        if (!is_constant && !read_node(&reader, ops, node))
             return NULL;
     }
     for (size_t i = 0; i < graph->results->input_count; i++) {
         int index = 0;
-        if (!lift_value(&lifter, node_input(graph->results, i), &index))
+        if (!read_value(&reader, node_input(graph->results, i), &index))
             return NULL;
-        ARENA_PUSH(arena, &lifter.sketch->outputs, index);
+        ARENA_PUSH(arena, &reader.variant->outputs, index);
     }
-    return lifter.sketch;
+    return reader.variant;
 }

@@ -1,6 +1,6 @@
 /* Finding out where a rule fires in a run, and what stops it elsewhere. */
-#ifndef RWC_TOOLS_EXPLAIN_INQUIRY_H
-#define RWC_TOOLS_EXPLAIN_INQUIRY_H
+#ifndef RWC_TOOLS_EXPLAIN_EXPLAIN_H
+#define RWC_TOOLS_EXPLAIN_EXPLAIN_H
 
 #include "rewrite/rewrite.h"
 #include "tools/explain/recorder.h"

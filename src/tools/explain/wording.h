@@ -1,6 +1,6 @@
 /* Putting what a rule saw into words. */
-#ifndef RWC_TOOLS_EXPLAIN_WORDS_H
-#define RWC_TOOLS_EXPLAIN_WORDS_H
+#ifndef RWC_TOOLS_EXPLAIN_WORDING_H
+#define RWC_TOOLS_EXPLAIN_WORDING_H
 
 #include "vm/observer.h"
 

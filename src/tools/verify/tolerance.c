@@ -20,19 +20,19 @@ static bool follows_dequantization(const Node *node) {
     return false;
 }
 
-static double largest_scale(const Trial *trial, const Value *scale) {
+static double largest_scale(const VariantTrial *trial, const Value *scale) {
     const Tensor *contents = scale->constant;
     double largest = 0;
-    for (size_t i = 0; !contents && i < trial->sketch->items.count; i++)
-        if (bytes_is(bytes_of(scale->name), trial->sketch->items.items[i].name))
-            contents = trial->sketch->items.items[i].contents;
+    for (size_t i = 0; !contents && i < trial->variant->items.count; i++)
+        if (bytes_is(bytes_of(scale->name), trial->variant->items.items[i].name))
+            contents = trial->variant->items.items[i].contents;
     for (size_t i = 0; contents && i < contents->count; i++)
         largest = fmax(largest, fabs(tensor_float(contents, i)));
     return scale->constant ? largest : 2 * largest; /* Feeds vary what is not constant. */
 }
 
 /* Integer kernels round a requantized result their own way. */
-static double requantization_step(const Trial *trial, const Value *value) {
+static double requantization_step(const VariantTrial *trial, const Value *value) {
     double step = 1;
     for (; value && value->producer; value = node_input(value->producer, 0)) {
         const Node *node = value->producer;
@@ -76,7 +76,7 @@ static bool depends_on_layout(const Graph *graph) {
     return false;
 }
 
-void judge_prepare(Trial *trial) {
+void tolerance_prepare(VariantTrial *trial) {
     const Graph *before = trial->before->graph;
     bool same_kernels = hash_rounding(before) == hash_rounding(trial->after->graph);
     trial->exact &= !rounds_constants(before) && !(same_kernels && depends_on_layout(before));
@@ -86,48 +86,48 @@ void judge_prepare(Trial *trial) {
         trial->steps[i] = requantization_step(trial, node_input(results, i));
 }
 
-typedef struct Hearing {
-    Trial *trial;
+typedef struct ValueCheck {
+    VariantTrial *trial;
     const Data *inputs;
     bool exactly;
     bool has_reading[2];
-    Reading readings[2]; /* Before and after. */
-} Hearing;
+    ProbeReading readings[2]; /* Before and after. */
+} ValueCheck;
 
-static const Reading *reading_of(Hearing *hearing, int side) {
-    Trial *trial = hearing->trial;
+static const ProbeReading *reading_of(ValueCheck *check, int side) {
+    VariantTrial *trial = check->trial;
     if (!trial->probes[side])
-        trial->probes[side] = probe_new(trial->court->runtime, SLOT_PROBE_BEFORE + side,
+        trial->probes[side] = probe_new(trial->verifier->runtime, SLOT_PROBE_BEFORE + side,
                                         side ? trial->after : trial->before);
-    if (!hearing->has_reading[side])
-        hearing->readings[side] = probe_read(trial->probes[side], hearing->inputs, &trial->random);
-    hearing->has_reading[side] = true;
-    return &hearing->readings[side];
+    if (!check->has_reading[side])
+        check->readings[side] = probe_read(trial->probes[side], check->inputs, &trial->random);
+    check->has_reading[side] = true;
+    return &check->readings[side];
 }
 
-typedef struct Element {
+typedef struct OutputElement {
     size_t output;
     size_t index;
     double before;
     double distance;
     double scale;   /* Its magnitude, and that of the output as a whole. */
     double allowed; /* Before any probing. */
-} Element;
+} OutputElement;
 
-static double movement(Hearing *hearing, int side, const Element *element) {
-    const double *moved = reading_of(hearing, side)->movement[element->output];
+static double movement(ValueCheck *check, int side, const OutputElement *element) {
+    const double *moved = reading_of(check, side)->movement[element->output];
     return moved ? moved[element->index] : 0;
 }
 
-static bool is_excused(Hearing *hearing, const Element *element) {
-    const Reading *original = reading_of(hearing, 0);
-    double moved = movement(hearing, 0, element);
-    if (hearing->exactly)
+static bool rounding_explains(ValueCheck *check, const OutputElement *element) {
+    const ProbeReading *original = reading_of(check, 0);
+    double moved = movement(check, 0, element);
+    if (check->exactly)
         return original->undefined;
     if (original->undefined || isinf(moved))
         return true;
     /* Rounding decides which side of a domain's edge the result is on, as in the root of a 0. */
-    if (isinf(element->distance) && isinf(movement(hearing, 1, element)))
+    if (isinf(element->distance) && isinf(movement(check, 1, element)))
         return true;
     if (!isfinite(element->before))
         return original->peak > TAME_MAGNITUDE;
@@ -136,13 +136,13 @@ static bool is_excused(Hearing *hearing, const Element *element) {
     double allowed = element->allowed + SAFETY_FACTOR * moved;
     if (element->distance <= allowed)
         return true;
-    if (original->near_overflow && reading_of(hearing, 1)->undefined)
+    if (original->near_overflow && reading_of(check, 1)->undefined)
         return true;
-    return element->distance <= allowed + SAFETY_FACTOR * movement(hearing, 1, element);
+    return element->distance <= allowed + SAFETY_FACTOR * movement(check, 1, element);
 }
 
-static void describe(Trial *trial, const char *name, const Tensor *before, const Tensor *after,
-                     size_t index) {
+static void describe(VariantTrial *trial, const char *name, const Tensor *before,
+                     const Tensor *after, size_t index) {
     Text *reason = &trial->reason;
     text_add(reason, "the results differ: ");
     text_add_printable(reason, bytes_of(name));
@@ -156,14 +156,14 @@ static void describe(Trial *trial, const char *name, const Tensor *before, const
 }
 
 /* The first element that is wrong, or the count. */
-static size_t find_wrong(Hearing *hearing, size_t output, const Tensor *before,
+static size_t find_wrong(ValueCheck *check, size_t output, const Tensor *before,
                          const Tensor *after) {
-    Trial *trial = hearing->trial;
+    VariantTrial *trial = check->trial;
     double tolerance = data_default_tolerance(before->dtype);
-    double granted = trial->sketch->test->test.tolerance;
+    double granted = trial->variant->test->test.tolerance;
     double typical = -1;
     for (size_t i = 0; i < before->count; i++) {
-        Element element = {.output = output, .index = i};
+        OutputElement element = {.output = output, .index = i};
         element.distance = data_distance(before, after, i);
         if (element.distance == 0)
             continue;
@@ -174,21 +174,21 @@ static size_t find_wrong(Hearing *hearing, size_t output, const Tensor *before,
         element.scale = typical + (isfinite(element.before) ? fabs(element.before) : 0);
         element.allowed =
             tolerance * element.scale + granted * fmax(element.scale, 1) + trial->steps[output];
-        if ((hearing->exactly || element.distance > element.allowed) &&
-            !is_excused(hearing, &element))
+        if ((check->exactly || element.distance > element.allowed) &&
+            !rounding_explains(check, &element))
             return i;
     }
     return before->count;
 }
 
-bool judge_values(Trial *trial, const Data *inputs, const Data *before, const Data *after,
+bool values_agree(VariantTrial *trial, const Data *inputs, const Data *before, const Data *after,
                   bool exactly) {
-    Hearing hearing = {.trial = trial, .inputs = inputs, .exactly = exactly};
+    ValueCheck check = {.trial = trial, .inputs = inputs, .exactly = exactly};
     for (size_t i = 0; i < before->count; i++) {
         for (size_t j = 0; j < before->items[i].tensors.count; j++) {
             const Tensor *old = before->items[i].tensors.items[j];
             const Tensor *new = after->items[i].tensors.items[j];
-            size_t wrong = find_wrong(&hearing, i, old, new);
+            size_t wrong = find_wrong(&check, i, old, new);
             if (wrong < old->count) {
                 describe(trial, before->items[i].name, old, new, wrong);
                 return false;

@@ -1,0 +1,89 @@
+/* A test's model as plain data, which is cheap to copy and easy to vary. Nodes are in the newest
+ * form of their operators, so the opset can vary too. */
+#ifndef RWC_TOOLS_VERIFY_TEST_CASE_H
+#define RWC_TOOLS_VERIFY_TEST_CASE_H
+
+#include "compile/ruleset.h"
+
+#include "ops/ops.h"
+
+#define CASE_MAX_RANK 8
+#define CASE_MAX_OPERANDS 16
+#define NO_ITEM (-1)
+
+/* What an input declares of a dimension. A positive number is a symbol. */
+enum { DECLARED_SIZE = 0, DECLARED_UNKNOWN = -1 };
+
+/* Every dimension has a size, which is the one that the model is run at. */
+typedef struct CaseShape {
+    int rank;
+    int64_t dims[CASE_MAX_RANK];
+    int declared[CASE_MAX_RANK];
+} CaseShape;
+
+typedef enum CaseRole { ROLE_INPUT, ROLE_OVERRIDABLE, ROLE_CONSTANT, ROLE_COMPUTED } CaseRole;
+
+/* A value. For a computed one, the type and shape are those that test_case_check last found. */
+typedef struct CaseItem {
+    const char *name;
+    CaseRole role;
+    DType dtype;
+    CaseShape shape;
+    bool hides_rank;
+    Tensor *contents; /* For an input, NULL or what it is usually given. */
+    bool bounded;     /* By the test's `within`. */
+    double low;
+    double high;
+} CaseItem;
+
+/* A node. Operands are indices of items, or NO_ITEM. */
+typedef struct CaseStep {
+    const char *name;
+    const Signature *signature;
+    int inputs[CASE_MAX_OPERANDS];
+    int outputs[CASE_MAX_OPERANDS];
+    int input_count;
+    int output_count;
+    const Attr *attrs; /* Shared between copies, like an item's contents: never changed. */
+    int attr_count;
+} CaseStep;
+
+typedef struct TestCase {
+    const Decl *test; /* The one that it descends from. */
+    int64_t opset;
+    VECTOR(CaseItem) items;
+    VECTOR(CaseStep) steps; /* In running order. */
+    VECTOR(int) outputs;
+} TestCase;
+
+static inline bool item_is_leaf(const CaseItem *item) {
+    return item->role != ROLE_COMPUTED;
+}
+int64_t shape_size(const CaseShape *shape);
+
+/* Describes a test's inferred model, in `arena`. Open dimensions get distinct small sizes. NULL
+ * when a test case can't hold the model, as with subgraphs and functions. */
+TestCase *test_case_from_model(Arena *arena, Ops *ops, const Decl *test);
+/* The same for the model's inputs alone. */
+TestCase *test_case_from_inputs(Arena *arena, const Model *model, const Decl *test);
+
+TestCase *test_case_copy(Arena *arena, const TestCase *variant);
+/* Adds an item under a name that no other has, and returns its index. */
+int test_case_add_item(Arena *arena, TestCase *variant, CaseItem item, const char *stem);
+/* Drops the steps and items that no output needs. */
+void test_case_prune(Arena *arena, TestCase *variant);
+uint64_t test_case_hash(const TestCase *variant);
+
+const Attr *step_find_attr(const CaseStep *step, const char *name);
+/* Both leave alone the array that other copies share. */
+void step_set_attr(Arena *arena, CaseStep *step, Attr attr);
+void step_drop_attr(Arena *arena, CaseStep *step, const char *name);
+
+/* Infers the test case at its sizes, and records the types of its computed items. Returns how many
+ * steps, from the first, are not provably invalid. */
+size_t test_case_check(Context *context, const RuleSet *rules, TestCase *variant);
+/* NULL when a step is invalid, or can't be spelled at the test case's opset. The model borrows from
+ * the test case. */
+Model *test_case_to_model(Context *context, const RuleSet *rules, const TestCase *variant);
+
+#endif
