@@ -125,14 +125,42 @@ RWC_API void rwc_rules_free(rwc_rules *rules);
 
 /* ---- Options ----
  *
- * Each is the flag of `rwc apply` that has its name; `param` is `--set`. Functions named `add` may
- * be called many times. A glob's `*` is any run of characters, and its
+ * Each is the flag of `rwc apply` that has its name. A glob's `*` is any run of characters, and its
  * `?` any one. Rules and params are named as `name` or `pack.name`. A name or glob that matches
  * nothing makes rwc_apply fail. */
 
 /* The defaults. Never NULL. */
 RWC_API rwc_options *rwc_options_new(void);
 RWC_API void rwc_options_free(rwc_options *options);
+
+/* What an option holds. The last three are lists, to which each rwc_options_set adds an item. */
+typedef enum rwc_option_kind {
+    RWC_OPTION_SWITCH = 0,        /* "true" or "false". */
+    RWC_OPTION_NUMBER = 1,        /* A whole number, in decimal. */
+    RWC_OPTION_STRINGS = 2,       /* Such as globs. */
+    RWC_OPTION_KEYED_STRINGS = 3, /* Each has a key, as in the flag's NAME=VALUE. */
+    RWC_OPTION_KEYED_NUMBERS = 4,
+} rwc_option_kind;
+
+typedef struct rwc_option_info {
+    const char *name; /* The flag without its dashes, such as "fold-limit". */
+    rwc_option_kind kind;
+    const char *placeholder; /* What the help calls the value. NULL for a switch. */
+    const char *help;        /* One sentence. */
+    size_t least;            /* The smallest number that it takes. */
+    bool apply_only;         /* It has no bearing on where a rule fires, so `explain` lacks it. */
+} rwc_option_info;
+
+/* The options that rwc_options_set takes; NULL past the last. They live as long as the library. */
+RWC_API const rwc_option_info *rwc_option(size_t index);
+/* Sets an option by name, as in ("opset", NULL, "18") or ("dim", "batch", "1"). `key` is NULL
+ * unless the kind is keyed. An unknown name or a malformed value is RWC_ERROR_USAGE, and changes
+ * nothing. */
+RWC_API bool rwc_options_set(rwc_options *options, const char *name, const char *key,
+                             const char *value, rwc_error **error);
+
+/* The functions below take typed values, and leave all checks to rwc_apply. Those named `add` may
+ * be called many times. `param` is the option "set". */
 
 /* Runs only the rules that match one of these globs. */
 RWC_API void rwc_options_add_only(rwc_options *options, const char *glob);

@@ -5,7 +5,7 @@ import itertools
 import os
 import sys
 import weakref
-from ctypes import POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint32, c_void_p
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint32, c_void_p
 from pathlib import Path
 from typing import Any, Literal, NoReturn
 
@@ -26,6 +26,10 @@ class _Diagnostic(ctypes.Structure):
         ("help", c_char_p),
         ("text", c_char_p),
     )
+
+
+class OptionInfo(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("kind", c_int))
 
 
 _SEVERITIES: tuple[Literal["error", "warning", "note"], ...] = ("error", "warning", "note")
@@ -49,22 +53,9 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "rwc_rules_diagnostic": (POINTER(_Diagnostic), c_void_p, c_size_t),
     "rwc_rules_free": (None, c_void_p),
     "rwc_options_new": (c_void_p,),
-    "rwc_options_add_only": (None, c_void_p, c_char_p),
-    "rwc_options_add_disable": (None, c_void_p, c_char_p),
-    "rwc_options_add_param": (None, c_void_p, c_char_p, c_char_p),
-    "rwc_options_add_keep": (None, c_void_p, c_char_p),
-    "rwc_options_add_expect": (None, c_void_p, c_char_p),
-    "rwc_options_add_dim": (None, c_void_p, c_char_p, c_int64),
-    "rwc_options_add_expand": (None, c_void_p, c_char_p),
-    "rwc_options_add_functions": (None, c_void_p, c_char_p),
+    "rwc_option": (POINTER(OptionInfo), c_size_t),
+    "rwc_options_set": (c_bool, c_void_p, c_char_p, c_char_p, c_char_p, _ERROR),
     "rwc_options_set_no_rules": (None, c_void_p, c_bool),
-    "rwc_options_set_opset": (None, c_void_p, c_int64),
-    "rwc_options_set_freeze_initializers": (None, c_void_p, c_bool),
-    "rwc_options_set_same_dims": (None, c_void_p, c_bool),
-    "rwc_options_set_allow_rounding": (None, c_void_p, c_bool),
-    "rwc_options_set_fold_limit": (None, c_void_p, c_size_t),
-    "rwc_options_set_max_rewrites": (None, c_void_p, c_size_t),
-    "rwc_options_set_stop_after": (None, c_void_p, c_size_t),
     "rwc_options_free": (None, c_void_p),
     "rwc_model_read_file": (c_void_p, c_char_p, _ERROR),
     "rwc_model_read_memory": (c_void_p, c_char_p, c_size_t, c_char_p, _ERROR),

@@ -1,14 +1,15 @@
 """From Python's values to the library's options."""
 
+import enum
+import itertools
 import numbers
 import operator
 import os
 import re
-import sys
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
-from ._errors import UsageError
-from ._library import Handle, StrPath, encode, lib
+from ._library import Handle, StrPath, call, encode, lib
 
 Words = str | Iterable[str]
 Setting = bool | int | float | str | Sequence["Setting"]
@@ -39,12 +40,8 @@ def _spell(value: Setting, in_list: bool = False) -> str:
     raise TypeError(f"a param can't be set to a {type(value).__name__}")
 
 
-def _whole(name: str, value: int, least: int) -> int:
-    """ctypes would wrap a number that is out of range."""
-    number = operator.index(value)
-    if not least <= number <= sys.maxsize:
-        raise UsageError(f"{name} takes a whole number from {least} to {sys.maxsize}, not {value}")
-    return number
+def _spell_whole(value: Any) -> str:
+    return str(int(operator.index(value)))
 
 
 def _listed(name: str, words: Words) -> list[str]:
@@ -61,33 +58,49 @@ def join_folders(folders: StrPath | Iterable[StrPath] | None) -> str:
     return ":".join(os.fspath(folder) for folder in folders)
 
 
+class Kind(enum.Enum):
+    """rwc.h's `rwc_option_kind`."""
+
+    SWITCH = 0
+    NUMBER = 1
+    STRINGS = 2
+    KEYED_STRINGS = 3
+    KEYED_NUMBERS = 4
+
+
+# The library's options, by their keywords.
+KINDS = {
+    option.contents.name.decode().replace("-", "_"): Kind(option.contents.kind)
+    for option in itertools.takewhile(bool, map(lib.rwc_option, itertools.count()))
+}
+
+
+def _items(keyword: str, value: Any) -> list[tuple[str | None, str]]:
+    """The key and the text for each call of `rwc_options_set`."""
+    kind = KINDS[keyword]
+    if kind is Kind.SWITCH:
+        return [(None, _spell(bool(value)))]
+    if kind is Kind.NUMBER:
+        return [(None, _spell_whole(value))]
+    if kind is Kind.STRINGS:
+        return [(None, word) for word in _listed(keyword, value)]
+    spell = _spell if kind is Kind.KEYED_STRINGS else _spell_whole
+    return [(key, spell(item)) for key, item in (value or {}).items()]
+
+
 class Options(Handle):
-    """Keywords have the names of rwc.h's functions."""
+    """Takes from `keywords` those that are options of the library. None leaves the default."""
 
-    def __init__(self) -> None:
+    def __init__(self, keywords: Mapping[str, Any]) -> None:
         super().__init__(lib.rwc_options_new(), lib.rwc_options_free)
-
-    def add_words(self, **lists: Words) -> None:
-        for name, words in lists.items():
-            for word in _listed(name, words):
-                getattr(lib, f"rwc_options_add_{name}")(self, encode(word))
-
-    def choose_only(self, globs: Words | None) -> None:
-        """To the library, no globs at all mean every rule."""
-        if globs is not None:
-            listed = _listed("only", globs)
-            self.add_words(only=listed)
-            lib.rwc_options_set_no_rules(self, not listed)
-
-    def add_params(self, params: Mapping[str, Setting]) -> None:
-        for name, value in params.items():
-            lib.rwc_options_add_param(self, encode(name), encode(_spell(value)))
-
-    def add_dims(self, dims: Mapping[str, int]) -> None:
-        for name, size in dims.items():
-            lib.rwc_options_add_dim(self, encode(name), _whole("dim", size, 0))
-
-    def set_numbers(self, least: int, **values: int | None) -> None:
-        for name, value in values.items():
-            if value is not None:
-                getattr(lib, f"rwc_options_set_{name}")(self, _whole(name, value, least))
+        for keyword in KINDS:
+            if keywords.get(keyword) is None:
+                continue
+            name = encode(keyword.replace("_", "-"))
+            items = _items(keyword, keywords[keyword])
+            for key, text in items:
+                encoded_key = None if key is None else encode(key)
+                call(lib.rwc_options_set, self, name, encoded_key, encode(text))
+            # To the library, no globs at all mean every rule.
+            if keyword == "only":
+                lib.rwc_options_set_no_rules(self, not items)

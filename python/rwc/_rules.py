@@ -85,20 +85,10 @@ class Rules:
         several, or a mapping for `NAME=VALUE`. An empty `only` runs no rule, and None runs them
         all. `data_folder` is where the external data of bytes or a ModelProto lies.
         """
+        options = Options(locals())
         of_check = (quick or None, input, rtol, atol, seed, timeout)
         if not check and any(value is not None for value in of_check):
             raise UsageError("quick, input, rtol, atol, seed and timeout need check=True")
-        options = Options()
-        options.choose_only(only)
-        options.add_words(disable=disable, keep=keep, expect=expect)
-        options.add_words(expand=expand, functions=functions)
-        options.add_params(set or {})
-        options.add_dims(dim or {})
-        options.set_numbers(0, fold_limit=fold_limit, stop_after=stop_after)
-        options.set_numbers(1, opset=opset, max_rewrites=max_rewrites)
-        lib.rwc_options_set_freeze_initializers(options, freeze_initializers)
-        lib.rwc_options_set_same_dims(options, same_dims)
-        lib.rwc_options_set_allow_rounding(options, allow_rounding)
 
         source = settle(model)
         rewritten = Model(source, data_folder)

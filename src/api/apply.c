@@ -14,39 +14,34 @@ typedef struct Job {
     Expectation *expectations;
 } Job;
 
-void rwc_options_set_no_rules(rwc_options *options, bool none) {
-    if (!options->handle.incomplete)
-        options->no_rules = none;
+static void require_domains(const Job *job, const OptionList *domains) {
+    for (size_t i = 0; i < domains->count; i++)
+        select_declarer(job->model->handle.context, job->rules, domains->items[i].text);
 }
 
 /* Everything that can be refused without touching the model is refused here. */
 static void plan(Job *job) {
     Arena *arena = &job->model->handle.arena;
-    const ChoiceList *choices = job->options->choices;
+    const OptionList *expect = &job->options->expect;
     job->stages = select_stages(arena, job->rules, job->options);
-    for (size_t stage = 0; job->options->no_rules && stage < job->rules->stages.count; stage++)
-        job->stages[stage].rules = NEW(arena, DeclList);
-    job->expectations = NEW_ARRAY(arena, Expectation, choices[CHOICE_EXPECT].count);
-    for (size_t i = 0; i < choices[CHOICE_EXPECT].count; i++)
+    job->expectations = NEW_ARRAY(arena, Expectation, expect->count);
+    for (size_t i = 0; i < expect->count; i++)
         job->expectations[i] =
-            expectation_read(arena, choices[CHOICE_EXPECT].items[i].name, job->rules, job->report);
-    for (ChoiceKind kind = CHOICE_EXPAND; kind <= CHOICE_FUNCTIONS; kind++)
-        for (size_t i = 0; i < choices[kind].count; i++)
-            select_declarer(arena->context, job->rules, choices[kind].items[i].name);
+            expectation_read(arena, expect->items[i].text, job->rules, job->report);
+    require_domains(job, &job->options->expand);
+    require_domains(job, &job->options->functions);
 }
 
 void options_prepare_model(Model *model, const rwc_options *options) {
-    const ChoiceList *dims = &options->choices[CHOICE_DIM];
-    const ChoiceList *kept = &options->choices[CHOICE_KEEP];
     model->same_dims = options->same_dims;
-    for (size_t i = 0; i < kept->count; i++)
-        prepare_keep(model, kept->items[i].name);
-    for (size_t i = 0; i < dims->count; i++)
-        prepare_dim(model, dims->items[i].name, dims->items[i].size);
+    for (size_t i = 0; i < options->keep.count; i++)
+        prepare_keep(model, options->keep.items[i].text);
+    for (size_t i = 0; i < options->dims.count; i++)
+        prepare_dim(model, options->dims.items[i].key, options->dims.items[i].number);
     if (options->freeze_initializers)
         prepare_freeze_initializers(model);
     if (options->opset != 0)
-        prepare_opset(model, options->opset);
+        prepare_opset(model, (int64_t)options->opset);
 }
 
 static void on_firing(void *data, const Firing *firing) {
@@ -58,7 +53,7 @@ static void run_stage(Job *job, size_t stage) {
     const RuleSet *rules = job->rules->stages.items[stage];
     rwc_totals *totals = &job->report->totals;
     RewriteOptions options = job->stages[stage];
-    size_t limit = job->options->stop_after;
+    size_t limit = options.stop_after;
     options.stop_after = limit == SIZE_MAX ? limit : limit - totals->firings;
     if (job->options->trace || !job->options->brief_report) {
         options.on_firing = on_firing;
@@ -77,10 +72,10 @@ static void run_stage(Job *job, size_t stage) {
 }
 
 /* Comes after every stage, so that no later rule builds the domain's operators again. */
-static void lower_domains(const Job *job, ChoiceKind kind, void (*lower)(Run *, const char *)) {
-    const ChoiceList *words = &job->options->choices[kind];
+static void lower_domains(const Job *job, const OptionList *words,
+                          void (*lower)(Run *, const char *)) {
     for (size_t i = 0; i < words->count; i++) {
-        const char *word = words->items[i].name;
+        const char *word = words->items[i].text;
         size_t stage = select_declarer(job->model->handle.context, job->rules, word);
         RewriteOptions options = job->stages[stage];
         options.rules = &(DeclList){0};
@@ -107,12 +102,11 @@ static void rewrite(void *data) {
     options_prepare_model(model, job->options);
     for (size_t stage = 0; stage < job->rules->stages.count; stage++)
         run_stage(job, stage);
-    lower_domains(job, CHOICE_EXPAND, run_expand);
-    lower_domains(job, CHOICE_FUNCTIONS, run_add_functions);
+    lower_domains(job, &job->options->expand, run_expand);
+    lower_domains(job, &job->options->functions, run_add_functions);
 
     report_end(job->report, model);
-    expectations_check(context, job->expectations, job->options->choices[CHOICE_EXPECT].count,
-                       job->report);
+    expectations_check(context, job->expectations, job->options->expect.count, job->report);
     if (!job->options->brief_report)
         totals->bytes_after = onnx_size_now(model);
     onnx_require_unchanged(model);

@@ -40,38 +40,31 @@ struct rwc_model {
     bool spoiled; /* An apply failed, perhaps in the middle of an edit. */
 };
 
-/* The options that are lists. */
-typedef enum ChoiceKind {
-    CHOICE_ONLY,
-    CHOICE_DISABLE,
-    CHOICE_PARAM,
-    CHOICE_KEEP,
-    CHOICE_EXPECT,
-    CHOICE_DIM,
-    CHOICE_EXPAND,
-    CHOICE_FUNCTIONS,
-    CHOICE_KIND_COUNT,
-} ChoiceKind;
+/* An item of an option that is a list. */
+typedef struct OptionItem {
+    const char *key; /* Only in a keyed list. */
+    const char *text;
+    int64_t number; /* In a list of numbers, where `text` may be NULL. */
+} OptionItem;
 
-typedef struct Choice {
-    const char *name;
-    const char *value; /* Of a param. */
-    int64_t size;      /* Of a dimension. */
-} Choice;
+typedef VECTOR(OptionItem) OptionList;
 
-typedef VECTOR(Choice) ChoiceList;
-
+/* A field that is set by name has a row in options.c, and is a bool, a size_t or an OptionList. */
 struct rwc_options {
     Handle handle;
-    ChoiceList choices[CHOICE_KIND_COUNT];
-    int64_t opset;
-    size_t fold_limit;
-    size_t max_rewrites;
-    size_t stop_after;
+    RewriteOptions rewrite; /* What all stages have in common. */
+    OptionList only;
+    OptionList disable;
+    OptionList params;
+    OptionList keep;
+    OptionList expect;
+    OptionList dims;
+    OptionList expand;
+    OptionList functions;
+    size_t opset;
     bool no_rules;
     bool freeze_initializers;
     bool same_dims;
-    bool allow_rounding;
     bool brief_report;
     rwc_trace_callback trace;
     void *trace_data;

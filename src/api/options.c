@@ -1,7 +1,50 @@
-/* Options. They are only stored here, and checked when they meet rules and a model. */
-#include "api/handles.h"
+/* The table of options. The command's flags, its help and Python's keywords all follow from it.
+ * Names of rules, params and values are only stored here, and checked when rwc_apply meets them. */
+#include <stdlib.h>
 
-static const rwc_options defaults = {.fold_limit = DEFAULT_FOLD_LIMIT, .stop_after = SIZE_MAX};
+#include "api/select.h"
+
+typedef struct OptionRow {
+    size_t offset; /* Of its field in rwc_options. */
+    rwc_option_info info;
+} OptionRow;
+
+/* clang-format off */
+#define OPTION(name_, kind_, field, placeholder_, ...) \
+    {offsetof(rwc_options, field), \
+     {.name = name_, .kind = RWC_OPTION_##kind_, .placeholder = placeholder_, .help = __VA_ARGS__}}
+
+/* In the order of the help. */
+static const OptionRow rows[] = {
+    OPTION("only", STRINGS, only, "GLOB", "Runs only these rules, named as NAME or PACK.NAME."),
+    OPTION("disable", STRINGS, disable, "GLOB", "Does not run these rules."),
+    OPTION("set", KEYED_STRINGS, params, "NAME=VALUE", "Sets a param."),
+    OPTION("keep", STRINGS, keep, "GLOB", "Leaves these nodes and values untouched."),
+    OPTION("dim", KEYED_NUMBERS, dims, "NAME=SIZE", "Fixes a symbolic dimension of the inputs."),
+    OPTION("same-dims", SWITCH, same_dims, NULL,
+           "Promises that input axes with one name have one size."),
+    OPTION("allow-rounding", SWITCH, rewrite.allow_rounding, NULL,
+           "Lets last bits change even where the model magnifies them."),
+    OPTION("opset", NUMBER, opset, "N", "Raises the model's opset first.", .least = 1),
+    OPTION("freeze-initializers", SWITCH, freeze_initializers, NULL,
+           "Treats overridable initializers as constants."),
+    OPTION("fold-limit", NUMBER, rewrite.fold_limit, "BYTES",
+           "Limits what one constant fold may add to the file."),
+    OPTION("max-rewrites", NUMBER, rewrite.max_rewrites, "N",
+           "Fails when one phase fires more often.", .least = 1),
+    OPTION("expect", STRINGS, expect, "NAME=N",
+           "Requires N firings or remaining nodes; also >=, <=.", .apply_only = true),
+    OPTION("expand", STRINGS, expand, "DOMAIN",
+           "Replaces its operators by what they mean.", .apply_only = true),
+    OPTION("functions", STRINGS, functions, "DOMAIN",
+           "Adds what they mean as model-local functions.", .apply_only = true),
+    OPTION("stop-after", NUMBER, rewrite.stop_after, "N",
+           "Stops cleanly after N firings, for bisecting.", .apply_only = true),
+};
+/* clang-format on */
+
+static const rwc_options defaults = {
+    .rewrite = {.fold_limit = DEFAULT_FOLD_LIMIT, .stop_after = SIZE_MAX}};
 /* NULL would pass for the defaults, and drop what the caller chose. */
 static const rwc_options unallocated = {.handle.incomplete = true};
 
@@ -29,61 +72,121 @@ const rwc_options *options_or_defaults(Context *context, const rwc_options *opti
     return options ? options : &defaults;
 }
 
-typedef struct Addition {
-    rwc_options *options;
-    ChoiceKind kind;
-    Choice choice;
-} Addition;
-
-static void store_choice(void *data) {
-    const Addition *addition = data;
-    Arena *arena = &addition->options->handle.arena;
-    Choice choice = addition->choice;
-    choice.name = arena_strdup(arena, choice.name);
-    if (choice.value)
-        choice.value = arena_strdup(arena, choice.value);
-    ARENA_PUSH(arena, &addition->options->choices[addition->kind], choice);
+const rwc_option_info *rwc_option(size_t index) {
+    return index < COUNT_OF(rows) ? &rows[index].info : NULL;
 }
 
-static void add(rwc_options *options, ChoiceKind kind, Choice choice) {
-    handle_fill((Handle *)options, store_choice, &(Addition){options, kind, choice});
+/* The arguments of a call that sets an option. */
+typedef struct OptionChange {
+    rwc_options *options;
+    const char *name;
+    OptionList *list;
+    OptionItem item;
+} OptionChange;
+
+static void append_item(void *data) {
+    const OptionChange *change = data;
+    Arena *arena = &change->options->handle.arena;
+    OptionItem item = change->item;
+    item.key = item.key ? arena_strdup(arena, item.key) : NULL;
+    item.text = item.text ? arena_strdup(arena, item.text) : NULL;
+    ARENA_PUSH(arena, change->list, item);
+}
+
+static const OptionRow *find_row(Context *context, const char *name) {
+    Suggestion suggestion = {.word = bytes_of(name)};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        if (strcmp(rows[i].info.name, name) == 0)
+            return &rows[i];
+        suggest(&suggestion, rows[i].info.name);
+    }
+    fail_unknown(context, "option", &suggestion);
+}
+
+static size_t read_number(Context *context, const rwc_option_info *option, const char *text) {
+    char *end = NULL;
+    unsigned long long number = strtoull(text, &end, 10);
+    if (*text < '0' || *text > '9' || *end || number < option->least || number > PTRDIFF_MAX)
+        context_fail(context, STATUS_USAGE, "%s takes a whole number from %zu to %td, not '%s'",
+                     option->name, option->least, PTRDIFF_MAX, text);
+    return (size_t)number;
+}
+
+static void set_by_name(void *data) {
+    OptionChange *change = data;
+    Context *context = change->options->handle.context;
+    const OptionRow *row = find_row(context, change->name);
+    rwc_option_kind kind = row->info.kind;
+    void *field = (char *)change->options + row->offset;
+    const char *text = change->item.text;
+    bool keyed = kind == RWC_OPTION_KEYED_STRINGS || kind == RWC_OPTION_KEYED_NUMBERS;
+    if (keyed != (change->item.key != NULL))
+        context_fail(context, STATUS_USAGE, "%s takes %s key", change->name, keyed ? "a" : "no");
+    if (kind == RWC_OPTION_SWITCH) {
+        if (strcmp(text, "true") != 0 && strcmp(text, "false") != 0)
+            context_fail(context, STATUS_USAGE, "%s is true or false, not '%s'", change->name,
+                         text);
+        *(bool *)field = strcmp(text, "true") == 0;
+    } else if (kind == RWC_OPTION_NUMBER) {
+        *(size_t *)field = read_number(context, &row->info, text);
+    } else {
+        if (kind == RWC_OPTION_KEYED_NUMBERS)
+            change->item.number = (int64_t)read_number(context, &row->info, text);
+        change->list = field;
+        append_item(change);
+    }
+}
+
+bool rwc_options_set(rwc_options *options, const char *name, const char *key, const char *value,
+                     rwc_error **error) {
+    OptionChange change = {.options = options, .name = name, .item = {.key = key, .text = value}};
+    return handle_try(&options->handle, set_by_name, &change, error);
+}
+
+static void add(rwc_options *options, OptionList *list, OptionItem item) {
+    handle_fill(&options->handle, append_item, &(OptionChange){options, NULL, list, item});
 }
 
 void rwc_options_add_only(rwc_options *options, const char *glob) {
-    add(options, CHOICE_ONLY, (Choice){.name = glob});
+    add(options, &options->only, (OptionItem){.text = glob});
 }
 
 void rwc_options_add_disable(rwc_options *options, const char *glob) {
-    add(options, CHOICE_DISABLE, (Choice){.name = glob});
+    add(options, &options->disable, (OptionItem){.text = glob});
 }
 
 void rwc_options_add_param(rwc_options *options, const char *name, const char *value) {
-    add(options, CHOICE_PARAM, (Choice){.name = name, .value = value});
+    add(options, &options->params, (OptionItem){.key = name, .text = value});
 }
 
 void rwc_options_add_keep(rwc_options *options, const char *glob) {
-    add(options, CHOICE_KEEP, (Choice){.name = glob});
+    add(options, &options->keep, (OptionItem){.text = glob});
 }
 
 void rwc_options_add_expect(rwc_options *options, const char *expectation) {
-    add(options, CHOICE_EXPECT, (Choice){.name = expectation});
+    add(options, &options->expect, (OptionItem){.text = expectation});
 }
 
 void rwc_options_add_dim(rwc_options *options, const char *name, int64_t size) {
-    add(options, CHOICE_DIM, (Choice){.name = name, .size = size});
+    add(options, &options->dims, (OptionItem){.key = name, .number = size});
 }
 
 void rwc_options_add_expand(rwc_options *options, const char *domain) {
-    add(options, CHOICE_EXPAND, (Choice){.name = domain});
+    add(options, &options->expand, (OptionItem){.text = domain});
 }
 
 void rwc_options_add_functions(rwc_options *options, const char *domain) {
-    add(options, CHOICE_FUNCTIONS, (Choice){.name = domain});
+    add(options, &options->functions, (OptionItem){.text = domain});
+}
+
+void rwc_options_set_no_rules(rwc_options *options, bool none) {
+    if (!options->handle.incomplete)
+        options->no_rules = none;
 }
 
 void rwc_options_set_opset(rwc_options *options, int64_t opset) {
     if (!options->handle.incomplete)
-        options->opset = opset;
+        options->opset = (size_t)opset;
 }
 
 void rwc_options_set_freeze_initializers(rwc_options *options, bool freeze) {
@@ -98,22 +201,22 @@ void rwc_options_set_same_dims(rwc_options *options, bool same) {
 
 void rwc_options_set_allow_rounding(rwc_options *options, bool allow) {
     if (!options->handle.incomplete)
-        options->allow_rounding = allow;
+        options->rewrite.allow_rounding = allow;
 }
 
 void rwc_options_set_fold_limit(rwc_options *options, size_t bytes) {
     if (!options->handle.incomplete)
-        options->fold_limit = bytes;
+        options->rewrite.fold_limit = bytes;
 }
 
 void rwc_options_set_max_rewrites(rwc_options *options, size_t count) {
     if (!options->handle.incomplete)
-        options->max_rewrites = count;
+        options->rewrite.max_rewrites = count;
 }
 
 void rwc_options_set_stop_after(rwc_options *options, size_t count) {
     if (!options->handle.incomplete)
-        options->stop_after = count;
+        options->rewrite.stop_after = count;
 }
 
 void rwc_options_set_brief_report(rwc_options *options, bool brief) {

@@ -43,29 +43,29 @@ void fail_unknown(Context *context, const char *kind, const Suggestion *suggesti
     context_fail(context, STATUS_USAGE, "%s", text_string(&text));
 }
 
-static void require_rules(Context *context, const rwc_rules *rules, const ChoiceList *globs) {
+static void require_rules(Context *context, const rwc_rules *rules, const OptionList *globs) {
     for (size_t i = 0; i < globs->count; i++) {
-        Suggestion suggestion = {.word = bytes_of(globs->items[i].name)};
-        if (!rule_exists(context, rules, globs->items[i].name, &suggestion))
+        Suggestion suggestion = {.word = bytes_of(globs->items[i].text)};
+        if (!rule_exists(context, rules, globs->items[i].text, &suggestion))
             fail_unknown(context, "loaded rule", &suggestion);
     }
 }
 
-static bool any_matches(Context *context, const ChoiceList *globs, const Decl *rule) {
+static bool any_matches(Context *context, const OptionList *globs, const Decl *rule) {
     for (size_t i = 0; i < globs->count; i++)
-        if (decl_matches(context, globs->items[i].name, rule))
+        if (decl_matches(context, globs->items[i].text, rule))
             return true;
     return false;
 }
 
 static const DeclList *enabled_rules(Arena *arena, const Program *program,
                                      const rwc_options *options) {
-    const ChoiceList *only = &options->choices[CHOICE_ONLY];
+    const OptionList *only = &options->only;
     DeclList *enabled = NEW(arena, DeclList);
-    for (size_t i = 0; i < program->rules.count; i++) {
+    for (size_t i = 0; i < program->rules.count && !options->no_rules; i++) {
         Decl *rule = program->rules.items[i];
         if ((only->count == 0 || any_matches(arena->context, only, rule)) &&
-            !any_matches(arena->context, &options->choices[CHOICE_DISABLE], rule))
+            !any_matches(arena->context, &options->disable, rule))
             ARENA_PUSH(arena, enabled, rule);
     }
     return enabled;
@@ -85,17 +85,17 @@ static void require_param(Context *context, const rwc_rules *rules, const char *
 }
 
 /* Of several values for one param, the last counts. */
-static void choose_settings(Arena *arena, const Program *program, const ChoiceList *choices,
+static void choose_settings(Arena *arena, const Program *program, const OptionList *params,
                             RewriteOptions *stage) {
     Setting *settings = NEW_ARRAY(arena, Setting, program->params.count);
     for (size_t i = 0; i < program->params.count; i++) {
         const Decl *param = program->params.items[i];
         const Expr *value = NULL;
-        for (size_t j = 0; j < choices->count; j++) {
-            if (!decl_matches(arena->context, choices->items[j].name, param))
+        for (size_t j = 0; j < params->count; j++) {
+            if (!decl_matches(arena->context, params->items[j].key, param))
                 continue;
             /* A copy, since the model may come to hold a string from it. */
-            Bytes text = bytes_of(arena_strdup(arena, choices->items[j].value));
+            Bytes text = bytes_of(arena_strdup(arena, params->items[j].text));
             value = program_read_setting(program, arena, param, text);
         }
         if (value)
@@ -105,19 +105,17 @@ static void choose_settings(Arena *arena, const Program *program, const ChoiceLi
 }
 
 RewriteOptions *select_stages(Arena *arena, const rwc_rules *rules, const rwc_options *options) {
-    const ChoiceList *params = &options->choices[CHOICE_PARAM];
-    require_rules(arena->context, rules, &options->choices[CHOICE_ONLY]);
-    require_rules(arena->context, rules, &options->choices[CHOICE_DISABLE]);
+    const OptionList *params = &options->params;
+    require_rules(arena->context, rules, &options->only);
+    require_rules(arena->context, rules, &options->disable);
     for (size_t i = 0; i < params->count; i++)
-        require_param(arena->context, rules, params->items[i].name);
+        require_param(arena->context, rules, params->items[i].key);
 
     RewriteOptions *stages = NEW_ARRAY(arena, RewriteOptions, rules->stages.count);
     for (size_t i = 0; i < rules->stages.count; i++) {
         const Program *program = rules->stages.items[i]->program;
+        stages[i] = options->rewrite;
         stages[i].rules = enabled_rules(arena, program, options);
-        stages[i].allow_rounding = options->allow_rounding;
-        stages[i].fold_limit = options->fold_limit;
-        stages[i].max_rewrites = options->max_rewrites;
         choose_settings(arena, program, params, &stages[i]);
     }
     return stages;

@@ -84,10 +84,10 @@ static bool agrees(Check *check, const rwc_model *model) {
 static void rewrite_partly(Check *check, const rwc_options *options, size_t firings) {
     Cli *cli = check->cli;
     rwc_options partial = *options;
-    partial.stop_after = firings;
+    partial.rewrite.stop_after = firings;
     partial.brief_report = false;
     partial.trace = NULL;
-    partial.choices[CHOICE_EXPECT] = (ChoiceList){0};
+    partial.expect = (OptionList){0};
     drop_partial(check);
     check->model =
         check->file ? rwc_model_read_file(check->file, &cli->error)

@@ -55,7 +55,6 @@ static Status run(Cli *cli) {
     Text text = {.context = cli->context};
     for (size_t i = 0; i < stage_count; i++) {
         DeclList subjects = matching(cli, stages[i].rules, glob);
-        stages[i].stop_after = SIZE_MAX;
         const Explanation *explanations =
             explain_run(rules->stages.items[i], model, stages[i], &subjects);
         for (size_t j = 0; j < subjects.count; j++) {
@@ -69,7 +68,8 @@ static Status run(Cli *cli) {
 
 static const Flag flags[] = {
     RULES_FLAG,
-    REWRITE_FLAGS,
+    THEN_FLAG,
+    {.name = MATCHING_OPTIONS},
     {"all", 0, NULL, "Lists every firing, cause and place.", false},
     {0},
 };

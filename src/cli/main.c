@@ -6,6 +6,7 @@
 #include "base/suggest.h"
 #include "cli/heap.h"
 #include "cli/messages.h"
+#include "cli/options.h"
 #include "onnx/mapping.h"
 
 /* In the order of the help. X(name) stands for `name_command`, in name.c. */
@@ -32,7 +33,7 @@ static const Command *command_named(Cli *cli, const char *name) {
     Suggestion suggestion = {.word = bytes_of(name)};
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(commands[i]->name, name) == 0)
-            return commands[i];
+            return cli_expand_options(cli, commands[i]);
         suggest(&suggestion, commands[i]->name);
     }
     suggest(&suggestion, "--help");
@@ -54,7 +55,10 @@ static Status dispatch(Cli *cli, char **words, size_t count) {
     if (bytes_is(first, "--version") || bytes_is(first, "-V")) {
         printf("rwc %s\n", rwc_version());
     } else if (bytes_is(first, "--generate")) {
-        generate_print(cli, count == 2 ? words[1] : "", commands, COUNT_OF(commands));
+        const Command *expanded[COUNT_OF(commands)];
+        for (size_t i = 0; i < COUNT_OF(commands); i++)
+            expanded[i] = cli_expand_options(cli, commands[i]);
+        generate_print(cli, count == 2 ? words[1] : "", expanded, COUNT_OF(commands));
     } else if (bytes_is(first, "--help") || bytes_is(first, "-h") || bytes_is(first, "help")) {
         if (count > 1)
             help_print_command(command_named(cli, words[1]));

@@ -1,29 +1,43 @@
-/* From flags to the library's options. */
+/* From the library's options to flags, and from the arguments back to options. */
 #include "cli/options.h"
 
 #include <string.h>
 
-static void pass_on(Cli *cli, rwc_options *options, Argument argument) {
-    static const struct {
-        const char *flag;
-        void (*store)(rwc_options *, const char *);
-    } strings[] = {
-        {"only", rwc_options_add_only},     {"disable", rwc_options_add_disable},
-        {"keep", rwc_options_add_keep},     {"expect", rwc_options_add_expect},
-        {"expand", rwc_options_add_expand}, {"functions", rwc_options_add_functions},
-    };
-    const char *flag = argument.flag->name;
-    const char *value = NULL;
-    if (strcmp(flag, "set") == 0) {
-        const char *name = cli_split(cli, argument, &value);
-        rwc_options_add_param(options, name, value);
-    } else if (strcmp(flag, "dim") == 0) {
-        const char *name = cli_split(cli, argument, &value);
-        rwc_options_add_dim(options, name, (int64_t)cli_parse_number(cli, flag, value, 0));
+#include "cli/messages.h"
+
+const Command *cli_expand_options(Cli *cli, const Command *command) {
+    VECTOR(Flag) flags = {0};
+    for (const Flag *flag = command->flags; flag && flag->name; flag++) {
+        bool all = strcmp(flag->name, ALL_OPTIONS) == 0;
+        if (!all && strcmp(flag->name, MATCHING_OPTIONS) != 0) {
+            ARENA_PUSH(&cli->arena, &flags, *flag);
+            continue;
+        }
+        for (size_t i = 0; rwc_option(i); i++) {
+            const rwc_option_info *option = rwc_option(i);
+            bool is_list = option->kind != RWC_OPTION_SWITCH && option->kind != RWC_OPTION_NUMBER;
+            if (all || !option->apply_only)
+                ARENA_PUSH(&cli->arena, &flags,
+                           (Flag){option->name, 0, option->placeholder, option->help, is_list});
+        }
     }
-    for (size_t i = 0; i < COUNT_OF(strings); i++)
-        if (strcmp(flag, strings[i].flag) == 0)
-            strings[i].store(options, argument.value);
+    ARENA_PUSH(&cli->arena, &flags, (Flag){0});
+    Command *expanded = arena_copy(&cli->arena, command, sizeof *command);
+    expanded->flags = flags.items;
+    return expanded;
+}
+
+static void set_option(Cli *cli, rwc_options *options, const rwc_option_info *option,
+                       Argument argument) {
+    const char *key = NULL;
+    const char *value = option->kind == RWC_OPTION_SWITCH ? "true" : argument.value;
+    if (option->kind == RWC_OPTION_KEYED_STRINGS || option->kind == RWC_OPTION_KEYED_NUMBERS)
+        key = cli_split(cli, argument, &value);
+    /* The library checks numbers too, but its message names no flag. */
+    if (option->kind == RWC_OPTION_NUMBER || option->kind == RWC_OPTION_KEYED_NUMBERS)
+        cli_parse_number(cli, option->name, value, option->least);
+    if (!rwc_options_set(options, option->name, key, value, &cli->error))
+        cli_fail(cli);
 }
 
 static void release(void *owned) {
@@ -35,14 +49,8 @@ rwc_options *cli_options(Cli *cli) {
     context_defer(cli->context, release, (void *)owned);
     rwc_options *options = *owned = rwc_options_new();
     for (size_t i = 0; i < cli->arguments.count; i++)
-        pass_on(cli, options, cli->arguments.items[i]);
-    if (cli_has(cli, "fold-limit"))
-        rwc_options_set_fold_limit(options, cli_number(cli, "fold-limit", 0, 0));
-    rwc_options_set_opset(options, (int64_t)cli_number(cli, "opset", 1, 0));
-    rwc_options_set_max_rewrites(options, cli_number(cli, "max-rewrites", 1, 0));
-    rwc_options_set_stop_after(options, cli_number(cli, "stop-after", 0, SIZE_MAX));
-    rwc_options_set_freeze_initializers(options, cli_has(cli, "freeze-initializers"));
-    rwc_options_set_same_dims(options, cli_has(cli, "same-dims"));
-    rwc_options_set_allow_rounding(options, cli_has(cli, "allow-rounding"));
+        for (size_t j = 0; rwc_option(j); j++)
+            if (strcmp(cli->arguments.items[i].flag->name, rwc_option(j)->name) == 0)
+                set_option(cli, options, rwc_option(j), cli->arguments.items[i]);
     return options;
 }

@@ -106,11 +106,11 @@ static void choose_options(Plan *plan, const rwc_rules *rules) {
     Cli *cli = plan->cli;
     rwc_options chosen = {0};
     for (size_t i = 0; i < cli->arguments.count; i++) {
-        Choice param = {0};
+        OptionItem param = {0};
         if (strcmp(cli->arguments.items[i].flag->name, "set") != 0)
             continue;
-        param.name = cli_split(cli, cli->arguments.items[i], &param.value);
-        ARENA_PUSH(&cli->arena, &chosen.choices[CHOICE_PARAM], param);
+        param.key = cli_split(cli, cli->arguments.items[i], &param.text);
+        ARENA_PUSH(&cli->arena, &chosen.params, param);
     }
     const RewriteOptions *stage = select_stages(&cli->arena, rules, &chosen);
     double effort = fmin(cli_real(cli, "effort", 1), MOST_EFFORT);

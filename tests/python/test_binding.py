@@ -338,6 +338,31 @@ def test_prototypes_agree_with_the_header():
         assert len(arguments) == (declared[name] != "void") + declared[name].count(","), name
 
 
+def test_typed_keywords_agree_with_the_table_of_options():
+    kind = _options.Kind
+    spellings = {
+        kind.SWITCH: [("bool", False)],
+        kind.NUMBER: [("int | None", None)],
+        kind.STRINGS: [("Words", ()), ("Words | None", None)],
+        kind.KEYED_STRINGS: [("Mapping[str, Setting] | None", None)],
+        kind.KEYED_NUMBERS: [("Mapping[str, int] | None", None)],
+    }
+    of_check = {"check", "quick", "input", "rtol", "atol", "seed", "timeout"}
+    parameters = inspect.signature(rwc.Rules.apply).parameters
+    assert set(parameters) - of_check - {"self", "model", "data_folder"} == set(_options.KINDS)
+    manual = (ROOT / "docs" / "pipelines.md").read_text()
+    for keyword, its_kind in _options.KINDS.items():
+        parameter = parameters[keyword]
+        assert (parameter.annotation, parameter.default) in spellings[its_kind], keyword
+        assert f"`{keyword}`" in manual
+
+
+def test_kinds_of_option_agree_with_the_header():
+    header = (ROOT / "include" / "rwc" / "rwc.h").read_text()
+    declared = re.findall(r"RWC_OPTION_(\w+) = (\d+)", header)
+    assert declared == [(kind.name, str(kind.value)) for kind in _options.Kind]
+
+
 def test_reserved_words_agree_with_the_manual():
     manual = (ROOT / "docs" / "language.md").read_text()
     reserved = re.search(r"Reserved: `([^`]*)`", manual)[1].split()

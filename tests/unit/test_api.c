@@ -106,13 +106,84 @@ TEST(a_failed_rewrite_cannot_be_saved) {
     rwc_rules_free(rules);
 }
 
+TEST(options_are_set_by_name) {
+    Bytes bytes = sample(context);
+    rwc_rules *rules = compile(NULL, fusion, NULL);
+    rwc_model *model = rwc_model_read_memory(bytes.data, bytes.size, NULL, NULL);
+    rwc_options *options = rwc_options_new();
+    ck_assert(rwc_options_set(options, "set", "mode", "quick", NULL));
+    ck_assert(rwc_options_set(options, "stop-after", NULL, "1", NULL));
+    ck_assert(rwc_options_set(options, "expect", NULL, "keep=1", NULL));
+    rwc_report *report = rwc_apply(rules, model, options, NULL);
+    ck_assert(rwc_report_totals(report)->stopped);
+    size_t size = 0;
+    const void *result = rwc_model_write_memory(model, &size, NULL);
+    ck_assert(holds(result, size, "quick"));
+    ck_assert(rwc_options_set(options, "same-dims", NULL, "true", NULL) && options->same_dims);
+    ck_assert(rwc_options_set(options, "same-dims", NULL, "false", NULL) && !options->same_dims);
+    rwc_report_free(report);
+    rwc_options_free(options);
+    rwc_model_free(model);
+    rwc_rules_free(rules);
+}
+
+TEST(a_wrong_option_is_refused_and_changes_nothing) {
+    static const char *const cases[][4] = {
+        {"fold_limit", NULL, "1", "no option matches 'fold_limit'; did you mean 'fold-limit'?"},
+        {"same-dims", NULL, "yes", "same-dims is true or false, not 'yes'"},
+        {"opset", NULL, "0", "opset takes a whole number from 1 to"},
+        {"opset", NULL, "", "whole number"},
+        {"opset", NULL, "18x", "whole number"},
+        {"fold-limit", NULL, "99999999999999999999", "whole number"},
+        {"dim", "batch", "-1", "dim takes a whole number from 0 to"},
+        {"dim", NULL, "batch=1", "dim takes a key"},
+        {"only", "a", "b", "only takes no key"},
+    };
+    rwc_options *options = rwc_options_new();
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        rwc_error *error = NULL;
+        ck_assert(!rwc_options_set(options, cases[i][0], cases[i][1], cases[i][2], &error));
+        ck_assert_int_eq(rwc_error_status(error), RWC_ERROR_USAGE);
+        ASSERT_CONTAINS(rwc_error_message(error), cases[i][3]);
+        rwc_error_free(error);
+    }
+    ck_assert(!options->handle.incomplete && !options->same_dims && options->opset == 0);
+    ck_assert(options->dims.count == 0 && options->only.count == 0);
+    ck_assert_uint_eq(options->rewrite.fold_limit, DEFAULT_FOLD_LIMIT);
+    rwc_options_free(options);
+}
+
+TEST(each_option_has_a_field_of_its_own) {
+    unsigned char taken[sizeof(rwc_options)] = {0};
+    for (size_t i = 0; rwc_option(i); i++) {
+        rwc_option_kind kind = rwc_option(i)->kind;
+        bool keyed = kind == RWC_OPTION_KEYED_STRINGS || kind == RWC_OPTION_KEYED_NUMBERS;
+        ck_assert((kind == RWC_OPTION_SWITCH) == !rwc_option(i)->placeholder);
+        rwc_options *options = rwc_options_new();
+        unsigned char before[sizeof *options];
+        memcpy(before, options, sizeof before);
+        ck_assert(rwc_options_set(options, rwc_option(i)->name, keyed ? "key" : NULL,
+                                  kind == RWC_OPTION_SWITCH ? "true" : "7", NULL));
+        size_t changed = 0;
+        for (size_t at = sizeof(Handle); at < sizeof before; at++) {
+            if (before[at] == ((const unsigned char *)options)[at])
+                continue;
+            ck_assert_msg(!taken[at]++, "%s shares its field", rwc_option(i)->name);
+            changed++;
+        }
+        ck_assert_uint_gt(changed, 0);
+        rwc_options_free(options);
+    }
+}
+
 static rwc_status run_whole_job(const Allocator *allocator, Bytes bytes) {
     rwc_options *options = options_new_with(allocator);
     rwc_options_add_param(options, "mode", "quick");
     rwc_options_add_expect(options, "acme::Keep=1");
     rwc_options_add_functions(options, "acme");
     rwc_error *error = NULL;
-    rwc_rules *rules = compile(allocator, fusion, &error);
+    bool is_set = rwc_options_set(options, "only", NULL, "keep", &error);
+    rwc_rules *rules = is_set ? compile(allocator, fusion, &error) : NULL;
     rwc_model *model = rules ? model_read_with(allocator, NULL, bytes, NULL, &error) : NULL;
     rwc_report *report = model ? rwc_apply(rules, model, options, &error) : NULL;
     if (report && rwc_report_json(report, &error)) {
