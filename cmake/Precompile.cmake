@@ -5,8 +5,8 @@ if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
        "#include \"api/precompiled.h\"\n\nconst PrecompiledPack precompiled_packs[] = {{0}};\n")
 else()
   add_executable(precompile tools/precompile.c)
-  target_link_libraries(precompile PRIVATE rwc_base rwc_graph rwc_ops rwc_onnx rwc_value rwc_syntax
-                        rwc_check rwc_compile rwc_vm m PkgConfig::JANSSON)
+  target_link_libraries(precompile PRIVATE rwc_base rwc_os rwc_graph rwc_ops rwc_onnx rwc_value rwc_syntax
+                        rwc_check rwc_compile rwc_vm m PkgConfig::JANSSON ${CMAKE_DL_LIBS})
   add_custom_command(OUTPUT ${precompiled} COMMAND precompile ${precompiled} DEPENDS precompile
                      COMMENT "Compiling the shipped packs" VERBATIM)
 endif()

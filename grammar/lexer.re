@@ -220,7 +220,7 @@ static int scan(Lexer *lexer) {
 static void skip_indented(Lexer *lexer) {
     const char *at = (const char *)lexer->cursor;
     do {
-        at = strchrnul(at, '\n');
+        at += strcspn(at, "\n");
     } while (*at && *++at && *at <= ' ');
     lexer->cursor = (const unsigned char *)at;
 }

@@ -1,6 +1,6 @@
 /* Reading and writing models. */
 #include "api/handles.h"
-#include "onnx/mapping.h"
+#include "os/mapping.h"
 
 typedef struct Reading {
     rwc_model *model;

@@ -1,7 +1,7 @@
 /* Lists of packs, and compiling them into rules. */
 #include "api/handles.h"
 #include "api/precompiled.h"
-#include "onnx/paths.h"
+#include "os/path.h"
 
 _Static_assert((int)RWC_SEVERITY_ERROR == SEVERITY_ERROR &&
                    (int)RWC_SEVERITY_WARNING == SEVERITY_WARNING &&

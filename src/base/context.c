@@ -1,8 +1,6 @@
 /* Memory and failure: a ring of owned blocks, a list of cleanups and a stack of jump targets. */
 #include "base/context.h"
 
-#include "base/usage.h"
-
 #include <setjmp.h>
 #include <stdalign.h>
 #include <stdarg.h>

@@ -3,12 +3,7 @@
 #ifndef RWC_BASE_CONTEXT_H
 #define RWC_BASE_CONTEXT_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#include "base/base.h"
 
 /* The first four are also the command's exit statuses. */
 typedef enum Status {
@@ -53,6 +48,8 @@ void *heap_alloc(Context *context, size_t size);
 void *heap_zeroed(Context *context, size_t count, size_t size);
 void *heap_resize(Context *context, void *block, size_t size);
 void heap_free(Context *context, void *block);
+/* The sizes of its blocks, arenas' included. Mapped files don't count. */
+size_t context_bytes_held(const Context *context);
 
 /* Arithmetic on sizes. A result that no allocation could have fails as out of memory. */
 static inline size_t size_add(Context *context, size_t a, size_t b) {

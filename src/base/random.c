@@ -1,6 +1,8 @@
 /* The SplitMix64 generator, and distributions over it. */
 #include "base/random.h"
 
+#include "base/base.h"
+
 #include <math.h>
 
 uint64_t random_next(Random *random) {
@@ -24,5 +26,5 @@ double random_unit(Random *random) {
 /* The Box-Muller transform. Rounding to float hides the last bits, in which C libraries differ. */
 double random_normal(Random *random) {
     double radius = sqrt(-2 * log(1 - random_unit(random)));
-    return (float)(radius * cos(2 * M_PI * random_unit(random)));
+    return (float)(radius * cos(2 * PI * random_unit(random)));
 }

@@ -13,6 +13,14 @@ static Bytes bytes_from(Bytes bytes, size_t start) {
     return (Bytes){bytes.data + start, bytes.size - start};
 }
 
+const char *bytes_find(Bytes bytes, Bytes part) {
+    for (size_t at = 0; at + part.size <= bytes.size; at++)
+        if (part.size == 0 ||
+            (bytes.data[at] == *part.data && memcmp(bytes.data + at, part.data, part.size) == 0))
+            return bytes.data + at;
+    return NULL;
+}
+
 size_t utf8_character_size(Bytes bytes) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     if (bytes.size == 0)

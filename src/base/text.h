@@ -26,6 +26,9 @@ static inline bool names_equal(const char *a, const char *b) {
     return a == b || (*a == *b && (*a == '\0' || strcmp(a, b) == 0));
 }
 
+/* The first place where `part` occurs in `bytes`; or NULL. */
+const char *bytes_find(Bytes bytes, Bytes part);
+
 /* The size of the valid UTF-8 character that `bytes` starts with, or 0 if there is none. */
 size_t utf8_character_size(Bytes bytes);
 

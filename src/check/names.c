@@ -92,8 +92,7 @@ static Suggestion suggest_variables(const Resolver *r, const Expr *name) {
 static bool is_lost(const Resolver *r, const Expr *name) {
     enum { LONGEST_SEARCH = 4096 };
     Bytes lost = span_text(r->decl->syntax->lost);
-    return lost.size > LONGEST_SEARCH ||
-           memmem(lost.data, lost.size, name->text.data, name->text.size);
+    return lost.size > LONGEST_SEARCH || bytes_find(lost, name->text);
 }
 
 static void resolve_operator(Resolver *r, Expr *name, const char *help_if_plain) {

@@ -163,7 +163,7 @@ void scope_report_unknown(Checker *checker, const File *file, Name name, Span us
         suggest_from(&suggestion, file->scope->imports.items[i], name);
     suggest_from(&suggestion, checker->loader.prelude, name);
     Bytes written = span_text(use);
-    const char *colons = memmem(written.data, written.size, "::", 2);
+    const char *colons = bytes_find(written, bytes_of("::"));
     if (colons && suggestion.best)
         suggestion.best = arena_printf(checker->arena, "%.*s%s", (int)(colons + 2 - written.data),
                                        written.data, suggestion.best);

@@ -1,6 +1,5 @@
 /* rwc apply: reads the flags, rewrites a model through rwc.h, writes the report, and prints. */
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/compare.h"
 #include "cli/messages.h"
@@ -8,7 +7,8 @@
 #include "cli/packs.h"
 #include "cli/summary.h"
 #include "onnx/destination.h"
-#include "onnx/paths.h"
+#include "os/os.h"
+#include "os/path.h"
 
 typedef struct Apply {
     Cli *cli;
@@ -47,7 +47,7 @@ static void choose_files(Apply *apply) {
         apply->output = cli_value(cli, "output");
         if (!apply->output)
             cli_usage_error(cli, "say where the result goes with -o FILE, or ask for --dry-run");
-        if (strcmp(apply->output, "-") == 0 && isatty(STDOUT_FILENO))
+        if (strcmp(apply->output, "-") == 0 && os_is_terminal(stdout))
             cli_usage_error(cli, "a model is binary, and standard output is a terminal");
     }
     /* The write would refuse these too, but only after all the work. */

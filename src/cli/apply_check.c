@@ -2,11 +2,11 @@
 #include "cli/compare.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/messages.h"
 #include "cli/summary.h"
 #include "onnx/onnx.h"
+#include "os/os.h"
 
 struct Check {
     Cli *cli;
@@ -100,7 +100,7 @@ static void rewrite_partly(Check *check, const rwc_options *options, size_t firi
 
 /* A number of firings after which the models differ, though they agree with one fewer. */
 static size_t bisect(Check *check, const rwc_options *options, size_t firings) {
-    bool on_terminal = isatty(STDERR_FILENO);
+    bool on_terminal = os_is_terminal(stderr);
     size_t low = 0;
     size_t high = firings;
     while (low < high) {

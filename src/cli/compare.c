@@ -2,11 +2,10 @@
 #include "cli/compare.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "cli/packs.h"
 #include "onnx/onnx.h"
-#include "onnx/paths.h"
+#include "os/path.h"
 
 enum { DEFAULT_SECONDS = 600 };
 
@@ -38,10 +37,7 @@ CompareOptions *cli_compare_options(Cli *cli, const rwc_rules *rules) {
 }
 
 const char *cli_rereadable(const char *path) {
-    struct stat status;
-    bool is_file = strcmp(path, "-") != 0 && strncmp(path, "/dev/", strlen("/dev/")) != 0 &&
-                   stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    return is_file ? path : NULL;
+    return path_is_shareable(path) ? path : NULL;
 }
 
 static ComparedModel read_compared(Cli *cli, const char *path) {

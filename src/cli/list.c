@@ -1,11 +1,13 @@
 /* rwc list: the packs that a name can load, or what the given packs hold. */
-#include <dirent.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "cli/packs.h"
+
+#include "os/file.h"
+#include "os/os.h"
+#include "os/path.h"
 
 static void add_doc(Text *text, const char *doc) {
     while (doc && *doc) {
@@ -76,32 +78,20 @@ static void add_packs(Cli *cli, Text *text, StringList names, bool with_contents
     }
 }
 
-typedef struct Folder {
-    struct dirent **entries;
-    int count;
-} Folder;
-
-static void release_folder(void *data) {
-    const Folder *folder = data;
-    for (int i = 0; i < folder->count; i++)
-        free(folder->entries[i]);
-    free(folder->entries);
-}
-
 /* These packs are not compiled, so that a broken one does not hide the rest. */
 static void add_folder(Cli *cli, Text *text, const char *path) {
-    Folder *folder = NEW(&cli->arena, Folder);
-    context_defer(cli->context, release_folder, folder);
-    folder->count = scandir(path, &folder->entries, NULL, alphasort);
-    for (int i = 0; i < folder->count; i++) {
-        Bytes name = bytes_of(folder->entries[i]->d_name);
+    FolderEntries entries = {0};
+    folder_list(&cli->arena, path, &entries);
+    folder_sort(&entries);
+    for (size_t i = 0; i < entries.count; i++) {
+        Bytes name = bytes_of(entries.items[i].name);
         const char *full = arena_printf(&cli->arena, "%s/%s", path, name.data);
-        struct stat status;
-        if (name.data[0] == '.' || stat(full, &status) != 0)
+        FileKind kind = file_info(full).kind;
+        if (name.data[0] == '.' || kind == FILE_NONE)
             continue;
         if (glob_matches(bytes_of("*.rw"), name))
             name.size -= strlen(".rw");
-        else if (!S_ISDIR(status.st_mode))
+        else if (kind != FILE_FOLDER)
             continue;
         text_add_printable(text, name);
         text_add(text, "\n");
@@ -110,11 +100,11 @@ static void add_folder(Cli *cli, Text *text, const char *path) {
 }
 
 static void add_available(Cli *cli, Text *text) {
-    const char *search_path = getenv("RWC_PATH");
-    char *rest = arena_strdup(&cli->arena, search_path ? search_path : "");
-    while (rest)
-        add_folder(cli, text, strsep(&rest, ":"));
-    unsetenv("RWC_PATH"); /* What follows describes the shipped packs, even hidden ones. */
+    PathList folders = path_split_list(&cli->arena, getenv("RWC_PATH"));
+    for (size_t i = 0; i < folders.count; i++)
+        add_folder(cli, text, folders.items[i]);
+    /* What follows describes the shipped packs, even hidden ones. */
+    os_set_variable("RWC_PATH", NULL);
     const char *name;
     for (size_t i = 0; (name = shipped_pack_name(i)); i++)
         add_packs(cli, text, (StringList){&name, 1, 1}, false);

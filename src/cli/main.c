@@ -1,13 +1,12 @@
 /* The rwc command: picks a command from the table, runs it, and reports how it ended. */
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 
 #include "base/suggest.h"
-#include "cli/heap.h"
 #include "cli/messages.h"
 #include "cli/options.h"
-#include "onnx/mapping.h"
+#include "os/mapping.h"
+#include "os/os.h"
 
 /* In the order of the help. X(name) stands for `name_command`, in name.c. */
 #define COMMANDS(X) \
@@ -80,7 +79,7 @@ static void run(void *data) {
     if (fflush(stdout) == 0 && !ferror(stdout))
         return;
     /* A reader that has seen enough, as `head` has, needs no message. */
-    if (errno == EPIPE)
+    if (os_pipe_was_closed())
         context_fail(cli->context, STATUS_FILE, "%s", "");
     context_fail(cli->context, STATUS_FILE, "can't write standard output: %s", strerror(errno));
 }
@@ -92,10 +91,8 @@ static void print_failure(void *data) {
 }
 
 int main(int argc, char **argv) {
-    heap_prepare();
-    /* A write that can't go on then fails like any other, and is cleaned up after. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    os_tune_heap();
+    os_ignore_write_signals();
 
     Context *context = context_new(NULL);
     Invocation invocation = {

@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/json.h"
+#include "os/os.h"
 
 #define BOLD "\x1b[1m"
 #define RED "\x1b[1;31m"
@@ -26,7 +26,7 @@ Format cli_format(Cli *cli) {
 bool wants_colour(FILE *stream) {
     const char *refused = getenv("NO_COLOR");
     const char *terminal = getenv("TERM");
-    return isatty(fileno(stream)) && !(refused && *refused) &&
+    return os_is_terminal(stream) && !(refused && *refused) &&
            !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
@@ -149,7 +149,7 @@ void cli_print_failure(Cli *cli, const char *message) {
     if (!*message)
         return;
     Bytes place = bytes_of("rwc");
-    const char *mark = memmem(message, strcspn(message, "\n"), ERROR_MARK, strlen(ERROR_MARK));
+    const char *mark = bytes_find((Bytes){message, strcspn(message, "\n")}, bytes_of(ERROR_MARK));
     if (mark) {
         place = (Bytes){message, (size_t)(mark - message)};
         message = mark + strlen(ERROR_MARK);

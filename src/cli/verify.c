@@ -4,12 +4,12 @@
 
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "api/select.h"
 #include "cli/messages.h"
 #include "cli/packs.h"
-#include "tools/runtime/channel.h"
+#include "os/os.h"
+#include "tools/runtime/message.h"
 
 enum { MOST_JOBS = 64, MOST_DEFAULT_JOBS = 8, MOST_EFFORT = 1000000 };
 
@@ -20,7 +20,7 @@ typedef struct Plan {
     VerifyOptions options;
     size_t jobs;
     /* Worker N takes subject N and every `jobs`th after it, so reports can be read in order. */
-    Channel workers[MOST_JOBS];
+    Process workers[MOST_JOBS];
     size_t started;
     size_t findings[FINDING_BROKEN + 1];
     const char *runtime_name;
@@ -29,7 +29,7 @@ typedef struct Plan {
 typedef struct Worker {
     const Plan *plan;
     Context *context;
-    Channel *channel;
+    Process *parent;
     const char *runtime_name;
 } Worker;
 
@@ -39,7 +39,7 @@ static void send_report(const Worker *worker, Status status, Finding finding, co
     message_add_word(&message, finding);
     message_add_bytes(&message, bytes_of(report));
     message_add_bytes(&message, bytes_of(worker->runtime_name));
-    if (!channel_send(worker->channel, &message))
+    if (!process_send(worker->parent, &message))
         context_fail(worker->context, STATUS_FILE, "the command has ended");
     text_free(&message);
 }
@@ -58,8 +58,8 @@ static void work(void *data) {
     }
 }
 
-static void serve(Context *context, Channel *channel, void *plan) {
-    Worker worker = {plan, context, channel, ""};
+static void serve(Context *context, Process *parent, void *plan) {
+    Worker worker = {plan, context, parent, ""};
     Status status = context_try(context, work, &worker);
     if (status != STATUS_OK)
         send_report(&worker, status, FINDING_BROKEN, context_message(context));
@@ -68,7 +68,7 @@ static void serve(Context *context, Channel *channel, void *plan) {
 static void stop_workers(void *data) {
     Plan *plan = data;
     for (size_t i = 0; i < plan->started; i++)
-        channel_close(&plan->workers[i]);
+        process_stop(&plan->workers[i]);
 }
 
 static bool can_fire(const Subject *subject) {
@@ -123,9 +123,9 @@ static void choose_options(Plan *plan, const rwc_rules *rules) {
         .settings = stage->settings,
         .setting_count = stage->setting_count,
     };
-    long processors = sysconf(_SC_NPROCESSORS_ONLN);
+    size_t processors = os_processor_count();
     processors = processors > MOST_DEFAULT_JOBS ? MOST_DEFAULT_JOBS : processors;
-    plan->jobs = cli_number(cli, "jobs", 1, processors > 1 ? (uint64_t)processors : 1);
+    plan->jobs = cli_number(cli, "jobs", 1, processors);
     plan->jobs = plan->jobs < MOST_JOBS ? plan->jobs : MOST_JOBS;
 }
 
@@ -144,11 +144,11 @@ static void print_report(Plan *plan, size_t index) {
     Cli *cli = plan->cli;
     const Decl *decl = plan->subjects.items[index].decl;
     const char *name = subject_name(cli, decl);
-    bool on_terminal = isatty(STDERR_FILENO);
+    bool on_terminal = os_is_terminal(stderr);
     if (on_terminal)
         fprintf(stderr, "[%zu/%zu] %.60s\r", index + 1, plan->subjects.count, name);
     Bytes message;
-    bool received = channel_receive(&plan->workers[index % plan->jobs], &cli->arena, &message);
+    bool received = process_receive(&plan->workers[index % plan->jobs], &cli->arena, &message);
     if (on_terminal)
         fputs("\033[K", stderr);
     if (!received)
@@ -179,11 +179,11 @@ static Status run(Cli *cli) {
     choose_options(plan, rules);
     context_defer(cli->context, stop_workers, plan);
     for (; plan->started < plan->jobs && plan->started < plan->subjects.count; plan->started++)
-        plan->workers[plan->started] = channel_open(cli->context, serve, plan);
+        plan->workers[plan->started] = process_start(cli->context, serve, plan);
     for (size_t i = 0; i < plan->subjects.count; i++)
         print_report(plan, i);
     for (size_t i = 0; i < plan->started; i++) /* Each hangs up once its own child has ended. */
-        channel_receive(&plan->workers[i], &cli->arena, &(Bytes){0});
+        process_receive(&plan->workers[i], &cli->arena, &(Bytes){0});
 
     const size_t *findings = plan->findings;
     printf("%s\n", plan->runtime_name);

@@ -92,9 +92,10 @@ static const char *node_stem(const Node *node) {
 
 /* Every new value comes through here, and printf would take longer than all the rest. */
 static const char *joined(Namer *namer, const char *first, const char *second) {
-    char *name = NEW_ARRAY(&namer->scratch, char, strlen(first) + strlen(second) + 1);
-    stpcpy(stpcpy(name, first), second);
-    return name;
+    size_t size = strlen(first);
+    char *name = NEW_ARRAY(&namer->scratch, char, size + strlen(second) + 1);
+    memcpy(name + size, second, strlen(second) + 1);
+    return memcpy(name, first, size);
 }
 
 static const char *value_stem(Namer *namer, const Value *value) {

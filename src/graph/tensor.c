@@ -1,13 +1,12 @@
 /* Making, sharing and releasing tensors. */
 #include "graph/tensor.h"
 
+#include "os/os.h"
+
 #include <string.h>
-#include <sys/mman.h>
 
 #define PAYLOAD_ALIGNMENT 16
 #define LARGE_PAYLOAD (256 * 1024)
-/* A multiple of every page size. */
-#define PAGE_MULTIPLE 65536
 /* Far above any real tensor, and low enough that a size in bits can't overflow. */
 #define MAX_ELEMENTS (SIZE_MAX >> 8)
 
@@ -46,20 +45,6 @@ static Tensor *allocate(Context *context, DType dtype, int rank, const int64_t *
     return tensor;
 }
 
-/* A new payload is about to be written from end to end. Taking its pages one fault at a time
- * would cost more than the arithmetic that fills them. This is only advice, and may fail. */
-static void map_pages_ahead(char *payload, size_t size) {
-#if defined(MADV_HUGEPAGE) && defined(MADV_POPULATE_WRITE)
-    size_t skipped = -(uintptr_t)payload % PAGE_MULTIPLE;
-    size_t length = (size - skipped) / PAGE_MULTIPLE * PAGE_MULTIPLE;
-    madvise(payload + skipped, length, MADV_HUGEPAGE);
-    madvise(payload + skipped, length, MADV_POPULATE_WRITE);
-#else
-    (void)payload;
-    (void)size;
-#endif
-}
-
 Tensor *tensor_new(Context *context, DType dtype, int rank, const int64_t *dims) {
     size_t count;
     size_t size;
@@ -67,8 +52,9 @@ Tensor *tensor_new(Context *context, DType dtype, int rank, const int64_t *dims)
         context_out_of_memory(context);
     Tensor *tensor = allocate(context, dtype, rank, dims, size);
     tensor->count = count;
+    /* It is about to be written from end to end, and page faults would cost more than that. */
     if (size >= LARGE_PAYLOAD)
-        map_pages_ahead(tensor_payload(tensor), size);
+        os_prefault(tensor_payload(tensor), size);
     if (dtype_bits(dtype) < 8)
         memset(tensor_payload(tensor), 0, size);
     return tensor;

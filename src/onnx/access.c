@@ -1,7 +1,7 @@
 /* Owners, modes and extended attributes. */
 #include "onnx/access.h"
 
-#include "onnx/paths.h"
+#include "os/path.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -15,18 +15,18 @@
 
 enum { MAX_ACCESS_LIST = 4096, MAX_MARK = NAME_MAX + 64 };
 
-mode_t access_limit_of(const struct stat *original) {
-    mode_t mode = original->st_mode;
+FileMode access_limit_of(const struct stat *original) {
+    FileMode mode = original->st_mode;
     if (!S_ISREG(mode))
         return ACCESS_ANY;
     return S_IRWXU | (mode & S_IRGRP ? S_IRWXG : 0) | (mode & S_IROTH ? S_IRWXO : 0);
 }
 
-void access_inherit(int descriptor, const char *path, mode_t limit) {
+void access_inherit(int descriptor, const char *path, FileMode limit) {
     struct stat old;
     if (stat(path, &old) != 0 || !S_ISREG(old.st_mode))
         return;
-    mode_t mode = old.st_mode | S_IWUSR;
+    FileMode mode = old.st_mode | S_IWUSR;
     char list[MAX_ACCESS_LIST];
     ssize_t size = getxattr(path, ACCESS_LIST, list, sizeof list);
     if (size > 0)
@@ -34,7 +34,7 @@ void access_inherit(int descriptor, const char *path, mode_t limit) {
     /* A group other than the old one gets what everybody had. */
     if (fchown(descriptor, old.st_uid, old.st_gid) != 0 &&
         fchown(descriptor, (uid_t)-1, old.st_gid) != 0)
-        mode = (mode & ~(mode_t)S_IRWXG) | (mode & S_IRWXO) << 3;
+        mode = (mode & ~(FileMode)S_IRWXG) | (mode & S_IRWXO) << 3;
     (void)fchmod(descriptor, mode & limit);
 }
 

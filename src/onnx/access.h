@@ -5,14 +5,16 @@
 
 #include <sys/stat.h>
 
+typedef unsigned FileMode;
+
 /* As a limit on a file's mode, this is none. */
 enum { ACCESS_ANY = S_IRWXU | S_IRWXG | S_IRWXO };
 
 /* The limit that keeps those who may not read a file from using a copy of it. */
-mode_t access_limit_of(const struct stat *original);
+FileMode access_limit_of(const struct stat *original);
 /* Gives an open file the owner, access list and mode, within `limit`, of the regular file at
  * `path`, if there is one. Its owner may write it. */
-void access_inherit(int descriptor, const char *path, mode_t limit);
+void access_inherit(int descriptor, const char *path, FileMode limit);
 
 typedef enum Origin {
     ORIGIN_RWC,     /* rwc wrote it under this name, and it has not changed since. */

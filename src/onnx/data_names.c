@@ -1,8 +1,8 @@
 /* Chooses the data file's name: the first of NAME, NAME.1, NAME.2 and so on that no other model
  * needs. A rerun comes to the same name, so copies don't pile up. */
 #include "onnx/destination.h"
-#include "onnx/paths.h"
 #include "onnx/source.h"
+#include "os/path.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 /* Where a write to a path lands, and the checks on that place. */
 #include "onnx/destination.h"
 
-#include "onnx/paths.h"
 #include "onnx/source.h"
+#include "os/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -40,9 +40,9 @@ const char *destination_spares(const Destination *destination, const char *path)
     return NULL;
 }
 
-mode_t destination_mode_limit(const Destination *destination) {
+FileMode destination_mode_limit(const Destination *destination) {
     const ModelSource *source = destination->model->source;
-    mode_t limit = source && source->file ? access_limit_of(&source->file->status) : ACCESS_ANY;
+    FileMode limit = source && source->file ? access_limit_of(&source->file->status) : ACCESS_ANY;
     for (size_t i = 0; source && i < source->data_files.count; i++)
         limit &= access_limit_of(&source->data_files.items[i]->status);
     return limit;

@@ -23,7 +23,7 @@ bool destinations_collide(Arena *arena, const char *a, const char *b);
  * stream, or into a store of shared files, as in a download cache. */
 const char *destination_target(Arena *arena, const char *path);
 /* The limit on the mode of a new file: as with `cp`, a copy of private weights is private. */
-mode_t destination_mode_limit(const Destination *destination);
+FileMode destination_mode_limit(const Destination *destination);
 _Noreturn void destination_refuse(const Destination *destination, Status status, const char *cause);
 /* Fails with STATUS_USAGE if the path is spared, or leads to the input's external data. */
 void destination_refuse_inputs(const Destination *destination);

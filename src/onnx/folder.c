@@ -1,9 +1,9 @@
 /* Locks a folder, and finds what its models read. */
 #include "onnx/folder.h"
 
-#include "onnx/interrupts.h"
 #include "onnx/output.h"
-#include "onnx/paths.h"
+#include "os/interrupts.h"
+#include "os/path.h"
 
 #include <errno.h>
 #include <poll.h>

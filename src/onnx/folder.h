@@ -15,8 +15,8 @@ typedef struct Claim {
     const char *path;
     bool exists;
     bool is_outgoing; /* The model is about to be replaced, and has no other name. */
-    dev_t device;
-    ino_t inode;
+    uint64_t device;
+    uint64_t inode;
 } Claim;
 
 /* A file that can't be read, and so may be a model. */

@@ -2,7 +2,7 @@
 #include "onnx/input.h"
 
 #include "base/vector.h"
-#include "onnx/paths.h"
+#include "os/path.h"
 
 #include <errno.h>
 #include <fcntl.h>

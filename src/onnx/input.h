@@ -3,8 +3,8 @@
 #define RWC_ONNX_INPUT_H
 
 #include "base/arena.h"
-#include "onnx/mapping.h"
 #include "onnx/spill.h"
+#include "os/mapping.h"
 
 #include <sys/stat.h>
 

@@ -3,9 +3,7 @@
 #ifndef RWC_ONNX_LOCATIONS_H
 #define RWC_ONNX_LOCATIONS_H
 
-#include "base/vector.h"
-
-typedef VECTOR(const char *) PathList;
+#include "os/path.h"
 
 /* Whether the path leads to a regular file whose outermost fields are those of a model. */
 bool file_holds_model(const char *path);

@@ -4,8 +4,8 @@
  * temporary one, and interrupts are held back, and polled, for as long as that name exists. */
 #include "onnx/output.h"
 
-#include "onnx/interrupts.h"
-#include "onnx/paths.h"
+#include "os/interrupts.h"
+#include "os/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,7 +32,7 @@ struct Output {
     const char *temporary; /* The name that the file has for now, if any. */
     Interrupts interrupts;
     int descriptor;
-    mode_t mode; /* To create it with. */
+    FileMode mode; /* To create it with. */
     bool kernel_copy_failed;
     uint64_t size;
     size_t buffered;
@@ -58,7 +58,7 @@ static void release(void *data) {
     heap_free(output->arena.context, output);
 }
 
-static Output *output_new(Context *context, const char *path, mode_t limit) {
+static Output *output_new(Context *context, const char *path, FileMode limit) {
     Output *output = heap_alloc(context, sizeof *output + BUFFER_SIZE);
     *output =
         (Output){.arena = {.context = context}, .descriptor = -1, .mode = NEW_FILE_MODE & limit};
@@ -107,7 +107,7 @@ static void create_file(Output *output, const char *path) {
         take_temporary_name(output, create_as);
 }
 
-static void start_file(Output *output, const char *path, mode_t limit) {
+static void start_file(Output *output, const char *path, FileMode limit) {
     struct stat old;
     bool exists = lstat(path, &old) == 0;
     if (!exists && (errno != ENOENT || !*path))
@@ -134,7 +134,7 @@ bool output_is_stream(const char *path) {
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
-Output *output_open(Context *context, const char *path, mode_t limit) {
+Output *output_open(Context *context, const char *path, FileMode limit) {
     Output *output = output_new(context, path, limit);
     if (is_standard_output(path)) {
         output->label = "to standard output";
@@ -149,7 +149,7 @@ Output *output_open(Context *context, const char *path, mode_t limit) {
     return output;
 }
 
-Output *output_open_beside(Context *context, const char *path, mode_t limit) {
+Output *output_open_beside(Context *context, const char *path, FileMode limit) {
     Output *output = output_new(context, path, limit);
     create_file(output, path);
     return output;

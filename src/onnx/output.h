@@ -18,9 +18,9 @@ bool output_is_temporary(const char *name);
 
 /* A link at `path` is replaced, unless it leads to a stream. A file that is replaced keeps its
  * permissions, and the mode of a new one is within `limit`. */
-Output *output_open(Context *context, const char *path, mode_t limit);
+Output *output_open(Context *context, const char *path, FileMode limit);
 /* A new file in the folder of `path`, for output_commit_as. */
-Output *output_open_beside(Context *context, const char *path, mode_t limit);
+Output *output_open_beside(Context *context, const char *path, FileMode limit);
 /* For the functions of access.h. It lasts until the commit. */
 int output_descriptor(const Output *output);
 

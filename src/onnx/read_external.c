@@ -1,6 +1,6 @@
 /* Finds external data. A model may name only files that lie in its own folder. */
-#include "onnx/paths.h"
 #include "onnx/reader.h"
+#include "os/path.h"
 
 #include <errno.h>
 #include <inttypes.h>

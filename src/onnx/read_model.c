@@ -1,7 +1,7 @@
 /* The outermost message of a model file, and the reader's entry points. */
 #include "onnx/onnx.h"
-#include "onnx/paths.h"
 #include "onnx/reader.h"
+#include "os/path.h"
 
 #include <errno.h>
 #include <string.h>

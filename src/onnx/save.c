@@ -3,9 +3,9 @@
  * At every moment, the model at the output path is the old one or the new one, and the data that
  * it names is its own. The reader relies on a model being replaced before its data is. */
 #include "onnx/destination.h"
-#include "onnx/interrupts.h"
-#include "onnx/paths.h"
 #include "onnx/writer.h"
+#include "os/interrupts.h"
+#include "os/path.h"
 
 #include <errno.h>
 #include <string.h>
@@ -20,7 +20,7 @@ typedef struct Saving {
     /* The result replaces what may be the only copy of the weights, so it must be on the disk
      * first. */
     bool is_in_place;
-    mode_t mode_limit; /* Of a file that replaces none. */
+    FileMode mode_limit; /* Of a file that replaces none. */
     Interrupts interrupts;
     VECTOR(Output *) outputs; /* In the writer's arena. */
     const char *unclaimed;    /* A file in place that the model does not read. */

@@ -1,7 +1,7 @@
 /* Copies of data files in a temporary file. */
 #include "onnx/spill.h"
 
-#include "onnx/mapping.h"
+#include "os/mapping.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -13,7 +13,7 @@
 enum { HIGH_SURROGATE = 0xD800, LOW_SURROGATE = 0xDC00, SURROGATES = 0x400 };
 
 static bool holds(Bytes bytes, const char *word) {
-    return memmem(bytes.data, bytes.size, word, strlen(word)) != NULL;
+    return bytes_find(bytes, bytes_of(word)) != NULL;
 }
 
 bool text_starts_model(Bytes start) {

@@ -62,8 +62,10 @@ static const char *read_doc(Parser *p, const Token *keyword) {
     const char *mark = memchr(gap.data, '#', gap.size);
     if (!mark)
         return "";
-    const char *line_end = memrchr(gap.data, '\n', (size_t)(mark - gap.data));
-    if (line_end)
+    const char *line_end = mark;
+    while (line_end > gap.data && *line_end != '\n')
+        line_end--;
+    if (*line_end == '\n')
         gap = (Bytes){line_end + 1, gap.size - (size_t)(line_end + 1 - gap.data)};
     else if (!at_top)
         take_line(&gap);

@@ -1,7 +1,6 @@
 /* Each declaration's account of steps and memory. */
 #include "vm/budget.h"
 
-#include "base/usage.h"
 #include "onnx/onnx.h"
 #include "vm/machine.h"
 

@@ -1,5 +1,4 @@
 /* Starting and ending attempts, and reporting what goes wrong in them. */
-#include "base/usage.h"
 #include "vm/machine.h"
 
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 /* A mapped file that shrinks is an error, and every other SIGBUS stays the host's. */
 #include "unit.h"
 
-#include "onnx/mapping.h"
+#include "os/mapping.h"
 
 #include <pthread.h>
 #include <setjmp.h>

@@ -156,7 +156,7 @@ void eval_window(Call *call) {
     double period = (double)(size - !eval_flag(call, "periodic"));
     Tensor *result = eval_result(call, 0, dtype, &(Shape){1, {size}});
     for (size_t i = 0; i < result->count; i++) {
-        double angle = 2 * M_PI * (double)i / period;
+        double angle = 2 * PI * (double)i / period;
         tensor_set_float(result, i,
                          weights[0] - weights[1] * cos(angle) + weights[2] * cos(2 * angle));
     }

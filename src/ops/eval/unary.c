@@ -138,8 +138,8 @@ static Parameters read_parameters(Call *call) {
 
 static double gelu(double x, bool approximate) {
     if (approximate)
-        return 0.5 * x * (1 + tanh(sqrt(2 / M_PI) * (x + GELU_CUBIC * x * x * x)));
-    return 0.5 * x * (1 + erf(x * M_SQRT1_2));
+        return 0.5 * x * (1 + tanh(sqrt(2 / PI) * (x + GELU_CUBIC * x * x * x)));
+    return 0.5 * x * (1 + erf(x * sqrt(0.5)));
 }
 
 static double activate(OpId op, Parameters with, double x) {

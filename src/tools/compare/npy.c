@@ -1,11 +1,12 @@
 /* Reading NumPy's .npy files: numbers and booleans, little-endian, in either order of axes. */
 #include "tools/compare/compare.h"
 
+#include "os/file.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define MAGIC "\x93NUMPY"
 #define RANK_LIMIT 64
@@ -101,9 +102,9 @@ Tensor *npy_read(Arena *arena, const char *path) {
     NpyReader *reader = NEW(arena, NpyReader);
     Cleanup *cleanup = context_defer(arena->context, close_file, reader);
     *reader = (NpyReader){arena, path, fopen(path, "rb")};
-    struct stat status;
-    if (!reader->file || fstat(fileno(reader->file), &status) != 0)
+    if (!reader->file)
         refuse(reader, strerror(errno));
+    FileInfo info = file_info(path);
     const char *header = read_header(reader);
     DType dtype = read_dtype(reader, find_entry(reader, header, "descr"));
     int64_t dims[RANK_LIMIT];
@@ -111,7 +112,7 @@ Tensor *npy_read(Arena *arena, const char *path) {
     size_t count = 0;
     size_t size = 0;
     if (!tensor_measure(dtype, rank, dims, &count, &size) ||
-        (S_ISREG(status.st_mode) && size > (uint64_t)status.st_size))
+        (info.kind == FILE_REGULAR && size > info.size))
         refuse(reader, "it is not a whole .npy file");
     Tensor *tensor = data_new_tensor(arena, dtype, rank, dims);
     read_exactly(reader, tensor_payload(tensor), size);

@@ -3,11 +3,11 @@
 
 #include "onnx/onnx.h"
 #include "ops/infer/infer.h"
+#include "os/os.h"
 #include "tools/compare/inputs.h"
 
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
 #define ORDINARY_RUNS 2
 /* What the hard runs of the first model may take in all. Their inputs and outputs are kept. */
@@ -227,12 +227,6 @@ static void list_hard_sizes(InputSearch *search, SizesList lists[SIZES_KINDS]) {
         sizes_make_odd(arena, axes, search->base.sizes, &lists[SIZES_ODD]);
 }
 
-static double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 /* The kinds take turns, so that a slow model gets some of each. */
 static void find_hard_runs(InputSearch *search) {
     Comparison *comparison = search->comparison;
@@ -245,7 +239,7 @@ static void find_hard_runs(InputSearch *search) {
     runtime_set_limits(
         comparison->runtime,
         (RuntimeLimits){seconds < HARD_SECONDS ? seconds : HARD_SECONDS, HARD_RUN_BYTES});
-    double deadline = seconds_now() + HARD_SECONDS;
+    double deadline = os_seconds() + HARD_SECONDS;
     uint64_t most_bytes = search->bytes + HARD_BYTES;
     for (size_t i = 0; i < rounds && !comparison->is_cut_short; i++) {
         if (i < COUNT_OF(hard_contents))
@@ -254,7 +248,7 @@ static void find_hard_runs(InputSearch *search) {
             if (i < lists[kind].count)
                 try_hard_guess(search, lists[kind].items[i], ordinary);
         comparison->is_cut_short =
-            i + 1 < rounds && (seconds_now() > deadline || search->bytes > most_bytes);
+            i + 1 < rounds && (os_seconds() > deadline || search->bytes > most_bytes);
     }
     runtime_set_limits(comparison->runtime, (RuntimeLimits){seconds, 0});
 }
@@ -280,7 +274,7 @@ Comparison *comparison_new(ComparedModel first, const CompareOptions *options) {
         (Comparison){.context = context,
                      .arena = {.context = context},
                      .options = options,
-                     .runtime = runtime_new(context, (RuntimeLimits){options->seconds, 0}),
+                     .runtime = runtime_new(context, (RuntimeLimits){options->seconds, 0}, NULL),
                      .first = first,
                      .is_random = model_is_random(ops),
                      .has_attention = has_attention(first.model)};

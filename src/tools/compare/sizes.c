@@ -53,7 +53,13 @@ bool input_is_score_bias(const Value *input) {
 }
 
 bool input_is_mask(const Value *input) {
-    return strcasestr(input->name, "mask") != NULL;
+    const char *word = "mask";
+    size_t matched = 0;
+    for (const char *at = input->name; *at && word[matched]; at++) {
+        int lower = *at | ' ';
+        matched = lower == word[matched] ? matched + 1 : lower == word[0];
+    }
+    return !word[matched];
 }
 
 /* Whether the fusion of an attention may have taken it for a mask. */
@@ -99,9 +105,10 @@ static void add_axes(Arena *arena, OpenAxes *axes, const Value *input, const Dat
 
 /* Exporters name a mask's length as the sum of two others. */
 static void read_sum(Arena *arena, OpenAxis *axis, const Map *leaders) {
-    char *rest = NULL;
-    char *term = strtok_r(arena_strdup(arena, axis->name), "+ ", &rest);
-    for (; term && strchr(axis->name, '+'); term = strtok_r(NULL, "+ ", &rest)) {
+    const char *rest = strchr(axis->name, '+') ? axis->name : "";
+    while (*(rest += strspn(rest, "+ "))) {
+        const char *term = arena_string(arena, rest, strcspn(rest, "+ "));
+        rest += strlen(term);
         const OpenAxis *leader = map_get_text(leaders, term);
         if (!leader) {
             axis->terms.count = 0;

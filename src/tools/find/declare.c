@@ -36,7 +36,7 @@ static bool is_mentioned(UnknownOps *unknown, const Node *node) {
     Text *spelling = unknown->printer->text;
     text_clear(spelling);
     printer_add_operator(unknown->printer, node);
-    return memmem(unknown->query.data, unknown->query.size, spelling->data, spelling->size) != NULL;
+    return bytes_find(unknown->query, (Bytes){spelling->data, spelling->size}) != NULL;
 }
 
 static void note_node(UnknownOps *unknown, const Node *node) {

@@ -2,7 +2,7 @@
 #include "tools/runtime/models.h"
 
 #include "onnx/onnx.h"
-#include "tools/runtime/scratch.h"
+#include "os/temporary.h"
 
 #include <string.h>
 
@@ -12,18 +12,18 @@
 /* No other runtime has these operators, so a model that needs one that is lacking does not load. */
 #define RUNTIME_DOMAIN "com.microsoft"
 
-static bool load_from_scratch(Runtime *runtime, int slot, Model *model) {
-    Scratch scratch = scratch_new(&model->arena);
-    const char *path = arena_printf(&model->arena, "%s/model.onnx", scratch.folder);
+static bool load_through_files(Runtime *runtime, int slot, Model *model) {
+    TemporaryFolder folder = temporary_folder_new(&model->arena);
+    const char *path = arena_printf(&model->arena, "%s/model.onnx", folder.path);
     onnx_write_file(model, path, &(WriteOptions){.external_data = DATA_FILE});
     bool loaded = runtime_load_file(runtime, slot, path);
-    context_release(model->context, scratch.cleanup);
+    context_release(model->context, folder.cleanup);
     return loaded;
 }
 
 bool runtime_load_model(Runtime *runtime, int slot, Model *model) {
     if (onnx_size_now(model) > MESSAGE_LIMIT)
-        return load_from_scratch(runtime, slot, model);
+        return load_through_files(runtime, slot, model);
     Bytes bytes = onnx_write_memory(model);
     bool loaded = runtime_load(runtime, slot, bytes);
     heap_free(model->context, (void *)bytes.data);

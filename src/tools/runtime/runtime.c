@@ -5,7 +5,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,7 +15,8 @@ struct Runtime {
     Context *context;
     RuntimeLimits limits;
     uint8_t fill;
-    Channel channel;
+    const char *package;
+    Process child;
     bool loaded[2 * RUNTIME_SLOTS];
     bool timed_out;
     Text name;
@@ -27,20 +27,18 @@ struct Runtime {
 
 static void stop(void *data) {
     Runtime *runtime = data;
-    channel_close(&runtime->channel);
+    process_stop(&runtime->child);
 }
 
 static void note_death(Runtime *runtime) {
-    int cause = channel_close(&runtime->channel);
+    const char *cause = process_stop(&runtime->child);
     memset(runtime->loaded, 0, sizeof runtime->loaded);
     text_clear(&runtime->problem);
-    runtime->timed_out = cause == SIGALRM;
     if (runtime->timed_out)
         text_printf(&runtime->problem, "ONNX Runtime did not finish in %" PRIu64 " s",
                     runtime->limits.seconds);
     else
-        text_printf(&runtime->problem, "ONNX Runtime crashed (%s)",
-                    cause ? strsignal(cause) : "it exited");
+        text_printf(&runtime->problem, "ONNX Runtime crashed (%s)", cause);
 }
 
 /* ONNX Runtime's messages span lines, and quote names from the model. */
@@ -61,8 +59,8 @@ static void note_refusal(Runtime *runtime, Bytes message) {
 
 static void start(Runtime *runtime) {
     Bytes reply;
-    runtime->channel = channel_open(runtime->context, server_run, NULL);
-    if (!channel_receive(&runtime->channel, &runtime->replies, &reply)) {
+    runtime->child = process_start(runtime->context, server_run, (void *)runtime->package);
+    if (!process_receive(&runtime->child, &runtime->replies, &reply)) {
         note_death(runtime);
         context_fail(runtime->context, STATUS_FILE, "%s as it started", runtime_problem(runtime));
     }
@@ -74,10 +72,11 @@ static void start(Runtime *runtime) {
     text_add(&runtime->name, ")");
 }
 
-Runtime *runtime_new(Context *context, RuntimeLimits limits) {
+Runtime *runtime_new(Context *context, RuntimeLimits limits, const char *package) {
     Runtime *runtime = heap_alloc(context, sizeof *runtime);
     *runtime = (Runtime){.context = context,
                          .limits = limits,
+                         .package = package,
                          .fill = FILL_USUAL,
                          .name = {.context = context},
                          .request = {.context = context},
@@ -107,10 +106,9 @@ void runtime_set_fill(Runtime *runtime, uint8_t byte) {
 static void begin_request(Runtime *runtime, Request request, int slot) {
     arena_free(&runtime->replies);
     runtime->timed_out = false;
-    if (runtime->channel.child == 0)
+    if (runtime->child.id == 0)
         start(runtime);
     text_clear(&runtime->request);
-    message_add_word(&runtime->request, runtime->limits.seconds);
     message_add_word(&runtime->request, runtime->limits.bytes);
     message_add_word(&runtime->request, runtime->fill);
     message_add_word(&runtime->request, request);
@@ -118,8 +116,9 @@ static void begin_request(Runtime *runtime, Request request, int slot) {
 }
 
 static bool exchange(Runtime *runtime, Arena *arena, Bytes *reply) {
-    if (!channel_send(&runtime->channel, &runtime->request) ||
-        !channel_receive(&runtime->channel, arena, reply)) {
+    bool sent = process_send(&runtime->child, &runtime->request);
+    runtime->timed_out = sent && process_wait(&runtime->child, 1, runtime->limits.seconds) != 0;
+    if (!sent || runtime->timed_out || !process_receive(&runtime->child, arena, reply)) {
         note_death(runtime);
         return false;
     }

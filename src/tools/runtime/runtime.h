@@ -18,8 +18,9 @@ typedef struct RuntimeLimits {
 } RuntimeLimits;
 
 /* Fails with STATUS_FILE, saying how to install ONNX Runtime, when there is none. The child ends
- * with the context. */
-Runtime *runtime_new(Context *context, RuntimeLimits limits);
+ * with the context, or with the calling thread. `package` is NULL, or the borrowed path of a Python
+ * package's onnxruntime/capi folder, which only RWC_ONNXRUNTIME overrides. */
+Runtime *runtime_new(Context *context, RuntimeLimits limits, const char *package);
 /* Its release and its library, as in `ONNX Runtime 1.19.2 (/usr/lib/libonnxruntime.so)`. */
 const char *runtime_name(const Runtime *runtime);
 /* Its release as rules write it: 1.20 for 1.20.1. */

@@ -1,24 +1,20 @@
 /* The child process that holds ONNX Runtime. */
 #include "tools/runtime/server.h"
 
+#include "os/library.h"
+#include "os/os.h"
 #include "tools/runtime/filler.h"
 #include "tools/runtime/ort_api.h"
 #include "tools/runtime/runtime.h"
 
-#include <dlfcn.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 /* Past this type, ONNX Runtime's numbers for element types are not ONNX's. */
 #define LAST_SHARED_DTYPE DTYPE_FLOAT4E2M1
 
 typedef struct Server {
     Context *context;
+    const char *package;
     Ort ort;
     void *environment;
     void *plain_options;
@@ -49,23 +45,22 @@ static void check_dtype(Server *server, int dtype) {
 }
 
 static void find_functions(Server *server) {
-    void *symbol = dlsym(library_open(&server->arena), "OrtGetApiBase");
-    if (!symbol)
-        context_fail(server->context, STATUS_FILE, "this is not ONNX Runtime: %s", dlerror());
-    const OrtBase *(*get_base)(void);
-    memcpy((void *)&get_base, (void *)&symbol, sizeof symbol);
-    const OrtEntry *table = get_base()->table(ORT_TABLE_VERSION);
+    void *library = locate_runtime(&server->arena, server->package);
+    LibraryFunction entry = library_function(library, "OrtGetApiBase");
+    if (!entry)
+        context_fail(server->context, STATUS_FILE, "this is not ONNX Runtime: %s", library_error());
+    const OrtBase *base = ((const OrtBase *(*)(void))entry)();
+    const OrtEntry *table = base->table(ORT_TABLE_VERSION);
     if (!table)
         context_fail(server->context, STATUS_FILE, "ONNX Runtime %s is too old: rwc needs 1.%d",
-                     get_base()->release(), ORT_TABLE_VERSION);
+                     base->release(), ORT_TABLE_VERSION);
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a type. */
 #define X(position, result, name, parameters) \
     server->ort.name = (result(*) parameters)table[position];
     ORT_FUNCTIONS(X)
 #undef X
-    Dl_info library = {0};
-    message_add_bytes(&server->reply, bytes_of(get_base()->release()));
-    message_add_bytes(&server->reply, bytes_of(dladdr(symbol, &library) ? library.dli_fname : ""));
+    message_add_bytes(&server->reply, bytes_of(base->release()));
+    message_add_bytes(&server->reply, bytes_of(library_path(entry)));
 }
 
 static void *new_options(Server *server, int optimization) {
@@ -84,7 +79,7 @@ static void *new_options(Server *server, int optimization) {
 static void set_up(void *data) {
     Server *server = data;
     const Ort *ort = &server->ort;
-    setenv("ORT_DISABLE_TELEMETRY", "1", 1);
+    os_set_variable("ORT_DISABLE_TELEMETRY", "1");
     find_functions(server);
     check(server, ort->new_environment(ORT_LOG_FATAL, "rwc", &server->environment));
     check(server, ort->disable_telemetry(server->environment));
@@ -247,70 +242,35 @@ static void answer(void *data) {
 }
 
 /* Runs `body`, and sends what it added to the reply or else why it failed. */
-static bool reply_with(Server *server, Channel *channel, void (*body)(void *), uint64_t seconds) {
+static bool reply_with(Server *server, Process *parent, void (*body)(void *)) {
     text_clear(&server->reply);
     message_add_word(&server->reply, 1);
-    alarm(seconds < INT32_MAX ? (unsigned)seconds : 0);
     if (context_try(server->context, body, server) != STATUS_OK) {
         text_clear(&server->reply);
         message_add_word(&server->reply, 0);
         message_add_bytes(&server->reply, bytes_of(context_message(server->context)));
     }
-    alarm(0);
     for (size_t i = 0; i < server->values.count; i++)
         server->ort.free_value(server->values.items[i]);
     server->values.count = 0;
     arena_free(&server->arena);
-    return channel_send(channel, &server->reply);
+    return process_send(parent, &server->reply);
 }
 
-/* Whatever happens in here, the parent is the one to speak of it. */
-static void fall_silent(void) {
-    int nowhere = open("/dev/null", O_WRONLY);
-    if (nowhere >= 0) {
-        dup2(nowhere, STDOUT_FILENO);
-        dup2(nowhere, STDERR_FILENO);
-        close(nowhere);
-    }
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    signal(SIGALRM, SIG_DFL);
-}
-
-static rlim_t address_space_in_use(void) {
-    char pages[64] = "";
-    FILE *file = fopen("/proc/self/statm", "r");
-    if (!file)
-        return 0;
-    bool has_pages = fgets(pages, sizeof pages, file) != NULL;
-    fclose(file);
-    return has_pages ? strtoull(pages, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
-}
-
-/* Allows `bytes` more address space than is in use, which is vast under a sanitizer. For 0, goes
- * back to the limit that the process started with. */
-static void limit_memory(struct rlimit limit, uint64_t bytes) {
-    rlim_t used = address_space_in_use();
-    if (bytes > 0 && used > 0 && used + bytes < limit.rlim_cur)
-        limit.rlim_cur = used + bytes;
-    setrlimit(RLIMIT_AS, &limit);
-}
-
-void server_run(Context *context, Channel *channel, void *unused) {
-    (void)unused;
-    Server server = {
-        .context = context, .arena = {.context = context}, .reply = {.context = context}};
-    struct rlimit initial;
+void server_run(Context *context, Process *parent, void *package) {
+    Server server = {.context = context,
+                     .package = package,
+                     .arena = {.context = context},
+                     .reply = {.context = context}};
     uint64_t allowed = 0;
-    getrlimit(RLIMIT_AS, &initial);
-    fall_silent();
-    bool connected = reply_with(&server, channel, set_up, 0);
-    while (connected && channel_receive(channel, &server.arena, &server.request)) {
-        uint64_t seconds = message_take_word(&server.request);
+    process_silence(); /* The parent reports whatever happens here. */
+    bool connected = reply_with(&server, parent, set_up);
+    while (connected && process_receive(parent, &server.arena, &server.request)) {
         uint64_t bytes = message_take_word(&server.request);
         server.filler.byte = (uint8_t)message_take_word(&server.request);
         if (bytes != allowed)
-            limit_memory(initial, bytes);
+            process_limit_memory(bytes);
         allowed = bytes;
-        connected = reply_with(&server, channel, answer, seconds);
+        connected = reply_with(&server, parent, answer);
     }
 }

@@ -59,7 +59,7 @@ SubjectList verify_list_subjects(Program *program) {
 }
 
 Runtime *verify_start_runtime(Context *context, const VerifyOptions *options) {
-    return runtime_new(context, (RuntimeLimits){options->seconds, RUN_BYTES});
+    return runtime_new(context, (RuntimeLimits){options->seconds, RUN_BYTES}, NULL);
 }
 
 typedef struct Verification {

@@ -1,7 +1,7 @@
 /* No handler runs on SIGKILL, so another process removes the folder: a shell that waits for the end
  * of a pipe which this process holds open. It has a session of its own, out of reach of the signals
  * that a terminal or a job runner sends to a whole group. */
-#include "tools/runtime/scratch.h"
+#include "os/temporary.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -54,7 +54,7 @@ static int start(Sweeper *sweeper, char *folder) {
     return error;
 }
 
-Scratch scratch_new(Arena *arena) {
+TemporaryFolder temporary_folder_new(Arena *arena) {
     const char *parent = getenv("TMPDIR");
     char *folder = arena_printf(arena, "%s/rwc-XXXXXX", parent && *parent ? parent : "/tmp");
     Sweeper *sweeper = NEW(arena, Sweeper);
@@ -66,5 +66,5 @@ Scratch scratch_new(Arena *arena) {
         rmdir(folder);
         context_fail(arena->context, STATUS_FILE, "can't start /bin/sh: %s", strerror(error));
     }
-    return (Scratch){folder, cleanup};
+    return (TemporaryFolder){folder, cleanup};
 }

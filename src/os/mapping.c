@@ -1,10 +1,10 @@
 /* The list of mapped files, and the handler that looks a fault up in it. */
-#include "onnx/mapping.h"
+#include "os/mapping.h"
+
+#include "os/file.h"
 
 #include <pthread.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 
 enum { FEW_MAPPINGS = 1024, USUAL_LIMIT = 65530 };
@@ -59,20 +59,13 @@ void mapping_close(Mapping *mapping) {
     mapping->bytes = (Bytes){0};
 }
 
-static size_t read_limit(void) {
-    char digits[24];
-    FILE *file = fopen("/proc/sys/vm/max_map_count", "re");
-    size_t limit = file && fgets(digits, sizeof digits, file) ? strtoul(digits, NULL, 10) : 0;
-    if (file)
-        fclose(file);
-    return limit > 0 ? limit : USUAL_LIMIT;
-}
-
 /* The other half is for the heap, libraries, and the regions that input_set_apart makes. */
 bool mappings_are_scarce(void) {
     take_lock();
-    if (mapping_count >= FEW_MAPPINGS && mapping_limit == 0)
-        mapping_limit = read_limit();
+    if (mapping_count >= FEW_MAPPINGS && mapping_limit == 0) {
+        size_t limit = file_read_number("/proc/sys/vm/max_map_count");
+        mapping_limit = limit > 0 ? limit : USUAL_LIMIT;
+    }
     bool are_scarce = mapping_count >= FEW_MAPPINGS && mapping_count >= mapping_limit / 2;
     drop_lock();
     return are_scarce;
@@ -141,6 +134,12 @@ static void restore_handler(void) {
     is_displaced = now.sa_sigaction != on_fault;
     if (!is_displaced)
         sigaction(SIGBUS, &earlier, NULL);
+}
+
+void mappings_forget(void) {
+    ring.previous = ring.next = &ring;
+    try_count = 0;
+    is_displaced = false;
 }
 
 Status mappings_try(Context *context, void (*body)(void *data), void *data) {

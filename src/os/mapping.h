@@ -3,8 +3,8 @@
  *
  * Signal handlers and the limit on mappings belong to the process, so mapping.c holds the
  * library's only global state. */
-#ifndef RWC_ONNX_MAPPING_H
-#define RWC_ONNX_MAPPING_H
+#ifndef RWC_OS_MAPPING_H
+#define RWC_OS_MAPPING_H
 
 #include "base/text.h"
 
@@ -25,5 +25,7 @@ bool mappings_are_scarce(void);
 
 /* context_try, with SIGBUS handled meanwhile. Any other SIGBUS goes to the earlier handler. */
 Status mappings_try(Context *context, void (*body)(void *data), void *data);
+/* For a new child process: a fault in its parent's mappings must not jump to its parent's code. */
+void mappings_forget(void);
 
 #endif

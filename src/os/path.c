@@ -1,9 +1,12 @@
 /* File names. */
-#include "onnx/paths.h"
+#include "os/path.h"
 
 #include "base/text.h"
+#include "os/file.h"
 
+#include <glob.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -90,6 +93,35 @@ bool path_leads_to(Arena *arena, const char *path, const char *entry) {
         if (is_same_entry(arena, path, entry))
             return true;
     return false;
+}
+
+bool path_is_shareable(const char *path) {
+    return strcmp(path, "-") != 0 && !glob_matches(bytes_of("/dev/*"), bytes_of(path)) &&
+           !glob_matches(bytes_of("/proc/*"), bytes_of(path)) &&
+           file_info(path).kind == FILE_REGULAR;
+}
+
+const char *path_last_match(Arena *arena, const char *folder, const char *pattern) {
+    char *escaped = arena_alloc(arena, 2 * strlen(folder) + 1, 1);
+    for (char *end = escaped; *folder; *end++ = *folder++)
+        if (strchr("*?[\\", *folder))
+            *end++ = '\\';
+    char *match = arena_alloc(arena, PATH_MAX, 1);
+    glob_t matches = {0};
+    if (glob(arena_printf(arena, "%s/%s", escaped, pattern), 0, NULL, &matches) == 0)
+        snprintf(match, PATH_MAX, "%s", matches.gl_pathv[matches.gl_pathc - 1]);
+    globfree(&matches);
+    return *match ? match : NULL;
+}
+
+PathList path_split_list(Arena *arena, const char *list) {
+    PathList folders = {0};
+    for (char *rest = list ? arena_strdup(arena, list) : NULL; rest;) {
+        const char *folder = strsep(&rest, ":");
+        if (*folder)
+            ARENA_PUSH(arena, &folders, folder);
+    }
+    return folders;
 }
 
 const char *path_printable(Arena *arena, const char *path) {

@@ -1,6 +1,6 @@
 /* Putting off the signals that end a process, while a file exists that must not be left behind. */
-#ifndef RWC_ONNX_INTERRUPTS_H
-#define RWC_ONNX_INTERRUPTS_H
+#ifndef RWC_OS_INTERRUPTS_H
+#define RWC_OS_INTERRUPTS_H
 
 #include <signal.h>
 #include <stdbool.h>

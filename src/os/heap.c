@@ -1,13 +1,25 @@
-/* On a small model, taking the heap's pages one fault at a time is a third of the whole run. So the
- * first stretch of it is reserved at once, and backed by huge pages as it is touched. */
-#include "cli/heap.h"
+/* Advice to the system on how the heap is used. Any of it may fail, and none of it is needed. */
+#include "os/os.h"
 
-#include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+
+enum { PAGE_MULTIPLE = 65536 }; /* Of every page size. */
+
+void os_prefault(char *block, size_t size) {
+#if defined(MADV_HUGEPAGE) && defined(MADV_POPULATE_WRITE)
+    size_t skipped = -(uintptr_t)block % PAGE_MULTIPLE;
+    size_t length = (size - skipped) / PAGE_MULTIPLE * PAGE_MULTIPLE;
+    madvise(block + skipped, length, MADV_HUGEPAGE);
+    madvise(block + skipped, length, MADV_POPULATE_WRITE);
+#else
+    (void)block;
+    (void)size;
+#endif
+}
 
 #ifdef __GLIBC__
 #include <malloc.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum { HUGE_PAGE = 2 << 20, STRETCH = 64 << 20, OWN_MAPPING_FROM = 4 << 20, USUAL_PAD = 1 << 20 };
@@ -15,7 +27,9 @@ enum { HUGE_PAGE = 2 << 20, STRETCH = 64 << 20, OWN_MAPPING_FROM = 4 << 20, USUA
  * be a large part of the memory. */
 enum { SMALL_HEAP = 4 << 20, LARGE_HEAP = 16 << 20 };
 
-void heap_prepare(void) {
+/* On a small model, taking the heap's pages one fault at a time is a third of the whole run. So the
+ * first stretch of it is reserved at once, and backed by huge pages as it is touched. */
+void os_tune_heap(void) {
     mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_FROM);
     mallopt(M_TRIM_THRESHOLD, 2 * STRETCH);
     mallopt(M_TOP_PAD, STRETCH);
@@ -34,5 +48,5 @@ void heap_prepare(void) {
     mallopt(M_TOP_PAD, USUAL_PAD);
 }
 #else
-void heap_prepare(void) {}
+void os_tune_heap(void) {}
 #endif

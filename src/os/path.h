@@ -1,8 +1,10 @@
 /* File names. Results are in the given arena. */
-#ifndef RWC_ONNX_PATHS_H
-#define RWC_ONNX_PATHS_H
+#ifndef RWC_OS_PATH_H
+#define RWC_OS_PATH_H
 
-#include "base/arena.h"
+#include "base/vector.h"
+
+typedef VECTOR(const char *) PathList;
 
 /* "." for a path that has no slash. */
 const char *folder_of_path(Arena *arena, const char *path);
@@ -21,6 +23,12 @@ bool path_same_folder(Arena *arena, const char *a, const char *b);
 /* Whether `path` is the name `entry`, or a chain of links that passes through it, so that replacing
  * `entry` changes what `path` leads to. Neither need exist. */
 bool path_leads_to(Arena *arena, const char *path, const char *entry);
+/* Whether it is a regular file that a child process can open by the same path. */
+bool path_is_shareable(const char *path);
+/* The last path, in sorted order, under `folder` that matches a shell pattern; or NULL. */
+const char *path_last_match(Arena *arena, const char *folder, const char *pattern);
+/* Splits a list of folders, as in PATH, and drops its empty items. Accepts NULL. */
+PathList path_split_list(Arena *arena, const char *list);
 /* Fit for a message. */
 const char *path_printable(Arena *arena, const char *path);
 

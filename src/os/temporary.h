@@ -1,15 +1,15 @@
 /* A temporary folder that does not outlive this process, however it ends. */
-#ifndef RWC_TOOLS_RUNTIME_SCRATCH_H
-#define RWC_TOOLS_RUNTIME_SCRATCH_H
+#ifndef RWC_OS_TEMPORARY_H
+#define RWC_OS_TEMPORARY_H
 
 #include "base/arena.h"
 
-typedef struct Scratch {
-    const char *folder;
+typedef struct TemporaryFolder {
+    const char *path;
     Cleanup *cleanup; /* Release it to remove the folder, with all that is in it. */
-} Scratch;
+} TemporaryFolder;
 
 /* Makes a folder under TMPDIR. The arena must last until the cleanup has run. */
-Scratch scratch_new(Arena *arena);
+TemporaryFolder temporary_folder_new(Arena *arena);
 
 #endif

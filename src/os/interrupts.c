@@ -1,5 +1,5 @@
 /* Putting off the signals that end a process. */
-#include "onnx/interrupts.h"
+#include "os/interrupts.h"
 
 #include "base/context.h"
 

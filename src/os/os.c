@@ -1,0 +1,54 @@
+/* Facts and settings of the process. */
+#include "os/os.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+bool os_is_terminal(FILE *stream) {
+    return isatty(fileno(stream));
+}
+
+size_t os_processor_count(void) {
+    long count = sysconf(_SC_NPROCESSORS_ONLN);
+    return count > 1 ? (size_t)count : 1;
+}
+
+double os_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+const char *os_executable_path(Arena *arena) {
+    char *path = arena_alloc(arena, PATH_MAX, 1);
+    return readlink("/proc/self/exe", path, PATH_MAX - 1) < 0 ? NULL : path;
+}
+
+const char *os_command_output(Arena *arena, const char *command) {
+    char *output = arena_alloc(arena, PATH_MAX, 1);
+    FILE *pipe = popen(command, "r"); /* NOLINT(cert-env33-c): callers pass constants. */
+    if (!pipe)
+        return NULL;
+    size_t size = fread(output, 1, PATH_MAX - 1, pipe);
+    return pclose(pipe) == 0 && size > 0 ? output : NULL;
+}
+
+void os_set_variable(const char *name, const char *value) {
+    if (value)
+        setenv(name, value, 1);
+    else
+        unsetenv(name);
+}
+
+void os_ignore_write_signals(void) {
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+bool os_pipe_was_closed(void) {
+    return errno == EPIPE;
+}

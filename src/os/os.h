@@ -1,0 +1,37 @@
+/* The operating system. Only this folder uses more than ISO C, and its headers show no type of the
+ * system's, so a port replaces its .c files and nothing else.
+ *
+ * Start with path.h and file.h. output.h replaces files atomically, mapping.h maps them, and
+ * process.h runs child processes. This header has what concerns the whole process. A function that
+ * reports a failure by its result leaves the cause in errno, for strerror. */
+#ifndef RWC_OS_OS_H
+#define RWC_OS_OS_H
+
+#include "base/arena.h"
+
+#include <stdio.h>
+
+bool os_is_terminal(FILE *stream);
+/* At least 1. */
+size_t os_processor_count(void);
+/* A monotonic clock. */
+double os_seconds(void);
+/* NULL if it is not known. */
+const char *os_executable_path(Arena *arena);
+/* What a shell command prints, up to the length of a path; or NULL if it fails. */
+const char *os_command_output(Arena *arena, const char *command);
+/* Takes the pages of a new block of 64 KB or more at once, instead of one fault at a time. */
+void os_prefault(char *block, size_t size);
+
+/* The rest changes the whole process, so the library uses it only in its own child processes. */
+
+/* A NULL value removes the variable. */
+void os_set_variable(const char *name, const char *value);
+/* Makes malloc's memory cheaper to touch, where the system allows. Call it before allocating. */
+void os_tune_heap(void);
+/* Makes a write to a closed pipe, or past a size limit, fail instead of ending the process. */
+void os_ignore_write_signals(void);
+/* Whether the latest failure was a write to a pipe that nobody reads. */
+bool os_pipe_was_closed(void);
+
+#endif
