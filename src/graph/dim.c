@@ -50,7 +50,7 @@ Dim dim_mul(DimPool *pool, Dim a, Dim b) {
         return b;
     if (dim_is(b, 1) || dim_is(a, 0))
         return a;
-    return dim_remembered(pool, multiply, a, b);
+    return dim_memoized(pool, multiply, a, b);
 }
 
 static Dim divide(DimPool *pool, Dim a, Dim b) {
@@ -70,7 +70,7 @@ Dim dim_exact_div(DimPool *pool, Dim a, Dim b) {
         return dim_sub(pool, dim_of(0), a);
     if (both_numbers(a, b))
         return b.number && a.number % b.number == 0 ? dim_of(a.number / b.number) : dim_unknown();
-    return dim_remembered(pool, divide, a, b);
+    return dim_memoized(pool, divide, a, b);
 }
 
 /* The quotient must not overflow. */

@@ -5,16 +5,16 @@
 #define MAX_BROADCAST 16
 /* How many polynomials one proof may look at. */
 #define PROOF_STEPS 48
-#define MAX_SUPPOSED 16
+#define MAX_ASSUMPTIONS 16
 
-/* Values that some expressions are supposed to have, for the sake of an argument. */
-typedef struct Supposition {
+/* Values that some expressions are assumed to have, within one proof. */
+typedef struct Assumptions {
     size_t count;
     struct {
         const void *subject; /* A DimExpr or a Symbol. */
         int64_t value;
-    } facts[MAX_SUPPOSED];
-} Supposition;
+    } facts[MAX_ASSUMPTIONS];
+} Assumptions;
 
 static int64_t lesser(int64_t a, int64_t b) {
     return a < b ? a : b;
@@ -55,7 +55,7 @@ static int64_t add_bounds(int64_t a, int64_t b, int64_t none) {
     return a == none || b == none || __builtin_add_overflow(a, b, &sum) ? none : sum;
 }
 
-static bool find_supposed(const Supposition *given, const void *subject, DimRange *range) {
+static bool find_assumed(const Assumptions *given, const void *subject, DimRange *range) {
     for (size_t i = 0; given && i < given->count; i++) {
         if (given->facts[i].subject == subject) {
             *range = (DimRange){given->facts[i].value, given->facts[i].value};
@@ -65,17 +65,17 @@ static bool find_supposed(const Supposition *given, const void *subject, DimRang
     return false;
 }
 
-static DimRange range_given(Dim dim, const Supposition *given);
+static DimRange range_given(Dim dim, const Assumptions *given);
 
-static DimRange symbol_range(const Symbol *symbol, const Supposition *given) {
+static DimRange symbol_range(const Symbol *symbol, const Assumptions *given) {
     DimRange range = symbol->range;
-    if (!given || find_supposed(given, symbol, &range) || symbol->kind < SYMBOL_MIN)
+    if (!given || find_assumed(given, symbol, &range) || symbol->kind < SYMBOL_MIN)
         return range;
     return range_of_function(symbol->kind, range_given(symbol->left, given),
                              range_given(symbol->right, given));
 }
 
-static DimRange add_term_range(DimRange sum, const DimTerm *term, const Supposition *given) {
+static DimRange add_term_range(DimRange sum, const DimTerm *term, const Assumptions *given) {
     int64_t magnitude = term->coefficient < 0 ? -term->coefficient : term->coefficient;
     DimRange range = {magnitude, magnitude};
     for (size_t i = 0; i < term->factor_count; i++) {
@@ -89,11 +89,11 @@ static DimRange add_term_range(DimRange sum, const DimTerm *term, const Supposit
                       add_bounds(sum.high, range.high, INT64_MAX)};
 }
 
-static DimRange range_given(Dim dim, const Supposition *given) {
+static DimRange range_given(Dim dim, const Assumptions *given) {
     if (!dim_is_known(dim))
         return (DimRange){INT64_MIN, INT64_MAX};
     DimRange range = {dim.number, dim.number};
-    if (dim.expr && !find_supposed(given, dim.expr, &range))
+    if (dim.expr && !find_assumed(given, dim.expr, &range))
         for (size_t i = 0; i < dim.expr->term_count; i++)
             range = add_term_range(range, &dim.expr->terms[i], given);
     return range;
@@ -200,7 +200,7 @@ Truth dim_less(DimPool *pool, Dim a, Dim b) {
         return truth_of(a.number < b.number);
     if (!dim_is_known(a) || !dim_is_known(b))
         return MAYBE;
-    return (Truth)dim_remembered(pool, answer_less, a, b).number;
+    return (Truth)dim_memoized(pool, answer_less, a, b).number;
 }
 
 bool dim_at_least(DimPool *pool, Dim dim, int64_t bound) {
@@ -224,55 +224,55 @@ Truth dim_equal(DimPool *pool, Dim a, Dim b) {
         return YES;
     if (dim_is_number(a) && dim_is_number(b))
         return NO;
-    return (Truth)dim_remembered(pool, answer_equal, a, b).number;
+    return (Truth)dim_memoized(pool, answer_equal, a, b).number;
 }
 
-static void suppose(Supposition *given, Dim dim, int64_t value);
+static void assume(Assumptions *given, Dim dim, int64_t value);
 
-static void add_fact(Supposition *given, const void *subject, int64_t value) {
-    if (given->count < MAX_SUPPOSED) {
+static void add_fact(Assumptions *given, const void *subject, int64_t value) {
+    if (given->count < MAX_ASSUMPTIONS) {
         given->facts[given->count].subject = subject;
         given->facts[given->count++].value = value;
     }
 }
 
-static void suppose_symbol(Supposition *given, const Symbol *symbol, int64_t value) {
+static void assume_symbol(Assumptions *given, const Symbol *symbol, int64_t value) {
     add_fact(given, symbol, value);
     if (symbol->kind == SYMBOL_BROADCAST && value == 1) {
-        suppose(given, symbol->left, 1);
-        suppose(given, symbol->right, 1);
+        assume(given, symbol->left, 1);
+        assume(given, symbol->right, 1);
     } else if (symbol->kind == SYMBOL_OR && value == 0) {
-        suppose(given, symbol->left, 0);
-        suppose(given, symbol->right, 0);
+        assume(given, symbol->left, 0);
+        assume(given, symbol->right, 0);
     } else if (symbol->kind == SYMBOL_OR || symbol->kind == SYMBOL_MIN ||
                symbol->kind == SYMBOL_MAX) {
         DimRange right = dim_range(symbol->right);
         if (value < right.low || value > right.high)
-            suppose(given, symbol->left, value);
+            assume(given, symbol->left, value);
     }
 }
 
 /* A sum of positive terms that has its lowest value has each symbol at its lowest. */
-static bool suppose_lowest(Supposition *given, const DimExpr *sum) {
+static bool assume_lowest(Assumptions *given, const DimExpr *sum) {
     for (size_t i = 0; i < sum->term_count; i++)
         if (sum->terms[i].coefficient < 0 && sum->terms[i].factor_count > 0)
             return false;
     for (size_t i = 0; i < sum->term_count; i++) {
         const DimTerm *term = &sum->terms[i];
         if (term->factor_count == 1)
-            suppose_symbol(given, term->factors[0], term->factors[0]->range.low);
+            assume_symbol(given, term->factors[0], term->factors[0]->range.low);
     }
     return true;
 }
 
 /* Adds that `dim` has a value, and what plainly follows from that. */
-static void suppose(Supposition *given, Dim dim, int64_t value) {
+static void assume(Assumptions *given, Dim dim, int64_t value) {
     if (dim_is_number(dim))
         return;
     add_fact(given, dim.expr, value);
     const DimTerm *terms = dim.expr->terms;
     size_t count = dim.expr->term_count;
-    if (count > 1 && value == dim_range(dim).low && suppose_lowest(given, dim.expr))
+    if (count > 1 && value == dim_range(dim).low && assume_lowest(given, dim.expr))
         return;
     bool offset = count == 2 && terms[1].factor_count == 0;
     if (offset && __builtin_sub_overflow(value, terms[1].coefficient, &value))
@@ -280,7 +280,7 @@ static void suppose(Supposition *given, Dim dim, int64_t value) {
     if ((count == 1 || offset) && (terms->coefficient == 1 || value == 0) &&
         (value == 1 || (value >= 0 && terms->factor_count == 1)))
         for (size_t i = 0; i < terms->factor_count; i++)
-            suppose_symbol(given, terms->factors[i], value);
+            assume_symbol(given, terms->factors[i], value);
 }
 
 /* An extent that is not 1 is the result of any broadcast, so it is the result outright when its
@@ -288,8 +288,8 @@ static void suppose(Supposition *given, Dim dim, int64_t value) {
 static bool decides_broadcast(DimPool *pool, Dim extent, Dim other) {
     if (dim_equal(pool, extent, dim_of(1)) == NO)
         return true;
-    Supposition given = {0};
-    suppose(&given, extent, 1);
+    Assumptions given = {0};
+    assume(&given, extent, 1);
     DimRange range = range_given(other, &given);
     return range.low == 1 && range.high == 1;
 }
@@ -351,7 +351,7 @@ Dim dim_broadcast(DimPool *pool, Dim a, Dim b) {
         return dim_unknown();
     if (dim_is_number(a) || dim_is_number(b) || !dim_is_known(a) || !dim_is_known(b))
         return broadcast_pair(pool, a, b);
-    return dim_remembered(pool, broadcast_all, a, b);
+    return dim_memoized(pool, broadcast_all, a, b);
 }
 
 bool dim_absorbs(DimPool *pool, Dim whole, Dim part) {
@@ -379,9 +379,9 @@ Dim dim_beyond(DimPool *pool, Dim wanted, Dim given) {
 }
 
 bool dim_broadcast_rules_out_zero(Dim extent, Dim other) {
-    Supposition given = {0};
+    Assumptions given = {0};
     if (dim_is_known(extent))
-        suppose(&given, extent, 0);
+        assume(&given, extent, 0);
     return range_given(other, &given).low > 1;
 }
 
@@ -390,8 +390,8 @@ static bool vanishes_with(DimPool *pool, Dim dim, Dim extent) {
     Dim multiple = dim_mul(pool, dim, dim_of(extent.expr->terms[0].coefficient));
     if (dim_is_known(dim_exact_div(pool, multiple, extent)))
         return true;
-    Supposition given = {0};
-    suppose(&given, extent, 0);
+    Assumptions given = {0};
+    assume(&given, extent, 0);
     return range_given(dim, &given).high <= 0;
 }
 
@@ -406,5 +406,5 @@ Dim dim_or(DimPool *pool, Dim a, Dim b) {
         return b;
     if (dim_is_number(a) || !dim_is_known(a) || dim_same(a, b))
         return a;
-    return dim_remembered(pool, first_nonzero, a, b);
+    return dim_memoized(pool, first_nonzero, a, b);
 }

@@ -9,7 +9,8 @@
 
 static Symbol *change(DimPool *pool, const Symbol *subject) {
     Symbol *symbol = symbol_to_change(subject);
-    ARENA_PUSH(pool->arena, &pool->changes, (Change){symbol, symbol->lowest, symbol->replacement});
+    ARENA_PUSH(pool->arena, &pool->changes,
+               (SymbolUndo){symbol, symbol->lowest, symbol->replacement});
     pool->era++;
     return symbol;
 }
@@ -22,7 +23,7 @@ void dim_forget_facts(DimPool *pool, size_t kept) {
     if (pool->changes.count == kept)
         return;
     while (pool->changes.count > kept) {
-        Change last = pool->changes.items[--pool->changes.count];
+        SymbolUndo last = pool->changes.items[--pool->changes.count];
         last.symbol->lowest = last.lowest;
         last.symbol->replacement = last.replacement;
         symbol_update_range(last.symbol);
@@ -66,7 +67,7 @@ static Dim apply_facts(DimPool *pool, Dim dim, Dim unused) {
 Dim dim_apply_facts(DimPool *pool, Dim dim) {
     if (pool->changes.count == 0 || dim_is_settled(dim))
         return dim;
-    Dim result = dim_remembered(pool, apply_facts, dim, dim_of(0));
+    Dim result = dim_memoized(pool, apply_facts, dim, dim_of(0));
     return dim_is_known(result) ? result : dim;
 }
 

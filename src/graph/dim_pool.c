@@ -142,12 +142,12 @@ Dim dim_fresh(DimPool *pool, SymbolKind kind, const struct Value *origin) {
 }
 
 /* What Symbol.size and Symbol.newest_fresh say, for expressions. */
-typedef struct Weight {
+typedef struct DimWeight {
     uint32_t size;
     uint32_t newest_fresh;
-} Weight;
+} DimWeight;
 
-static Weight add_weight(Weight weight, Dim dim) {
+static DimWeight add_weight(DimWeight weight, Dim dim) {
     for (size_t i = 0; dim.expr && i < dim.expr->term_count; i++) {
         const DimTerm *term = &dim.expr->terms[i];
         for (size_t j = 0; j < term->factor_count; j++) {
@@ -169,13 +169,13 @@ static uint64_t hash_dim(Dim dim) {
     return dim.expr ? dim.expr->hash : (uint64_t)dim.number;
 }
 
-Dim dim_remembered(DimPool *pool, DimOperation operation, Dim a, Dim b) {
-    Answer *answer =
-        &pool->answers[hash_mix(hash_dim(a), hash_dim(b) + (uintptr_t)operation) % REMEMBERED];
+Dim dim_memoized(DimPool *pool, DimOperation operation, Dim a, Dim b) {
+    DimMemo *answer =
+        &pool->memo[hash_mix(hash_dim(a), hash_dim(b) + (uintptr_t)operation) % DIM_MEMO_SIZE];
     if (answer->operation != operation || answer->era != pool->era || !dim_same(answer->a, a) ||
         !dim_same(answer->b, b)) {
         Dim result = operation(pool, a, b);
-        *answer = (Answer){operation, a, b, result, pool->era};
+        *answer = (DimMemo){operation, a, b, result, pool->era};
     }
     return answer->result;
 }
@@ -198,7 +198,7 @@ void symbol_update_range(Symbol *symbol) {
 }
 
 Dim dim_of_function(DimPool *pool, SymbolKind kind, Dim left, Dim right) {
-    Weight weight = add_weight(add_weight((Weight){1, 0}, left), right);
+    DimWeight weight = add_weight(add_weight((DimWeight){1, 0}, left), right);
     if (!dim_is_known(left) || !dim_is_known(right) || weight.size > MAX_EXPRESSION_SIZE)
         return dim_unknown();
     bool swap = kind != SYMBOL_FLOOR_DIV && kind != SYMBOL_OR && dim_goes_before(right, left);
@@ -219,7 +219,7 @@ Dim dim_of_function(DimPool *pool, SymbolKind kind, Dim left, Dim right) {
 }
 
 bool dim_is_from_inputs(Dim dim) {
-    return dim_is_known(dim) && add_weight((Weight){0}, dim).newest_fresh == 0;
+    return dim_is_known(dim) && add_weight((DimWeight){0}, dim).newest_fresh == 0;
 }
 
 bool dim_is_simpler(Dim a, Dim b) {
@@ -227,8 +227,8 @@ bool dim_is_simpler(Dim a, Dim b) {
         return dim_is_known(a);
     if (a.expr == b.expr)
         return false;
-    Weight x = add_weight((Weight){0}, a);
-    Weight y = add_weight((Weight){0}, b);
+    DimWeight x = add_weight((DimWeight){0}, a);
+    DimWeight y = add_weight((DimWeight){0}, b);
     return x.newest_fresh != y.newest_fresh ? x.newest_fresh < y.newest_fresh : x.size < y.size;
 }
 

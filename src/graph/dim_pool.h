@@ -6,22 +6,22 @@
 #include "base/vector.h"
 #include "graph/poly.h"
 
-#define REMEMBERED 256
+#define DIM_MEMO_SIZE 256
 
-typedef struct Answer {
+typedef struct DimMemo {
     DimOperation operation;
     Dim a;
     Dim b;
     Dim result;
     size_t era;
-} Answer;
+} DimMemo;
 
 /* What a symbol was before a fact changed it. */
-typedef struct Change {
+typedef struct SymbolUndo {
     Symbol *symbol;
     int64_t lowest;
     Dim replacement;
-} Change;
+} SymbolUndo;
 
 struct DimPool {
     Arena *arena;
@@ -32,9 +32,9 @@ struct DimPool {
     uint32_t symbol_count;
     bool has_namesakes;
     VECTOR(Symbol *) function_list; /* Oldest first. Both lists are in the arena. */
-    VECTOR(Change) changes;
+    VECTOR(SymbolUndo) changes;
     size_t era; /* Changes with the facts, which outdates every answer. */
-    Answer answers[REMEMBERED];
+    DimMemo memo[DIM_MEMO_SIZE];
 };
 
 /* Only the pool changes a symbol, so everyone else sees it as const. */

@@ -51,7 +51,7 @@ static Dim answer_equal_by_name(DimPool *pool, Dim a, Dim b) {
 
 Truth dim_equal_by_name(DimPool *pool, Dim a, Dim b) {
     Truth equal = dim_equal(pool, a, b);
-    return equal != MAYBE ? equal : (Truth)dim_remembered(pool, answer_equal_by_name, a, b).number;
+    return equal != MAYBE ? equal : (Truth)dim_memoized(pool, answer_equal_by_name, a, b).number;
 }
 
 /* As a symbol that may be 0 runs through its values, one more runs through the rest of them. */
@@ -86,7 +86,7 @@ bool dim_stays_nonempty(DimPool *pool, Dim dim) {
     return dim.expr->stays_nonempty ||
            (dim.expr->term_count == 1 && factors_stay_nonempty(pool, dim.expr->terms)) ||
            dim_at_least(pool, dim, 1) ||
-           dim_remembered(pool, answer_stays_nonempty, dim, dim_of(1)).number;
+           dim_memoized(pool, answer_stays_nonempty, dim, dim_of(1)).number;
 }
 
 void dim_note_nonempty(Dim dim) {

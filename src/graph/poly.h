@@ -39,9 +39,9 @@ int64_t poly_content(const Poly *poly, int64_t start);
 void poly_divide(Poly *quotient, const Poly *dividend, const Poly *divisor);
 
 /* A model asks the same few questions about its dimensions at every layer, so the latest answers
- * are kept. A Truth is kept as a number. */
+ * are memoized. A Truth is kept as a number. */
 typedef Dim (*DimOperation)(DimPool *pool, Dim a, Dim b);
-Dim dim_remembered(DimPool *pool, DimOperation operation, Dim a, Dim b);
+Dim dim_memoized(DimPool *pool, DimOperation operation, Dim a, Dim b);
 
 Dim dim_of_poly(DimPool *pool, const Poly *poly);
 /* The order of the operands of a commutative function: older symbols first, numbers last. */

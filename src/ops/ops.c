@@ -72,9 +72,9 @@ static const Node *make_view(Ops *ops, const Node *node) {
         return NULL;
     Arena *arena = &ops->model->arena;
     ArenaMark mark = arena_mark(arena);
-    Draft draft = draft_of(arena, node, signature, NULL);
-    if (steps_raise(&draft, op_newest(node->op)))
-        return draft.node;
+    NodeEdit edit = edit_of(arena, node, signature, NULL);
+    if (steps_raise(&edit, op_newest(node->op)))
+        return edit.node;
     arena_rewind(arena, mark);
     return NULL;
 }
@@ -103,19 +103,19 @@ static bool operator_is_deterministic(Ops *ops, const Node *node) {
 }
 
 /* The graphs that a node leads to and that are still to be searched. */
-typedef struct Search {
+typedef struct Reached {
     GraphList pending;
     Map functions;
-} Search;
+} Reached;
 
-static bool visit_node(Ops *ops, Search *search, const Node *node) {
+static bool visit_node(Ops *ops, Reached *reached, const Node *node) {
     Context *context = ops->model->context;
     Function *function = node->function;
     if (!function && !operator_is_deterministic(ops, node))
         return false;
-    if (function && !map_get(&search->functions, function)) {
-        map_put(context, &search->functions, function, function);
-        VECTOR_PUSH(context, &search->pending, function->body);
+    if (function && !map_get(&reached->functions, function)) {
+        map_put(context, &reached->functions, function, function);
+        VECTOR_PUSH(context, &reached->pending, function->body);
     }
     for (size_t i = 0; i < node->attr_count; i++) {
         const Attr *attr = &node->attrs[i];
@@ -123,19 +123,19 @@ static bool visit_node(Ops *ops, Search *search, const Node *node) {
             return false;
     }
     FOR_EACH_SUBGRAPH (subgraph, node)
-        VECTOR_PUSH(context, &search->pending, subgraph);
+        VECTOR_PUSH(context, &reached->pending, subgraph);
     return true;
 }
 
 bool ops_is_deterministic(Ops *ops, const Node *node) {
-    Search search = {0};
-    bool deterministic = visit_node(ops, &search, node);
-    while (deterministic && search.pending.count > 0) {
-        const Graph *graph = search.pending.items[--search.pending.count];
+    Reached reached = {0};
+    bool deterministic = visit_node(ops, &reached, node);
+    while (deterministic && reached.pending.count > 0) {
+        const Graph *graph = reached.pending.items[--reached.pending.count];
         for (const Node *inner = graph->first; inner && deterministic; inner = inner->next)
-            deterministic = visit_node(ops, &search, inner);
+            deterministic = visit_node(ops, &reached, inner);
     }
-    VECTOR_FREE(ops->model->context, &search.pending);
-    map_free(ops->model->context, &search.functions);
+    VECTOR_FREE(ops->model->context, &reached.pending);
+    map_free(ops->model->context, &reached.functions);
     return deterministic;
 }

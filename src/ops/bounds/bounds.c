@@ -5,11 +5,11 @@
 #include "ops/schema/operands.h"
 
 /* One question: an output of a node, and what is known of the node's inputs. */
-typedef struct Query {
+typedef struct BoundsQuery {
     const Node *node;
     const Bounds *inputs;
     const Value *output;
-} Query;
+} BoundsQuery;
 
 static Bounds uniform(Interval x) {
     return (Bounds){.all = x, .first = x};
@@ -71,12 +71,12 @@ Bounds bounds_of_source(const Value *value) {
     return value->initial ? bounds_join(given, of_tensor(value->initial)) : given;
 }
 
-static Interval input_or(const Query *query, size_t index, double absent) {
+static Interval input_or(const BoundsQuery *query, size_t index, double absent) {
     return node_input(query->node, index) ? query->inputs[index].all : interval_of(absent);
 }
 
 /* NaN for a reference, which no comparison passes. */
-static double float_attr_or(const Query *query, const char *name, double absent) {
+static double float_attr_or(const BoundsQuery *query, const char *name, double absent) {
     const Attr *attr = node_attr(query->node, name);
     return !attr ? absent : attr->reference ? NAN : attr->f;
 }
@@ -86,7 +86,7 @@ static Interval ordinary_if(bool holds) {
     return holds ? interval_between(-ORDINARY, ORDINARY) : interval_anything();
 }
 
-static bool has_ordinary_operands(const Query *query, size_t but) {
+static bool has_ordinary_operands(const BoundsQuery *query, size_t but) {
     for (size_t i = 0; i < query->node->input_count; i++) {
         const Value *input = node_input(query->node, i);
         if (i != but && input && !dtype_is_integer(operand_dtype(input)) &&
@@ -101,7 +101,7 @@ static bool has_ordinary_operands(const Query *query, size_t but) {
     return true;
 }
 
-static Interval arithmetic_if(const Query *query, bool holds) {
+static Interval arithmetic_if(const BoundsQuery *query, bool holds) {
     return ordinary_if(holds && has_ordinary_operands(query, SIZE_MAX));
 }
 
@@ -148,7 +148,7 @@ static Interval softened(Interval x) {
     return interval_join(sum(interval_max(x, interval_of(0)), interval_of(1)), interval_of(0));
 }
 
-static Interval chosen(const Query *query, Interval condition, Interval yes, Interval no) {
+static Interval chosen(const BoundsQuery *query, Interval condition, Interval yes, Interval no) {
     const Node *test = node_input(query->node, 0)->producer;
     if (test && test->op == OP_IsNaN && node_input(test, 0) == node_input(query->node, 2))
         no.nan = false;
@@ -159,27 +159,27 @@ static Interval equality(Interval a, Interval b) {
     return interval_min(interval_less(a, b, true), interval_less(b, a, true));
 }
 
-static Interval operand(const Query *query, size_t index, bool first) {
+static Interval operand(const BoundsQuery *query, size_t index, bool first) {
     if (!node_input(query->node, index))
         return interval_empty();
     return first ? query->inputs[index].first : query->inputs[index].all;
 }
 
-static Interval factor(const Query *query, size_t index, bool first) {
+static Interval factor(const BoundsQuery *query, size_t index, bool first) {
     Interval x = operand(query, index, first);
     bool is_flag = query->inputs[index].may_be_flags && interval_is_ordinary(x) &&
                    !interval_is_ordinary(query->inputs[1 - index].all);
     return is_flag ? interval_min(interval_max(x, interval_of(-1)), interval_of(1)) : x;
 }
 
-static Interval multiplied(const Query *query, bool first) {
+static Interval multiplied(const BoundsQuery *query, bool first) {
     Interval a = factor(query, 0, first);
     if (node_input(query->node, 0) == node_input(query->node, 1))
         return product(interval_abs(a), interval_abs(a));
     return product(a, factor(query, 1, first));
 }
 
-static Interval folded(const Query *query, bool first, Interval (*step)(Interval, Interval)) {
+static Interval folded(const BoundsQuery *query, bool first, Interval (*step)(Interval, Interval)) {
     Interval y = operand(query, 0, first);
     for (size_t i = 1; i < query->node->input_count; i++)
         y = step(y, operand(query, i, first));
@@ -187,7 +187,7 @@ static Interval folded(const Query *query, bool first, Interval (*step)(Interval
 }
 
 /* False for any other operator. Broadcasting pairs first elements with first elements. */
-static bool elementwise(const Query *query, bool first, Interval *y) {
+static bool elementwise(const BoundsQuery *query, bool first, Interval *y) {
     Interval a = operand(query, 0, first);
     Interval b = operand(query, 1, first);
     switch (query->node->op) {
@@ -242,14 +242,14 @@ static Bounds shuffled(Bounds x) {
     return x;
 }
 
-static Bounds all_inputs(const Query *query) {
+static Bounds all_inputs(const BoundsQuery *query) {
     Bounds y = uniform(interval_empty());
     for (size_t i = 0; i < query->node->input_count; i++)
         y = bounds_join(y, query->inputs[i]);
     return y;
 }
 
-static Bounds viewed(const Query *query) {
+static Bounds viewed(const BoundsQuery *query) {
     Dim before = operand_dim(node_input(query->node, 0), -1);
     bool same_rows = dim_same(before, operand_dim(query->output, -1));
     return same_rows ? query->inputs[0] : shuffled(query->inputs[0]);
@@ -263,7 +263,7 @@ static Dim element(const Value *list, size_t index) {
     return followed ? list->type.contents[index] : dim_unknown();
 }
 
-static bool slice_keeps_first(const Query *query) {
+static bool slice_keeps_first(const BoundsQuery *query) {
     const Value *starts = node_input(query->node, 1);
     const Value *axes = node_input(query->node, SLICE_AXES);
     int rank = operand_rank(query->output);
@@ -277,7 +277,7 @@ static bool slice_keeps_first(const Query *query) {
     return rank > 0 && count >= 0;
 }
 
-static Bounds triangle(const Query *query) {
+static Bounds triangle(const BoundsQuery *query) {
     Bounds y = bounds_join(query->inputs[0], uniform(interval_of(0)));
     Interval k = input_or(query, 1, 0);
     int64_t upper;
@@ -288,21 +288,21 @@ static Bounds triangle(const Query *query) {
     return y;
 }
 
-static Bounds scattered(const Query *query) {
+static Bounds scattered(const BoundsQuery *query) {
     if (!node_attr(query->node, "reduction") ||
         operand_attr_is(query->node, "reduction", "none") == YES)
         return shuffled(bounds_join(query->inputs[0], query->inputs[2]));
     return uniform(arithmetic_if(query, true));
 }
 
-static Bounds filled(const Query *query) {
+static Bounds filled(const BoundsQuery *query) {
     const Attr *value = node_attr(query->node, "value");
     if (!value)
         return uniform(interval_of(0));
     return value->reference ? uniform(interval_anything()) : of_tensor(value->tensor);
 }
 
-static Bounds counted(const Query *query) {
+static Bounds counted(const BoundsQuery *query) {
     Interval start = query->inputs[0].all;
     Interval step = query->inputs[2].all;
     Bounds y = {.all = interval_join(start, query->inputs[1].all), .first = start};
@@ -318,7 +318,7 @@ static bool is_occupied(const Value *value, int64_t axis) {
 }
 
 /* Whether each result of a reduction, or of a global pool, has an element to come from. */
-static bool reduces_something(const Query *query, int first_axis) {
+static bool reduces_something(const BoundsQuery *query, int first_axis) {
     const Value *x = node_input(query->node, 0);
     const Tensor *axes = operand_ints(node_input(query->node, 1));
     bool listed = axes && axes->count > 0;
@@ -346,7 +346,7 @@ static Interval extreme(Interval x, bool of_something) {
     return of_something ? x : interval_anything();
 }
 
-static Interval weighed(const Query *query) {
+static Interval weighed(const BoundsQuery *query) {
     Bounds x = query->inputs[0];
     int rank = operand_rank(query->output);
     int64_t axis;
@@ -358,17 +358,17 @@ static Interval weighed(const Query *query) {
 }
 
 /* A row that the mask hides gives zeros. */
-static Interval attended(const Query *query) {
+static Interval attended(const BoundsQuery *query) {
     Interval mask = input_or(query, ATTENTION_MASK_INPUT, 0);
     return ordinary_if(query->output->index < 3 && !mask.nan && !mask.plus_inf &&
                        has_ordinary_operands(query, ATTENTION_MASK_INPUT));
 }
 
-static Interval normalized(const Query *query, double least_variance) {
+static Interval normalized(const BoundsQuery *query, double least_variance) {
     return arithmetic_if(query, least_variance + float_attr_or(query, "epsilon", 1e-5) > 0);
 }
 
-static Interval combined(const Query *query) {
+static Interval combined(const BoundsQuery *query) {
     Interval x = operand(query, 0, false);
     switch (query->node->op) {
         // clang-format off
@@ -409,7 +409,7 @@ static Interval combined(const Query *query) {
     }
 }
 
-static Bounds moved_or_combined(const Query *query) {
+static Bounds moved_or_combined(const BoundsQuery *query) {
     const Bounds *inputs = query->inputs;
     switch (query->node->op) {
         // clang-format off
@@ -439,7 +439,7 @@ static Bounds moved_or_combined(const Query *query) {
 Bounds bounds_of_output(const Node *view, const Bounds *inputs, const Value *output) {
     if (output->type.contents)
         return bounds_of_type(output);
-    Query query = {view, inputs, output};
+    BoundsQuery query = {view, inputs, output};
     Interval all;
     Interval first;
     Bounds y;

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-static Shape broadcast_inputs(Call *call) {
+static Shape broadcast_inputs(EvalCall *call) {
     Shape shape = shape_of(call->inputs[0]);
     for (size_t i = 1; i < call->node->input_count; i++) {
         Shape other = shape_of(call->inputs[i]);
@@ -16,7 +16,7 @@ static Shape broadcast_inputs(Call *call) {
 }
 
 /* The walk's first layout is the result's, and the inputs' follow. */
-static Tensor *start_result(Call *call, DType dtype, Shape *shape, Layout *layouts) {
+static Tensor *start_result(EvalCall *call, DType dtype, Shape *shape, Layout *layouts) {
     *shape = broadcast_inputs(call);
     Tensor *result = eval_result(call, 0, dtype, shape);
     layouts[0] = layout_dense(shape);
@@ -25,18 +25,18 @@ static Tensor *start_result(Call *call, DType dtype, Shape *shape, Layout *layou
     return result;
 }
 
-static Element input_at(const Call *call, const Walk *walk, size_t input) {
-    return (Element){call->inputs[input], (size_t)walk->at[input + 1]};
+static ElementRef input_at(const EvalCall *call, const LayoutWalk *walk, size_t input) {
+    return (ElementRef){call->inputs[input], (size_t)walk->at[input + 1]};
 }
 
 /* A row of float arithmetic, in which each input either advances or stands still. New weights
  * spend their time here, so each case is a loop that vectorizes. */
 typedef void FloatRow(float *restrict out, const void *restrict a, const void *restrict b,
-                      const Walk *walk);
+                      const LayoutWalk *walk);
 
 #define DEFINE_FLOAT_ROW(name, operator)                                                  \
     static void name(float *restrict out, const void *restrict a, const void *restrict b, \
-                     const Walk *walk) {                                                  \
+                     const LayoutWalk *walk) {                                            \
         size_t length = (size_t)walk->length;                                             \
         float first_a = load_float(a, 0);                                                 \
         float first_b = load_float(b, 0);                                                 \
@@ -64,7 +64,7 @@ static FloatRow *const float_rows[] = {
     [DO_DIVIDE] = divide_row,
 };
 
-static Operation operation_of(Call *call) {
+static Operation operation_of(EvalCall *call) {
     static const Operation operations[OP_STANDARD_COUNT] = {
         [OP_Add] = DO_ADD,        [OP_Sum] = DO_ADD,      [OP_Mean] = DO_ADD,
         [OP_Sub] = DO_SUBTRACT,   [OP_Mul] = DO_MULTIPLY, [OP_Div] = DO_DIVIDE,
@@ -80,11 +80,11 @@ static Operation operation_of(Call *call) {
     return operations[call->op];
 }
 
-void eval_binary(Call *call) {
+void eval_binary(EvalCall *call) {
     Operation operation = operation_of(call);
     Shape shape;
     Layout layouts[3];
-    Walk walk;
+    LayoutWalk walk;
     Tensor *result = start_result(call, call->inputs[0]->dtype, &shape, layouts);
     need(call, operation != DO_PRELU || shape_is(&shape, call->inputs[0]));
     if (result->dtype != DTYPE_FLOAT || operation >= COUNT_OF(float_rows)) {
@@ -101,18 +101,18 @@ void eval_binary(Call *call) {
                               b + (size_t)walk.at[2] * sizeof(float), &walk);
 }
 
-static void accumulate(Call *call, Operation operation, Tensor *total, const Tensor *input) {
+static void accumulate(EvalCall *call, Operation operation, Tensor *total, const Tensor *input) {
     Shape shape = shape_of(total);
     Layout layout = layout_reading(call, input, &shape);
-    Walk walk;
+    LayoutWalk walk;
     size_t index = 0;
     for (walk_elements(&walk, &shape, &layout, 1); walk.more; walk_next(&walk), index++)
-        combine(call, operation, total, index, (Element){total, index},
-                (Element){input, (size_t)walk.at[0]});
+        combine(call, operation, total, index, (ElementRef){total, index},
+                (ElementRef){input, (size_t)walk.at[0]});
 }
 
 /* Sum, Mean, Max and Min. */
-void eval_variadic(Call *call) {
+void eval_variadic(EvalCall *call) {
     size_t count = call->node->input_count;
     DType dtype = call->inputs[0]->dtype;
     Shape shape = broadcast_inputs(call);
@@ -136,7 +136,7 @@ void eval_variadic(Call *call) {
     eval_narrow(call, total, dtype);
 }
 
-void eval_compare(Call *call) {
+void eval_compare(EvalCall *call) {
     static const uint8_t accepted[OP_STANDARD_COUNT] = {
         [OP_Equal] = ORDER_EQUAL,
         [OP_Less] = ORDER_LESS,
@@ -146,11 +146,11 @@ void eval_compare(Call *call) {
     };
     Shape shape;
     Layout layouts[3];
-    Walk walk;
+    LayoutWalk walk;
     uint8_t *out = tensor_payload(start_result(call, DTYPE_BOOL, &shape, layouts));
     for (walk_elements(&walk, &shape, layouts, 3); walk.more; walk_next(&walk)) {
-        Element a = input_at(call, &walk, 0);
-        Element b = input_at(call, &walk, 1);
+        ElementRef a = input_at(call, &walk, 0);
+        ElementRef b = input_at(call, &walk, 1);
         if (a.tensor->dtype == DTYPE_STRING) {
             Bytes text = tensor_string(a.tensor, a.index);
             eval_spend(call, text.size, 1);
@@ -161,28 +161,28 @@ void eval_compare(Call *call) {
     }
 }
 
-static bool is_negative_zero(Element element) {
+static bool is_negative_zero(ElementRef element) {
     if (!dtype_is_float(element.tensor->dtype))
         return false;
     double number = tensor_float(element.tensor, element.index);
     return number == 0 && signbit(number);
 }
 
-void eval_where(Call *call) {
+void eval_where(EvalCall *call) {
     Shape shape;
     Layout layouts[4];
-    Walk walk;
+    LayoutWalk walk;
     Tensor *result = start_result(call, call->inputs[1]->dtype, &shape, layouts);
     for (walk_elements(&walk, &shape, layouts, 4); walk.more; walk_next(&walk)) {
         bool condition = tensor_int(call->inputs[0], (size_t)walk.at[1]);
-        Element chosen = input_at(call, &walk, condition ? 1 : 2);
+        ElementRef chosen = input_at(call, &walk, condition ? 1 : 2);
         /* ONNX Runtime merges the two sides in a way that can lose the sign of a zero. */
         need(call, !condition || !is_negative_zero(chosen));
         copy_run(result, walk.at[0], chosen.tensor, (int64_t)chosen.index, 1);
     }
 }
 
-static Element clip_to(Call *call, Element number, const Tensor *bound, Order beyond) {
+static ElementRef clip_to(EvalCall *call, ElementRef number, const Tensor *bound, Ordering beyond) {
     if (!bound) {
         /* ONNX Runtime clips an infinity to the last finite value, and ONNX's reference keeps it.
          */
@@ -190,11 +190,11 @@ static Element clip_to(Call *call, Element number, const Tensor *bound, Order be
                        (beyond == ORDER_LESS ? -INFINITY : INFINITY));
         return number;
     }
-    Element limit = {bound, 0};
+    ElementRef limit = {bound, 0};
     return order_of(number, limit) == beyond ? limit : number;
 }
 
-void eval_clip(Call *call) {
+void eval_clip(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     for (size_t i = 1; i <= 2; i++) {
         const Tensor *bound = eval_optional(call, i);
@@ -203,7 +203,7 @@ void eval_clip(Call *call) {
     }
     Tensor *result = eval_result_like(call, x);
     for (size_t i = 0; i < x->count; i++) {
-        Element number = clip_to(call, (Element){x, i}, eval_optional(call, 1), ORDER_LESS);
+        ElementRef number = clip_to(call, (ElementRef){x, i}, eval_optional(call, 1), ORDER_LESS);
         number = clip_to(call, number, eval_optional(call, 2), ORDER_GREATER);
         copy_run(result, (int64_t)i, number.tensor, (int64_t)number.index, 1);
     }

@@ -6,39 +6,39 @@
 /* Loops over an empty tensor's other dimensions take time, though there is nothing to show. */
 #define MAX_EMPTY_EXTENT (INT64_C(1) << 24)
 
-void eval_leave(Call *call) {
+void eval_leave(EvalCall *call) {
     longjmp(call->leave, 1);
 }
 
-int64_t eval_plus(Call *call, int64_t a, int64_t b) {
+int64_t eval_plus(EvalCall *call, int64_t a, int64_t b) {
     int64_t sum;
     need(call, !__builtin_add_overflow(a, b, &sum));
     return sum;
 }
 
-int64_t eval_times(Call *call, int64_t a, int64_t b) {
+int64_t eval_times(EvalCall *call, int64_t a, int64_t b) {
     int64_t product;
     need(call, !__builtin_mul_overflow(a, b, &product));
     return product;
 }
 
-Tensor *eval_optional(const Call *call, size_t index) {
+Tensor *eval_optional(const EvalCall *call, size_t index) {
     return index < call->node->input_count ? call->inputs[index] : NULL;
 }
 
-int64_t eval_int_at(Call *call, const Tensor *tensor, size_t index) {
+int64_t eval_int_at(EvalCall *call, const Tensor *tensor, size_t index) {
     need(call, dtype_is_integer(tensor->dtype));
     int64_t number = tensor_int(tensor, index);
     need(call, number >= 0 || tensor->dtype != DTYPE_UINT64);
     return number;
 }
 
-int64_t eval_scalar(Call *call, const Tensor *tensor) {
+int64_t eval_scalar(EvalCall *call, const Tensor *tensor) {
     need(call, tensor->count == 1 && tensor->rank <= 1);
     return eval_int_at(call, tensor, 0);
 }
 
-Shape eval_list(Call *call, const Tensor *tensor) {
+Shape eval_list(EvalCall *call, const Tensor *tensor) {
     Shape list = {0};
     need(call, !tensor || tensor->rank == 1);
     for (size_t i = 0; tensor && i < tensor->count; i++)
@@ -46,13 +46,13 @@ Shape eval_list(Call *call, const Tensor *tensor) {
     return list;
 }
 
-const Attr *eval_attr(Call *call, const char *name, AttrKind kind) {
+const Attr *eval_attr(EvalCall *call, const char *name, AttrKind kind) {
     const Attr *attr = node_attr(call->node, name);
     need(call, !attr || attr->kind == kind);
     return attr;
 }
 
-static const Attr *attr_or_default(Call *call, const char *name, AttrKind kind) {
+static const Attr *attr_or_default(EvalCall *call, const char *name, AttrKind kind) {
     const Attr *attr = eval_attr(call, name, kind);
     if (attr)
         return attr;
@@ -61,30 +61,30 @@ static const Attr *attr_or_default(Call *call, const char *name, AttrKind kind) 
     return call->signature->attrs[position].fallback;
 }
 
-int64_t eval_int(Call *call, const char *name) {
+int64_t eval_int(EvalCall *call, const char *name) {
     return attr_or_default(call, name, ATTR_INT)->i;
 }
 
 /* Runtimes differ on any other number: some test for 1, and some for not 0. */
-bool eval_flag(Call *call, const char *name) {
+bool eval_flag(EvalCall *call, const char *name) {
     int64_t number = eval_int(call, name);
     need(call, number == 0 || number == 1);
     return number == 1;
 }
 
-double eval_float(Call *call, const char *name) {
+double eval_float(EvalCall *call, const char *name) {
     float number = attr_or_default(call, name, ATTR_FLOAT)->f;
     need(call, isfinite(number));
     return number;
 }
 
-DType eval_dtype(Call *call, const char *name) {
+DType eval_dtype(EvalCall *call, const char *name) {
     DType dtype = dtype_from_code(eval_int(call, name));
     need(call, dtype != DTYPE_UNKNOWN);
     return dtype;
 }
 
-int eval_choice(Call *call, const char *name, const char *const *words) {
+int eval_choice(EvalCall *call, const char *name, const char *const *words) {
     Bytes value = attr_or_default(call, name, ATTR_STRING)->s;
     for (int i = 0; words[i]; i++)
         if (bytes_is(value, words[i]))
@@ -92,7 +92,7 @@ int eval_choice(Call *call, const char *name, const char *const *words) {
     eval_leave(call);
 }
 
-Shape eval_ints(Call *call, const char *name) {
+Shape eval_ints(EvalCall *call, const char *name) {
     Shape list = {0};
     const Attr *attr = eval_attr(call, name, ATTR_INTS);
     for (size_t i = 0; attr && i < attr->count; i++)
@@ -100,16 +100,16 @@ Shape eval_ints(Call *call, const char *name) {
     return list;
 }
 
-int64_t eval_position(Call *call, int64_t position, int64_t size) {
+int64_t eval_position(EvalCall *call, int64_t position, int64_t size) {
     need(call, position >= -size && position < size);
     return position < 0 ? position + size : position;
 }
 
-int eval_axis(Call *call, int64_t axis, int rank) {
+int eval_axis(EvalCall *call, int64_t axis, int rank) {
     return (int)eval_position(call, axis, rank);
 }
 
-Axes eval_axes(Call *call, Shape *list, int rank) {
+Axes eval_axes(EvalCall *call, Shape *list, int rank) {
     Axes axes = 0;
     need(call, rank <= EVAL_MAX_RANK);
     for (int i = 0; i < list->rank; i++) {
@@ -127,12 +127,12 @@ Shape shape_of(const Tensor *tensor) {
     return shape;
 }
 
-void shape_add(Call *call, Shape *shape, int64_t dim) {
+void shape_add(EvalCall *call, Shape *shape, int64_t dim) {
     need(call, shape->rank < EVAL_MAX_RANK);
     shape->dims[shape->rank++] = dim;
 }
 
-void shape_add_dims(Call *call, Shape *shape, const Tensor *tensor, int first, int end) {
+void shape_add_dims(EvalCall *call, Shape *shape, const Tensor *tensor, int first, int end) {
     for (int axis = first; axis < end; axis++)
         shape_add(call, shape, tensor->dims[axis]);
 }
@@ -146,7 +146,7 @@ bool shape_is(const Shape *shape, const Tensor *tensor) {
     return true;
 }
 
-int64_t shape_extent(Call *call, const Shape *shape) {
+int64_t shape_extent(EvalCall *call, const Shape *shape) {
     int64_t extent = 1;
     bool empty = false;
     for (int axis = 0; axis < shape->rank; axis++) {
@@ -160,7 +160,7 @@ int64_t shape_extent(Call *call, const Shape *shape) {
     return extent;
 }
 
-void shape_broadcast(Call *call, Shape *shape, const Shape *other) {
+void shape_broadcast(EvalCall *call, Shape *shape, const Shape *other) {
     int rank = shape->rank > other->rank ? shape->rank : other->rank;
     for (int back = 1; back <= rank; back++) {
         int64_t a = back <= shape->rank ? shape->dims[shape->rank - back] : 1;

@@ -24,7 +24,7 @@ typedef uint32_t Axes;
 
 /* By the time that a kernel runs, the inputs' number and types fit the signature, their ranks fit
  * a Shape, and no product of one tensor's dimensions can overflow. */
-typedef struct Call {
+typedef struct EvalCall {
     Context *context;
     const Node *node;
     const Signature *signature;
@@ -35,83 +35,83 @@ typedef struct Call {
     size_t scratch;    /* Bytes left for temporaries, in proportion to the inputs and results. */
     VECTOR(Tensor *) made;
     jmp_buf leave;
-} Call;
+} EvalCall;
 
-_Noreturn void eval_leave(Call *call);
+_Noreturn void eval_leave(EvalCall *call);
 
-static inline void need(Call *call, bool condition) {
+static inline void need(EvalCall *call, bool condition) {
     if (!condition)
         eval_leave(call);
 }
 
 /* Arithmetic on sizes and positions, which must not overflow. */
-int64_t eval_plus(Call *call, int64_t a, int64_t b);
-int64_t eval_times(Call *call, int64_t a, int64_t b);
+int64_t eval_plus(EvalCall *call, int64_t a, int64_t b);
+int64_t eval_times(EvalCall *call, int64_t a, int64_t b);
 
 /* Takes `count * each` steps from the budget. Making a tensor costs one for each element. */
-void eval_spend(Call *call, uint64_t count, uint64_t each);
+void eval_spend(EvalCall *call, uint64_t count, uint64_t each);
 /* Makes room for temporaries as large as wide copies of an input or a result. */
-void eval_allow_scratch(Call *call, size_t elements);
+void eval_allow_scratch(EvalCall *call, size_t elements);
 
 /* NULL when omitted. */
-Tensor *eval_optional(const Call *call, size_t index);
+Tensor *eval_optional(const EvalCall *call, size_t index);
 /* An element of an integer tensor, which must fit an int64. */
-int64_t eval_int_at(Call *call, const Tensor *tensor, size_t index);
+int64_t eval_int_at(EvalCall *call, const Tensor *tensor, size_t index);
 /* The one element of an integer tensor of rank 0 or 1. */
-int64_t eval_scalar(Call *call, const Tensor *tensor);
+int64_t eval_scalar(EvalCall *call, const Tensor *tensor);
 /* The elements of a one-dimensional integer tensor; none for NULL. */
-Shape eval_list(Call *call, const Tensor *tensor);
+Shape eval_list(EvalCall *call, const Tensor *tensor);
 
 /* The node's own attribute, or NULL. */
-const Attr *eval_attr(Call *call, const char *name, AttrKind kind);
+const Attr *eval_attr(EvalCall *call, const char *name, AttrKind kind);
 /* These fall back on the signature's default, and need one or the other. */
-int64_t eval_int(Call *call, const char *name);
-bool eval_flag(Call *call, const char *name);
-double eval_float(Call *call, const char *name);
-DType eval_dtype(Call *call, const char *name);
+int64_t eval_int(EvalCall *call, const char *name);
+bool eval_flag(EvalCall *call, const char *name);
+double eval_float(EvalCall *call, const char *name);
+DType eval_dtype(EvalCall *call, const char *name);
 /* The position of a string attribute's value among `words`, which end in NULL. */
-int eval_choice(Call *call, const char *name, const char *const *words);
+int eval_choice(EvalCall *call, const char *name, const char *const *words);
 #define EVAL_CHOICE(call, name, ...) \
     eval_choice(call, name, (const char *const[]){__VA_ARGS__, NULL})
 /* Empty when absent. */
-Shape eval_ints(Call *call, const char *name);
+Shape eval_ints(EvalCall *call, const char *name);
 
 /* An axis, or an index along one: in [0, size), with a negative one counted from the end. */
-int64_t eval_position(Call *call, int64_t position, int64_t size);
-int eval_axis(Call *call, int64_t axis, int rank);
+int64_t eval_position(EvalCall *call, int64_t position, int64_t size);
+int eval_axis(EvalCall *call, int64_t axis, int rank);
 /* Makes each axis of the list positive. None may repeat. */
-Axes eval_axes(Call *call, Shape *list, int rank);
+Axes eval_axes(EvalCall *call, Shape *list, int rank);
 
 Shape shape_of(const Tensor *tensor);
-void shape_add(Call *call, Shape *shape, int64_t dim);
+void shape_add(EvalCall *call, Shape *shape, int64_t dim);
 /* Adds the tensor's dimensions from `first` up to `end`. */
-void shape_add_dims(Call *call, Shape *shape, const Tensor *tensor, int first, int end);
+void shape_add_dims(EvalCall *call, Shape *shape, const Tensor *tensor, int first, int end);
 bool shape_is(const Shape *shape, const Tensor *tensor);
 /* The product of dimensions with each 0 taken as 1, which bounds the loops over a shape. */
-int64_t shape_extent(Call *call, const Shape *shape);
+int64_t shape_extent(EvalCall *call, const Shape *shape);
 /* Widens `shape` to what it and `other` broadcast to. */
-void shape_broadcast(Call *call, Shape *shape, const Shape *other);
+void shape_broadcast(EvalCall *call, Shape *shape, const Shape *other);
 /* The product of the tensor's dimensions from `first` up to `end`. */
 int64_t eval_span(const Tensor *tensor, int first, int end);
 
 /* Tensors belong to the call. A new one is uninitialized. */
-Tensor *eval_result(Call *call, size_t index, DType dtype, const Shape *shape);
-Tensor *eval_result_like(Call *call, const Tensor *tensor);
+Tensor *eval_result(EvalCall *call, size_t index, DType dtype, const Shape *shape);
+Tensor *eval_result_like(EvalCall *call, const Tensor *tensor);
 /* Makes a result from another tensor's payload, without copying it. */
-Tensor *eval_share(Call *call, size_t index, Tensor *tensor, const Shape *shape);
+Tensor *eval_share(EvalCall *call, size_t index, Tensor *tensor, const Shape *shape);
 /* Makes the first result by rounding a float tensor, or wrapping an integer one. */
-void eval_narrow(Call *call, Tensor *wide, DType dtype);
+void eval_narrow(EvalCall *call, Tensor *wide, DType dtype);
 /* Checks that a first result would be within the budget, ahead of the work that leads to it. */
-void eval_plan_result(Call *call, DType dtype, const Shape *shape);
+void eval_plan_result(EvalCall *call, DType dtype, const Shape *shape);
 /* Zeroed. */
-Tensor *eval_temporary(Call *call, DType dtype, const Shape *shape);
-void *eval_scratch(Call *call, size_t count, size_t size);
+Tensor *eval_temporary(EvalCall *call, DType dtype, const Shape *shape);
+void *eval_scratch(EvalCall *call, size_t count, size_t size);
 /* An aligned copy, in doubles or in int64s. */
-Tensor *eval_widen(Call *call, const Tensor *tensor);
+Tensor *eval_widen(EvalCall *call, const Tensor *tensor);
 
 /* The highest number that a runtime's intermediate results can hold for this type of input. */
 double eval_working_limit(DType dtype);
 /* The largest absolute value in a tensor, whose elements must all be finite. */
-double eval_magnitude(Call *call, const Tensor *tensor);
+double eval_magnitude(EvalCall *call, const Tensor *tensor);
 
 #endif

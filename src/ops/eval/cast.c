@@ -10,7 +10,7 @@ static bool is_real(DType dtype) {
     return dtype_is_float(dtype) || dtype_is_integer(dtype) || dtype == DTYPE_BOOL;
 }
 
-void store_small_float(Call *call, Tensor *result, size_t index, double number, bool saturate) {
+void store_small_float(EvalCall *call, Tensor *result, size_t index, double number, bool saturate) {
     DType dtype = result->dtype;
     bool has_nan = dtype_bits(dtype) == 8;
     bool lacks_sign_of_zero = dtype == DTYPE_FLOAT8E4M3FNUZ || dtype == DTYPE_FLOAT8E5M2FNUZ;
@@ -24,7 +24,7 @@ void store_small_float(Call *call, Tensor *result, size_t index, double number, 
 }
 
 /* Only within the range of normal floats, outside which the specification says little. */
-static double round_to_power_of_two(Call *call, double number) {
+static double round_to_power_of_two(EvalCall *call, double number) {
     enum { UP, DOWN, NEAREST };
     int mode = EVAL_CHOICE(call, "round_mode", "up", "down", "nearest");
     /* ONNX Runtime's CastLike ignores the mode. */
@@ -42,7 +42,7 @@ static float element_as_float(const Tensor *x, size_t index) {
     return x->dtype == DTYPE_INT64 ? (float)tensor_int(x, index) : (float)tensor_float(x, index);
 }
 
-static void cast_to_float(Call *call, const Tensor *x, Tensor *result) {
+static void cast_to_float(EvalCall *call, const Tensor *x, Tensor *result) {
     DType dtype = result->dtype;
     bool saturate = eval_flag(call, "saturate");
     for (size_t i = 0; i < x->count; i++) {
@@ -63,7 +63,7 @@ static void cast_to_float(Call *call, const Tensor *x, Tensor *result) {
     }
 }
 
-static void cast_float_to_integer(Call *call, const Tensor *x, Tensor *result) {
+static void cast_float_to_integer(EvalCall *call, const Tensor *x, Tensor *result) {
     for (size_t i = 0; i < x->count; i++) {
         double number = tensor_float(x, i);
         /* ONNX Runtime rounds to the packed types, where the specification truncates. */
@@ -82,7 +82,7 @@ static bool is_plain_conversion(DType from, DType to) {
 }
 
 /* Cast and CastLike. */
-void eval_cast(Call *call) {
+void eval_cast(EvalCall *call) {
     Tensor *x = call->inputs[0];
     DType dtype = call->op == OP_Cast ? eval_dtype(call, "to") : call->inputs[1]->dtype;
     Shape shape = shape_of(x);
@@ -96,7 +96,7 @@ void eval_cast(Call *call) {
         cast_float_to_integer(call, x, eval_result(call, 0, dtype, &shape));
 }
 
-void eval_bit_cast(Call *call) {
+void eval_bit_cast(EvalCall *call) {
     Tensor *x = call->inputs[0];
     DType dtype = eval_dtype(call, "to");
     Shape shape = shape_of(x);

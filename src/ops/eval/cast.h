@@ -4,6 +4,6 @@
 
 #include "ops/eval/call.h"
 
-void store_small_float(Call *call, Tensor *result, size_t index, double number, bool saturate);
+void store_small_float(EvalCall *call, Tensor *result, size_t index, double number, bool saturate);
 
 #endif

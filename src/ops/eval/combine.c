@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-int64_t need_exact(Call *call, DType dtype, int64_t number) {
+int64_t need_exact(EvalCall *call, DType dtype, int64_t number) {
     int64_t low;
     int64_t high;
     dtype_integer_range(dtype, &low, &high);
@@ -14,7 +14,7 @@ int64_t need_exact(Call *call, DType dtype, int64_t number) {
     return number;
 }
 
-void store_truncated(Call *call, Tensor *result, size_t index, double number) {
+void store_truncated(EvalCall *call, Tensor *result, size_t index, double number) {
     bool is_signed = dtype_is_signed(result->dtype);
     double end = ldexp(1, dtype_bits(result->dtype) - is_signed);
     number = trunc(number);
@@ -23,7 +23,7 @@ void store_truncated(Call *call, Tensor *result, size_t index, double number) {
 }
 
 /* Which of two zeroes of opposite signs is the greater depends on the processor's instruction. */
-static double float_extreme(Call *call, bool greatest, double a, double b) {
+static double float_extreme(EvalCall *call, bool greatest, double a, double b) {
     if (isnan(a) || isnan(b))
         return NAN;
     need(call, a != b || !signbit(a) == !signbit(b));
@@ -37,7 +37,7 @@ static double float_modulo(double a, double b) {
     return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-static double combine_floats(Call *call, Operation operation, double a, double b) {
+static double combine_floats(EvalCall *call, Operation operation, double a, double b) {
     switch (operation) {
     case DO_ADD:
         return a + b;
@@ -64,7 +64,7 @@ static double combine_floats(Call *call, Operation operation, double a, double b
     }
 }
 
-static int64_t divide(Call *call, Operation operation, DType dtype, int64_t a, int64_t b) {
+static int64_t divide(EvalCall *call, Operation operation, DType dtype, int64_t a, int64_t b) {
     need(call, b != 0);
 
     if (!dtype_is_signed(dtype))
@@ -81,7 +81,7 @@ static int64_t divide(Call *call, Operation operation, DType dtype, int64_t a, i
 }
 
 /* ONNX Runtime raises integers to powers as doubles, so only exact results are certain. */
-static int64_t integer_power(Call *call, DType dtype, int64_t base, int64_t exponent) {
+static int64_t integer_power(EvalCall *call, DType dtype, int64_t base, int64_t exponent) {
     need_exact(call, DTYPE_INT64, exponent);
     if (base == 1 || base == -1)
         return exponent % 2 ? base : 1;
@@ -101,7 +101,8 @@ static int64_t shift(Operation operation, DType dtype, int64_t number, int64_t c
     return (int64_t)((((uint64_t)number ^ fill) >> count) ^ fill);
 }
 
-static int64_t combine_ints(Call *call, Operation operation, DType dtype, int64_t a, int64_t b) {
+static int64_t combine_ints(EvalCall *call, Operation operation, DType dtype, int64_t a,
+                            int64_t b) {
     bool less = dtype == DTYPE_UINT64 ? (uint64_t)a < (uint64_t)b : a < b;
     switch (operation) {
     case DO_ADD:
@@ -132,7 +133,8 @@ static int64_t combine_ints(Call *call, Operation operation, DType dtype, int64_
     }
 }
 
-void combine(Call *call, Operation operation, Tensor *result, size_t index, Element a, Element b) {
+void combine(EvalCall *call, Operation operation, Tensor *result, size_t index, ElementRef a,
+             ElementRef b) {
     DType dtype = result->dtype;
     if (dtype_is_float(dtype) || dtype_is_float(b.tensor->dtype)) {
         double number = combine_floats(call, operation, tensor_float(a.tensor, a.index),
@@ -153,7 +155,7 @@ void combine(Call *call, Operation operation, Tensor *result, size_t index, Elem
                    combine_ints(call, operation, dtype, tensor_int(a.tensor, a.index), right));
 }
 
-Order order_of(Element a, Element b) {
+Ordering order_of(ElementRef a, ElementRef b) {
     if (dtype_is_float(a.tensor->dtype)) {
         double x = tensor_float(a.tensor, a.index);
         double y = tensor_float(b.tensor, b.index);

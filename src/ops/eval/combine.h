@@ -22,21 +22,27 @@ typedef enum Operation {
     DO_SHIFT_RIGHT,
 } Operation;
 
-typedef struct Element {
+typedef struct ElementRef {
     const Tensor *tensor;
     size_t index;
-} Element;
+} ElementRef;
 
-typedef enum Order { ORDER_LESS = 1, ORDER_EQUAL = 2, ORDER_GREATER = 4, ORDER_NONE = 8 } Order;
+typedef enum Ordering {
+    ORDER_LESS = 1,
+    ORDER_EQUAL = 2,
+    ORDER_GREATER = 4,
+    ORDER_NONE = 8
+} Ordering;
 
 /* Stores `a` combined with `b` at `index` of `result`, which `a` may be part of. */
-void combine(Call *call, Operation operation, Tensor *result, size_t index, Element a, Element b);
+void combine(EvalCall *call, Operation operation, Tensor *result, size_t index, ElementRef a,
+             ElementRef b);
 /* Of two numbers of one type. ORDER_NONE when either is NaN. */
-Order order_of(Element a, Element b);
+Ordering order_of(ElementRef a, ElementRef b);
 /* Stores a number in an integer tensor, rounded towards zero. It must be in range. */
-void store_truncated(Call *call, Tensor *result, size_t index, double number);
+void store_truncated(EvalCall *call, Tensor *result, size_t index, double number);
 /* Needs an integer to be in the type's range, and small enough for a runtime that passes it
  * through a double. */
-int64_t need_exact(Call *call, DType dtype, int64_t number);
+int64_t need_exact(EvalCall *call, DType dtype, int64_t number);
 
 #endif

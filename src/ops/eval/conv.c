@@ -73,7 +73,8 @@ static Layout weight_layout(const Tensor *w, const Shape *space, bool transposed
     return layout;
 }
 
-static Shape walked_space(Call *call, const Convolution *conv, const Tensor *x, const Tensor *w) {
+static Shape walked_space(EvalCall *call, const Convolution *conv, const Tensor *x,
+                          const Tensor *w) {
     int64_t groups = eval_int(call, "group");
     need(call, groups > 0 && w->count > 0 && w->dims[0] % groups == 0 && x->dims[1] % groups == 0);
     int64_t channels = x->dims[1] / groups;
@@ -86,7 +87,7 @@ static Shape walked_space(Call *call, const Convolution *conv, const Tensor *x, 
     return space;
 }
 
-Tensor *product_convolve(Call *call, DType dtype, const Tensor *x, const Tensor *w,
+Tensor *product_convolve(EvalCall *call, DType dtype, const Tensor *x, const Tensor *w,
                          const Tensor *bias) {
     Convolution conv = {.transposed = call->op == OP_ConvTranspose, .operands = {w, x}};
     conv.window =
@@ -112,7 +113,7 @@ Tensor *product_convolve(Call *call, DType dtype, const Tensor *x, const Tensor 
 }
 
 /* Conv and ConvTranspose. */
-void eval_conv(Call *call) {
+void eval_conv(EvalCall *call) {
     DType dtype = call->inputs[0]->dtype;
     const Tensor *x = eval_widen(call, call->inputs[0]);
     const Tensor *w = eval_widen(call, call->inputs[1]);

@@ -88,7 +88,7 @@ static void copy_grid(Grid grid, int64_t width) {
 }
 
 /* Takes out of the walk the axis along which the source is contiguous, if there is one. */
-static struct WalkAxis take_source_rows(Walk *walk) {
+static struct WalkAxis take_source_rows(LayoutWalk *walk) {
     for (int position = 0; position < walk->rank; position++) {
         struct WalkAxis axis = walk->axes[position];
         if (axis.strides[1] == 1) {
@@ -99,7 +99,7 @@ static struct WalkAxis take_source_rows(Walk *walk) {
     return (struct WalkAxis){.size = 1};
 }
 
-static void copy_across_rows(Tensor *to, const Tensor *from, Walk *walk) {
+static void copy_across_rows(Tensor *to, const Tensor *from, LayoutWalk *walk) {
     int64_t width = element_bytes(from);
     struct WalkAxis rows = take_source_rows(walk);
     Grid grid = {.to_row = rows.strides[0],
@@ -120,7 +120,7 @@ static void copy_across_rows(Tensor *to, const Tensor *from, Walk *walk) {
 void copy_strided(Tensor *to, const Layout *target, const Tensor *from, const Layout *source,
                   const Shape *shape) {
     Layout layouts[] = {*target, *source};
-    Walk walk;
+    LayoutWalk walk;
     if (element_bytes(from))
         walk_rows(&walk, shape, layouts, 2);
     else
@@ -136,7 +136,7 @@ void copy_gathered(Tensor *to, const Tensor *from, const Layout *source, const S
     copy_strided(to, &target, from, source, shape);
 }
 
-void copy_fill(Call *call, Tensor *to, const Tensor *from, int64_t index) {
+void copy_fill(EvalCall *call, Tensor *to, const Tensor *from, int64_t index) {
     if (from) {
         copy_gathered(to, from, &(Layout){.start = index}, &(Shape){1, {(int64_t)to->count}});
         return;

@@ -17,31 +17,31 @@ typedef struct Equation {
     int64_t sizes[LABEL_COUNT];
 } Equation;
 
-typedef struct Reader {
+typedef struct EquationReader {
     const char *next;
     const char *end;
-} Reader;
+} EquationReader;
 
 /* The next character that is not a space, or 0 at the end. */
-static char peek(Reader *reader) {
+static char peek(EquationReader *reader) {
     while (reader->next < reader->end && *reader->next == ' ')
         reader->next++;
     return reader->next < reader->end ? *reader->next : '\0';
 }
 
-static bool accept(Reader *reader, char wanted) {
+static bool accept(EquationReader *reader, char wanted) {
     bool found = peek(reader) == wanted;
     reader->next += found;
     return found;
 }
 
-static void read_letters(Call *call, Reader *reader, Shape *labels) {
+static void read_letters(EvalCall *call, EquationReader *reader, Shape *labels) {
     for (char c; c = peek(reader), (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); reader->next++)
         shape_add(call, labels, c);
 }
 
 /* Reads the labels of an input of that rank, or of the output for a rank of -1. */
-static Shape read_term(Call *call, Reader *reader, Equation *equation, int rank) {
+static Shape read_term(EvalCall *call, EquationReader *reader, Equation *equation, int rank) {
     Shape labels = {0};
     read_letters(call, reader, &labels);
     if (!accept(reader, '.')) {
@@ -63,7 +63,8 @@ static Shape read_term(Call *call, Reader *reader, Equation *equation, int rank)
     return labels;
 }
 
-static void note_sizes(Call *call, Equation *equation, const Shape *labels, const Tensor *input) {
+static void note_sizes(EvalCall *call, Equation *equation, const Shape *labels,
+                       const Tensor *input) {
     need(call, labels->rank == input->rank && input->count > 0);
     for (int axis = 0; axis < input->rank; axis++) {
         int64_t label = labels->dims[axis];
@@ -74,10 +75,10 @@ static void note_sizes(Call *call, Equation *equation, const Shape *labels, cons
     }
 }
 
-static void read_equation(Call *call, Equation *equation) {
+static void read_equation(EvalCall *call, Equation *equation) {
     const Attr *text = eval_attr(call, "equation", ATTR_STRING);
     need(call, text && text->s.size > 0 && call->node->input_count <= MAX_OPERANDS);
-    Reader reader = {text->s.data, text->s.data + text->s.size};
+    EquationReader reader = {text->s.data, text->s.data + text->s.size};
     for (size_t i = 0; i < call->node->input_count; i++) {
         need(call, i == 0 || accept(&reader, ','));
         equation->inputs[i] = read_term(call, &reader, equation, call->inputs[i]->rank);
@@ -109,7 +110,7 @@ static Layout layout_of_labels(const Shape *labels, const Tensor *tensor, const 
     return layout;
 }
 
-static Shape output_shape(Call *call, const Equation *equation) {
+static Shape output_shape(EvalCall *call, const Equation *equation) {
     Shape shape = {0};
     bool taken[LABEL_COUNT] = {0};
     for (int axis = 0; axis < equation->output.rank; axis++) {
@@ -121,7 +122,7 @@ static Shape output_shape(Call *call, const Equation *equation) {
     return shape;
 }
 
-void eval_einsum(Call *call) {
+void eval_einsum(EvalCall *call) {
     Equation equation = {.ellipsis_rank = -1};
     read_equation(call, &equation);
     DType dtype = call->inputs[0]->dtype;

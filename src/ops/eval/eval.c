@@ -8,11 +8,11 @@
 /* Kept between evaluations only for its list of tensors, so that a small one allocates no more
  * than its result. */
 struct Evaluator {
-    Call call;
+    EvalCall call;
     uint64_t steps_taken;
 };
 
-typedef void Kernel(Call *call);
+typedef void Kernel(EvalCall *call);
 
 static Kernel *const kernels[OP_STANDARD_COUNT] = {
     [OP_Abs] = eval_unary,
@@ -179,7 +179,7 @@ bool eval_supports(Ops *ops, OpId op) {
 }
 
 /* `bound` holds the type that each constraint has taken so far. */
-static void check_type(Call *call, const Formal *formal, DType dtype, DType *bound) {
+static void check_type(EvalCall *call, const Formal *formal, DType dtype, DType *bound) {
     int constraint = formal->constraint;
     need(call, dtype != DTYPE_UNKNOWN && constraint < MAX_CONSTRAINTS);
     if (constraint < 0)
@@ -189,7 +189,7 @@ static void check_type(Call *call, const Formal *formal, DType dtype, DType *bou
     bound[constraint] = dtype;
 }
 
-static void check_inputs(Call *call, DType *bound) {
+static void check_inputs(EvalCall *call, DType *bound) {
     need(call, call->node->input_count >= call->signature->min_inputs);
     for (size_t i = 0; i < call->node->input_count; i++) {
         const Formal *formal = signature_input(call->signature, i);
@@ -207,7 +207,7 @@ static void check_inputs(Call *call, DType *bound) {
     }
 }
 
-static void check_attrs(Call *call) {
+static void check_attrs(EvalCall *call) {
     for (size_t i = 0; i < call->node->attr_count; i++) {
         const Attr *attr = &call->node->attrs[i];
         need(call, !attr->reference && signature_attr(call->signature, attr->name) >= 0);
@@ -215,7 +215,7 @@ static void check_attrs(Call *call) {
 }
 
 /* The characters of strings are shared in memory, but not in a file. */
-static void pay_for_characters(Call *call, const Tensor *strings) {
+static void pay_for_characters(EvalCall *call, const Tensor *strings) {
     for (size_t i = 0; i < strings->count; i++) {
         size_t size = tensor_string(strings, i).size;
         need(call, size <= call->budget.bytes);
@@ -223,7 +223,7 @@ static void pay_for_characters(Call *call, const Tensor *strings) {
     }
 }
 
-static void check_outputs(Call *call, DType *bound) {
+static void check_outputs(EvalCall *call, DType *bound) {
     size_t last = call->signature->output_count - 1;
     for (size_t i = 0; i < call->node->output_count; i++) {
         const Tensor *output = call->outputs[i];
@@ -236,7 +236,7 @@ static void check_outputs(Call *call, DType *bound) {
     }
 }
 
-static void run(Call *call) {
+static void run(EvalCall *call) {
     DType bound[MAX_CONSTRAINTS] = {0};
     need(call, call->node->output_count > 0);
     check_attrs(call);
@@ -245,7 +245,7 @@ static void run(Call *call) {
     check_outputs(call, bound);
 }
 
-static bool try_to_run(Call *call) {
+static bool try_to_run(EvalCall *call) {
     if (setjmp(call->leave))
         return false;
     run(call);
@@ -261,7 +261,7 @@ bool eval_node(Ops *ops, const Node *view, Tensor *const *inputs, EvalBudget bud
     ops->evaluator->steps_taken = 0;
     if (!eval_supports(ops, view->op))
         return false;
-    Call *call = &ops->evaluator->call;
+    EvalCall *call = &ops->evaluator->call;
     call->context = ops->model->context;
     call->node = view;
     call->op = view->op;

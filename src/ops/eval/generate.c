@@ -8,12 +8,12 @@
 /* How far, as a share of its extent, a float Range may drift from its exact values. */
 #define RANGE_TOLERANCE 1e-5
 
-static void list_constant(Call *call, DType dtype, const Shape *shape, const void *items) {
+static void list_constant(EvalCall *call, DType dtype, const Shape *shape, const void *items) {
     Tensor *result = eval_result(call, 0, dtype, shape);
     copy_run(result, 0, &(Tensor){.dtype = dtype, .data = items}, 0, (int64_t)result->count);
 }
 
-void eval_constant(Call *call) {
+void eval_constant(EvalCall *call) {
     need(call, call->node->attr_count == 1);
     const Attr *value = &call->node->attrs[0];
     Shape scalar = {0};
@@ -39,7 +39,7 @@ void eval_constant(Call *call) {
     }
 }
 
-void eval_constant_of_shape(Call *call) {
+void eval_constant_of_shape(EvalCall *call) {
     const Attr *value = eval_attr(call, "value", ATTR_TENSOR);
     Shape shape = eval_list(call, call->inputs[0]);
     need(call, !value || (value->tensor && value->tensor->count == 1 &&
@@ -48,7 +48,7 @@ void eval_constant_of_shape(Call *call) {
     copy_fill(call, result, value ? value->tensor : NULL, 0);
 }
 
-void eval_eye_like(Call *call) {
+void eval_eye_like(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     DType dtype = node_attr(call->node, "dtype") ? eval_dtype(call, "dtype") : x->dtype;
     int64_t diagonal = eval_int(call, "k");
@@ -61,13 +61,13 @@ void eval_eye_like(Call *call) {
             tensor_set_int(result, (size_t)(row * x->dims[1] + row + diagonal), 1);
 }
 
-static int64_t range_length(Call *call, double distance, double delta) {
+static int64_t range_length(EvalCall *call, double distance, double delta) {
     double length = ceil(distance / delta);
     need(call, isfinite(length) && length < (double)EVAL_EXACT_LIMIT);
     return length > 0 ? (int64_t)length : 0;
 }
 
-static void integer_range(Call *call, DType dtype) {
+static void integer_range(EvalCall *call, DType dtype) {
     int64_t start = need_exact(call, dtype, tensor_int(call->inputs[0], 0));
     int64_t limit = need_exact(call, dtype, tensor_int(call->inputs[1], 0));
     int64_t delta = need_exact(call, dtype, tensor_int(call->inputs[2], 0));
@@ -80,7 +80,7 @@ static void integer_range(Call *call, DType dtype) {
 
 /* ONNX Runtime adds the step again and again, and the specification multiplies it. The result is
  * the former's, as long as the two stay close and agree on the length. */
-static void float_range(Call *call, DType dtype) {
+static void float_range(EvalCall *call, DType dtype) {
     DType working = dtype == DTYPE_DOUBLE ? DTYPE_DOUBLE : DTYPE_FLOAT;
     need(call, dtype == working || eval_dtype(call, "stash_type") == DTYPE_FLOAT);
     double start = tensor_float(call->inputs[0], 0);
@@ -97,7 +97,7 @@ static void float_range(Call *call, DType dtype) {
     }
 }
 
-void eval_range(Call *call) {
+void eval_range(EvalCall *call) {
     for (size_t i = 0; i < 3; i++)
         need(call, call->inputs[i]->count == 1 && call->inputs[i]->rank <= 1);
     DType dtype = call->inputs[0]->dtype;
@@ -108,7 +108,7 @@ void eval_range(Call *call) {
 }
 
 /* OneHot takes its integers in any type. */
-static int64_t whole_number(Call *call, const Tensor *tensor, size_t index) {
+static int64_t whole_number(EvalCall *call, const Tensor *tensor, size_t index) {
     if (!dtype_is_float(tensor->dtype))
         return eval_int_at(call, tensor, index);
     double number = tensor_float(tensor, index);
@@ -116,7 +116,7 @@ static int64_t whole_number(Call *call, const Tensor *tensor, size_t index) {
     return (int64_t)number;
 }
 
-void eval_one_hot(Call *call) {
+void eval_one_hot(EvalCall *call) {
     const Tensor *indices = call->inputs[0];
     const Tensor *values = call->inputs[2];
     need(call, call->inputs[1]->count == 1 && values->rank == 1 && values->count == 2);
@@ -141,7 +141,7 @@ void eval_one_hot(Call *call) {
 }
 
 /* Hann, Hamming and Blackman windows are sums of cosines. */
-void eval_window(Call *call) {
+void eval_window(EvalCall *call) {
     double weights[3] = {0.5, 0.5, 0};
     if (call->op == OP_HammingWindow) {
         weights[0] = eval_float(call, "alpha");

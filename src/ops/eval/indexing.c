@@ -3,7 +3,7 @@
 #include "ops/eval/kernels.h"
 #include "ops/eval/walk.h"
 
-static int64_t index_at(Call *call, int64_t position, int64_t size) {
+static int64_t index_at(EvalCall *call, int64_t position, int64_t size) {
     return eval_position(call, tensor_int(call->inputs[1], (size_t)position), size);
 }
 
@@ -17,7 +17,7 @@ static void take_slices(Tensor *result, const Tensor *x, int axis, const int64_t
             copy_run(result, at, x, (start + indices[i]) * inner, inner);
 }
 
-void eval_gather(Call *call) {
+void eval_gather(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     const Tensor *given = call->inputs[1];
     int axis = eval_axis(call, eval_int(call, "axis"), x->rank);
@@ -32,7 +32,7 @@ void eval_gather(Call *call) {
     take_slices(result, x, axis, indices, given->count);
 }
 
-void eval_compress(Call *call) {
+void eval_compress(EvalCall *call) {
     Tensor x = *call->inputs[0];
     const Tensor *condition = call->inputs[1];
     const Attr *given = eval_attr(call, "axis", ATTR_INT);
@@ -55,7 +55,7 @@ void eval_compress(Call *call) {
 }
 
 /* The positions in the first input that GatherElements and ScatterElements address. */
-static int64_t *element_positions(Call *call) {
+static int64_t *element_positions(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     Shape shape = shape_of(call->inputs[1]);
     int axis = eval_axis(call, eval_int(call, "axis"), x->rank);
@@ -67,7 +67,7 @@ static int64_t *element_positions(Call *call) {
     layout.strides[axis] = 0;
     int64_t *positions = eval_scratch(call, call->inputs[1]->count, sizeof *positions);
     int64_t i = 0;
-    Walk walk;
+    LayoutWalk walk;
     for (walk_elements(&walk, &shape, &layout, 1); walk.more; walk_next(&walk), i++)
         positions[i] = walk.at[0] + index_at(call, i, x->dims[axis]) * stride;
     return positions;
@@ -81,13 +81,13 @@ typedef struct Runs {
     Shape shape;
 } Runs;
 
-static Runs element_runs(Call *call) {
+static Runs element_runs(EvalCall *call) {
     const Tensor *indices = call->inputs[1];
     return (Runs){element_positions(call), (int64_t)indices->count, 1, shape_of(indices)};
 }
 
 /* What GatherND and ScatterND address. */
-static Runs tuple_runs(Call *call, int64_t batch_rank) {
+static Runs tuple_runs(EvalCall *call, int64_t batch_rank) {
     const Tensor *x = call->inputs[0];
     const Tensor *indices = call->inputs[1];
     need(call, batch_rank >= 0 && batch_rank < indices->rank);
@@ -112,7 +112,7 @@ static Runs tuple_runs(Call *call, int64_t batch_rank) {
 }
 
 /* GatherElements and GatherND. */
-void eval_gather_runs(Call *call) {
+void eval_gather_runs(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     Runs runs = call->op == OP_GatherND ? tuple_runs(call, eval_int(call, "batch_dims"))
                                         : element_runs(call);
@@ -122,7 +122,7 @@ void eval_gather_runs(Call *call) {
 }
 
 /* Which of two writes to one place wins is not defined. */
-static void overwrite_runs(Call *call, Tensor *result, const Runs *runs) {
+static void overwrite_runs(EvalCall *call, Tensor *result, const Runs *runs) {
     bool *written = eval_scratch(call, result->count, sizeof *written);
     for (int64_t i = 0; i < runs->count && runs->length > 0; i++) {
         need(call, !written[runs->starts[i]]);
@@ -132,7 +132,7 @@ static void overwrite_runs(Call *call, Tensor *result, const Runs *runs) {
 }
 
 /* ScatterElements and ScatterND. */
-void eval_scatter(Call *call) {
+void eval_scatter(EvalCall *call) {
     static const Operation operations[] = {DO_ADD, DO_MULTIPLY, DO_MAX, DO_MIN};
     const Tensor *x = call->inputs[0];
     const Tensor *updates = call->inputs[2];
@@ -149,12 +149,12 @@ void eval_scatter(Call *call) {
     need(call, tensor_is_finite(x) && tensor_is_finite(updates));
     for (size_t i = 0; i < updates->count; i++) {
         size_t at = (size_t)runs.starts[i / (size_t)runs.length] + i % (size_t)runs.length;
-        combine(call, operations[reduction], result, at, (Element){result, at},
-                (Element){updates, i});
+        combine(call, operations[reduction], result, at, (ElementRef){result, at},
+                (ElementRef){updates, i});
     }
 }
 
-void eval_non_zero(Call *call) {
+void eval_non_zero(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     /* For a scalar, ONNX Runtime gives one row and the specification none. */
     need(call, x->rank > 0 && x->dtype != DTYPE_STRING && x->dtype != DTYPE_COMPLEX64 &&
@@ -175,7 +175,7 @@ void eval_non_zero(Call *call) {
     }
 }
 
-void eval_reverse_sequence(Call *call) {
+void eval_reverse_sequence(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     const Tensor *lengths = call->inputs[1];
     int batch_axis = eval_flag(call, "batch_axis");

@@ -3,11 +3,11 @@
 #include "ops/eval/walk.h"
 
 /* Makes the first result, of shape `shape`, from the points of `visit` in the first input. */
-static void gather_result(Call *call, const Shape *shape, const Shape *visit,
+static void gather_result(EvalCall *call, const Shape *shape, const Shape *visit,
                           const Layout *source) {
     Tensor *x = call->inputs[0];
     shape_extent(call, shape);
-    Walk walk;
+    LayoutWalk walk;
     walk_rows(&walk, visit, source, 1);
     bool in_order = walk.rank == 0 && (walk.length == 1 || walk.step[0] == 1);
     if (walk.more && in_order && walk.length == (int64_t)x->count)
@@ -18,7 +18,7 @@ static void gather_result(Call *call, const Shape *shape, const Shape *visit,
 
 /* Reads the first input as `from`, with its axes in the order of `perm`. A NULL `shape` leaves
  * the result in that form. */
-static void permute(Call *call, const Shape *from, const int64_t *perm, const Shape *shape) {
+static void permute(EvalCall *call, const Shape *from, const int64_t *perm, const Shape *shape) {
     shape_extent(call, from);
     Layout dense = layout_dense(from);
     Layout source = {0};
@@ -30,7 +30,7 @@ static void permute(Call *call, const Shape *from, const int64_t *perm, const Sh
     gather_result(call, shape ? shape : &visit, &visit, &source);
 }
 
-void eval_transpose(Call *call) {
+void eval_transpose(EvalCall *call) {
     Shape from = shape_of(call->inputs[0]);
     Shape perm = eval_ints(call, "perm");
     for (int axis = from.rank - 1; axis >= 0 && !node_attr(call->node, "perm"); axis--)
@@ -43,7 +43,7 @@ void eval_transpose(Call *call) {
 }
 
 /* DepthToSpace and SpaceToDepth. */
-void eval_move_blocks(Call *call) {
+void eval_move_blocks(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     int64_t block = eval_int(call, "blocksize");
     bool depth_first = EVAL_CHOICE(call, "mode", "DCR", "CRD");
@@ -68,7 +68,7 @@ void eval_move_blocks(Call *call) {
     }
 }
 
-void eval_expand(Call *call) {
+void eval_expand(EvalCall *call) {
     Shape shape = eval_list(call, call->inputs[1]);
     Shape from = shape_of(call->inputs[0]);
     shape_broadcast(call, &shape, &from);
@@ -76,7 +76,7 @@ void eval_expand(Call *call) {
     gather_result(call, &shape, &shape, &source);
 }
 
-void eval_tile(Call *call) {
+void eval_tile(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     Shape repeats = eval_list(call, call->inputs[1]);
     Shape shape = shape_of(x);
@@ -102,7 +102,7 @@ static int64_t clamp_bound(int64_t bound, int64_t size, int64_t low, int64_t hig
 }
 
 /* Returns how many elements a slice takes from an axis, and moves `start` to the first. */
-static int64_t slice_axis(Call *call, int64_t size, int64_t *start, int64_t end, int64_t step) {
+static int64_t slice_axis(EvalCall *call, int64_t size, int64_t *start, int64_t end, int64_t step) {
     need(call, step != 0);
     if (size == 0)
         return 0;
@@ -118,7 +118,7 @@ static int64_t slice_axis(Call *call, int64_t size, int64_t *start, int64_t end,
     return end < *start ? (end - *start + 1) / step + 1 : 0;
 }
 
-void eval_slice(Call *call) {
+void eval_slice(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     Shape starts = eval_list(call, call->inputs[1]);
     Shape ends = eval_list(call, call->inputs[2]);
@@ -145,7 +145,7 @@ void eval_slice(Call *call) {
     gather_result(call, &shape, &shape, &source);
 }
 
-static int64_t part_size(Call *call, int64_t total, size_t index) {
+static int64_t part_size(EvalCall *call, int64_t total, size_t index) {
     const Tensor *sizes = eval_optional(call, 1);
     const Attr *parts = eval_attr(call, "num_outputs", ATTR_INT);
     int64_t count = call->node->output_count;
@@ -160,7 +160,7 @@ static int64_t part_size(Call *call, int64_t total, size_t index) {
     return (int64_t)index == count - 1 ? last : each;
 }
 
-void eval_split(Call *call) {
+void eval_split(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     int axis = eval_axis(call, eval_int(call, "axis"), x->rank);
     Shape shape = shape_of(x);
@@ -178,7 +178,7 @@ void eval_split(Call *call) {
     need(call, left == 0);
 }
 
-void eval_concat(Call *call) {
+void eval_concat(EvalCall *call) {
     Shape shape = shape_of(call->inputs[0]);
     int axis = eval_axis(call, eval_int(call, "axis"), shape.rank);
     int64_t total = 0;

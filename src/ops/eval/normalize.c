@@ -12,12 +12,12 @@ typedef struct Moments {
     double variance;
 } Moments;
 
-static Moments group_moments(Call *call, const Tensor *x, const Groups *group, bool centered) {
+static Moments group_moments(EvalCall *call, const Tensor *x, const Groups *group, bool centered) {
     double length = (double)group->length;
-    double squares = group_sum(call, x, group, TERM_SQUARE);
+    double squares = group_sum(call, x, group, ADDEND_SQUARE);
     if (!centered)
         return (Moments){0, squares / length};
-    Moments moments = {group_sum(call, x, group, TERM_PLAIN) / length, 0};
+    Moments moments = {group_sum(call, x, group, ADDEND_PLAIN) / length, 0};
     for (size_t i = 0; i < group->length; i++) {
         double distance = tensor_float(x, group->members[i]) - moments.mean;
         moments.variance += distance * distance / length;
@@ -33,7 +33,7 @@ static void standardize(Tensor *wide, const Tensor *x, const Groups *group, doub
 }
 
 /* Room for the result in doubles, once the inputs are known to be fit. */
-static Tensor *start_wide(Call *call) {
+static Tensor *start_wide(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     Shape shape = shape_of(x);
     need(call, x->count > 0);
@@ -45,7 +45,7 @@ static Tensor *start_wide(Call *call) {
     return eval_temporary(call, DTYPE_DOUBLE, &shape);
 }
 
-static void finish(Call *call, Tensor *wide) {
+static void finish(EvalCall *call, Tensor *wide) {
     DType dtype = call->inputs[0]->dtype;
     need(call, eval_magnitude(call, wide) <= dtype_highest(dtype));
     eval_narrow(call, wide, dtype);
@@ -53,14 +53,14 @@ static void finish(Call *call, Tensor *wide) {
 
 /* Applies the second input as a scale and the third, if any, as a bias. `channels` is the shape
  * that both are read in, or NULL for their own. */
-static void scale_and_shift(Call *call, Tensor *wide, const Shape *channels) {
+static void scale_and_shift(EvalCall *call, Tensor *wide, const Shape *channels) {
     Shape shape = shape_of(wide);
     for (size_t input = 1; input <= 2 && eval_optional(call, input); input++) {
         const Tensor *operand = call->inputs[input];
         Layout layout = channels ? layout_broadcast(call, channels, &shape)
                                  : layout_reading(call, operand, &shape);
         double *out = tensor_payload(wide);
-        Walk walk;
+        LayoutWalk walk;
         for (walk_elements(&walk, &shape, &layout, 1); walk.more; walk_next(&walk), out++) {
             double number = tensor_float(operand, (size_t)walk.at[0]);
             *out = input == 1 ? *out * number : *out + number;
@@ -70,7 +70,7 @@ static void scale_and_shift(Call *call, Tensor *wide, const Shape *channels) {
 
 /* Needs every input after the first to hold a number for each channel, and returns their shape
  * as it broadcasts against the first. */
-static Shape channel_shape(Call *call) {
+static Shape channel_shape(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     need(call, x->rank >= 2);
     for (size_t i = 1; i < call->node->input_count; i++)
@@ -82,12 +82,12 @@ static Shape channel_shape(Call *call) {
 }
 
 /* Statistics that a runtime keeps in fewer bits than a float would be another computation. */
-static void need_wide_stash(Call *call) {
+static void need_wide_stash(EvalCall *call) {
     DType stash = eval_dtype(call, "stash_type");
     need(call, stash == DTYPE_FLOAT || stash == DTYPE_DOUBLE);
 }
 
-void eval_batch_normalization(Call *call) {
+void eval_batch_normalization(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     double epsilon = eval_float(call, "epsilon");
     need(call, !eval_flag(call, "training_mode"));
@@ -104,7 +104,7 @@ void eval_batch_normalization(Call *call) {
 }
 
 /* GroupNormalization, and InstanceNormalization, in which each channel is a group. */
-void eval_group_normalization(Call *call) {
+void eval_group_normalization(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     double epsilon = eval_float(call, "epsilon");
     Shape channels = channel_shape(call);
@@ -127,7 +127,7 @@ void eval_group_normalization(Call *call) {
 }
 
 /* LayerNormalization and RMSNormalization. */
-void eval_layer_normalization(Call *call) {
+void eval_layer_normalization(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     double epsilon = eval_float(call, "epsilon");
     Axes axes = axes_from(eval_axis(call, eval_int(call, "axis"), x->rank), x->rank);
@@ -151,7 +151,7 @@ void eval_layer_normalization(Call *call) {
     finish(call, wide);
 }
 
-void eval_lp_normalization(Call *call) {
+void eval_lp_normalization(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     int64_t p = eval_int(call, "p");
     need(call, p == 1 || p == 2);
@@ -159,8 +159,8 @@ void eval_lp_normalization(Call *call) {
     Groups line;
     start_lines(call, &line, x, eval_int(call, "axis"));
     while (groups_next(&line)) {
-        double sum = group_sum(call, x, &line, p == 1 ? TERM_ABSOLUTE : TERM_SQUARE);
-        if (group_sum(call, x, &line, TERM_ABSOLUTE) == 0)
+        double sum = group_sum(call, x, &line, p == 1 ? ADDEND_ABSOLUTE : ADDEND_SQUARE);
+        if (group_sum(call, x, &line, ADDEND_ABSOLUTE) == 0)
             continue;
         /* A sum that vanished in the runtime's arithmetic would give zeroes. */
         need(call, sum * eval_working_limit(x->dtype) >= 4);
@@ -169,7 +169,7 @@ void eval_lp_normalization(Call *call) {
     finish(call, wide);
 }
 
-void eval_lrn(Call *call) {
+void eval_lrn(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     int64_t size = eval_int(call, "size");
     double alpha = eval_float(call, "alpha");
@@ -189,7 +189,7 @@ void eval_lrn(Call *call) {
             size_t first = i > reach ? i - reach : 0;
             size_t end = i + reach < line.length ? i + reach + 1 : line.length;
             Groups near = {.members = line.members + first, .length = end - first};
-            double squares = group_sum(call, x, &near, TERM_SQUARE);
+            double squares = group_sum(call, x, &near, ADDEND_SQUARE);
             out[line.members[i]] =
                 tensor_float(x, line.members[i]) / pow(bias + alpha / (double)size * squares, beta);
         }

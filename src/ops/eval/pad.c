@@ -10,7 +10,7 @@ typedef struct Borders {
     int64_t after[EVAL_MAX_RANK];
 } Borders;
 
-static Shape padded_shape(Call *call, const Tensor *x, const Borders *borders) {
+static Shape padded_shape(EvalCall *call, const Tensor *x, const Borders *borders) {
     Shape shape = shape_of(x);
     for (int axis = 0; axis < x->rank; axis++)
         shape.dims[axis] = eval_plus(call, eval_plus(call, x->dims[axis], borders->before[axis]),
@@ -18,7 +18,7 @@ static Shape padded_shape(Call *call, const Tensor *x, const Borders *borders) {
     return shape;
 }
 
-static void pad_with_constant(Call *call, const Borders *borders, const Tensor *constant) {
+static void pad_with_constant(EvalCall *call, const Borders *borders, const Tensor *constant) {
     const Tensor *x = call->inputs[0];
     Shape shape = padded_shape(call, x, borders);
     Tensor *result = eval_result(call, 0, x->dtype, &shape);
@@ -50,7 +50,7 @@ static int64_t source_index(PadMode mode, int64_t index, int64_t size) {
     return (index % size + size) % size;
 }
 
-static void pad_with_contents(Call *call, const Borders *borders, PadMode mode) {
+static void pad_with_contents(EvalCall *call, const Borders *borders, PadMode mode) {
     const Tensor *x = call->inputs[0];
     need(call, x->count > 0);
     /* Runtimes differ on cropping with these modes, and on reflecting more than once. */
@@ -72,7 +72,7 @@ static void pad_with_contents(Call *call, const Borders *borders, PadMode mode) 
     } while (point_next(&shape, point));
 }
 
-static Shape listed_or_all_axes(Call *call, Shape axes, bool listed) {
+static Shape listed_or_all_axes(EvalCall *call, Shape axes, bool listed) {
     int rank = call->inputs[0]->rank;
     for (int axis = 0; !listed && axis < rank; axis++)
         shape_add(call, &axes, axis);
@@ -81,7 +81,7 @@ static Shape listed_or_all_axes(Call *call, Shape axes, bool listed) {
     return axes;
 }
 
-void eval_pad(Call *call) {
+void eval_pad(EvalCall *call) {
     const Tensor *pads = call->inputs[1];
     const Tensor *constant = eval_optional(call, 2);
     const Tensor *listed = eval_optional(call, 3);
@@ -100,7 +100,7 @@ void eval_pad(Call *call) {
         pad_with_contents(call, &borders, mode);
 }
 
-void eval_center_crop_pad(Call *call) {
+void eval_center_crop_pad(EvalCall *call) {
     Shape sizes = eval_list(call, call->inputs[1]);
     Shape axes = listed_or_all_axes(call, eval_ints(call, "axes"), node_attr(call->node, "axes"));
     need(call, sizes.rank == axes.rank);
@@ -114,7 +114,7 @@ void eval_center_crop_pad(Call *call) {
     pad_with_constant(call, &borders, NULL);
 }
 
-void eval_trilu(Call *call) {
+void eval_trilu(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     int64_t diagonal = eval_optional(call, 1) ? eval_scalar(call, call->inputs[1]) : 0;
     bool upper = eval_flag(call, "upper");

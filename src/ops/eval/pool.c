@@ -38,7 +38,7 @@ static int64_t column_major(const Tensor *x, int64_t position) {
     return position * eval_span(x, 2, x->rank) + reversed;
 }
 
-static void store_maximum(Call *call, Tensor *result, Tensor *indices, const Groups *taps) {
+static void store_maximum(EvalCall *call, Tensor *result, Tensor *indices, const Groups *taps) {
     const Tensor *x = call->inputs[0];
     int64_t best = (int64_t)taps->members[group_extreme(call, x, taps, true, false)];
     copy_run(result, (int64_t)taps->index, x, best, 1);
@@ -47,7 +47,7 @@ static void store_maximum(Call *call, Tensor *result, Tensor *indices, const Gro
                        eval_flag(call, "storage_order") ? column_major(x, best) : best);
 }
 
-void eval_pool(Call *call) {
+void eval_pool(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     Window window = window_sliding(call, x, NULL, eval_flag(call, "ceil_mode"));
     for (int axis = 0; axis < window.kernel.rank; axis++)
@@ -72,7 +72,7 @@ void eval_pool(Call *call) {
             tensor_set_float(result, taps.index, group_p_norm(call, x, &taps));
         else
             tensor_set_float(result, taps.index,
-                             group_sum(call, x, &taps, TERM_PLAIN) /
+                             group_sum(call, x, &taps, ADDEND_PLAIN) /
                                  (double)(count_padding ? (size_t)tap_count : taps.length));
     }
 }

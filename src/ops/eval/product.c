@@ -13,7 +13,7 @@ static void add_scaled_row(double *restrict sums, double factor, const double *r
 }
 
 static void add_float_row(double *sums, const Tensor *const *operands, int count,
-                          const Walk *walk) {
+                          const LayoutWalk *walk) {
     if (count == 2 && walk->step[0] == 1 && walk->step[1] == 0 && walk->step[2] == 1) {
         const double *a = operands[0]->data;
         const double *b = operands[1]->data;
@@ -29,7 +29,7 @@ static void add_float_row(double *sums, const Tensor *const *operands, int count
 }
 
 static void add_int_row(uint64_t *sums, const Tensor *const *operands, int count,
-                        const Walk *walk) {
+                        const LayoutWalk *walk) {
     for (int64_t i = 0; i < walk->length; i++) {
         uint64_t product = 1;
         for (int k = 1; k <= count; k++)
@@ -40,7 +40,7 @@ static void add_int_row(uint64_t *sums, const Tensor *const *operands, int count
 
 void product_add(Tensor *sums, const Tensor *const *operands, int count, const Shape *shape,
                  const Layout *layouts) {
-    Walk walk;
+    LayoutWalk walk;
     for (walk_rows(&walk, shape, layouts, count + 1); walk.more; walk_next(&walk)) {
         if (sums->dtype == DTYPE_DOUBLE)
             add_float_row(tensor_payload(sums), operands, count, &walk);
@@ -49,7 +49,7 @@ void product_add(Tensor *sums, const Tensor *const *operands, int count, const S
     }
 }
 
-void product_need_in_range(Call *call, DType dtype, const Tensor *const *operands, int count,
+void product_need_in_range(EvalCall *call, DType dtype, const Tensor *const *operands, int count,
                            double terms) {
     if (operands[0]->dtype != DTYPE_DOUBLE)
         return;
@@ -66,7 +66,7 @@ typedef struct Matrices {
     int64_t row_stride, column_stride;
 } Matrices;
 
-static Matrices matrices_of(Call *call, const Tensor *tensor, bool vector_is_column) {
+static Matrices matrices_of(EvalCall *call, const Tensor *tensor, bool vector_is_column) {
     need(call, tensor->rank >= 1);
     int64_t last = tensor->dims[tensor->rank - 1];
     if (tensor->rank == 1 && vector_is_column)
@@ -81,14 +81,15 @@ static Matrices transposed(Matrices m) {
     return (Matrices){m.tensor, m.batch, m.columns, m.rows, m.column_stride, m.row_stride};
 }
 
-static Layout batch_layout(Call *call, const Shape *own, const Shape *batch, int64_t matrix_size) {
+static Layout batch_layout(EvalCall *call, const Shape *own, const Shape *batch,
+                           int64_t matrix_size) {
     Layout layout = layout_broadcast(call, own, batch);
     for (int axis = 0; axis < batch->rank; axis++)
         layout.strides[axis] *= matrix_size;
     return layout;
 }
 
-static Tensor *multiply(Call *call, DType dtype, Matrices a, Matrices b) {
+static Tensor *multiply(EvalCall *call, DType dtype, Matrices a, Matrices b) {
     /* With nothing to add up, ONNX Runtime leaves some integer results unwritten. */
     need(call, a.columns == b.rows && (a.columns > 0 || dtype_is_float(dtype)));
     Shape batch = a.batch;
@@ -120,32 +121,34 @@ static Tensor *multiply(Call *call, DType dtype, Matrices a, Matrices b) {
     return sums;
 }
 
-Tensor *product_of_matrices(Call *call, DType dtype, const Tensor *a, const Tensor *b) {
+Tensor *product_of_matrices(EvalCall *call, DType dtype, const Tensor *a, const Tensor *b) {
     return multiply(call, dtype, matrices_of(call, a, false), matrices_of(call, b, true));
 }
 
-void eval_mat_mul(Call *call) {
+void eval_mat_mul(EvalCall *call) {
     DType dtype = call->inputs[0]->dtype;
     const Tensor *a = eval_widen(call, call->inputs[0]);
     const Tensor *b = eval_widen(call, call->inputs[1]);
     eval_narrow(call, product_of_matrices(call, dtype, a, b), dtype);
 }
 
-static void scale_and_add(Call *call, Tensor *sums, double alpha, double beta, const Tensor *c) {
+static void scale_and_add(EvalCall *call, Tensor *sums, double alpha, double beta,
+                          const Tensor *c) {
     Shape shape = shape_of(sums);
     Layout layout = c ? layout_reading(call, c, &shape) : (Layout){0};
     double *floats = tensor_payload(sums);
     size_t i = 0;
-    Walk walk;
+    LayoutWalk walk;
     for (walk_elements(&walk, &shape, &layout, 1); walk.more; walk_next(&walk), i++) {
         if (sums->dtype == DTYPE_DOUBLE)
             floats[i] = alpha * floats[i] + (c ? beta * tensor_float(c, (size_t)walk.at[0]) : 0);
         else if (c)
-            combine(call, DO_ADD, sums, i, (Element){sums, i}, (Element){c, (size_t)walk.at[0]});
+            combine(call, DO_ADD, sums, i, (ElementRef){sums, i},
+                    (ElementRef){c, (size_t)walk.at[0]});
     }
 }
 
-void eval_gemm(Call *call) {
+void eval_gemm(EvalCall *call) {
     DType dtype = call->inputs[0]->dtype;
     const Tensor *c = eval_optional(call, 2);
     double alpha = eval_float(call, "alpha");

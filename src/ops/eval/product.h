@@ -11,12 +11,12 @@ void product_add(Tensor *sums, const Tensor *const *operands, int count, const S
                  const Layout *layouts);
 /* Needs float operands to be finite, and small enough that no order of adding `terms` products
  * overflows. `dtype` is the node's own. */
-void product_need_in_range(Call *call, DType dtype, const Tensor *const *operands, int count,
+void product_need_in_range(EvalCall *call, DType dtype, const Tensor *const *operands, int count,
                            double terms);
 
 /* These plan a result of type `dtype`, and return its sums. */
-Tensor *product_of_matrices(Call *call, DType dtype, const Tensor *a, const Tensor *b);
-Tensor *product_convolve(Call *call, DType dtype, const Tensor *x, const Tensor *w,
+Tensor *product_of_matrices(EvalCall *call, DType dtype, const Tensor *a, const Tensor *b);
+Tensor *product_convolve(EvalCall *call, DType dtype, const Tensor *x, const Tensor *w,
                          const Tensor *bias);
 
 #endif

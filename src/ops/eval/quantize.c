@@ -21,7 +21,7 @@ static bool is_single(const Tensor *tensor) {
     return tensor->count == 1 && tensor->rank <= 1;
 }
 
-static Granularity read_granularity(Call *call) {
+static Granularity read_granularity(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     const Tensor *scale = call->inputs[1];
     const Tensor *zero = eval_optional(call, 2);
@@ -51,12 +51,12 @@ static size_t parameter_of(Granularity by, size_t element) {
     return (outer * by.blocks + index / by.block) * by.inner + element % by.inner;
 }
 
-static DType output_dtype(Call *call, DType fallback) {
+static DType output_dtype(EvalCall *call, DType fallback) {
     return eval_int(call, "output_dtype") ? eval_dtype(call, "output_dtype") : fallback;
 }
 
 /* The integer that a quotient becomes. */
-static int64_t saturate(Call *call, DType dtype, double quotient, double zero) {
+static int64_t saturate(EvalCall *call, DType dtype, double quotient, double zero) {
     int64_t low;
     int64_t high;
     dtype_integer_range(dtype, &low, &high);
@@ -64,7 +64,7 @@ static int64_t saturate(Call *call, DType dtype, double quotient, double zero) {
     return (int64_t)fmin(fmax(rint(quotient) + zero, (double)low), (double)high);
 }
 
-void eval_quantize_linear(Call *call) {
+void eval_quantize_linear(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     const Tensor *scale = call->inputs[1];
     const Tensor *zero = eval_optional(call, 2);
@@ -94,7 +94,7 @@ void eval_quantize_linear(Call *call) {
     }
 }
 
-void eval_dequantize_linear(Call *call) {
+void eval_dequantize_linear(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     const Tensor *scale = call->inputs[1];
     const Tensor *zero = eval_optional(call, 2);
@@ -113,7 +113,7 @@ void eval_dequantize_linear(Call *call) {
     }
 }
 
-void eval_dynamic_quantize_linear(Call *call) {
+void eval_dynamic_quantize_linear(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     Shape shape = shape_of(x);
     Tensor *result = eval_result(call, 0, DTYPE_UINT8, &shape);
@@ -134,7 +134,7 @@ void eval_dynamic_quantize_linear(Call *call) {
 }
 
 /* There is one parameter, or one for each index of `axis`. An axis of -1 allows only the former. */
-static Granularity single_or_along(Call *call, const Tensor *parameters, const Tensor *x,
+static Granularity single_or_along(EvalCall *call, const Tensor *parameters, const Tensor *x,
                                    int axis) {
     if (is_single(parameters))
         return (Granularity){0};
@@ -144,7 +144,7 @@ static Granularity single_or_along(Call *call, const Tensor *parameters, const T
 }
 
 /* A wide copy of an integer input, less its zero point. */
-static Tensor *centered(Call *call, size_t input, size_t zero_input, int axis) {
+static Tensor *centered(EvalCall *call, size_t input, size_t zero_input, int axis) {
     const Tensor *zero = eval_optional(call, zero_input);
     need(call, dtype_is_integer(call->inputs[input]->dtype));
     Tensor *wide = eval_widen(call, call->inputs[input]);
@@ -157,13 +157,13 @@ static Tensor *centered(Call *call, size_t input, size_t zero_input, int axis) {
     return wide;
 }
 
-void eval_mat_mul_integer(Call *call) {
+void eval_mat_mul_integer(EvalCall *call) {
     const Tensor *a = centered(call, 0, 2, -1);
     const Tensor *b = centered(call, 1, 3, call->inputs[1]->rank == 2 ? 1 : -1);
     eval_narrow(call, product_of_matrices(call, DTYPE_INT32, a, b), DTYPE_INT32);
 }
 
-void eval_conv_integer(Call *call) {
+void eval_conv_integer(EvalCall *call) {
     const Tensor *x = centered(call, 0, 2, -1);
     const Tensor *w = centered(call, 1, 3, 0);
     eval_narrow(call, product_convolve(call, DTYPE_INT32, x, w, NULL), DTYPE_INT32);
@@ -171,7 +171,7 @@ void eval_conv_integer(Call *call) {
 
 /* Scales the sums of QLinearMatMul or QLinearConv into the result. The second operand has one
  * scale, or one for each index of the sums' `axis`. */
-static void requantize(Call *call, const Tensor *sums, int axis) {
+static void requantize(EvalCall *call, const Tensor *sums, int axis) {
     const Tensor *scales = call->inputs[4];
     const Tensor *zero = call->inputs[7];
     need(call, is_single(call->inputs[1]) && is_single(call->inputs[6]) && is_single(zero));
@@ -193,7 +193,7 @@ static void requantize(Call *call, const Tensor *sums, int axis) {
     }
 }
 
-void eval_q_linear_mat_mul(Call *call) {
+void eval_q_linear_mat_mul(EvalCall *call) {
     bool is_matrix = call->inputs[3]->rank == 2;
     const Tensor *a = centered(call, 0, 2, -1);
     const Tensor *b = centered(call, 3, 5, is_matrix ? 1 : -1);
@@ -201,7 +201,7 @@ void eval_q_linear_mat_mul(Call *call) {
     requantize(call, sums, is_matrix ? sums->rank - 1 : -1);
 }
 
-void eval_q_linear_conv(Call *call) {
+void eval_q_linear_conv(EvalCall *call) {
     const Tensor *x = centered(call, 0, 2, -1);
     const Tensor *w = centered(call, 3, 5, 0);
     const Tensor *bias = eval_optional(call, 8);

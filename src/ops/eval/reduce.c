@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-Shape reduced_shape(Call *call, const Tensor *x, Axes axes, bool keep) {
+Shape reduced_shape(EvalCall *call, const Tensor *x, Axes axes, bool keep) {
     Shape shape = {0};
     for (int axis = 0; axis < x->rank; axis++)
         if (keep || !(axes >> axis & 1))
@@ -18,27 +18,27 @@ Axes axes_from(int first, int rank) {
     return (1U << rank) - (1U << first);
 }
 
-Axes start_lines(Call *call, Groups *groups, const Tensor *x, int64_t axis) {
+Axes start_lines(EvalCall *call, Groups *groups, const Tensor *x, int64_t axis) {
     Shape shape = shape_of(x);
     Axes axes = 1U << eval_axis(call, axis, x->rank);
     groups_start(call, groups, &shape, axes);
     return axes;
 }
 
-double group_sum(Call *call, const Tensor *x, const Groups *group, Term term) {
+double group_sum(EvalCall *call, const Tensor *x, const Groups *group, Addend kind) {
     double sum = 0;
     double finite_size = 0;
     for (size_t i = 0; i < group->length; i++) {
         double number = tensor_float(x, group->members[i]);
-        double addend = term == TERM_SQUARE ? number * number : number;
-        sum += term == TERM_ABSOLUTE ? fabs(addend) : addend;
+        double addend = kind == ADDEND_SQUARE ? number * number : number;
+        sum += kind == ADDEND_ABSOLUTE ? fabs(addend) : addend;
         finite_size += isfinite(number) ? fabs(addend) : 0;
     }
     need(call, finite_size <= eval_working_limit(x->dtype));
     return sum;
 }
 
-double group_peak(Call *call, const Tensor *x, const Groups *group) {
+double group_peak(EvalCall *call, const Tensor *x, const Groups *group) {
     double peak = -INFINITY;
     for (size_t i = 0; i < group->length; i++) {
         double number = tensor_float(x, group->members[i]);
@@ -63,7 +63,7 @@ double group_log_sum_exp(const Tensor *x, const Groups *group, double peak) {
     return log1p(ties + rest);
 }
 
-double group_p_norm(Call *call, const Tensor *x, const Groups *group) {
+double group_p_norm(EvalCall *call, const Tensor *x, const Groups *group) {
     int64_t p = eval_int(call, "p");
     double sum = 0;
     for (size_t i = 0; i < group->length; i++)
@@ -73,7 +73,7 @@ double group_p_norm(Call *call, const Tensor *x, const Groups *group) {
 }
 
 /* The order of the factors must not decide whether a partial product overflows or vanishes. */
-static double float_product(Call *call, const Tensor *x, const Groups *group) {
+static double float_product(EvalCall *call, const Tensor *x, const Groups *group) {
     double product = 1;
     double large = 1;
     double small = 1;
@@ -88,26 +88,26 @@ static double float_product(Call *call, const Tensor *x, const Groups *group) {
     return product;
 }
 
-static double reduce_floats(Call *call, const Tensor *x, const Groups *group) {
+static double reduce_floats(EvalCall *call, const Tensor *x, const Groups *group) {
     switch (call->op) {
     case OP_ReduceSum:
-        return group_sum(call, x, group, TERM_PLAIN);
+        return group_sum(call, x, group, ADDEND_PLAIN);
     case OP_ReduceMean:
     case OP_GlobalAveragePool:
         need(call, group->length > 0);
-        return group_sum(call, x, group, TERM_PLAIN) / (double)group->length;
+        return group_sum(call, x, group, ADDEND_PLAIN) / (double)group->length;
     case OP_GlobalLpPool:
         return group_p_norm(call, x, group);
     case OP_ReduceProd:
         return float_product(call, x, group);
     case OP_ReduceL1:
-        return group_sum(call, x, group, TERM_ABSOLUTE);
+        return group_sum(call, x, group, ADDEND_ABSOLUTE);
     case OP_ReduceL2:
-        return sqrt(group_sum(call, x, group, TERM_SQUARE));
+        return sqrt(group_sum(call, x, group, ADDEND_SQUARE));
     case OP_ReduceSumSquare:
-        return group_sum(call, x, group, TERM_SQUARE);
+        return group_sum(call, x, group, ADDEND_SQUARE);
     case OP_ReduceLogSum:
-        return log(group_sum(call, x, group, TERM_PLAIN));
+        return log(group_sum(call, x, group, ADDEND_PLAIN));
     default: {
         double peak = group_peak(call, x, group);
         return peak + group_log_sum_exp(x, group, peak);
@@ -116,7 +116,7 @@ static double reduce_floats(Call *call, const Tensor *x, const Groups *group) {
 }
 
 /* ONNX Runtime works these out in doubles and saturates, so every partial result must be exact. */
-static int64_t reduce_ints(Call *call, const Tensor *x, const Groups *group) {
+static int64_t reduce_ints(EvalCall *call, const Tensor *x, const Groups *group) {
     OpId op = call->op;
     need(call, op != OP_ReduceL2 && op != OP_ReduceLogSum && op != OP_ReduceLogSumExp);
     int64_t total = op == OP_ReduceProd;
@@ -140,19 +140,21 @@ static int64_t reduce_ints(Call *call, const Tensor *x, const Groups *group) {
     return total / (int64_t)group->length;
 }
 
-size_t group_extreme(Call *call, const Tensor *x, const Groups *group, bool greatest, bool last) {
+size_t group_extreme(EvalCall *call, const Tensor *x, const Groups *group, bool greatest,
+                     bool last) {
     unsigned better = (greatest ? ORDER_GREATER : ORDER_LESS) | (last ? ORDER_EQUAL : 0);
     size_t best = 0;
     need(call, group->length > 0);
     for (size_t i = 0; i < group->length; i++) {
-        Order order = order_of((Element){x, group->members[i]}, (Element){x, group->members[best]});
+        Ordering order =
+            order_of((ElementRef){x, group->members[i]}, (ElementRef){x, group->members[best]});
         need(call, order != ORDER_NONE);
         best = order & better ? i : best;
     }
     return best;
 }
 
-static void store_extreme(Call *call, Tensor *result, const Tensor *x, const Groups *group) {
+static void store_extreme(EvalCall *call, Tensor *result, const Tensor *x, const Groups *group) {
     bool greatest = call->op != OP_ReduceMin;
     if (group->length == 0 && call->op != OP_GlobalMaxPool && dtype_is_float(x->dtype)) {
         tensor_set_float(result, group->index, greatest ? -INFINITY : INFINITY);
@@ -164,7 +166,7 @@ static void store_extreme(Call *call, Tensor *result, const Tensor *x, const Gro
     copy_run(result, (int64_t)group->index, x, (int64_t)best, 1);
 }
 
-static void reduce_over(Call *call, Axes axes, bool keep) {
+static void reduce_over(EvalCall *call, Axes axes, bool keep) {
     const Tensor *x = call->inputs[0];
     Shape shape = reduced_shape(call, x, axes, keep);
     Tensor *result = eval_result(call, 0, x->dtype, &shape);
@@ -181,7 +183,7 @@ static void reduce_over(Call *call, Axes axes, bool keep) {
     }
 }
 
-void eval_reduce(Call *call) {
+void eval_reduce(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     Shape list = eval_list(call, eval_optional(call, 1));
 
@@ -192,13 +194,13 @@ void eval_reduce(Call *call) {
 }
 
 /* GlobalAveragePool, GlobalMaxPool and GlobalLpPool. */
-void eval_global_pool(Call *call) {
+void eval_global_pool(EvalCall *call) {
     need(call, call->inputs[0]->rank >= 3 && call->inputs[0]->count > 0);
     reduce_over(call, axes_from(2, call->inputs[0]->rank), true);
 }
 
 /* CumSum and CumProd. */
-void eval_cumulative(Call *call) {
+void eval_cumulative(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     Operation operation = call->op == OP_CumSum ? DO_ADD : DO_MULTIPLY;
     bool reverse = eval_flag(call, "reverse");
@@ -213,13 +215,13 @@ void eval_cumulative(Call *call) {
         for (size_t i = 0; i < line.length; i++) {
             size_t at = line.members[reverse ? line.length - 1 - i : i];
             if (!exclusive)
-                combine(call, operation, total, 0, (Element){total, 0}, (Element){x, at});
+                combine(call, operation, total, 0, (ElementRef){total, 0}, (ElementRef){x, at});
             if (is_half)
                 tensor_set_float(result, at, tensor_float(total, 0));
             else
                 copy_run(result, (int64_t)at, total, 0, 1);
             if (exclusive)
-                combine(call, operation, total, 0, (Element){total, 0}, (Element){x, at});
+                combine(call, operation, total, 0, (ElementRef){total, 0}, (ElementRef){x, at});
         }
     }
 }

@@ -2,12 +2,12 @@
 #include "ops/eval/kernels.h"
 #include "ops/eval/walk.h"
 
-void eval_identity(Call *call) {
+void eval_identity(EvalCall *call) {
     Shape shape = shape_of(call->inputs[0]);
     eval_share(call, 0, call->inputs[0], &shape);
 }
 
-void eval_dropout(Call *call) {
+void eval_dropout(EvalCall *call) {
     const Tensor *training = eval_optional(call, 2);
     need(call, !training || (training->count == 1 && !tensor_int(training, 0)));
     eval_identity(call);
@@ -21,7 +21,7 @@ void eval_dropout(Call *call) {
         tensor_set_int(mask, i, true);
 }
 
-void eval_reshape(Call *call) {
+void eval_reshape(EvalCall *call) {
     Tensor *x = call->inputs[0];
     Shape shape = eval_list(call, call->inputs[1]);
     bool allow_zero = eval_flag(call, "allowzero");
@@ -44,14 +44,14 @@ void eval_reshape(Call *call) {
     eval_share(call, 0, x, &shape);
 }
 
-void eval_flatten(Call *call) {
+void eval_flatten(EvalCall *call) {
     Tensor *x = call->inputs[0];
     int64_t given = eval_int(call, "axis");
     int axis = given == x->rank ? x->rank : eval_axis(call, given, x->rank);
     eval_share(call, 0, x, &(Shape){2, {eval_span(x, 0, axis), eval_span(x, axis, x->rank)}});
 }
 
-void eval_squeeze(Call *call) {
+void eval_squeeze(EvalCall *call) {
     Tensor *x = call->inputs[0];
     const Tensor *given = eval_optional(call, 1);
     Shape list = eval_list(call, given);
@@ -68,7 +68,7 @@ void eval_squeeze(Call *call) {
     eval_share(call, 0, x, &shape);
 }
 
-void eval_unsqueeze(Call *call) {
+void eval_unsqueeze(EvalCall *call) {
     Tensor *x = call->inputs[0];
     const Tensor *given = call->inputs[1];
     Shape list = given->rank ? eval_list(call, given) : (Shape){1, {eval_scalar(call, given)}};
@@ -85,7 +85,7 @@ static int clamp_axis(int64_t axis, int rank) {
     return axis > rank ? rank : (int)axis;
 }
 
-void eval_shape(Call *call) {
+void eval_shape(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     const Attr *last = eval_attr(call, "end", ATTR_INT);
     int start = clamp_axis(eval_int(call, "start"), x->rank);
@@ -96,7 +96,7 @@ void eval_shape(Call *call) {
         tensor_set_int(result, (size_t)(axis - start), x->dims[axis]);
 }
 
-void eval_size(Call *call) {
+void eval_size(EvalCall *call) {
     Tensor *result = eval_result(call, 0, DTYPE_INT64, &(Shape){0});
     tensor_set_int(result, 0, (int64_t)call->inputs[0]->count);
 }

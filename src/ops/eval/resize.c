@@ -8,14 +8,19 @@
 /* Floats count exactly up to here. */
 #define MAX_SIZE 0x1p24
 
-typedef enum Mode { MODE_NEAREST, MODE_LINEAR, MODE_CUBIC } Mode;
-typedef enum Transform { HALF_PIXEL, PYTORCH_HALF_PIXEL, ALIGN_CORNERS, ASYMMETRIC } Transform;
-typedef enum Rounding { HALF_DOWN, HALF_UP, FLOOR, CEIL } Rounding;
+typedef enum ResizeMode { MODE_NEAREST, MODE_LINEAR, MODE_CUBIC } ResizeMode;
+typedef enum ResizeTransform {
+    HALF_PIXEL,
+    PYTORCH_HALF_PIXEL,
+    ALIGN_CORNERS,
+    ASYMMETRIC
+} ResizeTransform;
+typedef enum ResizeRounding { HALF_DOWN, HALF_UP, FLOOR, CEIL } ResizeRounding;
 
 typedef struct Resize {
-    Mode mode;
-    Transform transform;
-    Rounding rounding;
+    ResizeMode mode;
+    ResizeTransform transform;
+    ResizeRounding rounding;
     double cubic;
     bool exclude_outside;
     Shape output;
@@ -29,12 +34,12 @@ typedef struct Taps {
     double weights[MAX_TAPS];
 } Taps;
 
-static const Tensor *given(const Call *call, size_t index) {
+static const Tensor *given(const EvalCall *call, size_t index) {
     const Tensor *tensor = eval_optional(call, index);
     return tensor && tensor->count ? tensor : NULL;
 }
 
-static void read_sizes(Call *call, Resize *resize) {
+static void read_sizes(EvalCall *call, Resize *resize) {
     const Tensor *x = call->inputs[0];
     const Tensor *scales = given(call, 2);
     const Tensor *sizes = given(call, 3);
@@ -62,13 +67,14 @@ static void read_sizes(Call *call, Resize *resize) {
     }
 }
 
-static Resize read_resize(Call *call) {
+static Resize read_resize(EvalCall *call) {
     Resize resize = {
-        .mode = (Mode)EVAL_CHOICE(call, "mode", "nearest", "linear", "cubic"),
-        .transform = (Transform)EVAL_CHOICE(call, "coordinate_transformation_mode", "half_pixel",
-                                            "pytorch_half_pixel", "align_corners", "asymmetric"),
-        .rounding = (Rounding)EVAL_CHOICE(call, "nearest_mode", "round_prefer_floor",
-                                          "round_prefer_ceil", "floor", "ceil"),
+        .mode = (ResizeMode)EVAL_CHOICE(call, "mode", "nearest", "linear", "cubic"),
+        .transform =
+            (ResizeTransform)EVAL_CHOICE(call, "coordinate_transformation_mode", "half_pixel",
+                                         "pytorch_half_pixel", "align_corners", "asymmetric"),
+        .rounding = (ResizeRounding)EVAL_CHOICE(call, "nearest_mode", "round_prefer_floor",
+                                                "round_prefer_ceil", "floor", "ceil"),
         .cubic = eval_float(call, "cubic_coeff_a"),
         .exclude_outside = eval_flag(call, "exclude_outside"),
         .output = shape_of(call->inputs[0]),
@@ -80,7 +86,8 @@ static Resize read_resize(Call *call) {
     return resize;
 }
 
-static double source_of(Call *call, const Resize *resize, int axis, int64_t size, int64_t index) {
+static double source_of(EvalCall *call, const Resize *resize, int axis, int64_t size,
+                        int64_t index) {
     int64_t resized = resize->output.dims[axis];
     float at = (float)index;
     if (resize->transform == ASYMMETRIC)
@@ -91,7 +98,7 @@ static double source_of(Call *call, const Resize *resize, int axis, int64_t size
     return (at + 0.5F) / resize->scales[axis] - 0.5F;
 }
 
-static double nearest(Call *call, Rounding rounding, double source) {
+static double nearest(EvalCall *call, ResizeRounding rounding, double source) {
     /* So close to a boundary, yet not on it, the side depends on a runtime's rounding errors. */
     double boundary = rounding >= FLOOR ? round(source) : floor(source) + 0.5;
     need(call, source == boundary || fabs(source - boundary) > 1e-5 * (1 + fabs(source)));
@@ -107,7 +114,7 @@ static double cubic_weight(double a, double distance) {
     return a * (((distance - 5) * distance + 8) * distance - 4);
 }
 
-static Taps taps_at(Call *call, const Resize *resize, double source, int64_t size) {
+static Taps taps_at(EvalCall *call, const Resize *resize, double source, int64_t size) {
     if (resize->mode == MODE_NEAREST)
         source = nearest(call, resize->rounding, source);
     Taps taps = {.count = resize->mode == MODE_CUBIC ? MAX_TAPS : 2};
@@ -127,7 +134,7 @@ static Taps taps_at(Call *call, const Resize *resize, double source, int64_t siz
     return taps;
 }
 
-static Tensor *resize_axis(Call *call, const Resize *resize, const Tensor *from, int axis) {
+static Tensor *resize_axis(EvalCall *call, const Resize *resize, const Tensor *from, int axis) {
     Shape shape = shape_of(from);
     shape.dims[axis] = resize->output.dims[axis];
     bool copies = resize->mode == MODE_NEAREST;
@@ -151,7 +158,7 @@ static Tensor *resize_axis(Call *call, const Resize *resize, const Tensor *from,
     return to;
 }
 
-void eval_resize(Call *call) {
+void eval_resize(EvalCall *call) {
     Resize resize = read_resize(call);
     Tensor *tensor = call->inputs[0];
     DType dtype = tensor->dtype;

@@ -8,36 +8,36 @@
 /* Enough for a few copies in doubles. */
 #define SCRATCH_PER_ELEMENT 48
 
-void eval_spend(Call *call, uint64_t count, uint64_t each) {
+void eval_spend(EvalCall *call, uint64_t count, uint64_t each) {
     uint64_t steps;
     need(call, !__builtin_mul_overflow(count, each, &steps) && steps <= call->budget.steps);
     call->budget.steps -= steps;
 }
 
-void eval_allow_scratch(Call *call, size_t elements) {
+void eval_allow_scratch(EvalCall *call, size_t elements) {
     size_t bytes;
     if (__builtin_mul_overflow(elements, SCRATCH_PER_ELEMENT, &bytes) ||
         __builtin_add_overflow(call->scratch, bytes, &call->scratch))
         call->scratch = SIZE_MAX;
 }
 
-static size_t measure(Call *call, DType dtype, const Shape *shape, size_t *count) {
+static size_t measure(EvalCall *call, DType dtype, const Shape *shape, size_t *count) {
     size_t size;
     need(call, tensor_measure(dtype, shape->rank, shape->dims, count, &size));
     return size;
 }
 
-static Tensor *own(Call *call, Tensor *tensor) {
+static Tensor *own(EvalCall *call, Tensor *tensor) {
     VECTOR_PUSH(call->context, &call->made, tensor);
     return tensor;
 }
 
-static void take(Call *call, size_t *left, size_t size) {
+static void take(EvalCall *call, size_t *left, size_t size) {
     need(call, size <= *left);
     *left -= size;
 }
 
-void eval_plan_result(Call *call, DType dtype, const Shape *shape) {
+void eval_plan_result(EvalCall *call, DType dtype, const Shape *shape) {
     size_t count;
     need(call, (uint64_t)shape_extent(call, shape) <= call->budget.steps);
     need(call, measure(call, dtype, shape, &count) <= call->budget.bytes);
@@ -45,7 +45,7 @@ void eval_plan_result(Call *call, DType dtype, const Shape *shape) {
 }
 
 /* A result that the node omits is a temporary. */
-static void pay_for_result(Call *call, size_t index, DType dtype, const Shape *shape) {
+static void pay_for_result(EvalCall *call, size_t index, DType dtype, const Shape *shape) {
     size_t count;
     size_t size = measure(call, dtype, shape, &count);
     eval_spend(call, (uint64_t)shape_extent(call, shape), 1);
@@ -57,24 +57,24 @@ static void pay_for_result(Call *call, size_t index, DType dtype, const Shape *s
     }
 }
 
-static Tensor *set_result(Call *call, size_t index, Tensor *tensor) {
+static Tensor *set_result(EvalCall *call, size_t index, Tensor *tensor) {
     if (node_output(call->node, index))
         call->outputs[index] = tensor;
     return tensor;
 }
 
-Tensor *eval_result(Call *call, size_t index, DType dtype, const Shape *shape) {
+Tensor *eval_result(EvalCall *call, size_t index, DType dtype, const Shape *shape) {
     pay_for_result(call, index, dtype, shape);
     return set_result(call, index,
                       own(call, tensor_new(call->context, dtype, shape->rank, shape->dims)));
 }
 
-Tensor *eval_result_like(Call *call, const Tensor *tensor) {
+Tensor *eval_result_like(EvalCall *call, const Tensor *tensor) {
     Shape shape = shape_of(tensor);
     return eval_result(call, 0, tensor->dtype, &shape);
 }
 
-Tensor *eval_share(Call *call, size_t index, Tensor *tensor, const Shape *shape) {
+Tensor *eval_share(EvalCall *call, size_t index, Tensor *tensor, const Shape *shape) {
     size_t count;
     shape_extent(call, shape);
     take(call, &call->budget.bytes, measure(call, tensor->dtype, shape, &count));
@@ -83,7 +83,7 @@ Tensor *eval_share(Call *call, size_t index, Tensor *tensor, const Shape *shape)
     return set_result(call, index, own(call, view));
 }
 
-void eval_narrow(Call *call, Tensor *wide, DType dtype) {
+void eval_narrow(EvalCall *call, Tensor *wide, DType dtype) {
     Shape shape = shape_of(wide);
     if (wide->dtype == dtype) {
         eval_share(call, 0, wide, &shape);
@@ -97,7 +97,7 @@ void eval_narrow(Call *call, Tensor *wide, DType dtype) {
     }
 }
 
-Tensor *eval_temporary(Call *call, DType dtype, const Shape *shape) {
+Tensor *eval_temporary(EvalCall *call, DType dtype, const Shape *shape) {
     size_t count;
     take(call, &call->scratch, measure(call, dtype, shape, &count));
     eval_spend(call, (uint64_t)shape_extent(call, shape), 1);
@@ -106,12 +106,12 @@ Tensor *eval_temporary(Call *call, DType dtype, const Shape *shape) {
     return tensor;
 }
 
-void *eval_scratch(Call *call, size_t count, size_t size) {
+void *eval_scratch(EvalCall *call, size_t count, size_t size) {
     int64_t words = eval_times(call, (int64_t)count, (int64_t)size) / 8 + 1;
     return tensor_payload(eval_temporary(call, DTYPE_INT64, &(Shape){1, {words}}));
 }
 
-Tensor *eval_widen(Call *call, const Tensor *tensor) {
+Tensor *eval_widen(EvalCall *call, const Tensor *tensor) {
     Shape shape = shape_of(tensor);
     bool is_float = dtype_is_float(tensor->dtype);
     Tensor *wide = eval_temporary(call, is_float ? DTYPE_DOUBLE : DTYPE_INT64, &shape);
@@ -130,7 +130,7 @@ double eval_working_limit(DType dtype) {
     return dtype == DTYPE_DOUBLE ? DBL_MAX : FLT_MAX;
 }
 
-double eval_magnitude(Call *call, const Tensor *tensor) {
+double eval_magnitude(EvalCall *call, const Tensor *tensor) {
     double largest = 0;
     eval_spend(call, tensor->count, 1);
     for (size_t i = 0; i < tensor->count; i++) {

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-void eval_arg_extreme(Call *call) {
+void eval_arg_extreme(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     bool last = eval_flag(call, "select_last_index");
     need(call, x->count > 0);
@@ -18,7 +18,7 @@ void eval_arg_extreme(Call *call) {
         out[line.index] = (int64_t)group_extreme(call, x, &line, call->op == OP_ArgMax, last);
 }
 
-void eval_hardmax(Call *call) {
+void eval_hardmax(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     Tensor *result = eval_result_like(call, x);
     copy_fill(call, result, NULL, 0);
@@ -34,7 +34,7 @@ typedef struct Ranked {
 } Ranked;
 
 /* An unsigned number that sorts as the element does. */
-static uint64_t sort_key(Call *call, const Tensor *x, size_t index) {
+static uint64_t sort_key(EvalCall *call, const Tensor *x, size_t index) {
     const uint64_t sign = UINT64_C(1) << 63;
     if (!dtype_is_float(x->dtype))
         return (uint64_t)tensor_int(x, index) ^ (x->dtype == DTYPE_UINT64 ? 0 : sign);
@@ -54,7 +54,7 @@ static int compare_ranked(const void *left, const void *right) {
     return (a->index > b->index) - (a->index < b->index);
 }
 
-void eval_top_k(Call *call) {
+void eval_top_k(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     int axis = eval_axis(call, eval_int(call, "axis"), x->rank);
     int64_t k = eval_scalar(call, call->inputs[1]);

@@ -7,7 +7,7 @@
 /* A weight magnifies a runtime's rounding of a probability that is close to 1. */
 #define MAX_CLASS_WEIGHT 1024
 
-static void softmax(Call *call, Tensor *result, int64_t axis, bool logarithm) {
+static void softmax(EvalCall *call, Tensor *result, int64_t axis, bool logarithm) {
     const Tensor *x = call->inputs[0];
     Groups line;
     start_lines(call, &line, x, axis);
@@ -22,12 +22,12 @@ static void softmax(Call *call, Tensor *result, int64_t axis, bool logarithm) {
 }
 
 /* Softmax and LogSoftmax. */
-void eval_softmax(Call *call) {
+void eval_softmax(EvalCall *call) {
     softmax(call, eval_result_like(call, call->inputs[0]), eval_int(call, "axis"),
             call->op == OP_LogSoftmax);
 }
 
-void eval_log_cum_sum_exp(Call *call) {
+void eval_log_cum_sum_exp(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     Tensor *result = eval_result_like(call, x);
     Groups line;
@@ -43,7 +43,7 @@ void eval_log_cum_sum_exp(Call *call) {
     }
 }
 
-static void negative_log_likelihood(Call *call, const Tensor *logs) {
+static void negative_log_likelihood(EvalCall *call, const Tensor *logs) {
     enum { NONE, SUM, MEAN };
     const Tensor *labels = call->inputs[1];
     const Tensor *weights = eval_optional(call, 2);
@@ -76,7 +76,7 @@ static void negative_log_likelihood(Call *call, const Tensor *logs) {
 }
 
 /* NegativeLogLikelihoodLoss and SoftmaxCrossEntropyLoss. */
-void eval_loss(Call *call) {
+void eval_loss(EvalCall *call) {
     Tensor *logs = call->inputs[0];
     if (call->op == OP_SoftmaxCrossEntropyLoss) {
         Shape shape = shape_of(logs);

@@ -80,7 +80,7 @@ static double (*const functions[OP_STANDARD_COUNT])(double) = {
     [OP_Tanh] = tanh,
 };
 
-static int64_t apply_to_integer(Call *call, DType dtype, int64_t x) {
+static int64_t apply_to_integer(EvalCall *call, DType dtype, int64_t x) {
     bool negative = x < 0 && dtype_is_signed(dtype);
     int64_t negated = (int64_t)(0 - (uint64_t)x);
     switch (call->op) {
@@ -101,7 +101,7 @@ static int64_t apply_to_integer(Call *call, DType dtype, int64_t x) {
     }
 }
 
-void eval_unary(Call *call) {
+void eval_unary(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     Tensor *result = eval_result_like(call, x);
     if (dtype_is_float(x->dtype)) {
@@ -118,18 +118,19 @@ void eval_unary(Call *call) {
 }
 
 /* The attributes of an activation, whatever its operator calls them. */
-typedef struct Parameters {
+typedef struct ActivationAttrs {
     double alpha;
     double beta;
     bool approximate;
-} Parameters;
+} ActivationAttrs;
 
-static Parameters read_parameters(Call *call) {
+static ActivationAttrs read_parameters(EvalCall *call) {
     if (call->op == OP_Gelu || call->op == OP_GeGLU)
-        return (Parameters){.approximate = EVAL_CHOICE(call, "approximate", "none", "tanh")};
+        return (ActivationAttrs){.approximate = EVAL_CHOICE(call, "approximate", "none", "tanh")};
     if (call->op == OP_Shrink)
-        return (Parameters){.alpha = eval_float(call, "lambd"), .beta = eval_float(call, "bias")};
-    Parameters parameters = {.alpha = eval_float(call, "alpha")};
+        return (ActivationAttrs){.alpha = eval_float(call, "lambd"),
+                                 .beta = eval_float(call, "bias")};
+    ActivationAttrs parameters = {.alpha = eval_float(call, "alpha")};
     if (call->op == OP_HardSigmoid || call->op == OP_Selu)
         parameters.beta = eval_float(call, call->op == OP_Selu ? "gamma" : "beta");
     need(call, call->op != OP_Celu || parameters.alpha > 0);
@@ -142,7 +143,7 @@ static double gelu(double x, bool approximate) {
     return 0.5 * x * (1 + erf(x * sqrt(0.5)));
 }
 
-static double activate(OpId op, Parameters with, double x) {
+static double activate(OpId op, ActivationAttrs with, double x) {
     switch (op) {
     case OP_Celu:
         return x > 0 ? x : with.alpha * expm1(x / with.alpha);
@@ -169,11 +170,11 @@ static double activate(OpId op, Parameters with, double x) {
 }
 
 /* Runtimes build these from differing pieces, which agree only on finite numbers. */
-void eval_activation(Call *call) {
+void eval_activation(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     const Tensor *gated = eval_optional(call, 1);
     Shape shape = shape_of(x);
-    Parameters parameters = read_parameters(call);
+    ActivationAttrs parameters = read_parameters(call);
     need(call, dtype_is_float(x->dtype) && (!gated || shape_is(&shape, gated)));
     /* ONNX Runtime shrinks a double as a float. */
     need(call, call->op != OP_Shrink || x->dtype != DTYPE_DOUBLE);
@@ -187,7 +188,7 @@ void eval_activation(Call *call) {
 }
 
 /* IsNaN and IsInf. */
-void eval_classify(Call *call) {
+void eval_classify(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     Shape shape = shape_of(x);
     bool nan = call->op == OP_IsNaN;

@@ -16,7 +16,7 @@ Layout layout_of(const Tensor *tensor) {
     return layout_dense(&shape);
 }
 
-Layout layout_broadcast(Call *call, const Shape *from, const Shape *to) {
+Layout layout_broadcast(EvalCall *call, const Shape *from, const Shape *to) {
     Layout layout = {0};
     int64_t stride = 1;
     need(call, from->rank <= to->rank);
@@ -29,12 +29,13 @@ Layout layout_broadcast(Call *call, const Shape *from, const Shape *to) {
     return layout;
 }
 
-Layout layout_reading(Call *call, const Tensor *tensor, const Shape *to) {
+Layout layout_reading(EvalCall *call, const Tensor *tensor, const Shape *to) {
     Shape from = shape_of(tensor);
     return layout_broadcast(call, &from, to);
 }
 
-static bool continues_last_axis(const Walk *walk, const Layout *layouts, int axis, int64_t size) {
+static bool continues_last_axis(const LayoutWalk *walk, const Layout *layouts, int axis,
+                                int64_t size) {
     if (walk->rank == 0)
         return false;
     for (int i = 0; i < walk->layout_count; i++)
@@ -43,7 +44,7 @@ static bool continues_last_axis(const Walk *walk, const Layout *layouts, int axi
     return true;
 }
 
-void walk_elements(Walk *walk, const Shape *shape, const Layout *layouts, int layout_count) {
+void walk_elements(LayoutWalk *walk, const Shape *shape, const Layout *layouts, int layout_count) {
     walk->more = true;
     walk->length = 1;
     walk->layout_count = layout_count;
@@ -66,7 +67,7 @@ void walk_elements(Walk *walk, const Shape *shape, const Layout *layouts, int la
     }
 }
 
-void walk_rows(Walk *walk, const Shape *shape, const Layout *layouts, int layout_count) {
+void walk_rows(LayoutWalk *walk, const Shape *shape, const Layout *layouts, int layout_count) {
     walk_elements(walk, shape, layouts, layout_count);
     if (walk->rank == 0)
         return;
@@ -76,7 +77,7 @@ void walk_rows(Walk *walk, const Shape *shape, const Layout *layouts, int layout
         walk->step[i] = last->strides[i];
 }
 
-void walk_next(Walk *walk) {
+void walk_next(LayoutWalk *walk) {
     for (int position = walk->rank - 1; position >= 0; position--) {
         struct WalkAxis *axis = &walk->axes[position];
         int64_t move = axis->index + 1 < axis->size ? 1 : -axis->index;
@@ -98,7 +99,7 @@ bool point_next(const Shape *shape, int64_t *point) {
     return false;
 }
 
-void groups_start(Call *call, Groups *groups, const Shape *shape, Axes axes) {
+void groups_start(EvalCall *call, Groups *groups, const Shape *shape, Axes axes) {
     Shape within = *shape;
     Shape across = *shape;
     groups->count = groups->length = 1;
@@ -112,7 +113,7 @@ void groups_start(Call *call, Groups *groups, const Shape *shape, Axes axes) {
     groups->members = eval_scratch(call, 2 * groups->length, sizeof(size_t));
     groups->offsets = groups->members + groups->length;
     Layout layout = layout_dense(shape);
-    Walk *walk = &groups->walk;
+    LayoutWalk *walk = &groups->walk;
     size_t *offset = groups->offsets;
     for (walk_elements(walk, &within, &layout, 1); walk->more; walk_next(walk))
         *offset++ = (size_t)walk->at[0];

@@ -15,11 +15,11 @@ typedef struct Layout {
 Layout layout_dense(const Shape *shape);
 Layout layout_of(const Tensor *tensor);
 /* For reading a tensor of shape `from` as one of shape `to`, which it must broadcast to. */
-Layout layout_broadcast(Call *call, const Shape *from, const Shape *to);
-Layout layout_reading(Call *call, const Tensor *tensor, const Shape *to);
+Layout layout_broadcast(EvalCall *call, const Shape *from, const Shape *to);
+Layout layout_reading(EvalCall *call, const Tensor *tensor, const Shape *to);
 
 /* Goes over a shape in row-major order. Axes that are contiguous in every layout are merged. */
-typedef struct Walk {
+typedef struct LayoutWalk {
     bool more;
     int64_t at[WALK_MAX_LAYOUTS]; /* The current position in each layout. */
     /* When it goes by rows: their length, and each layout's stride along them. */
@@ -32,11 +32,11 @@ typedef struct Walk {
         int64_t index;
         int64_t strides[WALK_MAX_LAYOUTS];
     } axes[EVAL_MAX_RANK];
-} Walk;
+} LayoutWalk;
 
-void walk_elements(Walk *walk, const Shape *shape, const Layout *layouts, int layout_count);
-void walk_rows(Walk *walk, const Shape *shape, const Layout *layouts, int layout_count);
-void walk_next(Walk *walk);
+void walk_elements(LayoutWalk *walk, const Shape *shape, const Layout *layouts, int layout_count);
+void walk_rows(LayoutWalk *walk, const Shape *shape, const Layout *layouts, int layout_count);
+void walk_next(LayoutWalk *walk);
 
 /* Steps through the points of a shape that is not empty. False, and all zeroes, after the last. */
 bool point_next(const Shape *shape, int64_t *point);
@@ -48,11 +48,11 @@ typedef struct Groups {
     size_t index;    /* Of the current group. */
     size_t *members; /* Its elements' positions. */
     size_t *offsets; /* The first group's. */
-    Walk walk;
+    LayoutWalk walk;
 } Groups;
 
 /* Call groups_next before each group, the first included. */
-void groups_start(Call *call, Groups *groups, const Shape *shape, Axes axes);
+void groups_start(EvalCall *call, Groups *groups, const Shape *shape, Axes axes);
 bool groups_next(Groups *groups);
 
 /* These copy between tensors of one type, whichever it is. */
@@ -62,6 +62,6 @@ void copy_strided(Tensor *to, const Layout *target, const Tensor *from, const La
 /* Fills all of `to`, in order, from the points of `shape`. */
 void copy_gathered(Tensor *to, const Tensor *from, const Layout *source, const Shape *shape);
 /* Fills `to` with one element of `from`, or with zeroes when that is NULL. */
-void copy_fill(Call *call, Tensor *to, const Tensor *from, int64_t index);
+void copy_fill(EvalCall *call, Tensor *to, const Tensor *from, int64_t index);
 
 #endif

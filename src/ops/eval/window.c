@@ -7,7 +7,7 @@
 typedef enum AutoPad { PAD_GIVEN, PAD_VALID, PAD_SAME_UPPER, PAD_SAME_LOWER } AutoPad;
 
 /* An attribute of `count` numbers, each at least `least`, which is also their default. */
-static Shape read_sizes(Call *call, const char *name, int count, int64_t least) {
+static Shape read_sizes(EvalCall *call, const char *name, int count, int64_t least) {
     Shape sizes = eval_ints(call, name);
     for (int i = 0; i < count && !node_attr(call->node, name); i++)
         shape_add(call, &sizes, least);
@@ -17,7 +17,7 @@ static Shape read_sizes(Call *call, const char *name, int count, int64_t least) 
     return sizes;
 }
 
-static AutoPad read_window(Call *call, Window *window, const Tensor *x, const Tensor *weights) {
+static AutoPad read_window(EvalCall *call, Window *window, const Tensor *x, const Tensor *weights) {
     int rank = x->rank - 2;
     need(call, rank >= 1 && (!weights || weights->rank == x->rank));
     bool has_kernel = node_attr(call->node, "kernel_shape");
@@ -46,13 +46,13 @@ static int64_t reach(const Window *window, int axis) {
 }
 
 /* Runtimes differ on what a negative total means. */
-static void share_padding(Call *call, Window *window, int axis, int64_t total, AutoPad mode) {
+static void share_padding(EvalCall *call, Window *window, int axis, int64_t total, AutoPad mode) {
     need(call, total >= 0);
     window->before.dims[axis] = mode == PAD_SAME_UPPER ? total / 2 : total - total / 2;
     window->after.dims[axis] = total - window->before.dims[axis];
 }
 
-Window window_sliding(Call *call, const Tensor *x, const Tensor *weights, bool ceil_mode) {
+Window window_sliding(EvalCall *call, const Tensor *x, const Tensor *weights, bool ceil_mode) {
     Window window = {0};
     AutoPad mode = read_window(call, &window, x, weights);
     need(call, !ceil_mode || mode != PAD_VALID);
@@ -77,7 +77,7 @@ Window window_sliding(Call *call, const Tensor *x, const Tensor *weights, bool c
     return window;
 }
 
-Window window_transposed(Call *call, const Tensor *x, const Tensor *weights) {
+Window window_transposed(EvalCall *call, const Tensor *x, const Tensor *weights) {
     Window window = {0};
     AutoPad mode = read_window(call, &window, x, weights);
     int rank = window.kernel.rank;
@@ -98,7 +98,7 @@ Window window_transposed(Call *call, const Tensor *x, const Tensor *weights) {
     return window;
 }
 
-Shape window_result(Call *call, const Window *window, int64_t batch, int64_t channels) {
+Shape window_result(EvalCall *call, const Window *window, int64_t batch, int64_t channels) {
     Shape shape = {2, {batch, channels}};
     for (int axis = 0; axis < window->output.rank; axis++)
         shape_add(call, &shape, window->output.dims[axis]);

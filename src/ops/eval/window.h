@@ -16,10 +16,10 @@ typedef struct Window {
 } Window;
 
 /* For Conv and the pools. `weights` gives the kernel's shape, or is NULL. */
-Window window_sliding(Call *call, const Tensor *x, const Tensor *weights, bool ceil_mode);
+Window window_sliding(EvalCall *call, const Tensor *x, const Tensor *weights, bool ceil_mode);
 /* For ConvTranspose, where the window slides over the output. */
-Window window_transposed(Call *call, const Tensor *x, const Tensor *weights);
+Window window_transposed(EvalCall *call, const Tensor *x, const Tensor *weights);
 /* The shape of the result. */
-Shape window_result(Call *call, const Window *window, int64_t batch, int64_t channels);
+Shape window_result(EvalCall *call, const Window *window, int64_t batch, int64_t channels);
 
 #endif

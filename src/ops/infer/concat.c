@@ -3,7 +3,7 @@
  * that is not empty, or from the very first if all are. */
 #include "ops/infer/step.h"
 
-static void concat_contents(Step *step, int axis) {
+static void concat_contents(InferStep *step, int axis) {
     int count;
     Dim *items = step_new_contents(step, 0, &count);
     if (count <= 0)
@@ -25,7 +25,7 @@ static void concat_contents(Step *step, int axis) {
     }
 }
 
-static Truth is_empty(Step *step, size_t input) {
+static Truth is_empty(InferStep *step, size_t input) {
     Truth empty = step_rank(step, input) < 0 ? MAYBE : NO;
     for (int i = 0; i < step_rank(step, input); i++)
         empty = truth_or(empty, dim_less(step->pool, step_dim(step, input, i), dim_of(1)));
@@ -39,7 +39,7 @@ typedef struct Deciders {
     bool agree; /* None of them is empty, so they all have that shape. */
 } Deciders;
 
-static Deciders find_deciders(Step *step) {
+static Deciders find_deciders(InferStep *step) {
     Deciders deciders = {NEW_ARRAY(step->arena, size_t, step->node->input_count), 0, false};
     for (size_t i = 0; i < step->node->input_count; i++) {
         Truth empty = is_empty(step, i);
@@ -51,7 +51,7 @@ static Deciders find_deciders(Step *step) {
     return deciders;
 }
 
-static Dim shared_extent(Step *step, Deciders deciders, int axis) {
+static Dim shared_extent(InferStep *step, Deciders deciders, int axis) {
     Dim *choices = NEW_ARRAY(step->arena, Dim, deciders.count);
     Dim shared = step_dim(step, deciders.inputs[0], axis);
     bool differ = false;
@@ -66,7 +66,7 @@ static Dim shared_extent(Step *step, Deciders deciders, int axis) {
 }
 
 /* Parts of two ranks fail when the model is loaded, so any one gives the rank. */
-void infer_concat(Step *step) {
+void infer_concat(InferStep *step) {
     size_t count = step->node->input_count;
     int rank = -1;
     for (size_t i = 0; i < count && rank < 0; i++)

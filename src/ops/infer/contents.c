@@ -61,7 +61,7 @@ Tensor *infer_constant(Context *context, const Value *value) {
     return tensor;
 }
 
-const Dim *step_contents(Step *step, size_t input) {
+const Dim *step_contents(InferStep *step, size_t input) {
     const Value *value = node_input(step->node, input);
     if (step_rank(step, input) < 0 || type_small_count(&value->type) < 0)
         return NULL;
@@ -69,11 +69,11 @@ const Dim *step_contents(Step *step, size_t input) {
                            : value->type.contents;
 }
 
-static int content_count(const Step *step, const Type *type) {
+static int content_count(const InferStep *step, const Type *type) {
     return !step->invalid && dtype_has_contents(type->dtype) ? type_small_count(type) : -1;
 }
 
-Dim *step_new_contents(Step *step, size_t output, int *count) {
+Dim *step_new_contents(InferStep *step, size_t output, int *count) {
     Type *type = step_out(step, output);
     *count = content_count(step, type);
     if (*count < 0)
@@ -85,14 +85,14 @@ Dim *step_new_contents(Step *step, size_t output, int *count) {
     return items;
 }
 
-void step_keep_contents(Step *step) {
+void step_keep_contents(InferStep *step) {
     Type *type = step_out(step, 0);
     int count = content_count(step, type);
     if (count >= 0 && count == type_small_count(step_in(step, 0)))
         type->contents = step_contents(step, 0);
 }
 
-void step_strides(const Step *step, size_t input, int64_t strides[INFER_MAX_RANK]) {
+void step_strides(const InferStep *step, size_t input, int64_t strides[INFER_MAX_RANK]) {
     int64_t stride = 1;
     for (int i = step_rank(step, input) - 1; i >= 0; i--) {
         strides[i] = stride;
@@ -113,14 +113,14 @@ static void walk(Dim *items, int count, const Type *shape, const Dim *source, in
     }
 }
 
-void step_walk_contents(Step *step, size_t output, const Dim *source, int64_t start,
+void step_walk_contents(InferStep *step, size_t output, const Dim *source, int64_t start,
                         const int64_t *strides) {
     int count;
     Dim *items = step_new_contents(step, output, &count);
     walk(items, count, step_out(step, output), source, start, strides);
 }
 
-const Dim *step_broadcast_contents(Step *step, size_t input) {
+const Dim *step_broadcast_contents(InferStep *step, size_t input) {
     const Type *shape = step_out(step, 0);
     int count = content_count(step, shape);
     const Dim *source = count >= 0 ? step_contents(step, input) : NULL;

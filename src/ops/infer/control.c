@@ -7,15 +7,15 @@
 #define MAX_FOLLOWED 8
 
 /* NULL if it is missing, or came as an attribute from a function's caller. */
-static Graph *subgraph_named(Step *step, const char *name) {
+static Graph *subgraph_named(InferStep *step, const char *name) {
     const Attr *attr = step_attr(step, name, ATTR_GRAPH);
     return attr && attr->graph->function == step->node->graph->function ? attr->graph : NULL;
 }
 
 /* Infers a subgraph, and returns its results as seen from outside, or NULL if it was not inferred.
  * A staged node only borrows its subgraphs, and a guess may be wrong: neither leaves a trace. */
-static Type *run(Step *step, Graph *graph, const Type *inputs, bool guessing) {
-    Trial trial;
+static Type *run(InferStep *step, Graph *graph, const Type *inputs, bool guessing) {
+    InferTrial trial;
     bool on_trial = guessing || step->node->staged;
     if (!graph || (on_trial && !infer_trial_begin(step, graph, &trial)))
         return NULL;
@@ -37,19 +37,19 @@ static Type *run(Step *step, Graph *graph, const Type *inputs, bool guessing) {
 
 /* Whether a body has these numbers of inputs and outputs. If not, it is inferred knowing nothing.
  */
-static bool fits(Step *step, Graph *body, size_t inputs, size_t outputs) {
+static bool fits(InferStep *step, Graph *body, size_t inputs, size_t outputs) {
     if (body && body->inputs.count == inputs && body->results->input_count == outputs)
         return true;
     run(step, body, NULL, false);
     return false;
 }
 
-static const Type *run_branch(Step *step, const char *name) {
+static const Type *run_branch(InferStep *step, const char *name) {
     Graph *branch = subgraph_named(step, name);
     return fits(step, branch, 0, step->node->output_count) ? run(step, branch, NULL, false) : NULL;
 }
 
-static void infer_if(Step *step) {
+static void infer_if(InferStep *step) {
     const Type *yes = run_branch(step, "then_branch");
     const Type *no = run_branch(step, "else_branch");
     Dim condition = step_scalar(step, 0);
@@ -63,7 +63,8 @@ static void infer_if(Step *step) {
 
 /* Weakens the types of the `count` carried values until an iteration provably keeps them: they
  * then hold on every iteration, by induction. The body's results start with the carried values. */
-static void find_invariant(Step *step, Graph *body, Type *inputs, Type *carried, size_t count) {
+static void find_invariant(InferStep *step, Graph *body, Type *inputs, Type *carried,
+                           size_t count) {
     for (int guess = 0; guess < MAX_GUESSES; guess++) {
         const Type *results = run(step, body, inputs, true);
         if (!results)
@@ -84,7 +85,7 @@ static void find_invariant(Step *step, Graph *body, Type *inputs, Type *carried,
 
 /* Stacks what each iteration gives. With no iterations, ONNX Runtime has only the body's declared
  * shape to go by, so then just the numbers that it confirms are kept. */
-static void stack_results(Step *step, size_t output, const Type *each, const Type *declared,
+static void stack_results(InferStep *step, size_t output, const Type *each, const Type *declared,
                           Dim count, int64_t position) {
     step->out[output] = (Type){TYPE_TENSOR, .dtype = each->dtype};
     bool runs = dim_at_least(step->pool, count, 1);
@@ -122,7 +123,7 @@ static bool is_true(const Type *condition) {
 
 /* Follows a short loop to its end, which finds the final types of carried values that change on
  * the way. `inputs` starts as the first iteration's. False if the end is not certain. */
-static bool follow_iterations(Step *step, Graph *body, Type *inputs, size_t carried) {
+static bool follow_iterations(InferStep *step, Graph *body, Type *inputs, size_t carried) {
     Dim limit = step_scalar(step, 0);
     if (!dim_is_number(limit) || limit.number > MAX_FOLLOWED || !inputs[0].has_rank)
         return false;
@@ -138,7 +139,7 @@ static bool follow_iterations(Step *step, Graph *body, Type *inputs, size_t carr
 }
 
 /* The types of the body's inputs on the first iteration. */
-static Type *first_inputs(Step *step, const Graph *body) {
+static Type *first_inputs(InferStep *step, const Graph *body) {
     static const Dim yes = {NULL, 1};
     Type *inputs = NEW_ARRAY(step->arena, Type, body->inputs.count);
     bool starts = !node_input(step->node, 1) || dim_is(step_scalar(step, 1), 1);
@@ -151,14 +152,14 @@ static Type *first_inputs(Step *step, const Graph *body) {
 }
 
 /* A carried value may enter as an optional sequence, and still leaves as the body gives it. */
-static Type final_type(Step *step, const Type *invariant, const Type *result) {
+static Type final_type(InferStep *step, const Type *invariant, const Type *result) {
     if (invariant->kind != TYPE_UNKNOWN || result->kind != TYPE_SEQUENCE)
         return *invariant;
     Type element = {TYPE_TENSOR, .dtype = type_element(result)->dtype};
     return type_of_sequence(step->arena, element, dim_unknown(), NULL);
 }
 
-static void infer_loop(Step *step) {
+static void infer_loop(InferStep *step) {
     const Node *node = step->node;
     Graph *body = subgraph_named(step, "body");
     size_t carried = node->input_count > 2 ? node->input_count - 2 : 0;
@@ -190,7 +191,7 @@ static void infer_loop(Step *step) {
 }
 
 /* The type of one slice of an input along an axis, whose extent must equal `count`. */
-static Type slice_of(Step *step, size_t input, Dim position, Dim *count) {
+static Type slice_of(InferStep *step, size_t input, Dim position, Dim *count) {
     const Type *whole = step_in(step, input);
     int axis =
         dim_is_number(position) ? step_axis(step, position.number, step_rank(step, input)) : -1;
@@ -204,7 +205,7 @@ static Type slice_of(Step *step, size_t input, Dim position, Dim *count) {
 }
 
 /* Before opset 9 the first input held lengths, and all the others had a batch axis. */
-static void infer_batched_scan(Step *step, Graph *body, size_t states) {
+static void infer_batched_scan(InferStep *step, Graph *body, size_t states) {
     Type *inputs = NEW_ARRAY(step->arena, Type, body->inputs.count);
     Dim batch = dim_unknown();
     for (size_t i = 0; i < body->inputs.count; i++) {
@@ -227,7 +228,7 @@ static void infer_batched_scan(Step *step, Graph *body, size_t states) {
     }
 }
 
-static void infer_scan(Step *step) {
+static void infer_scan(InferStep *step) {
     const Node *node = step->node;
     Graph *body = subgraph_named(step, "body");
     bool batched = step->version < 9;
@@ -264,7 +265,7 @@ static void infer_scan(Step *step) {
     }
 }
 
-static void infer_sequence_map(Step *step) {
+static void infer_sequence_map(InferStep *step) {
     const Node *node = step->node;
     Graph *body = subgraph_named(step, "body");
     if (!fits(step, body, node->input_count, node->output_count))

@@ -29,7 +29,7 @@ static Dim truncating_div(DimPool *pool, Dim a, Dim b) {
     return dim_mul(pool, magnitude, dim_mul(pool, sign_a, sign_b));
 }
 
-static Dim remainder_of(Step *step, Dim a, Dim b) {
+static Dim remainder_of(InferStep *step, Dim a, Dim b) {
     DimPool *pool = step->pool;
     if (dim_is(b, 0))
         return dim_unknown();
@@ -64,7 +64,7 @@ static Truth decide(DimPool *pool, OpId op, Dim a, Dim b) {
     }
 }
 
-static Dim combine(Step *step, Dim a, Dim b) {
+static Dim combine(InferStep *step, Dim a, Dim b) {
     DimPool *pool = step->pool;
     if (step->node->op == OP_Div && dim_range(b).low >= 0)
         step_require_nonzero(step, b);
@@ -93,7 +93,7 @@ static Dim element_at(const Dim *items, int index) {
 }
 
 /* For a broadcast whose expression has grown too large. */
-static Dim one_of_inputs(Step *step, int axis, int rank) {
+static Dim one_of_inputs(InferStep *step, int axis, int rank) {
     Dim *choices = NEW_ARRAY(step->arena, Dim, step->node->input_count);
     size_t count = 0;
     for (size_t i = 0; i < step->node->input_count; i++) {
@@ -106,7 +106,7 @@ static Dim one_of_inputs(Step *step, int axis, int rank) {
     return count > 0 ? step_one_of(step, axis, choices, count) : dim_unknown();
 }
 
-static void broadcast_inputs(Step *step) {
+static void broadcast_inputs(InferStep *step) {
     int rank = 0;
     for (size_t i = 0; i < step->node->input_count; i++) {
         if (step_rank(step, i) < 0)
@@ -123,7 +123,7 @@ static void broadcast_inputs(Step *step) {
             dims[i] = one_of_inputs(step, i, rank);
 }
 
-static void infer_broadcast(Step *step) {
+static void infer_broadcast(InferStep *step) {
     /* Before opset 7, only the second input was stretched, and along any axis. */
     if (step->version < 7) {
         infer_same_shape(step);
@@ -143,7 +143,7 @@ static void infer_broadcast(Step *step) {
     }
 }
 
-static void infer_where(Step *step) {
+static void infer_where(InferStep *step) {
     broadcast_inputs(step);
     int count;
     Dim *items = step_new_contents(step, 0, &count);
@@ -159,11 +159,11 @@ static void infer_where(Step *step) {
     }
 }
 
-static Dim bound(Step *step, size_t input, int64_t fallback) {
+static Dim bound(InferStep *step, size_t input, int64_t fallback) {
     return node_input(step->node, input) ? step_scalar(step, input) : dim_of(fallback);
 }
 
-static Dim transform(Step *step, Dim element) {
+static Dim transform(InferStep *step, Dim element) {
     DimPool *pool = step->pool;
     switch (step->node->op) {
     case OP_Neg:
@@ -184,7 +184,7 @@ static Dim transform(Step *step, Dim element) {
 }
 
 /* For the operators of one input that `transform` knows. */
-static void infer_transform(Step *step) {
+static void infer_transform(InferStep *step) {
     infer_same_shape(step);
     const Dim *source = step_contents(step, 0);
     int count = 0;
@@ -193,7 +193,7 @@ static void infer_transform(Step *step) {
         items[i] = fit_to_dtype(transform(step, source[i]), step_out(step, 0)->dtype);
 }
 
-static void infer_clip(Step *step) {
+static void infer_clip(InferStep *step) {
     if (step->version < 11)
         infer_same_shape(step);
     else
@@ -201,7 +201,7 @@ static void infer_clip(Step *step) {
 }
 
 /* Exporters spell some integers as float constants that they then cast. */
-static void cast_whole_floats(Step *step) {
+static void cast_whole_floats(InferStep *step) {
     const Tensor *tensor = step_constant(step, 0);
     DType dtype = step_out(step, 0)->dtype;
     if (!tensor || !dtype_is_float(tensor->dtype) || !dtype_is_integer(dtype))
@@ -216,24 +216,24 @@ static void cast_whole_floats(Step *step) {
 }
 
 /* CastLike too. The first version of Cast named the type in a string. */
-static void infer_cast(Step *step) {
+static void infer_cast(InferStep *step) {
     if (step->node->op == OP_Cast && step->version >= 6)
         step_set_dtype(step, "to", DTYPE_UNKNOWN);
     infer_transform(step);
     cast_whole_floats(step);
 }
 
-static void infer_bit_cast(Step *step) {
+static void infer_bit_cast(InferStep *step) {
     step_set_dtype(step, "to", DTYPE_UNKNOWN);
     infer_same_shape(step);
 }
 
-static void infer_identity(Step *step) {
+static void infer_identity(InferStep *step) {
     *step_out(step, 0) = *step_in(step, 0);
     step_keep_contents(step);
 }
 
-static void infer_dropout(Step *step) {
+static void infer_dropout(InferStep *step) {
     step_share_shape(step, 0, 0);
     step_share_shape(step, 1, 0);
     /* The mask once had the data's type by the specification, but is bool in ONNX Runtime. */
@@ -241,19 +241,19 @@ static void infer_dropout(Step *step) {
         *step_out(step, 1) = (Type){0};
 }
 
-static void infer_quantize(Step *step) {
+static void infer_quantize(InferStep *step) {
     bool has_zero_point = node_input(step->node, 2) != NULL;
     step_set_dtype(step, "output_dtype", has_zero_point ? step_in(step, 2)->dtype : DTYPE_UINT8);
     infer_same_shape(step);
 }
 
-static void infer_dequantize(Step *step) {
+static void infer_dequantize(InferStep *step) {
     step_set_dtype(step, "output_dtype",
                    step->version < 19 ? DTYPE_FLOAT : step_in(step, 1)->dtype);
     infer_same_shape(step);
 }
 
-static void infer_dynamic_quantize(Step *step) {
+static void infer_dynamic_quantize(InferStep *step) {
     infer_same_shape(step);
     step_set_rank(step, 1, 0);
     step_set_rank(step, 2, 0);

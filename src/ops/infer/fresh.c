@@ -16,10 +16,10 @@ typedef enum KeyTag {
     KEY_EXTENT
 } KeyTag;
 
-typedef struct Fresh {
+typedef struct FreshSymbol {
     Bytes key;
     Dim dim;
-} Fresh;
+} FreshSymbol;
 
 static void add_word(Text *key, uint64_t word) {
     text_add_bytes(key, (Bytes){(const char *)&word, sizeof word});
@@ -115,7 +115,7 @@ static bool add_node(Text *key, const Node *node) {
 }
 
 static bool fresh_matches(const void *item, const void *key) {
-    return bytes_equal(((const Fresh *)item)->key, *(const Bytes *)key);
+    return bytes_equal(((const FreshSymbol *)item)->key, *(const Bytes *)key);
 }
 
 /* The symbol for one position in what Inference.key describes. */
@@ -126,9 +126,9 @@ static Dim symbol_at(Ops *ops, int position, SymbolKind kind, const Value *origi
     /* The position takes the place of the word that start_key reserved. */
     memcpy(inference->key.data, &position, sizeof position);
     uint64_t hash = hash_bytes(key.data, key.size, 0);
-    Fresh *fresh = table_find(&inference->symbols, hash, fresh_matches, &key);
+    FreshSymbol *fresh = table_find(&inference->symbols, hash, fresh_matches, &key);
     if (!fresh) {
-        fresh = NEW(&model->arena, Fresh);
+        fresh = NEW(&model->arena, FreshSymbol);
         fresh->key = (Bytes){arena_copy(&model->arena, key.data, key.size), key.size};
         fresh->dim = dim_fresh(model->dims, kind, origin);
         table_add(model->context, &inference->symbols, hash, fresh);
@@ -171,7 +171,7 @@ void infer_name_unknowns(Ops *ops, const Node *node, const Value *value, Type *t
     type->dims = dims;
 }
 
-Dim step_one_of(Step *step, int axis, const Dim *choices, size_t count) {
+Dim step_one_of(InferStep *step, int axis, const Dim *choices, size_t count) {
     const Value *value = node_output(step->node, 0);
     if (!value || !may_have_symbols(step->ops, value))
         return dim_unknown();
@@ -181,7 +181,7 @@ Dim step_one_of(Step *step, int axis, const Dim *choices, size_t count) {
     return dim_apply_facts(step->pool, symbol);
 }
 
-DimList step_extents(Step *step, size_t input) {
+DimList step_extents(InferStep *step, size_t input) {
     DimList list = step_elements(step, input);
     const Value *value = node_input(step->node, input);
     if (all_known(list.items, list.count) || !may_have_symbols(step->ops, value))

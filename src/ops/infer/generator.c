@@ -3,12 +3,12 @@
 
 #include <math.h>
 
-static void set_shape(Step *step, DimList shape) {
+static void set_shape(InferStep *step, DimList shape) {
     if (shape.count >= 0)
         step_set_dims(step, 0, shape.count, shape.items);
 }
 
-static void set_contents(Step *step, const Dim *source) {
+static void set_contents(InferStep *step, const Dim *source) {
     int count = 0;
     Dim *items = source ? step_new_contents(step, 0, &count) : NULL;
     for (int i = 0; i < count; i++)
@@ -16,7 +16,7 @@ static void set_contents(Step *step, const Dim *source) {
 }
 
 /* Usually Value.constant says it all. This serves where a caller supplies the attribute. */
-static void infer_constant_node(Step *step) {
+static void infer_constant_node(InferStep *step) {
     const Value *output = node_output(step->node, 0);
     if (step->node->attr_count != 1 || !output || output->constant)
         return;
@@ -42,7 +42,7 @@ static void infer_constant_node(Step *step) {
         set_contents(step, is_list ? step_ints(step, attr->name).items : &(Dim){NULL, attr->i});
 }
 
-static void infer_constant_of_shape(Step *step) {
+static void infer_constant_of_shape(InferStep *step) {
     const Attr *fill = step_attr(step, "value", ATTR_TENSOR);
     step_out(step, 0)->dtype = fill ? fill->tensor->dtype : DTYPE_FLOAT;
     set_shape(step, step_extents(step, 0));
@@ -59,7 +59,7 @@ static int clamp_axis(int64_t axis, int rank) {
     return axis < 0 ? 0 : axis > rank ? rank : (int)axis;
 }
 
-static void infer_shape(Step *step) {
+static void infer_shape(InferStep *step) {
     int rank = step_rank(step, 0);
     Dim *length = step_set_rank(step, 0, 1);
     if (rank < 0)
@@ -71,14 +71,14 @@ static void infer_shape(Step *step) {
         set_contents(step, step_in(step, 0)->dims + start);
 }
 
-static void infer_size(Step *step) {
+static void infer_size(InferStep *step) {
     Dim size = type_size(step->pool, step_in(step, 0));
     step_set_rank(step, 0, 0);
     set_contents(step, &size);
 }
 
 /* Unknown where single and double precision count differently. */
-static Dim float_range_length(const Step *step) {
+static Dim float_range_length(const InferStep *step) {
     double operands[3];
     for (size_t i = 0; i < 3; i++) {
         const Tensor *tensor = step_constant(step, i);
@@ -98,7 +98,7 @@ static Dim float_range_length(const Step *step) {
     return dim_of(length > 0 ? (int64_t)length : 0);
 }
 
-static void infer_range(Step *step) {
+static void infer_range(InferStep *step) {
     DimPool *pool = step->pool;
     if (dtype_is_float(step_out(step, 0)->dtype)) {
         STEP_SET_SHAPE(step, 0, float_range_length(step));
@@ -123,27 +123,27 @@ static void infer_range(Step *step) {
         items[i] = dim_add(pool, start, dim_mul(pool, delta, dim_of(i)));
 }
 
-static void infer_like(Step *step) {
+static void infer_like(InferStep *step) {
     step_set_dtype(step, "dtype", step_in(step, 0)->dtype);
     infer_same_shape(step);
 }
 
-static void set_shape_from_attr(Step *step, const char *dtype_attr) {
+static void set_shape_from_attr(InferStep *step, const char *dtype_attr) {
     DimList shape = step_ints(step, "shape");
     step_set_dtype(step, dtype_attr, DTYPE_FLOAT);
     if (shape.given)
         set_shape(step, shape);
 }
 
-static void infer_random(Step *step) {
+static void infer_random(InferStep *step) {
     set_shape_from_attr(step, "dtype");
 }
 
-static void infer_dequantize_packed(Step *step) {
+static void infer_dequantize_packed(InferStep *step) {
     set_shape_from_attr(step, "output_dtype");
 }
 
-static void infer_multinomial(Step *step) {
+static void infer_multinomial(InferStep *step) {
     step_set_dtype(step, "dtype", DTYPE_INT32);
     STEP_SET_SHAPE(step, 0, step_dim(step, 0, 0), dim_of(step_int(step, "sample_size", 1)));
 }

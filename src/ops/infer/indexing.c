@@ -43,7 +43,7 @@ static Dim slice_length(DimPool *pool, Dim extent, Dim *start, Dim end, Dim stri
     return dim_ceil_div(pool, span, dim_of(stride.number < 0 ? -stride.number : stride.number));
 }
 
-static void infer_slice(Step *step) {
+static void infer_slice(InferStep *step) {
     int rank = step_rank(step, 0);
     if (rank < 0)
         return;
@@ -82,7 +82,7 @@ static void infer_slice(Step *step) {
         step_walk_contents(step, 0, source, offset, strides);
 }
 
-static void gather_contents(Step *step, int axis) {
+static void gather_contents(InferStep *step, int axis) {
     const Dim *source = step_contents(step, 0);
     const Dim *indices = source ? step_contents(step, 1) : NULL;
     int count = 0;
@@ -102,7 +102,7 @@ static void gather_contents(Step *step, int axis) {
     }
 }
 
-static void infer_gather(Step *step) {
+static void infer_gather(InferStep *step) {
     int rank = step_rank(step, 0);
     int index_rank = step_rank(step, 1);
     int axis = step_axis(step, step_int(step, "axis", 0), rank);
@@ -117,12 +117,12 @@ static void infer_gather(Step *step) {
     gather_contents(step, axis);
 }
 
-static void infer_gather_elements(Step *step) {
+static void infer_gather_elements(InferStep *step) {
     step_axis(step, step_int(step, "axis", 0), step_rank(step, 0));
     step_share_shape(step, 0, 1);
 }
 
-static void infer_gather_nd(Step *step) {
+static void infer_gather_nd(InferStep *step) {
     int rank = step_rank(step, 0);
     int outer = step_rank(step, 1) - 1;
     int64_t batch = step_int(step, "batch_dims", 0);
@@ -136,7 +136,7 @@ static void infer_gather_nd(Step *step) {
         dims[i] = i < outer ? step_dim(step, 1, i) : step_dim(step, 0, used + i - outer);
 }
 
-static void infer_one_hot(Step *step) {
+static void infer_one_hot(InferStep *step) {
     int rank = step_rank(step, 0);
     int axis = step_axis(step, step_int(step, "axis", -1), rank < 0 ? -1 : rank + 1);
     if (axis < 0)
@@ -152,7 +152,7 @@ static void infer_one_hot(Step *step) {
     }
 }
 
-static void infer_top_k(Step *step) {
+static void infer_top_k(InferStep *step) {
     int axis = step_axis(step, step_int(step, "axis", -1), step_rank(step, 0));
     Dim k = step->version < 10 ? dim_of(step_int(step, "k", -1))
                                : list_item(step_extents(step, 1), 0, -1);
@@ -162,7 +162,7 @@ static void infer_top_k(Step *step) {
 }
 
 /* Selects an unknown number of slices along `axis`, or of all the elements if there is none. */
-static int select_some(Step *step) {
+static int select_some(InferStep *step) {
     const Attr *attr = step_attr(step, "axis", ATTR_INT);
     int axis = attr ? step_axis(step, attr->i, step_rank(step, 0)) : -1;
     if (!attr)
@@ -171,11 +171,11 @@ static int select_some(Step *step) {
     return axis;
 }
 
-static void infer_compress(Step *step) {
+static void infer_compress(InferStep *step) {
     select_some(step);
 }
 
-static void infer_unique(Step *step) {
+static void infer_unique(InferStep *step) {
     int axis = select_some(step);
     for (size_t i = 1; i < 4; i++)
         step_set_rank(step, i, 1);
@@ -197,7 +197,7 @@ static bool is_all_ones(const Value *value) {
            tensor_float(fill->tensor, 0) == 1;
 }
 
-static void infer_non_zero(Step *step) {
+static void infer_non_zero(InferStep *step) {
     Dim count = is_all_ones(node_input(step->node, 0)) ? type_size(step->pool, step_in(step, 0))
                                                        : dim_unknown();
     /* For a scalar, ONNX Runtime gives one row and the specification none. */
@@ -205,7 +205,7 @@ static void infer_non_zero(Step *step) {
     STEP_SET_SHAPE(step, 0, rank > 0 ? dim_of(rank) : dim_unknown(), count);
 }
 
-static void infer_non_max_suppression(Step *step) {
+static void infer_non_max_suppression(InferStep *step) {
     STEP_SET_SHAPE(step, 0, dim_unknown(), dim_of(3));
 }
 

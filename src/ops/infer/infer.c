@@ -30,7 +30,7 @@ static const Signature *signature_of(const Node *node) {
 }
 
 /* The one type that a constraint allows, or that of an input which shares it. */
-static DType implied_dtype(const Step *step, const Signature *signature, int constraint) {
+static DType implied_dtype(const InferStep *step, const Signature *signature, int constraint) {
     uint64_t allowed = signature->constraints[constraint].tensors;
     if (allowed && !(allowed & (allowed - 1)))
         return (DType)__builtin_ctzll(allowed);
@@ -42,7 +42,7 @@ static DType implied_dtype(const Step *step, const Signature *signature, int con
     return DTYPE_UNKNOWN;
 }
 
-static void apply_signature(Step *step, const Signature *signature) {
+static void apply_signature(InferStep *step, const Signature *signature) {
     for (size_t i = 0; i < step->node->output_count; i++) {
         const Formal *formal = signature_output(signature, i);
         if (!formal || formal->constraint < 0)
@@ -70,7 +70,7 @@ static Type without_shape(Arena *arena, const Type *type) {
 
 /* The last resort. A runtime holds a stored element type to the operator's, but runs a model whose
  * stored sizes and ranks are stale. */
-static void apply_declarations(Step *step) {
+static void apply_declarations(InferStep *step) {
     for (size_t i = 0; i < step->node->output_count; i++) {
         const Value *value = step->node->outputs[i];
         if (value && value->declared && !value->retyped && !value->graph->function &&
@@ -79,7 +79,7 @@ static void apply_declarations(Step *step) {
     }
 }
 
-static const Attr *argument_for(const Call *call, const char *name) {
+static const Attr *argument_for(const CallSite *call, const char *name) {
     const Attr *given = node_attr(call->node, name);
     const Function *function = call->node->function;
     for (size_t i = 0; !given && i < function->attrs.count; i++)
@@ -90,7 +90,7 @@ static const Attr *argument_for(const Call *call, const char *name) {
 
 /* In a call, a copy of the node with the caller's attributes, and without the inputs that the
  * caller omits. */
-static const Node *bind_to_call(Arena *arena, const Node *node, const Call *call) {
+static const Node *bind_to_call(Arena *arena, const Node *node, const CallSite *call) {
     Node *bound = arena_copy(arena, node, sizeof *node);
     bound->view = NULL;
     bound->attrs = NEW_ARRAY(arena, Attr, node->attr_count);
@@ -119,7 +119,7 @@ static bool has_references(const Node *node) {
     return false;
 }
 
-static void drop_impossible_shapes(Step *step) {
+static void drop_impossible_shapes(InferStep *step) {
     for (size_t i = 0; i < step->node->output_count; i++)
         for (int axis = 0; step->out[i].has_rank && axis < step->out[i].rank; axis++) {
             Dim dim = step->out[i].dims[axis];
@@ -139,7 +139,7 @@ static void check_types(TypeCheck *check, const Node *node, const Signature *sig
         check->fits = fit_types(node, signature, check->why);
 }
 
-static void run_rule(Step *step) {
+static void run_rule(InferStep *step) {
     const Node *node = step->node;
     Ops *ops = step->ops;
     bool readable = !has_references(node);
@@ -167,16 +167,16 @@ static void run_rule(Step *step) {
     drop_impossible_shapes(step);
 }
 
-static Step take_step(Ops *ops, const Node *node) {
+static InferStep take_step(Ops *ops, const Node *node) {
     Inference *inference = ops->inference;
-    Step step = {ops, ops->model->dims, &inference->scratch, .node = node};
-    step.teaches = inference->teacher && infer_teaches(ops, node);
+    InferStep step = {ops, ops->model->dims, &inference->scratch, .node = node};
+    step.learns = inference->learning_from && infer_learns_from(ops, node);
     if (inference->call && !node->staged)
         step.node = bind_to_call(step.arena, node, inference->call);
     step.out = NEW_ARRAY(step.arena, Type, node->output_count);
     run_rule(&step);
     /* What a branch reads from outside is not in the normal form of the branch's own facts. */
-    if (inference->lesson_depth > 1)
+    if (inference->learning_depth > 1)
         step_apply_facts(&step);
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i] && node->outputs[i]->constant)
@@ -233,27 +233,27 @@ static bool store(Ops *ops, const Node *node, Value *value, Type type) {
     return true;
 }
 
-typedef struct Outcome {
+typedef struct NodeResult {
     bool changed;
-    bool may_teach_more;
-} Outcome;
+    bool may_learn_more;
+} NodeResult;
 
-static Outcome infer_node(Ops *ops, Node *node) {
+static NodeResult infer_node(Ops *ops, Node *node) {
     Inference *inference = ops->inference;
     ArenaMark mark = arena_mark(&inference->scratch);
     if (inference->mode == INFER_REPLACE)
         node->view = NULL; /* It may rest on the types that are being dropped. */
-    Step step = take_step(ops, node);
+    InferStep step = take_step(ops, node);
     bool changed = false;
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i])
             changed |= store(ops, node, node->outputs[i], step.out[i]);
     arena_rewind(&inference->scratch, mark);
-    return (Outcome){changed, step.may_teach_more};
+    return (NodeResult){changed, step.may_learn_more};
 }
 
-bool infer_lesson(Ops *ops, Node *node) {
-    return infer_node(ops, node).may_teach_more;
+bool infer_learning(Ops *ops, Node *node) {
+    return infer_node(ops, node).may_learn_more;
 }
 
 static bool is_plausible(Dim dim, const void *data) {
@@ -318,12 +318,12 @@ void infer_graph(Ops *ops, Graph *graph, const Type *inputs) {
 }
 
 /* What an entry into inference interrupts. */
-typedef struct Entry {
+typedef struct SavedMode {
     InferMode mode;
-    const Call *call;
-} Entry;
+    const CallSite *call;
+} SavedMode;
 
-static Entry enter(Ops *ops, InferMode mode) {
+static SavedMode enter(Ops *ops, InferMode mode) {
     Model *model = ops->model;
     if (!ops->inference) {
         ops->inference = NEW(&model->arena, Inference);
@@ -333,7 +333,7 @@ static Entry enter(Ops *ops, InferMode mode) {
         ops->inference->key.context = model->context;
     }
     Inference *inference = ops->inference;
-    Entry entry = {inference->mode, inference->call};
+    SavedMode entry = {inference->mode, inference->call};
     if (inference->entries++ == 0)
         inference->budget = TRIAL_BUDGET + (int64_t)model->value_count * TRIAL_BUDGET_PER_VALUE;
     inference->mode = mode;
@@ -341,7 +341,7 @@ static Entry enter(Ops *ops, InferMode mode) {
     return entry;
 }
 
-static void leave(Ops *ops, Entry entry) {
+static void leave(Ops *ops, SavedMode entry) {
     ops->inference->entries--;
     ops->inference->mode = entry.mode;
     ops->inference->call = entry.call;
@@ -349,7 +349,7 @@ static void leave(Ops *ops, Entry entry) {
 
 void infer_model(Ops *ops) {
     Model *model = ops->model;
-    Entry entry = enter(ops, INFER_REPLACE);
+    SavedMode entry = enter(ops, INFER_REPLACE);
     dim_forget_facts(model->dims, 0);
     infer_and_learn(ops, model->graph);
     ops->inference->symbols_have_facts = dim_has_fresh_facts(model->dims);
@@ -360,7 +360,7 @@ void infer_model(Ops *ops) {
 }
 
 static bool infer_again(Ops *ops, Node *node, InferMode mode) {
-    Entry entry = enter(ops, mode);
+    SavedMode entry = enter(ops, mode);
     bool changed = infer_node(ops, node).changed;
     leave(ops, entry);
     return changed;
@@ -382,10 +382,10 @@ bool infer_afresh(Ops *ops, Node *node) {
 }
 
 bool infer_staged(Ops *ops, Arena *arena, Node *node) {
-    Entry entry = enter(ops, INFER_TRIAL);
+    SavedMode entry = enter(ops, INFER_TRIAL);
     Arena *scratch = &ops->inference->scratch;
     ArenaMark mark = arena_mark(scratch);
-    Step step = take_step(ops, node);
+    InferStep step = take_step(ops, node);
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i])
             node->outputs[i]->type = lasting_copy(arena, node, step.out[i]);

@@ -1,7 +1,7 @@
 /* Inference for operators that rearrange, join, split or repeat elements. */
 #include "ops/infer/step.h"
 
-static void infer_flatten(Step *step) {
+static void infer_flatten(InferStep *step) {
     int rank = step_rank(step, 0);
     int64_t position = step_int(step, "axis", 1);
     Dim *dims = step_set_rank(step, 0, 2);
@@ -13,7 +13,7 @@ static void infer_flatten(Step *step) {
     step_keep_contents(step);
 }
 
-static bool axis_set(Step *step, DimList list, int rank, uint64_t *set) {
+static bool axis_set(InferStep *step, DimList list, int rank, uint64_t *set) {
     int axes[INFER_MAX_RANK];
     if (!step_axes(step, list, rank, axes))
         return false;
@@ -22,7 +22,7 @@ static bool axis_set(Step *step, DimList list, int rank, uint64_t *set) {
     return true;
 }
 
-static void infer_squeeze(Step *step) {
+static void infer_squeeze(InferStep *step) {
     int rank = step_rank(step, 0);
     DimList axes = step_ints_or_input(step, "axes", 1);
     uint64_t dropped = 0;
@@ -47,7 +47,7 @@ static void infer_squeeze(Step *step) {
     step_keep_contents(step);
 }
 
-static void infer_unsqueeze(Step *step) {
+static void infer_unsqueeze(InferStep *step) {
     DimList axes = step_ints_or_input(step, "axes", 1);
     if (step_rank(step, 0) < 0 || axes.count < 0 || !axes.given)
         return;
@@ -61,7 +61,7 @@ static void infer_unsqueeze(Step *step) {
     step_keep_contents(step);
 }
 
-static void infer_transpose(Step *step) {
+static void infer_transpose(InferStep *step) {
     DimList perm = step_ints(step, "perm");
     int rank = perm.given ? perm.count : step_rank(step, 0);
     int axes[INFER_MAX_RANK];
@@ -85,7 +85,7 @@ static void infer_transpose(Step *step) {
     step_walk_contents(step, 0, source, 0, permuted);
 }
 
-static void infer_expand(Step *step) {
+static void infer_expand(InferStep *step) {
     DimList shape = step_extents(step, 1);
     int own = step_rank(step, 0);
     if (own < 0 || shape.count < 0)
@@ -98,7 +98,7 @@ static void infer_expand(Step *step) {
     step_out(step, 0)->contents = step_broadcast_contents(step, 0);
 }
 
-static void infer_tile(Step *step) {
+static void infer_tile(InferStep *step) {
     int rank = step_rank(step, 0);
     if (rank < 0)
         return;
@@ -116,7 +116,7 @@ static void infer_tile(Step *step) {
         items[i] = source[i % step_dim(step, 0, 0).number];
 }
 
-static void infer_split(Step *step) {
+static void infer_split(InferStep *step) {
     DimPool *pool = step->pool;
     int axis = step_axis(step, step_int(step, "axis", 0), step_rank(step, 0));
     int64_t parts = step->node->output_count;
@@ -150,7 +150,7 @@ static void infer_split(Step *step) {
             step_walk_contents(step, i, source, starts[i].number * strides[axis], strides);
 }
 
-static void infer_pad(Step *step) {
+static void infer_pad(InferStep *step) {
     if (step_rank(step, 0) < 0)
         return;
     int axes[INFER_MAX_RANK];
@@ -168,7 +168,7 @@ static void infer_pad(Step *step) {
     }
 }
 
-static void infer_center_crop_pad(Step *step) {
+static void infer_center_crop_pad(InferStep *step) {
     if (step_rank(step, 0) < 0)
         return;
     int axes[INFER_MAX_RANK];
@@ -180,7 +180,7 @@ static void infer_center_crop_pad(Step *step) {
 }
 
 /* DepthToSpace and SpaceToDepth. */
-static void infer_blocks(Step *step) {
+static void infer_blocks(InferStep *step) {
     DimPool *pool = step->pool;
     Dim block = dim_of(step_int(step, "blocksize", 0));
     if (!step_require_rank(step, 0, 4, 4) || !step_require(step, block.number > 0))
@@ -201,7 +201,7 @@ static void infer_blocks(Step *step) {
 }
 
 /* The bits that one group of codes takes, or unknown. */
-static Dim group_width(Step *step, int64_t group_size) {
+static Dim group_width(InferStep *step, int64_t group_size) {
     int64_t radix = step_int(step, "radix", 0);
     if (radix == 0)
         return dim_of(step_int(step, "bits", 0));
@@ -211,7 +211,7 @@ static Dim group_width(Step *step, int64_t group_size) {
     return dim_is_number(codes) ? dim_of(64 - __builtin_clzll((uint64_t)codes.number - 1)) : codes;
 }
 
-static void infer_pack(Step *step) {
+static void infer_pack(InferStep *step) {
     DimPool *pool = step->pool;
     step_set_dtype(step, "output_type", DTYPE_UINT8);
     int axis = step_axis(step, step_int(step, "axis", -1), step_rank(step, 0));
@@ -224,7 +224,7 @@ static void infer_pack(Step *step) {
                      dim_ceil_div(pool, bits, dim_of(dtype_bits(step_out(step, 0)->dtype))));
 }
 
-static void infer_unpack(Step *step) {
+static void infer_unpack(InferStep *step) {
     int axis = step_axis(step, step_int(step, "axis", -1), step_rank(step, 0));
     step_resize_axis(step, 0, axis, step_scalar(step, 1));
 }

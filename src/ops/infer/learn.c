@@ -1,27 +1,28 @@
 /* Learning what a graph forces of its dimensions, such as that MatMul's inner axes are equal. */
 #include "ops/infer/inference.h"
 
-/* How many times a graph may be gone through while it still teaches new facts. */
+/* How many times a graph may be gone through while it still yields new facts. */
 #define MAX_PASSES 6
 /* Each pass over a graph makes all the passes over its branches, so nesting is limited. */
-#define MAX_LESSON_DEPTH 3
+#define MAX_LEARNING_DEPTH 3
 
 bool infer_may_learn(const Ops *ops, const Graph *branch) {
     const Inference *inference = ops->inference;
-    return inference->lesson_depth > 0 && inference->lesson_depth < MAX_LESSON_DEPTH &&
+    return inference->learning_depth > 0 && inference->learning_depth < MAX_LEARNING_DEPTH &&
            inference->mode == INFER_REPLACE && branch->inputs.count == 0;
 }
 
 /* A runtime may skip a node that nothing reads. */
-bool infer_teaches(const Ops *ops, const Node *node) {
-    const Call *call = ops->inference->call;
+bool infer_learns_from(const Ops *ops, const Node *node) {
+    const CallSite *call = ops->inference->call;
     const Value *output = node_first_output(node);
     if (node->staged || !output || !value_is_used(output))
         return false;
-    return call ? call->always_runs && !node->graph->owner : node->graph == ops->inference->teacher;
+    return call ? call->always_runs && !node->graph->owner
+                : node->graph == ops->inference->learning_from;
 }
 
-static const Dim *with_facts(Step *step, const Dim *dims, int count) {
+static const Dim *with_facts(InferStep *step, const Dim *dims, int count) {
     if (!dims || count <= 0)
         return dims;
     Dim *result = NEW_ARRAY(step->arena, Dim, (size_t)count);
@@ -30,7 +31,7 @@ static const Dim *with_facts(Step *step, const Dim *dims, int count) {
     return result;
 }
 
-void step_apply_facts(Step *step) {
+void step_apply_facts(InferStep *step) {
     for (size_t i = 0; i < step->node->output_count; i++) {
         Type *type = &step->out[i];
         type->contents = with_facts(step, type->contents, type_small_count(type));
@@ -63,26 +64,26 @@ static bool may_gain(const Node *node) {
     return node->function || (node->graph->model->has_subgraphs && node_has_subgraphs(node));
 }
 
-/* A fact that a late node teaches also holds of the values before it, so each pass that learns one
+/* A fact learned from a late node also holds of the values before it, so each pass that learns one
  * is followed by another. The last pass learns nothing, and leaves every type in normal form. */
 void infer_and_learn(Ops *ops, Graph *graph) {
     Inference *inference = ops->inference;
-    const Graph *outer = inference->teacher;
+    const Graph *outer = inference->learning_from;
     ArenaMark mark = arena_mark(&inference->scratch);
-    bool *may_teach = NEW_ARRAY(&inference->scratch, bool, graph->node_count);
-    inference->lesson_depth++;
+    bool *may_learn = NEW_ARRAY(&inference->scratch, bool, graph->node_count);
+    inference->learning_depth++;
     for (int pass = 1;; pass++) {
         size_t facts = dim_fact_count(ops->model->dims);
-        inference->teacher = pass < MAX_PASSES ? graph : NULL;
+        inference->learning_from = pass < MAX_PASSES ? graph : NULL;
         infer_sources(ops, graph, NULL);
         size_t index = 0;
         for (Node *node = graph->first; node; node = node->next, index++)
-            if (pass == 1 || may_teach[index] || may_gain(node))
-                may_teach[index] = infer_lesson(ops, node);
+            if (pass == 1 || may_learn[index] || may_gain(node))
+                may_learn[index] = infer_learning(ops, node);
         if (dim_fact_count(ops->model->dims) == facts)
             break;
     }
-    inference->lesson_depth--;
-    inference->teacher = outer;
+    inference->learning_depth--;
+    inference->learning_from = outer;
     arena_rewind(&inference->scratch, mark);
 }

@@ -4,12 +4,12 @@
 #define LETTER_COUNT ('z' + 1)
 
 /* Runtimes differ on a flag that is neither 0 nor 1. */
-static bool flags_are_plain(Step *step) {
+static bool flags_are_plain(InferStep *step) {
     return (uint64_t)step_int(step, "keepdims", 1) <= 1 &&
            (uint64_t)step_int(step, "noop_with_empty_axes", 0) <= 1;
 }
 
-static void reduce_axes(Step *step, uint64_t reduced) {
+static void reduce_axes(InferStep *step, uint64_t reduced) {
     if (!flags_are_plain(step))
         return;
     bool keep = step_int(step, "keepdims", 1) != 0;
@@ -25,7 +25,7 @@ static void reduce_axes(Step *step, uint64_t reduced) {
 }
 
 /* Follows a reduction of all the elements to one. */
-static void reduce_contents(Step *step) {
+static void reduce_contents(InferStep *step) {
     OpId op = step->node->op;
     Dim (*combine)(DimPool *, Dim, Dim) = op == OP_ReduceProd  ? dim_mul
                                           : op == OP_ReduceSum ? dim_add
@@ -47,7 +47,7 @@ static void reduce_contents(Step *step) {
     items[0] = exact ? result : dim_unknown();
 }
 
-static void infer_reduce(Step *step) {
+static void infer_reduce(InferStep *step) {
     if (!flags_are_plain(step))
         return;
     int rank = step_rank(step, 0);
@@ -72,13 +72,13 @@ static void infer_reduce(Step *step) {
     }
 }
 
-static void infer_arg_extreme(Step *step) {
+static void infer_arg_extreme(InferStep *step) {
     int axis = step_axis(step, step_int(step, "axis", 0), step_rank(step, 0));
     if (axis >= 0)
         reduce_axes(step, UINT64_C(1) << axis);
 }
 
-static void infer_mat_mul(Step *step) {
+static void infer_mat_mul(InferStep *step) {
     size_t second = step->node->op == OP_QLinearMatMul ? 3 : 1;
     int rank_a = step_rank(step, 0);
     int rank_b = step_rank(step, second);
@@ -100,7 +100,7 @@ static void infer_mat_mul(Step *step) {
     step_set_dims(step, 0, rank, dims);
 }
 
-static void infer_gemm(Step *step) {
+static void infer_gemm(InferStep *step) {
     int flip_a = step_int(step, "transA", 0) != 0;
     int flip_b = step_int(step, "transB", 0) != 0;
     int rank = step->version >= 29 ? step_rank(step, 0) : 2;
@@ -120,12 +120,12 @@ static void infer_gemm(Step *step) {
     }
 }
 
-static void infer_grouped_mat_mul(Step *step) {
+static void infer_grouped_mat_mul(InferStep *step) {
     STEP_SET_SHAPE(step, 0, step_agree(step, step_dim(step, 0, 0), step_dim(step, 2, 0)),
                    step_dim(step, 2, 1), step_dim(step, 1, step_int(step, "transB", 0) ? 1 : 2));
 }
 
-static void infer_det(Step *step) {
+static void infer_det(InferStep *step) {
     if (step_require_rank(step, 0, 2, INFER_MAX_RANK) && step_rank(step, 0) >= 0)
         step_set_dims(step, 0, step_rank(step, 0) - 2, step_in(step, 0)->dims);
 }
@@ -171,7 +171,7 @@ static Subscripts read_subscripts(Bytes *rest) {
     return term;
 }
 
-static bool read_operand(Step *step, Einsum *einsum, size_t input) {
+static bool read_operand(InferStep *step, Einsum *einsum, size_t input) {
     Subscripts term = read_subscripts(&einsum->rest);
     int rank = step_rank(step, input);
     int spare = rank - term.count;
@@ -204,7 +204,7 @@ static bool implied_result(const Einsum *einsum, Subscripts *result) {
            (result->letters[0] < 'a') == (result->letters[result->count - 1] < 'a');
 }
 
-static void infer_einsum(Step *step) {
+static void infer_einsum(InferStep *step) {
     Einsum *einsum = NEW(step->arena, Einsum);
     einsum->rest = step_string(step, "equation", "");
     for (int i = 0; i < LETTER_COUNT; i++)

@@ -2,7 +2,7 @@
  * its place, and so does a computed extent that turns out to be 0. */
 #include "ops/infer/step.h"
 
-typedef struct Target {
+typedef struct ReshapeTarget {
     Dim *dims; /* Of the result. */
     int rank;
     bool zero_copies;
@@ -10,13 +10,13 @@ typedef struct Target {
     uint64_t doubtful; /* Those whose computed extent may be 0, and copy a dimension that is not. */
     uint64_t open;     /* Those whose extent is -1 or unknown. */
     int minus_ones;
-} Target;
+} ReshapeTarget;
 
 static bool has_axis(uint64_t axes, int axis) {
     return axes >> axis & 1;
 }
 
-static void read_extent(Step *step, Target *target, int axis, Dim extent) {
+static void read_extent(InferStep *step, ReshapeTarget *target, int axis, Dim extent) {
     uint64_t bit = UINT64_C(1) << axis;
     bool has_no_source = step_rank(step, 0) >= 0 && axis >= step_rank(step, 0);
     if (dim_is(extent, 0) && target->zero_copies) {
@@ -39,7 +39,7 @@ static void read_extent(Step *step, Target *target, int axis, Dim extent) {
 }
 
 /* What the input's size leaves for one axis, or unknown. */
-static Dim derive_extent(Step *step, const Target *target, int axis) {
+static Dim derive_extent(InferStep *step, const ReshapeTarget *target, int axis) {
     DimPool *pool = step->pool;
     bool is_minus_one = target->minus_ones == 1 && has_axis(target->open, axis);
     Dim size = step_rank(step, 0) < 0 ? dim_unknown() : dim_of(1);
@@ -63,7 +63,7 @@ static Dim derive_extent(Step *step, const Target *target, int axis) {
 /* With `allowzero`, the specification forbids a 0 beside the -1, and recent releases of ONNX
  * Runtime leave every 0 out of both products. That gives the quotient only if the extents that may
  * be 0 are none, or just the input's own. */
-static bool zeros_cancel(Step *step, const Target *target, int open) {
+static bool zeros_cancel(InferStep *step, const ReshapeTarget *target, int open) {
     int rank = step_rank(step, 0);
     uint64_t cancelled = 0;
     for (int i = 0; i < target->rank; i++) {
@@ -83,7 +83,7 @@ static bool zeros_cancel(Step *step, const Target *target, int open) {
     return true;
 }
 
-static bool input_stays_nonempty(Step *step) {
+static bool input_stays_nonempty(InferStep *step) {
     for (int i = 0; i < step_rank(step, 0); i++)
         if (!dim_stays_nonempty(step->pool, step_dim(step, 0, i)))
             return false;
@@ -91,7 +91,7 @@ static bool input_stays_nonempty(Step *step) {
 }
 
 /* For a -1 whose expression has grown too large: a fresh symbol that still has its names. */
-static Dim named_extent(Step *step, const Target *target, int axis) {
+static Dim named_extent(InferStep *step, const ReshapeTarget *target, int axis) {
     DimPool *pool = step->pool;
     Dim size = dim_of(1);
     for (int i = 0; i < step_rank(step, 0); i++)
@@ -110,28 +110,28 @@ static int only_axis(uint64_t axes) {
 }
 
 /* A -1 leaves nothing to compare, until a later node has fixed the number that it stands for. */
-static void compare_sizes(Step *step, const Target *target) {
+static void compare_sizes(InferStep *step, const ReshapeTarget *target) {
     int open = only_axis(target->open);
-    bool is_fixed = open >= 0 && target->minus_ones == 1 && step->teaches && !step->invalid &&
+    bool is_fixed = open >= 0 && target->minus_ones == 1 && step->learns && !step->invalid &&
                     dim_is_number(target->dims[open]) && target->dims[open].number > 0;
     if (target->open && !is_fixed)
         return;
     Dim before = type_size(step->pool, step_in(step, 0));
     Dim after = type_size(step->pool, step_out(step, 0));
-    step->may_teach_more = !dim_same(before, after);
+    step->may_learn_more = !dim_same(before, after);
     if (is_fixed)
         dim_learn_equal_nonzero(step->pool, before, after);
     else
         step_agree(step, before, after);
 }
 
-void infer_reshape(Step *step) {
+void infer_reshape(InferStep *step) {
     DimList shape = step_ints_or_input(step, "shape", 1);
     if (!shape.given || shape.count < 0 || shape.count > INFER_MAX_RANK)
         return;
-    Target target = {.dims = step_set_rank(step, 0, shape.count),
-                     .rank = shape.count,
-                     .zero_copies = step_int(step, "allowzero", 0) == 0};
+    ReshapeTarget target = {.dims = step_set_rank(step, 0, shape.count),
+                            .rank = shape.count,
+                            .zero_copies = step_int(step, "allowzero", 0) == 0};
     for (int i = 0; i < shape.count; i++)
         read_extent(step, &target, i, shape.items[i]);
     step_require(step, target.minus_ones <= 1);

@@ -38,7 +38,7 @@ Type type_filter(Arena *arena, Type type, KeepDim keep, const void *data) {
     return type;
 }
 
-Type step_type_of(Step *step, const Value *value) {
+Type step_type_of(InferStep *step, const Value *value) {
     if (!value)
         return (Type){0};
     Type type = type_copy(step->arena, value->type);
@@ -55,7 +55,7 @@ static bool is_visible(Dim dim, const void *graph) {
     return !dim_mentions(dim, is_hidden, graph);
 }
 
-Type step_result(Step *step, const Graph *graph, size_t index) {
+Type step_result(InferStep *step, const Graph *graph, size_t index) {
     Type type = step_type_of(step, node_input(graph->results, index));
     /* A trial makes no symbols, so all that it sees came from outside. */
     if (step->ops->inference->mode == INFER_TRIAL)
@@ -63,12 +63,12 @@ Type step_result(Step *step, const Graph *graph, size_t index) {
     return type_filter(step->arena, type, is_visible, step->node->graph);
 }
 
-bool infer_trial_begin(Step *step, Graph *graph, Trial *trial) {
+bool infer_trial_begin(InferStep *step, Graph *graph, InferTrial *trial) {
     Inference *inference = step->ops->inference;
     Context *context = step->arena->context;
     if (inference->budget <= 0)
         return false;
-    *trial = (Trial){.mark = arena_mark(&inference->trial_types), .mode = inference->mode};
+    *trial = (InferTrial){.mark = arena_mark(&inference->trial_types), .mode = inference->mode};
     GraphList graphs = {0};
     graph_list_nested(graph, &graphs);
     for (size_t i = 0; i < graphs.count; i++)
@@ -82,7 +82,7 @@ bool infer_trial_begin(Step *step, Graph *graph, Trial *trial) {
     return true;
 }
 
-void infer_trial_end(Step *step, Trial *trial) {
+void infer_trial_end(InferStep *step, InferTrial *trial) {
     Inference *inference = step->ops->inference;
     for (size_t i = 0; i < trial->values.count; i++)
         trial->values.items[i]->type = trial->types[i];
@@ -91,13 +91,13 @@ void infer_trial_end(Step *step, Trial *trial) {
     inference->mode = trial->mode;
 }
 
-void infer_call(Step *step) {
+void infer_call(InferStep *step) {
     Inference *inference = step->ops->inference;
     const Node *node = step->node;
     Graph *body = node->function->body;
-    const Call *outer = inference->call;
-    Call call = {node, outer ? outer->depth + 1 : 1, step->teaches};
-    Trial trial;
+    const CallSite *outer = inference->call;
+    CallSite call = {node, outer ? outer->depth + 1 : 1, step->learns};
+    InferTrial trial;
     if (call.depth > MAX_CALL_DEPTH || !infer_trial_begin(step, body, &trial))
         return;
     /* Constants are lent to the body, for rules that read floats, such as Resize's. */

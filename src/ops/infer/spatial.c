@@ -22,7 +22,7 @@ typedef struct Sliding {
     Window *windows;
 } Sliding;
 
-static DimList per_axis(Step *step, const char *name, int count, int64_t lowest) {
+static DimList per_axis(InferStep *step, const char *name, int count, int64_t lowest) {
     DimList list = step_ints(step, name);
     list.given &= list.count != 0;
     step_require(step, !list.given || list.count == count);
@@ -33,7 +33,7 @@ static DimList per_axis(Step *step, const char *name, int count, int64_t lowest)
 
 /* `weights` is the input whose shape gives the kernel, or one that the node does not have. False
  * if the number of axes is unknown, or the node is invalid. */
-static bool read_sliding(Step *step, size_t weights, Sliding *sliding) {
+static bool read_sliding(InferStep *step, size_t weights, Sliding *sliding) {
     DimPool *pool = step->pool;
     DimList kernel = step_ints(step, "kernel_shape");
     int rank = kernel.count > 0 ? kernel.count + 2 : step_rank(step, weights);
@@ -79,14 +79,14 @@ static Dim count_positions(DimPool *pool, Dim extent, const Window *window) {
 }
 
 /* Starts an output of the form [batch, channels, ...], and returns its spatial dimensions. */
-static Dim *start_image(Step *step, Dim batch, Dim channels, int count) {
+static Dim *start_image(InferStep *step, Dim batch, Dim channels, int count) {
     Dim *dims = step_set_rank(step, 0, count + 2);
     dims[0] = batch;
     dims[1] = channels;
     return dims + 2;
 }
 
-static void infer_conv(Step *step) {
+static void infer_conv(InferStep *step) {
     DimPool *pool = step->pool;
     size_t weights = step->node->op == OP_QLinearConv ? 3 : 1;
     Sliding sliding;
@@ -108,7 +108,7 @@ static void infer_conv(Step *step) {
     }
 }
 
-static Dim pooled_extent(Step *step, Dim extent, const Window *window, bool same) {
+static Dim pooled_extent(InferStep *step, Dim extent, const Window *window, bool same) {
     DimPool *pool = step->pool;
     /* ONNX Runtime leaves dilation out when it works out the padding. */
     if (same)
@@ -129,7 +129,7 @@ static Dim pooled_extent(Step *step, Dim extent, const Window *window, bool same
     return inside == NO && step->version >= 22 ? moves : dim_unknown();
 }
 
-static void infer_pool(Step *step) {
+static void infer_pool(InferStep *step) {
     Sliding sliding;
     if (!read_sliding(step, SIZE_MAX, &sliding))
         return;
@@ -139,7 +139,7 @@ static void infer_pool(Step *step) {
     step_set_dims(step, 1, sliding.count + 2, dims - 2);
 }
 
-static void infer_global_pool(Step *step) {
+static void infer_global_pool(InferStep *step) {
     int count = step_rank(step, 0) - 2;
     if (!step_require_rank(step, 0, 2, INFER_MAX_RANK) || count < 0)
         return;
@@ -154,7 +154,7 @@ static Dim swept_extent(DimPool *pool, Dim positions, const Window *window) {
     return dim_sub(pool, dim_add(pool, moved, window->reach), window->padding);
 }
 
-static void infer_conv_transpose(Step *step) {
+static void infer_conv_transpose(InferStep *step) {
     DimPool *pool = step->pool;
     Sliding sliding;
     if (!read_sliding(step, 1, &sliding))
@@ -178,7 +178,7 @@ static void infer_conv_transpose(Step *step) {
     }
 }
 
-static void infer_max_unpool(Step *step) {
+static void infer_max_unpool(InferStep *step) {
     DimList shape = step_elements(step, 2);
     Sliding sliding;
     if (!read_sliding(step, SIZE_MAX, &sliding))
@@ -190,7 +190,7 @@ static void infer_max_unpool(Step *step) {
         dims[i - 2] = list_item(shape, i, 0);
 }
 
-static void infer_col2im(Step *step) {
+static void infer_col2im(InferStep *step) {
     DimList image = step_elements(step, 1);
     DimList block = step_elements(step, 2);
     int count = image.count < 0 ? block.count : image.count;
@@ -227,7 +227,7 @@ static Dim scale_extent(DimPool *pool, Dim extent, double scale) {
 }
 
 /* One of `count` scales, or NaN if it is unknown. */
-static double scale_at(Step *step, int index, int count) {
+static double scale_at(InferStep *step, int index, int count) {
     const Attr *attr = step_attr(step, "scales", ATTR_FLOATS);
     if (attr)
         return step_require(step, attr->count == (size_t)count) ? attr->floats[index] : NAN;
@@ -258,7 +258,7 @@ static void keep_aspect(Dim *dims, const int *axes, int count, DimList sizes, bo
 }
 
 /* Upsample too. */
-static void infer_resize(Step *step) {
+static void infer_resize(InferStep *step) {
     DimList sizes = step_extents(step, 3);
     DimList listed = step_ints(step, "axes");
     int axes[INFER_MAX_RANK];
@@ -286,7 +286,7 @@ static void infer_resize(Step *step) {
     }
 }
 
-static void infer_grid_sample(Step *step) {
+static void infer_grid_sample(InferStep *step) {
     int count = (step_rank(step, 0) < 0 ? step_rank(step, 1) : step_rank(step, 0)) - 2;
     if (count < 0)
         return;
@@ -296,7 +296,7 @@ static void infer_grid_sample(Step *step) {
         dims[i] = step_dim(step, 1, i + 1);
 }
 
-static void infer_affine_grid(Step *step) {
+static void infer_affine_grid(InferStep *step) {
     DimList size = step_elements(step, 1);
     if (size.count < 0 || !step_require(step, size.count == 4 || size.count == 5))
         return;
@@ -307,20 +307,20 @@ static void infer_affine_grid(Step *step) {
     dims[size.count - 1] = dim_of(size.count - 2);
 }
 
-static void infer_roi_align(Step *step) {
+static void infer_roi_align(InferStep *step) {
     STEP_SET_SHAPE(step, 0, step_agree(step, step_dim(step, 1, 0), step_dim(step, 2, 0)),
                    step_dim(step, 0, 1), dim_of(step_int(step, "output_height", 1)),
                    dim_of(step_int(step, "output_width", 1)));
 }
 
-static void infer_max_roi_pool(Step *step) {
+static void infer_max_roi_pool(InferStep *step) {
     DimList shape = step_ints(step, "pooled_shape");
     if (step_require(step, shape.count == 2))
         STEP_SET_SHAPE(step, 0, step_dim(step, 1, 0), step_dim(step, 0, 1), shape.items[0],
                        shape.items[1]);
 }
 
-static void infer_image_decoder(Step *step) {
+static void infer_image_decoder(InferStep *step) {
     bool grey = bytes_is(step_string(step, "pixel_format", ""), "Grayscale");
     STEP_SET_SHAPE(step, 0, dim_unknown(), dim_unknown(), dim_of(grey ? 1 : 3));
 }

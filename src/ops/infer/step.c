@@ -4,33 +4,33 @@
 /* Long enough for a Split into thousands of parts. */
 #define MAX_LIST 65536
 
-bool step_require(Step *step, bool condition) {
+bool step_require(InferStep *step, bool condition) {
     step->invalid |= !condition;
     return condition;
 }
 
-Dim step_agree(Step *step, Dim a, Dim b) {
+Dim step_agree(InferStep *step, Dim a, Dim b) {
     Truth equal = dim_equal(step->pool, a, b);
     step_require(step, equal != NO);
-    if (equal == MAYBE && step->teaches && !step->invalid) {
+    if (equal == MAYBE && step->learns && !step->invalid) {
         dim_learn_equal(step->pool, a, b);
-        step->may_teach_more = true;
+        step->may_learn_more = true;
     }
     return dim_is_simpler(b, a) ? b : a;
 }
 
-void step_require_nonzero(Step *step, Dim extent) {
-    if (step->teaches && !step->invalid)
+void step_require_nonzero(InferStep *step, Dim extent) {
+    if (step->learns && !step->invalid)
         dim_learn_nonzero(step->pool, extent);
 }
 
-int step_axis(Step *step, int64_t axis, int rank) {
+int step_axis(InferStep *step, int64_t axis, int rank) {
     if (rank < 0 || !step_require(step, axis >= -rank && axis < rank))
         return -1;
     return (int)(axis < 0 ? axis + rank : axis);
 }
 
-bool step_axes(Step *step, DimList list, int rank, int axes[INFER_MAX_RANK]) {
+bool step_axes(InferStep *step, DimList list, int rank, int axes[INFER_MAX_RANK]) {
     if (list.count < 0 || rank < 0 || rank > INFER_MAX_RANK || list.count > rank)
         return false;
     uint64_t seen = 0;
@@ -44,7 +44,7 @@ bool step_axes(Step *step, DimList list, int rank, int axes[INFER_MAX_RANK]) {
     return true;
 }
 
-int step_axes_or_all(Step *step, DimList list, int axes[INFER_MAX_RANK]) {
+int step_axes_or_all(InferStep *step, DimList list, int axes[INFER_MAX_RANK]) {
     int rank = step_rank(step, 0);
     if (list.given)
         return step_axes(step, list, rank, axes) ? list.count : -1;
@@ -53,32 +53,32 @@ int step_axes_or_all(Step *step, DimList list, int axes[INFER_MAX_RANK]) {
     return rank;
 }
 
-const Type *step_in(const Step *step, size_t input) {
+const Type *step_in(const InferStep *step, size_t input) {
     static const Type nothing = {0};
     const Value *value = node_input(step->node, input);
     return value ? &value->type : &nothing;
 }
 
-int step_rank(const Step *step, size_t input) {
+int step_rank(const InferStep *step, size_t input) {
     const Type *type = step_in(step, input);
     return type->has_rank && type->rank <= INFER_MAX_RANK ? type->rank : -1;
 }
 
-Dim step_dim(const Step *step, size_t input, int axis) {
+Dim step_dim(const InferStep *step, size_t input, int axis) {
     int rank = step_rank(step, input);
     if (axis < 0)
         axis += rank;
     return axis >= 0 && axis < rank ? step_in(step, input)->dims[axis] : dim_unknown();
 }
 
-Dim step_product(const Step *step, size_t input, int from, int to) {
+Dim step_product(const InferStep *step, size_t input, int from, int to) {
     Dim product = dim_of(1);
     for (int i = from; i < to; i++)
         product = dim_mul(step->pool, product, step_dim(step, input, i));
     return product;
 }
 
-bool step_require_rank(Step *step, size_t input, int lowest, int highest) {
+bool step_require_rank(InferStep *step, size_t input, int lowest, int highest) {
     int rank = step_rank(step, input);
     return step_require(step, rank < 0 || (rank >= lowest && rank <= highest));
 }
@@ -90,12 +90,12 @@ static Dim *unknown_dims(Arena *arena, int count) {
     return dims;
 }
 
-const Tensor *step_constant(const Step *step, size_t input) {
+const Tensor *step_constant(const InferStep *step, size_t input) {
     const Value *value = node_input(step->node, input);
     return value ? value->constant : NULL;
 }
 
-DimList step_elements(Step *step, size_t input) {
+DimList step_elements(InferStep *step, size_t input) {
     const Value *value = node_input(step->node, input);
     if (!value)
         return (DimList){0};
@@ -110,27 +110,27 @@ DimList step_elements(Step *step, size_t input) {
     return (DimList){true, count, items ? items : unknown_dims(step->arena, count)};
 }
 
-Dim step_scalar(Step *step, size_t input) {
+Dim step_scalar(InferStep *step, size_t input) {
     DimList list = step_elements(step, input);
     return list.count == 1 ? list.items[0] : dim_unknown();
 }
 
-const Attr *step_attr(Step *step, const char *name, AttrKind kind) {
+const Attr *step_attr(InferStep *step, const char *name, AttrKind kind) {
     const Attr *attr = node_attr(step->node, name);
     return attr && step_require(step, attr->kind == kind) ? attr : NULL;
 }
 
-int64_t step_int(Step *step, const char *name, int64_t fallback) {
+int64_t step_int(InferStep *step, const char *name, int64_t fallback) {
     const Attr *attr = step_attr(step, name, ATTR_INT);
     return attr ? attr->i : fallback;
 }
 
-Bytes step_string(Step *step, const char *name, const char *fallback) {
+Bytes step_string(InferStep *step, const char *name, const char *fallback) {
     const Attr *attr = step_attr(step, name, ATTR_STRING);
     return attr ? attr->s : bytes_of(fallback);
 }
 
-DimList step_ints(Step *step, const char *name) {
+DimList step_ints(InferStep *step, const char *name) {
     const Attr *attr = step_attr(step, name, ATTR_INTS);
     if (!attr)
         return (DimList){0};
@@ -142,7 +142,7 @@ DimList step_ints(Step *step, const char *name) {
     return (DimList){true, (int)attr->count, items};
 }
 
-DimList step_ints_or_input(Step *step, const char *name, size_t input) {
+DimList step_ints_or_input(InferStep *step, const char *name, size_t input) {
     return node_input(step->node, input) ? step_elements(step, input) : step_ints(step, name);
 }
 
@@ -152,11 +152,11 @@ Dim list_item(DimList list, int index, int64_t fallback) {
     return index < list.count ? list.items[index] : dim_unknown();
 }
 
-Type *step_out(Step *step, size_t output) {
+Type *step_out(InferStep *step, size_t output) {
     return output < step->node->output_count ? &step->out[output] : NEW(step->arena, Type);
 }
 
-Dim *step_set_rank(Step *step, size_t output, int rank) {
+Dim *step_set_rank(InferStep *step, size_t output, int rank) {
     Dim *dims = unknown_dims(step->arena, rank);
     Type *type = step_out(step, output);
     if (rank <= INFER_MAX_RANK)
@@ -164,20 +164,20 @@ Dim *step_set_rank(Step *step, size_t output, int rank) {
     return dims;
 }
 
-void step_set_dims(Step *step, size_t output, int rank, const Dim *dims) {
+void step_set_dims(InferStep *step, size_t output, int rank, const Dim *dims) {
     Dim *copy = step_set_rank(step, output, rank);
     for (int i = 0; i < rank; i++)
         copy[i] = dims[i];
 }
 
-void step_share_shape(Step *step, size_t output, size_t input) {
+void step_share_shape(InferStep *step, size_t output, size_t input) {
     const Type *from = step_in(step, input);
     Type *type = step_out(step, output);
     *type =
         (Type){TYPE_TENSOR, type->dtype, from->has_rank, .rank = from->rank, .dims = from->dims};
 }
 
-Dim *step_copy_shape(Step *step, size_t output, size_t input) {
+Dim *step_copy_shape(InferStep *step, size_t output, size_t input) {
     const Type *from = step_in(step, input);
     Dim *dims = step_set_rank(step, output, from->rank);
     for (int i = 0; i < from->rank; i++)
@@ -185,23 +185,23 @@ Dim *step_copy_shape(Step *step, size_t output, size_t input) {
     return dims;
 }
 
-void step_resize_axis(Step *step, size_t output, int axis, Dim extent) {
+void step_resize_axis(InferStep *step, size_t output, int axis, Dim extent) {
     if (axis >= 0)
         step_copy_shape(step, output, 0)[axis] = extent;
 }
 
-void step_set_dtype(Step *step, const char *name, DType fallback) {
+void step_set_dtype(InferStep *step, const char *name, DType fallback) {
     int64_t code = step_int(step, name, DTYPE_UNKNOWN);
     step_out(step, 0)->dtype = code == DTYPE_UNKNOWN ? fallback : dtype_from_code(code);
 }
 
 /* A broadcast forces no equality, since either extent may be 1. */
-static void learn_from_broadcast(Step *step, Dim extent, Dim other) {
-    if (step->teaches && dim_range(extent).low == 0 && dim_broadcast_rules_out_zero(extent, other))
+static void learn_from_broadcast(InferStep *step, Dim extent, Dim other) {
+    if (step->learns && dim_range(extent).low == 0 && dim_broadcast_rules_out_zero(extent, other))
         step_require_nonzero(step, extent);
 }
 
-void step_broadcast_into(Step *step, Dim *end, const Dim *dims, int rank) {
+void step_broadcast_into(InferStep *step, Dim *end, const Dim *dims, int rank) {
     Dim *result = end - rank;
     Dim one = dim_of(1);
     for (int i = 0; i < rank; i++) {
@@ -218,7 +218,7 @@ void step_broadcast_into(Step *step, Dim *end, const Dim *dims, int rank) {
     }
 }
 
-void infer_same_shape(Step *step) {
+void infer_same_shape(InferStep *step) {
     step_share_shape(step, 0, 0);
 }
 

@@ -5,12 +5,12 @@
 
 #include "ops/opset/adapters.h"
 
-static bool list_to_input(Draft *draft, const char *name, size_t index) {
-    return draft_attr_to_input(draft, name, index, DTYPE_INT64);
+static bool list_to_input(NodeEdit *edit, const char *name, size_t index) {
+    return edit_attr_to_input(edit, name, index, DTYPE_INT64);
 }
 
-static bool input_to_list(Draft *draft, size_t index, const char *name) {
-    return draft_input_to_attr(draft, index, name, ATTR_INTS);
+static bool input_to_list(NodeEdit *edit, size_t index, const char *name) {
+    return edit_input_to_attr(edit, index, name, ATTR_INTS);
 }
 
 static bool is_empty_list(const Attr *attr) {
@@ -21,130 +21,129 @@ static bool is_empty_constant(const Value *value) {
     return value && value->constant && value->constant->count == 0;
 }
 
-static bool reduces(const Draft *draft) {
-    return draft->node->op != OP_Squeeze && draft->node->op != OP_Unsqueeze;
+static bool reduces(const NodeEdit *edit) {
+    return edit->node->op != OP_Squeeze && edit->node->op != OP_Unsqueeze;
 }
 
 /* No axes means all of them to a reduction. For Squeeze, runtimes disagree. */
-static bool raise_axes(Draft *draft) {
-    if (!is_empty_list(draft_attr(draft, "axes")))
-        return list_to_input(draft, "axes", 1);
-    if (!reduces(draft))
-        return DRAFT_REFUSE(draft, "is given an empty 'axes'");
-    draft_drop_attr(draft, "axes");
+static bool raise_axes(NodeEdit *edit) {
+    if (!is_empty_list(edit_attr(edit, "axes")))
+        return list_to_input(edit, "axes", 1);
+    if (!reduces(edit))
+        return EDIT_REFUSE(edit, "is given an empty 'axes'");
+    edit_drop_attr(edit, "axes");
     return true;
 }
 
-static bool lower_axes(Draft *draft) {
-    if (!is_empty_constant(draft_input(draft, 1)))
-        return input_to_list(draft, 1, "axes");
-    if (!reduces(draft))
-        return DRAFT_REFUSE(draft, "can't take an empty 'axes'");
-    draft_set_input(draft, 1, NULL);
+static bool lower_axes(NodeEdit *edit) {
+    if (!is_empty_constant(edit_input(edit, 1)))
+        return input_to_list(edit, 1, "axes");
+    if (!reduces(edit))
+        return EDIT_REFUSE(edit, "can't take an empty 'axes'");
+    edit_set_input(edit, 1, NULL);
     return true;
 }
 
 /* An absent attribute is the end of float's range, and an absent input that of the input's type. */
-static bool raise_clip(Draft *draft) {
-    DType dtype = operand_dtype(draft_input(draft, 0));
+static bool raise_clip(NodeEdit *edit) {
+    DType dtype = operand_dtype(edit_input(edit, 0));
     if (!dtype_is_float(dtype))
-        return DRAFT_REFUSE(draft, "needs an input of a known float type");
-    if (dtype == DTYPE_DOUBLE && !draft_attr(draft, "min"))
-        draft_set_attr(draft, float_attr("min", -FLT_MAX));
-    if (dtype == DTYPE_DOUBLE && !draft_attr(draft, "max"))
-        draft_set_attr(draft, float_attr("max", FLT_MAX));
-    return draft_attr_to_input(draft, "min", 1, dtype) &&
-           draft_attr_to_input(draft, "max", 2, dtype);
+        return EDIT_REFUSE(edit, "needs an input of a known float type");
+    if (dtype == DTYPE_DOUBLE && !edit_attr(edit, "min"))
+        edit_set_attr(edit, float_attr("min", -FLT_MAX));
+    if (dtype == DTYPE_DOUBLE && !edit_attr(edit, "max"))
+        edit_set_attr(edit, float_attr("max", FLT_MAX));
+    return edit_attr_to_input(edit, "min", 1, dtype) && edit_attr_to_input(edit, "max", 2, dtype);
 }
 
-static bool lower_clip(Draft *draft) {
-    bool bounded = draft_input(draft, 1) && draft_input(draft, 2);
-    if (!bounded && operand_dtype(draft_input(draft, 0)) == DTYPE_DOUBLE)
-        return DRAFT_REFUSE(draft, "can't leave a double unbounded");
-    if (!draft_input_to_attr(draft, 1, "min", ATTR_FLOAT) ||
-        !draft_input_to_attr(draft, 2, "max", ATTR_FLOAT))
+static bool lower_clip(NodeEdit *edit) {
+    bool bounded = edit_input(edit, 1) && edit_input(edit, 2);
+    if (!bounded && operand_dtype(edit_input(edit, 0)) == DTYPE_DOUBLE)
+        return EDIT_REFUSE(edit, "can't leave a double unbounded");
+    if (!edit_input_to_attr(edit, 1, "min", ATTR_FLOAT) ||
+        !edit_input_to_attr(edit, 2, "max", ATTR_FLOAT))
         return false;
-    const Attr *min = draft_attr(draft, "min");
-    const Attr *max = draft_attr(draft, "max");
+    const Attr *min = edit_attr(edit, "min");
+    const Attr *max = edit_attr(edit, "max");
     float low = min ? min->f : -FLT_MAX;
     float high = max ? max->f : FLT_MAX;
     if (isnan(low) || isnan(high))
-        return DRAFT_REFUSE(draft, "can't take NaN as a bound");
+        return EDIT_REFUSE(edit, "can't take NaN as a bound");
     /* Crossed bounds give `max` everywhere, but ONNX Runtime rejects them as attributes. */
     if (low > high)
-        draft_set_attr(draft, float_attr("min", high));
+        edit_set_attr(edit, float_attr("min", high));
     return true;
 }
 
-static bool drop_consumed_inputs(Draft *draft) {
-    draft_drop_attr(draft, "consumed_inputs");
+static bool drop_consumed_inputs(NodeEdit *edit) {
+    edit_drop_attr(edit, "consumed_inputs");
     return true;
 }
 
 /* ONNX's checker rejects the newer version, which is a function, unless it is given its axes. */
-static bool write_default_axes(Draft *draft) {
-    const Signature *signature = draft->signature;
-    if (!draft_attr(draft, "axes"))
-        draft_set_attr(draft, *signature->attrs[signature_attr(signature, "axes")].fallback);
+static bool write_default_axes(NodeEdit *edit) {
+    const Signature *signature = edit->signature;
+    if (!edit_attr(edit, "axes"))
+        edit_set_attr(edit, *signature->attrs[signature_attr(signature, "axes")].fallback);
     return true;
 }
 
-static bool raise_dft(Draft *draft) {
-    if (!draft_attr(draft, "axis"))
-        draft_set_attr(draft, int_attr("axis", 1));
-    return draft_attr_to_input(draft, "axis", 2, DTYPE_INT64);
+static bool raise_dft(NodeEdit *edit) {
+    if (!edit_attr(edit, "axis"))
+        edit_set_attr(edit, int_attr("axis", 1));
+    return edit_attr_to_input(edit, "axis", 2, DTYPE_INT64);
 }
 
-static bool lower_dft(Draft *draft) {
-    int rank = operand_rank(draft_input(draft, 0));
-    draft_set_attr(draft, int_attr("axis", axis_from_front(-2, rank)));
-    return draft_input_to_attr(draft, 2, "axis", ATTR_INT);
+static bool lower_dft(NodeEdit *edit) {
+    int rank = operand_rank(edit_input(edit, 0));
+    edit_set_attr(edit, int_attr("axis", axis_from_front(-2, rank)));
+    return edit_input_to_attr(edit, 2, "axis", ATTR_INT);
 }
 
 /* Before opset 12 nothing says what the mask holds, and before 10 it had the input's type. */
-static bool mask_is_unread(Draft *draft) {
-    const Value *mask = node_output(draft->node, 1);
+static bool mask_is_unread(NodeEdit *edit) {
+    const Value *mask = node_output(edit->node, 1);
     bool unread = !mask || (!mask->staged && !value_is_used(mask));
-    return unread || DRAFT_REFUSE(draft, "gives another mask before opset 12");
+    return unread || EDIT_REFUSE(edit, "gives another mask before opset 12");
 }
 
-static bool raise_dropout(Draft *draft) {
-    return mask_is_unread(draft) && draft_attr_to_input(draft, "ratio", DROPOUT_RATIO, DTYPE_FLOAT);
+static bool raise_dropout(NodeEdit *edit) {
+    return mask_is_unread(edit) && edit_attr_to_input(edit, "ratio", DROPOUT_RATIO, DTYPE_FLOAT);
 }
 
 /* Outside training the ratio has no effect, so one that no attribute can hold is left out. */
-static bool lower_dropout(Draft *draft) {
-    const Value *ratio = draft_input(draft, DROPOUT_RATIO);
-    if (!mask_is_unread(draft))
+static bool lower_dropout(NodeEdit *edit) {
+    const Value *ratio = edit_input(edit, DROPOUT_RATIO);
+    if (!mask_is_unread(edit))
         return false;
     if (operand_dtype(ratio) != DTYPE_FLOAT || !ratio->constant)
         return true;
-    return draft_input_to_attr(draft, DROPOUT_RATIO, "ratio", ATTR_FLOAT);
+    return edit_input_to_attr(edit, DROPOUT_RATIO, "ratio", ATTR_FLOAT);
 }
 
 /* A scalar zero stands for the C that may not be left out. Seeing it as omitted lets a rule that
  * removes it come to rest. */
-static bool raise_gemm_c(Draft *draft) {
-    const Tensor *c = operand_numbers(draft_input(draft, GEMM_C));
+static bool raise_gemm_c(NodeEdit *edit) {
+    const Tensor *c = operand_numbers(edit_input(edit, GEMM_C));
     if (c && c->rank == 0 && tensor_bits(c, 0) == 0)
-        draft_set_input(draft, GEMM_C, NULL);
+        edit_set_input(edit, GEMM_C, NULL);
     return true;
 }
 
-static bool lower_gemm_c(Draft *draft) {
-    DType dtype = operand_dtype(draft_input(draft, 0));
-    if (!draft_input(draft, GEMM_C) && (dtype_is_float(dtype) || dtype_is_integer(dtype)))
-        draft_set_input(draft, GEMM_C, draft_constant(draft, dtype, true, 1));
+static bool lower_gemm_c(NodeEdit *edit) {
+    DType dtype = operand_dtype(edit_input(edit, 0));
+    if (!edit_input(edit, GEMM_C) && (dtype_is_float(dtype) || dtype_is_integer(dtype)))
+        edit_set_input(edit, GEMM_C, edit_constant(edit, dtype, true, 1));
     return true;
 }
 
-static bool rename_mode(Draft *draft, const char *const from[2], const char *const to[2]) {
+static bool rename_mode(NodeEdit *edit, const char *const from[2], const char *const to[2]) {
     for (size_t i = 0; i < 2; i++) {
-        Truth found = operand_attr_is(draft->node, "mode", from[i]);
+        Truth found = operand_attr_is(edit->node, "mode", from[i]);
         if (found == MAYBE)
-            return DRAFT_REFUSE(draft, "takes 'mode' from its function's caller");
+            return EDIT_REFUSE(edit, "takes 'mode' from its function's caller");
         if (found == YES)
-            draft_set_attr(draft, string_attr("mode", to[i]));
+            edit_set_attr(edit, string_attr("mode", to[i]));
     }
     return true;
 }
@@ -152,130 +151,129 @@ static bool rename_mode(Draft *draft, const char *const from[2], const char *con
 static const char *const plane_modes[] = {"bilinear", "bicubic"};
 static const char *const general_modes[] = {"linear", "cubic"};
 
-static bool raise_grid_sample(Draft *draft) {
-    return rename_mode(draft, plane_modes, general_modes);
+static bool raise_grid_sample(NodeEdit *edit) {
+    return rename_mode(edit, plane_modes, general_modes);
 }
 
-static bool lower_grid_sample(Draft *draft) {
-    if (operand_rank(draft_input(draft, 0)) != 4 && operand_rank(draft_input(draft, 1)) != 4)
-        return DRAFT_REFUSE(draft, "needs inputs of rank 4");
-    return rename_mode(draft, general_modes, plane_modes);
+static bool lower_grid_sample(NodeEdit *edit) {
+    if (operand_rank(edit_input(edit, 0)) != 4 && operand_rank(edit_input(edit, 1)) != 4)
+        return EDIT_REFUSE(edit, "needs inputs of rank 4");
+    return rename_mode(edit, general_modes, plane_modes);
 }
 
 /* Beside a zero point, `output_dtype` only repeats its type. */
-static bool lower_output_dtype(Draft *draft) {
-    const Value *zero_point = draft_input(draft, 2);
+static bool lower_output_dtype(NodeEdit *edit) {
+    const Value *zero_point = edit_input(edit, 2);
     DType implied = zero_point ? operand_dtype(zero_point) : DTYPE_UINT8;
     int64_t dtype;
-    if (operand_int_attr(draft->node, "output_dtype", 0, &dtype) && dtype == implied)
-        draft_drop_attr(draft, "output_dtype");
+    if (operand_int_attr(edit->node, "output_dtype", 0, &dtype) && dtype == implied)
+        edit_drop_attr(edit, "output_dtype");
     return true;
 }
 
-static bool raise_pad(Draft *draft) {
-    const Attr *value = draft_attr(draft, "value");
+static bool raise_pad(NodeEdit *edit) {
+    const Attr *value = edit_attr(edit, "value");
     if (value && !value->reference && value->f == 0 && !signbit(value->f))
-        draft_drop_attr(draft, "value");
-    return draft_attr_to_input(draft, "value", PAD_VALUE, operand_dtype(draft_input(draft, 0))) &&
-           list_to_input(draft, "pads", PAD_PADS);
+        edit_drop_attr(edit, "value");
+    return edit_attr_to_input(edit, "value", PAD_VALUE, operand_dtype(edit_input(edit, 0))) &&
+           list_to_input(edit, "pads", PAD_PADS);
 }
 
-static bool lower_pad(Draft *draft) {
-    if (ops_input_is_default(draft->origin, PAD_VALUE) == YES)
-        draft_set_input(draft, PAD_VALUE, NULL);
-    return input_to_list(draft, PAD_PADS, "pads") &&
-           draft_input_to_attr(draft, PAD_VALUE, "value", ATTR_FLOAT);
+static bool lower_pad(NodeEdit *edit) {
+    if (ops_input_is_default(edit->origin, PAD_VALUE) == YES)
+        edit_set_input(edit, PAD_VALUE, NULL);
+    return input_to_list(edit, PAD_PADS, "pads") &&
+           edit_input_to_attr(edit, PAD_VALUE, "value", ATTR_FLOAT);
 }
 
 /* Spreads the pads of some axes over all of them. */
-static bool lower_pad_axes(Draft *draft) {
-    const Tensor *axes = operand_ints(draft_input(draft, PAD_AXES));
-    const Tensor *pads = operand_ints(draft_input(draft, PAD_PADS));
-    int rank = operand_rank(draft_input(draft, 0));
+static bool lower_pad_axes(NodeEdit *edit) {
+    const Tensor *axes = operand_ints(edit_input(edit, PAD_AXES));
+    const Tensor *pads = operand_ints(edit_input(edit, PAD_PADS));
+    int rank = operand_rank(edit_input(edit, 0));
     if (!axes || !pads || rank < 0 || pads->count != 2 * axes->count)
         return true;
-    int64_t *spread = NEW_ARRAY(draft->arena, int64_t, 2 * (size_t)rank);
-    bool *seen = NEW_ARRAY(draft->arena, bool, (size_t)rank);
+    int64_t *spread = NEW_ARRAY(edit->arena, int64_t, 2 * (size_t)rank);
+    bool *seen = NEW_ARRAY(edit->arena, bool, (size_t)rank);
     for (size_t i = 0; i < axes->count; i++) {
         int64_t axis = axis_from_front(tensor_int(axes, i), rank);
         if (axis < 0 || axis >= rank || seen[axis])
-            return DRAFT_REFUSE(draft, "is given an axis that is repeated or out of range");
+            return EDIT_REFUSE(edit, "is given an axis that is repeated or out of range");
         seen[axis] = true;
         spread[axis] = tensor_int(pads, i);
         spread[rank + axis] = tensor_int(pads, axes->count + i);
     }
-    draft_set_input(draft, PAD_PADS, draft_ints(draft, spread, 2 * (size_t)rank));
-    draft_set_input(draft, PAD_AXES, NULL);
+    edit_set_input(edit, PAD_PADS, edit_ints(edit, spread, 2 * (size_t)rank));
+    edit_set_input(edit, PAD_AXES, NULL);
     return true;
 }
 
-static bool raise_reshape(Draft *draft) {
-    if (!draft_attr(draft, "shape"))
-        return DRAFT_REFUSE(draft, "needs its attribute 'shape'");
-    return drop_consumed_inputs(draft) && list_to_input(draft, "shape", 1);
+static bool raise_reshape(NodeEdit *edit) {
+    if (!edit_attr(edit, "shape"))
+        return EDIT_REFUSE(edit, "needs its attribute 'shape'");
+    return drop_consumed_inputs(edit) && list_to_input(edit, "shape", 1);
 }
 
-static bool lower_reshape(Draft *draft) {
-    return input_to_list(draft, 1, "shape");
+static bool lower_reshape(NodeEdit *edit) {
+    return input_to_list(edit, 1, "shape");
 }
 
 /* Empty tensors stand for the inputs that may not be left out. */
-static bool raise_resize(Draft *draft) {
-    if (operand_attr_is(draft->node, "coordinate_transformation_mode", "tf_half_pixel_for_nn") !=
-        NO)
-        return DRAFT_REFUSE(draft, "lost the mode tf_half_pixel_for_nn in opset 13");
+static bool raise_resize(NodeEdit *edit) {
+    if (operand_attr_is(edit->node, "coordinate_transformation_mode", "tf_half_pixel_for_nn") != NO)
+        return EDIT_REFUSE(edit, "lost the mode tf_half_pixel_for_nn in opset 13");
     for (size_t i = RESIZE_ROI; i <= RESIZE_SCALES; i++)
-        if (is_empty_constant(draft_input(draft, i)))
-            draft_set_input(draft, i, NULL);
+        if (is_empty_constant(edit_input(edit, i)))
+            edit_set_input(edit, i, NULL);
     return true;
 }
 
-static bool lower_resize(Draft *draft) {
+static bool lower_resize(NodeEdit *edit) {
     for (size_t i = RESIZE_ROI; i <= RESIZE_SCALES; i++)
-        if (!draft_input(draft, i))
-            draft_set_input(draft, i, draft_constant(draft, DTYPE_FLOAT, false, 0));
+        if (!edit_input(edit, i))
+            edit_set_input(edit, i, edit_constant(edit, DTYPE_FLOAT, false, 0));
     return true;
 }
 
-static bool raise_slice(Draft *draft) {
-    if (is_empty_list(draft_attr(draft, "axes")))
-        draft_drop_attr(draft, "axes");
-    return list_to_input(draft, "axes", SLICE_AXES) && list_to_input(draft, "ends", 2) &&
-           list_to_input(draft, "starts", 1);
+static bool raise_slice(NodeEdit *edit) {
+    if (is_empty_list(edit_attr(edit, "axes")))
+        edit_drop_attr(edit, "axes");
+    return list_to_input(edit, "axes", SLICE_AXES) && list_to_input(edit, "ends", 2) &&
+           list_to_input(edit, "starts", 1);
 }
 
-static bool lower_slice(Draft *draft) {
-    return input_to_list(draft, 1, "starts") && input_to_list(draft, 2, "ends") &&
-           input_to_list(draft, SLICE_AXES, "axes");
+static bool lower_slice(NodeEdit *edit) {
+    return input_to_list(edit, 1, "starts") && input_to_list(edit, 2, "ends") &&
+           input_to_list(edit, SLICE_AXES, "axes");
 }
 
-static bool raise_split(Draft *draft) {
-    if (is_empty_list(draft_attr(draft, "split")))
-        draft_drop_attr(draft, "split");
-    return list_to_input(draft, "split", 1);
+static bool raise_split(NodeEdit *edit) {
+    if (is_empty_list(edit_attr(edit, "split")))
+        edit_drop_attr(edit, "split");
+    return list_to_input(edit, "split", 1);
 }
 
-static bool lower_split(Draft *draft) {
-    return input_to_list(draft, 1, "split");
+static bool lower_split(NodeEdit *edit) {
+    return input_to_list(edit, 1, "split");
 }
 
-static bool raise_top_k(Draft *draft) {
-    const Attr *k = draft_attr(draft, "k");
+static bool raise_top_k(NodeEdit *edit) {
+    const Attr *k = edit_attr(edit, "k");
     if (!k->reference)
-        draft_set_attr(draft, ints_attr("k", arena_copy(draft->arena, &k->i, sizeof k->i), 1));
-    return list_to_input(draft, "k", 1);
+        edit_set_attr(edit, ints_attr("k", arena_copy(edit->arena, &k->i, sizeof k->i), 1));
+    return list_to_input(edit, "k", 1);
 }
 
-static bool lower_top_k(Draft *draft) {
-    return draft_input_to_attr(draft, 1, "k", ATTR_INT);
+static bool lower_top_k(NodeEdit *edit) {
+    return edit_input_to_attr(edit, 1, "k", ATTR_INT);
 }
 
-static bool raise_upsample(Draft *draft) {
-    return draft_attr_to_input(draft, "scales", 1, DTYPE_FLOAT);
+static bool raise_upsample(NodeEdit *edit) {
+    return edit_attr_to_input(edit, "scales", 1, DTYPE_FLOAT);
 }
 
-static bool lower_upsample(Draft *draft) {
-    return draft_input_to_attr(draft, 1, "scales", ATTR_FLOATS);
+static bool lower_upsample(NodeEdit *edit) {
+    return edit_input_to_attr(edit, 1, "scales", ATTR_FLOATS);
 }
 
 const Adapter spelling_adapters[CHANGE_COUNT] = {

@@ -5,7 +5,7 @@
 #include "ops/opset/node_edit.h"
 
 /* How a step is taken. Each is named for what changed. */
-typedef enum Change {
+typedef enum VersionChange {
     UNCLASSED,
     TYPES,  /* Only the element types that are allowed, or only the wording. */
     OPAQUE, /* The forms are never taken to agree. */
@@ -46,13 +46,13 @@ typedef enum Change {
     TOP_K_INPUT,
     UPSAMPLE_INPUT,
     CHANGE_COUNT,
-} Change;
+} VersionChange;
 
 /* The change that leads to this version; see step_table.c. */
-Change change_at(const Signature *newer);
+VersionChange change_at(const Signature *newer);
 
-/* Either direction may be NULL. One that refuses leaves the draft's meaning as it was. */
-typedef bool (*Adapt)(Draft *draft);
+/* Either direction may be NULL. One that refuses leaves the node's meaning as it was. */
+typedef bool (*Adapt)(NodeEdit *edit);
 typedef struct Adapter {
     Adapt raise;
     Adapt lower;

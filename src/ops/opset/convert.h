@@ -12,9 +12,9 @@ typedef struct Raising {
     Text why;
 } Raising;
 
-/* Takes the node's draft past the step where it stopped, or on to the operator that took the place
+/* Takes the node past the step where it stopped, or on to the operator that took the place
  * of a deprecated one. False when there is no exact way. */
-bool convert_step(Raising *raising, Draft *draft);
+bool convert_step(Raising *raising, NodeEdit *edit);
 /* Links a node to a standard operator that runtimes had, with the same meaning, before the model's
  * opset did. Returns the version that it is spelled for, or NULL for any other node. */
 const Signature *convert_adopt(const Raising *raising, Node *node);

@@ -3,28 +3,28 @@
 
 /* The newest Split must be told its parts in exactly one way. A rule may leave that to the number
  * of outputs that it names. */
-static bool settle_split(Draft *draft) {
-    int64_t count = draft->node->output_count;
-    size_t implied = ops_implied_output_count(draft->node);
-    const Attr *given = draft_attr(draft, "num_outputs");
-    if (given && draft_input(draft, 1))
-        return DRAFT_REFUSE(draft, "takes 'split' or 'num_outputs', not both");
+static bool settle_split(NodeEdit *edit) {
+    int64_t count = edit->node->output_count;
+    size_t implied = ops_implied_output_count(edit->node);
+    const Attr *given = edit_attr(edit, "num_outputs");
+    if (given && edit_input(edit, 1))
+        return EDIT_REFUSE(edit, "takes 'split' or 'num_outputs', not both");
     if ((implied != 0 && (int64_t)implied != count) || (given && !given->reference && given->i < 1))
-        return DRAFT_REFUSE(draft, "is asked for another number of parts than it has outputs");
-    if (!given && !draft_input(draft, 1))
-        draft_set_attr(draft, int_attr("num_outputs", count));
+        return EDIT_REFUSE(edit, "is asked for another number of parts than it has outputs");
+    if (!given && !edit_input(edit, 1))
+        edit_set_attr(edit, int_attr("num_outputs", count));
     return true;
 }
 
 static const Node *lower_to(Arena *arena, const Node *node, const Signature *newest,
                             const Signature *target, Text *why) {
-    Draft draft = draft_of(arena, node, newest, why);
-    draft_trim(&draft);
-    if (!fit_form(draft.node, newest, why) || (node->op == OP_Split && !settle_split(&draft)))
+    NodeEdit edit = edit_of(arena, node, newest, why);
+    edit_trim(&edit);
+    if (!fit_form(edit.node, newest, why) || (node->op == OP_Split && !settle_split(&edit)))
         return NULL;
-    if (target != newest && !(steps_lower(&draft, target) && fit_form(draft.node, target, why)))
+    if (target != newest && !(steps_lower(&edit, target) && fit_form(edit.node, target, why)))
         return NULL;
-    return fit_types(draft.node, target, why) ? draft.node : NULL;
+    return fit_types(edit.node, target, why) ? edit.node : NULL;
 }
 
 static int64_t lowest_opset_above(Arena *arena, const Node *node, int64_t opset) {

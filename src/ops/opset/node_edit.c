@@ -1,4 +1,4 @@
-/* Changes to a draft's inputs and attributes. */
+/* Copy-on-write changes to a node's inputs and attributes. */
 #include "ops/opset/node_edit.h"
 
 #include <float.h>
@@ -14,17 +14,17 @@ static Use *copy_inputs(Arena *arena, Node *node, size_t count) {
     return inputs;
 }
 
-Node *draft_edit(Draft *draft) {
-    if (draft->node == draft->origin) {
-        Node *copy = arena_copy(draft->arena, draft->origin, sizeof *copy);
+Node *edit_writable(NodeEdit *edit) {
+    if (edit->node == edit->origin) {
+        Node *copy = arena_copy(edit->arena, edit->origin, sizeof *copy);
         copy->staged = true;
         copy->previous = copy->next = NULL;
         copy->view = copy;
-        copy->inputs = copy_inputs(draft->arena, copy, copy->input_count);
-        copy->attrs = arena_copy(draft->arena, copy->attrs, copy->attr_count * sizeof(Attr));
-        draft->node = copy;
+        copy->inputs = copy_inputs(edit->arena, copy, copy->input_count);
+        copy->attrs = arena_copy(edit->arena, copy->attrs, copy->attr_count * sizeof(Attr));
+        edit->node = copy;
     }
-    return (Node *)draft->node;
+    return (Node *)edit->node;
 }
 
 static void trim_inputs(Node *node) {
@@ -32,60 +32,60 @@ static void trim_inputs(Node *node) {
         node->input_count--;
 }
 
-void draft_set_input(Draft *draft, size_t index, Value *value) {
-    if (draft_input(draft, index) == value)
+void edit_set_input(NodeEdit *edit, size_t index, Value *value) {
+    if (edit_input(edit, index) == value)
         return;
-    Node *node = draft_edit(draft);
+    Node *node = edit_writable(edit);
     if (index >= node->input_count) {
-        node->inputs = copy_inputs(draft->arena, node, index + 1);
+        node->inputs = copy_inputs(edit->arena, node, index + 1);
         node->input_count = (uint32_t)index + 1;
     }
     staged_set_input(node, index, value);
     trim_inputs(node);
 }
 
-static bool ends_in_omitted_output(const Draft *draft) {
-    size_t count = draft->node->output_count;
-    if (count <= 1 || draft->node->outputs[count - 1])
+static bool ends_in_omitted_output(const NodeEdit *edit) {
+    size_t count = edit->node->output_count;
+    if (count <= 1 || edit->node->outputs[count - 1])
         return false;
-    const Formal *formal = signature_output(draft->signature, count - 1);
+    const Formal *formal = signature_output(edit->signature, count - 1);
     return !formal || formal->arity == ARITY_OPTIONAL;
 }
 
-void draft_trim(Draft *draft) {
+void edit_trim(NodeEdit *edit) {
     /* Loop counts its two optional inputs even when nothing follows them. */
-    while (draft->node->input_count > draft->signature->min_inputs &&
-           !draft_input(draft, draft->node->input_count - 1))
-        draft_edit(draft)->input_count--;
-    while (ends_in_omitted_output(draft))
-        draft_edit(draft)->output_count--;
+    while (edit->node->input_count > edit->signature->min_inputs &&
+           !edit_input(edit, edit->node->input_count - 1))
+        edit_writable(edit)->input_count--;
+    while (ends_in_omitted_output(edit))
+        edit_writable(edit)->output_count--;
 }
 
-void draft_set_attr(Draft *draft, Attr attr) {
-    Node *node = draft_edit(draft);
+void edit_set_attr(NodeEdit *edit, Attr attr) {
+    Node *node = edit_writable(edit);
     const Attr *old = node_attr(node, attr.name);
     if (old) {
         node->attrs[old - node->attrs] = attr;
         return;
     }
-    Attr *attrs = NEW_ARRAY(draft->arena, Attr, node->attr_count + 1);
+    Attr *attrs = NEW_ARRAY(edit->arena, Attr, node->attr_count + 1);
     memcpy(attrs, node->attrs, node->attr_count * sizeof *attrs);
     attrs[node->attr_count++] = attr;
     node->attrs = attrs;
 }
 
-void draft_drop_attr(Draft *draft, const char *name) {
-    if (!draft_attr(draft, name))
+void edit_drop_attr(NodeEdit *edit, const char *name) {
+    if (!edit_attr(edit, name))
         return;
-    Node *node = draft_edit(draft);
+    Node *node = edit_writable(edit);
     size_t index = (size_t)(node_attr(node, name) - node->attrs);
     node->attr_count--;
     memmove(&node->attrs[index], &node->attrs[index + 1],
             (node->attr_count - index) * sizeof(Attr));
 }
 
-Value *draft_constant(Draft *draft, DType dtype, bool scalar, size_t count) {
-    Graph *graph = draft->node->graph;
+Value *edit_constant(NodeEdit *edit, DType dtype, bool scalar, size_t count) {
+    Graph *graph = edit->node->graph;
     Arena *lasting = &graph->model->arena;
     int64_t *length = NEW(lasting, int64_t);
     *length = (int64_t)count;
@@ -94,28 +94,28 @@ Value *draft_constant(Draft *draft, DType dtype, bool scalar, size_t count) {
     if (!tensor_measure(dtype, tensor->rank, length, &tensor->count, &tensor->size))
         context_out_of_memory(lasting->context);
     tensor->data = arena_alloc(lasting, tensor->size, 1);
-    return staged_constant(draft->arena, graph, tensor);
+    return staged_constant(edit->arena, graph, tensor);
 }
 
-Value *draft_scalar(Draft *draft, DType dtype, double number) {
-    Value *value = draft_constant(draft, dtype, true, 1);
+Value *edit_scalar(NodeEdit *edit, DType dtype, double number) {
+    Value *value = edit_constant(edit, dtype, true, 1);
     tensor_set_float(value->constant, 0, number);
     return value;
 }
 
-Value *draft_ints(Draft *draft, const int64_t *items, size_t count) {
-    Value *value = draft_constant(draft, DTYPE_INT64, false, count);
+Value *edit_ints(NodeEdit *edit, const int64_t *items, size_t count) {
+    Value *value = edit_constant(edit, DTYPE_INT64, false, count);
     for (size_t i = 0; i < count; i++)
         tensor_set_int(value->constant, i, items[i]);
     return value;
 }
 
-static Value *constant_of_attr(Draft *draft, const Attr *attr, DType dtype) {
+static Value *constant_of_attr(NodeEdit *edit, const Attr *attr, DType dtype) {
     if (attr->kind == ATTR_INTS)
-        return draft_ints(draft, attr->ints, attr->count);
+        return edit_ints(edit, attr->ints, attr->count);
     if (attr->kind == ATTR_FLOAT)
-        return draft_scalar(draft, dtype, attr->f);
-    Value *value = draft_constant(draft, dtype, attr->kind == ATTR_INT, attr->count);
+        return edit_scalar(edit, dtype, attr->f);
+    Value *value = edit_constant(edit, dtype, attr->kind == ATTR_INT, attr->count);
     if (attr->kind == ATTR_INT)
         tensor_set_int(value->constant, 0, attr->i);
     else
@@ -124,16 +124,16 @@ static Value *constant_of_attr(Draft *draft, const Attr *attr, DType dtype) {
     return value;
 }
 
-bool draft_attr_to_input(Draft *draft, const char *name, size_t index, DType dtype) {
-    const Attr *attr = draft_attr(draft, name);
+bool edit_attr_to_input(NodeEdit *edit, const char *name, size_t index, DType dtype) {
+    const Attr *attr = edit_attr(edit, name);
     if (!attr)
         return true;
     if (attr->reference)
-        return DRAFT_REFUSE(draft, "takes '%s' from its function's caller", name);
+        return EDIT_REFUSE(edit, "takes '%s' from its function's caller", name);
     if (attr->kind == ATTR_FLOAT && !dtype_is_float(dtype))
-        return DRAFT_REFUSE(draft, "needs an input of a known float type to convert '%s'", name);
-    draft_set_input(draft, index, constant_of_attr(draft, attr, dtype));
-    draft_drop_attr(draft, name);
+        return EDIT_REFUSE(edit, "needs an input of a known float type to convert '%s'", name);
+    edit_set_input(edit, index, constant_of_attr(edit, attr, dtype));
+    edit_drop_attr(edit, name);
     return true;
 }
 
@@ -169,16 +169,16 @@ static bool attr_of_constant(Arena *arena, const Tensor *tensor, Attr *attr) {
     return true;
 }
 
-bool draft_input_to_attr(Draft *draft, size_t index, const char *name, AttrKind kind) {
-    const Value *value = draft_input(draft, index);
+bool edit_input_to_attr(NodeEdit *edit, size_t index, const char *name, AttrKind kind) {
+    const Value *value = edit_input(edit, index);
     if (!value)
         return true;
     if (!value->constant)
-        return DRAFT_REFUSE(draft, "needs a constant '%s'", name);
+        return EDIT_REFUSE(edit, "needs a constant '%s'", name);
     Attr attr = {.name = name, .kind = kind};
-    if (!attr_of_constant(draft->arena, value->constant, &attr))
-        return DRAFT_REFUSE(draft, "can't hold this '%s' in an attribute", name);
-    draft_set_attr(draft, attr);
-    draft_set_input(draft, index, NULL);
+    if (!attr_of_constant(edit->arena, value->constant, &attr))
+        return EDIT_REFUSE(edit, "can't hold this '%s' in an attribute", name);
+    edit_set_attr(edit, attr);
+    edit_set_input(edit, index, NULL);
     return true;
 }

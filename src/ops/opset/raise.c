@@ -26,16 +26,16 @@ static bool refuse_unknown(Raising *raising, const Node *node) {
     return false;
 }
 
-static bool raise_draft(Raising *raising, Draft *draft) {
+static bool raise_form(Raising *raising, NodeEdit *edit) {
     for (;;) {
-        const Signature *target = op_at(draft->signature->op, raising->opset);
-        bool arrived = steps_raise(draft, target);
+        const Signature *target = op_at(edit->signature->op, raising->opset);
+        bool arrived = steps_raise(edit, target);
         if (arrived && !target->deprecated)
-            return fit_form(draft->node, target, draft->why) &&
-                   fit_types(draft->node, target, draft->why);
+            return fit_form(edit->node, target, edit->why) &&
+                   fit_types(edit->node, target, edit->why);
         if (arrived)
-            DRAFT_REFUSE(draft, "is deprecated");
-        if (!convert_step(raising, draft))
+            EDIT_REFUSE(edit, "is deprecated");
+        if (!convert_step(raising, edit))
             return false;
         text_clear(&raising->why);
     }
@@ -52,11 +52,11 @@ static bool raise_node(Raising *raising, Node *node) {
     raising->node = node;
     if (signature->since < 12)
         convert_drop_unread_mask(node);
-    Draft draft = draft_of(&raising->ops->model->arena, node, signature, &raising->why);
-    if (!fit_form(node, signature, &raising->why) || !raise_draft(raising, &draft))
+    NodeEdit edit = edit_of(&raising->ops->model->arena, node, signature, &raising->why);
+    if (!fit_form(node, signature, &raising->why) || !raise_form(raising, &edit))
         return false;
-    if (draft.node != node)
-        convert_copy_form(node, draft.node);
+    if (edit.node != node)
+        convert_copy_form(node, edit.node);
     return true;
 }
 

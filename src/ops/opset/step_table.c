@@ -197,9 +197,9 @@ static const struct {
     // clang-format on
 };
 
-Change change_at(const Signature *newer) {
+VersionChange change_at(const Signature *newer) {
     for (size_t i = 0; i < MAX_STEPS; i++)
         if (steps[newer->op][i].since == newer->since)
-            return (Change)steps[newer->op][i].change;
+            return (VersionChange)steps[newer->op][i].change;
     return UNCLASSED;
 }
