@@ -3,8 +3,8 @@
 
 Usage: generate_signatures.py [FOLDER]
 
-FOLDER defaults to src/ops/schema. Run it after moving to a new onnx release, then class the new
-versions in src/ops/opset/step_table.c.
+FOLDER defaults to src/ops/schema. Run it after moving to a new onnx release, then bring the
+rows of src/ops/table.c up to date.
 """
 
 import itertools

@@ -13,9 +13,7 @@ static bool discretizes(const Node *node) {
     const Value *output = node_output(node, 0);
     if (node->op == OP_Cast || node->op == OP_CastLike)
         return output && dtype_is_integer(output->type.dtype);
-    return node->op == OP_Floor || node->op == OP_Ceil || node->op == OP_Round ||
-           node->op == OP_Mod || node->op == OP_Range || node->op == OP_QuantizeLinear ||
-           node->op == OP_DynamicQuantizeLinear;
+    return op_has(node->op, TRAIT_DISCRETIZES | TRAIT_QUANTIZES);
 }
 
 static bool reaches(const Vm *vm, const Value *value, size_t *budget);

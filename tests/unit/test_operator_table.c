@@ -14,7 +14,7 @@
 static void add_row(Text *text, Ops *ops, OpId op) {
     const Signature *newest = op_newest(op);
     const Signature *first = newest;
-    while (first > op_oldest(op) && step_class(first) != STEP_OPAQUE)
+    while (first > op_oldest(op) && change_at(first) != OPAQUE)
         first--;
     text_printf(text, "| `%s`", newest->name);
     if (*newest->domain)
@@ -25,13 +25,13 @@ static void add_row(Text *text, Ops *ops, OpId op) {
     const char *separator = " ";
     text_add(text, " |");
     for (const Signature *version = first + 1; version <= newest; version++) {
-        if (step_class(version) == STEP_ADAPTED) {
+        if (change_at(version) != TYPES) {
             text_printf(text, "%s%d", separator, (int)version->since);
             separator = ", ";
         }
     }
     text_printf(text, " | %s | %s |\n", infer_supports(ops, op) ? "yes" : "no",
-                eval_supports(ops, op) ? "yes" : "no");
+                eval_supports(op) ? "yes" : "no");
 }
 
 static void add_table(Text *text) {

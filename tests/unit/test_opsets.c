@@ -6,6 +6,7 @@
 
 #include "graph/edit.h"
 #include "ops/opset/opset.h"
+#include "ops/table.h"
 
 #define LIST(...) (const int64_t[]){__VA_ARGS__}, COUNT_OF(((const int64_t[]){__VA_ARGS__}))
 #define INPUTS(...) (Value *[]){__VA_ARGS__}, COUNT_OF(((Value *[]){__VA_ARGS__}))
@@ -139,19 +140,47 @@ static bool same_arities(const Formal *a, const Formal *b, size_t count) {
     return true;
 }
 
-TEST(every_step_is_classed) {
+TEST(every_operator_has_a_row_for_its_newest_version) {
     for (OpId op = OP_NONE + 1; op < OP_STANDARD_COUNT; op++) {
-        for (const Signature *old = op_oldest(op); old < op_newest(op); old++) {
-            const Signature *new = old + 1;
-            ck_assert_msg(step_class(new) != STEP_UNCLASSED,
-                          "class %s %d in src/ops/opset/step_table.c", new->name, (int)new->since);
+        const Signature *newest = op_newest(op);
+        const OpInfo *info = op_info(op);
+        ck_assert_msg(info->version == newest->since, "bring %s up to %d in src/ops/table.c",
+                      newest->name, (int)newest->since);
+        for (size_t i = 0; i < COUNT_OF(info->changes) && info->changes[i].since; i++) {
+            int since = info->changes[i].since;
+            ck_assert_msg(since > op_oldest(op)->since && op_at(op, since)->since == since,
+                          "%s did not change in %d", newest->name, since);
+        }
+    }
+}
+
+TEST(an_operator_that_is_not_standard_has_an_empty_row) {
+    OpId others[] = {OP_NONE, OP_STANDARD_COUNT, UINT32_MAX};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        const OpInfo *info = op_info(others[i]);
+        ck_assert(!info->infer && !info->eval && !info->traits);
+    }
+}
+
+TEST(a_version_that_is_newer_than_its_row_is_opaque) {
+    Signature future = *op_newest(OP_Relu);
+    ck_assert_int_eq(change_at(&future), TYPES);
+    future.since++;
+    ck_assert_int_eq(change_at(&future), OPAQUE);
+}
+
+TEST(a_step_that_no_row_lists_changes_only_types) {
+    for (OpId op = OP_NONE + 1; op < OP_STANDARD_COUNT; op++) {
+        for (const Signature *older = op_oldest(op); older < op_newest(op); older++) {
+            const Signature *newer = older + 1;
             /* The generated table shares equal arrays. */
-            bool same_form = old->attrs == new->attrs && old->input_count == new->input_count &&
-                             old->output_count == new->output_count &&same_arities(
-                                                      old->inputs, new->inputs, new->input_count) &&
-                             same_arities(old->outputs, new->outputs, new->output_count);
-            ck_assert_msg(same_form || step_class(new) != STEP_TYPES_ONLY,
-                          "%s %d changed more than types", new->name, (int)new->since);
+            bool same_form = older->attrs == newer->attrs &&
+                             older->input_count == newer->input_count &&
+                             older->output_count == newer->output_count &&
+                             same_arities(older->inputs, newer->inputs, newer->input_count) &&
+                             same_arities(older->outputs, newer->outputs, newer->output_count);
+            ck_assert_msg(same_form || change_at(newer) != TYPES, "%s %d changed more than types",
+                          newer->name, (int)newer->since);
         }
     }
 }

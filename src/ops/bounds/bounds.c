@@ -370,6 +370,8 @@ static Interval normalized(const BoundsQuery *query, double least_variance) {
 
 static Interval combined(const BoundsQuery *query) {
     Interval x = operand(query, 0, false);
+    if (op_has(query->node->op, TRAIT_NORMALIZES))
+        return normalized(query, 0);
     switch (query->node->op) {
         // clang-format off
     case OP_MatMul: return total(product(x, query->inputs[1].all));
@@ -388,43 +390,29 @@ static Interval combined(const BoundsQuery *query) {
     case OP_Hardmax: case OP_EyeLike: return interval_between(0, 1);
     case OP_Shape: case OP_Size: return interval_between(0, ORDINARY);
     case OP_Attention: return attended(query);
-    case OP_LayerNormalization: case OP_RMSNormalization: case OP_GroupNormalization:
-    case OP_InstanceNormalization:
-        return normalized(query, 0);
     case OP_BatchNormalization: return normalized(query, query->inputs[4].all.low);
     case OP_Dropout: return arithmetic_if(query, input_or(query, DROPOUT_RATIO, 0).high < 1);
     case OP_Celu: return arithmetic_if(query, float_attr_or(query, "alpha", 1) > 0);
     case OP_Mod: return arithmetic_if(query, !interval_has(query->inputs[1].all, 0));
-    case OP_AffineGrid: case OP_CausalConvWithState: case OP_Col2Im: case OP_Conv:
-    case OP_ConvTranspose: case OP_DFT: case OP_DeformConv: case OP_DequantizeLinear:
-    case OP_DynamicQuantizeLinear: case OP_Einsum: case OP_Elu: case OP_GRU: case OP_GeGLU:
-    case OP_Gemm: case OP_GridSample: case OP_GroupedMatMul: case OP_LSTM: case OP_LeakyRelu:
-    case OP_Mean: case OP_PRelu: case OP_RandomNormal: case OP_RandomNormalLike:
-    case OP_RandomUniform: case OP_RandomUniformLike: case OP_Resize: case OP_RoiAlign:
-    case OP_RotaryEmbedding: case OP_STFT: case OP_Selu: case OP_Shrink: case OP_SwiGLU:
-    case OP_ThresholdedRelu: case OP_Upsample:
-        return arithmetic_if(query, true);
-    default: return interval_anything();
+    default: return arithmetic_if(query, op_has(query->node->op, TRAIT_FINITE));
         // clang-format on
     }
 }
 
 static Bounds moved_or_combined(const BoundsQuery *query) {
     const Bounds *inputs = query->inputs;
+    if (op_has(query->node->op, TRAIT_RESHAPES))
+        return viewed(query);
+    if (op_has(query->node->op, TRAIT_REARRANGES))
+        return shuffled(inputs[0]);
     switch (query->node->op) {
         // clang-format off
     case OP_Expand: case OP_Tile: return inputs[0];
-    case OP_Reshape: case OP_Flatten: case OP_Squeeze: case OP_Unsqueeze: return viewed(query);
     case OP_Slice: return slice_keeps_first(query) ? inputs[0] : shuffled(inputs[0]);
     case OP_Concat: case OP_SequenceConstruct: return all_inputs(query);
     case OP_Trilu: return triangle(query);
     case OP_ConstantOfShape: return filled(query);
     case OP_Range: return counted(query);
-    case OP_Compress: case OP_ConcatFromSequence: case OP_DepthToSpace: case OP_Gather:
-    case OP_GatherElements: case OP_GatherND: case OP_OptionalGetElement: case OP_ReverseSequence:
-    case OP_SequenceAt: case OP_SpaceToDepth: case OP_Split: case OP_SplitToSequence:
-    case OP_Transpose:
-        return shuffled(inputs[0]);
     case OP_MaxPool: case OP_TopK: case OP_Unique:
         return query->output->index == 0 ? shuffled(inputs[0]) : uniform(interval_anything());
     case OP_Pad: return shuffled(bounds_join(inputs[0], uniform(input_or(query, PAD_VALUE, 0))));

@@ -23,6 +23,6 @@ bool eval_node(Ops *ops, const Node *view, Tensor *const *inputs, EvalBudget bud
 /* The steps that the latest eval_node took, whether or not it succeeded. */
 uint64_t eval_steps_taken(const Ops *ops);
 
-bool eval_supports(Ops *ops, OpId op);
+bool eval_supports(OpId op);
 
 #endif

@@ -1,110 +1,57 @@
-/* The kernels, by the file that holds them. Each fills in the results of its call. */
+/* The kernels that rows of ops/table.c name, by the file that holds them. */
 #ifndef RWC_OPS_EVAL_KERNELS_H
 #define RWC_OPS_EVAL_KERNELS_H
 
 #include "ops/eval/call.h"
 
+/* Fills in the results of its call. */
+typedef void Kernel(EvalCall *call);
+
 /* binary.c */
-void eval_binary(EvalCall *call);
-void eval_variadic(EvalCall *call);
-void eval_compare(EvalCall *call);
-void eval_where(EvalCall *call);
-void eval_clip(EvalCall *call);
-
+Kernel eval_binary, eval_variadic, eval_compare, eval_where, eval_clip;
 /* cast.c */
-void eval_cast(EvalCall *call);
-void eval_bit_cast(EvalCall *call);
-
+Kernel eval_cast, eval_bit_cast;
 /* conv.c */
-void eval_conv(EvalCall *call);
-
+Kernel eval_conv;
 /* einsum.c */
-void eval_einsum(EvalCall *call);
-
+Kernel eval_einsum;
 /* generate.c */
-void eval_constant(EvalCall *call);
-void eval_constant_of_shape(EvalCall *call);
-void eval_eye_like(EvalCall *call);
-void eval_range(EvalCall *call);
-void eval_one_hot(EvalCall *call);
-void eval_window(EvalCall *call);
-
+Kernel eval_constant, eval_constant_of_shape, eval_eye_like, eval_range, eval_one_hot, eval_window;
 /* indexing.c */
-void eval_gather(EvalCall *call);
-void eval_compress(EvalCall *call);
-void eval_gather_runs(EvalCall *call);
-void eval_scatter(EvalCall *call);
-void eval_non_zero(EvalCall *call);
-void eval_reverse_sequence(EvalCall *call);
-
+Kernel eval_gather, eval_compress, eval_gather_runs, eval_scatter, eval_non_zero,
+    eval_reverse_sequence;
 /* layout.c */
-void eval_transpose(EvalCall *call);
-void eval_move_blocks(EvalCall *call);
-void eval_expand(EvalCall *call);
-void eval_tile(EvalCall *call);
-void eval_slice(EvalCall *call);
-void eval_split(EvalCall *call);
-void eval_concat(EvalCall *call);
-
+Kernel eval_transpose, eval_move_blocks, eval_expand, eval_tile, eval_slice, eval_split,
+    eval_concat;
 /* normalize.c */
-void eval_batch_normalization(EvalCall *call);
-void eval_group_normalization(EvalCall *call);
-void eval_layer_normalization(EvalCall *call);
-void eval_lp_normalization(EvalCall *call);
-void eval_lrn(EvalCall *call);
-
+Kernel eval_batch_normalization, eval_group_normalization, eval_layer_normalization,
+    eval_lp_normalization, eval_lrn;
 /* pad.c */
-void eval_pad(EvalCall *call);
-void eval_center_crop_pad(EvalCall *call);
-void eval_trilu(EvalCall *call);
-
+Kernel eval_pad, eval_center_crop_pad, eval_trilu;
 /* pool.c */
-void eval_pool(EvalCall *call);
-
+Kernel eval_pool;
 /* product.c */
-void eval_mat_mul(EvalCall *call);
-void eval_gemm(EvalCall *call);
-
+Kernel eval_mat_mul, eval_gemm;
 /* quantize.c */
-void eval_quantize_linear(EvalCall *call);
-void eval_dequantize_linear(EvalCall *call);
-void eval_dynamic_quantize_linear(EvalCall *call);
-void eval_mat_mul_integer(EvalCall *call);
-void eval_conv_integer(EvalCall *call);
-void eval_q_linear_mat_mul(EvalCall *call);
-void eval_q_linear_conv(EvalCall *call);
-
+Kernel eval_quantize_linear, eval_dequantize_linear, eval_dynamic_quantize_linear,
+    eval_mat_mul_integer, eval_conv_integer, eval_q_linear_mat_mul, eval_q_linear_conv;
 /* reduce.c */
-void eval_reduce(EvalCall *call);
-void eval_global_pool(EvalCall *call);
-void eval_cumulative(EvalCall *call);
-
+Kernel eval_reduce, eval_global_pool, eval_cumulative;
 /* reshape.c */
-void eval_identity(EvalCall *call);
-void eval_dropout(EvalCall *call);
-void eval_reshape(EvalCall *call);
-void eval_flatten(EvalCall *call);
-void eval_squeeze(EvalCall *call);
-void eval_unsqueeze(EvalCall *call);
-void eval_shape(EvalCall *call);
-void eval_size(EvalCall *call);
-
+Kernel eval_identity, eval_dropout, eval_reshape, eval_flatten, eval_squeeze, eval_unsqueeze,
+    eval_shape, eval_size;
 /* resize.c */
-void eval_resize(EvalCall *call);
-
+Kernel eval_resize;
 /* select.c */
-void eval_arg_extreme(EvalCall *call);
-void eval_hardmax(EvalCall *call);
-void eval_top_k(EvalCall *call);
-
+Kernel eval_arg_extreme, eval_hardmax, eval_top_k;
 /* softmax.c */
-void eval_softmax(EvalCall *call);
-void eval_log_cum_sum_exp(EvalCall *call);
-void eval_loss(EvalCall *call);
-
+Kernel eval_softmax, eval_log_cum_sum_exp, eval_loss;
 /* unary.c */
-void eval_unary(EvalCall *call);
-void eval_activation(EvalCall *call);
-void eval_classify(EvalCall *call);
+Kernel eval_unary, eval_activation, eval_classify;
+
+/* What eval_unary applies to each element, where <math.h> has no such function. */
+typedef double MathFunction(double x);
+MathFunction math_negate, math_reciprocal, math_sign, math_relu, math_sigmoid, math_softplus,
+    math_softsign, math_mish, math_hard_swish;
 
 #endif

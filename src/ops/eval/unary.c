@@ -1,84 +1,51 @@
 /* Functions of one element: mathematics, activations and tests. */
 #include "ops/eval/combine.h"
 #include "ops/eval/kernels.h"
+#include "ops/table.h"
 
 #include <math.h>
 
 #define GELU_CUBIC 0.044715
 
-static double negate(double x) {
+double math_negate(double x) {
     return -x;
 }
 
-static double reciprocal(double x) {
+double math_reciprocal(double x) {
     return 1 / x;
 }
 
-static double sign(double x) {
+double math_sign(double x) {
     return (x > 0) - (x < 0);
 }
 
-static double relu(double x) {
+double math_relu(double x) {
     return x < 0 ? 0 : x;
 }
 
-static double sigmoid(double x) {
+double math_sigmoid(double x) {
     return 1 / (1 + exp(-x));
 }
 
-static double softplus(double x) {
+double math_softplus(double x) {
     return x > 0 ? x + log1p(exp(-x)) : log1p(exp(x));
 }
 
-static double softsign(double x) {
+double math_softsign(double x) {
     return x / (1 + fabs(x));
 }
 
-static double mish(double x) {
-    return x * tanh(softplus(x));
+double math_mish(double x) {
+    return x * tanh(math_softplus(x));
 }
 
 static double clamp_to_unit(double x) {
-    return x > 1 ? 1 : relu(x);
+    return x > 1 ? 1 : math_relu(x);
 }
 
-static double hard_swish(double x) {
+double math_hard_swish(double x) {
     return x * clamp_to_unit(x / 6 + 0.5);
 }
-
-static double (*const functions[OP_STANDARD_COUNT])(double) = {
-    [OP_Abs] = fabs,
-    [OP_Acos] = acos,
-    [OP_Acosh] = acosh,
-    [OP_Asin] = asin,
-    [OP_Asinh] = asinh,
-    [OP_Atan] = atan,
-    [OP_Atanh] = atanh,
-    [OP_Ceil] = ceil,
-    [OP_Cos] = cos,
-    [OP_Cosh] = cosh,
-    [OP_Erf] = erf,
-    [OP_Exp] = exp,
-    [OP_Expm1] = expm1,
-    [OP_Floor] = floor,
-    [OP_HardSwish] = hard_swish,
-    [OP_Log] = log,
-    [OP_Log1p] = log1p,
-    [OP_Mish] = mish,
-    [OP_Neg] = negate,
-    [OP_Reciprocal] = reciprocal,
-    [OP_Relu] = relu,
-    [OP_Round] = rint,
-    [OP_Sigmoid] = sigmoid,
-    [OP_Sign] = sign,
-    [OP_Sin] = sin,
-    [OP_Sinh] = sinh,
-    [OP_Softplus] = softplus,
-    [OP_Softsign] = softsign,
-    [OP_Sqrt] = sqrt,
-    [OP_Tan] = tan,
-    [OP_Tanh] = tanh,
-};
 
 static int64_t apply_to_integer(EvalCall *call, DType dtype, int64_t x) {
     bool negative = x < 0 && dtype_is_signed(dtype);
@@ -105,11 +72,12 @@ void eval_unary(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     Tensor *result = eval_result_like(call, x);
     if (dtype_is_float(x->dtype)) {
+        MathFunction *math = op_info(call->op)->math;
         for (size_t i = 0; i < x->count; i++) {
             double number = tensor_float(x, i);
             /* In ONNX Runtime the sign of NaN is NaN or 0, depending on the type. */
             need(call, call->op != OP_Sign || !isnan(number));
-            tensor_set_float(result, i, functions[call->op](number));
+            tensor_set_float(result, i, math(number));
         }
     } else {
         for (size_t i = 0; i < x->count; i++)
@@ -161,7 +129,7 @@ static double activate(OpId op, ActivationAttrs with, double x) {
         return x > with.alpha ? x - with.beta : 0;
     case OP_Swish:
     case OP_SwiGLU:
-        return x * sigmoid(with.alpha * x);
+        return x * math_sigmoid(with.alpha * x);
     case OP_ThresholdedRelu:
         return x > with.alpha ? x : 0;
     default:

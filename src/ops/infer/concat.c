@@ -1,7 +1,7 @@
 /* Inference for Concat. ONNX Runtime does not hold an empty part to the others' shape, and callers
  * rely on that for the first step of a cache. The result takes its other axes from the first part
  * that is not empty, or from the very first if all are. */
-#include "ops/infer/step.h"
+#include "ops/infer/rules.h"
 
 static void concat_contents(InferStep *step, int axis) {
     int count;

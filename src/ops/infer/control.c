@@ -49,7 +49,7 @@ static const Type *run_branch(InferStep *step, const char *name) {
     return fits(step, branch, 0, step->node->output_count) ? run(step, branch, NULL, false) : NULL;
 }
 
-static void infer_if(InferStep *step) {
+void infer_if(InferStep *step) {
     const Type *yes = run_branch(step, "then_branch");
     const Type *no = run_branch(step, "else_branch");
     Dim condition = step_scalar(step, 0);
@@ -159,7 +159,7 @@ static Type final_type(InferStep *step, const Type *invariant, const Type *resul
     return type_of_sequence(step->arena, element, dim_unknown(), NULL);
 }
 
-static void infer_loop(InferStep *step) {
+void infer_loop(InferStep *step) {
     const Node *node = step->node;
     Graph *body = subgraph_named(step, "body");
     size_t carried = node->input_count > 2 ? node->input_count - 2 : 0;
@@ -228,7 +228,7 @@ static void infer_batched_scan(InferStep *step, Graph *body, size_t states) {
     }
 }
 
-static void infer_scan(InferStep *step) {
+void infer_scan(InferStep *step) {
     const Node *node = step->node;
     Graph *body = subgraph_named(step, "body");
     bool batched = step->version < 9;
@@ -265,7 +265,7 @@ static void infer_scan(InferStep *step) {
     }
 }
 
-static void infer_sequence_map(InferStep *step) {
+void infer_sequence_map(InferStep *step) {
     const Node *node = step->node;
     Graph *body = subgraph_named(step, "body");
     if (!fits(step, body, node->input_count, node->output_count))
@@ -280,10 +280,3 @@ static void infer_sequence_map(InferStep *step) {
         step->out[i] =
             type_of_sequence(step->arena, results[i], type_length(step_in(step, 0)), NULL);
 }
-
-const InferRule infer_control_rules[OP_STANDARD_COUNT] = {
-    [OP_If] = infer_if,
-    [OP_Loop] = infer_loop,
-    [OP_Scan] = infer_scan,
-    [OP_SequenceMap] = infer_sequence_map,
-};

@@ -1,5 +1,5 @@
 /* Inference for operators that work element by element, with the arithmetic of shapes. */
-#include "ops/infer/step.h"
+#include "ops/infer/rules.h"
 
 #include <math.h>
 
@@ -123,7 +123,7 @@ static void broadcast_inputs(InferStep *step) {
             dims[i] = one_of_inputs(step, i, rank);
 }
 
-static void infer_broadcast(InferStep *step) {
+void infer_broadcast(InferStep *step) {
     /* Before opset 7, only the second input was stretched, and along any axis. */
     if (step->version < 7) {
         infer_same_shape(step);
@@ -143,7 +143,7 @@ static void infer_broadcast(InferStep *step) {
     }
 }
 
-static void infer_where(InferStep *step) {
+void infer_where(InferStep *step) {
     broadcast_inputs(step);
     int count;
     Dim *items = step_new_contents(step, 0, &count);
@@ -184,7 +184,7 @@ static Dim transform(InferStep *step, Dim element) {
 }
 
 /* For the operators of one input that `transform` knows. */
-static void infer_transform(InferStep *step) {
+void infer_transform(InferStep *step) {
     infer_same_shape(step);
     const Dim *source = step_contents(step, 0);
     int count = 0;
@@ -193,7 +193,7 @@ static void infer_transform(InferStep *step) {
         items[i] = fit_to_dtype(transform(step, source[i]), step_out(step, 0)->dtype);
 }
 
-static void infer_clip(InferStep *step) {
+void infer_clip(InferStep *step) {
     if (step->version < 11)
         infer_same_shape(step);
     else
@@ -216,24 +216,24 @@ static void cast_whole_floats(InferStep *step) {
 }
 
 /* CastLike too. The first version of Cast named the type in a string. */
-static void infer_cast(InferStep *step) {
+void infer_cast(InferStep *step) {
     if (step->node->op == OP_Cast && step->version >= 6)
         step_set_dtype(step, "to", DTYPE_UNKNOWN);
     infer_transform(step);
     cast_whole_floats(step);
 }
 
-static void infer_bit_cast(InferStep *step) {
+void infer_bit_cast(InferStep *step) {
     step_set_dtype(step, "to", DTYPE_UNKNOWN);
     infer_same_shape(step);
 }
 
-static void infer_identity(InferStep *step) {
+void infer_identity(InferStep *step) {
     *step_out(step, 0) = *step_in(step, 0);
     step_keep_contents(step);
 }
 
-static void infer_dropout(InferStep *step) {
+void infer_dropout(InferStep *step) {
     step_share_shape(step, 0, 0);
     step_share_shape(step, 1, 0);
     /* The mask once had the data's type by the specification, but is bool in ONNX Runtime. */
@@ -241,107 +241,20 @@ static void infer_dropout(InferStep *step) {
         *step_out(step, 1) = (Type){0};
 }
 
-static void infer_quantize(InferStep *step) {
+void infer_quantize(InferStep *step) {
     bool has_zero_point = node_input(step->node, 2) != NULL;
     step_set_dtype(step, "output_dtype", has_zero_point ? step_in(step, 2)->dtype : DTYPE_UINT8);
     infer_same_shape(step);
 }
 
-static void infer_dequantize(InferStep *step) {
+void infer_dequantize(InferStep *step) {
     step_set_dtype(step, "output_dtype",
                    step->version < 19 ? DTYPE_FLOAT : step_in(step, 1)->dtype);
     infer_same_shape(step);
 }
 
-static void infer_dynamic_quantize(InferStep *step) {
+void infer_dynamic_quantize(InferStep *step) {
     infer_same_shape(step);
     step_set_rank(step, 1, 0);
     step_set_rank(step, 2, 0);
 }
-
-const InferRule infer_elementwise_rules[OP_STANDARD_COUNT] = {
-    [OP_Acos] = infer_same_shape,
-    [OP_Acosh] = infer_same_shape,
-    [OP_Asin] = infer_same_shape,
-    [OP_Asinh] = infer_same_shape,
-    [OP_Atan] = infer_same_shape,
-    [OP_Atanh] = infer_same_shape,
-    [OP_BitwiseNot] = infer_same_shape,
-    [OP_Ceil] = infer_same_shape,
-    [OP_Celu] = infer_same_shape,
-    [OP_Cos] = infer_same_shape,
-    [OP_Cosh] = infer_same_shape,
-    [OP_Elu] = infer_same_shape,
-    [OP_Erf] = infer_same_shape,
-    [OP_Exp] = infer_same_shape,
-    [OP_Expm1] = infer_same_shape,
-    [OP_Floor] = infer_same_shape,
-    [OP_Gelu] = infer_same_shape,
-    [OP_HardSigmoid] = infer_same_shape,
-    [OP_HardSwish] = infer_same_shape,
-    [OP_IsInf] = infer_same_shape,
-    [OP_IsNaN] = infer_same_shape,
-    [OP_LeakyRelu] = infer_same_shape,
-    [OP_Log] = infer_same_shape,
-    [OP_Log1p] = infer_same_shape,
-    [OP_Mish] = infer_same_shape,
-    [OP_Reciprocal] = infer_same_shape,
-    [OP_RegexFullMatch] = infer_same_shape,
-    [OP_Round] = infer_same_shape,
-    [OP_Selu] = infer_same_shape,
-    [OP_Shrink] = infer_same_shape,
-    [OP_Sigmoid] = infer_same_shape,
-    [OP_Sign] = infer_same_shape,
-    [OP_Sin] = infer_same_shape,
-    [OP_Sinh] = infer_same_shape,
-    [OP_Softplus] = infer_same_shape,
-    [OP_Softsign] = infer_same_shape,
-    [OP_Sqrt] = infer_same_shape,
-    [OP_Swish] = infer_same_shape,
-    [OP_Tan] = infer_same_shape,
-    [OP_Tanh] = infer_same_shape,
-    [OP_ThresholdedRelu] = infer_same_shape,
-
-    [OP_Abs] = infer_transform,
-    [OP_Neg] = infer_transform,
-    [OP_Not] = infer_transform,
-    [OP_Relu] = infer_transform,
-
-    [OP_Add] = infer_broadcast,
-    [OP_And] = infer_broadcast,
-    [OP_BitShift] = infer_broadcast,
-    [OP_BitwiseAnd] = infer_broadcast,
-    [OP_BitwiseOr] = infer_broadcast,
-    [OP_BitwiseXor] = infer_broadcast,
-    [OP_Div] = infer_broadcast,
-    [OP_Equal] = infer_broadcast,
-    [OP_GeGLU] = infer_broadcast,
-    [OP_Greater] = infer_broadcast,
-    [OP_GreaterOrEqual] = infer_broadcast,
-    [OP_Less] = infer_broadcast,
-    [OP_LessOrEqual] = infer_broadcast,
-    [OP_Max] = infer_broadcast,
-    [OP_Mean] = infer_broadcast,
-    [OP_Min] = infer_broadcast,
-    [OP_Mod] = infer_broadcast,
-    [OP_Mul] = infer_broadcast,
-    [OP_Or] = infer_broadcast,
-    [OP_PRelu] = infer_broadcast,
-    [OP_Pow] = infer_broadcast,
-    [OP_StringConcat] = infer_broadcast,
-    [OP_Sub] = infer_broadcast,
-    [OP_Sum] = infer_broadcast,
-    [OP_SwiGLU] = infer_broadcast,
-    [OP_Xor] = infer_broadcast,
-
-    [OP_BitCast] = infer_bit_cast,
-    [OP_Cast] = infer_cast,
-    [OP_CastLike] = infer_cast,
-    [OP_Clip] = infer_clip,
-    [OP_DequantizeLinear] = infer_dequantize,
-    [OP_Dropout] = infer_dropout,
-    [OP_DynamicQuantizeLinear] = infer_dynamic_quantize,
-    [OP_Identity] = infer_identity,
-    [OP_QuantizeLinear] = infer_quantize,
-    [OP_Where] = infer_where,
-};

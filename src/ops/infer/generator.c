@@ -1,5 +1,5 @@
 /* Inference for operators that make a tensor from attributes, shapes or chance. */
-#include "ops/infer/step.h"
+#include "ops/infer/rules.h"
 
 #include <math.h>
 
@@ -16,7 +16,7 @@ static void set_contents(InferStep *step, const Dim *source) {
 }
 
 /* Usually Value.constant says it all. This serves where a caller supplies the attribute. */
-static void infer_constant_node(InferStep *step) {
+void infer_constant_node(InferStep *step) {
     const Value *output = node_output(step->node, 0);
     if (step->node->attr_count != 1 || !output || output->constant)
         return;
@@ -42,7 +42,7 @@ static void infer_constant_node(InferStep *step) {
         set_contents(step, is_list ? step_ints(step, attr->name).items : &(Dim){NULL, attr->i});
 }
 
-static void infer_constant_of_shape(InferStep *step) {
+void infer_constant_of_shape(InferStep *step) {
     const Attr *fill = step_attr(step, "value", ATTR_TENSOR);
     step_out(step, 0)->dtype = fill ? fill->tensor->dtype : DTYPE_FLOAT;
     set_shape(step, step_extents(step, 0));
@@ -59,7 +59,7 @@ static int clamp_axis(int64_t axis, int rank) {
     return axis < 0 ? 0 : axis > rank ? rank : (int)axis;
 }
 
-static void infer_shape(InferStep *step) {
+void infer_shape(InferStep *step) {
     int rank = step_rank(step, 0);
     Dim *length = step_set_rank(step, 0, 1);
     if (rank < 0)
@@ -71,7 +71,7 @@ static void infer_shape(InferStep *step) {
         set_contents(step, step_in(step, 0)->dims + start);
 }
 
-static void infer_size(InferStep *step) {
+void infer_size(InferStep *step) {
     Dim size = type_size(step->pool, step_in(step, 0));
     step_set_rank(step, 0, 0);
     set_contents(step, &size);
@@ -98,7 +98,7 @@ static Dim float_range_length(const InferStep *step) {
     return dim_of(length > 0 ? (int64_t)length : 0);
 }
 
-static void infer_range(InferStep *step) {
+void infer_range(InferStep *step) {
     DimPool *pool = step->pool;
     if (dtype_is_float(step_out(step, 0)->dtype)) {
         STEP_SET_SHAPE(step, 0, float_range_length(step));
@@ -123,7 +123,7 @@ static void infer_range(InferStep *step) {
         items[i] = dim_add(pool, start, dim_mul(pool, delta, dim_of(i)));
 }
 
-static void infer_like(InferStep *step) {
+void infer_like(InferStep *step) {
     step_set_dtype(step, "dtype", step_in(step, 0)->dtype);
     infer_same_shape(step);
 }
@@ -135,31 +135,15 @@ static void set_shape_from_attr(InferStep *step, const char *dtype_attr) {
         set_shape(step, shape);
 }
 
-static void infer_random(InferStep *step) {
+void infer_random(InferStep *step) {
     set_shape_from_attr(step, "dtype");
 }
 
-static void infer_dequantize_packed(InferStep *step) {
+void infer_dequantize_packed(InferStep *step) {
     set_shape_from_attr(step, "output_dtype");
 }
 
-static void infer_multinomial(InferStep *step) {
+void infer_multinomial(InferStep *step) {
     step_set_dtype(step, "dtype", DTYPE_INT32);
     STEP_SET_SHAPE(step, 0, step_dim(step, 0, 0), dim_of(step_int(step, "sample_size", 1)));
 }
-
-const InferRule infer_generator_rules[OP_STANDARD_COUNT] = {
-    [OP_Bernoulli] = infer_like,
-    [OP_Constant] = infer_constant_node,
-    [OP_ConstantOfShape] = infer_constant_of_shape,
-    [OP_DequantizePacked] = infer_dequantize_packed,
-    [OP_EyeLike] = infer_like,
-    [OP_Multinomial] = infer_multinomial,
-    [OP_RandomNormal] = infer_random,
-    [OP_RandomNormalLike] = infer_like,
-    [OP_RandomUniform] = infer_random,
-    [OP_RandomUniformLike] = infer_like,
-    [OP_Range] = infer_range,
-    [OP_Shape] = infer_shape,
-    [OP_Size] = infer_size,
-};

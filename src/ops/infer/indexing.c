@@ -1,5 +1,5 @@
 /* Inference for operators that select elements by position or by value. */
-#include "ops/infer/step.h"
+#include "ops/infer/rules.h"
 
 /* A position counted from the front, no lower than `lowest`. Unknown if its sign is. */
 static Dim from_front(DimPool *pool, Dim position, Dim extent, Dim lowest) {
@@ -43,7 +43,7 @@ static Dim slice_length(DimPool *pool, Dim extent, Dim *start, Dim end, Dim stri
     return dim_ceil_div(pool, span, dim_of(stride.number < 0 ? -stride.number : stride.number));
 }
 
-static void infer_slice(InferStep *step) {
+void infer_slice(InferStep *step) {
     int rank = step_rank(step, 0);
     if (rank < 0)
         return;
@@ -102,7 +102,7 @@ static void gather_contents(InferStep *step, int axis) {
     }
 }
 
-static void infer_gather(InferStep *step) {
+void infer_gather(InferStep *step) {
     int rank = step_rank(step, 0);
     int index_rank = step_rank(step, 1);
     int axis = step_axis(step, step_int(step, "axis", 0), rank);
@@ -117,12 +117,12 @@ static void infer_gather(InferStep *step) {
     gather_contents(step, axis);
 }
 
-static void infer_gather_elements(InferStep *step) {
+void infer_gather_elements(InferStep *step) {
     step_axis(step, step_int(step, "axis", 0), step_rank(step, 0));
     step_share_shape(step, 0, 1);
 }
 
-static void infer_gather_nd(InferStep *step) {
+void infer_gather_nd(InferStep *step) {
     int rank = step_rank(step, 0);
     int outer = step_rank(step, 1) - 1;
     int64_t batch = step_int(step, "batch_dims", 0);
@@ -136,7 +136,7 @@ static void infer_gather_nd(InferStep *step) {
         dims[i] = i < outer ? step_dim(step, 1, i) : step_dim(step, 0, used + i - outer);
 }
 
-static void infer_one_hot(InferStep *step) {
+void infer_one_hot(InferStep *step) {
     int rank = step_rank(step, 0);
     int axis = step_axis(step, step_int(step, "axis", -1), rank < 0 ? -1 : rank + 1);
     if (axis < 0)
@@ -152,7 +152,7 @@ static void infer_one_hot(InferStep *step) {
     }
 }
 
-static void infer_top_k(InferStep *step) {
+void infer_top_k(InferStep *step) {
     int axis = step_axis(step, step_int(step, "axis", -1), step_rank(step, 0));
     Dim k = step->version < 10 ? dim_of(step_int(step, "k", -1))
                                : list_item(step_extents(step, 1), 0, -1);
@@ -171,11 +171,11 @@ static int select_some(InferStep *step) {
     return axis;
 }
 
-static void infer_compress(InferStep *step) {
+void infer_compress(InferStep *step) {
     select_some(step);
 }
 
-static void infer_unique(InferStep *step) {
+void infer_unique(InferStep *step) {
     int axis = select_some(step);
     for (size_t i = 1; i < 4; i++)
         step_set_rank(step, i, 1);
@@ -197,7 +197,7 @@ static bool is_all_ones(const Value *value) {
            tensor_float(fill->tensor, 0) == 1;
 }
 
-static void infer_non_zero(InferStep *step) {
+void infer_non_zero(InferStep *step) {
     Dim count = is_all_ones(node_input(step->node, 0)) ? type_size(step->pool, step_in(step, 0))
                                                        : dim_unknown();
     /* For a scalar, ONNX Runtime gives one row and the specification none. */
@@ -205,23 +205,6 @@ static void infer_non_zero(InferStep *step) {
     STEP_SET_SHAPE(step, 0, rank > 0 ? dim_of(rank) : dim_unknown(), count);
 }
 
-static void infer_non_max_suppression(InferStep *step) {
+void infer_non_max_suppression(InferStep *step) {
     STEP_SET_SHAPE(step, 0, dim_unknown(), dim_of(3));
 }
-
-const InferRule infer_indexing_rules[OP_STANDARD_COUNT] = {
-    [OP_Compress] = infer_compress,
-    [OP_Gather] = infer_gather,
-    [OP_GatherElements] = infer_gather_elements,
-    [OP_GatherND] = infer_gather_nd,
-    [OP_NonMaxSuppression] = infer_non_max_suppression,
-    [OP_NonZero] = infer_non_zero,
-    [OP_OneHot] = infer_one_hot,
-    [OP_Scatter] = infer_same_shape,
-    [OP_ScatterElements] = infer_same_shape,
-    [OP_ScatterND] = infer_same_shape,
-    [OP_Slice] = infer_slice,
-    [OP_TensorScatter] = infer_same_shape,
-    [OP_TopK] = infer_top_k,
-    [OP_Unique] = infer_unique,
-};

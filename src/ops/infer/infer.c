@@ -1,25 +1,14 @@
 /* The walk over graphs: choosing each node's rule, and storing what it finds. */
 #include "ops/infer/inference.h"
 #include "ops/schema/fit.h"
+#include "ops/table.h"
 
 /* Calls and loops are inferred by trial, which nesting could make exponential. */
 #define TRIAL_BUDGET 100000
 #define TRIAL_BUDGET_PER_VALUE 32
 
-static InferRule rule_for(OpId op) {
-    static const InferRule *const families[] = {
-        infer_elementwise_rules, infer_layout_rules,    infer_generator_rules, infer_indexing_rules,
-        infer_network_rules,     infer_reduction_rules, infer_spatial_rules,   infer_control_rules,
-        infer_sequence_rules,    infer_signal_rules,    infer_ml_rules,
-    };
-    for (size_t i = 0; op_is_standard(op) && i < COUNT_OF(families); i++)
-        if (families[i][op])
-            return families[i][op];
-    return NULL;
-}
-
 bool infer_supports(Ops *ops, OpId op) {
-    return op < OP_STANDARD_COUNT ? rule_for(op) != NULL : ops->declared.infer != NULL;
+    return op < OP_STANDARD_COUNT ? op_info(op)->infer != NULL : ops->declared.infer != NULL;
 }
 
 static const Signature *signature_of(const Node *node) {
@@ -143,10 +132,10 @@ static void run_rule(InferStep *step) {
     const Node *node = step->node;
     Ops *ops = step->ops;
     bool readable = !has_references(node);
-    InferRule rule = readable ? rule_for(node->op) : NULL;
+    InferRule *rule = readable ? op_info(node->op)->infer : NULL;
     const Signature *signature = rule ? signature_of(node) : NULL;
     /* The rules of control flow infer their own subgraphs. */
-    if (!node->staged && !(signature && infer_control_rules[node->op]))
+    if (!node->staged && !(signature && op_has(node->op, TRAIT_CONTROL_FLOW)))
         FOR_EACH_SUBGRAPH (subgraph, node)
             if (subgraph->function == node->graph->function)
                 infer_graph(ops, subgraph, NULL);

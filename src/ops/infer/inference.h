@@ -2,7 +2,7 @@
 #ifndef RWC_OPS_INFER_INFERENCE_H
 #define RWC_OPS_INFER_INFERENCE_H
 
-#include "ops/infer/step.h"
+#include "ops/infer/rules.h"
 
 /* What becomes of the types that a step finds. */
 typedef enum InferMode {

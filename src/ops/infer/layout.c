@@ -1,7 +1,7 @@
 /* Inference for operators that rearrange, join, split or repeat elements. */
-#include "ops/infer/step.h"
+#include "ops/infer/rules.h"
 
-static void infer_flatten(InferStep *step) {
+void infer_flatten(InferStep *step) {
     int rank = step_rank(step, 0);
     int64_t position = step_int(step, "axis", 1);
     Dim *dims = step_set_rank(step, 0, 2);
@@ -22,7 +22,7 @@ static bool axis_set(InferStep *step, DimList list, int rank, uint64_t *set) {
     return true;
 }
 
-static void infer_squeeze(InferStep *step) {
+void infer_squeeze(InferStep *step) {
     int rank = step_rank(step, 0);
     DimList axes = step_ints_or_input(step, "axes", 1);
     uint64_t dropped = 0;
@@ -47,7 +47,7 @@ static void infer_squeeze(InferStep *step) {
     step_keep_contents(step);
 }
 
-static void infer_unsqueeze(InferStep *step) {
+void infer_unsqueeze(InferStep *step) {
     DimList axes = step_ints_or_input(step, "axes", 1);
     if (step_rank(step, 0) < 0 || axes.count < 0 || !axes.given)
         return;
@@ -61,7 +61,7 @@ static void infer_unsqueeze(InferStep *step) {
     step_keep_contents(step);
 }
 
-static void infer_transpose(InferStep *step) {
+void infer_transpose(InferStep *step) {
     DimList perm = step_ints(step, "perm");
     int rank = perm.given ? perm.count : step_rank(step, 0);
     int axes[INFER_MAX_RANK];
@@ -85,7 +85,7 @@ static void infer_transpose(InferStep *step) {
     step_walk_contents(step, 0, source, 0, permuted);
 }
 
-static void infer_expand(InferStep *step) {
+void infer_expand(InferStep *step) {
     DimList shape = step_extents(step, 1);
     int own = step_rank(step, 0);
     if (own < 0 || shape.count < 0)
@@ -98,7 +98,7 @@ static void infer_expand(InferStep *step) {
     step_out(step, 0)->contents = step_broadcast_contents(step, 0);
 }
 
-static void infer_tile(InferStep *step) {
+void infer_tile(InferStep *step) {
     int rank = step_rank(step, 0);
     if (rank < 0)
         return;
@@ -116,7 +116,7 @@ static void infer_tile(InferStep *step) {
         items[i] = source[i % step_dim(step, 0, 0).number];
 }
 
-static void infer_split(InferStep *step) {
+void infer_split(InferStep *step) {
     DimPool *pool = step->pool;
     int axis = step_axis(step, step_int(step, "axis", 0), step_rank(step, 0));
     int64_t parts = step->node->output_count;
@@ -150,7 +150,7 @@ static void infer_split(InferStep *step) {
             step_walk_contents(step, i, source, starts[i].number * strides[axis], strides);
 }
 
-static void infer_pad(InferStep *step) {
+void infer_pad(InferStep *step) {
     if (step_rank(step, 0) < 0)
         return;
     int axes[INFER_MAX_RANK];
@@ -168,7 +168,7 @@ static void infer_pad(InferStep *step) {
     }
 }
 
-static void infer_center_crop_pad(InferStep *step) {
+void infer_center_crop_pad(InferStep *step) {
     if (step_rank(step, 0) < 0)
         return;
     int axes[INFER_MAX_RANK];
@@ -180,7 +180,7 @@ static void infer_center_crop_pad(InferStep *step) {
 }
 
 /* DepthToSpace and SpaceToDepth. */
-static void infer_blocks(InferStep *step) {
+void infer_blocks(InferStep *step) {
     DimPool *pool = step->pool;
     Dim block = dim_of(step_int(step, "blocksize", 0));
     if (!step_require_rank(step, 0, 4, 4) || !step_require(step, block.number > 0))
@@ -211,7 +211,7 @@ static Dim group_width(InferStep *step, int64_t group_size) {
     return dim_is_number(codes) ? dim_of(64 - __builtin_clzll((uint64_t)codes.number - 1)) : codes;
 }
 
-static void infer_pack(InferStep *step) {
+void infer_pack(InferStep *step) {
     DimPool *pool = step->pool;
     step_set_dtype(step, "output_type", DTYPE_UINT8);
     int axis = step_axis(step, step_int(step, "axis", -1), step_rank(step, 0));
@@ -224,27 +224,7 @@ static void infer_pack(InferStep *step) {
                      dim_ceil_div(pool, bits, dim_of(dtype_bits(step_out(step, 0)->dtype))));
 }
 
-static void infer_unpack(InferStep *step) {
+void infer_unpack(InferStep *step) {
     int axis = step_axis(step, step_int(step, "axis", -1), step_rank(step, 0));
     step_resize_axis(step, 0, axis, step_scalar(step, 1));
 }
-
-const InferRule infer_layout_rules[OP_STANDARD_COUNT] = {
-    [OP_CenterCropPad] = infer_center_crop_pad,
-    [OP_Concat] = infer_concat,
-    [OP_DepthToSpace] = infer_blocks,
-    [OP_Expand] = infer_expand,
-    [OP_Flatten] = infer_flatten,
-    [OP_Pack] = infer_pack,
-    [OP_Pad] = infer_pad,
-    [OP_Reshape] = infer_reshape,
-    [OP_ReverseSequence] = infer_same_shape,
-    [OP_SpaceToDepth] = infer_blocks,
-    [OP_Split] = infer_split,
-    [OP_Squeeze] = infer_squeeze,
-    [OP_Tile] = infer_tile,
-    [OP_Transpose] = infer_transpose,
-    [OP_Trilu] = infer_same_shape,
-    [OP_Unpack] = infer_unpack,
-    [OP_Unsqueeze] = infer_unsqueeze,
-};

@@ -1,5 +1,5 @@
 /* Inference for the operators of ai.onnx.ml that work on tensors. */
-#include "ops/infer/step.h"
+#include "ops/infer/rules.h"
 
 /* The length of a list attribute of any kind, or 0. */
 static int64_t length_of(const InferStep *step, const char *name) {
@@ -14,20 +14,20 @@ static Dim example_count(const InferStep *step) {
                                      : dim_unknown();
 }
 
-static void infer_array_feature_extractor(InferStep *step) {
+void infer_array_feature_extractor(InferStep *step) {
     /* ONNX Runtime makes a matrix of a vector, and the specification does not. */
     if (step_rank(step, 0) >= 2)
         step_resize_axis(step, 0, step_rank(step, 0) - 1, type_size(step->pool, step_in(step, 1)));
 }
 
-static void infer_category_mapper(InferStep *step) {
+void infer_category_mapper(InferStep *step) {
     DType from = step_in(step, 0)->dtype;
     if (from)
         step_out(step, 0)->dtype = from == DTYPE_STRING ? DTYPE_INT64 : DTYPE_STRING;
     infer_same_shape(step);
 }
 
-static void infer_label_encoder(InferStep *step) {
+void infer_label_encoder(InferStep *step) {
     const Attr *values = step_attr(step, "values_tensor", ATTR_TENSOR);
     step_out(step, 0)->dtype = values                              ? values->tensor->dtype
                                : length_of(step, "values_strings") ? DTYPE_STRING
@@ -37,7 +37,7 @@ static void infer_label_encoder(InferStep *step) {
     infer_same_shape(step);
 }
 
-static void infer_one_hot_encoder(InferStep *step) {
+void infer_one_hot_encoder(InferStep *step) {
     int rank = step_rank(step, 0);
     if (rank < 0)
         return;
@@ -48,32 +48,14 @@ static void infer_one_hot_encoder(InferStep *step) {
 }
 
 /* How many scores there are depends on more than the labels when there are two classes. */
-static void infer_classifier(InferStep *step) {
+void infer_classifier(InferStep *step) {
     step_out(step, 0)->dtype = length_of(step, "classlabels_strings") ? DTYPE_STRING : DTYPE_INT64;
     STEP_SET_SHAPE(step, 0, example_count(step));
     STEP_SET_SHAPE(step, 1, example_count(step), dim_unknown());
 }
 
-static void infer_regressor(InferStep *step) {
+void infer_regressor(InferStep *step) {
     bool linear = step->node->op == OP_LinearRegressor;
     int64_t targets = linear ? step_int(step, "targets", 1) : step_int(step, "n_targets", 0);
     STEP_SET_SHAPE(step, 0, example_count(step), targets > 0 ? dim_of(targets) : dim_unknown());
 }
-
-const InferRule infer_ml_rules[OP_STANDARD_COUNT] = {
-    [OP_ArrayFeatureExtractor] = infer_array_feature_extractor,
-    [OP_Binarizer] = infer_same_shape,
-    [OP_CategoryMapper] = infer_category_mapper,
-    [OP_Imputer] = infer_same_shape,
-    [OP_LabelEncoder] = infer_label_encoder,
-    [OP_LinearClassifier] = infer_classifier,
-    [OP_LinearRegressor] = infer_regressor,
-    [OP_Normalizer] = infer_same_shape,
-    [OP_OneHotEncoder] = infer_one_hot_encoder,
-    [OP_SVMClassifier] = infer_classifier,
-    [OP_SVMRegressor] = infer_regressor,
-    [OP_Scaler] = infer_same_shape,
-    [OP_TreeEnsemble] = infer_regressor,
-    [OP_TreeEnsembleClassifier] = infer_classifier,
-    [OP_TreeEnsembleRegressor] = infer_regressor,
-};

@@ -1,7 +1,7 @@
 /* Inference for the layers of networks: normalization, attention, recurrence and losses. */
-#include "ops/infer/step.h"
+#include "ops/infer/rules.h"
 
-static void infer_along_axis(InferStep *step) {
+void infer_along_axis(InferStep *step) {
     const Attr *axis = step_attr(step, "axis", ATTR_INT);
     /* Old forms flattened at the axis, which could then equal the rank. */
     if (axis && (step->version >= 11 || axis->i != step_rank(step, 0)))
@@ -9,7 +9,7 @@ static void infer_along_axis(InferStep *step) {
     infer_same_shape(step);
 }
 
-static void infer_batch_normalization(InferStep *step) {
+void infer_batch_normalization(InferStep *step) {
     infer_same_shape(step);
     for (size_t i = 1; i < step->node->output_count; i++)
         step_share_shape(step, i, 3);
@@ -18,7 +18,7 @@ static void infer_batch_normalization(InferStep *step) {
             step_agree(step, step_dim(step, i, 0), step_dim(step, 0, 1));
 }
 
-static void infer_layer_normalization(InferStep *step) {
+void infer_layer_normalization(InferStep *step) {
     int rank = step_rank(step, 0);
     int axis = step_axis(step, step_int(step, "axis", -1), rank);
     infer_same_shape(step);
@@ -49,7 +49,7 @@ static Heads heads_of(InferStep *step, size_t input, const char *count_attr) {
                    dim_floor_div(step->pool, step_dim(step, input, 2), count)};
 }
 
-static void infer_attention(InferStep *step) {
+void infer_attention(InferStep *step) {
     Heads query = heads_of(step, 0, "q_num_heads");
     Heads key = heads_of(step, 1, "kv_num_heads");
     Heads value = heads_of(step, 2, "kv_num_heads");
@@ -72,12 +72,12 @@ static void infer_attention(InferStep *step) {
     STEP_SET_SHAPE(step, 3, query.batch, query.count, query.length, total);
 }
 
-static void infer_flex_attention(InferStep *step) {
+void infer_flex_attention(InferStep *step) {
     STEP_SET_SHAPE(step, 0, step_dim(step, 0, 0), step_dim(step, 0, 1), step_dim(step, 0, 2),
                    step_dim(step, 2, 3));
 }
 
-static void infer_linear_attention(InferStep *step) {
+void infer_linear_attention(InferStep *step) {
     bool own_count = step_int(step, "v_num_heads", 0) > 0;
     Heads query = heads_of(step, 0, "q_num_heads");
     Heads value = heads_of(step, 2, own_count ? "v_num_heads" : "kv_num_heads");
@@ -91,14 +91,14 @@ static void infer_linear_attention(InferStep *step) {
         step_out(step, i)->dtype = step_in(step, 0)->dtype;
 }
 
-static void infer_causal_conv(InferStep *step) {
+void infer_causal_conv(InferStep *step) {
     Dim taps = dim_sub(step->pool, step_dim(step, 1, 2), dim_of(1));
     infer_same_shape(step);
     STEP_SET_SHAPE(step, 1, step_dim(step, 0, 0), step_dim(step, 0, 1),
                    dim_mul(step->pool, taps, dim_of(step_int(step, "dilation", 1))));
 }
 
-static void infer_recurrent(InferStep *step) {
+void infer_recurrent(InferStep *step) {
     bool batch_first = step_int(step, "layout", 0) != 0;
     Dim length = step_dim(step, 0, batch_first);
     Dim batch = step_dim(step, 0, !batch_first);
@@ -114,7 +114,7 @@ static void infer_recurrent(InferStep *step) {
         STEP_SET_SHAPE(step, i, batch_first ? batch : ways, batch_first ? ways : batch, hidden);
 }
 
-static void infer_loss(InferStep *step) {
+void infer_loss(InferStep *step) {
     if (bytes_is(step_string(step, "reduction", "mean"), "none"))
         step_share_shape(step, 0, 1);
     else
@@ -124,7 +124,7 @@ static void infer_loss(InferStep *step) {
 
 /* After two scalars come tensors, their gradients, and their states. All but the gradients are
  * given back updated. */
-static void infer_optimizer(InferStep *step) {
+void infer_optimizer(InferStep *step) {
     size_t outputs = step->node->output_count;
     size_t tensors = outputs / (step->node->op == OP_Adam ? 3 : 2);
     for (size_t i = 0; i < outputs; i++) {
@@ -133,30 +133,3 @@ static void infer_optimizer(InferStep *step) {
         step_share_shape(step, i, input);
     }
 }
-
-const InferRule infer_network_rules[OP_STANDARD_COUNT] = {
-    [OP_Adagrad] = infer_optimizer,
-    [OP_Adam] = infer_optimizer,
-    [OP_Attention] = infer_attention,
-    [OP_BatchNormalization] = infer_batch_normalization,
-    [OP_CausalConvWithState] = infer_causal_conv,
-    [OP_FlexAttention] = infer_flex_attention,
-    [OP_GRU] = infer_recurrent,
-    [OP_GroupNormalization] = infer_same_shape,
-    [OP_Hardmax] = infer_along_axis,
-    [OP_InstanceNormalization] = infer_same_shape,
-    [OP_LRN] = infer_same_shape,
-    [OP_LSTM] = infer_recurrent,
-    [OP_LayerNormalization] = infer_layer_normalization,
-    [OP_LinearAttention] = infer_linear_attention,
-    [OP_LogSoftmax] = infer_along_axis,
-    [OP_LpNormalization] = infer_along_axis,
-    [OP_MeanVarianceNormalization] = infer_same_shape,
-    [OP_Momentum] = infer_optimizer,
-    [OP_NegativeLogLikelihoodLoss] = infer_loss,
-    [OP_RMSNormalization] = infer_along_axis,
-    [OP_RNN] = infer_recurrent,
-    [OP_RotaryEmbedding] = infer_same_shape,
-    [OP_Softmax] = infer_along_axis,
-    [OP_SoftmaxCrossEntropyLoss] = infer_loss,
-};

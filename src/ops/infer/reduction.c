@@ -1,5 +1,5 @@
 /* Inference for operators that sum over axes: reductions, matrix products and Einsum. */
-#include "ops/infer/step.h"
+#include "ops/infer/rules.h"
 
 #define LETTER_COUNT ('z' + 1)
 
@@ -47,7 +47,7 @@ static void reduce_contents(InferStep *step) {
     items[0] = exact ? result : dim_unknown();
 }
 
-static void infer_reduce(InferStep *step) {
+void infer_reduce(InferStep *step) {
     if (!flags_are_plain(step))
         return;
     int rank = step_rank(step, 0);
@@ -72,13 +72,13 @@ static void infer_reduce(InferStep *step) {
     }
 }
 
-static void infer_arg_extreme(InferStep *step) {
+void infer_arg_extreme(InferStep *step) {
     int axis = step_axis(step, step_int(step, "axis", 0), step_rank(step, 0));
     if (axis >= 0)
         reduce_axes(step, UINT64_C(1) << axis);
 }
 
-static void infer_mat_mul(InferStep *step) {
+void infer_mat_mul(InferStep *step) {
     size_t second = step->node->op == OP_QLinearMatMul ? 3 : 1;
     int rank_a = step_rank(step, 0);
     int rank_b = step_rank(step, second);
@@ -100,7 +100,7 @@ static void infer_mat_mul(InferStep *step) {
     step_set_dims(step, 0, rank, dims);
 }
 
-static void infer_gemm(InferStep *step) {
+void infer_gemm(InferStep *step) {
     int flip_a = step_int(step, "transA", 0) != 0;
     int flip_b = step_int(step, "transB", 0) != 0;
     int rank = step->version >= 29 ? step_rank(step, 0) : 2;
@@ -120,12 +120,12 @@ static void infer_gemm(InferStep *step) {
     }
 }
 
-static void infer_grouped_mat_mul(InferStep *step) {
+void infer_grouped_mat_mul(InferStep *step) {
     STEP_SET_SHAPE(step, 0, step_agree(step, step_dim(step, 0, 0), step_dim(step, 2, 0)),
                    step_dim(step, 2, 1), step_dim(step, 1, step_int(step, "transB", 0) ? 1 : 2));
 }
 
-static void infer_det(InferStep *step) {
+void infer_det(InferStep *step) {
     if (step_require_rank(step, 0, 2, INFER_MAX_RANK) && step_rank(step, 0) >= 0)
         step_set_dims(step, 0, step_rank(step, 0) - 2, step_in(step, 0)->dims);
 }
@@ -204,7 +204,7 @@ static bool implied_result(const Einsum *einsum, Subscripts *result) {
            (result->letters[0] < 'a') == (result->letters[result->count - 1] < 'a');
 }
 
-static void infer_einsum(InferStep *step) {
+void infer_einsum(InferStep *step) {
     Einsum *einsum = NEW(step->arena, Einsum);
     einsum->rest = step_string(step, "equation", "");
     for (int i = 0; i < LETTER_COUNT; i++)
@@ -230,28 +230,3 @@ static void infer_einsum(InferStep *step) {
         dims[i < result.ellipsis ? i : i + batch] = einsum->extents[result.letters[i]];
     }
 }
-
-const InferRule infer_reduction_rules[OP_STANDARD_COUNT] = {
-    [OP_ArgMax] = infer_arg_extreme,
-    [OP_ArgMin] = infer_arg_extreme,
-    [OP_CumProd] = infer_same_shape,
-    [OP_CumSum] = infer_same_shape,
-    [OP_Det] = infer_det,
-    [OP_Einsum] = infer_einsum,
-    [OP_Gemm] = infer_gemm,
-    [OP_GroupedMatMul] = infer_grouped_mat_mul,
-    [OP_LogCumSumExp] = infer_same_shape,
-    [OP_MatMul] = infer_mat_mul,
-    [OP_MatMulInteger] = infer_mat_mul,
-    [OP_QLinearMatMul] = infer_mat_mul,
-    [OP_ReduceL1] = infer_reduce,
-    [OP_ReduceL2] = infer_reduce,
-    [OP_ReduceLogSum] = infer_reduce,
-    [OP_ReduceLogSumExp] = infer_reduce,
-    [OP_ReduceMax] = infer_reduce,
-    [OP_ReduceMean] = infer_reduce,
-    [OP_ReduceMin] = infer_reduce,
-    [OP_ReduceProd] = infer_reduce,
-    [OP_ReduceSum] = infer_reduce,
-    [OP_ReduceSumSquare] = infer_reduce,
-};

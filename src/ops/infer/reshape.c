@@ -1,6 +1,6 @@
 /* Inference for Reshape. Unless `allowzero` is set, an extent of 0 copies the input's dimension in
  * its place, and so does a computed extent that turns out to be 0. */
-#include "ops/infer/step.h"
+#include "ops/infer/rules.h"
 
 typedef struct ReshapeTarget {
     Dim *dims; /* Of the result. */

@@ -78,13 +78,13 @@ static void set_items(InferStep *step, const Type *items, size_t count, Type ele
                                           count <= MAX_ITEMS ? items : NULL);
 }
 
-static void infer_sequence_empty(InferStep *step) {
+void infer_sequence_empty(InferStep *step) {
     step_set_dtype(step, "dtype", DTYPE_FLOAT);
     set_items(step, NEW(step->arena, Type), 0,
               (Type){TYPE_TENSOR, .dtype = step_out(step, 0)->dtype});
 }
 
-static void infer_sequence_construct(InferStep *step) {
+void infer_sequence_construct(InferStep *step) {
     Type *items = NEW_ARRAY(step->arena, Type, step->node->input_count);
     for (size_t i = 0; i < step->node->input_count; i++)
         items[i] = step_type_of(step, node_input(step->node, i));
@@ -101,7 +101,7 @@ static int64_t position_in_items(InferStep *step, size_t input, int64_t last) {
     return step_require(step, at >= 0 && at <= last) ? at : -1;
 }
 
-static void infer_sequence_insert(InferStep *step) {
+void infer_sequence_insert(InferStep *step) {
     const Type *sequence = step_in(step, 0);
     Type added = step_type_of(step, node_input(step->node, 1));
     Dim length = type_length(sequence);
@@ -119,7 +119,7 @@ static void infer_sequence_insert(InferStep *step) {
     set_items(step, items, (size_t)length.number + 1, added);
 }
 
-static void infer_sequence_erase(InferStep *step) {
+void infer_sequence_erase(InferStep *step) {
     const Type *sequence = step_in(step, 0);
     Dim length = dim_sub(step->pool, type_length(sequence), dim_of(1));
     int64_t at = position_in_items(step, 1, length.number);
@@ -133,7 +133,7 @@ static void infer_sequence_erase(InferStep *step) {
     set_items(step, items, (size_t)length.number, *type_element(sequence));
 }
 
-static void infer_sequence_at(InferStep *step) {
+void infer_sequence_at(InferStep *step) {
     const Type *sequence = step_in(step, 0);
     int64_t at = position_in_items(step, 1, type_length(sequence).number - 1);
     *step_out(step, 0) = at < 0 ? *type_element(sequence) : items_of(sequence)[at];
@@ -147,7 +147,7 @@ static void set_scalar(InferStep *step, Dim value) {
         contents[0] = value;
 }
 
-static void infer_sequence_length(InferStep *step) {
+void infer_sequence_length(InferStep *step) {
     set_scalar(step, type_length(step_in(step, 0)));
 }
 
@@ -163,7 +163,7 @@ static Type part_of(InferStep *step, int axis, Dim extent, bool keep_axis) {
     return (Type){TYPE_TENSOR, whole->dtype, true, .rank = rank, .dims = dims};
 }
 
-static void infer_split_to_sequence(InferStep *step) {
+void infer_split_to_sequence(InferStep *step) {
     DimPool *pool = step->pool;
     int axis = step_axis(step, step_int(step, "axis", 0), step_rank(step, 0));
     Dim whole = axis < 0 ? dim_unknown() : step_dim(step, 0, axis);
@@ -194,7 +194,7 @@ static void infer_split_to_sequence(InferStep *step) {
     set_items(step, items, (size_t)length.number, element);
 }
 
-static void infer_concat_from_sequence(InferStep *step) {
+void infer_concat_from_sequence(InferStep *step) {
     const Type *sequence = step_in(step, 0);
     const Type *element = type_element(sequence);
     Dim length = type_length(sequence);
@@ -219,7 +219,7 @@ static void infer_concat_from_sequence(InferStep *step) {
     }
 }
 
-static void infer_optional(InferStep *step) {
+void infer_optional(InferStep *step) {
     const Attr *declared = step_attr(step, "type", ATTR_TYPE);
     const Type *element = node_input(step->node, 0) ? step_in(step, 0)
                           : declared                ? declared->type
@@ -227,25 +227,11 @@ static void infer_optional(InferStep *step) {
     *step_out(step, 0) = (Type){TYPE_OPTIONAL, .element = element};
 }
 
-static void infer_optional_get_element(InferStep *step) {
+void infer_optional_get_element(InferStep *step) {
     const Type *input = step_in(step, 0);
     *step_out(step, 0) = input->kind == TYPE_OPTIONAL ? *type_element(input) : *input;
 }
 
-static void infer_optional_has_element(InferStep *step) {
+void infer_optional_has_element(InferStep *step) {
     set_scalar(step, dim_unknown());
 }
-
-const InferRule infer_sequence_rules[OP_STANDARD_COUNT] = {
-    [OP_ConcatFromSequence] = infer_concat_from_sequence,
-    [OP_Optional] = infer_optional,
-    [OP_OptionalGetElement] = infer_optional_get_element,
-    [OP_OptionalHasElement] = infer_optional_has_element,
-    [OP_SequenceAt] = infer_sequence_at,
-    [OP_SequenceConstruct] = infer_sequence_construct,
-    [OP_SequenceEmpty] = infer_sequence_empty,
-    [OP_SequenceErase] = infer_sequence_erase,
-    [OP_SequenceInsert] = infer_sequence_insert,
-    [OP_SequenceLength] = infer_sequence_length,
-    [OP_SplitToSequence] = infer_split_to_sequence,
-};

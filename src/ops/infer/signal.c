@@ -1,22 +1,22 @@
 /* Inference for operators on sampled signals and on text. */
-#include "ops/infer/step.h"
+#include "ops/infer/rules.h"
 
 /* The frequencies of a real signal that do not mirror others. */
 static Dim unique_bins(DimPool *pool, Dim length) {
     return dim_add(pool, dim_floor_div(pool, length, dim_of(2)), dim_of(1));
 }
 
-static void infer_window(InferStep *step) {
+void infer_window(InferStep *step) {
     step_set_dtype(step, "output_datatype", DTYPE_FLOAT);
     STEP_SET_SHAPE(step, 0, step_scalar(step, 0));
 }
 
-static void infer_mel_weight_matrix(InferStep *step) {
+void infer_mel_weight_matrix(InferStep *step) {
     step_set_dtype(step, "output_datatype", DTYPE_FLOAT);
     STEP_SET_SHAPE(step, 0, unique_bins(step->pool, step_scalar(step, 1)), step_scalar(step, 0));
 }
 
-static void infer_dft(InferStep *step) {
+void infer_dft(InferStep *step) {
     DimPool *pool = step->pool;
     int rank = step_rank(step, 0);
     if (rank < 0 || !step_require(step, rank >= 2))
@@ -38,7 +38,7 @@ static void infer_dft(InferStep *step) {
     dims[rank - 1] = dim_of(to_real ? 1 : 2);
 }
 
-static void infer_stft(InferStep *step) {
+void infer_stft(InferStep *step) {
     DimPool *pool = step->pool;
     Dim samples = step_dim(step, 0, 1);
     Dim frame = step_agree(step, step_scalar(step, 3), step_dim(step, 2, 0));
@@ -49,12 +49,12 @@ static void infer_stft(InferStep *step) {
                    step_int(step, "onesided", 1) ? unique_bins(pool, frame) : frame, dim_of(2));
 }
 
-static void infer_string_normalizer(InferStep *step) {
+void infer_string_normalizer(InferStep *step) {
     if (step_require_rank(step, 0, 1, 2) && step_rank(step, 0) > 0)
         step_resize_axis(step, 0, step_rank(step, 0) - 1, dim_unknown());
 }
 
-static void infer_string_split(InferStep *step) {
+void infer_string_split(InferStep *step) {
     int rank = step_rank(step, 0);
     step_share_shape(step, 1, 0);
     Dim *dims = rank < 0 ? NULL : step_set_rank(step, 0, rank + 1);
@@ -62,7 +62,7 @@ static void infer_string_split(InferStep *step) {
         dims[i] = step_dim(step, 0, i);
 }
 
-static void infer_tf_idf(InferStep *step) {
+void infer_tf_idf(InferStep *step) {
     DimList indexes = step_ints(step, "ngram_indexes");
     Dim last = indexes.count > 0 ? dim_of(0) : dim_unknown();
     for (int i = 0; i < indexes.count; i++)
@@ -70,15 +70,3 @@ static void infer_tf_idf(InferStep *step) {
     if (step_require_rank(step, 0, 1, 2) && step_rank(step, 0) > 0)
         step_resize_axis(step, 0, step_rank(step, 0) - 1, dim_add(step->pool, last, dim_of(1)));
 }
-
-const InferRule infer_signal_rules[OP_STANDARD_COUNT] = {
-    [OP_BlackmanWindow] = infer_window,
-    [OP_DFT] = infer_dft,
-    [OP_HammingWindow] = infer_window,
-    [OP_HannWindow] = infer_window,
-    [OP_MelWeightMatrix] = infer_mel_weight_matrix,
-    [OP_STFT] = infer_stft,
-    [OP_StringNormalizer] = infer_string_normalizer,
-    [OP_StringSplit] = infer_string_split,
-    [OP_TfIdfVectorizer] = infer_tf_idf,
-};

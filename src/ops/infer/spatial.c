@@ -1,5 +1,5 @@
 /* Inference for operators on images: convolution, pooling, resizing and sampling. */
-#include "ops/infer/step.h"
+#include "ops/infer/rules.h"
 
 #include <math.h>
 
@@ -86,7 +86,7 @@ static Dim *start_image(InferStep *step, Dim batch, Dim channels, int count) {
     return dims + 2;
 }
 
-static void infer_conv(InferStep *step) {
+void infer_conv(InferStep *step) {
     DimPool *pool = step->pool;
     size_t weights = step->node->op == OP_QLinearConv ? 3 : 1;
     Sliding sliding;
@@ -129,7 +129,7 @@ static Dim pooled_extent(InferStep *step, Dim extent, const Window *window, bool
     return inside == NO && step->version >= 22 ? moves : dim_unknown();
 }
 
-static void infer_pool(InferStep *step) {
+void infer_pool(InferStep *step) {
     Sliding sliding;
     if (!read_sliding(step, SIZE_MAX, &sliding))
         return;
@@ -139,7 +139,7 @@ static void infer_pool(InferStep *step) {
     step_set_dims(step, 1, sliding.count + 2, dims - 2);
 }
 
-static void infer_global_pool(InferStep *step) {
+void infer_global_pool(InferStep *step) {
     int count = step_rank(step, 0) - 2;
     if (!step_require_rank(step, 0, 2, INFER_MAX_RANK) || count < 0)
         return;
@@ -154,7 +154,7 @@ static Dim swept_extent(DimPool *pool, Dim positions, const Window *window) {
     return dim_sub(pool, dim_add(pool, moved, window->reach), window->padding);
 }
 
-static void infer_conv_transpose(InferStep *step) {
+void infer_conv_transpose(InferStep *step) {
     DimPool *pool = step->pool;
     Sliding sliding;
     if (!read_sliding(step, 1, &sliding))
@@ -178,7 +178,7 @@ static void infer_conv_transpose(InferStep *step) {
     }
 }
 
-static void infer_max_unpool(InferStep *step) {
+void infer_max_unpool(InferStep *step) {
     DimList shape = step_elements(step, 2);
     Sliding sliding;
     if (!read_sliding(step, SIZE_MAX, &sliding))
@@ -190,7 +190,7 @@ static void infer_max_unpool(InferStep *step) {
         dims[i - 2] = list_item(shape, i, 0);
 }
 
-static void infer_col2im(InferStep *step) {
+void infer_col2im(InferStep *step) {
     DimList image = step_elements(step, 1);
     DimList block = step_elements(step, 2);
     int count = image.count < 0 ? block.count : image.count;
@@ -258,7 +258,7 @@ static void keep_aspect(Dim *dims, const int *axes, int count, DimList sizes, bo
 }
 
 /* Upsample too. */
-static void infer_resize(InferStep *step) {
+void infer_resize(InferStep *step) {
     DimList sizes = step_extents(step, 3);
     DimList listed = step_ints(step, "axes");
     int axes[INFER_MAX_RANK];
@@ -286,7 +286,7 @@ static void infer_resize(InferStep *step) {
     }
 }
 
-static void infer_grid_sample(InferStep *step) {
+void infer_grid_sample(InferStep *step) {
     int count = (step_rank(step, 0) < 0 ? step_rank(step, 1) : step_rank(step, 0)) - 2;
     if (count < 0)
         return;
@@ -296,7 +296,7 @@ static void infer_grid_sample(InferStep *step) {
         dims[i] = step_dim(step, 1, i + 1);
 }
 
-static void infer_affine_grid(InferStep *step) {
+void infer_affine_grid(InferStep *step) {
     DimList size = step_elements(step, 1);
     if (size.count < 0 || !step_require(step, size.count == 4 || size.count == 5))
         return;
@@ -307,43 +307,20 @@ static void infer_affine_grid(InferStep *step) {
     dims[size.count - 1] = dim_of(size.count - 2);
 }
 
-static void infer_roi_align(InferStep *step) {
+void infer_roi_align(InferStep *step) {
     STEP_SET_SHAPE(step, 0, step_agree(step, step_dim(step, 1, 0), step_dim(step, 2, 0)),
                    step_dim(step, 0, 1), dim_of(step_int(step, "output_height", 1)),
                    dim_of(step_int(step, "output_width", 1)));
 }
 
-static void infer_max_roi_pool(InferStep *step) {
+void infer_max_roi_pool(InferStep *step) {
     DimList shape = step_ints(step, "pooled_shape");
     if (step_require(step, shape.count == 2))
         STEP_SET_SHAPE(step, 0, step_dim(step, 1, 0), step_dim(step, 0, 1), shape.items[0],
                        shape.items[1]);
 }
 
-static void infer_image_decoder(InferStep *step) {
+void infer_image_decoder(InferStep *step) {
     bool grey = bytes_is(step_string(step, "pixel_format", ""), "Grayscale");
     STEP_SET_SHAPE(step, 0, dim_unknown(), dim_unknown(), dim_of(grey ? 1 : 3));
 }
-
-const InferRule infer_spatial_rules[OP_STANDARD_COUNT] = {
-    [OP_AffineGrid] = infer_affine_grid,
-    [OP_AveragePool] = infer_pool,
-    [OP_Col2Im] = infer_col2im,
-    [OP_Conv] = infer_conv,
-    [OP_ConvInteger] = infer_conv,
-    [OP_ConvTranspose] = infer_conv_transpose,
-    [OP_DeformConv] = infer_conv,
-    [OP_GlobalAveragePool] = infer_global_pool,
-    [OP_GlobalLpPool] = infer_global_pool,
-    [OP_GlobalMaxPool] = infer_global_pool,
-    [OP_GridSample] = infer_grid_sample,
-    [OP_ImageDecoder] = infer_image_decoder,
-    [OP_LpPool] = infer_pool,
-    [OP_MaxPool] = infer_pool,
-    [OP_MaxRoiPool] = infer_max_roi_pool,
-    [OP_MaxUnpool] = infer_max_unpool,
-    [OP_QLinearConv] = infer_conv,
-    [OP_Resize] = infer_resize,
-    [OP_RoiAlign] = infer_roi_align,
-    [OP_Upsample] = infer_resize,
-};

@@ -1,5 +1,5 @@
 /* Reading a node's inputs and attributes, and shaping its outputs, for the rules of inference. */
-#include "ops/infer/step.h"
+#include "ops/infer/rules.h"
 
 /* Long enough for a Split into thousands of parts. */
 #define MAX_LIST 65536
@@ -218,6 +218,7 @@ void step_broadcast_into(InferStep *step, Dim *end, const Dim *dims, int rank) {
     }
 }
 
+/* For every operator whose first output has the shape of its first input. */
 void infer_same_shape(InferStep *step) {
     step_share_shape(step, 0, 0);
 }

@@ -23,21 +23,6 @@ typedef struct InferStep {
     bool may_learn_more; /* It needs an equality that further facts may make useful. */
 } InferStep;
 
-typedef void (*InferRule)(InferStep *step);
-
-/* Each family's rules, by operator. */
-extern const InferRule infer_control_rules[OP_STANDARD_COUNT];
-extern const InferRule infer_elementwise_rules[OP_STANDARD_COUNT];
-extern const InferRule infer_generator_rules[OP_STANDARD_COUNT];
-extern const InferRule infer_indexing_rules[OP_STANDARD_COUNT];
-extern const InferRule infer_layout_rules[OP_STANDARD_COUNT];
-extern const InferRule infer_ml_rules[OP_STANDARD_COUNT];
-extern const InferRule infer_network_rules[OP_STANDARD_COUNT];
-extern const InferRule infer_reduction_rules[OP_STANDARD_COUNT];
-extern const InferRule infer_sequence_rules[OP_STANDARD_COUNT];
-extern const InferRule infer_signal_rules[OP_STANDARD_COUNT];
-extern const InferRule infer_spatial_rules[OP_STANDARD_COUNT];
-
 /* Integers from an attribute or an input. Some may be unknown. */
 typedef struct DimList {
     bool given;
@@ -99,12 +84,6 @@ void step_resize_axis(InferStep *step, size_t output, int axis, Dim extent);
 void step_set_dtype(InferStep *step, const char *name, DType fallback);
 /* Broadcasts `dims` into the last `rank` of `result`, which ends at `end`. */
 void step_broadcast_into(InferStep *step, Dim *end, const Dim *dims, int rank);
-/* The rule of every operator whose first output has the shape of its first input. */
-void infer_same_shape(InferStep *step);
-
-/* reshape.c and concat.c */
-void infer_reshape(InferStep *step);
-void infer_concat(InferStep *step);
 
 /* Rounds up. */
 Dim dim_ceil_div(DimPool *pool, Dim a, Dim b);

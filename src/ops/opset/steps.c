@@ -4,18 +4,14 @@
 #include "ops/opset/opset.h"
 
 #include "ops/opset/adapters.h"
+#include "ops/table.h"
 
-StepClass step_class(const Signature *newer) {
-    switch (change_at(newer)) {
-    case UNCLASSED:
-        return STEP_UNCLASSED;
-    case TYPES:
-        return STEP_TYPES_ONLY;
-    case OPAQUE:
-        return STEP_OPAQUE;
-    default:
-        return STEP_ADAPTED;
-    }
+VersionChange change_at(const Signature *newer) {
+    const OpInfo *info = op_info(newer->op);
+    for (size_t i = 0; i < COUNT_OF(info->changes); i++)
+        if (info->changes[i].since == newer->since)
+            return (VersionChange)info->changes[i].change;
+    return newer->since <= info->version ? TYPES : OPAQUE;
 }
 
 static void write_differing_defaults(NodeEdit *edit, const Signature *to) {
@@ -70,7 +66,7 @@ static bool take_step(NodeEdit *edit, const Signature *to) {
     bool lowering = to < edit->signature;
     const Signature *newer = lowering ? edit->signature : to;
     VersionChange change = change_at(newer);
-    if (change == UNCLASSED || change == OPAQUE)
+    if (change == OPAQUE)
         return EDIT_REFUSE(edit, "changed its meaning in opset %d", (int)newer->since);
     if (change != TYPES) {
         write_differing_defaults(edit, to);

@@ -59,7 +59,7 @@ static Truth computed_default(const Node *view, const char *name, Arena *arena, 
         *result = (Attr){.name = name, .kind = ATTR_TENSOR, .tensor = (Tensor *)&float_zero};
         return YES;
     default:
-        return window_slides(view->op) ? window_default(view, name, arena, result) : NO;
+        return op_has(view->op, TRAIT_SLIDES) ? window_default(view, name, arena, result) : NO;
     }
 }
 
@@ -75,7 +75,7 @@ static Truth default_of(const Node *view, const AttrSpec *spec, Arena *arena, At
 }
 
 Truth ops_read_attr(const Node *view, const AttrSpec *spec, Arena *arena, Attr *result) {
-    if (window_slides(view->op) && strcmp(spec->name, "pads") == 0)
+    if (op_has(view->op, TRAIT_SLIDES) && strcmp(spec->name, "pads") == 0)
         return window_read_pads(view, arena, result);
     const Attr *attr = node_attr(view, spec->name);
     if (!attr)
@@ -149,7 +149,7 @@ Truth ops_attr_is_default(const Node *view, const Signature *signature, const At
     const AttrSpec *spec = &signature->attrs[position];
     if (view->op == OP_Transpose)
         return truth_of(reverses(attr));
-    if (window_slides(view->op) && attr->kind != ATTR_INT)
+    if (op_has(view->op, TRAIT_SLIDES) && attr->kind != ATTR_INT)
         return window_attr_is_default(view, attr, arena);
     if (op_is_standard(view->op) && has_no_effect(view, attr))
         return YES;
@@ -160,7 +160,7 @@ Truth ops_attr_is_default(const Node *view, const Signature *signature, const At
 
 uint64_t ops_attrs_covered(const Signature *signature, int attr) {
     uint64_t covered = UINT64_C(1) << attr;
-    if (window_slides(signature->op) && strcmp(signature->attrs[attr].name, "pads") == 0) {
+    if (op_has(signature->op, TRAIT_SLIDES) && strcmp(signature->attrs[attr].name, "pads") == 0) {
         int auto_pad = signature_attr(signature, "auto_pad");
         if (auto_pad >= 0)
             covered |= UINT64_C(1) << auto_pad;

@@ -2,8 +2,8 @@
 #ifndef RWC_OPS_SCHEMA_SCHEMA_H
 #define RWC_OPS_SCHEMA_SCHEMA_H
 
-#include "graph/graph.h"
 #include "ops/schema/op_ids.h" /* OP_NONE, OP_Abs, ..., OP_STANDARD_COUNT; OPSET_NEWEST */
+#include "ops/schema/traits.h"
 
 /* No signature has more, so a set of attributes fits in a uint64_t. */
 #define SIGNATURE_MAX_ATTRS 64
@@ -52,14 +52,6 @@ typedef struct Signature {
     uint32_t min_outputs;
 } Signature;
 
-typedef enum OpTrait {
-    TRAIT_COMMUTATIVE = 1, /* When it has two inputs. */
-    TRAIT_BROADCASTS = 2,  /* Element by element, over all of its inputs. */
-    TRAIT_RANDOM = 4,      /* May give other results for the same inputs. */
-    /* Its nodes tell a runtime that a value is quantized, so none is folded or merged. */
-    TRAIT_MARKS_QUANTIZED = 8,
-} OpTrait;
-
 /* An operator of "", "ai.onnx.ml" and ONNX's other own domains; or OP_NONE. */
 OpId op_find(const char *domain, Bytes name);
 static inline bool op_is_standard(OpId op) {
@@ -72,8 +64,6 @@ const Signature *op_oldest(OpId op);
 /* The version in force at an opset, or NULL when the operator does not exist yet. Where it has
  * been withdrawn, that version is `deprecated`. */
 const Signature *op_at(OpId op, int64_t opset);
-/* False for any operator that is not standard. */
-bool op_has(OpId op, OpTrait trait);
 /* The newest known version of one of ONNX's own domains, or 0 for any other. */
 int64_t domain_newest(const char *domain);
 

@@ -1,51 +1,9 @@
-/* Look-ups in the generated table of signatures, and the traits that the schemas don't state. */
+/* Look-ups in the generated table of signatures. */
 #include "ops/schema/schema.h"
 
 #include <string.h>
 
 #include "ops/schema/signature_table.inc"
-
-#define SYMMETRIC (TRAIT_COMMUTATIVE | TRAIT_BROADCASTS)
-
-static const uint8_t traits[OP_STANDARD_COUNT] = {
-    [OP_Add] = SYMMETRIC,
-    [OP_And] = SYMMETRIC,
-    [OP_BitwiseAnd] = SYMMETRIC,
-    [OP_BitwiseOr] = SYMMETRIC,
-    [OP_BitwiseXor] = SYMMETRIC,
-    [OP_Equal] = SYMMETRIC,
-    [OP_Max] = SYMMETRIC,
-    [OP_Mean] = SYMMETRIC,
-    [OP_Min] = SYMMETRIC,
-    [OP_Mul] = SYMMETRIC,
-    [OP_Or] = SYMMETRIC,
-    [OP_Sum] = SYMMETRIC,
-    [OP_Xor] = SYMMETRIC,
-
-    [OP_BitShift] = TRAIT_BROADCASTS,
-    [OP_Div] = TRAIT_BROADCASTS,
-    [OP_Greater] = TRAIT_BROADCASTS,
-    [OP_GreaterOrEqual] = TRAIT_BROADCASTS,
-    [OP_Less] = TRAIT_BROADCASTS,
-    [OP_LessOrEqual] = TRAIT_BROADCASTS,
-    [OP_Mod] = TRAIT_BROADCASTS,
-    [OP_Pow] = TRAIT_BROADCASTS,
-    [OP_PRelu] = TRAIT_BROADCASTS,
-    [OP_StringConcat] = TRAIT_BROADCASTS,
-    [OP_Sub] = TRAIT_BROADCASTS,
-    [OP_Where] = TRAIT_BROADCASTS,
-
-    [OP_Bernoulli] = TRAIT_RANDOM,
-    [OP_Dropout] = TRAIT_RANDOM,
-    [OP_Multinomial] = TRAIT_RANDOM,
-    [OP_RandomNormal] = TRAIT_RANDOM,
-    [OP_RandomNormalLike] = TRAIT_RANDOM,
-    [OP_RandomUniform] = TRAIT_RANDOM,
-    [OP_RandomUniformLike] = TRAIT_RANDOM,
-
-    [OP_DequantizeLinear] = TRAIT_MARKS_QUANTIZED,
-    [OP_DequantizePacked] = TRAIT_MARKS_QUANTIZED,
-};
 
 /* In the order of strcmp. */
 static int compare_names(Bytes name, const char *known) {
@@ -90,10 +48,6 @@ const Signature *op_at(OpId op, int64_t opset) {
     while (signature->since > opset)
         signature--;
     return signature;
-}
-
-bool op_has(OpId op, OpTrait trait) {
-    return op_is_standard(op) && (traits[op] & trait) != 0;
 }
 
 int64_t domain_newest(const char *domain) {

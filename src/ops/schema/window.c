@@ -26,11 +26,6 @@ static bool is_pool(OpId op) {
     return op == OP_AveragePool || op == OP_LpPool || op == OP_MaxPool || op == OP_MaxUnpool;
 }
 
-bool window_slides(OpId op) {
-    return is_pool(op) || op == OP_Col2Im || op == OP_Conv || op == OP_ConvInteger ||
-           op == OP_ConvTranspose || op == OP_DeformConv || op == OP_QLinearConv;
-}
-
 /* How many axes the window has, or 0 when that is unknown. */
 static size_t spatial_rank(const Node *view) {
     static const char *const lists[] = {"kernel_shape", "strides", "dilations"};

@@ -4,7 +4,6 @@
 
 #include "ops/ops.h"
 
-bool window_slides(OpId op);
 /* Reads `pads`, given or not, as ops_read_attr does. */
 Truth window_read_pads(const Node *view, Arena *arena, Attr *result);
 /* The default of any other attribute that has none in the signature; NO if there is none. */

@@ -100,7 +100,7 @@ static bool rounding_matters(Run *run, const Node *node) {
 }
 
 static bool evaluate(Run *run, const Node *node, const Node *view, Tensor **results) {
-    if (!eval_supports(run->ops, view->op) || !ops_is_deterministic(run->ops, node) ||
+    if (!eval_supports(view->op) || !ops_is_deterministic(run->ops, node) ||
         rounding_matters(run, node))
         return false;
     Tensor **inputs = NEW_ARRAY(&run->scratch, Tensor *, view->input_count);

@@ -99,15 +99,8 @@ static void sweep(Run *run, const Decl *builtin) {
     VECTOR_FREE(run->context, &graphs);
 }
 
-/* Elsewhere the number of outputs is part of the meaning, as with Split or BatchNormalization, or
- * runtimes insist on outputs that the standard calls optional. */
-static bool may_drop_outputs(OpId op) {
-    return op == OP_Dropout || op == OP_MaxPool || op == OP_LayerNormalization || op == OP_Unique ||
-           op == OP_RNN || op == OP_GRU || op == OP_LSTM || op == OP_SoftmaxCrossEntropyLoss;
-}
-
 static bool drop_trailing_outputs(Run *run, const Decl *builtin, Node *node) {
-    if (node->output_count < 2 || !may_drop_outputs(node->op) || !node_is_used(node) ||
+    if (node->output_count < 2 || !op_has(node->op, TRAIT_SPARE_OUTPUTS) || !node_is_used(node) ||
         !ops_view(run->ops, node) || run_is_stopped(run))
         return false;
     bool dropped = false;

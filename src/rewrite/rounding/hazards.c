@@ -21,9 +21,8 @@ static double scalar_of(const Value *value) {
 /* Whether a lower bound of the first input, if it is not negative, holds of the result. */
 static bool keeps_bound(OpId op) {
     return op == OP_ReduceMean || op == OP_ReduceSum || op == OP_ReduceMax || op == OP_ReduceMin ||
-           op == OP_GlobalAveragePool || op == OP_Reshape || op == OP_Flatten || op == OP_Squeeze ||
-           op == OP_Unsqueeze || op == OP_Transpose || op == OP_Expand || op == OP_Identity ||
-           op == OP_Cast;
+           op == OP_GlobalAveragePool || op_has(op, TRAIT_RESHAPES) || op == OP_Transpose ||
+           op == OP_Expand || op == OP_Identity || op == OP_Cast;
 }
 
 static bool squares(const Node *node) {
@@ -131,7 +130,7 @@ static bool comes_of_a_sum(const Value *value, int depth) {
     const Node *node = value && depth < MAX_BOUND_DEPTH ? value->producer : NULL;
     if (!node)
         return false;
-    if (may_cancel(node->op))
+    if (op_has(node->op, TRAIT_CANCELS))
         return true;
     for (size_t i = 0; i < 2; i++)
         if (may_be_float(node_input(node, i)) && comes_of_a_sum(node_input(node, i), depth + 1))
@@ -164,7 +163,15 @@ static bool gives_only_floats(const Node *node) {
     return true;
 }
 
-static Hazard hazard_of_other(const Node *node) {
+static Hazard hazard_of_other(const Node *node, size_t index) {
+    if (op_has(node->op, TRAIT_DISCRETIZES))
+        return HAZARD_STEP;
+    if (op_has(node->op, TRAIT_QUANTIZES))
+        return HAZARD_QUANTIZER;
+    if (op_has(node->op, TRAIT_NORMALIZES))
+        return threshold_if(index == 0 && has_tiny_epsilon(node));
+    if (op_has(node->op, TRAIT_MAGNIFIES | TRAIT_IGNORES_ROUNDING))
+        return threshold_if(op_has(node->op, TRAIT_MAGNIFIES));
     if (node->function || node_is_results(node) || node_has_subgraphs(node))
         return HAZARD_NONE; /* Their bodies tell. */
     if (node->op == OP_NONE || (!op_is_standard(node->op) && has_tiny_epsilon(node)))
@@ -179,11 +186,6 @@ Hazard hazard_of(const Node *node, size_t index) {
     const Value *other = index < 2 ? node_input(node, 1 - index) : NULL; /* Of two operands. */
     switch (node->op) {
     case OP_BitCast:
-    case OP_Ceil:
-    case OP_Floor:
-    case OP_Mod:
-    case OP_Range:
-    case OP_Round:
         return HAZARD_STEP;
     case OP_Cast:
     case OP_CastLike:
@@ -196,9 +198,6 @@ Hazard hazard_of(const Node *node, size_t index) {
     case OP_Add:
     case OP_Sub:
         return rounds_by_adding(other) ? HAZARD_STEP : HAZARD_NONE;
-    case OP_QuantizeLinear:
-    case OP_DynamicQuantizeLinear:
-        return HAZARD_QUANTIZER;
     case OP_Mul:
         return threshold_if(magnifies_difference(input, scalar_of(other)));
     case OP_Div:
@@ -212,47 +211,12 @@ Hazard hazard_of(const Node *node, size_t index) {
         return hazard_of_power(input, 0.5);
     case OP_Pow:
         return index == 0 ? hazard_of_power(input, scalar_of(other)) : HAZARD_NONE;
-    case OP_GroupNormalization:
-    case OP_InstanceNormalization:
-    case OP_LayerNormalization:
-    case OP_RMSNormalization:
-        return threshold_if(index == 0 && has_tiny_epsilon(node));
     case OP_GridSample:
     case OP_MaxRoiPool:
     case OP_RoiAlign:
         return threshold_if(index == 1);
-    case OP_Acos: /* These have a pole, or the end of their domain. */
-    case OP_Acosh:
-    case OP_Asin:
-    case OP_Atanh:
-    case OP_Log1p:
-    case OP_LpNormalization:
-    case OP_MeanVarianceNormalization:
-    case OP_Normalizer:
-    case OP_Tan:
-    case OP_Cos: /* The last bit of a large angle is a large angle. */
-    case OP_Sin:
-    case OP_Binarizer: /* These compare, and give floats. */
-    case OP_Hardmax:
-    case OP_Imputer:
-    case OP_LabelEncoder:
-    case OP_OneHotEncoder:
-    case OP_Shrink:
-    case OP_Sign:
-    case OP_ThresholdedRelu:
-    case OP_TreeEnsemble:
-    case OP_TreeEnsembleRegressor:
-    case OP_Unique:
-        return HAZARD_THRESHOLD;
-    case OP_IsInf: /* These give no floats, and ignore a last bit. */
-    case OP_IsNaN:
-    case OP_OptionalHasElement:
-    case OP_SequenceLength:
-    case OP_Shape:
-    case OP_Size:
-        return HAZARD_NONE;
     default:
-        return hazard_of_other(node);
+        return hazard_of_other(node, index);
     }
 }
 

@@ -52,55 +52,9 @@ static const Tensor *weights_of(const Value *value) {
     return NULL;
 }
 
-/* Whether its results are irrational for nearly all inputs. */
-static bool is_irrational(OpId op) {
-    switch (op) {
-    case OP_Acos:
-    case OP_Acosh:
-    case OP_Asin:
-    case OP_Asinh:
-    case OP_Atan:
-    case OP_Atanh:
-    case OP_Attention:
-    case OP_BatchNormalization:
-    case OP_Celu:
-    case OP_Cos:
-    case OP_Cosh:
-    case OP_Elu:
-    case OP_Erf:
-    case OP_Exp:
-    case OP_Expm1:
-    case OP_Gelu:
-    case OP_GroupNormalization:
-    case OP_InstanceNormalization:
-    case OP_LayerNormalization:
-    case OP_Log:
-    case OP_Log1p:
-    case OP_LogSoftmax:
-    case OP_LpNormalization:
-    case OP_MeanVarianceNormalization:
-    case OP_Mish:
-    case OP_RMSNormalization:
-    case OP_ReduceLogSum:
-    case OP_ReduceLogSumExp:
-    case OP_Selu:
-    case OP_Sigmoid:
-    case OP_Sin:
-    case OP_Sinh:
-    case OP_Softmax:
-    case OP_Softplus:
-    case OP_Swish:
-    case OP_Tan:
-    case OP_Tanh:
-        return true;
-    default:
-        return false;
-    }
-}
-
 /* Whether it is done with exact arithmetic, whatever its inputs were. */
 static bool adds_noise(OpId op) {
-    return is_irrational(op) || op == OP_Sqrt || op == OP_DequantizeLinear ||
+    return op_has(op, TRAIT_IRRATIONAL) || op == OP_Sqrt || op == OP_DequantizeLinear ||
            op == OP_DynamicQuantizeLinear || op == OP_MatMulInteger || op == OP_ConvInteger ||
            op >= OP_STANDARD_COUNT;
 }
@@ -195,7 +149,7 @@ static int noise_at(uint8_t *memo, const Value *value, int depth) {
         return NOISE_NONE;
     if (!memo[value->id]) {
         int noise = noise_of_node(memo, node, depth + 1);
-        bool cancelled = (noise == NOISE_NONE && may_cancel(node->op)) ||
+        bool cancelled = (noise == NOISE_NONE && op_has(node->op, TRAIT_CANCELS)) ||
                          (noise < NOISE_FULL && reads_cancelled(memo, node));
         for (size_t i = 0; i < node->output_count; i++)
             if (node->outputs[i])
@@ -219,32 +173,8 @@ static bool holds_whole_numbers(const Value *value) {
 }
 
 bool rounding_is_unspecified(const Node *node) {
-    switch (node->op) {
-    case OP_Conv: /* Sums are exact in any order while their terms are whole. */
-    case OP_ConvTranspose:
-    case OP_CumSum:
-    case OP_Einsum:
-    case OP_Gemm:
-    case OP_MatMul:
-    case OP_ReduceL1:
-    case OP_ReduceL2:
-    case OP_ReduceProd:
-    case OP_ReduceSum:
-    case OP_ReduceSumSquare:
-    case OP_Sum:
-        for (size_t i = 0; i < node->input_count; i++)
-            if (!holds_whole_numbers(node_input(node, i)))
-                return true;
-        return false;
-    case OP_AveragePool:
-    case OP_GlobalAveragePool:
-    case OP_HardSigmoid:
-    case OP_HardSwish:
-    case OP_Mean:
-    case OP_ReduceMean:
-    case OP_Resize:
-        return true;
-    default:
-        return is_irrational(node->op);
-    }
+    for (size_t i = 0; op_has(node->op, TRAIT_SUMS) && i < node->input_count; i++)
+        if (!holds_whole_numbers(node_input(node, i)))
+            return true;
+    return op_has(node->op, TRAIT_FRACTIONAL | TRAIT_IRRATIONAL);
 }

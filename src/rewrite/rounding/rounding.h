@@ -57,12 +57,6 @@ Noise noise_of(Context *context, NoiseMemo *memo, const Value *value);
 /* Whether two correct implementations may round the node's results differently. */
 bool rounding_is_unspecified(const Node *node);
 
-/* Whether it sums terms, which exact arithmetic may leave at 0 and other roundings may not. */
-static inline bool may_cancel(OpId op) {
-    return op == OP_Add || op == OP_Sub || op == OP_Sum || op == OP_Conv || op == OP_Gemm ||
-           op == OP_MatMul || op == OP_ConvTranspose || op == OP_BatchNormalization;
-}
-
 static inline bool may_be_float(const Value *value) {
     return value && (value->type.dtype == DTYPE_UNKNOWN || dtype_is_float(value->type.dtype));
 }

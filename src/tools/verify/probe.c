@@ -33,107 +33,6 @@ struct Probe {
     VECTOR(Tap) taps;
 };
 
-static bool is_among(OpId op, const OpId *ops, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (ops[i] == op)
-            return true;
-    return false;
-}
-
-bool probe_is_exact(OpId op) {
-    static const OpId exact[] = {
-        OP_Abs,
-        OP_ArgMax,
-        OP_ArgMin,
-        OP_Cast,
-        OP_CastLike,
-        OP_Ceil,
-        OP_Clip,
-        OP_Compress,
-        OP_Concat,
-        OP_Constant,
-        OP_ConstantOfShape,
-        OP_DepthToSpace,
-        OP_Dropout,
-        OP_Equal,
-        OP_Expand,
-        OP_Flatten,
-        OP_Floor,
-        OP_Gather,
-        OP_GatherElements,
-        OP_GatherND,
-        OP_GlobalMaxPool,
-        OP_Greater,
-        OP_GreaterOrEqual,
-        OP_Hardmax,
-        OP_Identity,
-        OP_IsInf,
-        OP_IsNaN,
-        OP_Less,
-        OP_LessOrEqual,
-        OP_Max,
-        OP_MaxPool,
-        OP_Min,
-        OP_Neg,
-        OP_NonZero,
-        OP_Pad,
-        OP_ReduceMax,
-        OP_ReduceMin,
-        OP_Relu,
-        OP_Reshape,
-        OP_Round,
-        OP_Shape,
-        OP_Sign,
-        OP_Size,
-        OP_Slice,
-        OP_SpaceToDepth,
-        OP_Split,
-        OP_Squeeze,
-        OP_ThresholdedRelu,
-        OP_Tile,
-        OP_TopK,
-        OP_Transpose,
-        OP_Trilu,
-        OP_Unsqueeze,
-        OP_Where,
-    };
-    return is_among(op, exact, COUNT_OF(exact));
-}
-
-/* Whether its error shrinks with its operands. */
-static bool is_arithmetic(OpId op) {
-    static const OpId arithmetic[] = {
-        OP_Add,
-        OP_AveragePool,
-        OP_BatchNormalization,
-        OP_Conv,
-        OP_ConvTranspose,
-        OP_CumSum,
-        OP_DequantizeLinear,
-        OP_Div,
-        OP_Einsum,
-        OP_Gemm,
-        OP_GlobalAveragePool,
-        OP_LeakyRelu,
-        OP_MatMul,
-        OP_Mean,
-        OP_Mul,
-        OP_Pow,
-        OP_PRelu,
-        OP_Reciprocal,
-        OP_ReduceL1,
-        OP_ReduceL2,
-        OP_ReduceMean,
-        OP_ReduceProd,
-        OP_ReduceSum,
-        OP_ReduceSumSquare,
-        OP_Sqrt,
-        OP_Sub,
-        OP_Sum,
-    };
-    return is_among(op, arithmetic, COUNT_OF(arithmetic));
-}
-
 static bool is_float(const Value *value) {
     if (!value || value->type.kind != TYPE_TENSOR)
         return false;
@@ -172,7 +71,7 @@ static Value *add_tap(Probe *probe, TapKind kind, Node *node, Value *value, Node
 
 static void tap_result(Probe *probe, Node *node, Value *result) {
     size_t uses = result->use_count; /* The tap's own come after these. */
-    TapKind kind = is_arithmetic(node->op) ? TAP_RESULT : TAP_APPROXIMATION;
+    TapKind kind = op_has(node->op, TRAIT_ARITHMETIC) ? TAP_RESULT : TAP_APPROXIMATION;
     Value *noisy = add_tap(probe, kind, node, result, node);
     for (; uses > 0; uses--)
         use_redirect(result->uses, noisy);
@@ -188,15 +87,13 @@ static bool converts_float(const Node *node) {
 
 /* ONNX does not say where a NaN ranks, and in the kernels it depends on its position. */
 static bool ranks_floats(const Node *node) {
-    static const OpId ranking[] = {OP_ArgMax,  OP_ArgMin,    OP_GlobalMaxPool, OP_Hardmax,
-                                   OP_MaxPool, OP_ReduceMax, OP_ReduceMin,     OP_TopK};
-    return is_among(node->op, ranking, COUNT_OF(ranking)) && is_float(node_input(node, 0));
+    return op_has(node->op, TRAIT_RANKS) && is_float(node_input(node, 0));
 }
 
 static void tap_node(Probe *probe, Node *node) {
     if (converts_float(node) || ranks_floats(node))
         add_tap(probe, TAP_WATCHED, node, node_input(node, 0), node->previous);
-    if (probe_is_exact(node->op))
+    if (op_has(node->op, TRAIT_EXACT))
         return;
     for (size_t i = 0; i < node->input_count; i++)
         if (is_float(node_input(node, i)))

@@ -26,7 +26,4 @@ Probe *probe_new(Runtime *runtime, int slot, Model *model);
 /* A probe that ONNX Runtime can't run reads as no movement. */
 ProbeReading probe_read(Probe *probe, const Data *inputs, Random *random);
 
-/* Whether every float that the operator gives is one that it was given, or follows exactly. */
-bool probe_is_exact(OpId op);
-
 #endif

@@ -40,7 +40,7 @@ static double requantization_step(const VariantTrial *trial, const Value *value)
             return follows_dequantization(node) ? step : 0;
         if (node->op == OP_DequantizeLinear)
             step *= largest_scale(trial, node_input(node, 1));
-        else if (!probe_is_exact(node->op))
+        else if (!op_has(node->op, TRAIT_EXACT))
             break;
     }
     return 0;
@@ -49,7 +49,7 @@ static double requantization_step(const VariantTrial *trial, const Value *value)
 /* rwc's evaluator, which computes such a node when a rule builds it, rounds its own way. */
 static bool rounds_constants(const Graph *graph) {
     FOR_EACH_NODE (node, graph) {
-        bool constant = !probe_is_exact(node->op);
+        bool constant = !op_has(node->op, TRAIT_EXACT);
         for (size_t i = 0; i < node->input_count; i++)
             constant &= !node_input(node, i) || node_input(node, i)->constant;
         if (constant)
@@ -62,7 +62,8 @@ static bool rounds_constants(const Graph *graph) {
 static uint64_t hash_rounding(const Graph *graph) {
     uint64_t hash = 0;
     FOR_EACH_NODE (node, graph)
-        hash += probe_is_exact(node->op) ? 0 : hash_bytes(node->op_type, strlen(node->op_type), 0);
+        hash +=
+            op_has(node->op, TRAIT_EXACT) ? 0 : hash_bytes(node->op_type, strlen(node->op_type), 0);
     return hash;
 }
 
@@ -70,7 +71,7 @@ static uint64_t hash_rounding(const Graph *graph) {
  * operands, which sets the order of a sum and which elements are vectorized. */
 static bool depends_on_layout(const Graph *graph) {
     FOR_EACH_NODE (node, graph)
-        if (!probe_is_exact(node->op) && node->op != OP_Add && node->op != OP_Sub &&
+        if (!op_has(node->op, TRAIT_EXACT) && node->op != OP_Add && node->op != OP_Sub &&
             node->op != OP_Mul && node->op != OP_Div)
             return true;
     return false;
