@@ -5,27 +5,27 @@
 #include <string.h>
 
 #include "graph/edit.h"
-#include "rewrite/meaning.h"
-#include "rewrite/passes/common.h"
+#include "rewrite/decompose.h"
+#include "rewrite/passes/passes.h"
 
 /* Bodies are built in a fixed order, so equal ones number their values alike from `first_id`. */
-typedef struct Definition {
+typedef struct FunctionDefinition {
     Function function;
     uint32_t first_id;
-} Definition;
+} FunctionDefinition;
 
-typedef struct Library {
+typedef struct FunctionLibrary {
     Run *run;
     Table definitions;
     Map keys; /* The operator and overload of each function of the domain. */
     Map overload_counts;
-} Library;
+} FunctionLibrary;
 
-static uint64_t number_of(const Definition *definition, const Value *value) {
+static uint64_t number_of(const FunctionDefinition *definition, const Value *value) {
     return value ? value->id - definition->first_id : UINT64_MAX;
 }
 
-static uint64_t hash_definition(const Definition *definition) {
+static uint64_t hash_definition(const FunctionDefinition *definition) {
     const Function *function = &definition->function;
     uint64_t hash = hash_bytes(function->name, strlen(function->name), 0);
     FOR_EACH_NODE (node, function->body) {
@@ -44,8 +44,8 @@ static bool same_contents(const Tensor *a, const Tensor *b) {
     return a && b ? tensor_equal(a, b) : a == b;
 }
 
-static bool same_node(const Definition *left, const Node *a, const Definition *right,
-                      const Node *b) {
+static bool same_node(const FunctionDefinition *left, const Node *a,
+                      const FunctionDefinition *right, const Node *b) {
     if (a->op != b->op || a->input_count != b->input_count || a->output_count != b->output_count ||
         a->attr_count != b->attr_count ||
         graph_opset(a->graph, a->domain) != graph_opset(b->graph, b->domain))
@@ -68,8 +68,8 @@ static bool same_node(const Definition *left, const Node *a, const Definition *r
 }
 
 static bool same_definition(const void *item, const void *key) {
-    const Definition *left = item;
-    const Definition *right = key;
+    const FunctionDefinition *left = item;
+    const FunctionDefinition *right = key;
     const Graph *a = left->function.body;
     const Graph *b = right->function.body;
     if (strcmp(left->function.name, right->function.name) != 0 ||
@@ -82,34 +82,35 @@ static bool same_definition(const void *item, const void *key) {
 }
 
 /* The node with other inputs, which are known as well as its own and become the body's. */
-static const Node *stand_in(Meaning *meaning, const Signature *signature) {
-    Run *run = meaning->run;
-    const Node *node = meaning->subject;
+static const Node *stand_in(Decomposer *decomposer, const Signature *signature) {
+    Run *run = decomposer->run;
+    const Node *node = decomposer->subject;
     Node *copy = staged_copy(&run->scratch, node);
     for (size_t i = 0; i < node->input_count; i++) {
         const Formal *formal = signature_input(signature, i);
-        Value *input = graph_add_input(
-            meaning->builder.graph, formal ? arena_strdup(&run->model->arena, formal->name) : NULL);
+        Value *input =
+            graph_add_input(decomposer->builder.graph,
+                            formal ? arena_strdup(&run->model->arena, formal->name) : NULL);
         if (!node_input(node, i))
             continue;
         Value *staged = staged_value(&run->scratch, node->graph);
         staged->type = node_input(node, i)->type;
         staged->constant = node_input(node, i)->constant;
         staged_set_input(copy, i, staged);
-        map_put(run->context, &meaning->builder.values, staged, input);
+        map_put(run->context, &decomposer->builder.values, staged, input);
     }
     return copy;
 }
 
 /* Each result must come from a node of its own. An unused output before a used one still needs a
  * result, so it gets a copy of the last, which the call omits. */
-static void set_results(Meaning *meaning, Value **results, size_t count) {
-    Node *sink = meaning->builder.graph->results;
+static void set_results(Decomposer *decomposer, Value **results, size_t count) {
+    Node *sink = decomposer->builder.graph->results;
     node_reset_inputs(sink, count);
     for (size_t i = count; i-- > 0;) {
         Value *result = results[i] ? results[i] : results[count - 1];
         if (!result->producer || result->output_count > 0)
-            result = meaning_copy(meaning, result);
+            result = decomposer_add_identity(decomposer, result);
         node_set_input(sink, i, result);
     }
 }
@@ -125,10 +126,10 @@ static void omit_unused_outputs(Node *node) {
         node->output_count--;
 }
 
-static Definition *define(Run *run, const Node *node) {
+static FunctionDefinition *define(Run *run, const Node *node) {
     Model *model = run->model;
     const Signature *signature = ops_signature(run->ops, node->op);
-    Definition *definition = NEW(&model->arena, Definition);
+    FunctionDefinition *definition = NEW(&model->arena, FunctionDefinition);
     Function *function = &definition->function;
     *function = (Function){.domain = node->domain, .name = node->op_type, .overload = ""};
     function->body = graph_new(model, NULL, function);
@@ -137,16 +138,16 @@ static Definition *define(Run *run, const Node *node) {
     for (size_t i = 0; i < signature->attr_count; i++)
         ARENA_PUSH(&model->arena, &function->attrs,
                    (Attr){.name = arena_strdup(&model->arena, signature->attrs[i].name)});
-    Meaning meaning = {
+    Decomposer decomposer = {
         .run = run, .subject = node, .builder = {.ops = run->ops, .graph = function->body}};
-    set_results(&meaning, meaning_build(&meaning, stand_in(&meaning, signature)),
+    set_results(&decomposer, decompose_node(&decomposer, stand_in(&decomposer, signature)),
                 node->output_count);
-    meaning_free(&meaning);
+    decomposer_free(&decomposer);
     return definition;
 }
 
 /* Takes the function's operator and overload, unless another function has them. */
-static bool claim_key(Library *library, Function *function) {
+static bool claim_key(FunctionLibrary *library, Function *function) {
     Model *model = library->run->model;
     const char *key = arena_printf(&model->arena, "%s:%s", function->name, function->overload);
     if (map_get_text(&library->keys, key))
@@ -155,7 +156,7 @@ static bool claim_key(Library *library, Function *function) {
     return true;
 }
 
-static void publish(Library *library, Function *function) {
+static void publish(FunctionLibrary *library, Function *function) {
     Model *model = library->run->model;
     size_t *count = map_get_text(&library->overload_counts, function->name);
     if (!count) {
@@ -167,13 +168,13 @@ static void publish(Library *library, Function *function) {
     ARENA_PUSH(&model->arena, &model->functions, function);
 }
 
-static void make_call(Library *library, Node *node) {
+static void make_call(FunctionLibrary *library, Node *node) {
     Run *run = library->run;
     omit_unused_outputs(node);
     graph_import(node->graph, node->domain, ops_signature(run->ops, node->op)->since);
-    Definition *own = define(run, node);
+    FunctionDefinition *own = define(run, node);
     uint64_t hash = hash_definition(own);
-    Definition *shared = table_find(&library->definitions, hash, same_definition, own);
+    FunctionDefinition *shared = table_find(&library->definitions, hash, same_definition, own);
     if (shared) {
         function_remove(&own->function);
     } else {
@@ -190,18 +191,18 @@ void run_add_functions(Run *run, const char *domain) {
     if (!*domain)
         context_fail(run->context, STATUS_USAGE,
                      "a model can't define functions in the default domain; use --expand for it");
-    Library library = {.run = run};
+    FunctionLibrary library = {.run = run};
     for (size_t i = 0; i < run->model->functions.count; i++) {
         Function *function = run->model->functions.items[i];
         if (!function->removed && strcmp(function->domain, domain) == 0)
             claim_key(&library, function);
     }
     NodeList subjects = {0};
-    meaning_list_subjects(run, domain, &subjects);
+    list_nodes_to_decompose(run, domain, &subjects);
     for (size_t i = subjects.count; i-- > 0;) {
         if (!subjects.items[i]->removed && !node_is_used(subjects.items[i])) {
             run_remove(run, subjects.items[i]);
-            run_settle(run);
+            run_end_edit(run);
         }
     }
     for (size_t i = 0; i < subjects.count; i++) {

@@ -1,19 +1,14 @@
-/* The checks between a rule that has matched and a graph that changes. */
+/* The legality checks between a rule that has matched and a graph that changes. */
 #include "check/bindings.h"
 #include "rewrite/builder.h"
-#include "rewrite/devices.h"
-#include "rewrite/faults.h"
-#include "rewrite/mismatches.h"
-#include "rewrite/once.h"
 #include "rewrite/plan.h"
-#include "rewrite/retype.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
 #define MAX_REASON 1024
 
-bool plan_decline(Plan *plan, const char *format, ...) {
+bool plan_decline(RewritePlan *plan, const char *format, ...) {
     if (!plan->why)
         return false;
     char reason[MAX_REASON];
@@ -25,13 +20,13 @@ bool plan_decline(Plan *plan, const char *format, ...) {
     return false;
 }
 
-static const char *keep_text(Plan *plan, Text *text) {
+static const char *keep_text(RewritePlan *plan, Text *text) {
     const char *copy = arena_strdup(&plan->run->scratch, text_string(text));
     text_free(text);
     return copy;
 }
 
-const char *plan_name(Plan *plan, const char *name) {
+const char *plan_name(RewritePlan *plan, const char *name) {
     if (!plan->why)
         return "";
     Text text = {.context = plan->run->context};
@@ -39,8 +34,8 @@ const char *plan_name(Plan *plan, const char *name) {
     return keep_text(plan, &text);
 }
 
-const char *plan_value(Plan *plan, const Value *value) {
-    if (!plan->why || !plan->match->rule)
+const char *plan_value(RewritePlan *plan, const Value *value) {
+    if (!plan->why)
         return plan_name(plan, value->name);
     Arena *arena = &plan->run->scratch;
     VariableList variables = decl_list_bindings(arena, plan->match->rule);
@@ -52,7 +47,7 @@ const char *plan_value(Plan *plan, const Value *value) {
     return plan_name(plan, value->name);
 }
 
-static bool add_change(Plan *plan, const Replacement *replacement) {
+static bool add_change(RewritePlan *plan, const Replacement *replacement) {
     Value *from = replacement->from;
     if (from->staged || from->graph != plan->graph)
         return plan_decline(plan, "what it replaces is not a value of the match's own graph");
@@ -70,13 +65,13 @@ static bool add_change(Plan *plan, const Replacement *replacement) {
                             plan_value(plan, from));
     if (from->kept)
         return plan_decline(plan, "%s is to be kept", plan_value(plan, from));
-    if (plan->rule && plan->rule->rule.once && once_is_marked(plan->run, from, plan->rule))
+    if (plan->rule->rule.once && once_is_marked(plan->run, from, plan->rule))
         return plan_decline(plan, "it has fired once on %s", plan_value(plan, from));
     ARENA_PUSH(&plan->run->scratch, &plan->changes, *replacement);
     return true;
 }
 
-static bool list_changes(Plan *plan) {
+static bool list_changes(RewritePlan *plan) {
     for (size_t i = 0; i < plan->match->replacement_count; i++)
         if (!add_change(plan, &plan->match->replacements[i]))
             return false;
@@ -88,9 +83,9 @@ static bool list_changes(Plan *plan) {
     return plan->changes.count > 0 || plan_decline(plan, "it would change nothing that is used");
 }
 
-static bool gather(Plan *plan, Value *value, bool compute);
+static bool gather(RewritePlan *plan, Value *value, bool compute);
 
-static bool gather_node(Plan *plan, Node *node, bool compute) {
+static bool gather_node(RewritePlan *plan, Node *node, bool compute) {
     if (node->id < plan->staged.count && plan->staged.items[node->id] == node)
         return true;
     for (size_t i = 0; i < node->input_count; i++)
@@ -102,7 +97,7 @@ static bool gather_node(Plan *plan, Node *node, bool compute) {
 }
 
 /* Lists what a new value is built from. With `compute`, what is constant ends the search. */
-static bool gather(Plan *plan, Value *value, bool compute) {
+static bool gather(RewritePlan *plan, Value *value, bool compute) {
     if (!value->staged)
         ARENA_PUSH(&plan->run->scratch, &plan->reads, value);
     else if (value->initial)
@@ -115,7 +110,7 @@ static bool gather(Plan *plan, Value *value, bool compute) {
     return computed == YES || gather_node(plan, value->producer, compute);
 }
 
-static bool gather_all(Plan *plan, bool compute) {
+static bool gather_all(RewritePlan *plan, bool compute) {
     plan->staged.count = plan->reads.count = plan->parameters.count = 0;
     for (size_t i = 0; i < plan->changes.count; i++)
         if (!gather(plan, plan->changes.items[i].to, compute))
@@ -130,21 +125,21 @@ static bool has_second_user(const Value *value) {
     return false;
 }
 
-static bool changes_something(Plan *plan) {
+static bool changes_something(RewritePlan *plan) {
     if (plan->match->each)
         return has_second_user(plan->changes.items[0].from) ||
                plan_decline(plan, "the value has no second user");
     for (size_t i = 0; i < plan->changes.count; i++)
-        if (!plan_changes_nothing(plan, &plan->changes.items[i]))
+        if (!plan_is_identity(plan, &plan->changes.items[i]))
             return true;
     return plan_decline(plan, "the replacement equals what it replaces");
 }
 
-static bool keeps_loading(Plan *plan) {
+static bool causes_no_load_error(RewritePlan *plan) {
     for (size_t i = 0; i < plan->changes.count; i++) {
         const Replacement *change = &plan->changes.items[i];
         if (change->to->constant && !change->from->constant &&
-            constant_exposes_fault(plan->run, change->from, change->to->constant))
+            constant_causes_load_error(plan->run, change->from, change->to->constant))
             return plan_decline(
                 plan,
                 "a user of %s can't run on that constant, and a runtime would refuse to load it",
@@ -153,7 +148,7 @@ static bool keeps_loading(Plan *plan) {
     return true;
 }
 
-static bool meets_preconditions(Plan *plan) {
+static bool meets_preconditions(RewritePlan *plan) {
     for (size_t i = 0; i < plan->parameters.count; i++)
         if (!plan_allows_parameter(plan, plan->parameters.items[i]))
             return false;
@@ -177,7 +172,7 @@ static bool meets_preconditions(Plan *plan) {
 }
 
 /* Comes last of the checks, so that it can tell when the opset is the only obstacle. */
-static bool lower_all(Plan *plan) {
+static bool lower_all(RewritePlan *plan) {
     Run *run = plan->run;
     int64_t needed = 0;
     plan->lowered = NEW_ARRAY(&run->scratch, const Node *, plan->staged.count);
@@ -192,30 +187,30 @@ static bool lower_all(Plan *plan) {
         needed = opset > needed ? opset : needed;
     }
     plan->obstacle.needed_opset = needed;
-    const HeldBack *last =
-        run->held_back.count ? &run->held_back.items[run->held_back.count - 1] : NULL;
+    const OpsetMiss *last =
+        run->opset_misses.count ? &run->opset_misses.items[run->opset_misses.count - 1] : NULL;
     bool is_noted = last && last->rule == plan->rule && last->root == plan->match->root &&
                     last->opset <= needed;
-    if (plan->rule && needed && !is_noted)
-        VECTOR_PUSH(run->context, &run->held_back,
-                    (HeldBack){plan->rule, plan->match->root, needed});
+    if (needed && !is_noted)
+        VECTOR_PUSH(run->context, &run->opset_misses,
+                    (OpsetMiss){plan->rule, plan->match->root, needed});
     return needed == 0;
 }
 
-static const char *type_text(Plan *plan, const Type *type) {
+static const char *type_text(RewritePlan *plan, const Type *type) {
     Text text = {.context = plan->run->context};
     type_print(&text, type);
     return keep_text(plan, &text);
 }
 
-static bool check_types(Plan *plan) {
+static bool check_types(RewritePlan *plan) {
     for (size_t i = 0; i < plan->changes.count; i++) {
         const Value *from = plan->changes.items[i].from;
         const Value *to = plan->changes.items[i].to;
         Type type = to->constant ? type_of_tensor(&plan->run->scratch, to->constant) : to->type;
         if (!type_conflicts(plan->run->model->dims, &from->type, &type))
             continue;
-        if (plan->rule && plan->rule->rule.lossy) {
+        if (plan->rule->rule.lossy) {
             if (plan->graph->function)
                 return plan_decline(plan, "it would change a type inside a function");
             continue;
@@ -228,38 +223,39 @@ static bool check_types(Plan *plan) {
     return true;
 }
 
-static Verdict judge(Plan *plan) {
+static Verdict check_legality(RewritePlan *plan) {
     /* It may have read a type that is out of date. The next round tries again. */
-    if (retype_is_due(plan->run) && vm_reach(plan->run->vm) == REACH_FAR)
+    if (reinfer_is_pending(plan->run) && vm_reach(plan->run->vm) == REACH_FAR)
         return VERDICT_STOP;
-    bool rounds = plan->rule && plan->rule->rule.rounds;
+    bool rounds = plan->rule->rule.rounds;
     /* What can be settled without them comes before any weights are computed. */
-    if (!list_changes(plan) || !gather_all(plan, false) || !plan_owns_its_nodes(plan) ||
+    if (!list_changes(plan) || !gather_all(plan, false) || !plan_has_no_external_uses(plan) ||
         (rounds && !plan_may_round(plan)))
         return VERDICT_DECLINE;
     if (!gather_all(plan, true) || (rounds && !plan_keeps_digits(plan)))
         return VERDICT_DECLINE;
     if (!changes_something(plan))
         return VERDICT_STOP;
-    return plan_keeps_devices(plan) && keeps_loading(plan) && meets_preconditions(plan) &&
+    return plan_keeps_devices(plan) && causes_no_load_error(plan) && meets_preconditions(plan) &&
                    plan_order(plan) && lower_all(plan) && check_types(plan)
                ? VERDICT_ACCEPT
                : VERDICT_DECLINE;
 }
 
 Verdict commit_match(void *commit, const Match *match) {
-    const Commit *request = commit;
+    const CommitRequest *request = commit;
     Run *run = request->run;
     ArenaMark mark = arena_mark(&run->scratch);
     Text why = {.context = run->context};
-    Plan plan = {.run = run, .rule = request->rule, .match = match, .graph = match->root->graph};
+    RewritePlan plan = {
+        .run = run, .rule = request->rule, .match = match, .graph = match->root->graph};
     plan.replaced.arena = &run->scratch;
-    plan.why = request->why ? request->why : vm_is_observed(run->vm) ? &why : NULL;
-    Verdict verdict = judge(&plan);
+    plan.why = vm_is_observed(run->vm) ? &why : NULL;
+    Verdict verdict = check_legality(&plan);
     if (verdict == VERDICT_ACCEPT && !request->dry_run) {
-        if (plan.rule && plan.rule->rule.lossy)
-            mismatches_prepare(run);
-        plan_carry_out(&plan);
+        if (plan.rule->rule.lossy)
+            type_errors_prepare(run);
+        plan_materialize(&plan);
     } else if (verdict != VERDICT_ACCEPT && plan.why) {
         vm_note_declined(run->vm, text_string(plan.why), plan.obstacle);
     }

@@ -1,11 +1,11 @@
 /* New nodes take over the pipeline stage of the nodes that they replace, and the shardings of what
  * goes in and comes out. A rule that would join two stages, or lose such a sharding, declines. */
-#include "rewrite/devices.h"
+#include "rewrite/plan.h"
 
 #include "graph/devices.h"
 
 /* The matched node at `index`, unless it is only read. */
-static Node *replaced_node(const Plan *plan, size_t index) {
+static Node *replaced_node(const RewritePlan *plan, size_t index) {
     Node *node = plan->match->nodes[index].node;
     bool is_replaced = !plan->match->nodes[index].shared;
     for (size_t i = 0; !is_replaced && i < plan->changes.count; i++)
@@ -13,14 +13,14 @@ static Node *replaced_node(const Plan *plan, size_t index) {
     return is_replaced ? node : NULL;
 }
 
-static bool is_made_inside(const Plan *plan, const Value *value) {
+static bool is_made_inside(const RewritePlan *plan, const Value *value) {
     for (size_t i = 0; i < plan->match->node_count; i++)
         if (plan->match->nodes[i].node == value->producer && replaced_node(plan, i))
             return true;
     return false;
 }
 
-static bool keeps_sharding(const Plan *plan, const Value *value) {
+static bool keeps_sharding(const RewritePlan *plan, const Value *value) {
     const Replacement *change = map_get(&plan->replaced, value);
     if (change && change->to && change->to != value && change->to->staged && !change->to->constant)
         return true;
@@ -30,7 +30,7 @@ static bool keeps_sharding(const Plan *plan, const Value *value) {
     return !change && is_made_inside(plan, value);
 }
 
-static bool keeps_shardings(Plan *plan, const Node *node) {
+static bool keeps_shardings(RewritePlan *plan, const Node *node) {
     for (const DeviceConfig *config = node->devices; config; config = config->next) {
         for (size_t i = 0; i < config->shardings.count; i++) {
             const Value *value = config->shardings.items[i].value;
@@ -42,7 +42,7 @@ static bool keeps_shardings(Plan *plan, const Node *node) {
     return true;
 }
 
-bool plan_keeps_devices(Plan *plan) {
+bool plan_keeps_devices(RewritePlan *plan) {
     for (size_t i = 0; i < plan->changes.count; i++) {
         const Replacement *change = &plan->changes.items[i];
         if (change->to && !devices_can_rebind(change->from, change->to))
@@ -63,7 +63,7 @@ bool plan_keeps_devices(Plan *plan) {
     return true;
 }
 
-void plan_pass_devices(const Plan *plan, Node *node) {
+void plan_pass_devices(const RewritePlan *plan, Node *node) {
     for (size_t i = 0; plan->run->model->has_devices && i < plan->match->node_count; i++)
         if (replaced_node(plan, i))
             devices_inherit(node, plan->match->nodes[i].node);

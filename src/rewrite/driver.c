@@ -1,12 +1,9 @@
-/* Phases and rounds: trying rules at nodes until none fires. */
+/* The worklist driver: tries rules at nodes, in rounds, until each phase reaches a fixed point. */
 #include "compile/bytecode.h"
 #include "ops/infer/infer.h"
-#include "rewrite/agenda.h"
-#include "rewrite/commit.h"
-#include "rewrite/mismatches.h"
-#include "rewrite/once.h"
-#include "rewrite/retype.h"
+#include "rewrite/passes/passes.h"
 #include "rewrite/rounding/rounding.h"
+#include "rewrite/worklist.h"
 #include "vm/budget.h"
 
 /* The default limit of a phase's rewrites. */
@@ -28,7 +25,7 @@ const char *phase_name(Phase phase) {
 typedef struct PhaseRun {
     Run *run;
     Phase phase;
-    Agenda agenda;
+    Worklist worklist;
     size_t first_firing;
     size_t node_count;   /* What the default limit is a multiple of. */
     size_t rule_firings; /* The passes can't loop by themselves, so that limit leaves them out. */
@@ -69,19 +66,19 @@ static void count_firing(PhaseRun *phase, const Decl *rule) {
         fail_on_limit(phase, default_limit);
 }
 
-static bool attempt(Commit commit, const Code *code, Value *value) {
+static bool attempt(CommitRequest commit, const Code *code, Value *value) {
     if (commit.rule->rule.once && once_is_marked(commit.run, value, commit.rule))
         return false;
     return vm_match(commit.run->vm, code, value, commit_match, &commit);
 }
 
 bool run_probe(Run *run, const Decl *rule, const Code *instance, Value *value) {
-    return attempt((Commit){.run = run, .rule = rule, .dry_run = true}, instance, value);
+    return attempt((CommitRequest){.run = run, .rule = rule, .dry_run = true}, instance, value);
 }
 
-static bool try_rule(Run *run, const Entry *entry, Value *value) {
+static bool try_rule(Run *run, const RuleEntry *entry, Value *value) {
     return value && !value->removed && !run_is_stopped(run) &&
-           attempt((Commit){.run = run, .rule = entry->rule}, entry->code, value);
+           attempt((CommitRequest){.run = run, .rule = entry->rule}, entry->code, value);
 }
 
 static bool try_pass(PhaseRun *phase, const Decl *builtin, Node *node) {
@@ -97,7 +94,7 @@ static bool try_pass(PhaseRun *phase, const Decl *builtin, Node *node) {
     return true;
 }
 
-static bool try_entry(PhaseRun *phase, const Entry *entry, Node *node) {
+static bool try_entry(PhaseRun *phase, const RuleEntry *entry, Node *node) {
     if (!entry->code)
         return try_pass(phase, entry->rule, node);
     if (entry->code->root_op_count > 0)
@@ -109,18 +106,18 @@ static bool try_entry(PhaseRun *phase, const Entry *entry, Node *node) {
 }
 
 /* What is known during one visit of a node. */
-typedef struct Visit {
+typedef struct NodeVisit {
     Node *node;
-    bool tries_all;        /* An observer wants to see every miss. */
-    Prospect prospects[2]; /* By Entry.carried. */
+    bool tries_all;      /* An observer wants to see every miss. */
+    DirtyRules dirty[2]; /* By RuleEntry.carried. */
     bool has_features;
     Features features;
-} Visit;
+} NodeVisit;
 
-static bool may_fire(Run *run, Visit *visit, const Entry *entry) {
+static bool may_fire(Run *run, NodeVisit *visit, const RuleEntry *entry) {
     if (!entry->code || visit->tries_all)
         return true;
-    if (!(visit->prospects[entry->carried].worth_trying & entry->bit))
+    if (!(visit->dirty[entry->carried].to_try & entry->bit))
         return false;
     if (entry->code->prefilter.count > 0 && !visit->has_features) {
         visit->features = features_of(run->ops, visit->node);
@@ -129,24 +126,23 @@ static bool may_fire(Run *run, Visit *visit, const Entry *entry) {
     return prefilter_passes(&entry->code->prefilter, &visit->features);
 }
 
-static void note_reach(const Run *run, Visit *visit, const Entry *entry) {
+static void note_reach(const Run *run, NodeVisit *visit, const RuleEntry *entry) {
     bool tried_several = !entry->code->root_op_count && visit->node->output_count > 1;
     Reach reach = tried_several ? REACH_FAR : vm_reach(run->vm);
-    Failure *failure = &visit->prospects[entry->carried].failure;
+    FailedVisit *failure = &visit->dirty[entry->carried].failure;
     failure->around |= reach == REACH_AROUND ? entry->bit : 0;
     failure->far |= reach == REACH_FAR ? entry->bit : 0;
 }
 
 /* Tries the level's rules in the order loaded, up to the first that fires, which it returns. */
-static const Decl *try_entries(PhaseRun *phase, const Level *level, Visit *visit) {
-    const EntryList *own = &level->by_op[visit->node->op];
-    const EntryList *any = &level->anywhere;
-    bool hopeless =
-        !visit->tries_all && !visit->prospects[0].worth_trying && !visit->prospects[1].worth_trying;
-    for (size_t i = hopeless ? own->count : 0, j = 0; i < own->count || j < any->count;) {
+static const Decl *try_entries(PhaseRun *phase, const PriorityLevel *level, NodeVisit *visit) {
+    const RuleEntryList *own = &level->by_op[visit->node->op];
+    const RuleEntryList *any = &level->anywhere;
+    bool is_clean = !visit->tries_all && !visit->dirty[0].to_try && !visit->dirty[1].to_try;
+    for (size_t i = is_clean ? own->count : 0, j = 0; i < own->count || j < any->count;) {
         bool own_first =
             j == any->count || (i < own->count && own->items[i].sequence < any->items[j].sequence);
-        const Entry *entry = own_first ? &own->items[i++] : &any->items[j++];
+        const RuleEntry *entry = own_first ? &own->items[i++] : &any->items[j++];
         if (!may_fire(phase->run, visit, entry))
             continue;
         if (try_entry(phase, entry, visit->node))
@@ -157,60 +153,59 @@ static const Decl *try_entries(PhaseRun *phase, const Level *level, Visit *visit
     return NULL;
 }
 
-static void visit_node(PhaseRun *phase, const Level *level, Node *node) {
+static void visit_node(PhaseRun *phase, const PriorityLevel *level, Node *node) {
     Run *run = phase->run;
     if (!level_has_rules_for(level, node->op))
         return;
-    Visit visit = {.node = node, .tries_all = run->options.observer != NULL};
-    uint32_t changed_at = history_changed_at(&run->history, node);
+    NodeVisit visit = {.node = node, .tries_all = run->options.observer != NULL};
+    uint32_t changed_at = dirty_since(&run->dirty, node);
     for (size_t i = 0; i < COUNT_OF(level->groups); i++)
         if (level->groups[i])
-            visit.prospects[i] =
-                history_prospect(&run->history, level->groups[i], node, changed_at);
+            visit.dirty[i] = dirty_rules_at(&run->dirty, level->groups[i], node, changed_at);
     const Decl *fired = try_entries(phase, level, &visit);
     if (fired) {
-        retype_catch_up(run, fired);
+        reinfer_pending(run, fired);
         count_firing(phase, fired);
         run_queue(run, node);
     }
     for (size_t i = 0; !fired && i < COUNT_OF(level->groups); i++)
-        if (visit.prospects[i].worth_trying)
-            history_note_failure(&run->history, level->groups[i], node, visit.prospects[i].failure);
+        if (visit.dirty[i].to_try)
+            dirty_note_failure(&run->dirty, level->groups[i], node, visit.dirty[i].failure);
 }
 
 /* A lossy rule may replace every weight. While it looks at no other value, the types downstream
  * can wait, and are inferred once for all. A tracker looks at the model after each firing. */
-static void try_on_sources(PhaseRun *phase, const Entry *entry, const ValueList *values) {
+static void try_on_sources(PhaseRun *phase, const RuleEntry *entry, const ValueList *values) {
     Run *run = phase->run;
     for (size_t i = 0, count = values->count; i < count; i++) {
         bool fired = try_rule(run, entry, values->items[i]);
         if (vm_reach(run->vm) == REACH_FAR || run->options.tracker)
-            retype_catch_up(run, entry->rule);
+            reinfer_pending(run, entry->rule);
         if (fired)
             count_firing(phase, entry->rule);
     }
-    retype_catch_up(run, entry->rule);
+    reinfer_pending(run, entry->rule);
 }
 
 /* Tries the rules that match any value on a graph's inputs or initializers. */
-static void visit_sources(PhaseRun *phase, const Level *level, const ValueList *values) {
+static void visit_sources(PhaseRun *phase, const PriorityLevel *level, const ValueList *values) {
     for (size_t i = 0; i < level->anywhere.count; i++)
         if (level->anywhere.items[i].code)
             try_on_sources(phase, &level->anywhere.items[i], values);
 }
 
 static void refresh_types(Run *run, Node *node) {
-    if (!agenda_take_stale(run->agenda, node))
+    if (!worklist_take_stale(run->worklist, node))
         return;
     bool refined = infer_refine(run->ops, node);
     run_touch_subgraphs(run, node);
     if (!refined)
         return;
-    history_touch(&run->history, node);
+    dirty_mark(&run->dirty, node);
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i])
             run_touch_users(run, node->outputs[i]);
-    agenda_flush(run->agenda);
+    worklist_flush(run->worklist);
 }
 
 /* Runs the passes that look at the whole model at once. */
@@ -238,15 +233,15 @@ static void sweep(PhaseRun *phase) {
 static void run_round(PhaseRun *phase) {
     Run *run = phase->run;
     ArenaMark mark = arena_mark(&run->scratch);
-    history_begin_round(&run->history);
+    dirty_begin_round(&run->dirty);
     vm_refresh(run->vm);
     rounding_begin_round(run);
-    agenda_begin_round(&phase->agenda, run->model);
+    worklist_begin_round(&phase->worklist, run->model);
     if (phase->node_count == 0)
-        phase->node_count = phase->agenda.round.count + run->model->graph->inputs.count +
+        phase->node_count = phase->worklist.round.count + run->model->graph->inputs.count +
                             run->model->graph->initializers.count;
-    const Level *level = NULL;
-    for (Node *node; !run_is_stopped(run) && (node = agenda_next(&phase->agenda, &level));) {
+    const PriorityLevel *level = NULL;
+    for (Node *node; !run_is_stopped(run) && (node = worklist_next(&phase->worklist, &level));) {
         if (node->removed)
             continue;
         refresh_types(run, node);
@@ -256,7 +251,7 @@ static void run_round(PhaseRun *phase) {
         } else if (!node->kept) {
             visit_node(phase, level, node);
         }
-        agenda_flush(&phase->agenda);
+        worklist_flush(&phase->worklist);
         arena_rewind(&run->scratch, mark);
     }
 }
@@ -270,8 +265,8 @@ static bool has_own_rules(const Run *run, Phase phase) {
 
 static void run_phase(Run *run, Phase which) {
     PhaseRun phase = {.run = run, .phase = which, .first_firing = run->firing_count};
-    agenda_start(&phase.agenda, run, which);
-    run->agenda = &phase.agenda;
+    worklist_start(&phase.worklist, run, which);
+    run->worklist = &phase.worklist;
     /* The phase is over when neither a round nor the sweep after it has found anything. */
     size_t before = 0;
     sweep(&phase);
@@ -280,26 +275,26 @@ static void run_phase(Run *run, Phase which) {
         run_round(&phase);
         sweep(&phase);
     } while (run->firing_count > before && !run_is_stopped(run));
-    run->agenda = NULL;
-    agenda_free(&phase.agenda);
+    run->worklist = NULL;
+    worklist_free(&phase.worklist);
 }
 
-/* A match that another rule went on to take is not worth telling of. */
-static void tally_held_back(Run *run) {
-    for (size_t i = 0; i < run->held_back.count; i++) {
-        const HeldBack *match = &run->held_back.items[i];
+/* A match that another rule went on to take is not reported. */
+static void tally_opset_misses(Run *run) {
+    for (size_t i = 0; i < run->opset_misses.count; i++) {
+        const OpsetMiss *match = &run->opset_misses.items[i];
         int64_t *lowest = &run->tallies[match->rule->index].needed_opset;
         if (!match->root->removed && (*lowest == 0 || match->opset < *lowest))
             *lowest = match->opset;
     }
-    VECTOR_FREE(run->context, &run->held_back);
+    VECTOR_FREE(run->context, &run->opset_misses);
 }
 
 void run_phases(Run *run) {
     for (Phase phase = PHASE_PREPARE; phase < PHASE_COUNT && !run_is_stopped(run); phase++)
         if (has_own_rules(run, phase))
             run_phase(run, phase);
-    tally_held_back(run);
+    tally_opset_misses(run);
     rounding_free(run);
-    mismatches_check(run);
+    type_errors_check(run);
 }

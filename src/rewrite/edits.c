@@ -2,16 +2,15 @@
 #include "graph/devices.h"
 #include "graph/edit.h"
 #include "ops/infer/infer.h"
-#include "rewrite/agenda.h"
-#include "rewrite/once.h"
 #include "rewrite/rounding/rounding.h"
+#include "rewrite/worklist.h"
 
 /* How many users of a value count as being near an edit. The next round finds the rest. */
 #define NEAR_USERS 4
 
 void run_queue(Run *run, Node *node) {
-    if (run->agenda && !node->removed)
-        agenda_add(run->agenda, node);
+    if (run->worklist && !node->removed)
+        worklist_add(run->worklist, node);
 }
 
 static void queue_some_users(Run *run, const Value *value) {
@@ -24,14 +23,14 @@ static void queue_some_users(Run *run, const Value *value) {
  * waits for its turn. */
 static void touch(Run *run, Node *node) {
     node->view = NULL;
-    history_touch(&run->history, node);
-    if (!run->agenda)
+    dirty_mark(&run->dirty, node);
+    if (!run->worklist)
         return;
     if (!node_is_results(node))
-        agenda_mark_stale(run->agenda, node);
+        worklist_mark_stale(run->worklist, node);
     else if (node->graph->owner)
-        agenda_mark_stale(run->agenda, node->graph->owner);
-    agenda_add(run->agenda, node);
+        worklist_mark_stale(run->worklist, node->graph->owner);
+    worklist_add(run->worklist, node);
 }
 
 void run_touch_users(Run *run, const Value *value) {
@@ -43,7 +42,7 @@ size_t run_touch_subgraphs(Run *run, const Node *node) {
     size_t count = 0;
     FOR_EACH_SUBGRAPH (subgraph, node) {
         FOR_EACH_NODE (inner, subgraph) {
-            history_touch(&run->history, inner);
+            dirty_mark(&run->dirty, inner);
             count += 1 + run_touch_subgraphs(run, inner);
         }
     }
@@ -88,10 +87,10 @@ static Value *add_identity(Run *run, const Value *from, Value *to) {
 }
 
 void run_replace(Run *run, Value *from, Value *to) {
-    Value *heir = run_needs_identity(from, to) ? add_identity(run, from, to) : to;
+    Value *successor = run_needs_identity(from, to) ? add_identity(run, from, to) : to;
     bool stays = from->is_input || from->initial;
     if (must_pass_name(from) || (!to->name && !stays && !value_is_named(to)))
-        value_take_name(heir, from);
+        value_take_name(successor, from);
     once_inherit(run, to, from);
     /* A node that took over from the old producer has inherited its shardings. */
     if (to->producer && to->producer->devices && !node_has_operand(to->producer, from))
@@ -101,10 +100,10 @@ void run_replace(Run *run, Value *from, Value *to) {
         if (!node_is_results(use->node))
             run_redirect(run, use, to);
         else if (!stays)
-            run_redirect(run, use, heir);
+            run_redirect(run, use, successor);
     }
-    VECTOR_PUSH(run->context, &run->orphans, from);
-    VECTOR_PUSH(run->context, &run->orphans, to);
+    VECTOR_PUSH(run->context, &run->maybe_dead, from);
+    VECTOR_PUSH(run->context, &run->maybe_dead, to);
     run->changed = true;
 }
 
@@ -129,22 +128,15 @@ void run_remove(Run *run, Node *node) {
         run->options.tracker->removing(run->options.tracker->data, node);
     for (size_t i = 0; i < node->input_count; i++)
         if (node_input(node, i))
-            VECTOR_PUSH(run->context, &run->orphans, node_input(node, i));
+            VECTOR_PUSH(run->context, &run->maybe_dead, node_input(node, i));
     if (node_has_subgraphs(node))
-        node_list_captures(node, &run->orphans);
+        node_list_captures(node, &run->maybe_dead);
     node_remove(node);
     run->changed = true;
 }
 
-static bool is_dead(const Node *node) {
-    for (size_t i = 0; i < node->output_count; i++)
-        if (node->outputs[i] && value_is_used(node->outputs[i]))
-            return false;
-    return !node->kept;
-}
-
 /* A value that lost a use goes if that was its last. If not, a match may now own it. */
-static void settle_orphan(Run *run, Value *value) {
+static void remove_if_dead(Run *run, Value *value) {
     if (value->removed)
         return;
     if (value_is_used(value)) {
@@ -153,14 +145,14 @@ static void settle_orphan(Run *run, Value *value) {
     } else if (!value->producer) {
         if (value->constant && !value->is_input)
             value_remove(value);
-    } else if (is_dead(value->producer)) {
+    } else if (!value->producer->kept && !node_is_used(value->producer)) {
         run_remove(run, value->producer);
     }
 }
 
-void run_settle(Run *run) {
-    while (run->orphans.count > 0)
-        settle_orphan(run, run->orphans.items[--run->orphans.count]);
-    if (run->agenda)
-        agenda_flush(run->agenda);
+void run_end_edit(Run *run) {
+    while (run->maybe_dead.count > 0)
+        remove_if_dead(run, run->maybe_dead.items[--run->maybe_dead.count]);
+    if (run->worklist)
+        worklist_flush(run->worklist);
 }

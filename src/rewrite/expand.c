@@ -1,26 +1,26 @@
-/* Replaces declared operators by what they mean. */
-#include "rewrite/imports.h"
-#include "rewrite/meaning.h"
+/* `--expand`: replaces each declared operator by its decomposition. */
+#include "rewrite/decompose.h"
+#include "rewrite/passes/passes.h"
 
 static void expand(Run *run, Node *node) {
-    Meaning meaning = {.run = run,
-                       .subject = node,
-                       .builder = {.ops = run->ops, .graph = node->graph, .after = node->previous}};
-    Value **outputs = meaning_build(&meaning, node);
-    for (size_t i = 0; i < meaning.built.count; i++)
-        run_added(run, meaning.built.items[i]);
-    meaning_free(&meaning);
+    Decomposer decomposer = {
+        .run = run,
+        .subject = node,
+        .builder = {.ops = run->ops, .graph = node->graph, .after = node->previous}};
+    Value **outputs = decompose_node(&decomposer, node);
+    for (size_t i = 0; i < decomposer.built.count; i++)
+        run_added(run, decomposer.built.items[i]);
+    decomposer_free(&decomposer);
     for (size_t i = 0; i < node->output_count; i++)
         if (outputs[i])
             run_replace(run, node->outputs[i], outputs[i]);
     run_remove(run, node);
-    run_settle(run);
-    run->changed = true;
+    run_end_edit(run);
 }
 
 void run_expand(Run *run, const char *domain) {
     NodeList subjects = {0};
-    meaning_list_subjects(run, domain, &subjects);
+    list_nodes_to_decompose(run, domain, &subjects);
     for (size_t i = 0; i < subjects.count; i++) {
         ArenaMark mark = arena_mark(&run->scratch);
         if (!subjects.items[i]->removed)

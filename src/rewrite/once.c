@@ -1,5 +1,5 @@
 /* The marks of `once` rules. */
-#include "rewrite/once.h"
+#include "rewrite/run.h"
 
 /* Lists of marks share their tails, and so never change. */
 typedef struct OnceMark {
@@ -23,10 +23,11 @@ void once_mark(Run *run, Value *value, const Decl *rule) {
     value->marks = mark;
 }
 
-void once_inherit(Run *run, Value *heir, const Value *from) {
-    if (!heir->marks)
-        heir->marks = from->marks;
-    for (const OnceMark *mark = from->marks; mark && heir->marks != from->marks; mark = mark->next)
+void once_inherit(Run *run, Value *successor, const Value *from) {
+    if (!successor->marks)
+        successor->marks = from->marks;
+    for (const OnceMark *mark = from->marks; mark && successor->marks != from->marks;
+         mark = mark->next)
         if (mark->run == run)
-            once_mark(run, heir, mark->rule);
+            once_mark(run, successor, mark->rule);
 }

@@ -19,7 +19,7 @@ static Value *holder_of(Run *run, const char *name) {
     return map_get_text(&run->interface, name);
 }
 
-bool plan_allows_parameter(Plan *plan, const Value *staged) {
+bool plan_allows_parameter(RewritePlan *plan, const Value *staged) {
     if (plan->graph->function)
         return plan_decline(plan, "a function can't read a parameter");
     const Value *holder = holder_of(plan->run, staged->name);
@@ -34,7 +34,7 @@ bool plan_allows_parameter(Plan *plan, const Value *staged) {
     return true;
 }
 
-Value *plan_add_parameter(Plan *plan, const Value *staged) {
+Value *plan_add_parameter(RewritePlan *plan, const Value *staged) {
     Run *run = plan->run;
     Model *model = run->model;
     Value *value = holder_of(run, staged->name);

@@ -6,14 +6,14 @@
  * that they read comes earlier, and the search ends at once. */
 #include "rewrite/plan.h"
 
-typedef struct Search {
-    Plan *plan;
+typedef struct CycleSearch {
+    RewritePlan *plan;
     NodeList stack;
     uint32_t open; /* Values of Node.visit. */
     uint32_t done;
-} Search;
+} CycleSearch;
 
-static Node *find_anchor(const Plan *plan) {
+static Node *find_anchor(const RewritePlan *plan) {
     Node *anchor = plan->changes.items[0].from->producer;
     for (size_t i = 1; i < plan->changes.count && anchor; i++) {
         Node *producer = plan->changes.items[i].from->producer;
@@ -24,8 +24,8 @@ static Node *find_anchor(const Plan *plan) {
 }
 
 /* Returns false on a cycle. */
-static bool follow(Search *search, const Value *value) {
-    const Plan *plan = search->plan;
+static bool follow(CycleSearch *search, const Value *value) {
+    const RewritePlan *plan = search->plan;
     Node *node = value && !(value->staged && value->constant) ? value->producer : NULL;
     if (!node || node->visit == search->done)
         return true;
@@ -37,13 +37,13 @@ static bool follow(Search *search, const Value *value) {
 }
 
 /* A new node reads the old values. A real one will read their replacements. */
-static bool follow_input(Search *search, const Node *node, const Value *input) {
+static bool follow_input(CycleSearch *search, const Node *node, const Value *input) {
     const Replacement *replacement =
         input && !node->staged ? map_get(&search->plan->replaced, input) : NULL;
     return follow(search, replacement && replacement->to ? replacement->to : input);
 }
 
-static bool follow_inputs(Search *search, const Node *node) {
+static bool follow_inputs(CycleSearch *search, const Node *node) {
     bool acyclic = true;
     for (size_t i = node->input_count; acyclic && i-- > 0;)
         acyclic = follow_input(search, node, node_input(node, i));
@@ -61,7 +61,7 @@ static bool follow_inputs(Search *search, const Node *node) {
     return acyclic;
 }
 
-static bool search_from(Search *search, const Value *value) {
+static bool search_from(CycleSearch *search, const Value *value) {
     follow(search, value);
     while (search->stack.count > 0) {
         Node *node = search->stack.items[search->stack.count - 1];
@@ -79,8 +79,8 @@ static bool search_from(Search *search, const Value *value) {
     return true;
 }
 
-bool plan_order(Plan *plan) {
-    Search search = {.plan = plan};
+bool plan_order(RewritePlan *plan) {
+    CycleSearch search = {.plan = plan};
     search.open = model_new_visit(plan->run->model);
     search.done = model_new_visit(plan->run->model);
     plan->anchor = find_anchor(plan);

@@ -1,10 +1,10 @@
-/* A replacement on its way into the graph: first checked, then carried out. */
+/* A replacement on its way into the graph: first checked for legality, then materialized. */
 #ifndef RWC_REWRITE_PLAN_H
 #define RWC_REWRITE_PLAN_H
 
-#include "rewrite/commit.h"
+#include "rewrite/run.h"
 
-typedef struct Plan {
+typedef struct RewritePlan {
     Run *run;
     const Decl *rule;
     const Match *match;
@@ -21,29 +21,34 @@ typedef struct Plan {
      * need and that came later. */
     Node *anchor;
     NodeList order;
-} Plan;
+} RewritePlan;
 
 /* Gives the reason for declining, and returns false. */
-bool plan_decline(Plan *plan, const char *format, ...) PRINTF_LIKE(2);
+bool plan_decline(RewritePlan *plan, const char *format, ...) PRINTF_LIKE(2);
 /* A name from the model, made safe to print, for a reason. */
-const char *plan_name(Plan *plan, const char *name);
+const char *plan_name(RewritePlan *plan, const char *name);
 /* The rule's own variable for a value, or else its name. */
-const char *plan_value(Plan *plan, const Value *value);
+const char *plan_value(RewritePlan *plan, const Value *value);
 
-/* sharing.c: whether every matched node either goes with the rewrite or is allowed to stay. */
-bool plan_owns_its_nodes(Plan *plan);
-/* sameness.c: whether the new value is the old one over again. */
-bool plan_changes_nothing(Plan *plan, const Replacement *replacement);
+/* external_uses.c: whether every matched node either goes with the rewrite or is allowed to stay.
+ */
+bool plan_has_no_external_uses(RewritePlan *plan);
+/* identity.c: whether the new value is computed exactly as the old one is. */
+bool plan_is_identity(RewritePlan *plan, const Replacement *replacement);
 /* placement.c: fills in `anchor` and `order`, unless the graph would gain a cycle. */
-bool plan_order(Plan *plan);
+bool plan_order(RewritePlan *plan);
 /* rounding/guard.c, for a `rounds` rule: whether nothing downstream magnifies a last bit, and
  * whether the constants that it has computed are as accurate as their type allows. */
-bool plan_may_round(Plan *plan);
-bool plan_keeps_digits(Plan *plan);
+bool plan_may_round(RewritePlan *plan);
+bool plan_keeps_digits(RewritePlan *plan);
+/* devices.c: whether the new nodes can take over the device configurations of the replaced ones.
+ * Constants must have been computed, since a weight that is made anew inherits no sharding. */
+bool plan_keeps_devices(RewritePlan *plan);
+void plan_pass_devices(const RewritePlan *plan, Node *node);
 /* parameters.c */
-bool plan_allows_parameter(Plan *plan, const Value *staged);
-Value *plan_add_parameter(Plan *plan, const Value *staged);
-/* carry_out.c */
-void plan_carry_out(Plan *plan);
+bool plan_allows_parameter(RewritePlan *plan, const Value *staged);
+Value *plan_add_parameter(RewritePlan *plan, const Value *staged);
+/* materialize.c: changes the graph. */
+void plan_materialize(RewritePlan *plan);
 
 #endif

@@ -1,4 +1,13 @@
-/* Applying compiled rules to a model. */
+/* Applying compiled rules to a model: a worklist driver that runs rules and passes to a fixed
+ * point.
+ *
+ * Start at driver.c. It takes a node from the worklist (worklist.c), skips the rules for which
+ * nothing has changed (dirty.c), and has the VM try the rest. commit.c checks that a match's
+ * replacement is legal, and materialize.c puts it in the graph through edits.c.
+ *
+ * passes/ has constant folding, CSE, dead code elimination and inlining. rounding/ guards the rules
+ * that change last bits. decompose.c builds the `means` of a declared operator, for expand.c and
+ * add_functions.c. prepare.c edits the model before any rule runs. */
 #ifndef RWC_REWRITE_REWRITE_H
 #define RWC_REWRITE_REWRITE_H
 
@@ -71,6 +80,8 @@ void run_add_functions(Run *run, const char *domain);
 void run_finish(Run *run);
 
 const char *phase_name(Phase phase);
+/* `simplify` rules also run in the fuse phase. */
+bool runs_in_phase(const Decl *rule, Phase phase);
 Ops *run_ops(const Run *run);
 Vm *run_vm(const Run *run);
 size_t run_firing_count(const Run *run);

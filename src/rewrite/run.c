@@ -13,7 +13,7 @@ Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options) 
     run->options = *options;
     run->scratch = (Arena){.context = model->context};
     arena_prime(&run->scratch);
-    run->history.context = model->context;
+    run->dirty.context = model->context;
     run->tallies = NEW_ARRAY(&model->arena, RuleTally, rules->program->decl_count);
     run->vm = vm_new(rules, model, options->settings, options->setting_count);
     run->ops = vm_ops(run->vm);
@@ -77,9 +77,9 @@ void run_finish(Run *run) {
     vm_refresh(run->vm);
     vm_release_staged(run->vm);
     arena_free(&run->scratch);
-    history_free(&run->history);
-    VECTOR_FREE(run->context, &run->orphans);
-    VECTOR_FREE(run->context, &run->retyping.nodes);
+    dirty_free(&run->dirty);
+    VECTOR_FREE(run->context, &run->maybe_dead);
+    VECTOR_FREE(run->context, &run->to_reinfer.nodes);
     if (run->changed) {
         run->model->was_rewritten = true;
         model_settle_names(run->model);
@@ -90,14 +90,14 @@ void run_finish(Run *run) {
 void run_fired(Run *run, const Firing *firing) {
     run->changed = true;
     run->firing_count++;
-    history_edit(&run->history);
+    dirty_note_edit(&run->dirty);
     /* One that stays may have lost an output. */
     for (size_t i = 0; i < firing->matched_count; i++)
-        history_touch(&run->history, firing->matched[i]);
+        dirty_mark(&run->dirty, firing->matched[i]);
     run->tallies[firing->rule->index].fired++;
     if (run->options.on_firing)
         run->options.on_firing(run->options.data, firing);
-    run_settle(run);
+    run_end_edit(run);
 }
 
 bool run_is_stopped(const Run *run) {

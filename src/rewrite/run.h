@@ -1,24 +1,24 @@
-/* The state of a run, and the edits that rules and the engine's passes share. */
+/* The state of a run, and what the files of src/rewrite share. */
 #ifndef RWC_REWRITE_RUN_H
 #define RWC_REWRITE_RUN_H
 
-#include "rewrite/history.h"
+#include "rewrite/dirty.h"
 #include "rewrite/rewrite.h"
 
 /* A match that only the opset kept from firing. */
-typedef struct HeldBack {
+typedef struct OpsetMiss {
     const Decl *rule;
     const Value *root;
     int64_t opset;
-} HeldBack;
+} OpsetMiss;
 
 /* What lossy rewrites have left to be inferred again. */
-typedef struct Retyping {
+typedef struct PendingInference {
     NodeList nodes; /* Of the main graph. */
     bool everywhere;
-} Retyping;
+} PendingInference;
 
-typedef struct Mismatches Mismatches; /* See mismatches.h. */
+typedef struct TypeErrors TypeErrors; /* See type_errors.c. */
 typedef struct Threats Threats;       /* See rounding/rounding.h. */
 
 struct Run {
@@ -32,21 +32,31 @@ struct Run {
     RuleTally *tallies; /* By Decl.index. */
     size_t firing_count;
     bool changed;
-    History history;
-    Retyping retyping;
-    Mismatches *mismatches; /* NULL until a lossy rule fires. */
-    Threats *threats;       /* NULL until a rule that rounds asks. */
-    VECTOR(HeldBack) held_back;
-    struct Agenda *agenda;        /* The worklists of the current phase, or NULL. */
+    DirtyTracker dirty;
+    PendingInference to_reinfer;
+    TypeErrors *type_errors; /* NULL until a lossy rule fires. */
+    Threats *threats;        /* NULL until a rule that rounds asks. */
+    VECTOR(OpsetMiss) opset_misses;
+    struct Worklist *worklist;    /* The worklists of the current phase, or NULL. */
     void *pass_state[PASS_COUNT]; /* Each pass's own, NULL at first. */
     /* One more than the firing count when each pass last began a sweep. If nothing has fired since,
      * another would find nothing. */
     size_t swept_at[PASS_COUNT];
-    ValueList orphans; /* Values that lost a use. */
+    ValueList maybe_dead; /* Values that lost a use. run_end_edit removes the unused. */
     Map interface; /* The main graph's values whose names must stay, once a parameter is made. */
 };
 
-/* An edit is any number of these calls, and then run_settle or run_fired. */
+static inline bool output_is_used(const Node *node, size_t index) {
+    return node->outputs[index] && value_is_used(node->outputs[index]);
+}
+static inline bool node_is_used(const Node *node) {
+    for (size_t i = 0; i < node->output_count; i++)
+        if (output_is_used(node, i))
+            return true;
+    return false;
+}
+
+/* edits.c. An edit is any number of these calls, and then run_end_edit or run_fired. */
 
 /* Whether giving `from`'s place to `to` takes an Identity, since `from`'s name must stay and `to`
  * can't take it. */
@@ -57,7 +67,7 @@ bool run_needs_identity(const Value *from, const Value *to);
 void run_replace(Run *run, Value *from, Value *to);
 /* Announces a node that was just listed: links, infers and queues it, with its subgraphs. */
 void run_added(Run *run, Node *node);
-/* Removes a node whose outputs are unused. What only it read goes too, at run_settle. */
+/* Removes a node whose outputs are unused. What only it read goes too, at run_end_edit. */
 void run_remove(Run *run, Node *node);
 /* Points one use at another value, with no regard for names. */
 void run_redirect(Run *run, Use *use, Value *to);
@@ -70,22 +80,55 @@ size_t run_touch_subgraphs(Run *run, const Node *node);
 void run_queue(Run *run, Node *node);
 
 /* Removes what the edit left unused. Types downstream are refined when their nodes are visited. */
-void run_settle(Run *run);
+void run_end_edit(Run *run);
 /* The same, for an edit that counts as a firing. */
 void run_fired(Run *run, const Firing *firing);
 /* Whether `stop_after` is reached. Check it before each edit. */
 bool run_is_stopped(const Run *run);
 
-/* One of the engine's passes. Either callback may be NULL. */
-typedef struct Pass {
-    /* Tries one node that is not `kept`, and returns whether it changed anything. */
-    bool (*visit)(Run *run, const Decl *builtin, Node *node);
-    /* Works on the whole model, before and after each round over the nodes. */
-    void (*sweep)(Run *run, const Decl *builtin);
-} Pass;
+/* commit.c: putting a rule's replacement into the graph, or declining it. */
 
-#define X(id, name) extern const Pass pass_##name;
-BUILTIN_PASSES(X)
-#undef X
+typedef struct CommitRequest {
+    Run *run;
+    const Decl *rule; /* What to count the firing under. */
+    bool dry_run;     /* Only check the match. */
+} CommitRequest;
+
+/* An OnMatch, whose data is a CommitRequest. It changes nothing unless it accepts. */
+Verdict commit_match(void *commit, const Match *match);
+
+/* once.c: a mark on a value keeps a `once` rule away from it. */
+
+bool once_is_marked(const Run *run, const Value *value, const Decl *rule);
+void once_mark(Run *run, Value *value, const Decl *rule);
+void once_inherit(Run *run, Value *successor, const Value *from);
+
+/* load_errors.c */
+
+/* Looking into a wider user once for each of its inputs would take quadratic time. */
+#define MAX_CHECKED_INPUTS 16
+/* Whether a runtime would refuse to load the model if the value were that constant. */
+bool constant_causes_load_error(Run *run, const Value *value, Tensor *contents);
+
+/* reinfer.c: after a lossy rewrite, what is declared and inferred downstream may be false. */
+
+/* Before the edit, for a value that is to be replaced. */
+void reinfer_drop_declarations(Run *run, Value *value);
+/* After it, for a value that took such a place. */
+void reinfer_queue_users(Run *run, const Value *value);
+/* Whether some nodes' types can't be trusted until reinfer_pending. */
+bool reinfer_is_pending(const Run *run);
+/* Infers again, downstream as far as types that are fully known and have not changed. The work
+ * counts as steps of the rule. Not during an attempt, whose steps any `means` would share. */
+void reinfer_pending(Run *run, const Decl *rule);
+
+/* type_errors.c */
+
+/* Before each edit by a lossy rule. The first notes the nodes that were invalid to begin with. */
+void type_errors_prepare(Run *run);
+/* Notes the rule whose change of type reached a node of the main graph, or with NULL any node. */
+void type_errors_blame(Run *run, const Node *node, const Decl *rule);
+/* Fails with an error in the rule if a node has become invalid. */
+void type_errors_check(Run *run);
 
 #endif

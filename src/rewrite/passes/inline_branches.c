@@ -1,6 +1,6 @@
 /* inline_branches: replaces an If whose condition is known by the branch that it takes. */
 #include "ops/infer/infer.h"
-#include "rewrite/passes/common.h"
+#include "rewrite/passes/passes.h"
 #include "rewrite/passes/splice.h"
 
 static Truth condition_of(const Node *node) {
@@ -19,7 +19,7 @@ static const Graph *branch_of(const Node *node, bool condition) {
 }
 
 static bool visit(Run *run, const Decl *builtin, Node *node) {
-    if (node->op != OP_If || run_is_stopped(run))
+    if (node->op != OP_If)
         return false;
     Truth condition = condition_of(node);
     if (condition == MAYBE || !node_is_used(node) || !ops_view(run->ops, node))

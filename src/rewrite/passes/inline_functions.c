@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "graph/edit.h"
-#include "rewrite/passes/common.h"
+#include "rewrite/passes/passes.h"
 #include "rewrite/passes/splice.h"
 
 #define MAX_INLINED_NODES 5000000
@@ -122,8 +122,7 @@ static void forget_declared_types(Node *node) {
 }
 
 static bool visit(Run *run, const Decl *builtin, Node *call) {
-    if (!call->function || call->graph->function || !node_is_used(call) || run_is_stopped(run) ||
-        !can_inline(call))
+    if (!call->function || call->graph->function || !node_is_used(call) || !can_inline(call))
         return false;
     const Graph *body = call->function->body;
     Splice splice = {.run = run, .node = call, .body = body};
@@ -161,7 +160,7 @@ static double inlined_size(const Graph *graph, const Map *sizes, FunctionList *p
 }
 
 /* A few functions that each call the next twice would fill any memory. */
-static void refuse_explosion(Run *run, const Decl *builtin) {
+static void check_inlined_size(Run *run, const Decl *builtin) {
     Map sizes = {0};
     FunctionList pending = {0};
     double own = inlined_size(run->model->graph, &sizes, &pending);
@@ -183,4 +182,4 @@ static void refuse_explosion(Run *run, const Decl *builtin) {
     map_free(run->context, &sizes);
 }
 
-const Pass pass_inline_functions = {.visit = visit, .sweep = refuse_explosion};
+const Pass pass_inline_functions = {.visit = visit, .sweep = check_inlined_size};

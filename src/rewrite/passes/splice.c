@@ -4,7 +4,7 @@
 
 #include "graph/devices.h"
 #include "graph/edit.h"
-#include "rewrite/passes/common.h"
+#include "rewrite/passes/passes.h"
 
 static bool results_fit(const Node *node, const Graph *body) {
     if (node->output_count > body->results->input_count)
@@ -12,7 +12,7 @@ static bool results_fit(const Node *node, const Graph *body) {
     for (size_t i = 0; i < node->output_count; i++) {
         const Value *output = node->outputs[i];
         const Value *result = node_input(body->results, i);
-        if (!output || !value_is_used(output))
+        if (!output_is_used(node, i))
             continue;
         if (!result)
             return false;
@@ -61,7 +61,7 @@ static Value *claim_result(Splice *splice, Value *result) {
         copy->source = NULL;
     }
     /* It goes again if the node's output was unused. */
-    VECTOR_PUSH(splice->run->context, &splice->run->orphans, copy);
+    VECTOR_PUSH(splice->run->context, &splice->run->maybe_dead, copy);
     return copy;
 }
 

@@ -17,7 +17,7 @@ static Threat threat_to(Run *run, const Value *value) {
     return rounding_threat(run, value);
 }
 
-bool plan_may_round(Plan *plan) {
+bool plan_may_round(RewritePlan *plan) {
     for (size_t i = 0; i < plan->changes.count; i++) {
         const Value *from = plan->changes.items[i].from;
         Threat threat = threat_to(plan->run, from);
@@ -33,7 +33,7 @@ bool plan_may_round(Plan *plan) {
     return true;
 }
 
-bool plan_keeps_digits(Plan *plan) {
+bool plan_keeps_digits(RewritePlan *plan) {
     for (size_t i = 0; i < plan->staged.count; i++) {
         const Node *node = plan->staged.items[i];
         for (size_t j = 0; j < node->input_count; j++)

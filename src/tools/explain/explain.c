@@ -6,7 +6,6 @@
 #include "tools/explain/explain.h"
 
 #include "graph/describe.h"
-#include "rewrite/agenda.h"
 #include "tools/explain/wording.h"
 #include "tools/roots.h"
 

@@ -1,32 +1,32 @@
-/* Finds equal constants. A payload is read whole only when another constant agrees with it in type,
+/* CSE for constants. A payload is read whole only when another constant agrees with it in type,
  * shape and a short sample, so most weights stay on disk. */
-#include "rewrite/passes/merge_constants.h"
+#include "rewrite/passes/passes.h"
 
 #include "graph/devices.h"
 
 #define SMALL_BYTES 256
 
-typedef struct Candidate {
+typedef struct ConstantCandidate {
     Value *value;
     uint64_t sample;
-    bool has_rival;
-} Candidate;
+    bool has_collision;
+} ConstantCandidate;
 
-typedef VECTOR(Candidate) Candidates;
+typedef VECTOR(ConstantCandidate) ConstantCandidates;
 
 static bool is_candidate(const Value *value) {
     return value->constant && value->constant->dtype != DTYPE_UNKNOWN && value->uses &&
            !value->pinned && !(value->producer && value->producer->kept);
 }
 
-static void add_candidate(Run *run, Candidates *candidates, Value *value) {
+static void add_candidate(Run *run, ConstantCandidates *candidates, Value *value) {
     if (value && is_candidate(value))
         VECTOR_PUSH(run->context, candidates,
-                    (Candidate){value, tensor_sample_hash(value->constant), false});
+                    (ConstantCandidate){value, tensor_sample_hash(value->constant), false});
 }
 
 /* Outer graphs come first, and within a graph, what is defined first. */
-static void list_candidates(Run *run, Candidates *candidates) {
+static void list_candidates(Run *run, ConstantCandidates *candidates) {
     GraphList graphs = {0};
     model_list_graphs(run->model, &graphs);
     for (size_t g = 0; g < graphs.count; g++) {
@@ -41,14 +41,14 @@ static void list_candidates(Run *run, Candidates *candidates) {
     VECTOR_FREE(run->context, &graphs);
 }
 
-static void mark_rivals(Run *run, Candidates *candidates) {
+static void mark_collisions(Run *run, ConstantCandidates *candidates) {
     Table samples = {0};
     table_reserve(run->context, &samples, candidates->count);
     for (size_t i = 0; i < candidates->count; i++) {
-        Candidate *candidate = &candidates->items[i];
-        Candidate *rival = table_find(&samples, candidate->sample, NULL, NULL);
-        if (rival)
-            rival->has_rival = candidate->has_rival = true;
+        ConstantCandidate *candidate = &candidates->items[i];
+        ConstantCandidate *other = table_find(&samples, candidate->sample, NULL, NULL);
+        if (other)
+            other->has_collision = candidate->has_collision = true;
         else
             table_add(run->context, &samples, candidate->sample, candidate);
     }
@@ -89,13 +89,13 @@ static Value *find_equal(const Table *firsts, uint64_t hash, const Value *value)
 }
 
 void merge_constants(Run *run, const Decl *builtin, Map *full_hashes) {
-    Candidates candidates = {0};
+    ConstantCandidates candidates = {0};
     Table firsts = {0};
     list_candidates(run, &candidates);
-    mark_rivals(run, &candidates);
+    mark_collisions(run, &candidates);
     for (size_t i = 0; i < candidates.count && !run_is_stopped(run); i++) {
         Value *value = candidates.items[i].value;
-        if (!candidates.items[i].has_rival || value->removed)
+        if (!candidates.items[i].has_collision || value->removed)
             continue;
         uint64_t hash = full_hash(run, full_hashes, value);
         Value *first = find_equal(&firsts, hash, value);

@@ -4,12 +4,12 @@
 #include "rewrite/plan.h"
 
 /* Values of Node.visit. */
-typedef struct Marks {
+typedef struct VisitMarks {
     uint32_t matched;
     uint32_t stays;
-} Marks;
+} VisitMarks;
 
-static void let_stay(Plan *plan, NodeList *work, Node *node, Marks marks) {
+static void let_stay(RewritePlan *plan, NodeList *work, Node *node, VisitMarks marks) {
     if (node && node->visit == marks.matched) {
         node->visit = marks.stays;
         ARENA_PUSH(&plan->run->scratch, work, node);
@@ -17,7 +17,7 @@ static void let_stay(Plan *plan, NodeList *work, Node *node, Marks marks) {
 }
 
 /* Whether the node has more inputs than the matched nodes that may yet stay have uses. */
-static bool is_wider_than_match(const Match *match, const Node *node, Marks marks) {
+static bool is_wider_than_match(const Match *match, const Node *node, VisitMarks marks) {
     size_t cost = match->node_count;
     for (size_t i = 0; i < match->node_count && cost < node->input_count; i++) {
         const Node *other = match->nodes[i].node;
@@ -37,7 +37,8 @@ static bool feeds(const Node *producer, const Node *user) {
 }
 
 /* Looks from whichever side is smaller, as a wide node may stay in a rewrite at each user. */
-static void let_producers_stay(Plan *plan, NodeList *work, const Node *node, Marks marks) {
+static void let_producers_stay(RewritePlan *plan, NodeList *work, const Node *node,
+                               VisitMarks marks) {
     const Match *match = plan->match;
     if (is_wider_than_match(match, node, marks)) {
         for (size_t i = 0; i < match->node_count; i++)
@@ -50,7 +51,7 @@ static void let_producers_stay(Plan *plan, NodeList *work, const Node *node, Mar
             let_stay(plan, work, node_input(node, i)->producer, marks);
 }
 
-static void mark_staying(Plan *plan, Marks marks) {
+static void mark_staying(RewritePlan *plan, VisitMarks marks) {
     NodeList work = {0};
     for (size_t i = 0; i < plan->match->node_count; i++)
         if (plan->match->nodes[i].shared)
@@ -63,7 +64,7 @@ static void mark_staying(Plan *plan, Marks marks) {
         let_producers_stay(plan, &work, work.items[--work.count], marks);
 }
 
-static bool decline_for_user(Plan *plan, const Value *value, const Node *user) {
+static bool decline_for_user(RewritePlan *plan, const Value *value, const Node *user) {
     if (!plan->why)
         return false;
     Text reader = {.context = plan->run->context};
@@ -73,7 +74,7 @@ static bool decline_for_user(Plan *plan, const Value *value, const Node *user) {
     return false;
 }
 
-static bool is_read_only_inside(Plan *plan, const Value *value, Marks marks) {
+static bool is_read_only_inside(RewritePlan *plan, const Value *value, VisitMarks marks) {
     if (value_is_named(value))
         return plan_decline(plan, "%s is also %s", plan_value(plan, value),
                             value->output_count ? "a graph output" : "read by its name");
@@ -83,9 +84,9 @@ static bool is_read_only_inside(Plan *plan, const Value *value, Marks marks) {
     return true;
 }
 
-bool plan_owns_its_nodes(Plan *plan) {
+bool plan_has_no_external_uses(RewritePlan *plan) {
     const Match *match = plan->match;
-    Marks marks;
+    VisitMarks marks;
     marks.matched = model_new_visit(plan->run->model);
     marks.stays = model_new_visit(plan->run->model);
     for (size_t i = 0; i < match->node_count; i++)

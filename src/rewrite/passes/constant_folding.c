@@ -1,11 +1,10 @@
-/* fold_constants: replaces nodes whose results are known by constants, while the file stays small.
- */
+/* fold_constants is constant folding: it replaces nodes whose results are known by constants, while
+ * the file stays small. */
 #include "graph/devices.h"
 #include "graph/edit.h"
 #include "ops/eval/eval.h"
 #include "ops/infer/infer.h"
-#include "rewrite/faults.h"
-#include "rewrite/passes/common.h"
+#include "rewrite/passes/passes.h"
 #include "rewrite/rounding/rounding.h"
 
 /* A constant larger than this is a weight. A model has many, so a fold that copies or widens one
@@ -48,7 +47,7 @@ static bool is_divided_up(const Value *value, const Node *node) {
 
 /* The bytes that the file loses with the node: each input's share, if its other uses go too. */
 static size_t bytes_freed(Run *run, const Node *node) {
-    Map reads = {0};
+    Map reads = {.arena = &run->scratch};
     size_t freed = 0;
     for (size_t i = 0; i < node->input_count; i++) {
         Value *input = node->inputs[i].value;
@@ -64,7 +63,6 @@ static size_t bytes_freed(Run *run, const Node *node) {
                 freed += stored_size(input->constant);
         }
     }
-    map_free(run->context, &reads);
     return freed;
 }
 
@@ -80,10 +78,6 @@ static size_t allowed_growth(const Run *run, const Node *node, size_t size, size
         parts = needed > parts ? needed : parts;
     }
     return run->options.fold_limit / parts;
-}
-
-static bool is_wanted(const Node *node, size_t index) {
-    return node->outputs[index] && value_is_used(node->outputs[index]);
 }
 
 static void release_results(Run *run, const Node *node, Tensor **results) {
@@ -121,7 +115,7 @@ static bool evaluate(Run *run, const Node *node, const Node *view, Tensor **resu
     size_t size = 0;
     size_t count = 0;
     for (size_t i = 0; i < node->output_count; i++) {
-        if (is_wanted(node, i) && results[i]) {
+        if (output_is_used(node, i) && results[i]) {
             size += stored_size(results[i]);
             count += results[i]->count;
         }
@@ -134,20 +128,20 @@ static bool evaluate(Run *run, const Node *node, const Node *view, Tensor **resu
 
 static bool has_inferred_contents(const Node *node) {
     for (size_t i = 0; i < node->output_count; i++)
-        if (is_wanted(node, i) && !node->outputs[i]->type.contents)
+        if (output_is_used(node, i) && !node->outputs[i]->type.contents)
             return false;
     return true;
 }
 
 static bool replace_by_constants(Run *run, const Decl *builtin, Node *node, Tensor **results) {
     for (size_t i = 0; i < node->output_count; i++)
-        if (is_wanted(node, i) &&
+        if (output_is_used(node, i) &&
             (!results[i] || !graph_takes_constant(node->graph, results[i]->dtype) ||
-             constant_exposes_fault(run, node->outputs[i], results[i])))
+             constant_causes_load_error(run, node->outputs[i], results[i])))
             return false;
     Value **constants = NEW_ARRAY(&run->scratch, Value *, node->output_count);
     for (size_t i = 0; i < node->output_count; i++)
-        if (is_wanted(node, i))
+        if (output_is_used(node, i))
             constants[i] = graph_add_constant(node->graph, NULL, results[i]);
     pass_replace_node(run, builtin, node, constants, NULL);
     return true;
@@ -167,8 +161,7 @@ static bool lift(Run *run, const Decl *builtin, Node *node) {
 }
 
 static bool visit(Run *run, const Decl *builtin, Node *node) {
-    if (node->op == OP_NONE || !node_is_used(node) || run_is_stopped(run) ||
-        (node->devices && node_is_sharded(node)))
+    if (node->op == OP_NONE || !node_is_used(node) || (node->devices && node_is_sharded(node)))
         return false;
     if (node->op == OP_Constant && node->output_count == 1 && node->outputs[0]->constant)
         return lift(run, builtin, node);
@@ -182,7 +175,7 @@ static bool visit(Run *run, const Decl *builtin, Node *node) {
     Tensor **results = NEW_ARRAY(&run->scratch, Tensor *, node->output_count);
     if (!is_computable || !evaluate(run, node, view, results)) {
         for (size_t i = 0; is_inferred && i < node->output_count; i++)
-            if (is_wanted(node, i))
+            if (output_is_used(node, i))
                 results[i] = infer_constant(run->context, node->outputs[i]);
     }
     bool folded = replace_by_constants(run, builtin, node, results);

@@ -1,24 +1,21 @@
-/* Carrying out a plan that has passed its checks. Nothing here can decline. */
+/* Puts a plan that has passed its checks into the graph. Nothing here can decline. */
 #include "graph/edit.h"
 #include "rewrite/builder.h"
-#include "rewrite/devices.h"
-#include "rewrite/once.h"
 #include "rewrite/plan.h"
-#include "rewrite/retype.h"
 
 #include <stdlib.h>
 
-typedef struct Work {
-    Plan *plan;
+typedef struct Materializer {
+    RewritePlan *plan;
     Run *run;
     Builder builder;
     NodeList built;
     VECTOR(Renaming) replaced;
     ValueList retyped; /* New values of which what was inferred from the old may not hold. */
-} Work;
+} Materializer;
 
 /* The matched node with the same operator, or else the one that the new node replaces. */
-static const Node *forerunner_of(const Plan *plan, const Node *staged, bool *is_helper) {
+static const Node *origin_of(const RewritePlan *plan, const Node *staged, bool *is_helper) {
     const Node *replaced = NULL;
     for (size_t i = 0; i < plan->changes.count && i < staged->output_count && !replaced; i++)
         if (plan->changes.items[i].to->producer == staged)
@@ -33,28 +30,28 @@ static const Node *forerunner_of(const Plan *plan, const Node *staged, bool *is_
     return replaced ? replaced : plan->changes.items[0].from->producer;
 }
 
-static void name_node(const Plan *plan, Node *node, const Node *staged) {
+static void name_node(const RewritePlan *plan, Node *node, const Node *staged) {
     bool is_helper = false;
-    const Node *forerunner = forerunner_of(plan, staged, &is_helper);
-    if (!forerunner)
+    const Node *origin = origin_of(plan, staged, &is_helper);
+    if (!origin)
         return;
-    node->source = forerunner->source;
-    node->name = forerunner->name;
+    node->source = origin->source;
+    node->name = origin->name;
     if (is_helper && *node->name)
         node->name = arena_printf(&plan->run->model->arena, "%s/%s", node->name, node->op_type);
 }
 
-static void mark_built(Work *work, Value *value) {
-    const Plan *plan = work->plan;
+static void mark_built(Materializer *work, Value *value) {
+    const RewritePlan *plan = work->plan;
     once_inherit(work->run, value, plan->match->root);
     once_inherit(work->run, value, plan->changes.items[0].from);
-    if (plan->rule && plan->rule->rule.once)
+    if (plan->rule->rule.once)
         once_mark(work->run, value, plan->rule);
 }
 
 /* Lists the new nodes, with no inputs yet, and returns where they start in `built`. */
-static size_t place_nodes(Work *work, bool move_real) {
-    const Plan *plan = work->plan;
+static size_t place_nodes(Materializer *work, bool move_real) {
+    const RewritePlan *plan = work->plan;
     size_t first = work->built.count;
     for (size_t i = 0; i < plan->order.count; i++) {
         Node *next = plan->order.items[i];
@@ -72,8 +69,8 @@ static size_t place_nodes(Work *work, bool move_real) {
     return first;
 }
 
-static void connect_nodes(Work *work, size_t first) {
-    const Plan *plan = work->plan;
+static void connect_nodes(Materializer *work, size_t first) {
+    const RewritePlan *plan = work->plan;
     for (size_t i = 0; i < plan->order.count && work->built.items; i++) {
         if (!plan->order.items[i]->staged)
             continue;
@@ -86,8 +83,8 @@ static void connect_nodes(Work *work, size_t first) {
 }
 
 /* Whether what was inferred from the old value holds of the new one. */
-static bool keeps_type(const Plan *plan, const Replacement *change) {
-    if (!plan->rule || !plan->rule->rule.lossy)
+static bool keeps_type(const RewritePlan *plan, const Replacement *change) {
+    if (!plan->rule->rule.lossy)
         return true;
     const Type *old = &change->from->type;
     const Type *type = &change->to->type;
@@ -99,24 +96,24 @@ static bool keeps_type(const Plan *plan, const Replacement *change) {
     return same;
 }
 
-static Value *new_value_for(Work *work, const Replacement *change) {
+static Value *new_value_for(Materializer *work, const Replacement *change) {
     Value *to = builder_value(&work->builder, change->to);
     if (change->to->staged && to->producer && keeps_type(work->plan, change))
         to->type = change->from->type;
-    if (work->plan->rule && work->plan->rule->rule.once) {
+    if (work->plan->rule->rule.once) {
         once_mark(work->run, change->from, work->plan->rule);
         once_mark(work->run, to, work->plan->rule);
     }
     ARENA_PUSH(&work->run->scratch, &work->replaced, (Renaming){change->from->name, to});
     if (!keeps_type(work->plan, change)) {
-        retype_drop_declarations(work->run, change->from);
+        reinfer_drop_declarations(work->run, change->from);
         ARENA_PUSH(&work->run->scratch, &work->retyped, to);
     }
     return to;
 }
 
 /* The new nodes get their inputs last, so that those which read an old value go on reading it. */
-static void replace_all(Work *work) {
+static void replace_all(Materializer *work) {
     place_nodes(work, true);
     for (size_t i = 0; i < work->plan->changes.count; i++) {
         const Replacement *change = &work->plan->changes.items[i];
@@ -140,7 +137,7 @@ static int by_time(const void *a, const void *b) {
            (left->use->node->id < right->use->node->id);
 }
 
-static void replace_each(Work *work) {
+static void replace_each(Materializer *work) {
     const Replacement *change = &work->plan->changes.items[0];
     TimedUse *uses = NEW_ARRAY(&work->run->scratch, TimedUse, change->from->use_count);
     size_t count = 0;
@@ -163,12 +160,8 @@ static void replace_each(Work *work) {
     }
 }
 
-static void report(Work *work) {
-    const Plan *plan = work->plan;
-    if (!plan->rule) {
-        run_settle(work->run);
-        return;
-    }
+static void report(Materializer *work) {
+    const RewritePlan *plan = work->plan;
     NodeList matched = {0};
     uint32_t visit = model_new_visit(work->run->model);
     for (size_t i = 0; i < plan->match->node_count; i++) {
@@ -181,15 +174,15 @@ static void report(Work *work) {
                                    work->built.count, work->replaced.items, work->replaced.count});
 }
 
-void plan_carry_out(Plan *plan) {
+void plan_materialize(RewritePlan *plan) {
     Run *run = plan->run;
-    Work work = {.plan = plan,
-                 .run = run,
-                 .builder = {.ops = run->ops, .graph = plan->graph, .after = plan->anchor}};
+    Materializer work = {.plan = plan,
+                         .run = run,
+                         .builder = {.ops = run->ops, .graph = plan->graph, .after = plan->anchor}};
     for (size_t i = 0; i < plan->parameters.count; i++)
         map_put(run->context, &work.builder.values, plan->parameters.items[i],
                 plan_add_parameter(plan, plan->parameters.items[i]));
-    if (plan->rule && plan->rule->rule.once)
+    if (plan->rule->rule.once)
         once_mark(run, plan->match->root, plan->rule);
     if (plan->match->each)
         replace_each(&work);
@@ -198,14 +191,15 @@ void plan_carry_out(Plan *plan) {
     for (size_t i = 0; i < work.built.count; i++)
         run_added(run, work.built.items[i]);
     for (size_t i = 0; i < work.retyped.count; i++)
-        retype_note_users(run, work.retyped.items[i]);
+        reinfer_queue_users(run, work.retyped.items[i]);
     /* A matched node that nothing read to begin with goes too, and so does a new one that only
      * served an input which lowering left out. */
     for (size_t i = 0; i < plan->match->node_count; i++)
         if (!plan->match->nodes[i].shared)
-            VECTOR_PUSH(run->context, &run->orphans, node_first_output(plan->match->nodes[i].node));
+            VECTOR_PUSH(run->context, &run->maybe_dead,
+                        node_first_output(plan->match->nodes[i].node));
     for (size_t i = 0; i < work.built.count; i++)
-        VECTOR_PUSH(run->context, &run->orphans, node_first_output(work.built.items[i]));
+        VECTOR_PUSH(run->context, &run->maybe_dead, node_first_output(work.built.items[i]));
     builder_free(&work.builder);
     report(&work);
 }

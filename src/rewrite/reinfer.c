@@ -1,27 +1,26 @@
-/* Following a change of type downstream. */
-#include "rewrite/retype.h"
+/* Infers types again downstream of a lossy rewrite, in topological order. */
+#include "rewrite/run.h"
 
 #include "ops/infer/infer.h"
-#include "rewrite/mismatches.h"
 #include "vm/budget.h"
 
 #define STEPS_PER_NODE 16
 
 /* A subgraph is inferred with its owner, as its inputs' types may depend on its results'. */
-static void note_node(Run *run, Node *node) {
+static void queue_node(Run *run, Node *node) {
     if (node->graph->function)
-        run->retyping.everywhere = true;
+        run->to_reinfer.everywhere = true;
     else
-        VECTOR_PUSH(run->context, &run->retyping.nodes, node_within(node, run->model->graph));
+        VECTOR_PUSH(run->context, &run->to_reinfer.nodes, node_within(node, run->model->graph));
 }
 
-void retype_note_users(Run *run, const Value *value) {
+void reinfer_queue_users(Run *run, const Value *value) {
     FOR_EACH_USE (use, value)
-        note_node(run, use->node);
+        queue_node(run, use->node);
 }
 
-bool retype_is_due(const Run *run) {
-    return run->retyping.nodes.count > 0 || run->retyping.everywhere;
+bool reinfer_is_pending(const Run *run) {
+    return run->to_reinfer.nodes.count > 0 || run->to_reinfer.everywhere;
 }
 
 static void drop_declaration(Run *run, ValueList *work, Value *value) {
@@ -30,12 +29,12 @@ static void drop_declaration(Run *run, ValueList *work, Value *value) {
     value->retyped = true;
     /* Its type may have come from the declaration, however little changes upstream. */
     if (value->declared && value->producer)
-        note_node(run, value->producer);
+        queue_node(run, value->producer);
     value->declared = NULL;
     ARENA_PUSH(&run->scratch, work, value);
 }
 
-void retype_drop_declarations(Run *run, Value *value) {
+void reinfer_drop_declarations(Run *run, Value *value) {
     ValueList work = {0};
     if (value->is_input || value->retyped)
         ARENA_PUSH(&run->scratch, &work, value);
@@ -54,25 +53,25 @@ void retype_drop_declarations(Run *run, Value *value) {
 }
 
 /* Nodes of the main graph that are to be inferred, as a binary heap with the earliest on top. */
-typedef struct Wave {
+typedef struct InferenceQueue {
     Run *run;
     NodeList heap;
     const Decl *rule;
-} Wave;
+} InferenceQueue;
 
-static void wave_add(Wave *wave, Node *node) {
-    ARENA_PUSH(&wave->run->scratch, &wave->heap, node);
-    Node **nodes = wave->heap.items;
-    size_t place = wave->heap.count - 1;
+static void queue_push(InferenceQueue *queue, Node *node) {
+    ARENA_PUSH(&queue->run->scratch, &queue->heap, node);
+    Node **nodes = queue->heap.items;
+    size_t place = queue->heap.count - 1;
     for (; place > 0 && nodes[(place - 1) / 2]->order > node->order; place = (place - 1) / 2)
         nodes[place] = nodes[(place - 1) / 2];
     nodes[place] = node;
 }
 
-static Node *wave_take(Wave *wave) {
-    Node **nodes = wave->heap.items;
+static Node *queue_pop(InferenceQueue *queue) {
+    Node **nodes = queue->heap.items;
     Node *earliest = nodes[0];
-    size_t count = --wave->heap.count;
+    size_t count = --queue->heap.count;
     size_t place = 0;
     for (size_t child = 1; child < count; place = child, child = 2 * place + 1) {
         child += child + 1 < count && nodes[child + 1]->order < nodes[child]->order;
@@ -84,14 +83,14 @@ static Node *wave_take(Wave *wave) {
     return earliest;
 }
 
-static void add_users(Wave *wave, const Value *value) {
+static void add_users(InferenceQueue *queue, const Value *value) {
     FOR_EACH_USE (use, value)
-        wave_add(wave, node_within(use->node, wave->run->model->graph));
+        queue_push(queue, node_within(use->node, queue->run->model->graph));
 }
 
 /* Whether its type holds all that types downstream can have been learnt from. The contents of a
  * short list of integers may have been known once, by a route that has since been rewritten. */
-static bool type_tells_all(const Type *type) {
+static bool type_is_fully_known(const Type *type) {
     if (type->kind != TYPE_TENSOR || !type->has_rank ||
         (!dtype_is_float(type->dtype) && type_small_count(type) >= 0))
         return false;
@@ -101,50 +100,50 @@ static bool type_tells_all(const Type *type) {
     return true;
 }
 
-static void infer_in_wave(Wave *wave, Node *node) {
-    Run *run = wave->run;
-    mismatches_blame(run, node, wave->rule);
+static void reinfer_node(InferenceQueue *queue, Node *node) {
+    Run *run = queue->run;
+    type_errors_blame(run, node, queue->rule);
     bool changed = infer_afresh(run->ops, node);
     size_t inferred = 1 + run_touch_subgraphs(run, node);
-    vm_charge(run->vm, wave->rule, inferred * STEPS_PER_NODE + node->input_count);
-    history_touch(&run->history, node);
+    vm_charge(run->vm, queue->rule, inferred * STEPS_PER_NODE + node->input_count);
+    dirty_mark(&run->dirty, node);
     for (size_t i = 0; i < node->output_count; i++) {
         const Value *output = node->outputs[i];
         if (output && changed)
             run_touch_users(run, output);
-        if (output && (changed || !type_tells_all(&output->type)))
-            add_users(wave, output);
+        if (output && (changed || !type_is_fully_known(&output->type)))
+            add_users(queue, output);
     }
 }
 
 /* A function's callers may be anywhere. */
 static void infer_everything(Run *run, const Decl *rule) {
     vm_charge(run->vm, rule, (uint64_t)run->model->node_count * STEPS_PER_NODE);
-    mismatches_blame(run, NULL, rule);
+    type_errors_blame(run, NULL, rule);
     infer_model(run->ops);
-    history_forget(&run->history);
+    dirty_mark_all(&run->dirty);
 }
 
 static void infer_downstream(Run *run, const Decl *rule) {
     ArenaMark mark = arena_mark(&run->scratch);
-    Wave wave = {.run = run, .rule = rule};
-    for (size_t i = 0; i < run->retyping.nodes.count; i++)
-        if (!run->retyping.nodes.items[i]->removed)
-            wave_add(&wave, run->retyping.nodes.items[i]);
-    for (const Node *latest = NULL; wave.heap.count > 0;) {
-        Node *node = wave_take(&wave);
+    InferenceQueue queue = {.run = run, .rule = rule};
+    for (size_t i = 0; i < run->to_reinfer.nodes.count; i++)
+        if (!run->to_reinfer.nodes.items[i]->removed)
+            queue_push(&queue, run->to_reinfer.nodes.items[i]);
+    for (const Node *latest = NULL; queue.heap.count > 0;) {
+        Node *node = queue_pop(&queue);
         if (node != latest && !node_is_results(node))
-            infer_in_wave(&wave, node);
+            reinfer_node(&queue, node);
         latest = node;
     }
     arena_rewind(&run->scratch, mark);
 }
 
-void retype_catch_up(Run *run, const Decl *rule) {
-    if (run->retyping.everywhere)
+void reinfer_pending(Run *run, const Decl *rule) {
+    if (run->to_reinfer.everywhere)
         infer_everything(run, rule);
-    else if (run->retyping.nodes.count > 0)
+    else if (run->to_reinfer.nodes.count > 0)
         infer_downstream(run, rule);
-    run->retyping.everywhere = false;
-    run->retyping.nodes.count = 0;
+    run->to_reinfer.everywhere = false;
+    run->to_reinfer.nodes.count = 0;
 }

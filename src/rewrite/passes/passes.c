@@ -1,5 +1,5 @@
 /* Questions and edits that several of the engine's passes share. */
-#include "rewrite/passes/common.h"
+#include "rewrite/passes/passes.h"
 
 bool graph_takes_initializers(const Graph *graph) {
     /* IR 3 lists each initializer as an input, which a subgraph's owner would have to feed. */
@@ -50,22 +50,14 @@ bool value_fits_identity(const Value *value) {
     }
 }
 
-bool node_is_used(const Node *node) {
-    for (size_t i = 0; i < node->output_count; i++)
-        if (node->outputs[i] && value_is_used(node->outputs[i]))
-            return true;
-    return false;
-}
-
 void pass_replace_node(Run *run, const Decl *builtin, Node *node, Value *const *with,
                        const NodeList *built) {
     Renaming *replaced = NEW_ARRAY(&run->scratch, Renaming, node->output_count);
     size_t count = 0;
     for (size_t i = 0; i < node->output_count; i++) {
-        Value *output = node->outputs[i];
-        if (output && value_is_used(output)) {
-            replaced[count++] = (Renaming){output->name, with[i]};
-            run_replace(run, output, with[i]);
+        if (output_is_used(node, i)) {
+            replaced[count++] = (Renaming){node->outputs[i]->name, with[i]};
+            run_replace(run, node->outputs[i], with[i]);
         }
     }
     run_remove(run, node);

@@ -1,7 +1,7 @@
-/* remove_unused: drops what no output of the model depends on. Graph inputs always stay. */
+/* remove_unused is dead code elimination (DCE): it drops the nodes, initializers, functions and
+ * imports that no output of the model depends on. Graph inputs always stay. */
 #include "graph/edit.h"
-#include "rewrite/imports.h"
-#include "rewrite/passes/common.h"
+#include "rewrite/passes/passes.h"
 
 static bool is_dead(const Node *node) {
     /* An unknown operator with no outputs can only be there for some effect. */
@@ -84,6 +84,47 @@ static void remove_dead_functions(Run *run, const Decl *builtin) {
     map_free(run->context, &reached);
 }
 
+static void note_domain(Model *model, Map *domains, const char *domain) {
+    if (*domain)
+        map_put_text(model->context, domains, domain, model);
+}
+
+static void note_domains(Model *model, Map *domains) {
+    GraphList graphs = {0};
+    model_list_graphs(model, &graphs);
+    for (size_t i = 0; i < graphs.count; i++) {
+        const Graph *graph = graphs.items[i];
+        FOR_EACH_NODE (node, graph)
+            note_domain(model, domains, node->domain);
+        if (graph->function && !graph->owner) {
+            note_domain(model, domains, graph->function->domain);
+            for (size_t k = 0; k < graph->function->imports.count; k++)
+                note_domain(model, domains, graph->function->imports.items[k].domain);
+        }
+    }
+    VECTOR_FREE(model->context, &graphs);
+}
+
+bool remove_unused_imports(Model *model, const char *only) {
+    ImportList *imports = &model->imports;
+    size_t before = imports->count;
+    /* A file needs one import, and those that the reader supplied may not be written. */
+    if (imports_version(imports, "") == 0 || model->has_training_info)
+        return false;
+    Map domains = {0};
+    if (before > 1)
+        note_domains(model, &domains);
+    imports->count = 0;
+    for (size_t i = 0; i < before; i++) {
+        Import import = imports->items[i];
+        if (!*import.domain || (only && strcmp(import.domain, only) != 0) ||
+            map_get_text(&domains, import.domain))
+            imports->items[imports->count++] = import;
+    }
+    map_free(model->context, &domains);
+    return imports->count < before;
+}
+
 static void sweep(Run *run, const Decl *builtin) {
     GraphList graphs = {0};
     model_list_graphs(run->model, &graphs);
@@ -101,7 +142,7 @@ static void sweep(Run *run, const Decl *builtin) {
 
 static bool drop_trailing_outputs(Run *run, const Decl *builtin, Node *node) {
     if (node->output_count < 2 || !op_has(node->op, TRAIT_SPARE_OUTPUTS) || !node_is_used(node) ||
-        !ops_view(run->ops, node) || run_is_stopped(run))
+        !ops_view(run->ops, node))
         return false;
     bool dropped = false;
     for (;; node->output_count--, dropped = true) {

@@ -1,9 +1,10 @@
-/* Constants that would keep a model from loading. */
-#include "rewrite/faults.h"
+/* Constants that would keep a model from loading. A runtime checks constant inputs as it loads a
+ * model, also those of a branch that never runs, so a run-time error must not become one of those.
+ */
 
 #include "graph/edit.h"
 #include "ops/infer/infer.h"
-#include "rewrite/passes/common.h"
+#include "rewrite/run.h"
 
 static bool has_integer_zero(const Tensor *tensor) {
     for (size_t i = 0; dtype_is_integer(tensor->dtype) && i < tensor->count; i++)
@@ -30,7 +31,7 @@ static bool fails_with(Run *run, const Node *user, const Value *value, Tensor *c
     return !infer_staged(run->ops, scratch, trial);
 }
 
-bool constant_exposes_fault(Run *run, const Value *value, Tensor *contents) {
+bool constant_causes_load_error(Run *run, const Value *value, Tensor *contents) {
     bool fails = false;
     ArenaMark mark = arena_mark(&run->scratch);
     for (const Use *use = value->uses; use && !fails; use = use->next) {

@@ -1,5 +1,6 @@
-/* Nodes that a lossy rule has left with mismatched types. */
-#include "rewrite/mismatches.h"
+/* A lossy rule may change a value's type, and so leave a user of it with mismatched operands. Later
+ * firings may mend that, so nodes are only checked when the phases are over. */
+#include "rewrite/run.h"
 
 #include "graph/edit.h"
 #include "ops/infer/infer.h"
@@ -7,7 +8,7 @@
 
 #define MAX_OPERANDS_SHOWN 4
 
-struct Mismatches {
+struct TypeErrors {
     Map invalid_before;
     Map culprits; /* From a node to the latest rule that changed a type upstream of it. */
     const Decl *latest_culprit;
@@ -113,23 +114,24 @@ static void list_invalid_nodes(Run *run, NodeList *invalid) {
     VECTOR_FREE(run->context, &graphs);
 }
 
-void mismatches_prepare(Run *run) {
-    if (run->mismatches)
+void type_errors_prepare(Run *run) {
+    if (run->type_errors)
         return;
     Arena *arena = &run->model->arena;
-    run->mismatches = NEW(arena, Mismatches);
-    run->mismatches->invalid_before.arena = run->mismatches->culprits.arena = arena;
+    run->type_errors = NEW(arena, TypeErrors);
+    run->type_errors->invalid_before.arena = run->type_errors->culprits.arena = arena;
     NodeList invalid = {0};
     list_invalid_nodes(run, &invalid);
     for (size_t i = 0; i < invalid.count; i++)
-        map_put(run->context, &run->mismatches->invalid_before, invalid.items[i], invalid.items[i]);
+        map_put(run->context, &run->type_errors->invalid_before, invalid.items[i],
+                invalid.items[i]);
     VECTOR_FREE(run->context, &invalid);
 }
 
-void mismatches_blame(Run *run, const Node *node, const Decl *rule) {
-    run->mismatches->latest_culprit = rule;
+void type_errors_blame(Run *run, const Node *node, const Decl *rule) {
+    run->type_errors->latest_culprit = rule;
     if (node)
-        map_put(run->context, &run->mismatches->culprits, node, (void *)rule);
+        map_put(run->context, &run->type_errors->culprits, node, (void *)rule);
 }
 
 static _Noreturn void fail_on_node(Run *run, Node *node) {
@@ -144,18 +146,18 @@ static _Noreturn void fail_on_node(Run *run, Node *node) {
     text_add(&text, node->input_count > MAX_OPERANDS_SHOWN ? ", ...: " : ": ");
     is_valid(run, node, &text);
     const Node *outermost = node_within(node, run->model->graph);
-    const Decl *rule = outermost ? map_get(&run->mismatches->culprits, outermost) : NULL;
-    vm_fail_in(run->vm, rule ? rule : run->mismatches->latest_culprit,
+    const Decl *rule = outermost ? map_get(&run->type_errors->culprits, outermost) : NULL;
+    vm_fail_in(run->vm, rule ? rule : run->type_errors->latest_culprit,
                "changes a type, and leaves mismatched types at %s", text_string(&text));
 }
 
-void mismatches_check(Run *run) {
-    if (!run->mismatches || !run->mismatches->latest_culprit)
+void type_errors_check(Run *run) {
+    if (!run->type_errors || !run->type_errors->latest_culprit)
         return;
     NodeList invalid = {0};
     list_invalid_nodes(run, &invalid);
     for (size_t i = 0; i < invalid.count; i++)
-        if (!map_get(&run->mismatches->invalid_before, invalid.items[i]))
+        if (!map_get(&run->type_errors->invalid_before, invalid.items[i]))
             fail_on_node(run, invalid.items[i]);
     VECTOR_FREE(run->context, &invalid);
 }

@@ -1,57 +1,57 @@
-/* merge_duplicates: of two nodes that compute the same, keeps one, where the first ran.
+/* merge_duplicates is common subexpression elimination (CSE): of two nodes that compute the same,
+ * it keeps one, where the first ran.
  *
- * A node's twin reads the same values, so where one of them has few users, those are searched.
+ * A node's duplicate reads the same values, so where one of them has few users, those are searched.
  * Only nodes whose inputs are all widely used are hashed. */
 #include <string.h>
 
 #include "graph/devices.h"
 #include "graph/edit.h"
-#include "rewrite/passes/common.h"
-#include "rewrite/passes/merge_constants.h"
+#include "rewrite/passes/passes.h"
 
 #define FEW_USES 8
 /* Constants up to this size compare by contents, without waiting to be merged themselves. */
 #define SMALL_BYTES 64
 
-typedef struct Merger {
+typedef struct CseState {
     /* The latest node seen with each hash. It may have changed since, so it is only a hint. */
     Table nodes;
     Map full_hashes;
-} Merger;
+} CseState;
 
 /* A node as it is compared: its view where it has one, with defaults left out. */
-typedef struct Form {
+typedef struct CanonicalNode {
     const Node *node;
     const Signature *signature; /* NULL for an opaque node. */
     Arena *scratch;
-} Form;
+} CanonicalNode;
 
-static Merger *merger_of(Run *run) {
+static CseState *cse_state(Run *run) {
     void **state = &run->pass_state[PASS_MERGE_DUPLICATES];
     if (!*state)
-        *state = NEW(&run->model->arena, Merger);
+        *state = NEW(&run->model->arena, CseState);
     return *state;
 }
 
-static Form form_of(Run *run, const Node *node) {
+static CanonicalNode form_of(Run *run, const Node *node) {
     const Node *view = ops_view(run->ops, node);
-    return (Form){view ? view : node, view ? ops_signature(run->ops, view->op) : NULL,
-                  &run->scratch};
+    return (CanonicalNode){view ? view : node, view ? ops_signature(run->ops, view->op) : NULL,
+                           &run->scratch};
 }
 
-static const Value *form_input(const Form *form, size_t index) {
+static const Value *form_input(const CanonicalNode *form, size_t index) {
     const Value *input = node_input(form->node, index);
     bool is_default = input && input->constant && form->signature &&
                       ops_input_is_default(form->node, index) == YES;
     return is_default ? NULL : input;
 }
 
-static bool form_omits(const Form *form, const Attr *attr) {
+static bool form_omits(const CanonicalNode *form, const Attr *attr) {
     return form->signature &&
            ops_attr_is_default(form->node, form->signature, attr, form->scratch) == YES;
 }
 
-static bool form_commutes(const Form *form) {
+static bool form_commutes(const CanonicalNode *form) {
     return form->signature && form->node->input_count == 2 &&
            op_has(form->node->op, TRAIT_COMMUTATIVE);
 }
@@ -61,7 +61,7 @@ static bool compares_by_contents(const Value *value) {
            (value->staged || value->constant->size <= SMALL_BYTES);
 }
 
-static uint64_t hash_form(const Form *form) {
+static uint64_t hash_form(const CanonicalNode *form) {
     /* A sum, since attributes come in any order, and some inputs do. */
     uint64_t sum = 0;
     for (size_t i = 0; i < form->node->input_count; i++) {
@@ -86,7 +86,7 @@ static bool same_input(const Value *a, const Value *b) {
                       tensor_equal(a->constant, b->constant));
 }
 
-static bool same_inputs(const Form *a, const Form *b) {
+static bool same_inputs(const CanonicalNode *a, const CanonicalNode *b) {
     if (form_commutes(a) && form_commutes(b) && same_input(form_input(a, 0), form_input(b, 1)) &&
         same_input(form_input(a, 1), form_input(b, 0)))
         return true;
@@ -96,15 +96,21 @@ static bool same_inputs(const Form *a, const Form *b) {
     return true;
 }
 
-/* Whether `b` says all that `a`'s attributes do. */
-static bool has_attrs_of(const Form *b, const Form *a) {
+/* Whether `b` has each of `a`'s attributes, or would mean the same if it had. */
+static bool has_attrs_of(const Node *b, const CanonicalNode *a) {
     for (size_t i = 0; i < a->node->attr_count; i++) {
         const Attr *attr = &a->node->attrs[i];
-        const Attr *other = node_attr(b->node, attr->name);
+        const Attr *other = node_attr(b, attr->name);
         if (other ? !attr_equal(attr, other) : !form_omits(a, attr))
             return false;
     }
     return true;
+}
+
+bool nodes_have_same_attrs(const Node *a, const Node *b, const Signature *signature,
+                           Arena *scratch) {
+    return has_attrs_of(b, &(CanonicalNode){a, signature, scratch}) &&
+           has_attrs_of(a, &(CanonicalNode){b, signature, scratch});
 }
 
 static bool same_operator_and_outputs(const Node *a, const Node *b) {
@@ -123,13 +129,13 @@ static bool same_devices(const Node *a, const Node *b) {
             !node_is_sharded(a) && !node_is_sharded(b));
 }
 
-static bool are_twins(Run *run, const Node *a, const Node *b) {
+static bool are_duplicates(Run *run, const Node *a, const Node *b) {
     if (a == b || b->removed || b->kept || !same_operator_and_outputs(a, b) || !same_devices(a, b))
         return false;
-    Form first = form_of(run, a);
-    Form second = form_of(run, b);
+    CanonicalNode first = form_of(run, a);
+    CanonicalNode second = form_of(run, b);
     return !first.signature == !second.signature && same_inputs(&first, &second) &&
-           has_attrs_of(&first, &second) && has_attrs_of(&second, &first) &&
+           nodes_have_same_attrs(first.node, second.node, first.signature, &run->scratch) &&
            ops_is_deterministic(run->ops, a);
 }
 
@@ -157,8 +163,8 @@ static size_t use_count_of(const Node *node) {
     return count;
 }
 
-/* Whether the later twin had better move up and take the earlier one's place. Otherwise each of a
- * row of ever earlier twins would have to take over the uses of all the others. */
+/* Whether the later duplicate had better move up and take the earlier one's place. Otherwise each
+ * of a row of ever earlier duplicates would have to take over the uses of all the others. */
 static bool should_move_up(const Node *first, const Node *second) {
     if (first->graph != second->graph || use_count_of(second) <= use_count_of(first) + FEW_USES)
         return false;
@@ -170,9 +176,9 @@ static bool should_move_up(const Node *first, const Node *second) {
     return node_is_used(first) && can_replace(second, first);
 }
 
-/* Removes one of two nodes, if they are twins and the earlier one is in its sight. */
+/* Removes one of two nodes, if they are duplicates and the earlier one is in scope of the later. */
 static bool try_merge(Run *run, const Decl *builtin, Node *node, Node *other) {
-    if (!are_twins(run, node, other))
+    if (!are_duplicates(run, node, other))
         return false;
     Node *first = runs_before(other, node) ? other : node;
     Node *second = first == node ? other : node;
@@ -185,13 +191,13 @@ static bool try_merge(Run *run, const Decl *builtin, Node *node, Node *other) {
         pass_replace_node(run, builtin, second, first->outputs, NULL);
     }
     if (!node->removed)
-        run_queue(run, node); /* It may have more twins. */
+        run_queue(run, node); /* It may have more duplicates. */
     return true;
 }
 
 static bool merge_by_hash(Run *run, const Decl *builtin, Node *node) {
-    Table *nodes = &merger_of(run)->nodes;
-    Form form = form_of(run, node);
+    Table *nodes = &cse_state(run)->nodes;
+    CanonicalNode form = form_of(run, node);
     uint64_t hash = hash_form(&form);
     /* Each graph's nodes are filed apart, so that those of sibling graphs don't evict another. */
     for (const Node *holder = node; holder; holder = holder->graph->owner) {
@@ -208,7 +214,7 @@ static bool merge_by_hash(Run *run, const Decl *builtin, Node *node) {
     return false;
 }
 
-/* The input with the fewest uses among those that every twin reads too, or NULL. */
+/* The input with the fewest uses among those that every duplicate reads too, or NULL. */
 static const Value *rarest_input(const Node *node) {
     const Value *rarest = NULL;
     for (size_t i = 0; i < node->input_count; i++) {
@@ -223,7 +229,7 @@ static bool visit(Run *run, const Decl *builtin, Node *node) {
     const Value *rarest = rarest_input(node);
     if ((rarest && rarest->use_count == 1) || (node->op == OP_NONE && !node->function) ||
         node->op == OP_Constant || op_has(node->op, TRAIT_MARKS_QUANTIZED) ||
-        node_has_subgraphs(node) || run_is_stopped(run))
+        node_has_subgraphs(node))
         return false;
     if (!rarest || rarest->use_count > FEW_USES)
         return merge_by_hash(run, builtin, node);
@@ -234,7 +240,7 @@ static bool visit(Run *run, const Decl *builtin, Node *node) {
 }
 
 static void sweep(Run *run, const Decl *builtin) {
-    merge_constants(run, builtin, &merger_of(run)->full_hashes);
+    merge_constants(run, builtin, &cse_state(run)->full_hashes);
 }
 
 const Pass pass_merge_duplicates = {.visit = visit, .sweep = sweep};

@@ -1,0 +1,60 @@
+/* Detects an identity rewrite, whose replacement equals what it replaces. It would fire for ever.
+ */
+#include "rewrite/passes/passes.h"
+#include "rewrite/plan.h"
+
+typedef struct IdentityCheck {
+    Run *run;
+    Map same; /* Staged nodes, and the real ones that they were found to equal. */
+} IdentityCheck;
+
+static bool same_value(IdentityCheck *check, const Value *made, const Value *real);
+
+static bool same_input(IdentityCheck *check, const Node *made, const Node *view, size_t index) {
+    const Value *a = node_input(made, index);
+    const Value *b = node_input(view, index);
+    if (a && b)
+        return same_value(check, a, b);
+    return (!a && !b) ||
+           (made->op < OP_STANDARD_COUNT && ops_input_is_default(a ? made : view, index) == YES);
+}
+
+static bool same_node(IdentityCheck *check, const Node *made, const Node *real) {
+    Run *run = check->run;
+    if (map_get(&check->same, made) == real)
+        return true;
+    const Node *view = made->op != real->op           ? NULL
+                       : made->op < OP_STANDARD_COUNT ? ops_view(run->ops, real)
+                                                      : real;
+    if (!view)
+        return false;
+    for (size_t i = 0; i < made->input_count || i < view->input_count; i++)
+        if (!same_input(check, made, view, i))
+            return false;
+    if (!nodes_have_same_attrs(made, view, ops_signature(run->ops, made->op), &run->scratch))
+        return false;
+    map_put(run->context, &check->same, made, (void *)real);
+    return true;
+}
+
+static bool same_value(IdentityCheck *check, const Value *made, const Value *real) {
+    if (made == real)
+        return true;
+    if (made->constant)
+        return real->constant && tensor_equal(made->constant, real->constant);
+    if (made->staged && made->initial)
+        return real->initial && real->name && bytes_is(bytes_of(made->name), real->name);
+    if (!made->staged || !made->producer || !real->producer || made->index != real->index)
+        return false;
+    return same_node(check, made->producer, real->producer);
+}
+
+bool plan_is_identity(RewritePlan *plan, const Replacement *replacement) {
+    const Value *from = replacement->from;
+    const Value *to = replacement->to;
+    const Node *producer = from->producer;
+    if (producer && producer->op == OP_Identity && run_needs_identity(from, to))
+        from = node_input(producer, 0);
+    IdentityCheck check = {plan->run, {.arena = &plan->run->scratch}};
+    return from && same_value(&check, to, from);
+}
