@@ -25,8 +25,8 @@ static void place_tap(const Convolution *conv, int axis, int64_t tap, Shape *spa
     Layout *strided = &layouts[conv->transposed ? SUMS : INPUT];
     Layout *plain = &layouts[conv->transposed ? INPUT : SUMS];
     int walked = SPATIAL + axis;
-    int64_t stride = window->strides.dims[axis];
-    int64_t offset = tap * window->dilations.dims[axis] - window->before.dims[axis];
+    int64_t stride = window->axes[axis].stride;
+    int64_t offset = tap * window->axes[axis].dilation - window->axes[axis].before;
     int64_t first = offset < 0 ? (stride - 1 - offset) / stride : 0;
     int64_t end = (slid->dims[axis + 2] - offset + stride - 1) / stride;
     end = end < space->dims[walked] ? end : space->dims[walked];

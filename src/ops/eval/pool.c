@@ -15,10 +15,10 @@ static bool find_taps(const Window *window, const Tensor *x, const int64_t *poin
 
         for (int axis = 0; axis < window->kernel.rank; axis++) {
             int64_t size = x->dims[axis + 2];
-            int64_t at = point[axis + 2] * window->strides.dims[axis] +
-                         tap[axis] * window->dilations.dims[axis] - window->before.dims[axis];
+            int64_t at = point[axis + 2] * window->axes[axis].stride +
+                         tap[axis] * window->axes[axis].dilation - window->axes[axis].before;
             inside &= at >= 0 && at < size;
-            overhangs |= at >= size + window->after.dims[axis];
+            overhangs |= at >= size + window->axes[axis].after;
             position = inside ? position * size + at : 0;
         }
 
@@ -51,8 +51,8 @@ void eval_pool(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     Window window = window_sliding(call, x, NULL, eval_flag(call, "ceil_mode"));
     for (int axis = 0; axis < window.kernel.rank; axis++)
-        need(call, window.before.dims[axis] < window.kernel.dims[axis] &&
-                       window.after.dims[axis] < window.kernel.dims[axis]);
+        need(call, window.axes[axis].before < window.kernel.dims[axis] &&
+                       window.axes[axis].after < window.kernel.dims[axis]);
     Shape shape = window_result(call, &window, x->dims[0], x->dims[1]);
     int64_t tap_count = shape_extent(call, &window.kernel);
     eval_spend(call, (uint64_t)shape_extent(call, &shape), (uint64_t)tap_count);

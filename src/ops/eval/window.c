@@ -1,76 +1,45 @@
-/* Reading a window's attributes, and working out its padding and output size. */
+/* A window's padding and output size, on an input of known size. */
 #include "ops/eval/window.h"
-
-/* With every size below this, the arithmetic on them can't overflow. */
-#define MAX_SIZE (INT64_C(1) << 30)
-
-typedef enum AutoPad { PAD_GIVEN, PAD_VALID, PAD_SAME_UPPER, PAD_SAME_LOWER } AutoPad;
-
-/* An attribute of `count` numbers, each at least `least`, which is also their default. */
-static Shape read_sizes(EvalCall *call, const char *name, int count, int64_t least) {
-    Shape sizes = eval_ints(call, name);
-    for (int i = 0; i < count && !node_attr(call->node, name); i++)
-        shape_add(call, &sizes, least);
-    need(call, sizes.rank == count);
-    for (int i = 0; i < count; i++)
-        need(call, sizes.dims[i] >= least && sizes.dims[i] < MAX_SIZE);
-    return sizes;
-}
 
 static AutoPad read_window(EvalCall *call, Window *window, const Tensor *x, const Tensor *weights) {
     int rank = x->rank - 2;
-    need(call, rank >= 1 && (!weights || weights->rank == x->rank));
-    bool has_kernel = node_attr(call->node, "kernel_shape");
-    need(call, has_kernel || weights);
-    window->kernel = read_sizes(call, "kernel_shape", rank, 1);
-    window->strides = read_sizes(call, "strides", rank, 1);
-    window->dilations = read_sizes(call, "dilations", rank, 1);
-    Shape pads = read_sizes(call, "pads", 2 * rank, 0);
-    AutoPad mode =
-        (AutoPad)EVAL_CHOICE(call, "auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER");
-    for (int axis = 0; axis < rank; axis++) {
-        int64_t taps = weights ? weights->dims[axis + 2] : window->kernel.dims[axis];
-        need(call, taps > 0 && taps < MAX_SIZE);
-        need(call, !has_kernel || taps == window->kernel.dims[axis]);
-        need(call, x->dims[axis + 2] > 0 && x->dims[axis + 2] < MAX_SIZE);
-        need(call, mode == PAD_GIVEN || (pads.dims[axis] == 0 && pads.dims[axis + rank] == 0));
-        window->kernel.dims[axis] = taps;
-        shape_add(call, &window->before, pads.dims[axis]);
-        shape_add(call, &window->after, pads.dims[axis + rank]);
+    AutoPad mode = window_auto_pad(call->node);
+    need(call, rank >= 1 && 2 * rank <= EVAL_MAX_RANK && (!weights || weights->rank == x->rank));
+    need(call, mode != AUTO_PAD_UNKNOWN && window_read(call->node, (size_t)rank, window->axes));
+    /* ONNX does not say that an empty attribute is an absent one. */
+    for (size_t i = 0; i < call->node->attr_count; i++) {
+        const Attr *attr = &call->node->attrs[i];
+        need(call, attr->kind == ATTR_STRING ? attr->s.size > 0
+                                             : attr->kind != ATTR_INTS || attr->count > 0);
+    }
+    for (int i = 0; i < rank; i++) {
+        WindowAxis *axis = &window->axes[i];
+        need(call, !weights || axis->taps == 0 || axis->taps == weights->dims[i + 2]);
+        axis->taps = weights ? weights->dims[i + 2] : axis->taps;
+        need(call, window_is_small(axis) && x->dims[i + 2] > 0 && x->dims[i + 2] < WINDOW_LIMIT);
+        need(call, mode == AUTO_PAD_NOTSET || axis->before + axis->after == 0);
+        shape_add(call, &window->kernel, axis->taps);
     }
     return mode;
-}
-
-static int64_t reach(const Window *window, int axis) {
-    return (window->kernel.dims[axis] - 1) * window->dilations.dims[axis] + 1;
-}
-
-/* Runtimes differ on what a negative total means. */
-static void share_padding(EvalCall *call, Window *window, int axis, int64_t total, AutoPad mode) {
-    need(call, total >= 0);
-    window->before.dims[axis] = mode == PAD_SAME_UPPER ? total / 2 : total - total / 2;
-    window->after.dims[axis] = total - window->before.dims[axis];
 }
 
 Window window_sliding(EvalCall *call, const Tensor *x, const Tensor *weights, bool ceil_mode) {
     Window window = {0};
     AutoPad mode = read_window(call, &window, x, weights);
-    need(call, !ceil_mode || mode != PAD_VALID);
-    for (int axis = 0; axis < window.kernel.rank; axis++) {
-        int64_t size = x->dims[axis + 2];
-        int64_t stride = window.strides.dims[axis];
-        if (mode >= PAD_SAME_UPPER) {
+    need(call, !ceil_mode || mode != AUTO_PAD_VALID);
+    for (int i = 0; i < window.kernel.rank; i++) {
+        WindowAxis *axis = &window.axes[i];
+        int64_t size = x->dims[i + 2];
+        if (mode >= AUTO_PAD_SAME_UPPER) {
             /* ONNX Runtime refuses a dilation here, or leaves it out of the padding. */
-            need(call, window.dilations.dims[axis] == 1);
-            int64_t total = (size - 1) / stride * stride + reach(&window, axis) - size;
-            share_padding(call, &window, axis, total == -1 ? 0 : total, mode);
+            need(call, axis->dilation == 1 && window_same_padding(axis, size) >= 0);
+            window_pad(axis, mode, window_same_padding(axis, size));
         }
-        int64_t before = window.before.dims[axis];
-        int64_t room = size + before + window.after.dims[axis] - reach(&window, axis);
+        int64_t room = size + axis->before + axis->after - window_reach(axis);
         need(call, room >= 0);
-        int64_t last = (room + (ceil_mode ? stride - 1 : 0)) / stride;
+        int64_t last = (room + (ceil_mode ? axis->stride - 1 : 0)) / axis->stride;
         /* Rounding up never adds a window that starts beyond the input. */
-        if (ceil_mode && last * stride >= size + before)
+        if (ceil_mode && last * axis->stride >= size + axis->before)
             last--;
         shape_add(call, &window.output, last + 1);
     }
@@ -80,20 +49,21 @@ Window window_sliding(EvalCall *call, const Tensor *x, const Tensor *weights, bo
 Window window_transposed(EvalCall *call, const Tensor *x, const Tensor *weights) {
     Window window = {0};
     AutoPad mode = read_window(call, &window, x, weights);
-    int rank = window.kernel.rank;
-    Shape extra = read_sizes(call, "output_padding", rank, 0);
-    bool is_sized = node_attr(call->node, "output_shape");
-    window.output = read_sizes(call, "output_shape", rank, 1);
-    for (int axis = 0; axis < rank; axis++) {
-        int64_t size = x->dims[axis + 2];
-        int64_t stride = window.strides.dims[axis];
-        int64_t full = (size - 1) * stride + reach(&window, axis) + extra.dims[axis];
-        need(call, extra.dims[axis] < stride);
-        if (is_sized || mode >= PAD_SAME_UPPER)
-            share_padding(call, &window, axis,
-                          full - (is_sized ? window.output.dims[axis] : size * stride), mode);
-        window.output.dims[axis] = full - window.before.dims[axis] - window.after.dims[axis];
-        need(call, window.output.dims[axis] > 0);
+    Shape asked = eval_ints(call, "output_shape");
+    need(call, asked.rank == 0 || asked.rank == window.kernel.rank);
+    for (int i = 0; i < window.kernel.rank; i++) {
+        WindowAxis *axis = &window.axes[i];
+        int64_t size = x->dims[i + 2];
+        need(call, axis->output_padding < axis->stride && asked.dims[i] < WINDOW_LIMIT);
+        int64_t full = (size - 1) * axis->stride + window_reach(axis) + axis->output_padding;
+        if (asked.rank > 0 || mode >= AUTO_PAD_SAME_UPPER) {
+            int64_t wanted = asked.rank > 0 ? asked.dims[i] : size * axis->stride;
+            /* Runtimes differ on what a negative padding means. */
+            need(call, wanted > 0 && wanted <= full);
+            window_pad(axis, mode, full - wanted);
+        }
+        need(call, full > axis->before + axis->after);
+        shape_add(call, &window.output, full - axis->before - axis->after);
     }
     return window;
 }

@@ -3,15 +3,12 @@
 #define RWC_OPS_EVAL_WINDOW_H
 
 #include "ops/eval/call.h"
+#include "ops/schema/window.h"
 
-/* Each has one entry for each spatial axis. Tap `k` of the window at `p` lies at
- * `p * stride + k * dilation - before`. */
+/* Each has one entry for each spatial axis. */
 typedef struct Window {
+    WindowAxis axes[EVAL_MAX_RANK]; /* With the padding that `auto_pad` asks for. */
     Shape kernel;
-    Shape strides;
-    Shape dilations;
-    Shape before;
-    Shape after;
     Shape output;
 } Window;
 

@@ -3,37 +3,29 @@
 
 #include <math.h>
 
+#include "ops/schema/window.h"
+
 /* A symbolic extent is scaled only by a multiple of 1 / this, or by a power of two. Floats then
  * make no error on an axis of up to four million elements. */
 #define SCALE_DENOMINATOR 4
 
-/* How a kernel moves along one axis. */
-typedef struct Window {
+/* A WindowAxis whose taps may be symbolic. */
+typedef struct SymbolicAxis {
+    WindowAxis given;
     Dim reach; /* From its first tap to its last. */
     Dim stride;
-    Dim pad_before;
     Dim padding; /* At both ends together. */
-    bool dilated;
-} Window;
+} SymbolicAxis;
 
-typedef struct Sliding {
+typedef struct SymbolicWindow {
     int count; /* Of spatial axes. */
     bool same; /* auto_pad asks for one output for each stride. */
-    Window *windows;
-} Sliding;
-
-static DimList per_axis(InferStep *step, const char *name, int count, int64_t lowest) {
-    DimList list = step_ints(step, name);
-    list.given &= list.count != 0;
-    step_require(step, !list.given || list.count == count);
-    for (int i = 0; i < list.count; i++)
-        step_require(step, list.items[i].number >= lowest);
-    return list;
-}
+    SymbolicAxis *windows;
+} SymbolicWindow;
 
 /* `weights` is the input whose shape gives the kernel, or one that the node does not have. False
  * if the number of axes is unknown, or the node is invalid. */
-static bool read_sliding(InferStep *step, size_t weights, Sliding *sliding) {
+static bool read_sliding(InferStep *step, size_t weights, SymbolicWindow *sliding) {
     DimPool *pool = step->pool;
     DimList kernel = step_ints(step, "kernel_shape");
     int rank = kernel.count > 0 ? kernel.count + 2 : step_rank(step, weights);
@@ -42,38 +34,34 @@ static bool read_sliding(InferStep *step, size_t weights, Sliding *sliding) {
         return false;
     step_require_rank(step, 0, rank, rank);
     step_require_rank(step, weights, rank, rank);
-    int count = rank - 2;
-    DimList strides = per_axis(step, "strides", count, 1);
-    DimList dilations = per_axis(step, "dilations", count, 1);
-    DimList pads = per_axis(step, "pads", 2 * count, 0);
-    Bytes mode = step_string(step, "auto_pad", "");
-    bool same = bytes_is(mode, "SAME_UPPER") || bytes_is(mode, "SAME_LOWER");
-    *sliding = (Sliding){count, same, NEW_ARRAY(step->arena, Window, (size_t)count)};
-    for (int i = 0; i < count; i++) {
-        Window *window = &sliding->windows[i];
+    step_attr(step, "auto_pad", ATTR_STRING);
+    size_t count = (size_t)rank - 2;
+    WindowAxis axes[INFER_MAX_RANK];
+    step_require(step, window_read(step->node, count, axes));
+    AutoPad mode = window_auto_pad(step->node);
+    *sliding = (SymbolicWindow){rank - 2, mode >= AUTO_PAD_SAME_UPPER,
+                                NEW_ARRAY(step->arena, SymbolicAxis, count)};
+    for (int i = 0; i < sliding->count; i++) {
         Dim taps = step_dim(step, weights, i + 2);
-        taps = kernel.count > 0 ? step_agree(step, kernel.items[i], taps) : taps;
-        Dim dilation = list_item(dilations, i, 1);
+        taps = axes[i].taps ? step_agree(step, dim_of(axes[i].taps), taps) : taps;
         step_require(step, dim_range(taps).high >= 1);
-        window->reach =
-            dim_add(pool, dim_mul(pool, dim_sub(pool, taps, dim_of(1)), dilation), dim_of(1));
-        window->stride = list_item(strides, i, 1);
-        window->pad_before = list_item(pads, i, 0);
-        window->padding = dim_add(pool, window->pad_before, list_item(pads, count + i, 0));
-        window->dilated = !dim_is(dilation, 1);
+        Dim gaps = dim_mul(pool, dim_sub(pool, taps, dim_of(1)), dim_of(axes[i].dilation));
+        Dim padding = dim_add(pool, dim_of(axes[i].before), dim_of(axes[i].after));
         /* Giving both is forbidden, and runtimes differ in which they obey. */
-        if (!dim_is(window->padding, 0) && (same || bytes_is(mode, "VALID")))
-            window->stride = dim_unknown();
+        bool pads_twice = !dim_is(padding, 0) && mode >= AUTO_PAD_VALID;
+        sliding->windows[i] =
+            (SymbolicAxis){axes[i], dim_add(pool, gaps, dim_of(1)),
+                           pads_twice ? dim_unknown() : dim_of(axes[i].stride), padding};
     }
     return !step->invalid;
 }
 
 /* How far the window can move. */
-static Dim slack_of(DimPool *pool, Dim extent, const Window *window) {
+static Dim slack_of(DimPool *pool, Dim extent, const SymbolicAxis *window) {
     return dim_sub(pool, dim_add(pool, extent, window->padding), window->reach);
 }
 
-static Dim count_positions(DimPool *pool, Dim extent, const Window *window) {
+static Dim count_positions(DimPool *pool, Dim extent, const SymbolicAxis *window) {
     return dim_add(pool, dim_floor_div(pool, slack_of(pool, extent, window), window->stride),
                    dim_of(1));
 }
@@ -89,7 +77,7 @@ static Dim *start_image(InferStep *step, Dim batch, Dim channels, int count) {
 void infer_conv(InferStep *step) {
     DimPool *pool = step->pool;
     size_t weights = step->node->op == OP_QLinearConv ? 3 : 1;
-    Sliding sliding;
+    SymbolicWindow sliding;
     if (!read_sliding(step, weights, &sliding))
         return;
     Dim group = dim_of(step_int(step, "group", 1));
@@ -99,7 +87,7 @@ void infer_conv(InferStep *step) {
     Dim *dims = start_image(step, step_dim(step, 0, 0), step_dim(step, weights, 0), sliding.count);
     for (int i = 0; i < sliding.count; i++) {
         Dim extent = step_dim(step, 0, i + 2);
-        const Window *window = &sliding.windows[i];
+        const SymbolicAxis *window = &sliding.windows[i];
         dims[i] = sliding.same ? dim_ceil_div(pool, extent, window->stride)
                                : count_positions(pool, extent, window);
         /* ONNX Runtime refuses an image that leaves no position. */
@@ -108,11 +96,12 @@ void infer_conv(InferStep *step) {
     }
 }
 
-static Dim pooled_extent(InferStep *step, Dim extent, const Window *window, bool same) {
+static Dim pooled_extent(InferStep *step, Dim extent, const SymbolicAxis *window, bool same) {
     DimPool *pool = step->pool;
     /* ONNX Runtime leaves dilation out when it works out the padding. */
     if (same)
-        return window->dilated ? dim_unknown() : dim_ceil_div(pool, extent, window->stride);
+        return window->given.dilation != 1 ? dim_unknown()
+                                           : dim_ceil_div(pool, extent, window->stride);
     /* Where the window does not fit, ONNX Runtime rounds toward 0 and the specification down. */
     Dim slack = slack_of(pool, extent, window);
     if (step_int(step, "ceil_mode", 0) == 0)
@@ -123,14 +112,14 @@ static Dim pooled_extent(InferStep *step, Dim extent, const Window *window, bool
      */
     Dim moves = dim_ceil_div(pool, slack, window->stride);
     Truth inside = dim_less(pool, dim_mul(pool, moves, window->stride),
-                            dim_add(pool, extent, window->pad_before));
+                            dim_add(pool, extent, dim_of(window->given.before)));
     if (inside == YES)
         return dim_add(pool, moves, dim_of(1));
     return inside == NO && step->version >= 22 ? moves : dim_unknown();
 }
 
 void infer_pool(InferStep *step) {
-    Sliding sliding;
+    SymbolicWindow sliding;
     if (!read_sliding(step, SIZE_MAX, &sliding))
         return;
     Dim *dims = start_image(step, step_dim(step, 0, 0), step_dim(step, 0, 1), sliding.count);
@@ -149,26 +138,26 @@ void infer_global_pool(InferStep *step) {
 }
 
 /* The extent that a window sweeps when it takes this many positions. */
-static Dim swept_extent(DimPool *pool, Dim positions, const Window *window) {
+static Dim swept_extent(DimPool *pool, Dim positions, const SymbolicAxis *window) {
     Dim moved = dim_mul(pool, dim_sub(pool, positions, dim_of(1)), window->stride);
     return dim_sub(pool, dim_add(pool, moved, window->reach), window->padding);
 }
 
 void infer_conv_transpose(InferStep *step) {
     DimPool *pool = step->pool;
-    Sliding sliding;
+    SymbolicWindow sliding;
     if (!read_sliding(step, 1, &sliding))
         return;
     step_agree(step, step_dim(step, 0, 1), step_dim(step, 1, 0));
     Dim channels = dim_mul(pool, step_dim(step, 1, 1), dim_of(step_int(step, "group", 1)));
     Dim *dims = start_image(step, step_dim(step, 0, 0), channels, sliding.count);
     DimList shape = step_ints(step, "output_shape");
-    DimList extra = per_axis(step, "output_padding", sliding.count, 0);
     for (int i = 0; i < sliding.count; i++) {
         Dim extent = step_dim(step, 0, i + 2);
+        const SymbolicAxis *window = &sliding.windows[i];
         Dim full =
-            dim_add(pool, swept_extent(pool, extent, &sliding.windows[i]), list_item(extra, i, 0));
-        Dim scaled = dim_mul(pool, extent, sliding.windows[i].stride);
+            dim_add(pool, swept_extent(pool, extent, window), dim_of(window->given.output_padding));
+        Dim scaled = dim_mul(pool, extent, window->stride);
         if (shape.count != 0)
             dims[i] = shape.count == sliding.count ? shape.items[i] : dim_unknown();
         else if (!sliding.same)
@@ -180,7 +169,7 @@ void infer_conv_transpose(InferStep *step) {
 
 void infer_max_unpool(InferStep *step) {
     DimList shape = step_elements(step, 2);
-    Sliding sliding;
+    SymbolicWindow sliding;
     if (!read_sliding(step, SIZE_MAX, &sliding))
         return;
     Dim *dims = start_image(step, step_dim(step, 0, 0), step_dim(step, 0, 1), sliding.count);
