@@ -5,8 +5,7 @@
 
 #include "base/map.h"
 
-/* The value of a kind that is plain bytes; empty for any other. */
-static Bytes plain_bytes(const Attr *attr) {
+Bytes attr_bytes(const Attr *attr) {
     switch (attr->kind) {
     case ATTR_FLOAT:
         return (Bytes){(const char *)&attr->f, sizeof attr->f};
@@ -21,6 +20,22 @@ static Bytes plain_bytes(const Attr *attr) {
     default:
         return (Bytes){"", 0};
     }
+}
+
+Tensor attr_as_tensor(const Attr *attr, int64_t *length) {
+    static const DType dtypes[ATTR_TYPES + 1] = {
+        [ATTR_FLOAT] = DTYPE_FLOAT,  [ATTR_INT] = DTYPE_INT64,  [ATTR_STRING] = DTYPE_STRING,
+        [ATTR_FLOATS] = DTYPE_FLOAT, [ATTR_INTS] = DTYPE_INT64, [ATTR_STRINGS] = DTYPE_STRING,
+    };
+    *length = attr->count;
+    Tensor tensor = {.rank = attr->kind >= ATTR_FLOATS, .dims = length};
+    DType dtype = attr->kind < COUNT_OF(dtypes) ? dtypes[attr->kind] : DTYPE_UNKNOWN;
+    if (tensor_measure(dtype, tensor.rank, length, &tensor.count, &tensor.size))
+        tensor.dtype = dtype;
+    tensor.data = attr->kind == ATTR_STRING    ? (const void *)&attr->s
+                  : attr->kind == ATTR_STRINGS ? (const void *)attr->strings
+                                               : attr_bytes(attr).data;
+    return tensor;
 }
 
 static bool lists_equal(const Attr *a, const Attr *b) {
@@ -49,7 +64,7 @@ bool attr_equal(const Attr *a, const Attr *b) {
     case ATTR_STRING:
     case ATTR_FLOATS:
     case ATTR_INTS:
-        return bytes_equal(plain_bytes(a), plain_bytes(b));
+        return bytes_equal(attr_bytes(a), attr_bytes(b));
     case ATTR_TENSOR:
         return a->tensor && b->tensor && tensor_equal(a->tensor, b->tensor);
     case ATTR_GRAPH:
@@ -66,7 +81,7 @@ bool attr_equal(const Attr *a, const Attr *b) {
 uint64_t attr_hash(const Attr *attr) {
     if (attr->reference)
         return hash_bytes(attr->reference, strlen(attr->reference), attr->kind);
-    Bytes bytes = plain_bytes(attr);
+    Bytes bytes = attr_bytes(attr);
     uint64_t hash = bytes.size ? hash_bytes(bytes.data, bytes.size, attr->kind) : attr->kind;
     if (attr->kind == ATTR_TENSOR && attr->tensor)
         hash = hash_mix(hash, tensor_sample_hash(attr->tensor));

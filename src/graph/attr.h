@@ -51,6 +51,11 @@ typedef struct Attr {
  * equal only themselves. */
 bool attr_equal(const Attr *a, const Attr *b);
 uint64_t attr_hash(const Attr *attr);
+/* The value of a number, a list of numbers or a string. Empty for any other kind. */
+Bytes attr_bytes(const Attr *attr);
+/* A number, a string or a list of either, as a tensor that borrows its elements from the attribute
+ * and its dimension from `length`. For any other kind, the element type is DTYPE_UNKNOWN. */
+Tensor attr_as_tensor(const Attr *attr, int64_t *length);
 /* Copies the name and arrays into `arena` and retains the tensors. Graphs stay shared. */
 Attr attr_copy(Arena *arena, const Attr *attr);
 /* How many graphs it holds, and each of them. */

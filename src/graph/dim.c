@@ -158,6 +158,10 @@ Dim dim_floor_div(DimPool *pool, Dim a, Dim b) {
     return dim_less(pool, a, b) == YES ? dim_of(0) : dim_of_function(pool, SYMBOL_FLOOR_DIV, a, b);
 }
 
+Dim dim_ceil_div(DimPool *pool, Dim a, Dim b) {
+    return dim_floor_div(pool, dim_add(pool, a, dim_sub(pool, b, dim_of(1))), b);
+}
+
 Dim dim_mod(DimPool *pool, Dim a, Dim b) {
     return dim_sub(pool, a, dim_mul(pool, b, dim_floor_div(pool, a, b)));
 }

@@ -118,6 +118,8 @@ Dim dim_mul(DimPool *pool, Dim a, Dim b);
 Dim dim_exact_div(DimPool *pool, Dim a, Dim b);
 /* Rounds down. Like dim_exact_div, it takes `b` not to be 0. */
 Dim dim_floor_div(DimPool *pool, Dim a, Dim b);
+/* Rounds up, for a positive `b`. */
+Dim dim_ceil_div(DimPool *pool, Dim a, Dim b);
 Dim dim_mod(DimPool *pool, Dim a, Dim b);
 Dim dim_min(DimPool *pool, Dim a, Dim b);
 Dim dim_max(DimPool *pool, Dim a, Dim b);

@@ -51,6 +51,10 @@ int dtype_bits(DType dtype);
 bool dtype_is_float(DType dtype);
 /* Not bool. */
 bool dtype_is_integer(DType dtype);
+/* Floats, integers and bool: the types that tensor_float reads. */
+static inline bool dtype_is_real(DType dtype) {
+    return dtype_is_float(dtype) || dtype_is_integer(dtype) || dtype == DTYPE_BOOL;
+}
 /* Integer and float types that hold negative numbers. */
 bool dtype_is_signed(DType dtype);
 

@@ -67,6 +67,17 @@ Dim type_size(DimPool *pool, const Type *type) {
     return size;
 }
 
+DType type_innermost_dtype(const Type *type) {
+    return type->element ? type_innermost_dtype(type->element) : type->dtype;
+}
+
+bool type_same_shape(const Type *a, const Type *b) {
+    bool same = a->has_rank && b->has_rank && a->rank == b->rank;
+    for (int i = 0; same && i < a->rank; i++)
+        same = dim_same(a->dims[i], b->dims[i]);
+    return same;
+}
+
 static bool dims_identical(const Dim *a, const Dim *b, int count) {
     for (int i = 0; i < count; i++)
         if (a[i].expr != b[i].expr || a[i].number != b[i].number)

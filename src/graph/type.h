@@ -43,6 +43,10 @@ Type type_copy(Arena *arena, Type type);
 Dim type_size(DimPool *pool, const Type *type);
 /* The number of elements, if it is a number of at most TYPE_MAX_CONTENTS; or else -1. */
 int type_small_count(const Type *type);
+/* The element type of a tensor, or of the tensors that a sequence or an optional holds. */
+DType type_innermost_dtype(const Type *type);
+/* Whether both have a rank, and provably the same dimensions. */
+bool type_same_shape(const Type *a, const Type *b);
 /* Whether they say the same, what they leave unknown included. */
 bool type_identical(const Type *a, const Type *b);
 /* Whether one value provably can't have both types. */

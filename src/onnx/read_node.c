@@ -109,17 +109,6 @@ static const char *repeated_attr(Reader *reader, Node *node) {
     return repeated;
 }
 
-static Tensor *tensor_over(Reader *reader, DType dtype, const void *items, const Attr *list) {
-    Tensor *tensor = NEW(reader->arena, Tensor);
-    int64_t *dims = NEW(reader->arena, int64_t);
-    *dims = list ? list->count : 0;
-    *tensor = (Tensor){.dtype = dtype, .rank = list ? 1 : 0, .dims = dims};
-    if (!tensor_measure(dtype, tensor->rank, dims, &tensor->count, &tensor->size))
-        return NULL;
-    tensor->data = list ? items : arena_copy(reader->arena, items, tensor->size);
-    return tensor;
-}
-
 /* The contents that an attribute of a Constant node gives, or NULL. */
 static Tensor *constant_contents(Reader *reader, const Attr *attr) {
     static const char *const names[] = {
@@ -131,22 +120,12 @@ static Tensor *constant_contents(Reader *reader, const Attr *attr) {
     const char *name = attr->kind < COUNT_OF(names) ? names[attr->kind] : NULL;
     if (attr->reference || !name || strcmp(attr->name, name) != 0)
         return NULL;
-    switch (attr->kind) {
-    case ATTR_FLOAT:
-        return tensor_over(reader, DTYPE_FLOAT, &attr->f, NULL);
-    case ATTR_INT:
-        return tensor_over(reader, DTYPE_INT64, &attr->i, NULL);
-    case ATTR_STRING:
-        return tensor_over(reader, DTYPE_STRING, &attr->s, NULL);
-    case ATTR_FLOATS:
-        return tensor_over(reader, DTYPE_FLOAT, attr->floats, attr);
-    case ATTR_INTS:
-        return tensor_over(reader, DTYPE_INT64, attr->ints, attr);
-    case ATTR_STRINGS:
-        return tensor_over(reader, DTYPE_STRING, attr->strings, attr);
-    default:
+    if (attr->kind == ATTR_TENSOR)
         return attr->tensor;
-    }
+    Tensor tensor = attr_as_tensor(attr, NEW(reader->arena, int64_t));
+    if (tensor.rank == 0)
+        tensor.data = arena_copy(reader->arena, tensor.data, tensor.size);
+    return tensor.dtype ? arena_copy(reader->arena, &tensor, sizeof tensor) : NULL;
 }
 
 static void note_constant(Reader *reader, const Node *node) {

@@ -4,13 +4,6 @@
 #include "ops/opset/opset.h"
 #include "ops/schema/fit.h"
 
-/* ONNX's version where the node lies. NULL if it has none there, or one that is not known yet. */
-static const Signature *version_in_force(OpId op, const Node *node) {
-    int64_t opset = graph_opset(node->graph, node->domain);
-    int64_t newest = *node->domain ? domain_newest(node->domain) : OPSET_NEWEST;
-    return opset <= newest ? op_at(op, opset) : NULL;
-}
-
 /* Nodes of one operator mostly share its name, so the name's address gives a good guess. */
 static OpId standard_operator(Ops *ops, const Node *node) {
     OpId *guess = &ops->guesses[hash_mix(0, (uintptr_t)node->op_type) % COUNT_OF(ops->guesses)];
@@ -67,7 +60,7 @@ static const Node *make_view(Ops *ops, const Node *node) {
         const Signature *declared = ops_signature(ops, node->op);
         return declared && fit_form(node, declared, NULL) ? node : NULL;
     }
-    const Signature *signature = version_in_force(node->op, node);
+    const Signature *signature = op_version_of(node);
     if (!signature || signature->deprecated || !fit_form(node, signature, NULL))
         return NULL;
     Arena *arena = &ops->model->arena;
@@ -94,7 +87,7 @@ const Node *ops_view(Ops *ops, const Node *node) {
 }
 
 static bool operator_is_deterministic(Ops *ops, const Node *node) {
-    if (!op_is_standard(node->op) || (!node->staged && !version_in_force(node->op, node)))
+    if (!op_version_of(node))
         return false;
     if (node->op != OP_Dropout)
         return !op_has(node->op, TRAIT_RANDOM);

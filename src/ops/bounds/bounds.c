@@ -20,14 +20,6 @@ Bounds bounds_join(Bounds a, Bounds b) {
                     a.may_be_mask || b.may_be_mask, a.may_be_flags || b.may_be_flags};
 }
 
-/* That of the items, for a sequence or an optional. */
-static DType element_type(const Value *value) {
-    const Type *type = &value->type;
-    while (type->element)
-        type = type->element;
-    return type->dtype;
-}
-
 /* Of every `stride`th of the integers that inference follows, such as extents. */
 static Interval of_contents(const Value *value, int stride) {
     Interval x = interval_empty();
@@ -43,7 +35,7 @@ static Interval of_contents(const Value *value, int stride) {
 
 Bounds bounds_of_type(const Value *value) {
     if (!value->type.contents)
-        return uniform(interval_as(interval_anything(), element_type(value)));
+        return uniform(interval_as(interval_anything(), type_innermost_dtype(&value->type)));
     Dim row = operand_dim(value, -1);
     int stride = dim_is_number(row) && row.number > 0 ? (int)row.number : 1;
     return (Bounds){.all = of_contents(value, 1), .first = of_contents(value, stride)};
@@ -59,7 +51,7 @@ static Bounds of_tensor(const Tensor *tensor) {
 Bounds bounds_of_source(const Value *value) {
     if (operand_numbers(value))
         return of_tensor(value->constant);
-    DType dtype = element_type(value);
+    DType dtype = type_innermost_dtype(&value->type);
     if (value->constant || !dtype_is_float(dtype)) {
         Bounds typed = bounds_of_type(value);
         typed.may_be_flags = dtype_is_integer(dtype);
@@ -438,7 +430,7 @@ Bounds bounds_of_output(const Node *view, const Bounds *inputs, const Value *out
     } else {
         y = moved_or_combined(&query);
     }
-    DType dtype = element_type(output);
+    DType dtype = type_innermost_dtype(&output->type);
     y.all = interval_as(y.all, dtype);
     y.first = interval_as(y.first, dtype);
     y.may_be_mask &= dtype_is_float(dtype);

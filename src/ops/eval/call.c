@@ -120,6 +120,13 @@ Axes eval_axes(EvalCall *call, Shape *list, int rank) {
     return axes;
 }
 
+Shape eval_axes_or_all(EvalCall *call, Shape list, bool given) {
+    for (int axis = 0; !given && axis < call->inputs[0]->rank; axis++)
+        shape_add(call, &list, axis);
+    eval_axes(call, &list, call->inputs[0]->rank);
+    return list;
+}
+
 Shape shape_of(const Tensor *tensor) {
     Shape shape = {.rank = tensor->rank};
     for (int axis = 0; axis < tensor->rank; axis++)

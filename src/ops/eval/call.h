@@ -7,6 +7,7 @@
 #define RWC_OPS_EVAL_CALL_H
 
 #include "ops/eval/eval.h"
+#include "ops/schema/operands.h"
 
 #include <setjmp.h>
 
@@ -81,6 +82,8 @@ int64_t eval_position(EvalCall *call, int64_t position, int64_t size);
 int eval_axis(EvalCall *call, int64_t axis, int rank);
 /* Makes each axis of the list positive. None may repeat. */
 Axes eval_axes(EvalCall *call, Shape *list, int rank);
+/* The same for the first input's axes, which are all meant if the list is not given. */
+Shape eval_axes_or_all(EvalCall *call, Shape list, bool given);
 
 Shape shape_of(const Tensor *tensor);
 void shape_add(EvalCall *call, Shape *shape, int64_t dim);

@@ -1,27 +1,8 @@
 /* Conversions between element types. */
-#include "ops/eval/cast.h"
-
 #include "ops/eval/combine.h"
 #include "ops/eval/kernels.h"
 
 #include <math.h>
-
-static bool is_real(DType dtype) {
-    return dtype_is_float(dtype) || dtype_is_integer(dtype) || dtype == DTYPE_BOOL;
-}
-
-void store_small_float(EvalCall *call, Tensor *result, size_t index, double number, bool saturate) {
-    DType dtype = result->dtype;
-    bool has_nan = dtype_bits(dtype) == 8;
-    bool lacks_sign_of_zero = dtype == DTYPE_FLOAT8E4M3FNUZ || dtype == DTYPE_FLOAT8E5M2FNUZ;
-    need(call, has_nan || !isnan(number));
-    /* Opsets differ on whether an infinity saturates in these. */
-    need(call, !(isinf(number) && saturate && lacks_sign_of_zero));
-    double rounded = dtype_round(dtype, number);
-    if (isinf(rounded) && (saturate || !has_nan))
-        rounded = copysign(dtype_highest(dtype), number);
-    tensor_set_float(result, index, rounded);
-}
 
 /* Only within the range of normal floats, outside which the specification says little. */
 static double round_to_power_of_two(EvalCall *call, double number) {
@@ -86,7 +67,7 @@ void eval_cast(EvalCall *call) {
     Tensor *x = call->inputs[0];
     DType dtype = call->op == OP_Cast ? eval_dtype(call, "to") : call->inputs[1]->dtype;
     Shape shape = shape_of(x);
-    need(call, dtype == x->dtype || (is_real(x->dtype) && is_real(dtype)));
+    need(call, dtype == x->dtype || (dtype_is_real(x->dtype) && dtype_is_real(dtype)));
     if (dtype == x->dtype || is_plain_conversion(x->dtype, dtype) ||
         (!dtype_is_float(x->dtype) && !dtype_is_float(dtype)))
         eval_narrow(call, x, dtype);

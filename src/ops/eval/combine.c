@@ -22,6 +22,19 @@ void store_truncated(EvalCall *call, Tensor *result, size_t index, double number
     tensor_set_float(result, index, number);
 }
 
+void store_small_float(EvalCall *call, Tensor *result, size_t index, double number, bool saturate) {
+    DType dtype = result->dtype;
+    bool has_nan = dtype_bits(dtype) == 8;
+    bool lacks_sign_of_zero = dtype == DTYPE_FLOAT8E4M3FNUZ || dtype == DTYPE_FLOAT8E5M2FNUZ;
+    need(call, has_nan || !isnan(number));
+    /* Opsets differ on whether an infinity saturates in these. */
+    need(call, !(isinf(number) && saturate && lacks_sign_of_zero));
+    double rounded = dtype_round(dtype, number);
+    if (isinf(rounded) && (saturate || !has_nan))
+        rounded = copysign(dtype_highest(dtype), number);
+    tensor_set_float(result, index, rounded);
+}
+
 /* Which of two zeroes of opposite signs is the greater depends on the processor's instruction. */
 static double float_extreme(EvalCall *call, bool greatest, double a, double b) {
     if (isnan(a) || isnan(b))

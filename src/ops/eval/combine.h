@@ -1,4 +1,4 @@
-/* Arithmetic on a pair of elements. */
+/* Arithmetic on a pair of elements, and storing one in a narrower type. */
 #ifndef RWC_OPS_EVAL_COMBINE_H
 #define RWC_OPS_EVAL_COMBINE_H
 
@@ -41,6 +41,8 @@ void combine(EvalCall *call, Operation operation, Tensor *result, size_t index, 
 Ordering order_of(ElementRef a, ElementRef b);
 /* Stores a number in an integer tensor, rounded towards zero. It must be in range. */
 void store_truncated(EvalCall *call, Tensor *result, size_t index, double number);
+/* Rounds into a float type of 8 bits or fewer, as casts and quantization do. */
+void store_small_float(EvalCall *call, Tensor *result, size_t index, double number, bool saturate);
 /* Needs an integer to be in the type's range, and small enough for a runtime that passes it
  * through a double. */
 int64_t need_exact(EvalCall *call, DType dtype, int64_t number);

@@ -8,35 +8,21 @@
 /* How far, as a share of its extent, a float Range may drift from its exact values. */
 #define RANGE_TOLERANCE 1e-5
 
-static void list_constant(EvalCall *call, DType dtype, const Shape *shape, const void *items) {
-    Tensor *result = eval_result(call, 0, dtype, shape);
-    copy_run(result, 0, &(Tensor){.dtype = dtype, .data = items}, 0, (int64_t)result->count);
-}
-
 void eval_constant(EvalCall *call) {
     need(call, call->node->attr_count == 1);
     const Attr *value = &call->node->attrs[0];
-    Shape scalar = {0};
-    Shape list = {1, {value->count}};
     need(call,
          value->kind == call->signature->attrs[signature_attr(call->signature, value->name)].kind);
     if (value->kind == ATTR_TENSOR) {
         need(call, value->tensor && value->tensor->rank <= EVAL_MAX_RANK);
         Shape shape = shape_of(value->tensor);
         eval_share(call, 0, value->tensor, &shape);
-    } else if (value->kind == ATTR_FLOAT) {
-        list_constant(call, DTYPE_FLOAT, &scalar, &value->f);
-    } else if (value->kind == ATTR_FLOATS) {
-        list_constant(call, DTYPE_FLOAT, &list, value->floats);
-    } else if (value->kind == ATTR_INT) {
-        list_constant(call, DTYPE_INT64, &scalar, &value->i);
-    } else if (value->kind == ATTR_INTS) {
-        list_constant(call, DTYPE_INT64, &list, value->ints);
-    } else if (value->kind == ATTR_STRING) {
-        list_constant(call, DTYPE_STRING, &scalar, &value->s);
-    } else if (value->kind == ATTR_STRINGS) {
-        list_constant(call, DTYPE_STRING, &list, value->strings);
+        return;
     }
+    int64_t length;
+    Tensor items = attr_as_tensor(value, &length);
+    need(call, items.dtype != DTYPE_UNKNOWN);
+    copy_run(eval_result_like(call, &items), 0, &items, 0, (int64_t)items.count);
 }
 
 void eval_constant_of_shape(EvalCall *call) {

@@ -95,26 +95,20 @@ void eval_tile(EvalCall *call) {
     gather_result(call, &shape, &visit, &source);
 }
 
-static int64_t clamp_bound(int64_t bound, int64_t size, int64_t low, int64_t high) {
-    bound = bound < 0 ? bound + size : bound;
-    bound = bound < low ? low : bound;
-    return bound > high ? high : bound;
-}
-
 /* Returns how many elements a slice takes from an axis, and moves `start` to the first. */
 static int64_t slice_axis(EvalCall *call, int64_t size, int64_t *start, int64_t end, int64_t step) {
     need(call, step != 0);
     if (size == 0)
         return 0;
     if (step > 0) {
-        *start = clamp_bound(*start, size, 0, size);
-        end = clamp_bound(end, size, 0, size);
+        *start = position_clamped(*start, size, 0, size);
+        end = position_clamped(end, size, 0, size);
         return end > *start ? (end - *start - 1) / step + 1 : 0;
     }
     /* Going backwards, ONNX Runtime takes these ends to mean "all the way". */
     need(call, end != INT32_MAX && end != INT64_MAX);
-    *start = clamp_bound(*start, size, 0, size - 1);
-    end = clamp_bound(end, size, -1, size - 1);
+    *start = position_clamped(*start, size, 0, size - 1);
+    end = position_clamped(end, size, -1, size - 1);
     return end < *start ? (end - *start + 1) / step + 1 : 0;
 }
 

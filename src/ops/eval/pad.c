@@ -72,22 +72,13 @@ static void pad_with_contents(EvalCall *call, const Borders *borders, PadMode mo
     } while (point_next(&shape, point));
 }
 
-static Shape listed_or_all_axes(EvalCall *call, Shape axes, bool listed) {
-    int rank = call->inputs[0]->rank;
-    for (int axis = 0; !listed && axis < rank; axis++)
-        shape_add(call, &axes, axis);
-    need(call, axes.rank > 0);
-    eval_axes(call, &axes, rank);
-    return axes;
-}
-
 void eval_pad(EvalCall *call) {
     const Tensor *pads = call->inputs[1];
     const Tensor *constant = eval_optional(call, 2);
     const Tensor *listed = eval_optional(call, 3);
     PadMode mode = (PadMode)EVAL_CHOICE(call, "mode", "constant", "edge", "reflect", "wrap");
-    Shape axes = listed_or_all_axes(call, eval_list(call, listed), listed);
-    need(call, pads->rank == 1 && pads->count == 2 * (size_t)axes.rank);
+    Shape axes = eval_axes_or_all(call, eval_list(call, listed), listed);
+    need(call, axes.rank > 0 && pads->rank == 1 && pads->count == 2 * (size_t)axes.rank);
     need(call, !constant || constant->count == 1);
     Borders borders = {0};
     for (int i = 0; i < axes.rank; i++) {
@@ -102,8 +93,8 @@ void eval_pad(EvalCall *call) {
 
 void eval_center_crop_pad(EvalCall *call) {
     Shape sizes = eval_list(call, call->inputs[1]);
-    Shape axes = listed_or_all_axes(call, eval_ints(call, "axes"), node_attr(call->node, "axes"));
-    need(call, sizes.rank == axes.rank);
+    Shape axes = eval_axes_or_all(call, eval_ints(call, "axes"), node_attr(call->node, "axes"));
+    need(call, axes.rank > 0 && sizes.rank == axes.rank);
     Borders borders = {0};
     for (int i = 0; i < axes.rank; i++) {
         need(call, sizes.dims[i] >= 0);

@@ -1,5 +1,4 @@
 /* Quantization, and products of quantized tensors. */
-#include "ops/eval/cast.h"
 #include "ops/eval/combine.h"
 #include "ops/eval/kernels.h"
 #include "ops/eval/product.h"

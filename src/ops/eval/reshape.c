@@ -79,20 +79,13 @@ void eval_unsqueeze(EvalCall *call) {
     eval_share(call, 0, x, &shape);
 }
 
-static int clamp_axis(int64_t axis, int rank) {
-    if (axis < 0)
-        return axis < -rank ? 0 : (int)axis + rank;
-    return axis > rank ? rank : (int)axis;
-}
-
 void eval_shape(EvalCall *call) {
     const Tensor *x = call->inputs[0];
     const Attr *last = eval_attr(call, "end", ATTR_INT);
-    int start = clamp_axis(eval_int(call, "start"), x->rank);
-    int end = last ? clamp_axis(last->i, x->rank) : x->rank;
-    Tensor *result =
-        eval_result(call, 0, DTYPE_INT64, &(Shape){1, {end > start ? end - start : 0}});
-    for (int axis = start; axis < end; axis++)
+    int64_t start = position_clamped(eval_int(call, "start"), x->rank, 0, x->rank);
+    int64_t end = position_clamped(last ? last->i : x->rank, x->rank, start, x->rank);
+    Tensor *result = eval_result(call, 0, DTYPE_INT64, &(Shape){1, {end - start}});
+    for (int64_t axis = start; axis < end; axis++)
         tensor_set_int(result, (size_t)(axis - start), x->dims[axis]);
 }
 

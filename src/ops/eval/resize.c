@@ -43,13 +43,9 @@ static void read_sizes(EvalCall *call, Resize *resize) {
     const Tensor *x = call->inputs[0];
     const Tensor *scales = given(call, 2);
     const Tensor *sizes = given(call, 3);
-    Shape axes = eval_ints(call, "axes");
-    for (int axis = 0; axis < x->rank; axis++) {
+    Shape axes = eval_axes_or_all(call, eval_ints(call, "axes"), node_attr(call->node, "axes"));
+    for (int axis = 0; axis < x->rank; axis++)
         resize->scales[axis] = 1;
-        if (!node_attr(call->node, "axes"))
-            shape_add(call, &axes, axis);
-    }
-    eval_axes(call, &axes, x->rank);
     need(call, !scales != !sizes && shape_is(&(Shape){1, {axes.rank}}, scales ? scales : sizes));
     for (int i = 0; i < axes.rank; i++) {
         int64_t axis = axes.dims[i];

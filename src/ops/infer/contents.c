@@ -78,11 +78,21 @@ Dim *step_new_contents(InferStep *step, size_t output, int *count) {
     *count = content_count(step, type);
     if (*count < 0)
         return NULL;
-    Dim *items = NEW_ARRAY(step->arena, Dim, (size_t)*count);
-    for (int i = 0; i < *count; i++)
-        items[i] = dim_unknown();
+    Dim *items = unknown_dims(step->arena, *count);
     type->contents = items;
     return items;
+}
+
+void step_set_contents(InferStep *step, const Dim *source) {
+    int count = 0;
+    Dim *items = source ? step_new_contents(step, 0, &count) : NULL;
+    for (int i = 0; i < count; i++)
+        items[i] = source[i];
+}
+
+void step_set_scalar(InferStep *step, Dim element) {
+    step_set_rank(step, 0, 0);
+    step_set_contents(step, &element);
 }
 
 void step_keep_contents(InferStep *step) {
@@ -145,9 +155,7 @@ Dim fit_to_dtype(Dim element, DType dtype) {
             return dim_unknown();
     }
     /* TensorFlow's exports hold every shape in int32, and can't run with a longer axis. */
-    const DimTerm *term =
-        element.expr && element.expr->term_count == 1 ? element.expr->terms : NULL;
-    if (dtype == DTYPE_INT32 && term && term->coefficient == 1 && term->factor_count == 1)
+    if (dtype == DTYPE_INT32 && dim_symbol(element))
         return element;
     int64_t low;
     int64_t high;

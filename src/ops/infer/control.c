@@ -192,16 +192,11 @@ void infer_loop(InferStep *step) {
 
 /* The type of one slice of an input along an axis, whose extent must equal `count`. */
 static Type slice_of(InferStep *step, size_t input, Dim position, Dim *count) {
-    const Type *whole = step_in(step, input);
     int axis =
         dim_is_number(position) ? step_axis(step, position.number, step_rank(step, input)) : -1;
-    if (axis < 0)
-        return (Type){TYPE_TENSOR, .dtype = whole->dtype};
-    Dim *dims = NEW_ARRAY(step->arena, Dim, (size_t)whole->rank - 1);
-    for (int i = 0; i < whole->rank - 1; i++)
-        dims[i] = whole->dims[i + (i >= axis)];
-    *count = step_agree(step, *count, whole->dims[axis]);
-    return (Type){TYPE_TENSOR, whole->dtype, true, .rank = whole->rank - 1, .dims = dims};
+    if (axis >= 0)
+        *count = step_agree(step, *count, step_dim(step, input, axis));
+    return step_part(step, input, axis, dim_unknown(), false);
 }
 
 /* Before opset 9 the first input held lengths, and all the others had a batch axis. */

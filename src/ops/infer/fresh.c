@@ -76,20 +76,10 @@ static bool add_attr(Text *key, const Attr *attr) {
     add_word(key, attr->kind);
     if (attr->reference || !add_block(key, attr->name, strlen(attr->name)))
         return false;
-    switch (attr->kind) {
-    case ATTR_INT:
-        return add_block(key, &attr->i, sizeof attr->i);
-    case ATTR_FLOAT:
-        return add_block(key, &attr->f, sizeof attr->f);
-    case ATTR_STRING:
-        return add_block(key, attr->s.data, attr->s.size);
-    case ATTR_INTS:
-        return add_block(key, attr->ints, attr->count * sizeof *attr->ints);
-    case ATTR_FLOATS:
-        return add_block(key, attr->floats, attr->count * sizeof *attr->floats);
-    default:
-        return false;
-    }
+    Bytes value = attr_bytes(attr);
+    bool is_plain = value.size > 0 || attr->kind == ATTR_STRING || attr->kind == ATTR_INTS ||
+                    attr->kind == ATTR_FLOATS;
+    return is_plain && add_block(key, value.data, value.size);
 }
 
 /* False when the node is not provably equal to others that are described alike. */

@@ -8,38 +8,18 @@ static void set_shape(InferStep *step, DimList shape) {
         step_set_dims(step, 0, shape.count, shape.items);
 }
 
-static void set_contents(InferStep *step, const Dim *source) {
-    int count = 0;
-    Dim *items = source ? step_new_contents(step, 0, &count) : NULL;
-    for (int i = 0; i < count; i++)
-        items[i] = source[i];
-}
-
 /* Usually Value.constant says it all. This serves where a caller supplies the attribute. */
 void infer_constant_node(InferStep *step) {
     const Value *output = node_output(step->node, 0);
     if (step->node->attr_count != 1 || !output || output->constant)
         return;
     const Attr *attr = step->node->attrs;
-    Type *type = step_out(step, 0);
-    if (attr->kind == ATTR_TENSOR) {
-        *type = type_of_tensor(step->arena, attr->tensor);
-        set_contents(step, contents_of_tensor(step->arena, attr->tensor, TYPE_MAX_CONTENTS));
+    int64_t length;
+    Tensor tensor = attr->kind == ATTR_TENSOR ? *attr->tensor : attr_as_tensor(attr, &length);
+    if (attr->kind != ATTR_TENSOR && !tensor.dtype)
         return;
-    }
-    bool is_list =
-        attr->kind == ATTR_INTS || attr->kind == ATTR_FLOATS || attr->kind == ATTR_STRINGS;
-    if (attr->kind == ATTR_INT || attr->kind == ATTR_INTS)
-        type->dtype = DTYPE_INT64;
-    else if (attr->kind == ATTR_FLOAT || attr->kind == ATTR_FLOATS)
-        type->dtype = DTYPE_FLOAT;
-    else if (attr->kind == ATTR_STRING || attr->kind == ATTR_STRINGS)
-        type->dtype = DTYPE_STRING;
-    else
-        return;
-    step_set_dims(step, 0, is_list, &(Dim){NULL, attr->count});
-    if (type->dtype == DTYPE_INT64)
-        set_contents(step, is_list ? step_ints(step, attr->name).items : &(Dim){NULL, attr->i});
+    *step_out(step, 0) = type_of_tensor(step->arena, &tensor);
+    step_set_contents(step, contents_of_tensor(step->arena, &tensor, TYPE_MAX_CONTENTS));
 }
 
 void infer_constant_of_shape(InferStep *step) {
@@ -53,28 +33,20 @@ void infer_constant_of_shape(InferStep *step) {
         step_walk_contents(step, 0, element, 0, (const int64_t[INFER_MAX_RANK]){0});
 }
 
-static int clamp_axis(int64_t axis, int rank) {
-    if (axis < 0)
-        axis += rank;
-    return axis < 0 ? 0 : axis > rank ? rank : (int)axis;
-}
-
 void infer_shape(InferStep *step) {
     int rank = step_rank(step, 0);
     Dim *length = step_set_rank(step, 0, 1);
     if (rank < 0)
         return;
-    int start = clamp_axis(step_int(step, "start", 0), rank);
-    int end = clamp_axis(step_int(step, "end", rank), rank);
+    int64_t start = position_clamped(step_int(step, "start", 0), rank, 0, rank);
+    int64_t end = position_clamped(step_int(step, "end", rank), rank, 0, rank);
     *length = dim_of(end > start ? end - start : 0);
     if (end > start)
-        set_contents(step, step_in(step, 0)->dims + start);
+        step_set_contents(step, step_in(step, 0)->dims + start);
 }
 
 void infer_size(InferStep *step) {
-    Dim size = type_size(step->pool, step_in(step, 0));
-    step_set_rank(step, 0, 0);
-    set_contents(step, &size);
+    step_set_scalar(step, type_size(step->pool, step_in(step, 0)));
 }
 
 /* Unknown where single and double precision count differently. */

@@ -141,15 +141,13 @@ void infer_one_hot(InferStep *step) {
     int axis = step_axis(step, step_int(step, "axis", -1), rank < 0 ? -1 : rank + 1);
     if (axis < 0)
         return;
-    Dim *dims = step_set_rank(step, 0, rank + 1);
-    for (int i = 0; i < rank; i++)
-        dims[i + (i >= axis)] = step_dim(step, 0, i);
-    dims[axis] = step_scalar(step, 1);
+    Dim extent = step_scalar(step, 1);
     const Tensor *depth = step_constant(step, 1);
     if (depth && depth->count == 1 && dtype_is_float(depth->dtype)) {
         double number = tensor_float(depth, 0);
-        dims[axis] = number >= 0 && number < 0x1p53 ? dim_of((int64_t)number) : dim_unknown();
+        extent = number >= 0 && number < 0x1p53 ? dim_of((int64_t)number) : dim_unknown();
     }
+    step_insert_axis(step, 0, step_in(step, 0), axis, extent);
 }
 
 void infer_top_k(InferStep *step) {
@@ -192,9 +190,7 @@ static bool is_all_ones(const Value *value) {
         producer && producer->op == OP_ConstantOfShape ? node_attr(producer, "value") : NULL;
     if (!fill || fill->reference || fill->kind != ATTR_TENSOR || fill->tensor->count != 1)
         return false;
-    DType dtype = fill->tensor->dtype;
-    return (dtype_is_float(dtype) || dtype_has_contents(dtype)) &&
-           tensor_float(fill->tensor, 0) == 1;
+    return dtype_is_real(fill->tensor->dtype) && tensor_float(fill->tensor, 0) == 1;
 }
 
 void infer_non_zero(InferStep *step) {

@@ -11,13 +11,6 @@ bool infer_supports(Ops *ops, OpId op) {
     return op < OP_STANDARD_COUNT ? op_info(op)->infer != NULL : ops->declared.infer != NULL;
 }
 
-static const Signature *signature_of(const Node *node) {
-    if (node->staged)
-        return op_newest(node->op);
-    int64_t opset = graph_opset(node->graph, node->domain);
-    return opset <= domain_newest(node->domain) ? op_at(node->op, opset) : NULL;
-}
-
 /* The one type that a constraint allows, or that of an input which shares it. */
 static DType implied_dtype(const InferStep *step, const Signature *signature, int constraint) {
     uint64_t allowed = signature->constraints[constraint].tensors;
@@ -133,7 +126,7 @@ static void run_rule(InferStep *step) {
     Ops *ops = step->ops;
     bool readable = !has_references(node);
     InferRule *rule = readable ? op_info(node->op)->infer : NULL;
-    const Signature *signature = rule ? signature_of(node) : NULL;
+    const Signature *signature = rule ? op_version_of(node) : NULL;
     /* The rules of control flow infer their own subgraphs. */
     if (!node->staged && !(signature && op_has(node->op, TRAIT_CONTROL_FLOW)))
         FOR_EACH_SUBGRAPH (subgraph, node)
@@ -173,15 +166,6 @@ static InferStep take_step(Ops *ops, const Node *node) {
     return step;
 }
 
-static bool same_shape(const Type *a, const Type *b) {
-    if (!a->has_rank || !b->has_rank || a->rank != b->rank)
-        return false;
-    for (int i = 0; i < a->rank; i++)
-        if (!dim_same(a->dims[i], b->dims[i]))
-            return false;
-    return true;
-}
-
 /* A copy of a type that shares the dimensions of one of the node's first inputs if it can, and
  * has no contents if none is known. */
 static Type lasting_copy(Arena *arena, const Node *node, Type type) {
@@ -192,7 +176,7 @@ static Type lasting_copy(Arena *arena, const Node *node, Type type) {
         type.contents = NULL;
     for (size_t i = 0; node && !type.contents && i < 2; i++) {
         const Value *input = node_input(node, i);
-        if (input && !input->staged && same_shape(&input->type, &type)) {
+        if (input && !input->staged && type_same_shape(&input->type, &type)) {
             type.dims = input->type.dims;
             return type;
         }

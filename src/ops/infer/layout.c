@@ -13,20 +13,11 @@ void infer_flatten(InferStep *step) {
     step_keep_contents(step);
 }
 
-static bool axis_set(InferStep *step, DimList list, int rank, uint64_t *set) {
-    int axes[INFER_MAX_RANK];
-    if (!step_axes(step, list, rank, axes))
-        return false;
-    for (int i = 0; i < list.count; i++)
-        *set |= UINT64_C(1) << axes[i];
-    return true;
-}
-
 void infer_squeeze(InferStep *step) {
     int rank = step_rank(step, 0);
     DimList axes = step_ints_or_input(step, "axes", 1);
     uint64_t dropped = 0;
-    if (!axis_set(step, axes, rank, &dropped)) {
+    if (!step_axis_set(step, axes, rank, &dropped)) {
         if (axes.count == 1 && step_require_rank(step, 0, 1, INFER_MAX_RANK) && rank > 0)
             step_set_rank(step, 0, rank - 1);
         return;
@@ -54,7 +45,7 @@ void infer_unsqueeze(InferStep *step) {
     int rank = step_rank(step, 0) + axes.count;
     Dim *dims = step_set_rank(step, 0, rank);
     uint64_t added = 0;
-    if (!axis_set(step, axes, rank, &added))
+    if (!step_axis_set(step, axes, rank, &added))
         return;
     for (int i = 0, next = 0; i < rank; i++)
         dims[i] = added >> i & 1 ? dim_of(1) : step_dim(step, 0, next++);

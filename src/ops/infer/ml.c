@@ -38,13 +38,9 @@ void infer_label_encoder(InferStep *step) {
 }
 
 void infer_one_hot_encoder(InferStep *step) {
-    int rank = step_rank(step, 0);
-    if (rank < 0)
-        return;
-    Dim *dims = step_set_rank(step, 0, rank + 1);
-    for (int i = 0; i < rank; i++)
-        dims[i] = step_dim(step, 0, i);
-    dims[rank] = dim_of(length_of(step, "cats_int64s") + length_of(step, "cats_strings"));
+    Dim classes = dim_of(length_of(step, "cats_int64s") + length_of(step, "cats_strings"));
+    if (step_rank(step, 0) >= 0)
+        step_insert_axis(step, 0, step_in(step, 0), step_rank(step, 0), classes);
 }
 
 /* How many scores there are depends on more than the labels when there are two classes. */

@@ -53,13 +53,10 @@ void infer_reduce(InferStep *step) {
     int rank = step_rank(step, 0);
     DimList listed = step_ints_or_input(step, "axes", 1);
     bool keep = step_int(step, "keepdims", 1) != 0;
-    int axes[INFER_MAX_RANK];
+    uint64_t reduced = listed.count == 0 ? UINT64_MAX : 0;
     if (listed.count == 0 && step_int(step, "noop_with_empty_axes", 0) != 0) {
         infer_same_shape(step);
-    } else if (step_axes(step, listed, rank, axes)) {
-        uint64_t reduced = listed.count == 0 ? UINT64_MAX : 0;
-        for (int i = 0; i < listed.count; i++)
-            reduced |= UINT64_C(1) << axes[i];
+    } else if (step_axis_set(step, listed, rank, &reduced)) {
         reduce_axes(step, reduced);
         reduce_contents(step);
     } else if (keep && rank >= 0) {

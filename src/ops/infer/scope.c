@@ -65,15 +65,10 @@ Type step_result(InferStep *step, const Graph *graph, size_t index) {
 
 bool infer_trial_begin(InferStep *step, Graph *graph, InferTrial *trial) {
     Inference *inference = step->ops->inference;
-    Context *context = step->arena->context;
     if (inference->budget <= 0)
         return false;
     *trial = (InferTrial){.mark = arena_mark(&inference->trial_types), .mode = inference->mode};
-    GraphList graphs = {0};
-    graph_list_nested(graph, &graphs);
-    for (size_t i = 0; i < graphs.count; i++)
-        graph_list_values(graphs.items[i], &trial->values);
-    VECTOR_FREE(context, &graphs);
+    graph_list_nested_values(graph, &trial->values);
     trial->types = NEW_ARRAY(&inference->trial_types, Type, trial->values.count);
     for (size_t i = 0; i < trial->values.count; i++)
         trial->types[i] = trial->values.items[i]->type;

@@ -139,21 +139,12 @@ void infer_sequence_at(InferStep *step) {
     *step_out(step, 0) = at < 0 ? *type_element(sequence) : items_of(sequence)[at];
 }
 
-static void set_scalar(InferStep *step, Dim value) {
-    int count;
-    step_set_rank(step, 0, 0);
-    Dim *contents = step_new_contents(step, 0, &count);
-    if (contents)
-        contents[0] = value;
-}
-
 void infer_sequence_length(InferStep *step) {
-    set_scalar(step, type_length(step_in(step, 0)));
+    step_set_scalar(step, type_length(step_in(step, 0)));
 }
 
-/* A part of the first input, with this extent along the axis, or without the axis. */
-static Type part_of(InferStep *step, int axis, Dim extent, bool keep_axis) {
-    const Type *whole = step_in(step, 0);
+Type step_part(InferStep *step, size_t input, int axis, Dim extent, bool keep_axis) {
+    const Type *whole = step_in(step, input);
     if (axis < 0)
         return (Type){TYPE_TENSOR, .dtype = whole->dtype};
     int rank = whole->rank - !keep_axis;
@@ -179,7 +170,7 @@ void infer_split_to_sequence(InferStep *step) {
         chunk = dim_unknown();
     Dim length = listed ? step_dim(step, 1, 0) : dim_ceil_div(pool, whole, chunk);
     Dim common = dim_is(dim_mod(pool, whole, chunk), 0) ? chunk : dim_unknown();
-    Type element = part_of(step, axis, common, keep_axis);
+    Type element = step_part(step, 0, axis, common, keep_axis);
     if (!dim_is_number(length) || length.number > MAX_ITEMS) {
         *step_out(step, 0) = type_of_sequence(step->arena, element, length, NULL);
         return;
@@ -189,7 +180,7 @@ void infer_split_to_sequence(InferStep *step) {
         Dim rest = dim_sub(pool, whole, dim_mul(pool, chunk, dim_of(i)));
         Dim extent = listed ? list_item(split, i, 0) : dim_min(pool, chunk, rest);
         step_require(step, dim_range(extent).high >= 0);
-        items[i] = part_of(step, axis, extent, keep_axis);
+        items[i] = step_part(step, 0, axis, extent, keep_axis);
     }
     set_items(step, items, (size_t)length.number, element);
 }
@@ -233,5 +224,5 @@ void infer_optional_get_element(InferStep *step) {
 }
 
 void infer_optional_has_element(InferStep *step) {
-    set_scalar(step, dim_unknown());
+    step_set_scalar(step, dim_unknown());
 }

@@ -55,11 +55,9 @@ void infer_string_normalizer(InferStep *step) {
 }
 
 void infer_string_split(InferStep *step) {
-    int rank = step_rank(step, 0);
     step_share_shape(step, 1, 0);
-    Dim *dims = rank < 0 ? NULL : step_set_rank(step, 0, rank + 1);
-    for (int i = 0; i < rank; i++)
-        dims[i] = step_dim(step, 0, i);
+    if (step_rank(step, 0) >= 0)
+        step_insert_axis(step, 0, step_in(step, 0), step_rank(step, 0), dim_unknown());
 }
 
 void infer_tf_idf(InferStep *step) {

@@ -129,11 +129,10 @@ void infer_pool(InferStep *step) {
 }
 
 void infer_global_pool(InferStep *step) {
-    int count = step_rank(step, 0) - 2;
-    if (!step_require_rank(step, 0, 2, INFER_MAX_RANK) || count < 0)
+    if (!step_require_rank(step, 0, 2, INFER_MAX_RANK) || step_rank(step, 0) < 0)
         return;
-    Dim *dims = start_image(step, step_dim(step, 0, 0), step_dim(step, 0, 1), count);
-    for (int i = 0; i < count; i++)
+    Dim *dims = step_copy_shape(step, 0, 0);
+    for (int i = 2; i < step_rank(step, 0); i++)
         dims[i] = dim_of(1);
 }
 

@@ -44,6 +44,15 @@ bool step_axes(InferStep *step, DimList list, int rank, int axes[INFER_MAX_RANK]
     return true;
 }
 
+bool step_axis_set(InferStep *step, DimList list, int rank, uint64_t *set) {
+    int axes[INFER_MAX_RANK];
+    if (!step_axes(step, list, rank, axes))
+        return false;
+    for (int i = 0; i < list.count; i++)
+        *set |= UINT64_C(1) << axes[i];
+    return true;
+}
+
 int step_axes_or_all(InferStep *step, DimList list, int axes[INFER_MAX_RANK]) {
     int rank = step_rank(step, 0);
     if (list.given)
@@ -83,7 +92,7 @@ bool step_require_rank(InferStep *step, size_t input, int lowest, int highest) {
     return step_require(step, rank < 0 || (rank >= lowest && rank <= highest));
 }
 
-static Dim *unknown_dims(Arena *arena, int count) {
+Dim *unknown_dims(Arena *arena, int count) {
     Dim *dims = NEW_ARRAY(arena, Dim, (size_t)count);
     for (int i = 0; i < count; i++)
         dims[i] = dim_unknown();
@@ -190,6 +199,13 @@ void step_resize_axis(InferStep *step, size_t output, int axis, Dim extent) {
         step_copy_shape(step, output, 0)[axis] = extent;
 }
 
+void step_insert_axis(InferStep *step, size_t output, const Type *shape, int axis, Dim extent) {
+    Dim *dims = step_set_rank(step, output, shape->rank + 1);
+    for (int i = 0; i < shape->rank; i++)
+        dims[i + (i >= axis)] = shape->dims[i];
+    dims[axis] = extent;
+}
+
 void step_set_dtype(InferStep *step, const char *name, DType fallback) {
     int64_t code = step_int(step, name, DTYPE_UNKNOWN);
     step_out(step, 0)->dtype = code == DTYPE_UNKNOWN ? fallback : dtype_from_code(code);
@@ -221,8 +237,4 @@ void step_broadcast_into(InferStep *step, Dim *end, const Dim *dims, int rank) {
 /* For every operator whose first output has the shape of its first input. */
 void infer_same_shape(InferStep *step) {
     step_share_shape(step, 0, 0);
-}
-
-Dim dim_ceil_div(DimPool *pool, Dim a, Dim b) {
-    return dim_floor_div(pool, dim_add(pool, a, dim_sub(pool, b, dim_of(1))), b);
 }

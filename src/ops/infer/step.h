@@ -7,6 +7,7 @@
 #define RWC_OPS_INFER_STEP_H
 
 #include "ops/infer/infer.h"
+#include "ops/schema/operands.h"
 
 /* A higher rank counts as unknown, so a set of axes fits in a uint64_t. */
 #define INFER_MAX_RANK 64
@@ -40,6 +41,8 @@ void step_require_nonzero(InferStep *step, Dim extent);
 int step_axis(InferStep *step, int64_t axis, int rank);
 /* Resolves a list of distinct axes into `axes`. False if any is unknown or invalid. */
 bool step_axes(InferStep *step, DimList list, int rank, int axes[INFER_MAX_RANK]);
+/* The same, adding them to `set` as bits. */
+bool step_axis_set(InferStep *step, DimList list, int rank, uint64_t *set);
 /* The first input's axes that a list names, or all if it is not given. Returns the count, or -1. */
 int step_axes_or_all(InferStep *step, DimList list, int axes[INFER_MAX_RANK]);
 
@@ -80,13 +83,14 @@ void step_share_shape(InferStep *step, size_t output, size_t input);
 Dim *step_copy_shape(InferStep *step, size_t output, size_t input);
 /* The first input's shape with one dimension replaced. Does nothing for the axis -1. */
 void step_resize_axis(InferStep *step, size_t output, int axis, Dim extent);
+/* A shape of known rank, with one more dimension at `axis`. */
+void step_insert_axis(InferStep *step, size_t output, const Type *shape, int axis, Dim extent);
 /* Sets the first output's element type from an attribute, or else to `fallback`. */
 void step_set_dtype(InferStep *step, const char *name, DType fallback);
 /* Broadcasts `dims` into the last `rank` of `result`, which ends at `end`. */
 void step_broadcast_into(InferStep *step, Dim *end, const Dim *dims, int rank);
 
-/* Rounds up. */
-Dim dim_ceil_div(DimPool *pool, Dim a, Dim b);
+Dim *unknown_dims(Arena *arena, int count);
 
 /* contents.c: the elements of small integer and bool tensors. */
 
@@ -98,6 +102,9 @@ const Dim *step_contents(InferStep *step, size_t input);
 /* Gives an output whose type and shape are set contents to fill, all unknown; or returns NULL if
  * it can't have any. */
 Dim *step_new_contents(InferStep *step, size_t output, int *count);
+/* These two fill the first output, if it can have contents. `source` may be NULL. */
+void step_set_contents(InferStep *step, const Dim *source);
+void step_set_scalar(InferStep *step, Dim element);
 /* For an output that holds the first input's elements in the same order. */
 void step_keep_contents(InferStep *step);
 /* The distance between neighbours along each axis of an input that has contents. */
@@ -123,6 +130,9 @@ Dim step_one_of(InferStep *step, int axis, const Dim *choices, size_t count);
 /* What holds of a value that has either type. */
 Type type_join(Arena *arena, const Type *a, const Type *b);
 Type type_of_sequence(Arena *arena, Type element, Dim length, const Type *items);
+/* A part of an input, with this extent along the axis, or without the axis. For the axis -1, its
+ * shape is unknown. */
+Type step_part(InferStep *step, size_t input, int axis, Dim extent, bool keep_axis);
 const Type *type_element(const Type *type);
 Dim type_length(const Type *type);
 

@@ -29,17 +29,11 @@ static bool raise_batch_norm_spatial(NodeEdit *edit) {
     return true;
 }
 
-static bool same_shape(const Value *a, const Value *b) {
-    int rank = operand_rank(a);
-    for (int i = 0; a != b && i < rank; i++)
-        if (!dim_same(operand_dim(a, i), operand_dim(b, i)))
-            return false;
-    return a == b || (rank >= 0 && rank == operand_rank(b));
-}
-
 static bool lower_broadcasting(NodeEdit *edit) {
+    const Value *first = edit_input(edit, 0);
     for (size_t i = 1; i < edit->node->input_count; i++)
-        if (!same_shape(edit_input(edit, 0), edit_input(edit, i)))
+        if (edit_input(edit, i) != first &&
+            !type_same_shape(&edit_input(edit, i)->type, &first->type))
             return EDIT_REFUSE(edit, "needs inputs of one shape");
     return true;
 }

@@ -111,16 +111,13 @@ Value *edit_ints(NodeEdit *edit, const int64_t *items, size_t count) {
 }
 
 static Value *constant_of_attr(NodeEdit *edit, const Attr *attr, DType dtype) {
-    if (attr->kind == ATTR_INTS)
-        return edit_ints(edit, attr->ints, attr->count);
+    int64_t length;
+    Tensor items = attr_as_tensor(attr, &length);
     if (attr->kind == ATTR_FLOAT)
         return edit_scalar(edit, dtype, attr->f);
-    Value *value = edit_constant(edit, dtype, attr->kind == ATTR_INT, attr->count);
-    if (attr->kind == ATTR_INT)
-        tensor_set_int(value->constant, 0, attr->i);
-    else
-        for (size_t i = 0; i < attr->count; i++)
-            tensor_set_float(value->constant, i, attr->floats[i]);
+    Value *value = edit_constant(edit, items.dtype, items.rank == 0, items.count);
+    if (items.size > 0)
+        memcpy(tensor_payload(value->constant), items.data, items.size);
     return value;
 }
 

@@ -43,7 +43,7 @@ Value *edit_constant(NodeEdit *edit, DType dtype, bool scalar, size_t count);
 Value *edit_scalar(NodeEdit *edit, DType dtype, double number);
 Value *edit_ints(NodeEdit *edit, const int64_t *items, size_t count);
 
-/* These two do nothing when there is nothing to move. A float attribute becomes a scalar of
+/* These two do nothing when there is nothing to move. A single float becomes a scalar of
  * `dtype`. The way back needs a constant that the attribute's kind holds exactly. */
 bool edit_attr_to_input(NodeEdit *edit, const char *name, size_t index, DType dtype);
 bool edit_input_to_attr(NodeEdit *edit, size_t index, const char *name, AttrKind kind);

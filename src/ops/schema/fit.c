@@ -77,15 +77,8 @@ static bool set_holds(uint64_t set, DType dtype) {
     return dtype == DTYPE_UNKNOWN ? set != 0 : (set >> dtype & 1) != 0;
 }
 
-/* The element type of a tensor, or of the tensors that a sequence or an optional holds. */
-static DType innermost_dtype(const Type *type) {
-    while (type->element)
-        type = type->element;
-    return type->dtype;
-}
-
 static bool constraint_allows(const Constraint *constraint, const Type *type) {
-    DType dtype = innermost_dtype(type);
+    DType dtype = type_innermost_dtype(type);
     switch (type->kind) {
     case TYPE_TENSOR:
         return set_holds(constraint->tensors, dtype);
@@ -103,7 +96,7 @@ static bool fit_value(const Signature *signature, const Formal *formal, const Va
                       DType bound[], Text *why) {
     if (!value || formal->constraint < 0)
         return true;
-    DType dtype = innermost_dtype(&value->type);
+    DType dtype = type_innermost_dtype(&value->type);
     if (!constraint_allows(&signature->constraints[formal->constraint], &value->type)) {
         const char *holder = value->type.kind == TYPE_SEQUENCE   ? "a sequence of "
                              : value->type.kind == TYPE_OPTIONAL ? "an optional "

@@ -35,9 +35,7 @@ static inline DType operand_dtype(const Value *value) {
 /* The contents, if they are known and can be read as numbers; or NULL. */
 static inline const Tensor *operand_numbers(const Value *value) {
     const Tensor *tensor = value ? value->constant : NULL;
-    bool real = tensor && (dtype_is_float(tensor->dtype) || dtype_is_integer(tensor->dtype) ||
-                           tensor->dtype == DTYPE_BOOL);
-    return real ? tensor : NULL;
+    return tensor && dtype_is_real(tensor->dtype) ? tensor : NULL;
 }
 /* The same, for integers. */
 static inline const Tensor *operand_ints(const Value *value) {
@@ -52,6 +50,12 @@ static inline bool operand_is_single(const Value *value) {
 /* An axis counted from the front, where the rank is known. */
 static inline int64_t axis_from_front(int64_t axis, int rank) {
     return axis < 0 && rank > 0 ? axis + rank : axis;
+}
+/* A bound of a Slice or a Shape: counted from the front, and then held from `low` to `high`. */
+static inline int64_t position_clamped(int64_t position, int64_t size, int64_t low, int64_t high) {
+    position = position < 0 ? position + size : position;
+    position = position < low ? low : position;
+    return position > high ? high : position;
 }
 
 /* Reads an integer attribute that is `absent` by default. False for a reference. */

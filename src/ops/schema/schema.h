@@ -64,6 +64,9 @@ const Signature *op_oldest(OpId op);
 /* The version in force at an opset, or NULL when the operator does not exist yet. Where it has
  * been withdrawn, that version is `deprecated`. */
 const Signature *op_at(OpId op, int64_t opset);
+/* The same where a node lies, or the newest for a staged one. Also NULL at an opset that is not
+ * known yet. */
+const Signature *op_version_of(const Node *node);
 /* The newest known version of one of ONNX's own domains, or 0 for any other. */
 int64_t domain_newest(const char *domain);
 

@@ -50,6 +50,14 @@ const Signature *op_at(OpId op, int64_t opset) {
     return signature;
 }
 
+const Signature *op_version_of(const Node *node) {
+    if (node->staged)
+        return op_newest(node->op);
+    int64_t opset = graph_opset(node->graph, node->domain);
+    int64_t newest = *node->domain ? domain_newest(node->domain) : OPSET_NEWEST;
+    return opset <= newest ? op_at(node->op, opset) : NULL;
+}
+
 int64_t domain_newest(const char *domain) {
     for (size_t i = 0; i < COUNT_OF(newest_versions); i++)
         if (names_equal(domain, newest_versions[i].domain))
