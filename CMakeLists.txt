@@ -45,8 +45,6 @@ foreach(folder ${RWC_CORE_FOLDERS} tools cli)
 endforeach()
 # Elsewhere, the C library's headers declare only what ISO C has.
 target_compile_definitions(rwc_os PRIVATE _GNU_SOURCE)
-target_compile_definitions(rwc_onnx PRIVATE _GNU_SOURCE)
-set_source_files_properties(src/check/disk.c PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 
 list(TRANSFORM RWC_CORE_FOLDERS PREPEND rwc_ OUTPUT_VARIABLE core_objects)
 # The command and the tests link this one, whose internal names are visible.

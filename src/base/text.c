@@ -13,6 +13,16 @@ static Bytes bytes_from(Bytes bytes, size_t start) {
     return (Bytes){bytes.data + start, bytes.size - start};
 }
 
+static int lower_case(char c) {
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+bool starts_with_any_case(const char *text, const char *start) {
+    for (; *start && lower_case(*text) == lower_case(*start); start++)
+        text++;
+    return !*start;
+}
+
 const char *bytes_find(Bytes bytes, Bytes part) {
     for (size_t at = 0; at + part.size <= bytes.size; at++)
         if (part.size == 0 ||

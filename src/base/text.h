@@ -26,6 +26,8 @@ static inline bool names_equal(const char *a, const char *b) {
     return a == b || (*a == *b && (*a == '\0' || strcmp(a, b) == 0));
 }
 
+/* Ignores the case of ASCII letters, in any locale. */
+bool starts_with_any_case(const char *text, const char *start);
 /* The first place where `part` occurs in `bytes`; or NULL. */
 const char *bytes_find(Bytes bytes, Bytes part);
 

@@ -2,33 +2,21 @@
 #include "check/disk.h"
 
 #include "base/map.h"
+#include "os/folder.h"
+#include "os/input.h"
 #include "syntax/limits.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-static bool has_extension(const char *path, const char *extension) {
-    size_t size = strlen(path);
-    size_t tail = strlen(extension);
-    return size > tail && !strcmp(path + size - tail, extension);
-}
 
 bool path_is_rule_file(const char *path) {
-    return has_extension(path, ".rw");
+    return glob_matches(bytes_of("?*.rw"), bytes_of(path));
 }
 
 bool path_is_model(const char *path) {
-    return has_extension(path, ".onnx");
-}
-
-const char *path_folder(Arena *arena, const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? arena_string(arena, path, (size_t)(slash + 1 - path)) : "";
+    return glob_matches(bytes_of("?*.onnx"), bytes_of(path));
 }
 
 const char *path_stem(Arena *arena, const char *path) {
@@ -41,139 +29,45 @@ const char *path_stem(Arena *arena, const char *path) {
     return arena_string(arena, path + start, end - start);
 }
 
-const char *path_join(Arena *arena, const char *folder, const char *path) {
-    return path[0] == '/' ? path : arena_printf(arena, "%s%s", folder, path);
-}
-
-const char *path_simplify(Arena *arena, const char *path) {
-    char *simple = arena_alloc(arena, strlen(path) + 1, 1);
-    size_t size = 0;
-    while (*path) {
-        Bytes part = {path, strcspn(path, "/")};
-        path += part.size + (path[part.size] == '/');
-        if (bytes_is(part, "..")) {
-            while (size > 0 && simple[--size] != '/') {
-            }
-        } else if (part.size > 0 && !bytes_is(part, ".")) {
-            if (size > 0)
-                simple[size++] = '/';
-            memcpy(simple + size, part.data, part.size);
-            size += part.size;
-        }
-    }
-    simple[size] = '\0';
-    return simple;
-}
-
 static const char *system_failure(Arena *arena, const char *path) {
-    char buffer[128];
-    return arena_printf(arena, "can't read %s: %s", path, strerror_r(errno, buffer, sizeof buffer));
+    return arena_printf(arena, "can't read %s: %s", path, strerror(errno));
 }
 
 const char *disk_find(Arena *arena, const char *path, DiskEntry *entry) {
-    struct stat status;
-    if (stat(path, &status) != 0)
+    FileInfo info = file_info(path);
+    if (info.kind == FILE_NONE)
         return system_failure(arena, path);
-    const char *identity =
-        arena_printf(arena, "%jx:%jx", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
-    *entry = (DiskEntry){path, identity, S_ISDIR(status.st_mode), S_ISREG(status.st_mode)};
+    const char *identity = arena_printf(arena, "%" PRIx64 ":%" PRIx64, info.device, info.inode);
+    *entry = (DiskEntry){path, identity, info.kind == FILE_FOLDER, info.kind == FILE_REGULAR};
     return NULL;
 }
 
-/* What a failed allocation must not leave open. It lives in the arena, past any such failure. */
-typedef struct Handle {
-    DIR *folder;
-    int file;
-    Cleanup *cleanup;
-} Handle;
-
-static void close_handle(void *data) {
-    Handle *handle = data;
-    if (handle->folder)
-        closedir(handle->folder);
-    if (handle->file >= 0)
-        close(handle->file);
-}
-
-static Handle *new_handle(Arena *arena) {
-    Handle *handle = NEW(arena, Handle);
-    handle->file = -1;
-    handle->cleanup = context_defer(arena->context, close_handle, handle);
-    return handle;
-}
-
-static const char *read_all(Arena *arena, int file, const char *path, Bytes *text) {
-    struct stat status;
-    size_t expected = fstat(file, &status) == 0 ? (size_t)status.st_size : 0;
-    size_t capacity = 0;
-    char *data = NULL;
-    for (size_t size = 0; size <= MAX_FILE_BYTES && expected <= MAX_FILE_BYTES;) {
-        if (size == capacity)
-            data = vector_grow_in(arena, data, &capacity, size + expected + 1, 1);
-        ssize_t count = read(file, data + size, capacity - size);
-        if (count < 0 && errno != EINTR)
-            return system_failure(arena, path);
-        if (count == 0) {
-            data[size] = '\0';
-            *text = (Bytes){data, size};
-            return NULL;
-        }
-        size += count > 0 ? (size_t)count : 0;
-    }
-    return arena_printf(arena, "%s is too large for a rule file: the limit is %d MB", path,
-                        MAX_FILE_BYTES >> 20);
-}
-
 const char *disk_read(Arena *arena, const char *path, Bytes *text) {
-    Handle *handle = new_handle(arena);
-    handle->file = open(path, O_RDONLY | O_CLOEXEC);
-    const char *failure =
-        handle->file < 0 ? system_failure(arena, path) : read_all(arena, handle->file, path, text);
-    context_release(arena->context, handle->cleanup);
-    return failure;
-}
-
-typedef VECTOR(const char *) Paths;
-
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+    if (!input_read_whole(arena, path, MAX_FILE_BYTES, text))
+        return system_failure(arena, path);
+    if (text->size > MAX_FILE_BYTES)
+        return arena_printf(arena, "%s is too large for a rule file: the limit is %d MB", path,
+                            MAX_FILE_BYTES >> 20);
+    return NULL;
 }
 
 static int compare_entries(const void *a, const void *b) {
     return strcmp(((const DiskEntry *)a)->path, ((const DiskEntry *)b)->path);
 }
 
-static const char *read_folder(Arena *arena, const char *path, Paths *paths) {
-    Handle *handle = new_handle(arena);
-    handle->folder = opendir(path);
-    const char *failure = handle->folder ? NULL : system_failure(arena, path);
-    const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
-    while (handle->folder) {
-        errno = 0;
-        const struct dirent *entry = readdir(handle->folder);
-        if (!entry) {
-            failure = errno ? system_failure(arena, path) : NULL;
-            break;
-        }
-        if (entry->d_name[0] != '.' &&
-            (entry->d_type != DT_REG || path_is_rule_file(entry->d_name)))
-            ARENA_PUSH(arena, paths, arena_printf(arena, "%s%s%s", path, slash, entry->d_name));
-    }
-    context_release(arena->context, handle->cleanup);
-    if (paths->count > 1)
-        qsort((void *)paths->items, paths->count, sizeof *paths->items, compare_paths);
-    return failure;
-}
-
-typedef struct Walk {
+typedef struct FolderWalk {
     Arena *arena;
     DiskEntries *files;
     Map folders; /* By identity: a bool that is true while the walk is inside it. */
-} Walk;
+} FolderWalk;
 
-static const char *walk_folder(Walk *walk, const DiskEntry *folder, int depth);
+static const char *walk_folder(FolderWalk *walk, const DiskEntry *folder, int depth);
 
-static const char *walk_entry(Walk *walk, const char *path, int depth) {
+static const char *walk_entry(FolderWalk *walk, const char *folder, FolderEntry listed, int depth) {
+    if (listed.name[0] == '.' || (listed.kind == FILE_REGULAR && !path_is_rule_file(listed.name)))
+        return NULL;
+    const char *path =
+        path_join(walk->arena, strcmp(folder, ".") == 0 ? "./" : folder, listed.name);
     DiskEntry entry = {0};
     const char *failure = disk_find(walk->arena, path, &entry);
     if (entry.is_folder)
@@ -187,7 +81,7 @@ static const char *walk_entry(Walk *walk, const char *path, int depth) {
     return failure;
 }
 
-static const char *walk_folder(Walk *walk, const DiskEntry *folder, int depth) {
+static const char *walk_folder(FolderWalk *walk, const DiskEntry *folder, int depth) {
     Arena *arena = walk->arena;
     bool *inside = map_get_text(&walk->folders, folder->identity);
     if (inside && *inside)
@@ -203,16 +97,19 @@ static const char *walk_folder(Walk *walk, const DiskEntry *folder, int depth) {
     inside = NEW(arena, bool);
     *inside = true;
     map_put_text(arena->context, &walk->folders, folder->identity, inside);
-    Paths paths = {0};
-    const char *failure = read_folder(arena, folder->path, &paths);
-    for (size_t i = 0; i < paths.count && !failure; i++)
-        failure = walk_entry(walk, paths.items[i], depth);
+    FolderEntries entries = {0};
+    if (folder_list(arena, folder->path, &entries) != FOLDER_LISTED)
+        return system_failure(arena, folder->path);
+    folder_sort(&entries);
+    const char *failure = NULL;
+    for (size_t i = 0; i < entries.count && !failure; i++)
+        failure = walk_entry(walk, folder->path, entries.items[i], depth);
     *inside = false;
     return failure;
 }
 
 const char *disk_list(Arena *arena, const DiskEntry *folder, DiskEntries *files) {
-    Walk walk = {.arena = arena, .files = files};
+    FolderWalk walk = {.arena = arena, .files = files};
     const char *failure = walk_folder(&walk, folder, 0);
     map_free(arena->context, &walk.folders);
     if (files->count > 1)

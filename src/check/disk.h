@@ -3,7 +3,7 @@
 #define RWC_CHECK_DISK_H
 
 #include "base/text.h"
-#include "base/vector.h"
+#include "os/path.h"
 
 typedef struct DiskEntry {
     const char *path;
@@ -23,13 +23,7 @@ const char *disk_read(Arena *arena, const char *path, Bytes *text);
 bool path_is_rule_file(const char *path);
 /* Goes by the name alone, so it serves only to explain a mistake. */
 bool path_is_model(const char *path);
-/* With its last slash; "" for a path that has none. */
-const char *path_folder(Arena *arena, const char *path);
 /* The last part, without `.rw`. */
 const char *path_stem(Arena *arena, const char *path);
-/* `folder` is as path_folder gives it. An absolute `path` stands alone. */
-const char *path_join(Arena *arena, const char *folder, const char *path);
-/* Removes `.` and `..` by their spelling, which is right only where there are no links. */
-const char *path_simplify(Arena *arena, const char *path);
 
 #endif

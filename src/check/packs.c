@@ -48,16 +48,11 @@ File *file_of_text(Arena *arena, const char *label, Bytes text) {
                     (Bytes){arena_string(arena, text.data, text.size), text.size});
 }
 
-static const char *base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* A checkout's file and its embedded copy are told apart everywhere but in what runs. */
 static void find_original(Loader *loader, File *file) {
     const ShippedFile *shipped = shipped_files;
     while (shipped->path && (!bytes_equal(shipped->text, file->source.text) ||
-                             strcmp(base_name(shipped->path), base_name(file->source.path)) != 0))
+                             strcmp(path_leaf(shipped->path), path_leaf(file->source.path)) != 0))
         shipped++;
     File *original = map_get(&loader->copies, shipped);
     if (original)
@@ -73,7 +68,7 @@ static void register_file(Loader *loader, File *file) {
 
 static File *add_file(Search *search, const char *identity, const char *path, Bytes text) {
     File *file = new_file(search->arena, path, text);
-    file->scope->folder = path_folder(search->arena, path);
+    file->scope->folder = arena_string(search->arena, path, (size_t)(path_leaf(path) - path));
     register_file(search->loader, file);
     find_original(search->loader, file);
     map_put_text(search->arena->context, &search->loader->units, identity, &file->scope->own);
@@ -187,16 +182,15 @@ static Unit *find_path(Search *search, const char *path) {
 
 /* An empty entry of the search path is skipped: it does not mean the current folder. */
 static const char *in_folders(Arena *arena, const char *folders, const char *name) {
-    for (const char *rest = folders; rest && *rest;) {
-        int size = (int)strcspn(rest, ":");
-        for (int folder = 0; folder < 2 && size > 0; folder++) {
+    PathList list = path_split_list(arena, folders);
+    for (size_t i = 0; i < list.count; i++) {
+        for (int folder = 0; folder < 2; folder++) {
             const char *path =
-                arena_printf(arena, "%.*s/%s%s", size, rest, name, folder ? "" : ".rw");
+                arena_printf(arena, "%s/%s%s", list.items[i], name, folder ? "" : ".rw");
             DiskEntry entry = {0};
             if (!disk_find(arena, path, &entry) && entry.is_folder == folder)
                 return path;
         }
-        rest += size + (rest[size] == ':');
     }
     return NULL;
 }

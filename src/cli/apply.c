@@ -35,7 +35,7 @@ static const char *data_path(Cli *cli, const char *output) {
     const char *name = cli_value(cli, "external-data");
     if (!name || !output)
         return NULL;
-    return path_in_folder(&cli->arena, folder_of_path(&cli->arena, output), name);
+    return path_join(&cli->arena, path_parent(&cli->arena, output), name);
 }
 
 static void choose_files(Apply *apply) {

@@ -5,7 +5,7 @@
 
 #include "cli/packs.h"
 
-#include "os/file.h"
+#include "os/folder.h"
 #include "os/os.h"
 #include "os/path.h"
 

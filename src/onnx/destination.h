@@ -3,16 +3,16 @@
 #ifndef RWC_ONNX_DESTINATION_H
 #define RWC_ONNX_DESTINATION_H
 
-#include "onnx/folder.h"
+#include "onnx/folder_scan.h"
 #include "onnx/onnx.h"
-#include "onnx/output.h"
+#include "os/folder.h"
+#include "os/output.h"
 
 typedef struct Destination {
     Arena *arena;
     const Model *model;
     const WriteOptions *options;
     const char *path; /* As it was asked for. */
-    Folder folder;    /* The caller closes it. */
 } Destination;
 
 /* destination.c */
@@ -28,7 +28,7 @@ _Noreturn void destination_refuse(const Destination *destination, Status status,
 /* Fails with STATUS_USAGE if the path is spared, or leads to the input's external data. */
 void destination_refuse_inputs(const Destination *destination);
 /* The same if it leads to the data of any model beside it. This looks into every file there. */
-void destination_refuse_claimed(Destination *destination);
+void destination_refuse_data(const Destination *destination);
 /* What a path is spared for, or NULL. */
 const char *destination_spares(const Destination *destination, const char *path);
 /* Whether the path leads to the model that was read, and whether to some of its data. */
@@ -42,16 +42,17 @@ typedef struct DataNames {
     const char *path;
     /* Where the data lies while the old model or the old data has `path`. NULL if neither does. */
     const char *interim;
-    bool is_unchanged;      /* The file at `path` has these very bytes, so it takes no interim. */
-    const char *forerunner; /* The file whose permissions the data takes, if that exists. */
-    PathList stale;         /* Earlier names of the old model's data, to remove after the write. */
+    bool is_unchanged;       /* The file at `path` has these very bytes, so it takes no interim. */
+    const char *predecessor; /* The file whose permissions the data takes, if that exists. */
+    PathList stale;          /* Earlier names of the old model's data, to remove after the write. */
 } DataNames;
 
 /* The name that the data of `output` has unless that is taken. `requested` may be NULL. */
 const char *data_wanted_name(Arena *arena, const char *output, const char *requested);
 /* The same as a path. Fails if the data must never have it. */
 const char *data_wanted_path(const Destination *destination, const char *model_path);
-/* Locks and surveys the folder. The answer holds until that is closed. */
-DataNames data_choose_names(Destination *destination, const char *model_path, Output *data);
+/* Takes the lock on the folder. The answer holds until the caller unlocks it. */
+DataNames data_choose_names(const Destination *destination, const char *model_path, Output *data,
+                            FolderLock *lock);
 
 #endif

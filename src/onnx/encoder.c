@@ -109,9 +109,8 @@ void encoder_end(Encoder *encoder, size_t message) {
 }
 
 void encode_name(Encoder *encoder, uint32_t tag, const char *name) {
-    const char *end = strchrnul(name, ESCAPE);
-    if (!*end) {
-        encode_bytes(encoder, tag, (Bytes){name, (size_t)(end - name)});
+    if (!strchr(name, ESCAPE)) {
+        encode_bytes(encoder, tag, bytes_of(name));
         return;
     }
     size_t message = encoder_begin(encoder, tag);

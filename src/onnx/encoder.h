@@ -4,9 +4,9 @@
 #define RWC_ONNX_ENCODER_H
 
 #include "base/vector.h"
-#include "onnx/input.h"
-#include "onnx/output.h"
 #include "onnx/wire.h"
+#include "os/input.h"
+#include "os/output.h"
 
 /* With neither `output` nor `memory` it measures. */
 typedef struct Encoder {

@@ -5,19 +5,12 @@
 #include "base/map.h"
 #include "graph/graph.h"
 #include "onnx/fields.h"
-#include "onnx/text_locations.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <onnx.pb-c.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
-    MAX_HEADING = 20,           /* A tag and a varint. */
-    MAX_ENTRY = PATH_MAX + 64,  /* One that holds a location. */
-    BUFFER_SIZE = 2 * PATH_MAX, /* At least MAX_ENTRY. */
+    MAX_HEADING = 20,              /* A tag and a varint. */
+    MAX_ENTRY = MAX_LOCATION + 64, /* One that holds a location. It fits in a FileView. */
     MAX_DEPTH = 4 * GRAPH_MAX_DEPTH,
     /* Weights that repeat one byte may pass for an endless list of fields. */
     MAX_PLAIN_FIELDS = 65536,
@@ -25,45 +18,24 @@ enum {
 
 typedef const ProtobufCMessageDescriptor *Schema;
 
-typedef struct Walk {
-    const char *path;
-    int descriptor;
-    FILE *text; /* Owns the descriptor, once the file is read as text. */
-    int error;  /* The errno of a call that failed, or 0. */
-    uint64_t size;
-    uint64_t buffer_start;
-    size_t buffered;
+typedef struct LocationSearch {
+    FileView file;
     Arena *arena;
     PathList *locations;
     Map seen;
-    char buffer[BUFFER_SIZE];
-} Walk;
+} LocationSearch;
 
 /* A field, whose value lies from `start` to `end` in the file. */
-typedef struct Span {
+typedef struct FieldSpan {
     uint32_t tag;
     uint64_t start;
     uint64_t end;
-} Span;
-
-/* Up to `size` bytes, which last until the next call. */
-static Bytes peek(Walk *walk, uint64_t offset, size_t size) {
-    size = size < walk->size - offset ? size : (size_t)(walk->size - offset);
-    if (offset < walk->buffer_start || offset + size > walk->buffer_start + walk->buffered) {
-        ssize_t got = TEMP_FAILURE_RETRY(
-            pread(walk->descriptor, walk->buffer, sizeof walk->buffer, (off_t)offset));
-        walk->error = got < 0 ? errno : walk->error;
-        walk->buffer_start = offset;
-        walk->buffered = got > 0 ? (size_t)got : 0;
-        size = size < walk->buffered ? size : walk->buffered;
-    }
-    return (Bytes){walk->buffer + (offset - walk->buffer_start), size};
-}
+} FieldSpan;
 
 /* Moves on to the field after `field`. False at `end`, which that field then ends at, and on
  * damage. The fields inside a group, which no known field is, pass for the message's own. */
-static bool next_field(Walk *walk, Span *field, uint64_t end) {
-    Bytes heading = field->end < end ? peek(walk, field->end, MAX_HEADING) : (Bytes){0};
+static bool next_field(FileView *file, FieldSpan *field, uint64_t end) {
+    Bytes heading = field->end < end ? file_view_read(file, field->end, MAX_HEADING) : (Bytes){0};
     Bytes rest = heading;
     uint64_t tag = 0;
     uint64_t number = 0;
@@ -78,28 +50,28 @@ static bool next_field(Walk *walk, Span *field, uint64_t end) {
     size = type == WIRE_BYTES ? number : size;
     if (start > end || size > end - start)
         return false;
-    *field = (Span){(uint32_t)tag, start, start + size};
+    *field = (FieldSpan){(uint32_t)tag, start, start + size};
     return true;
 }
 
-static void note_location(Walk *walk, Bytes value) {
-    ArenaMark mark = arena_mark(walk->arena);
-    char *location = arena_string(walk->arena, value.data, value.size);
-    if (map_get_text(&walk->seen, location)) {
-        arena_rewind(walk->arena, mark);
+static void note_location(LocationSearch *search, Bytes value) {
+    ArenaMark mark = arena_mark(search->arena);
+    char *location = arena_string(search->arena, value.data, value.size);
+    if (map_get_text(&search->seen, location)) {
+        arena_rewind(search->arena, mark);
         return;
     }
-    map_put_text(walk->arena->context, &walk->seen, location, location);
-    ARENA_PUSH(walk->arena, walk->locations, location);
+    map_put_text(search->arena->context, &search->seen, location, location);
+    ARENA_PUSH(search->arena, search->locations, location);
 }
 
-static void note_entry(Walk *walk, Span field) {
+static void note_entry(LocationSearch *search, FieldSpan field) {
     if (field.end - field.start > MAX_ENTRY)
         return;
-    Bytes entry = peek(walk, field.start, (size_t)(field.end - field.start));
+    Bytes entry = file_view_read(&search->file, field.start, (size_t)(field.end - field.start));
     Bytes value = wire_find(entry, PB_ENTRY_VALUE);
     if (value.size > 0 && bytes_is(wire_find(entry, PB_ENTRY_KEY), "location"))
-        note_location(walk, value);
+        note_location(search, value);
 }
 
 /* The schema of a field's message if there may be a tensor in it, or else NULL. */
@@ -120,75 +92,54 @@ static Schema tensor_holder(Schema schema, uint32_t tag) {
     return NULL;
 }
 
-static bool walk_message(Walk *walk, Schema schema, Span message, int depth) {
-    Span field = {.end = message.start};
-    for (size_t plain = 0; next_field(walk, &field, message.end);) {
+static bool walk_message(LocationSearch *search, Schema schema, FieldSpan message, int depth) {
+    FieldSpan field = {.end = message.start};
+    for (size_t plain = 0; next_field(&search->file, &field, message.end);) {
         Schema inner = tensor_holder(schema, field.tag);
-        if (inner && (depth == MAX_DEPTH || !walk_message(walk, inner, field, depth + 1)))
+        if (inner && (depth == MAX_DEPTH || !walk_message(search, inner, field, depth + 1)))
             return false;
         if (!inner && depth == 0 && ++plain > MAX_PLAIN_FIELDS)
             return false;
         if (schema == &onnx__tensor_proto__descriptor && field.tag == PB_TENSOR_EXTERNAL)
-            note_entry(walk, field);
+            note_entry(search, field);
     }
     return field.end == message.end;
 }
 
-/* Opening a device or a pipe may have effects of its own, so only a regular file is opened. */
-static bool walk_open(Walk *walk) {
-    struct stat status;
-    if (stat(walk->path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
-        return false;
-    walk->size = (uint64_t)status.st_size;
-    walk->descriptor = open(walk->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-    walk->error = walk->descriptor < 0 && errno != ENOENT ? errno : 0;
-    return walk->descriptor >= 0;
-}
-
 bool file_holds_model(const char *path) {
-    Walk walk = {.path = path};
-    if (!walk_open(&walk))
+    FileView file;
+    if (!file_view_open(&file, path))
         return false;
     bool has_graph = false;
     bool has_version = false;
-    Span field = {0};
-    for (size_t count = 0; count < MAX_PLAIN_FIELDS && next_field(&walk, &field, walk.size);) {
+    FieldSpan field = {0};
+    for (size_t count = 0; count < MAX_PLAIN_FIELDS && next_field(&file, &field, file.size);) {
         has_graph |= field.tag == PB_MODEL_GRAPH;
         has_version |= field.tag == PB_MODEL_IR_VERSION;
         count += field.tag != PB_MODEL_FUNCTION;
     }
-    close(walk.descriptor);
-    return has_graph && has_version && field.end == walk.size;
-}
-
-static void walk_text(Walk *walk) {
-    char location[PATH_MAX];
-    walk->text = fdopen(walk->descriptor, "r");
-    while (walk->text && text_next_location(walk->text, location))
-        note_location(walk, bytes_of(location));
-    if (!walk->text || ferror(walk->text))
-        walk->error = errno;
+    file_view_close(&file);
+    return has_graph && has_version && field.end == file.size;
 }
 
 static void walk_model(void *data) {
-    Walk *walk = data;
-    bool may_be_text = text_starts_model(peek(walk, 0, BUFFER_SIZE));
-    if (!walk_message(walk, &onnx__model_proto__descriptor, (Span){.end = walk->size}, 0) &&
-        may_be_text)
-        walk_text(walk);
+    LocationSearch *search = data;
+    FieldSpan whole = {.end = search->file.size};
+    bool may_be_text = text_starts_model(file_view_read(&search->file, 0, FILE_VIEW_SIZE));
+    if (walk_message(search, &onnx__model_proto__descriptor, whole, 0) || !may_be_text)
+        return;
+    char location[MAX_LOCATION];
+    for (TextCursor cursor = {.file = &search->file}; text_next_location(&cursor, location);)
+        note_location(search, bytes_of(location));
 }
 
 bool file_list_locations(Arena *arena, const char *path, PathList *locations) {
-    Walk walk = {.path = path, .arena = arena, .locations = locations, .seen = {.arena = arena}};
-    if (walk_open(&walk)) {
-        Status status = context_try(arena->context, walk_model, &walk);
-        if (walk.text)
-            fclose(walk.text);
-        else
-            close(walk.descriptor);
+    LocationSearch search = {.arena = arena, .locations = locations, .seen = {.arena = arena}};
+    if (file_view_open(&search.file, path)) {
+        Status status = context_try(arena->context, walk_model, &search);
+        file_view_close(&search.file);
         if (status != STATUS_OK)
             context_out_of_memory(arena->context);
     }
-    errno = walk.error;
-    return walk.error == 0;
+    return search.file.error == 0;
 }

@@ -70,16 +70,16 @@ static bool belongs_to_model(Reader *reader, const char *real) {
         return true;
     const Input *file = reader->model->source->file;
     const char *model = file && file->path ? path_real(scratch, file->path) : NULL;
-    return model && lies_under(real, folder_of_path(scratch, model));
+    return model && lies_under(real, path_parent(scratch, model));
 }
 
 static const char *locate(Reader *reader, const char *location) {
     if (!reader->folder)
         fail_file(reader, location, "the model was not read from a file, so it has no folder");
-    if (location[0] == '/' || climbs(location))
+    if (path_is_absolute(location) || climbs(location))
         fail_file(reader, location, "a location must be a relative path with no '..'");
     const char *real =
-        path_real(reader->arena, path_in_folder(&reader->scratch, reader->folder, location));
+        path_real(reader->arena, path_join(&reader->scratch, reader->folder, location));
     if (!real)
         fail_file(reader, location, strerror(errno));
     if (!belongs_to_model(reader, real))
@@ -87,9 +87,14 @@ static const char *locate(Reader *reader, const char *location) {
     return real;
 }
 
+static bool is_special(const char *path) {
+    FileKind kind = file_info(path).kind;
+    return kind == FILE_DEVICE || kind == FILE_OTHER;
+}
+
 static Input *open_data(Reader *reader, const char *location) {
-    /* Real paths start with a slash, so a location that does must not be looked up. */
-    Input *file = location[0] == '/' ? NULL : map_get_text(&reader->data_files, location);
+    /* Real paths are absolute, so a location that is must not be looked up. */
+    Input *file = path_is_absolute(location) ? NULL : map_get_text(&reader->data_files, location);
     if (file)
         return file;
     ModelSource *source = reader->model->source;
@@ -100,13 +105,13 @@ static Input *open_data(Reader *reader, const char *location) {
         file = input_open_data(reader->arena, real, &reader->budget);
         if (!file)
             fail_file(reader, location,
-                      errno == EINVAL ? "it is not a regular file" : strerror(errno));
+                      is_special(real) ? "it is not a regular file" : strerror(errno));
         ARENA_PUSH(reader->arena, &source->data_files, file);
         source->size_read += file->bytes.size;
         map_put_text(reader->context, &reader->data_files, real, file);
     }
-    if (input_is_lfs_pointer(file->bytes))
-        fail_file(reader, location, input_other_format(file->bytes));
+    if (file_is_lfs_pointer(file->bytes))
+        fail_file(reader, location, file_other_format(file->bytes));
     map_put_text(reader->context, &reader->data_files, arena_strdup(reader->arena, location), file);
     return file;
 }

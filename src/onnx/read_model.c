@@ -3,7 +3,6 @@
 #include "onnx/reader.h"
 #include "os/path.h"
 
-#include <errno.h>
 #include <string.h>
 
 enum { MAX_ATTEMPTS = 100 };
@@ -50,7 +49,7 @@ static void require_model(Reader *reader, Bytes bytes) {
     }
     if (rest.size == 0 && has_graph && has_version)
         return;
-    const char *format = input_other_format(bytes);
+    const char *format = file_other_format(bytes);
     if (format)
         reader_fail(reader, "%s", format);
     if (rest.size == 0 && has_graph)
@@ -144,17 +143,8 @@ typedef struct Attempt {
 static void attempt_to_read(void *data) {
     const Attempt *attempt = data;
     Input *file = attempt->file;
-    const char *folder = file->path ? folder_of_path(&attempt->model->arena, file->path) : NULL;
+    const char *folder = file->path ? path_parent(&attempt->model->arena, file->path) : NULL;
     read_model(attempt->model, file->bytes, file, folder, file->mapping.label);
-}
-
-static Input *open_model(Arena *arena, const char *path) {
-    const char *label = strcmp(path, "-") == 0 ? "standard input" : path_printable(arena, path);
-    Input *file = input_open(arena, path);
-    if (!file)
-        context_fail(arena->context, STATUS_FILE, "can't read %s: %s", label,
-                     errno == EISDIR ? "it is a folder" : strerror(errno));
-    return file;
 }
 
 /* A writer replaces a model before it touches that model's data. So if the model is still in place
@@ -162,7 +152,7 @@ static Input *open_model(Arena *arena, const char *path) {
 Model *onnx_read_file(Context *context, const char *path) {
     for (int attempts = 1;; attempts++) {
         Model *model = model_new(context);
-        Input *file = open_model(&model->arena, path);
+        Input *file = input_open(&model->arena, path);
         Status status = context_try(context, attempt_to_read, &(Attempt){model, file});
         input_require_unchanged(file);
         if (!model->source || !model->source->names_data || !input_was_replaced(file)) {

@@ -111,6 +111,11 @@ Tensor *read_sparse_tensor(Reader *reader, Bytes message, Bytes *name);
 /* Finds a payload, of `size` bytes unless that is SIZE_MAX. */
 Bytes read_external(Reader *reader, TensorSource *source, Bytes name, size_t size);
 
+/* other_formats.c */
+bool file_is_lfs_pointer(Bytes bytes);
+/* Says what a file is when it is plainly something other than an ONNX model; or NULL. */
+const char *file_other_format(Bytes bytes);
+
 /* read_type.c */
 /* `input` is the main graph's input that has this type, and whose dimensions get symbols; or NULL.
  */

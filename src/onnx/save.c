@@ -7,87 +7,86 @@
 #include "os/interrupts.h"
 #include "os/path.h"
 
-#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 /* The most that protobuf's own parsers accept. */
 #define MAX_MESSAGE_SIZE ((uint64_t)INT32_MAX - 16)
 
-typedef struct Saving {
+typedef struct SaveJob {
     Writer writer;
     Destination destination;
     /* The result replaces what may be the only copy of the weights, so it must be on the disk
      * first. */
     bool is_in_place;
     FileMode mode_limit; /* Of a file that replaces none. */
+    FolderLock lock;
     Interrupts interrupts;
     VECTOR(Output *) outputs; /* In the writer's arena. */
-    const char *unclaimed;    /* A file in place that the model does not read. */
+    const char *unreferenced; /* A file in place that the model does not read. */
     Written written;
-} Saving;
+} SaveJob;
 
 /* Where to keep an output, so that it is closed however the write ends. */
-static Output **new_slot(Saving *saving) {
-    ARENA_PUSH(&saving->writer.arena, &saving->outputs, NULL);
-    return &saving->outputs.items[saving->outputs.count - 1];
+static Output **new_slot(SaveJob *job) {
+    ARENA_PUSH(&job->writer.arena, &job->outputs, NULL);
+    return &job->outputs.items[job->outputs.count - 1];
 }
 
-static Output *open_output(Saving *saving, const char *path) {
-    Output **slot = new_slot(saving);
-    return *slot = output_open(saving->writer.model->context, path, saving->mode_limit);
+static Output *open_output(SaveJob *job, const char *path) {
+    Output **slot = new_slot(job);
+    return *slot = output_open(job->writer.model->context, path, job->mode_limit);
 }
 
-static void finish(const Saving *saving, Output *output) {
-    if (saving->is_in_place)
+static void finish(const SaveJob *job, Output *output) {
+    if (job->is_in_place)
         output_sync(output);
     else
         output_flush(output);
 }
 
-static void save_inline(Saving *saving, Output *output) {
-    writer_emit(&saving->writer, output, NULL);
-    finish(saving, output);
-    onnx_require_unchanged(saving->writer.model);
+static void save_inline(SaveJob *job, Output *output) {
+    writer_emit(&job->writer, output, NULL);
+    finish(job, output);
+    onnx_require_unchanged(job->writer.model);
     output_commit(output);
-    saving->written.size = output_size(output);
+    job->written.size = output_size(output);
 }
 
 /* Writes, but does not commit, a model whose data is at `data_path`. */
-static Written draft_model(Saving *saving, Output *output, const char *data_path) {
-    Writer *writer = &saving->writer;
+static Written stage_model(SaveJob *job, Output *output, const char *data_path) {
+    Writer *writer = &job->writer;
     writer->location = arena_strdup(&writer->model->arena, path_leaf(data_path));
     if (writer_measure(writer) > MAX_MESSAGE_SIZE)
-        destination_refuse(&saving->destination, STATUS_FILE,
+        destination_refuse(&job->destination, STATUS_FILE,
                            "even without its large tensors, it passes protobuf's 2 GB limit");
     writer_emit(writer, output, NULL);
-    finish(saving, output);
+    finish(job, output);
     return (Written){output_size(output) + writer->data_size, writer->location};
 }
 
-static Output *draft_data(Saving *saving, const char *path) {
-    Writer *writer = &saving->writer;
-    Output **slot = new_slot(saving);
-    *slot = output_open_beside(writer->model->context, path, saving->mode_limit);
+static Output *stage_data(SaveJob *job, const char *path) {
+    Writer *writer = &job->writer;
+    Output **slot = new_slot(job);
+    *slot = output_open_beside(writer->model->context, path, job->mode_limit);
     write_data_file(writer, *slot);
-    finish(saving, *slot);
+    finish(job, *slot);
     return *slot;
 }
 
-static void label_data(const Saving *saving, const Output *data, const DataNames *names) {
-    bool replaces = strcmp(names->forerunner, names->path) == 0;
+static void label_data(const SaveJob *job, const Output *data, const DataNames *names) {
+    bool replaces = strcmp(names->predecessor, names->path) == 0;
     if (names->is_unchanged)
-        access_pass_for(output_descriptor(data), names->path);
+        access_copy_mark(output_handle(data), names->path);
     else
-        access_mark(output_descriptor(data), names->path);
-    access_inherit(output_descriptor(data), names->forerunner,
-                   replaces ? ACCESS_ANY : saving->mode_limit);
+        access_mark(output_handle(data), names->path);
+    access_inherit(output_handle(data), names->predecessor,
+                   replaces ? ACCESS_ANY : job->mode_limit);
 }
 
 /* Keeps a crash of the system from undoing one change of names and not a later one. */
-static void settle_names(const Saving *saving) {
-    if (saving->is_in_place)
-        folder_sync(&saving->destination.folder);
+static void sync_names(const SaveJob *job) {
+    if (job->is_in_place)
+        folder_sync(&job->lock);
 }
 
 static void commit(void *output) {
@@ -99,55 +98,55 @@ static void commit(void *output) {
  *
  * The onnx package refuses data that has two names, so the slow step, removing the old data, comes
  * before the link. */
-static bool take_final_name(Saving *saving, Output *model, const DataNames *names) {
-    if ((unlink(names->path) != 0 && errno != ENOENT) || link(names->interim, names->path) != 0)
+static bool take_final_name(SaveJob *job, Output *model, const DataNames *names) {
+    if (!file_remove(names->path) || !file_link(names->interim, names->path))
         return false;
-    settle_names(saving);
-    bool renamed = context_try(saving->writer.model->context, commit, model) == STATUS_OK;
-    settle_names(saving);
-    saving->unclaimed = renamed ? names->interim : names->path;
+    sync_names(job);
+    bool renamed = context_try(job->writer.model->context, commit, model) == STATUS_OK;
+    sync_names(job);
+    job->unreferenced = renamed ? names->interim : names->path;
     return renamed;
 }
 
-static void save_with_data(Saving *saving) {
-    Destination *destination = &saving->destination;
+static void save_with_data(SaveJob *job) {
+    Destination *destination = &job->destination;
     const char *model_path = destination_model_path(destination, true);
     const char *wanted = data_wanted_path(destination, model_path);
 
     /* Everything is written before anything is put in place, and the data, which takes longest,
      * before the folder is locked. */
-    Output *model = open_output(saving, model_path);
-    Output *data = draft_data(saving, wanted);
-    DataNames names = data_choose_names(destination, model_path, data);
-    label_data(saving, data, &names);
+    Output *model = open_output(job, model_path);
+    Output *data = stage_data(job, wanted);
+    DataNames names = data_choose_names(destination, model_path, data, &job->lock);
+    label_data(job, data, &names);
     const char *first = names.interim ? names.interim : names.path;
-    saving->written = draft_model(saving, model, first);
-    Output *renamed = names.interim ? open_output(saving, model_path) : NULL;
-    Written final = renamed ? draft_model(saving, renamed, names.path) : saving->written;
-    onnx_require_unchanged(saving->writer.model);
+    job->written = stage_model(job, model, first);
+    Output *renamed = names.interim ? open_output(job, model_path) : NULL;
+    Written final = renamed ? stage_model(job, renamed, names.path) : job->written;
+    onnx_require_unchanged(job->writer.model);
 
-    interrupts_hold(&saving->interrupts);
+    interrupts_hold(&job->interrupts);
     output_commit_as(data, first);
-    saving->unclaimed = names.is_unchanged ? NULL : first;
-    settle_names(saving);
+    job->unreferenced = names.is_unchanged ? NULL : first;
+    sync_names(job);
     output_commit(model);
-    saving->unclaimed = NULL;
-    settle_names(saving);
-    if (renamed && take_final_name(saving, renamed, &names))
-        saving->written = final;
+    job->unreferenced = NULL;
+    sync_names(job);
+    if (renamed && take_final_name(job, renamed, &names))
+        job->written = final;
     for (size_t i = 0; i < names.stale.count; i++)
-        unlink(names.stale.items[i]);
+        file_remove(names.stale.items[i]);
 }
 
-static void save_to_stream(Saving *saving) {
-    const Destination *destination = &saving->destination;
+static void save_to_stream(SaveJob *job) {
+    const Destination *destination = &job->destination;
     bool is_discarded = strcmp(destination->path, "/dev/null") == 0;
     if (destination->options->external_data && !is_discarded)
         destination_refuse(destination, STATUS_USAGE, "external data needs a file to lie beside");
-    if (writer_measure(&saving->writer) > MAX_MESSAGE_SIZE && !is_discarded)
+    if (writer_measure(&job->writer) > MAX_MESSAGE_SIZE && !is_discarded)
         destination_refuse(destination, STATUS_FILE,
                            "a model over 2 GB needs external data, so write it to a file");
-    save_inline(saving, open_output(saving, destination->path));
+    save_inline(job, open_output(job, destination->path));
 }
 
 /* Settles which tensors go to a data file, and returns whether there is one. */
@@ -166,45 +165,45 @@ static bool choose_storage(Writer *writer, bool is_requested) {
 }
 
 static void save(void *data) {
-    Saving *saving = data;
-    Destination *destination = &saving->destination;
+    SaveJob *job = data;
+    Destination *destination = &job->destination;
     const char *name = destination->options->external_data;
     if (name && (!*name || strchr(name, '/') || strcmp(name, ".") == 0 || strcmp(name, "..") == 0))
         destination_refuse(destination, STATUS_USAGE,
                            "external data lies beside the model, so its name has no folder");
     if (output_is_stream(destination->path)) {
-        save_to_stream(saving);
+        save_to_stream(job);
         return;
     }
     destination_refuse_inputs(destination);
     if (!file_holds_model(destination->path))
-        destination_refuse_claimed(destination);
-    saving->mode_limit = destination_mode_limit(destination);
-    saving->is_in_place = destination_is_input(destination, destination->path);
-    if (choose_storage(&saving->writer, name != NULL))
-        save_with_data(saving);
+        destination_refuse_data(destination);
+    job->mode_limit = destination_mode_limit(destination);
+    job->is_in_place = destination_is_input(destination, destination->path);
+    if (choose_storage(&job->writer, name != NULL))
+        save_with_data(job);
     else
-        save_inline(saving, open_output(saving, destination_model_path(destination, false)));
+        save_inline(job, open_output(job, destination_model_path(destination, false)));
 }
 
 Written onnx_write_file(Model *model, const char *path, const WriteOptions *options) {
     static const WriteOptions defaults = {0};
-    Saving saving = {.writer = writer_new(model)};
-    saving.destination = (Destination){.arena = &saving.writer.arena,
-                                       .model = model,
-                                       .options = options ? options : &defaults,
-                                       .path = path};
-    Status status = context_try(model->context, save, &saving);
-    if (saving.unclaimed)
-        unlink(saving.unclaimed);
-    folder_close(&saving.destination.folder);
-    for (size_t i = saving.outputs.count; i-- > 0;)
-        output_close(saving.outputs.items[i]);
-    interrupts_resume(&saving.interrupts);
-    writer_free(&saving.writer);
+    SaveJob job = {.writer = writer_new(model)};
+    job.destination = (Destination){.arena = &job.writer.arena,
+                                    .model = model,
+                                    .options = options ? options : &defaults,
+                                    .path = path};
+    Status status = context_try(model->context, save, &job);
+    if (job.unreferenced)
+        file_remove(job.unreferenced);
+    folder_unlock(&job.lock);
+    for (size_t i = job.outputs.count; i-- > 0;)
+        output_close(job.outputs.items[i]);
+    interrupts_resume(&job.interrupts);
+    writer_free(&job.writer);
     if (status != STATUS_OK)
         context_fail(model->context, status, "%s", context_message(model->context));
-    return saving.written;
+    return job.written;
 }
 
 Bytes onnx_write_memory(Model *model) {

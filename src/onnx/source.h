@@ -5,7 +5,7 @@
 
 #include "graph/graph.h"
 #include "onnx/fields.h"
-#include "onnx/input.h"
+#include "os/input.h"
 
 /* Names are C strings, and a file's may hold zeroes. So a zero is kept as ESCAPE ESCAPED_ZERO, and
  * ESCAPE itself, which is in no valid UTF-8, as ESCAPE ESCAPED_ESCAPE. */

@@ -1,25 +1,17 @@
-/* Files and folders, by POSIX's calls. */
+/* Files, by POSIX's calls. */
 #include "os/file.h"
 
-#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static FileKind kind_of(mode_t mode) {
-    switch (mode & S_IFMT) {
-    case S_IFREG:
-        return FILE_REGULAR;
-    case S_IFDIR:
-        return FILE_FOLDER;
-    case S_IFLNK:
-        return FILE_LINK;
-    case S_IFCHR:
-        return FILE_DEVICE;
-    default:
-        return FILE_OTHER;
-    }
+    if (S_ISREG(mode) || S_ISDIR(mode))
+        return S_ISREG(mode) ? FILE_REGULAR : FILE_FOLDER;
+    return S_ISLNK(mode) ? FILE_LINK : S_ISCHR(mode) ? FILE_DEVICE : FILE_OTHER;
 }
 
 static FileInfo info_of(const struct stat *status) {
@@ -43,6 +35,32 @@ FileInfo file_info(const char *path) {
     return stat(path, &status) == 0 ? info_of(&status) : (FileInfo){FILE_NONE};
 }
 
+FileInfo file_link_info(const char *path) {
+    struct stat status;
+    return lstat(path, &status) == 0 ? info_of(&status) : (FileInfo){FILE_NONE};
+}
+
+FileInfo file_handle_info(FileHandle handle) {
+    struct stat status;
+    return fstat(handle, &status) == 0 ? info_of(&status) : (FileInfo){FILE_NONE};
+}
+
+bool file_is_same(FileInfo a, FileInfo b) {
+    return a.kind != FILE_NONE && b.kind != FILE_NONE && a.device == b.device && a.inode == b.inode;
+}
+
+bool file_is_writable(const char *path) {
+    return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0;
+}
+
+bool file_remove(const char *path) {
+    return unlink(path) == 0 || errno == ENOENT;
+}
+
+bool file_link(const char *path, const char *new_path) {
+    return link(path, new_path) == 0;
+}
+
 uint64_t file_read_number(const char *path) {
     char digits[24];
     FILE *file = fopen(path, "re");
@@ -52,38 +70,30 @@ uint64_t file_read_number(const char *path) {
     return number;
 }
 
-static void close_folder(void *data) {
-    DIR **folder = data;
-    if (*folder)
-        closedir(*folder);
+/* Opening a device or a pipe may have effects of its own. */
+bool file_view_open(FileView *view, const char *path) {
+    FileInfo info = file_info(path);
+    *view = (FileView){.size = info.size};
+    if (info.kind != FILE_REGULAR || info.size == 0)
+        return false;
+    view->handle = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    view->error = view->handle < 0 && errno != ENOENT ? errno : 0;
+    return view->handle >= 0;
 }
 
-bool folder_list(Arena *arena, const char *path, FolderEntries *entries) {
-    DIR **folder = heap_zeroed(arena->context, 1, sizeof *folder);
-    Cleanup *cleanup = context_defer(arena->context, close_folder, (void *)folder);
-    *folder = opendir(path);
-    while (*folder) {
-        errno = 0;
-        const struct dirent *entry = readdir(*folder);
-        if (!entry)
-            break;
-        bool is_plain = entry->d_type == DT_REG || entry->d_type == DT_DIR;
-        FileKind kind = is_plain ? kind_of(DTTOIF(entry->d_type)) : FILE_OTHER;
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            ARENA_PUSH(arena, entries, (FolderEntry){arena_strdup(arena, entry->d_name), kind});
+Bytes file_view_read(FileView *view, uint64_t offset, size_t size) {
+    size = size < view->size - offset ? size : (size_t)(view->size - offset);
+    if (offset < view->buffer_start || offset + size > view->buffer_start + view->buffered) {
+        ssize_t got = TEMP_FAILURE_RETRY(
+            pread(view->handle, view->buffer, sizeof view->buffer, (off_t)offset));
+        view->error = got < 0 ? errno : view->error;
+        view->buffer_start = offset;
+        view->buffered = got > 0 ? (size_t)got : 0;
+        size = size < view->buffered ? size : view->buffered;
     }
-    int cause = errno;
-    context_release(arena->context, cleanup);
-    heap_free(arena->context, (void *)folder);
-    errno = cause;
-    return cause == 0;
+    return (Bytes){view->buffer + (offset - view->buffer_start), size};
 }
 
-static int compare_entries(const void *a, const void *b) {
-    return strcmp(((const FolderEntry *)a)->name, ((const FolderEntry *)b)->name);
-}
-
-void folder_sort(FolderEntries *entries) {
-    if (entries->count > 1)
-        qsort(entries->items, entries->count, sizeof *entries->items, compare_entries);
+void file_view_close(FileView *view) {
+    close(view->handle);
 }

@@ -1,11 +1,13 @@
-/* Files and folders: what is at a path, reading, and changing names. */
+/* What is at a path, changing names, and reading parts of a file. */
 #ifndef RWC_OS_FILE_H
 #define RWC_OS_FILE_H
 
 #include "base/text.h"
-#include "base/vector.h"
 
 #include <time.h>
+
+typedef unsigned FileMode; /* Who may use a file. See access.h. */
+typedef int FileHandle;    /* An open file, or negative for none. */
 
 typedef enum FileKind {
     FILE_NONE, /* There is none, or it can't be looked at. errno says which. */
@@ -23,7 +25,7 @@ typedef struct FileInfo {
     uint64_t size;
     uint64_t name_count; /* Its hard links. */
     uint64_t owner;
-    unsigned mode;            /* For access.h. */
+    FileMode mode;
     struct timespec modified; /* Its contents. */
     struct timespec changed;  /* Its contents, names or permissions. */
     bool is_read_only;
@@ -32,19 +34,34 @@ typedef struct FileInfo {
 
 /* Follows symbolic links. */
 FileInfo file_info(const char *path);
+FileInfo file_link_info(const char *path);
+FileInfo file_handle_info(FileHandle handle);
+/* Whether both exist and are one file or folder. */
+bool file_is_same(FileInfo a, FileInfo b);
+/* Whether the system lets this process write it. */
+bool file_is_writable(const char *path);
+/* Also true if there was none. */
+bool file_remove(const char *path);
+/* Makes a hard link. */
+bool file_link(const char *path, const char *new_path);
 /* The number that a small text file starts with, or 0. */
 uint64_t file_read_number(const char *path);
 
-typedef struct FolderEntry {
-    const char *name;
-    FileKind kind; /* FILE_REGULAR, FILE_FOLDER, or FILE_OTHER if it takes file_info to tell. */
-} FolderEntry;
+/* Reads parts of a file that may be huge, and may change at any time, without mapping it. */
+enum { FILE_VIEW_SIZE = 8192 };
+typedef struct FileView {
+    FileHandle handle;
+    int error; /* The errno of a call that failed, or 0. */
+    uint64_t size;
+    uint64_t buffer_start;
+    size_t buffered;
+    char buffer[FILE_VIEW_SIZE];
+} FileView;
 
-typedef VECTOR(FolderEntry) FolderEntries;
-
-/* Adds all but `.` and `..`, in no order. */
-bool folder_list(Arena *arena, const char *path, FolderEntries *entries);
-/* By the bytes of their names. */
-void folder_sort(FolderEntries *entries);
+/* Opens only a regular file that is not empty. Finding none is not an `error`. */
+bool file_view_open(FileView *view, const char *path);
+/* Up to `size` bytes, which last until the next call. `offset` is at most the file's size. */
+Bytes file_view_read(FileView *view, uint64_t offset, size_t size);
+void file_view_close(FileView *view);
 
 #endif

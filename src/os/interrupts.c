@@ -1,30 +1,36 @@
 /* Putting off the signals that end a process. */
 #include "os/interrupts.h"
 
-#include "base/context.h"
+#include <signal.h>
 
 static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGXFSZ};
 
+static void change_mask(int how, uint32_t bits) {
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (bits >> i & 1)
+            sigaddset(&set, endings[i]);
+    pthread_sigmask(how, &set, NULL);
+}
+
 void interrupts_hold(Interrupts *interrupts) {
-    if (interrupts->held)
-        return;
     sigset_t before;
     pthread_sigmask(SIG_BLOCK, NULL, &before);
-    sigemptyset(&interrupts->added);
     for (size_t i = 0; i < COUNT_OF(endings); i++) {
         struct sigaction action;
         /* A blocked signal becomes pending even when it is ignored, as under nohup. */
         if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN &&
             !sigismember(&before, endings[i]))
-            sigaddset(&interrupts->added, endings[i]);
+            interrupts->added |= 1U << i;
     }
-    interrupts->held = pthread_sigmask(SIG_BLOCK, &interrupts->added, NULL) == 0;
+    change_mask(SIG_BLOCK, interrupts->added);
 }
 
 void interrupts_resume(Interrupts *interrupts) {
-    if (interrupts->held)
-        pthread_sigmask(SIG_UNBLOCK, &interrupts->added, NULL);
-    interrupts->held = false;
+    if (interrupts->added)
+        change_mask(SIG_UNBLOCK, interrupts->added);
+    interrupts->added = 0;
 }
 
 bool interrupts_pending(void) {

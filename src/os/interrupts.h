@@ -2,13 +2,11 @@
 #ifndef RWC_OS_INTERRUPTS_H
 #define RWC_OS_INTERRUPTS_H
 
-#include <signal.h>
-#include <stdbool.h>
+#include "base/base.h"
 
 /* All zeroes is "not held". */
 typedef struct Interrupts {
-    bool held;
-    sigset_t added; /* What this hold blocked, and an earlier one had not. */
+    uint32_t added; /* A bit for each signal that this hold blocked, and an earlier one had not. */
 } Interrupts;
 
 /* Both act on the calling thread, and do nothing when repeated. */

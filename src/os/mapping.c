@@ -1,8 +1,6 @@
 /* The list of mapped files, and the handler that looks a fault up in it. */
 #include "os/mapping.h"
 
-#include "os/file.h"
-
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -32,9 +30,9 @@ static void watch_forks(void) {
     pthread_atfork(take_lock, drop_lock, drop_lock);
 }
 
-bool mapping_open(Mapping *mapping, int descriptor, uint64_t offset, size_t size, bool populate) {
-    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE | (populate ? MAP_POPULATE : 0),
-                      descriptor, (off_t)offset);
+bool mapping_open(Mapping *mapping, FileHandle file, uint64_t offset, size_t size, bool populate) {
+    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE | (populate ? MAP_POPULATE : 0), file,
+                      (off_t)offset);
     if (data == MAP_FAILED)
         return false;
     mapping->bytes = (Bytes){data, size};

@@ -6,7 +6,8 @@
 #ifndef RWC_OS_MAPPING_H
 #define RWC_OS_MAPPING_H
 
-#include "base/text.h"
+#include "base/arena.h"
+#include "os/file.h"
 
 typedef struct Mapping {
     Context *context;
@@ -17,11 +18,16 @@ typedef struct Mapping {
 } Mapping;
 
 /* The caller sets `context` and `label`. Returns false, with errno set, on failure. */
-bool mapping_open(Mapping *mapping, int descriptor, uint64_t offset, size_t size, bool populate);
+bool mapping_open(Mapping *mapping, FileHandle file, uint64_t offset, size_t size, bool populate);
 /* Accepts one that is closed. */
 void mapping_close(Mapping *mapping);
 /* Whether files have taken their share of the mappings that the system gives a process. */
 bool mappings_are_scarce(void);
+/* For when they are: copies the first `size` bytes of a file into one nameless temporary file,
+ * which is mapped in large windows. `*shared` is NULL at first, and lasts as long as the arena's
+ * context. Returns the copy, which starts on a page; or NULL data. */
+struct Spill;
+Bytes spill_add(Arena *arena, struct Spill **shared, FileHandle file, size_t size);
 
 /* context_try, with SIGBUS handled meanwhile. Any other SIGBUS goes to the earlier handler. */
 Status mappings_try(Context *context, void (*body)(void *data), void *data);

@@ -1,20 +1,19 @@
 /* File names. */
 #include "os/path.h"
 
-#include "base/text.h"
 #include "os/file.h"
 
+#include <errno.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_LINKS = 40 };
 
-const char *folder_of_path(Arena *arena, const char *path) {
+const char *path_parent(Arena *arena, const char *path) {
     const char *slash = strrchr(path, '/');
     if (!slash)
         return ".";
@@ -26,14 +25,38 @@ const char *path_leaf(const char *path) {
     return slash ? slash + 1 : path;
 }
 
-const char *path_in_folder(Arena *arena, const char *folder, const char *name) {
-    if (strcmp(folder, ".") == 0)
+bool path_is_absolute(const char *path) {
+    return path[0] == '/';
+}
+
+const char *path_join(Arena *arena, const char *folder, const char *name) {
+    if (path_is_absolute(name) || strcmp(folder, ".") == 0)
         return name;
-    return arena_printf(arena, "%s/%s", strcmp(folder, "/") == 0 ? "" : folder, name);
+    return arena_printf(arena, "%s%s%s", folder, *path_leaf(folder) ? "/" : "", name);
+}
+
+const char *path_simplify(Arena *arena, const char *path) {
+    char *simple = arena_alloc(arena, strlen(path) + 1, 1);
+    size_t size = 0;
+    while (*path) {
+        Bytes part = {path, strcspn(path, "/")};
+        path += part.size + (path[part.size] == '/');
+        if (bytes_is(part, "..")) {
+            while (size > 0 && simple[--size] != '/') {
+            }
+        } else if (part.size > 0 && !bytes_is(part, ".")) {
+            if (size > 0)
+                simple[size++] = '/';
+            memcpy(simple + size, part.data, part.size);
+            size += part.size;
+        }
+    }
+    simple[size] = '\0';
+    return simple;
 }
 
 const char *path_with_suffix(Arena *arena, const char *path, const char *suffix) {
-    long longest = pathconf(folder_of_path(arena, path), _PC_NAME_MAX);
+    long longest = pathconf(path_parent(arena, path), _PC_NAME_MAX);
     long room = (longest > 0 && longest < NAME_MAX ? longest : NAME_MAX) - (long)strlen(suffix);
     const char *leaf = path_leaf(path);
     const char *end = leaf + strlen(leaf);
@@ -53,8 +76,7 @@ static const char *follow_once(Arena *arena, const char *path) {
     ssize_t size = readlink(path, buffer, sizeof buffer);
     if (size <= 0)
         return NULL;
-    const char *target = arena_string(arena, buffer, (size_t)size);
-    return target[0] == '/' ? target : path_in_folder(arena, folder_of_path(arena, path), target);
+    return path_join(arena, path_parent(arena, path), arena_string(arena, buffer, (size_t)size));
 }
 
 const char *path_follow(Arena *arena, const char *path) {
@@ -64,28 +86,24 @@ const char *path_follow(Arena *arena, const char *path) {
             return path;
         path = target;
     }
+    errno = ELOOP;
     return NULL;
 }
 
 bool path_same_file(const char *a, const char *b) {
-    struct stat first;
-    struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    return file_is_same(file_info(a), file_info(b));
 }
 
 bool path_same_folder(Arena *arena, const char *a, const char *b) {
-    return path_same_file(folder_of_path(arena, a), folder_of_path(arena, b));
+    return path_same_file(path_parent(arena, a), path_parent(arena, b));
 }
 
 /* Some file systems ignore case, so two spellings of a file's only name are one name. */
 static bool is_same_entry(Arena *arena, const char *a, const char *b) {
-    struct stat first;
-    struct stat second;
     if (strcmp(path_leaf(a), path_leaf(b)) == 0)
         return path_same_folder(arena, a, b);
-    return lstat(a, &first) == 0 && first.st_nlink == 1 && lstat(b, &second) == 0 &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    FileInfo first = file_link_info(a);
+    return first.name_count == 1 && file_is_same(first, file_link_info(b));
 }
 
 bool path_leads_to(Arena *arena, const char *path, const char *entry) {

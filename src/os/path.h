@@ -7,14 +7,18 @@
 typedef VECTOR(const char *) PathList;
 
 /* "." for a path that has no slash. */
-const char *folder_of_path(Arena *arena, const char *path);
+const char *path_parent(Arena *arena, const char *path);
 const char *path_leaf(const char *path);
-const char *path_in_folder(Arena *arena, const char *folder, const char *name);
+bool path_is_absolute(const char *path);
+/* An absolute `name` stands alone, and so does any in the folder "" or ".". */
+const char *path_join(Arena *arena, const char *folder, const char *name);
+/* Removes `.` and `..` by their spelling, which is right only where there are no links. */
+const char *path_simplify(Arena *arena, const char *path);
 /* Cuts characters off the last part if it would be too long a name for its folder. */
 const char *path_with_suffix(Arena *arena, const char *path, const char *suffix);
 /* With every link resolved; or NULL, with errno set. */
 const char *path_real(Arena *arena, const char *path);
-/* What a chain of links ends at, which need not exist; or NULL if it never ends. */
+/* What a chain of links ends at, which need not exist; or NULL, with errno set. */
 const char *path_follow(Arena *arena, const char *path);
 /* Whether both exist and are one file or folder. */
 bool path_same_file(const char *a, const char *b);

@@ -1,7 +1,7 @@
 /* No handler runs on SIGKILL, so another process removes the folder: a shell that waits for the end
  * of a pipe which this process holds open. It has a session of its own, out of reach of the signals
  * that a terminal or a job runner sends to a whole group. */
-#include "os/temporary.h"
+#include "os/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,24 +11,24 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-typedef struct Sweeper {
+typedef struct Remover {
     pid_t pid; /* 0 until it has started. */
     int pipe;
-} Sweeper;
+} Remover;
 
-static void sweep(void *data) {
-    const Sweeper *sweeper = data;
-    if (sweeper->pid == 0)
+static void remove_folder(void *data) {
+    const Remover *remover = data;
+    if (remover->pid == 0)
         return;
     /* A process that was forked since may hold the pipe too, so closing it is not enough. */
-    if (write(sweeper->pipe, "\n", 1) == 1)
-        while (waitpid(sweeper->pid, NULL, 0) < 0 && errno == EINTR)
+    if (write(remover->pipe, "\n", 1) == 1)
+        while (waitpid(remover->pid, NULL, 0) < 0 && errno == EINTR)
             continue;
-    close(sweeper->pipe);
+    close(remover->pipe);
 }
 
 /* Returns 0 or an error number. */
-static int start(Sweeper *sweeper, char *folder) {
+static int start(Remover *remover, char *folder) {
     static char shell[] = "/bin/sh";
     static char flag[] = "-c";
     static char script[] = "trap '' HUP INT TERM; read -r _; command -p rm -rf -- \"$0\"";
@@ -41,14 +41,14 @@ static int start(Sweeper *sweeper, char *folder) {
     posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    int error = posix_spawn(&sweeper->pid, shell, &actions, &attributes,
+    int error = posix_spawn(&remover->pid, shell, &actions, &attributes,
                             (char *[]){shell, flag, script, folder, NULL}, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[0]);
-    sweeper->pipe = ends[1];
+    remover->pipe = ends[1];
     if (error) {
-        sweeper->pid = 0;
+        remover->pid = 0;
         close(ends[1]);
     }
     return error;
@@ -57,11 +57,11 @@ static int start(Sweeper *sweeper, char *folder) {
 TemporaryFolder temporary_folder_new(Arena *arena) {
     const char *parent = getenv("TMPDIR");
     char *folder = arena_printf(arena, "%s/rwc-XXXXXX", parent && *parent ? parent : "/tmp");
-    Sweeper *sweeper = NEW(arena, Sweeper);
-    Cleanup *cleanup = context_defer(arena->context, sweep, sweeper);
+    Remover *remover = NEW(arena, Remover);
+    Cleanup *cleanup = context_defer(arena->context, remove_folder, remover);
     if (!mkdtemp(folder))
         context_fail(arena->context, STATUS_FILE, "can't make %s: %s", folder, strerror(errno));
-    int error = start(sweeper, folder);
+    int error = start(remover, folder);
     if (error) {
         rmdir(folder);
         context_fail(arena->context, STATUS_FILE, "can't start /bin/sh: %s", strerror(error));

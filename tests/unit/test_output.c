@@ -2,8 +2,8 @@
  * command's tests cover a system that has both. */
 #include "unit.h"
 
-#include "onnx/input.h"
-#include "onnx/output.h"
+#include "os/input.h"
+#include "os/output.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -53,13 +53,10 @@ bool input_is_score_bias(const Value *input) {
 }
 
 bool input_is_mask(const Value *input) {
-    const char *word = "mask";
-    size_t matched = 0;
-    for (const char *at = input->name; *at && word[matched]; at++) {
-        int lower = *at | ' ';
-        matched = lower == word[matched] ? matched + 1 : lower == word[0];
-    }
-    return !word[matched];
+    const char *at = input->name;
+    while (*at && !starts_with_any_case(at, "mask"))
+        at++;
+    return *at != '\0';
 }
 
 /* Whether the fusion of an attention may have taken it for a mask. */

@@ -54,7 +54,7 @@ static const char *find_near_executable(Arena *arena) {
     const char *folder = os_executable_path(arena);
     const char *package = NULL;
     for (int level = 0; folder && level < LEVELS && !package; level++) {
-        folder = folder_of_path(arena, folder);
+        folder = path_parent(arena, folder);
         FileInfo info = file_info(folder);
         /* Anyone could have put a library in a folder such as /tmp. */
         if (info.kind == FILE_NONE || info.is_public || strcmp(folder, "/") == 0)

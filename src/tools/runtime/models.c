@@ -2,7 +2,7 @@
 #include "tools/runtime/models.h"
 
 #include "onnx/onnx.h"
-#include "os/temporary.h"
+#include "os/folder.h"
 
 #include <string.h>
 

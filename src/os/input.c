@@ -1,5 +1,5 @@
-/* Maps or reads the files of a model, and tells other formats by their first bytes. */
-#include "onnx/input.h"
+/* Maps or reads the files of a model. */
+#include "os/input.h"
 
 #include "base/vector.h"
 #include "os/path.h"
@@ -20,7 +20,6 @@ enum {
     MAPPED_BY_A_TOUCH = 64 * 1024,
     MOST_MAPPED_BY_A_TOUCH = 2 * 1024 * 1024, /* Where the file is cached in huge pages. */
     LARGE_PAYLOAD = 128 * 1024,
-    TEXT_SAMPLE = 512,
 };
 
 static void close_descriptor(Input *input) {
@@ -46,10 +45,11 @@ static bool map_file(Input *input, size_t size, bool populate) {
     return input->is_mapped;
 }
 
-static bool read_to_end(Context *context, Input *input, size_t expected) {
+static bool read_to_end(Context *context, Input *input, size_t limit) {
     VECTOR(char) bytes = {0};
-    VECTOR_RESERVE(context, &bytes, expected + 1);
-    for (;;) {
+    size_t expected = input->info.kind == FILE_REGULAR ? input->info.size : 0;
+    VECTOR_RESERVE(context, &bytes, (expected < limit ? expected : limit) + 1);
+    while (bytes.count <= limit) {
         VECTOR_RESERVE(context, &bytes, bytes.count + 1);
         ssize_t got =
             read(input->descriptor, bytes.items + bytes.count, bytes.capacity - bytes.count);
@@ -62,53 +62,61 @@ static bool read_to_end(Context *context, Input *input, size_t expected) {
         else if (errno != EINTR)
             return false;
     }
-    input->bytes = (Bytes){bytes.items, bytes.count};
+    VECTOR_PUSH(context, &bytes, 0);
+    input->bytes = (Bytes){bytes.items, bytes.count - 1};
     return true;
 }
 
-/* Opens the file, without reading it. */
-static Input *open_input(Arena *arena, const char *path, bool is_data) {
+static Input *input_new(Arena *arena, const char *path) {
     Input *input = NEW(arena, Input);
     input->descriptor = -1;
-    input->is_data = is_data;
     input->path = path ? arena_strdup(arena, path) : NULL;
     input->mapping.context = arena->context;
     input->mapping.label = path ? path_printable(arena, path) : "standard input";
-    context_defer(arena->context, release, input);
-    /* A model chooses its data files, so opening one must not wait for a pipe's other end. */
-    input->descriptor =
-        path ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | (is_data ? O_NONBLOCK : 0))
-             : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
-    if (input->descriptor < 0 || fstat(input->descriptor, &input->status) != 0)
-        return NULL;
-    bool is_folder = S_ISDIR(input->status.st_mode);
-    if (is_folder || (is_data && !S_ISREG(input->status.st_mode))) {
-        errno = is_folder ? EISDIR : EINVAL;
-        return NULL;
-    }
+    input->cleanup = context_defer(arena->context, release, input);
     return input;
 }
 
+static bool open_file(Input *input, int flags) {
+    input->descriptor = input->path ? open(input->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | flags)
+                                    : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (input->descriptor >= 0)
+        input->info = file_handle_info(input->descriptor);
+    if (input->info.kind == FILE_FOLDER)
+        errno = EISDIR;
+    return input->info.kind != FILE_NONE && input->info.kind != FILE_FOLDER;
+}
+
+bool input_read_whole(Arena *arena, const char *path, size_t limit, Bytes *bytes) {
+    Input *input = input_new(arena, path);
+    bool is_read = open_file(input, 0) && read_to_end(arena->context, input, limit);
+    int cause = errno;
+    context_release(arena->context, input->cleanup);
+    errno = cause;
+    *bytes = input->bytes;
+    return is_read;
+}
+
+static bool load_model(Context *context, Input *input) {
+    size_t size = input->info.kind == FILE_REGULAR ? input->info.size : 0;
+    return (size > SMALL_FILE && lseek(input->descriptor, 0, SEEK_CUR) == 0 &&
+            map_file(input, size, size <= RESIDENT_SIZE)) ||
+           read_to_end(context, input, SIZE_MAX);
+}
+
 Input *input_open(Arena *arena, const char *path) {
-    Input *input = open_input(arena, strcmp(path, "-") == 0 ? NULL : path, false);
-    if (!input)
-        return NULL;
-    bool is_regular = S_ISREG(input->status.st_mode);
-    size_t size = is_regular ? (size_t)input->status.st_size : 0;
-    bool loaded = (size > SMALL_FILE && lseek(input->descriptor, 0, SEEK_CUR) == 0 &&
-                   map_file(input, size, size <= RESIDENT_SIZE)) ||
-                  read_to_end(arena->context, input, size);
+    Input *input = input_new(arena, strcmp(path, "-") == 0 ? NULL : path);
+    if (!open_file(input, 0) || !load_model(arena->context, input))
+        context_fail(arena->context, STATUS_FILE, "can't read %s: %s", input->mapping.label,
+                     errno == EISDIR ? "it is a folder" : strerror(errno));
     /* While a file is open, no other can take its inode number. */
-    if (!is_regular)
+    if (input->info.kind != FILE_REGULAR)
         close_descriptor(input);
-    return loaded ? input : NULL;
+    return input;
 }
 
 static void spill_file(Arena *arena, Input *input, DataBudget *budget) {
-    if (!budget->spill)
-        budget->spill = spill_new(arena);
-    if (budget->spill)
-        input->bytes = spill_add(budget->spill, input->descriptor, (size_t)input->status.st_size);
+    input->bytes = spill_add(arena, &budget->spill, input->descriptor, input->info.size);
     if (!input->bytes.data)
         context_fail(arena->context, STATUS_FILE,
                      "can't read %s: there are too many data files to map, and copying it to "
@@ -118,21 +126,23 @@ static void spill_file(Arena *arena, Input *input, DataBudget *budget) {
 }
 
 static bool load_data(Arena *arena, Input *input, DataBudget *budget) {
-    size_t size = (size_t)input->status.st_size;
+    size_t size = input->info.size;
     bool is_small = size <= SMALL_FILE && budget->heap_bytes < MAX_HEAP_BYTES;
     if (is_small || size < SMALL_PAYLOAD) {
         budget->heap_bytes += size;
-        return read_to_end(arena->context, input, size);
+        return read_to_end(arena->context, input, SIZE_MAX);
     }
     if (!mappings_are_scarce())
-        return map_file(input, size, false) || read_to_end(arena->context, input, size);
+        return map_file(input, size, false) || read_to_end(arena->context, input, SIZE_MAX);
     spill_file(arena, input, budget);
     return true;
 }
 
 Input *input_open_data(Arena *arena, const char *path, DataBudget *budget) {
-    Input *input = open_input(arena, path, true);
-    if (!input)
+    Input *input = input_new(arena, path);
+    input->is_data = true;
+    /* A model chooses its data files, so opening one must not wait for a pipe's other end. */
+    if (!open_file(input, O_NONBLOCK) || input->info.kind != FILE_REGULAR)
         return NULL;
     bool loaded = load_data(arena, input, budget);
     if (input->mapping.bytes.data && budget->descriptors < MAX_DESCRIPTORS)
@@ -142,37 +152,29 @@ Input *input_open_data(Arena *arena, const char *path, DataBudget *budget) {
     return loaded ? input : NULL;
 }
 
-static bool has_inode(const Input *input, const struct stat *status) {
-    return status->st_dev == input->status.st_dev && status->st_ino == input->status.st_ino;
-}
-
-static bool has_contents(const Input *input, const struct stat *status) {
-    return status->st_size == input->status.st_size &&
-           status->st_mtim.tv_sec == input->status.st_mtim.tv_sec &&
-           status->st_mtim.tv_nsec == input->status.st_mtim.tv_nsec;
-}
-
 /* The inode number of a file that was closed and removed may have gone to another. */
-bool input_is_file(const Input *input, const struct stat *status) {
-    return has_inode(input, status) && has_contents(input, status);
+bool input_is_file(const Input *input, FileInfo info) {
+    return file_is_same(input->info, info) && info.size == input->info.size &&
+           info.modified.tv_sec == input->info.modified.tv_sec &&
+           info.modified.tv_nsec == input->info.modified.tv_nsec;
 }
 
 bool input_was_replaced(const Input *input) {
-    struct stat status;
-    return input->path && input->descriptor >= 0 && stat(input->path, &status) == 0 &&
-           !has_inode(input, &status);
+    if (!input->path || input->descriptor < 0)
+        return false;
+    FileInfo now = file_info(input->path);
+    return now.kind != FILE_NONE && !file_is_same(input->info, now);
 }
 
 void input_require_unchanged(const Input *input) {
-    struct stat status;
-    if (!input || !input->mapping.bytes.data ||
-        (input->descriptor >= 0 ? fstat(input->descriptor, &status) : stat(input->path, &status)))
+    if (!input || !input->mapping.bytes.data)
         return;
-    if (has_inode(input, &status) && !has_contents(input, &status))
+    FileInfo now =
+        input->descriptor >= 0 ? file_handle_info(input->descriptor) : file_info(input->path);
+    if (file_is_same(input->info, now) && !input_is_file(input, now))
         context_fail(input->mapping.context, STATUS_FILE, "can't read %s: it was %s while in use",
                      input->mapping.label,
-                     status.st_size < input->status.st_size ? "cut short or overwritten"
-                                                            : "overwritten");
+                     now.size < input->info.size ? "cut short or overwritten" : "overwritten");
 }
 
 bool input_holds(const Input *input, Bytes bytes) {
@@ -221,47 +223,4 @@ bool input_set_apart(Input *input, Bytes payload) {
     size_t end = (offset + payload.size) / page * page;
     return start < end &&
            madvise((void *)(input->bytes.data + start), end - start, MADV_SEQUENTIAL) == 0;
-}
-
-static bool looks_like_text(Bytes bytes) {
-    size_t size = bytes.size < TEXT_SAMPLE ? bytes.size : TEXT_SAMPLE;
-    for (size_t i = 0; i < size; i++) {
-        char c = bytes.data[i];
-        if ((unsigned char)c < ' ' && c != '\n' && c != '\r' && c != '\t')
-            return false;
-    }
-    return true;
-}
-
-bool input_is_lfs_pointer(Bytes bytes) {
-    return bytes.size <= SMALL_FILE && glob_matches(bytes_of("version *git-lfs*"), bytes);
-}
-
-const char *input_other_format(Bytes bytes) {
-    static const struct {
-        size_t offset;
-        const char *magic;
-        const char *meaning;
-    } formats[] = {
-        {0, "PK\x03\x04",
-         "it is a zip archive, as PyTorch and Keras files are; unpack or export it"},
-        {0, "\x1F\x8B", "it is a gzip archive; unpack it"},
-        {257, "ustar", "it is a tar archive; unpack it"},
-        {4, "TFL3", "it is a TFLite model; convert it to ONNX"},
-        {4, "ORTM", "it is in ONNX Runtime's ORT format; use the .onnx file that it was made from"},
-        {0, "GGUF", "it is a GGUF file"},
-        {0, "\x89HDF", "it is an HDF5 file, as Keras saves; convert it to ONNX"},
-        {0, "\x80\x02\x8A", "it is a PyTorch pickle; export it to ONNX"},
-    };
-    if (bytes.size == 0)
-        return "it is empty";
-    if (input_is_lfs_pointer(bytes))
-        return "it is a Git LFS pointer; fetch the file with `git lfs pull`";
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        size_t size = strlen(formats[i].magic);
-        if (bytes.size >= formats[i].offset + size &&
-            memcmp(bytes.data + formats[i].offset, formats[i].magic, size) == 0)
-            return formats[i].meaning;
-    }
-    return looks_like_text(bytes) ? "it is text, and a model is a binary file" : NULL;
 }

@@ -1,6 +1,4 @@
 /* Copies of data files in a temporary file. */
-#include "onnx/spill.h"
-
 #include "os/mapping.h"
 
 #include <errno.h>
@@ -10,12 +8,12 @@
 
 enum { WINDOW_SIZE = 64 * 1024 * 1024 };
 
-struct Spill {
+typedef struct Spill {
     Arena *arena;
     FILE *file;
     uint64_t size; /* A whole number of pages. */
     Bytes room;    /* What is left of the latest window, which maps the file from `size` on. */
-};
+} Spill;
 
 static void close_file(void *data) {
     const Spill *spill = data;
@@ -23,7 +21,7 @@ static void close_file(void *data) {
         fclose(spill->file);
 }
 
-Spill *spill_new(Arena *arena) {
+static Spill *spill_new(Arena *arena) {
     Spill *spill = NEW(arena, Spill);
     spill->arena = arena;
     context_defer(arena->context, close_file, spill);
@@ -44,11 +42,11 @@ static bool open_window(Spill *spill, size_t size) {
     return opened;
 }
 
-static bool append(const Spill *spill, int descriptor, size_t size) {
+static bool append(const Spill *spill, FileHandle file, size_t size) {
     if (lseek(fileno(spill->file), (off_t)spill->size, SEEK_SET) < 0)
         return false;
     for (off_t done = 0; (size_t)done < size;) {
-        ssize_t sent = sendfile(fileno(spill->file), descriptor, &done, size - (size_t)done);
+        ssize_t sent = sendfile(fileno(spill->file), file, &done, size - (size_t)done);
         if (sent == 0)
             errno = ENODATA;
         if (sent <= 0 && errno != EINTR)
@@ -57,12 +55,15 @@ static bool append(const Spill *spill, int descriptor, size_t size) {
     return true;
 }
 
-Bytes spill_add(Spill *spill, int descriptor, size_t size) {
+Bytes spill_add(Arena *arena, Spill **shared, FileHandle file, size_t size) {
+    Spill *spill = *shared = *shared ? *shared : spill_new(arena);
+    if (!spill)
+        return (Bytes){0};
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     size_t taken = (size + page - 1) / page * page;
     if (taken > spill->room.size && !open_window(spill, taken > WINDOW_SIZE ? taken : WINDOW_SIZE))
         return (Bytes){0};
-    if (!append(spill, descriptor, size))
+    if (!append(spill, file, size))
         return (Bytes){0};
     Bytes copy = {spill->room.data, size};
     spill->room = (Bytes){copy.data + taken, spill->room.size - taken};

@@ -2,7 +2,7 @@
  *
  * Where the file system allows, the file has no name until it is committed. Elsewhere it has a
  * temporary one, and interrupts are held back, and polled, for as long as that name exists. */
-#include "onnx/output.h"
+#include "os/output.h"
 
 #include "os/interrupts.h"
 #include "os/path.h"
@@ -84,7 +84,7 @@ bool output_is_temporary(const char *name) {
 }
 
 static void take_temporary_name(Output *output, bool (*take)(Output *, const char *)) {
-    const char *folder = folder_of_path(&output->arena, output->path);
+    const char *folder = path_parent(&output->arena, output->path);
     interrupts_hold(&output->interrupts);
     for (unsigned attempt = 0; !output->temporary; attempt++) {
         const char *name =
@@ -100,8 +100,8 @@ static void create_file(Output *output, const char *path) {
     output->path = arena_strdup(&output->arena, path);
 #ifdef O_TMPFILE
     if (access("/proc/self/fd", X_OK) == 0)
-        output->descriptor = open(folder_of_path(&output->arena, path),
-                                  O_TMPFILE | O_RDWR | O_CLOEXEC, output->mode);
+        output->descriptor =
+            open(path_parent(&output->arena, path), O_TMPFILE | O_RDWR | O_CLOEXEC, output->mode);
 #endif
     if (output->descriptor < 0)
         take_temporary_name(output, create_as);
@@ -115,7 +115,7 @@ static void start_file(Output *output, const char *path, FileMode limit) {
     if (exists && S_ISDIR(old.st_mode))
         fail_because(output, "it is a folder");
     bool replaces = exists && S_ISREG(old.st_mode);
-    if (replaces && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
+    if (replaces && !file_is_writable(path))
         fail(output);
     create_file(output, path);
     if (exists)
@@ -124,6 +124,10 @@ static void start_file(Output *output, const char *path, FileMode limit) {
 
 static bool is_standard_output(const char *path) {
     return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
+FileInfo output_info(const char *path) {
+    return strcmp(path, "-") == 0 ? file_handle_info(STDOUT_FILENO) : file_info(path);
 }
 
 bool output_is_stream(const char *path) {
@@ -155,7 +159,7 @@ Output *output_open_beside(Context *context, const char *path, FileMode limit) {
     return output;
 }
 
-int output_descriptor(const Output *output) {
+FileHandle output_handle(const Output *output) {
     return output->descriptor;
 }
 
@@ -221,12 +225,12 @@ void output_write(Output *output, Bytes bytes) {
 /* Each of these three copies some bytes, and returns how many. */
 
 /* Where the pages of both files line up, a file system may share them instead of copying. */
-static size_t copy_in_kernel(Output *output, int descriptor, off_t offset, uint64_t size) {
+static size_t copy_in_kernel(Output *output, FileHandle file, off_t offset, uint64_t size) {
     ssize_t copied = -1;
 #ifdef __linux__
     output_flush(output);
-    copied = copy_file_range(descriptor, &offset, output->descriptor, NULL,
-                             next_transfer(output, size), 0);
+    copied =
+        copy_file_range(file, &offset, output->descriptor, NULL, next_transfer(output, size), 0);
 #endif
     /* If the cause is more than a lack of support, the plain copy will meet it and name it. */
     output->kernel_copy_failed = copied <= 0;
@@ -234,10 +238,10 @@ static size_t copy_in_kernel(Output *output, int descriptor, off_t offset, uint6
     return copied > 0 ? (size_t)copied : 0;
 }
 
-static size_t copy_through_buffer(Output *output, int descriptor, off_t offset, uint64_t size) {
+static size_t copy_through_buffer(Output *output, FileHandle file, off_t offset, uint64_t size) {
     size_t room = room_in_block(output);
-    ssize_t got = pread(descriptor, output->buffer + output->buffered,
-                        size < room ? (size_t)size : room, offset);
+    ssize_t got =
+        pread(file, output->buffer + output->buffered, size < room ? (size_t)size : room, offset);
     if (got < 0 && errno == EINTR)
         return 0;
     if (got <= 0)
@@ -247,12 +251,12 @@ static size_t copy_through_buffer(Output *output, int descriptor, off_t offset, 
 }
 
 /* A hole in a sparse file stays one. */
-static uint64_t copy_hole(Output *output, int descriptor, off_t offset, uint64_t size) {
+static uint64_t copy_hole(Output *output, FileHandle file, off_t offset, uint64_t size) {
     if (!output->path || size < MAX_TRANSFER)
         return 0;
-    off_t data = lseek(descriptor, offset, SEEK_DATA);
+    off_t data = lseek(file, offset, SEEK_DATA);
     if (data < 0 && errno == ENXIO)
-        data = lseek(descriptor, 0, SEEK_END);
+        data = lseek(file, 0, SEEK_END);
     if (data <= offset)
         return 0;
     uint64_t hole = (uint64_t)(data - offset) < size ? (uint64_t)(data - offset) : size;
@@ -264,16 +268,16 @@ static uint64_t copy_hole(Output *output, int descriptor, off_t offset, uint64_t
     return hole;
 }
 
-void output_copy(Output *output, int descriptor, uint64_t offset, uint64_t size) {
+void output_copy(Output *output, FileHandle file, uint64_t offset, uint64_t size) {
     bool lines_up = offset % PAGE_SIZE == 0 && output->size % PAGE_SIZE == 0;
     for (uint64_t end = offset + size, next_look = offset; offset < end;) {
         if (offset >= next_look) {
-            offset += copy_hole(output, descriptor, (off_t)offset, end - offset);
+            offset += copy_hole(output, file, (off_t)offset, end - offset);
             next_look = offset + MAX_TRANSFER;
         } else if (lines_up && !output->kernel_copy_failed) {
-            offset += copy_in_kernel(output, descriptor, (off_t)offset, end - offset);
+            offset += copy_in_kernel(output, file, (off_t)offset, end - offset);
         } else {
-            offset += copy_through_buffer(output, descriptor, (off_t)offset, end - offset);
+            offset += copy_through_buffer(output, file, (off_t)offset, end - offset);
         }
     }
 }
@@ -282,7 +286,7 @@ uint64_t output_size(const Output *output) {
     return output->size;
 }
 
-static bool has_bytes_of(Output *output, int other) {
+static bool has_bytes_of(Output *output, FileHandle other) {
     size_t half = BUFFER_SIZE / 2;
     for (uint64_t offset = 0; offset < output->size; offset += half) {
         size_t size = output->size - offset < half ? (size_t)(output->size - offset) : half;
@@ -296,15 +300,11 @@ static bool has_bytes_of(Output *output, int other) {
 
 bool output_equals(Output *output, const char *path) {
     output_flush(output);
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        (uint64_t)status.st_size != output->size)
+    FileView other;
+    if (!file_view_open(&other, path))
         return false;
-    int other = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-    if (other < 0)
-        return false;
-    bool is_equal = has_bytes_of(output, other);
-    close(other);
+    bool is_equal = other.size == output->size && has_bytes_of(output, other.handle);
+    file_view_close(&other);
     return is_equal;
 }
 

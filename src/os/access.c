@@ -1,5 +1,5 @@
 /* Owners, modes and extended attributes. */
-#include "onnx/access.h"
+#include "os/access.h"
 
 #include "os/path.h"
 
@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -15,14 +16,14 @@
 
 enum { MAX_ACCESS_LIST = 4096, MAX_MARK = NAME_MAX + 64 };
 
-FileMode access_limit_of(const struct stat *original) {
-    FileMode mode = original->st_mode;
+FileMode access_limit_of(const FileInfo *original) {
+    FileMode mode = original->mode;
     if (!S_ISREG(mode))
         return ACCESS_ANY;
     return S_IRWXU | (mode & S_IRGRP ? S_IRWXG : 0) | (mode & S_IROTH ? S_IRWXO : 0);
 }
 
-void access_inherit(int descriptor, const char *path, FileMode limit) {
+void access_inherit(FileHandle handle, const char *path, FileMode limit) {
     struct stat old;
     if (stat(path, &old) != 0 || !S_ISREG(old.st_mode))
         return;
@@ -30,12 +31,11 @@ void access_inherit(int descriptor, const char *path, FileMode limit) {
     char list[MAX_ACCESS_LIST];
     ssize_t size = getxattr(path, ACCESS_LIST, list, sizeof list);
     if (size > 0)
-        (void)fsetxattr(descriptor, ACCESS_LIST, list, (size_t)size, 0);
+        (void)fsetxattr(handle, ACCESS_LIST, list, (size_t)size, 0);
     /* A group other than the old one gets what everybody had. */
-    if (fchown(descriptor, old.st_uid, old.st_gid) != 0 &&
-        fchown(descriptor, (uid_t)-1, old.st_gid) != 0)
+    if (fchown(handle, old.st_uid, old.st_gid) != 0 && fchown(handle, (uid_t)-1, old.st_gid) != 0)
         mode = (mode & ~(FileMode)S_IRWXG) | (mode & S_IRWXO) << 3;
-    (void)fchmod(descriptor, mode & limit);
+    (void)fchmod(handle, mode & limit);
 }
 
 /* An attribute outlives a change of name or of contents, so the mark records both. */
@@ -44,16 +44,16 @@ static void spell_mark(char mark[MAX_MARK], const char *path, const struct stat 
              (long long)status->st_mtim.tv_sec, status->st_mtim.tv_nsec, path_leaf(path));
 }
 
-void access_mark(int descriptor, const char *path) {
+void access_mark(FileHandle handle, const char *path) {
     struct stat status;
     char mark[MAX_MARK];
-    if (fstat(descriptor, &status) != 0)
+    if (fstat(handle, &status) != 0)
         return;
     spell_mark(mark, path, &status);
-    (void)fsetxattr(descriptor, MARK, mark, strlen(mark), 0);
+    (void)fsetxattr(handle, MARK, mark, strlen(mark), 0);
 }
 
-Origin access_origin(const char *path) {
+FileOrigin access_origin(const char *path) {
     struct stat status;
     char found[MAX_MARK] = {0};
     char mark[MAX_MARK];
@@ -63,10 +63,10 @@ Origin access_origin(const char *path) {
     return strcmp(found, mark) == 0 ? ORIGIN_RWC : ORIGIN_OTHER;
 }
 
-void access_pass_for(int descriptor, const char *path) {
+void access_copy_mark(FileHandle handle, const char *path) {
     struct stat old;
     if (stat(path, &old) == 0)
-        (void)futimens(descriptor, (struct timespec[]){old.st_atim, old.st_mtim});
+        (void)futimens(handle, (struct timespec[]){old.st_atim, old.st_mtim});
     if (access_origin(path) == ORIGIN_RWC)
-        access_mark(descriptor, path);
+        access_mark(handle, path);
 }

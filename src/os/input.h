@@ -1,21 +1,18 @@
 /* Files that a model is read from. They are mapped, and stay so until the context is freed. */
-#ifndef RWC_ONNX_INPUT_H
-#define RWC_ONNX_INPUT_H
+#ifndef RWC_OS_INPUT_H
+#define RWC_OS_INPUT_H
 
-#include "base/arena.h"
-#include "onnx/spill.h"
 #include "os/mapping.h"
-
-#include <sys/stat.h>
 
 typedef struct Input {
     Bytes bytes;
-    const char *path; /* NULL for standard input. */
-    int descriptor;   /* Open for a model's regular file, and for a few data files; or -1. */
-    bool is_mapped;   /* The file itself, or a copy in a Spill. Otherwise it is on the heap. */
+    const char *path;      /* NULL for standard input. */
+    FileHandle descriptor; /* Open for a model's regular file, and for a few data files; or -1. */
+    bool is_mapped; /* The file itself, or a copy by spill_add. Otherwise it is on the heap. */
     bool is_data;
-    Mapping mapping;    /* Of the file itself. */
-    struct stat status; /* When it was opened. */
+    Cleanup *cleanup;
+    Mapping mapping; /* Of the file itself. */
+    FileInfo info;   /* When it was opened. */
     /* Since its pages were last given back: how much was passed, and between which offsets. */
     size_t passed;
     size_t passed_from;
@@ -26,21 +23,22 @@ typedef struct Input {
 typedef struct DataBudget {
     size_t descriptors;
     size_t heap_bytes;
-    Spill *spill;
+    struct Spill *spill;
 } DataBudget;
 
-/* Both return NULL, with errno set, when the file can't be read. */
-
-/* Any file, or standard input for "-". */
+/* Any file, or standard input for "-". Fails with STATUS_FILE. */
 Input *input_open(Arena *arena, const char *path);
-/* Only a regular file. */
+/* Only a regular file. Returns NULL on failure. */
 Input *input_open_data(Arena *arena, const char *path, DataBudget *budget);
+/* Copies a file, or standard input for NULL, to the heap, with a terminator. It may stop once it
+ * has more than `limit` bytes. */
+bool input_read_whole(Arena *arena, const char *path, size_t limit, Bytes *bytes);
 
 /* Gives up the file before the context is freed. Its bytes must not be read after that. */
 void input_close(Input *input);
 
-/* Whether `status` describes the file that was opened. */
-bool input_is_file(const Input *input, const struct stat *status);
+/* Whether `info` describes the file that was opened. */
+bool input_is_file(const Input *input, FileInfo info);
 /* Whether its path has come to lead to another file. */
 bool input_was_replaced(const Input *input);
 /* Fails with STATUS_FILE if the bytes may not be those that were read. Accepts NULL. */
@@ -57,9 +55,5 @@ void input_pass(Input *input, Bytes payload);
 /* Keeps a look at the start of a large payload, or at its neighbours, from mapping the rest of it.
  * Returns whether that used up any of the process's mappings. Accepts NULL. */
 bool input_set_apart(Input *input, Bytes payload);
-
-bool input_is_lfs_pointer(Bytes bytes);
-/* Says what a file is when it is plainly something other than an ONNX model; or NULL. */
-const char *input_other_format(Bytes bytes);
 
 #endif

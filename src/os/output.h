@@ -3,16 +3,18 @@
  *
  * "-", devices and pipes can't be replaced, so they are written directly. Failures have
  * STATUS_FILE. To get one for a closed pipe or a size limit, ignore SIGPIPE and SIGXFSZ. */
-#ifndef RWC_ONNX_OUTPUT_H
-#define RWC_ONNX_OUTPUT_H
+#ifndef RWC_OS_OUTPUT_H
+#define RWC_OS_OUTPUT_H
 
 #include "base/text.h"
-#include "onnx/access.h"
+#include "os/access.h"
 
 typedef struct Output Output;
 
 /* Whether output_open would write directly. */
 bool output_is_stream(const char *path);
+/* What a write to the path would land on. */
+FileInfo output_info(const char *path);
 /* Whether a file of that name is one that was not committed. */
 bool output_is_temporary(const char *name);
 
@@ -22,13 +24,13 @@ Output *output_open(Context *context, const char *path, FileMode limit);
 /* A new file in the folder of `path`, for output_commit_as. */
 Output *output_open_beside(Context *context, const char *path, FileMode limit);
 /* For the functions of access.h. It lasts until the commit. */
-int output_descriptor(const Output *output);
+FileHandle output_handle(const Output *output);
 
 void output_write(Output *output, Bytes bytes);
 /* Appends part of an open file, without keeping it in memory. */
-void output_copy(Output *output, int descriptor, uint64_t offset, uint64_t size);
+void output_copy(Output *output, FileHandle file, uint64_t offset, uint64_t size);
 uint64_t output_size(const Output *output);
-/* Whether the file at `path` holds just what was written so far. */
+/* Whether the file at `path` holds just what was written so far, and that is not nothing. */
 bool output_equals(Output *output, const char *path);
 /* Writes out what is buffered, so that a full disk shows now. */
 void output_flush(Output *output);
