@@ -6,8 +6,9 @@ import random
 
 import numpy as np
 import onnx
-import onnxruntime as ort
 from onnx import helper, numpy_helper
+
+from judge import open_session
 
 INT64_MAX = 2**63 - 1
 INPUTS = {"x": ["N", "S", 4], "y": ["N", "S"], "z": ["T", 1, 6], "w": ["N", "S", 4]}
@@ -15,15 +16,6 @@ SIZES = [(2, 5, 3), (1, 1, 1), (3, 8, 1), (1, 2, 7), (0, 3, 2), (4, 0, 0), (5, 5
 # How many more runs give each axis its own size, whatever its name.
 UNEVEN_RUNS = 24
 NODES = 14
-
-
-def open_session(model):
-    options = ort.SessionOptions()
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    options.enable_mem_reuse = False  # It takes axes with one name to have one size.
-    return ort.InferenceSession(model.SerializeToString(), options)
 
 
 def untyped(names):
@@ -115,7 +107,7 @@ class RandomGraph:
             for name, v in feed.items()
         ]
         try:
-            results = open_session(self.build([node], declared)).run(None, feed)
+            results = open_session(self.build([node], declared), reuse_memory=False).run(None, feed)
         except Exception as error:  # Its errors share no other base class.
             raise Refused from error
         if any(result.size > 2000 or result.ndim > 5 for result in results):

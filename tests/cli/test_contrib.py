@@ -5,9 +5,9 @@ import re
 
 import numpy as np
 import onnx
-import onnxruntime as ort
 import pytest
 
+from judge import open_session
 from support import parse
 
 # Each case is the inputs, then one node. `f`, `u`, `s`, `i` and `l` are float, uint8, int8, int32
@@ -111,10 +111,7 @@ def make_case(line):
 
 
 def run(model, feeds):
-    options = ort.SessionOptions()
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.log_severity_level = 4
-    return ort.InferenceSession(model.SerializeToString(), options).run(None, feeds)
+    return open_session(model).run(None, feeds)
 
 
 def expand(rwc, model, status=0):

@@ -2,9 +2,9 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
+from judge import open_session
 from support import count_ops
 
 ACME = """
@@ -38,7 +38,7 @@ def model(body, opset=18):
 def lower(rwc, flag, body, expected, opset=18):
     result = rwc.apply(model(body, opset), flag, "acme", rules=ACME, judged=False)
     onnx.checker.check_model(result, full_check=True)
-    session = onnxruntime.InferenceSession(result.SerializeToString())
+    session = open_session(result)
     np.testing.assert_allclose(session.run(None, {"x": X})[0], expected)
     return result
 

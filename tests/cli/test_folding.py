@@ -10,10 +10,10 @@ import ml_dtypes
 import numpy as np
 import onnx
 import onnx.compose
-import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
 
+from judge import open_session
 from node_cases import node_cases
 from random_nodes import FAMILIES, FAMILY_OF, NARROW, OPSET, Maker, Spec, code, ints
 from support import count_ops
@@ -139,12 +139,8 @@ def run_in_ort(spec, dtypes):
             wide = output.name + "_wide"
             model.graph.node.append(helper.make_node("Cast", [output.name], [wide], to=code("f4")))
             output.name = wide
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
     try:
-        results = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, {})
+        results = open_session(model).run(None, {})
     except Exception as error:
         if "NOT_IMPLEMENTED" in str(error) or "not supported" in str(error):
             return None

@@ -2,11 +2,11 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 
+from judge import open_session
 from support import count_ops, parse
 
 IMAGE = (1, 4, 5, 6)
@@ -136,7 +136,7 @@ def one_node_model(opset, node, shape, dtype, constants):
 
 
 def run(model, **feeds):
-    return onnxruntime.InferenceSession(model.SerializeToString()).run(None, feeds)
+    return open_session(model).run(None, feeds)
 
 
 def rebuilding_rule(node):

@@ -2,9 +2,9 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
+from judge import open_session
 from support import count_ops, parse
 
 # It multiplies in place of a division, wherever the engine lets it.
@@ -200,9 +200,7 @@ def test_explain_names_the_step(rwc):
 
 
 def run(model, **inputs):
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, inputs)[0]
+    return open_session(model).run(None, inputs)[0]
 
 
 def test_a_box_blur_keeps_every_grey(rwc):

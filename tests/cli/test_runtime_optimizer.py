@@ -8,7 +8,7 @@ import pytest
 from onnx import numpy_helper
 
 import judge
-from support import RELEASE, parse
+from support import RELEASE, ROOT, parse
 
 pytestmark = pytest.mark.every_release
 
@@ -34,8 +34,9 @@ def test_a_projection_of_a_transposed_batch_loads(rwc, pack, perm, operands, sto
         model.graph.initializer.append(numpy_helper.from_array(np.array(value, dtype), name))
     flags = ["--opset", 23] if pack == "onnx" and RELEASE >= (1, 23) else []
     rwc.apply(model, "-r", pack, *flags, judged=False)
-    load = "import onnxruntime; onnxruntime.InferenceSession('out.onnx')"
-    assert subprocess.run([sys.executable, "-c", load], cwd=rwc.folder, check=False).returncode == 0
+    load = "import sys, judge; judge.open_session(sys.argv[1], optimized=True)"
+    command = [sys.executable, "-c", load, rwc.folder / "out.onnx"]
+    assert subprocess.run(command, cwd=ROOT / "tests", check=False).returncode == 0
 
 
 @pytest.mark.parametrize("width", [4, 1])
