@@ -35,9 +35,9 @@ static const OptionRow rows[] = {
     OPTION("expect", STRINGS, expect, "NAME=N",
            "Requires N firings or remaining nodes; also >=, <=.", .apply_only = true),
     OPTION("expand", STRINGS, expand, "DOMAIN",
-           "Replaces its operators by what they mean.", .apply_only = true),
+           "Decomposes the domain's operators into standard ones.", .apply_only = true),
     OPTION("functions", STRINGS, functions, "DOMAIN",
-           "Adds what they mean as model-local functions.", .apply_only = true),
+           "Defines the domain's operators as model-local functions.", .apply_only = true),
     OPTION("stop-after", NUMBER, rewrite.stop_after, "N",
            "Stops cleanly after N firings, for bisecting.", .apply_only = true),
 };
@@ -147,81 +147,40 @@ static void add(rwc_options *options, OptionList *list, OptionItem item) {
     handle_fill(&options->handle, append_item, &(OptionChange){options, NULL, list, item});
 }
 
-void rwc_options_add_only(rwc_options *options, const char *glob) {
-    add(options, &options->only, (OptionItem){.text = glob});
-}
+/* The typed functions of rwc.h. A new option needs none. */
 
-void rwc_options_add_disable(rwc_options *options, const char *glob) {
-    add(options, &options->disable, (OptionItem){.text = glob});
-}
+#define DEFINE_ADDER(function, field)                              \
+    void function(rwc_options *options, const char *text) {        \
+        add(options, &options->field, (OptionItem){.text = text}); \
+    }
+#define DEFINE_SETTER(function, Type, field)          \
+    void function(rwc_options *options, Type value) { \
+        if (!options->handle.incomplete)              \
+            options->field = value;                   \
+    }
+
+DEFINE_ADDER(rwc_options_add_only, only)
+DEFINE_ADDER(rwc_options_add_disable, disable)
+DEFINE_ADDER(rwc_options_add_keep, keep)
+DEFINE_ADDER(rwc_options_add_expect, expect)
+DEFINE_ADDER(rwc_options_add_expand, expand)
+DEFINE_ADDER(rwc_options_add_functions, functions)
+DEFINE_SETTER(rwc_options_set_no_rules, bool, no_rules)
+DEFINE_SETTER(rwc_options_set_opset, int64_t, opset)
+DEFINE_SETTER(rwc_options_set_freeze_initializers, bool, freeze_initializers)
+DEFINE_SETTER(rwc_options_set_same_dims, bool, same_dims)
+DEFINE_SETTER(rwc_options_set_allow_rounding, bool, rewrite.allow_rounding)
+DEFINE_SETTER(rwc_options_set_fold_limit, size_t, rewrite.fold_limit)
+DEFINE_SETTER(rwc_options_set_max_rewrites, size_t, rewrite.max_rewrites)
+DEFINE_SETTER(rwc_options_set_stop_after, size_t, rewrite.stop_after)
+DEFINE_SETTER(rwc_options_set_brief_report, bool, brief_report)
 
 void rwc_options_add_param(rwc_options *options, const char *name, const char *value) {
     add(options, &options->params, (OptionItem){.key = name, .text = value});
 }
 
-void rwc_options_add_keep(rwc_options *options, const char *glob) {
-    add(options, &options->keep, (OptionItem){.text = glob});
-}
-
-void rwc_options_add_expect(rwc_options *options, const char *expectation) {
-    add(options, &options->expect, (OptionItem){.text = expectation});
-}
-
 void rwc_options_add_dim(rwc_options *options, const char *name, int64_t size) {
     add(options, &options->dims, (OptionItem){.key = name, .number = size});
-}
-
-void rwc_options_add_expand(rwc_options *options, const char *domain) {
-    add(options, &options->expand, (OptionItem){.text = domain});
-}
-
-void rwc_options_add_functions(rwc_options *options, const char *domain) {
-    add(options, &options->functions, (OptionItem){.text = domain});
-}
-
-void rwc_options_set_no_rules(rwc_options *options, bool none) {
-    if (!options->handle.incomplete)
-        options->no_rules = none;
-}
-
-void rwc_options_set_opset(rwc_options *options, int64_t opset) {
-    if (!options->handle.incomplete)
-        options->opset = (size_t)opset;
-}
-
-void rwc_options_set_freeze_initializers(rwc_options *options, bool freeze) {
-    if (!options->handle.incomplete)
-        options->freeze_initializers = freeze;
-}
-
-void rwc_options_set_same_dims(rwc_options *options, bool same) {
-    if (!options->handle.incomplete)
-        options->same_dims = same;
-}
-
-void rwc_options_set_allow_rounding(rwc_options *options, bool allow) {
-    if (!options->handle.incomplete)
-        options->rewrite.allow_rounding = allow;
-}
-
-void rwc_options_set_fold_limit(rwc_options *options, size_t bytes) {
-    if (!options->handle.incomplete)
-        options->rewrite.fold_limit = bytes;
-}
-
-void rwc_options_set_max_rewrites(rwc_options *options, size_t count) {
-    if (!options->handle.incomplete)
-        options->rewrite.max_rewrites = count;
-}
-
-void rwc_options_set_stop_after(rwc_options *options, size_t count) {
-    if (!options->handle.incomplete)
-        options->rewrite.stop_after = count;
-}
-
-void rwc_options_set_brief_report(rwc_options *options, bool brief) {
-    if (!options->handle.incomplete)
-        options->brief_report = brief;
 }
 
 void rwc_options_set_trace(rwc_options *options, rwc_trace_callback trace, void *data) {

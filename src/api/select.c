@@ -20,16 +20,21 @@ static bool decl_matches(Context *context, const char *glob, const Decl *decl) {
     return name_matches(context, glob, decl->file->pack->name, decl->name);
 }
 
+static bool list_has(Context *context, const DeclList *list, const char *glob,
+                     Suggestion *suggestion) {
+    for (size_t i = 0; i < list->count; i++) {
+        if (decl_matches(context, glob, list->items[i]))
+            return true;
+        suggest(suggestion, list->items[i]->name);
+    }
+    return false;
+}
+
 bool rule_exists(Context *context, const rwc_rules *rules, const char *glob,
                  Suggestion *suggestion) {
-    for (size_t stage = 0; stage < rules->stages.count; stage++) {
-        const DeclList *list = &rules->stages.items[stage]->program->rules;
-        for (size_t i = 0; i < list->count; i++) {
-            if (decl_matches(context, glob, list->items[i]))
-                return true;
-            suggest(suggestion, list->items[i]->name);
-        }
-    }
+    for (size_t stage = 0; stage < rules->stages.count; stage++)
+        if (list_has(context, &rules->stages.items[stage]->program->rules, glob, suggestion))
+            return true;
     return false;
 }
 
@@ -73,14 +78,9 @@ static const DeclList *enabled_rules(Arena *arena, const Program *program,
 
 static void require_param(Context *context, const rwc_rules *rules, const char *name) {
     Suggestion suggestion = {.word = bytes_of(name)};
-    for (size_t stage = 0; stage < rules->stages.count; stage++) {
-        const DeclList *params = &rules->stages.items[stage]->program->params;
-        for (size_t i = 0; i < params->count; i++) {
-            if (decl_matches(context, name, params->items[i]))
-                return;
-            suggest(&suggestion, params->items[i]->name);
-        }
-    }
+    for (size_t stage = 0; stage < rules->stages.count; stage++)
+        if (list_has(context, &rules->stages.items[stage]->program->params, name, &suggestion))
+            return;
     fail_unknown(context, "param", &suggestion);
 }
 
@@ -154,5 +154,5 @@ size_t select_declarer(Context *context, const rwc_rules *rules, const char *wor
             suggest(&suggestion, operators->items[i]->signature->domain);
         }
     }
-    fail_unknown(context, "domain of the operators that the loaded packs declare", &suggestion);
+    fail_unknown(context, "domain with declared operators", &suggestion);
 }

@@ -50,7 +50,8 @@ const char *plan_value(RewritePlan *plan, const Value *value) {
 static bool add_change(RewritePlan *plan, const Replacement *replacement) {
     Value *from = replacement->from;
     if (from->staged || from->graph != plan->graph)
-        return plan_decline(plan, "what it replaces is not a value of the match's own graph");
+        return plan_decline(plan,
+                            "the value to replace is new, or lies in another graph than the match");
     const Replacement *earlier = map_get(&plan->replaced, from);
     if (earlier)
         return earlier->to == replacement->to ||
@@ -64,9 +65,10 @@ static bool add_change(RewritePlan *plan, const Replacement *replacement) {
         return plan_decline(plan, "%s is used, and its replacement is none",
                             plan_value(plan, from));
     if (from->kept)
-        return plan_decline(plan, "%s is to be kept", plan_value(plan, from));
+        return plan_decline(plan, "--keep protects %s", plan_value(plan, from));
     if (plan->rule->rule.once && once_is_marked(plan->run, from, plan->rule))
-        return plan_decline(plan, "it has fired once on %s", plan_value(plan, from));
+        return plan_decline(plan, "it is a `once` rule, and has already fired on %s",
+                            plan_value(plan, from));
     ARENA_PUSH(&plan->run->scratch, &plan->changes, *replacement);
     return true;
 }
@@ -78,7 +80,9 @@ static bool list_changes(RewritePlan *plan) {
     for (size_t i = 0; i < plan->changes.count; i++) {
         const Replacement *other = map_get(&plan->replaced, plan->changes.items[i].to);
         if (other && other->to != other->from)
-            return plan_decline(plan, "it replaces a value by another that it replaces");
+            return plan_decline(plan, "the replacement of %s is %s, which the rule also replaces",
+                                plan_value(plan, plan->changes.items[i].from),
+                                plan_value(plan, other->from));
     }
     return plan->changes.count > 0 || plan_decline(plan, "it would change nothing that is used");
 }
@@ -128,7 +132,7 @@ static bool has_second_user(const Value *value) {
 static bool changes_something(RewritePlan *plan) {
     if (plan->match->each)
         return has_second_user(plan->changes.items[0].from) ||
-               plan_decline(plan, "the value has no second user");
+               plan_decline(plan, "`each` needs a value with two users or more");
     for (size_t i = 0; i < plan->changes.count; i++)
         if (!plan_is_identity(plan, &plan->changes.items[i]))
             return true;
@@ -232,7 +236,7 @@ static Verdict check_legality(RewritePlan *plan) {
     if (!list_changes(plan) || !gather_all(plan, false) || !plan_has_no_external_uses(plan) ||
         (rounds && !plan_may_round(plan)))
         return VERDICT_DECLINE;
-    if (!gather_all(plan, true) || (rounds && !plan_keeps_digits(plan)))
+    if (!gather_all(plan, true) || (rounds && !plan_avoids_underflow(plan)))
         return VERDICT_DECLINE;
     if (!changes_something(plan))
         return VERDICT_STOP;

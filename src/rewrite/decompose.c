@@ -105,7 +105,8 @@ static Value *materialize_constant(const Decomposer *decomposer, const Value *va
         fail(decomposer->run, decomposer->subject, "a `means` can't make a parameter");
     if (!graph_takes_constant(decomposer->builder.graph, value->constant->dtype))
         fail(decomposer->run, decomposer->subject,
-             "the Constant of this opset can't hold a type that it needs; try a higher --opset");
+             "its `means` needs a constant of a type that this opset's Constant can't hold; try a "
+             "higher --opset");
     return graph_add_constant(decomposer->builder.graph, NULL, value->constant);
 }
 

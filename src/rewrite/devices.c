@@ -35,7 +35,8 @@ static bool keeps_shardings(RewritePlan *plan, const Node *node) {
         for (size_t i = 0; i < config->shardings.count; i++) {
             const Value *value = config->shardings.items[i].value;
             if (value && node_has_operand(node, value) && !keeps_sharding(plan, value))
-                return plan_decline(plan, "%s is sharded, and no new node would say so",
+                return plan_decline(plan,
+                                    "%s is sharded, and the new nodes would lose that sharding",
                                     plan_value(plan, value));
         }
     }
@@ -46,7 +47,7 @@ bool plan_keeps_devices(RewritePlan *plan) {
     for (size_t i = 0; i < plan->changes.count; i++) {
         const Replacement *change = &plan->changes.items[i];
         if (change->to && !devices_can_rebind(change->from, change->to))
-            return plan_decline(plan, "a node shards %s otherwise than what would replace it",
+            return plan_decline(plan, "a node has different shardings for %s and its replacement",
                                 plan_value(plan, change->from));
     }
     DeviceConfig *joined = NULL;

@@ -77,7 +77,8 @@ static bool decline_for_user(RewritePlan *plan, const Value *value, const Node *
 static bool is_read_only_inside(RewritePlan *plan, const Value *value, VisitMarks marks) {
     if (value_is_named(value))
         return plan_decline(plan, "%s is also %s", plan_value(plan, value),
-                            value->output_count ? "a graph output" : "read by its name");
+                            value->output_count ? "a graph output"
+                                                : "referred to by name from outside the graph");
     FOR_EACH_USE (use, value)
         if (use->node->visit != marks.matched && use->node->visit != marks.stays)
             return decline_for_user(plan, value, use->node);

@@ -29,7 +29,8 @@ bool plan_allows_parameter(RewritePlan *plan, const Value *staged) {
     holder = holder ? holder : staged;
     if (!holder->is_input || !holder->initial ||
         !tensor_same_type(holder->initial, staged->initial))
-        return plan_decline(plan, "the name %s is taken by something else",
+        return plan_decline(plan,
+                            "the name %s is taken by a value that is not a parameter of that type",
                             plan_name(plan, staged->name));
     return true;
 }

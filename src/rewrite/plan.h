@@ -40,7 +40,7 @@ bool plan_order(RewritePlan *plan);
 /* rounding/guard.c, for a `rounds` rule: whether nothing downstream magnifies a last bit, and
  * whether the constants that it has computed are as accurate as their type allows. */
 bool plan_may_round(RewritePlan *plan);
-bool plan_keeps_digits(RewritePlan *plan);
+bool plan_avoids_underflow(RewritePlan *plan);
 /* devices.c: whether the new nodes can take over the device configurations of the replaced ones.
  * Constants must have been computed, since a weight that is made anew inherits no sharding. */
 bool plan_keeps_devices(RewritePlan *plan);

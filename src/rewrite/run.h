@@ -18,8 +18,8 @@ typedef struct PendingInference {
     bool everywhere;
 } PendingInference;
 
-typedef struct TypeErrors TypeErrors; /* See type_errors.c. */
-typedef struct Threats Threats;       /* See rounding/rounding.h. */
+typedef struct TypeErrors TypeErrors;                   /* See type_errors.c. */
+typedef struct SensitivityAnalysis SensitivityAnalysis; /* See rounding/rounding.h. */
 
 struct Run {
     Context *context;
@@ -34,8 +34,8 @@ struct Run {
     bool changed;
     DirtyTracker dirty;
     PendingInference to_reinfer;
-    TypeErrors *type_errors; /* NULL until a lossy rule fires. */
-    Threats *threats;        /* NULL until a rule that rounds asks. */
+    TypeErrors *type_errors;          /* NULL until a lossy rule fires. */
+    SensitivityAnalysis *sensitivity; /* NULL until a rule that rounds asks. */
     VECTOR(OpsetMiss) opset_misses;
     struct Worklist *worklist;    /* The worklists of the current phase, or NULL. */
     void *pass_state[PASS_COUNT]; /* Each pass's own, NULL at first. */

@@ -100,7 +100,7 @@ static bool is_valid(Run *run, const Node *node, Text *why) {
     return fit_types(node, signature, why) &&
            (fits_its_sequence(node) || misfit(why, signature, "needs the sequence's type")) &&
            (subgraphs_agree(node) ||
-            misfit(why, signature, "needs a subgraph's results to have other types")) &&
+            misfit(why, signature, "has a subgraph whose results have the wrong types")) &&
            (shapes_agree(run, node) || misfit(why, signature, "can't take those shapes"));
 }
 

@@ -90,7 +90,7 @@ static void release_results(Run *run, const Node *node, Tensor **results) {
 /* The evaluator's last bit need not be the runtime's, and may decide a Floor. */
 static bool rounding_matters(Run *run, const Node *node) {
     return rounding_is_unspecified(node) &&
-           rounding_threat(run, node_first_output(node)).hazard == HAZARD_STEP;
+           rounding_sensitivity(run, node_first_output(node)).hazard == HAZARD_STEP;
 }
 
 static bool evaluate(Run *run, const Node *node, const Node *view, Tensor **results) {

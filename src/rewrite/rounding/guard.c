@@ -3,37 +3,37 @@
 #include "rewrite/rounding/rounding.h"
 
 /* A rule that takes in a large factor has that hazard inside its match, not downstream. */
-static Threat threat_to(Run *run, const Value *value) {
+static Sensitivity sensitivity_of(Run *run, const Value *value) {
     const Node *node = value->producer;
     bool scales = node && (node->op == OP_Mul || node->op == OP_Div) && node->input_count == 2;
     for (size_t i = 0; scales && i < 2; i++) {
         const Value *factor = node_input(node, 1 - i);
         if (!factor || !factor->constant || (i == 1 && node->op == OP_Div))
             continue;
-        Threat threat = rounding_threat(run, node_input(node, i));
-        if (threat.cause == node)
-            return threat;
+        Sensitivity sensitivity = rounding_sensitivity(run, node_input(node, i));
+        if (sensitivity.cause == node)
+            return sensitivity;
     }
-    return rounding_threat(run, value);
+    return rounding_sensitivity(run, value);
 }
 
 bool plan_may_round(RewritePlan *plan) {
     for (size_t i = 0; i < plan->changes.count; i++) {
         const Value *from = plan->changes.items[i].from;
-        Threat threat = threat_to(plan->run, from);
-        if (threat.hazard == HAZARD_NONE)
+        Sensitivity sensitivity = sensitivity_of(plan->run, from);
+        if (sensitivity.hazard == HAZARD_NONE)
             continue;
-        const Value *result = node_first_output(threat.cause);
+        const Value *result = node_first_output(sensitivity.cause);
         return plan_decline(plan,
                             "it rounds differently, and the last bit of %s could become a large "
                             "error in the %s node that computes %s; --allow-rounding accepts that",
-                            plan_value(plan, from), plan_name(plan, threat.cause->op_type),
+                            plan_value(plan, from), plan_name(plan, sensitivity.cause->op_type),
                             plan_name(plan, result ? result->name : NULL));
     }
     return true;
 }
 
-bool plan_keeps_digits(RewritePlan *plan) {
+bool plan_avoids_underflow(RewritePlan *plan) {
     for (size_t i = 0; i < plan->staged.count; i++) {
         const Node *node = plan->staged.items[i];
         for (size_t j = 0; j < node->input_count; j++)

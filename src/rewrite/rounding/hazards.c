@@ -56,17 +56,17 @@ static double least_element(const Tensor *tensor) {
 /* How far above 0 a value counts as staying. It is no true bound, unlike those of
  * ops/bounds/bounds.h: one whose relative error stays small counts as clear of 0, however small it
  * gets. */
-static double clearance(const Value *value, int depth);
+static double margin(const Value *value, int depth);
 
 /* The epsilon of a normalization is there to make its root a safe divisor, and counts as such. */
-static double clearance_of_root(const Value *operand, int depth) {
-    double least = clearance(operand, depth);
+static double margin_of_root(const Value *operand, int depth) {
+    double least = margin(operand, depth);
     if (is_sum_of_squares(operand, depth) && least >= LEAST_SAFE_EPSILON)
         return fmax(sqrt(least), CLEAR_OF_ZERO);
     return sqrt(fmax(least, 0));
 }
 
-static double clearance_of_node(const Node *node, int depth) {
+static double margin_of_node(const Node *node, int depth) {
     const Value *first = node_input(node, 0);
     switch (node->op) {
     case OP_Exp: /* However small these get, their relative error stays small too. */
@@ -80,25 +80,25 @@ static double clearance_of_node(const Node *node, int depth) {
     case OP_ReduceL2:
         return 0;
     case OP_Sqrt:
-        return clearance_of_root(first, depth);
+        return margin_of_root(first, depth);
     case OP_Add:
-        return clearance(first, depth) + clearance(node_input(node, 1), depth);
+        return margin(first, depth) + margin(node_input(node, 1), depth);
     case OP_Max:
     case OP_Clip:
-        return fmax(clearance(first, depth), clearance(node_input(node, 1), depth));
+        return fmax(margin(first, depth), margin(node_input(node, 1), depth));
     default: {
-        double least = keeps_bound(node->op) ? clearance(first, depth) : -INFINITY;
+        double least = keeps_bound(node->op) ? margin(first, depth) : -INFINITY;
         return least >= 0 ? least : -INFINITY;
     }
     }
 }
 
-static double clearance(const Value *value, int depth) {
+static double margin(const Value *value, int depth) {
     if (value && value->constant)
         return least_element(value->constant);
     if (!value || !value->producer || depth == MAX_BOUND_DEPTH)
         return -INFINITY;
-    double least = clearance_of_node(value->producer, depth + 1);
+    double least = margin_of_node(value->producer, depth + 1);
     return least >= 0 || !is_sum_of_squares(value, depth) ? least : 0;
 }
 
@@ -107,7 +107,7 @@ static Hazard threshold_if(bool condition) {
 }
 
 static Hazard pole_at_zero(const Value *value) {
-    return threshold_if(!(clearance(value, 0) >= CLEAR_OF_ZERO));
+    return threshold_if(!(margin(value, 0) >= CLEAR_OF_ZERO));
 }
 
 static Hazard hazard_of_power(const Value *base, double exponent) {
@@ -115,7 +115,7 @@ static Hazard hazard_of_power(const Value *base, double exponent) {
         return HAZARD_NONE;
     if (exponent >= 0.5 && is_sum_of_squares(base, 0))
         return HAZARD_NONE;
-    return exponent == -0.5 ? threshold_if(!(clearance_of_root(base, 0) >= CLEAR_OF_ZERO))
+    return exponent == -0.5 ? threshold_if(!(margin_of_root(base, 0) >= CLEAR_OF_ZERO))
                             : pole_at_zero(base);
 }
 
@@ -221,34 +221,34 @@ Hazard hazard_of(const Node *node, size_t index) {
 }
 
 /* A walk back through the staged nodes of a `means`. */
-typedef struct Walk {
+typedef struct MeansWalk {
     Context *context;
     Map seen;
-    Map threatened; /* The values that a step lies downstream of. */
-} Walk;
+    Map sensitive; /* The values that a step lies downstream of. */
+} MeansWalk;
 
 /* The depth is that of a staged expression, which the VM limits. */
-static void walk_back(Walk *walk, Value *value, bool threatened) {
-    threatened = threatened && may_be_float(value);
-    Map *visited = threatened ? &walk->threatened : &walk->seen;
+static void walk_back(MeansWalk *walk, Value *value, bool is_sensitive) {
+    is_sensitive = is_sensitive && may_be_float(value);
+    Map *visited = is_sensitive ? &walk->sensitive : &walk->seen;
     if (!value || map_get(visited, value))
         return;
     map_put(walk->context, visited, value, value);
     const Node *node = value->staged ? value->producer : NULL;
     for (size_t i = 0; node && i < node->input_count; i++)
-        walk_back(walk, node_input(node, i), threatened || hazard_of(node, i) == HAZARD_STEP);
+        walk_back(walk, node_input(node, i), is_sensitive || hazard_of(node, i) == HAZARD_STEP);
 }
 
 uint64_t hazard_steps_within(Run *run, const Node *node) {
     Value **outputs = NEW_ARRAY(&run->scratch, Value *, node->output_count);
     if (!vm_stage_means(run->vm, node, outputs))
         return 0;
-    Walk walk = {run->context, {.arena = &run->scratch}, {.arena = &run->scratch}};
+    MeansWalk walk = {run->context, {.arena = &run->scratch}, {.arena = &run->scratch}};
     for (size_t i = 0; i < node->output_count; i++)
         walk_back(&walk, outputs[i], false);
     uint64_t inputs = 0;
     for (size_t i = 0; i < node->input_count; i++)
-        if (node_input(node, i) && map_get(&walk.threatened, node_input(node, i)))
+        if (node_input(node, i) && map_get(&walk.sensitive, node_input(node, i)))
             inputs |= UINT64_C(1) << i % 64;
     return inputs;
 }

@@ -3,8 +3,9 @@
  * That takes an operator which magnifies the change, and a value that lies exactly where it does
  * so. Exact arithmetic puts values there: the mean of a flat image is a whole number, and a shifted
  * grey is 0. Trained weights move them off again. So each such operator is a hazard of some
- * strength, each value has some noise, and a hazard reaches upstream while it outweighs the noise.
- */
+ * strength, and makes the values upstream sensitive, as far as those that are inexact enough.
+ *
+ * Start at guard.c, which asks sensitivity.c about each value that a rule replaces. */
 #ifndef RWC_REWRITE_ROUNDING_ROUNDING_H
 #define RWC_REWRITE_ROUNDING_ROUNDING_H
 
@@ -12,32 +13,35 @@
 
 /* How far a value is from being the result of exact arithmetic. Between SOME and FULL, it counts
  * products with trained weights. */
-typedef enum Noise {
-    NOISE_NONE = 0,
-    NOISE_SOME = 1,
-    NOISE_FULL = 3, /* It meets a given number only by chance. */
-} Noise;
+typedef enum Inexactness {
+    INEXACTNESS_NONE = 0,
+    INEXACTNESS_SOME = 1,
+    INEXACTNESS_FULL = 3, /* It meets a given number only by chance. */
+} Inexactness;
 
-/* The number of each is the least noise that makes it harmless. */
+/* The number of each is the least inexactness that makes it harmless. */
 typedef enum Hazard {
-    HAZARD_NONE = NOISE_NONE,
-    HAZARD_QUANTIZER = NOISE_SOME, /* Its users accept an odd step, but not a bias. */
-    HAZARD_THRESHOLD = NOISE_FULL, /* A jump or a pole at a few places: Greater, Log, a divisor. */
-    HAZARD_STEP = NOISE_FULL + 1,  /* A jump at every whole number: Floor, a Cast to an integer. */
+    HAZARD_NONE = INEXACTNESS_NONE,
+    /* Its users accept an odd step, but not a bias. */
+    HAZARD_QUANTIZER = INEXACTNESS_SOME,
+    /* A jump or a pole at a few places: Greater, Log, a divisor. */
+    HAZARD_THRESHOLD = INEXACTNESS_FULL,
+    /* A jump at every whole number: Floor, a Cast to an integer. */
+    HAZARD_STEP = INEXACTNESS_FULL + 1,
 } Hazard;
 
-/* A hazard downstream, and the node that it comes from. */
-typedef struct Threat {
+/* The strongest hazard downstream of a value, and the node that it comes from. */
+typedef struct Sensitivity {
     Hazard hazard;
     const Node *cause;
-} Threat;
+} Sensitivity;
 
-/* threats.c. The first question analyses the model, and later ones catch up with the edits. */
+/* sensitivity.c. The first question analyses the model, and later ones catch up with the edits. */
 
-Threat rounding_threat(Run *run, const Value *value);
+Sensitivity rounding_sensitivity(Run *run, const Value *value);
 /* Tells of an input that is new, or reads another value. */
 void rounding_note_input(Run *run, Node *node, size_t index);
-/* Threats are never withdrawn. This starts afresh if one that may be gone has stopped something. */
+/* Marks only grow. This starts afresh if one that may be gone has stopped something. */
 void rounding_begin_round(Run *run);
 void rounding_free(Run *run);
 
@@ -48,12 +52,12 @@ Hazard hazard_of(const Node *node, size_t index);
 /* The inputs, as bits, that the `means` of a declared operator's node takes to a step. */
 uint64_t hazard_steps_within(Run *run, const Node *node);
 
-/* noise.c */
+/* inexactness.c */
 
-/* By Value.id: 0 until its noise is known. */
-typedef VECTOR(uint8_t) NoiseMemo;
+/* By Value.id: 0 until its inexactness is known. */
+typedef VECTOR(uint8_t) InexactnessMemo;
 
-Noise noise_of(Context *context, NoiseMemo *memo, const Value *value);
+Inexactness inexactness_of(Context *context, InexactnessMemo *memo, const Value *value);
 /* Whether two correct implementations may round the node's results differently. */
 bool rounding_is_unspecified(const Node *node);
 

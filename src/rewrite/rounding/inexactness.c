@@ -4,10 +4,10 @@
 #include <math.h>
 
 /* The search upstream ends here, and takes what lies beyond for exact. */
-#define MAX_NOISE_DEPTH 200
+#define MAX_SEARCH_DEPTH 200
 
-/* In the memo, beside one more than the noise: an exact sum upstream may have come to 0, which no
- * product with weights moves. */
+/* In the memo, beside one more than the inexactness: an exact sum upstream may have come to 0,
+ * which no product with weights moves. */
 #define MAY_BE_CANCELLED 0x80
 
 /* Weights are told by a sample. The stride is odd and short, to leave most of a file unread. */
@@ -53,13 +53,13 @@ static const Tensor *weights_of(const Value *value) {
 }
 
 /* Whether it is done with exact arithmetic, whatever its inputs were. */
-static bool adds_noise(OpId op) {
+static bool is_inexact(OpId op) {
     return op_has(op, TRAIT_IRRATIONAL) || op == OP_Sqrt || op == OP_DequantizeLinear ||
            op == OP_DynamicQuantizeLinear || op == OP_MatMulInteger || op == OP_ConvInteger ||
            op >= OP_STANDARD_COUNT;
 }
 
-static bool removes_noise(const Node *node) {
+static bool restores_exactness(const Node *node) {
     return node->op == OP_Sign || node->op == OP_Hardmax ||
            (node->op != OP_Mod && hazard_of(node, 0) == HAZARD_STEP);
 }
@@ -88,80 +88,81 @@ static bool is_offset(const Node *node, size_t index) {
 }
 
 /* Sizes, indices and masks are exact, whatever they were computed from. */
-static bool carries_noise(const Value *value) {
+static bool may_be_inexact(const Value *value) {
     return value && value->type.dtype != DTYPE_INT64 && value->type.dtype != DTYPE_BOOL &&
            !value->constant;
 }
 
-static int noise_at(uint8_t *memo, const Value *value, int depth);
+static int inexactness_at(uint8_t *memo, const Value *value, int depth);
 
-static int noise_of_inputs(uint8_t *memo, const Node *node, bool least, int depth) {
+static int inexactness_of_inputs(uint8_t *memo, const Node *node, bool least, int depth) {
     int found = -1;
-    for (size_t i = 0; i < node->input_count && (least || found < NOISE_FULL); i++) {
-        if (!carries_noise(node_input(node, i)) || weights_of(node_input(node, i)))
+    for (size_t i = 0; i < node->input_count && (least || found < INEXACTNESS_FULL); i++) {
+        if (!may_be_inexact(node_input(node, i)) || weights_of(node_input(node, i)))
             continue;
-        int noise = noise_at(memo, node_input(node, i), depth);
-        if (found < 0 || (least ? noise < found : noise > found))
-            found = noise;
+        int inexactness = inexactness_at(memo, node_input(node, i), depth);
+        if (found < 0 || (least ? inexactness < found : inexactness > found))
+            found = inexactness;
     }
-    return found < 0 ? NOISE_NONE : found;
+    return found < 0 ? INEXACTNESS_NONE : found;
 }
 
-static int noise_of_subgraphs(uint8_t *memo, const Node *node, int depth) {
-    int least = NOISE_FULL;
+static int inexactness_of_subgraphs(uint8_t *memo, const Node *node, int depth) {
+    int least = INEXACTNESS_FULL;
     FOR_EACH_SUBGRAPH (subgraph, node) {
-        int noise = noise_of_inputs(memo, subgraph->results, true, depth);
-        least = noise < least ? noise : least;
+        int inexactness = inexactness_of_inputs(memo, subgraph->results, true, depth);
+        least = inexactness < least ? inexactness : least;
     }
     return least;
 }
 
 static bool reads_cancelled(const uint8_t *memo, const Node *node) {
     for (size_t i = 0; i < node->input_count; i++)
-        if (carries_noise(node_input(node, i)) && memo[node_input(node, i)->id] & MAY_BE_CANCELLED)
+        if (may_be_inexact(node_input(node, i)) && memo[node_input(node, i)->id] & MAY_BE_CANCELLED)
             return true;
     return false;
 }
 
-static int noise_of_node(uint8_t *memo, const Node *node, int depth) {
+static int inexactness_of_node(uint8_t *memo, const Node *node, int depth) {
     if (node_has_subgraphs(node))
-        return noise_of_subgraphs(memo, node, depth);
-    if (removes_noise(node))
-        return NOISE_NONE;
-    int noise = noise_of_inputs(memo, node, chooses(node->op), depth);
-    if (saturates(node) && noise > NOISE_SOME)
-        return NOISE_SOME;
-    for (size_t i = 0; i < node->input_count && noise < NOISE_FULL && !chooses(node->op); i++) {
+        return inexactness_of_subgraphs(memo, node, depth);
+    if (restores_exactness(node))
+        return INEXACTNESS_NONE;
+    int inexactness = inexactness_of_inputs(memo, node, chooses(node->op), depth);
+    if (saturates(node) && inexactness > INEXACTNESS_SOME)
+        return INEXACTNESS_SOME;
+    for (size_t i = 0;
+         i < node->input_count && inexactness < INEXACTNESS_FULL && !chooses(node->op); i++) {
         const Tensor *weights = weights_of(node_input(node, i));
         if (!weights || !looks_trained(weights))
             continue;
         if (is_offset(node, i))
-            noise = NOISE_FULL;
-        else if (noise == NOISE_NONE || !reads_cancelled(memo, node))
-            noise++;
+            inexactness = INEXACTNESS_FULL;
+        else if (inexactness == INEXACTNESS_NONE || !reads_cancelled(memo, node))
+            inexactness++;
     }
-    return noise == NOISE_NONE && adds_noise(node->op) ? NOISE_SOME : noise;
+    return inexactness == INEXACTNESS_NONE && is_inexact(node->op) ? INEXACTNESS_SOME : inexactness;
 }
 
-static int noise_at(uint8_t *memo, const Value *value, int depth) {
+static int inexactness_at(uint8_t *memo, const Value *value, int depth) {
     const Node *node = value->producer;
-    if (!node || depth == MAX_NOISE_DEPTH)
-        return NOISE_NONE;
+    if (!node || depth == MAX_SEARCH_DEPTH)
+        return INEXACTNESS_NONE;
     if (!memo[value->id]) {
-        int noise = noise_of_node(memo, node, depth + 1);
-        bool cancelled = (noise == NOISE_NONE && op_has(node->op, TRAIT_CANCELS)) ||
-                         (noise < NOISE_FULL && reads_cancelled(memo, node));
+        int inexactness = inexactness_of_node(memo, node, depth + 1);
+        bool cancelled = (inexactness == INEXACTNESS_NONE && op_has(node->op, TRAIT_CANCELS)) ||
+                         (inexactness < INEXACTNESS_FULL && reads_cancelled(memo, node));
         for (size_t i = 0; i < node->output_count; i++)
             if (node->outputs[i])
                 memo[node->outputs[i]->id] =
-                    (uint8_t)((noise + 1) | (cancelled ? MAY_BE_CANCELLED : 0));
+                    (uint8_t)((inexactness + 1) | (cancelled ? MAY_BE_CANCELLED : 0));
     }
     return (memo[value->id] & ~MAY_BE_CANCELLED) - 1;
 }
 
-Noise noise_of(Context *context, NoiseMemo *memo, const Value *value) {
+Inexactness inexactness_of(Context *context, InexactnessMemo *memo, const Value *value) {
     VECTOR_EXTEND(context, memo, (size_t)value->graph->model->value_count);
-    return (Noise)noise_at(memo->items, value, 0);
+    return (Inexactness)inexactness_at(memo->items, value, 0);
 }
 
 static bool holds_whole_numbers(const Value *value) {
