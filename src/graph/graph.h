@@ -1,9 +1,12 @@
-/* A model in memory: graphs of nodes, joined by values.
+/* A model in memory: graphs of nodes, joined by values. Start here, then at edit.h to change one.
+ * type.h, dim.h and tensor.h describe what a value holds.
  *
  * Edges are pointers. Names matter only in the file, and model_settle_names makes them resolve
  * to the same edges. A graph's nodes are always listed in an order that they can run in, where
  * what a subgraph reads counts as an input of its owner. Removed nodes and values stay allocated,
- * so a stale pointer can be asked whether it is `removed`. */
+ * so a stale pointer can be asked whether it is `removed`.
+ *
+ * A `source` is opaque here: it belongs to onnx/, and edits and copies only carry it along. */
 #ifndef RWC_GRAPH_GRAPH_H
 #define RWC_GRAPH_GRAPH_H
 

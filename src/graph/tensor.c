@@ -60,13 +60,6 @@ Tensor *tensor_new(Context *context, DType dtype, int rank, const int64_t *dims)
     return tensor;
 }
 
-Tensor *tensor_of_ints(Context *context, const int64_t *items, size_t count) {
-    Tensor *tensor = tensor_new(context, DTYPE_INT64, 1, &(int64_t){(int64_t)count});
-    if (count)
-        memcpy(tensor_payload(tensor), items, tensor->size);
-    return tensor;
-}
-
 Tensor *tensor_reshaped(Context *context, Tensor *tensor, int rank, const int64_t *dims) {
     Tensor *view = allocate(context, tensor->dtype, rank, dims, 0);
     view->count = tensor->count;

@@ -24,7 +24,6 @@ bool tensor_measure(DType dtype, int rank, const int64_t *dims, size_t *count, s
 /* These return one reference. A new payload is aligned, and uninitialized unless its elements
  * are narrower than a byte or are strings. The dimensions must pass tensor_measure. */
 Tensor *tensor_new(Context *context, DType dtype, int rank, const int64_t *dims);
-Tensor *tensor_of_ints(Context *context, const int64_t *items, size_t count);
 /* Shares the payload. The element count must be the same. */
 Tensor *tensor_reshaped(Context *context, Tensor *tensor, int rank, const int64_t *dims);
 /* Between float types, by dtype_round. */

@@ -1,5 +1,5 @@
 /* Reading, writing and converting the elements of tensors. */
-#include "graph/halves.h"
+#include "graph/f16c.h"
 #include "graph/tensor.h"
 #include "graph/unaligned.h"
 
@@ -183,7 +183,7 @@ static bool is_16_bit_float(DType dtype) {
 
 static void widen(DType dtype, const void *restrict from, float *restrict to, size_t count) {
     if (dtype == DTYPE_FLOAT16) {
-        for (size_t i = halves_widen_quickly(from, to, count); i < count; i++)
+        for (size_t i = f16c_widen(from, to, count); i < count; i++)
             to[i] = float_of_half(load_u16(from, i));
     } else {
         for (size_t i = 0; i < count; i++)
@@ -193,7 +193,7 @@ static void widen(DType dtype, const void *restrict from, float *restrict to, si
 
 static void narrow(DType dtype, const void *restrict from, uint16_t *restrict to, size_t count) {
     if (dtype == DTYPE_FLOAT16) {
-        for (size_t i = halves_narrow_quickly(from, to, count); i < count; i++)
+        for (size_t i = f16c_narrow(from, to, count); i < count; i++)
             to[i] = half_of_float(load_u32(from, i));
     } else {
         for (size_t i = 0; i < count; i++)

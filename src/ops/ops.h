@@ -1,4 +1,13 @@
-/* Operators as one model sees them: which one a node is, and the node in its newest form. */
+/* What rwc knows of ONNX's operators. Start at table.c, which has one row for each.
+ *
+ *   schema/  their signatures, traits and defaults
+ *   opset/   converting a node from one version of its operator to another
+ *   infer/   type and shape inference
+ *   eval/    computing a node from constants, for constant folding
+ *   bounds/  range analysis
+ *
+ * This header gives operators as one model sees them: which one a node is, and the node in its
+ * newest form. */
 #ifndef RWC_OPS_OPS_H
 #define RWC_OPS_OPS_H
 

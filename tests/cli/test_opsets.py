@@ -243,7 +243,7 @@ def test_group_normalization_gets_a_scale_for_each_channel(rwc):
     [
         (10, "y = Resize(x, s)", "Resize changed its meaning in opset 11"),
         (9, "y, m, v, a, b = BatchNormalization(x, s, s, s, s)", "training outputs"),
-        (10, "d, mask = Dropout(x) y = Cast<to=1>(mask)", "another mask before opset 12"),
+        (10, "d, mask = Dropout(x) y = Cast<to=1>(mask)", "no well-defined mask output"),
         (9, "y = ImageScaler(x)", "ImageScaler is no standard operator"),
     ],
 )

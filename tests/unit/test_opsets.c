@@ -6,6 +6,7 @@
 
 #include "graph/edit.h"
 #include "ops/opset/opset.h"
+#include "ops/schema/window.h"
 #include "ops/table.h"
 
 #define LIST(...) (const int64_t[]){__VA_ARGS__}, COUNT_OF(((const int64_t[]){__VA_ARGS__}))
@@ -266,7 +267,7 @@ TEST(old_softmax_agrees_where_one_axis_is_long) {
     ck_assert_int_eq(node_attr(lowered(ops, staged(ops, OP_Softmax, INPUTS(row), 1)), "axis")->i,
                      -1);
     assert_refused(ops, with(staged(ops, OP_Softmax, INPUTS(row), 1), int_attr("axis", 1)),
-                   "all the axes", 13);
+                   "all later axes as one", 13);
 }
 
 TEST(old_opsets_get_no_negative_axes) {
@@ -343,6 +344,33 @@ TEST(window_defaults_follow_the_node) {
     conv->attrs[1] = ints_attr("strides", LIST(2, 2));
     Attr pads;
     ck_assert_int_eq(read_attr(conv, "pads", &pads), MAYBE);
+}
+
+TEST(a_window_is_read_with_its_defaults_and_checked) {
+    Ops *ops = model_at(context, 18);
+    Value *x = floats(ops, LIST(1, 2, 8, 8));
+    Node *conv = with(listed(ops, "Conv", INPUTS(x, x), 1), ints_attr("pads", LIST(1, 2, 3, 4)));
+    with(conv, ints_attr("strides", NULL, 0));
+    WindowAxis axes[3];
+    ck_assert(window_read(conv, 2, axes));
+    ck_assert(axes[1].taps == 0 && axes[1].stride == 1 && axes[1].dilation == 1);
+    ck_assert(axes[1].before == 2 && axes[1].after == 4);
+    ck_assert(!window_read(conv, 3, axes));
+    Attr invalid[] = {ints_attr("strides", LIST(1, 0)),
+                      int_attr("strides", 1),
+                      {.name = "strides", .kind = ATTR_INTS, .reference = "s"}};
+    for (size_t i = 0; i < COUNT_OF(invalid); i++) {
+        conv->attrs[1] = invalid[i];
+        ck_assert(!window_read(conv, 2, axes));
+    }
+
+    ck_assert_int_eq(window_auto_pad(conv), AUTO_PAD_NOTSET);
+    conv->attrs[1] = string_attr("auto_pad", "");
+    ck_assert_int_eq(window_auto_pad(conv), AUTO_PAD_NOTSET);
+    conv->attrs[1] = string_attr("auto_pad", "SAME_LOWER");
+    ck_assert_int_eq(window_auto_pad(conv), AUTO_PAD_SAME_LOWER);
+    conv->attrs[1] = string_attr("auto_pad", "SAME");
+    ck_assert_int_eq(window_auto_pad(conv), AUTO_PAD_UNKNOWN);
 }
 
 TEST(defaults_compare_axes_in_either_spelling) {

@@ -17,6 +17,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "graph/tensor.h"
 
 #define UNIT_UNUSED __attribute__((unused))
 
@@ -78,6 +79,13 @@ int main(void) {
     bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
     srunner_free(runner);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static inline Tensor *tensor_of_ints(Context *context, const int64_t *items, size_t count) {
+    Tensor *tensor = tensor_new(context, DTYPE_INT64, 1, &(int64_t){(int64_t)count});
+    for (size_t i = 0; i < count; i++)
+        tensor_set_int(tensor, i, items[i]);
+    return tensor;
 }
 
 #endif

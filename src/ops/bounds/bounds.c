@@ -1,3 +1,5 @@
+/* The formulas for each operator. One that has none, and no trait that stands for one, may give
+ * anything. */
 #include "ops/bounds/bounds.h"
 
 #include <math.h>
@@ -30,7 +32,7 @@ static Interval of_contents(const Value *value, int stride) {
             range.low = 1;
         x = interval_join(x, interval_between((double)range.low, (double)range.high));
     }
-    return interval_tamed(x);
+    return interval_clamped(x);
 }
 
 Bounds bounds_of_type(const Value *value) {
@@ -58,7 +60,7 @@ Bounds bounds_of_source(const Value *value) {
         return typed;
     }
     Bounds given =
-        uniform(interval_tamed(interval_between(dtype_lowest(dtype), dtype_highest(dtype))));
+        uniform(interval_clamped(interval_between(dtype_lowest(dtype), dtype_highest(dtype))));
     given.may_be_mask = true;
     return value->initial ? bounds_join(given, of_tensor(value->initial)) : given;
 }
@@ -99,16 +101,16 @@ static Interval arithmetic_if(const BoundsQuery *query, bool holds) {
 
 /* Element-wise operators */
 
-static Interval tamed_if(Interval a, Interval b, Interval result) {
-    return interval_is_ordinary(a) && interval_is_ordinary(b) ? interval_tamed(result) : result;
+static Interval clamped_if_ordinary(Interval a, Interval b, Interval result) {
+    return interval_is_ordinary(a) && interval_is_ordinary(b) ? interval_clamped(result) : result;
 }
 
 static Interval sum(Interval a, Interval b) {
-    return tamed_if(a, b, interval_add(a, b));
+    return clamped_if_ordinary(a, b, interval_add(a, b));
 }
 
 static Interval product(Interval a, Interval b) {
-    return tamed_if(a, b, interval_mul(a, b));
+    return clamped_if_ordinary(a, b, interval_mul(a, b));
 }
 
 /* The reciprocal is rounded, so a quotient of integers may lie just past the product. */
@@ -120,7 +122,7 @@ static Interval quotient(Interval a, Interval b) {
 /* A small power is a product. Any other overflows as readily as Exp. */
 static Interval power(Interval base, Interval exponent) {
     Interval y = interval_pow(base, exponent);
-    return exponent.low >= 0 && exponent.high <= 4 ? tamed_if(base, exponent, y) : y;
+    return exponent.low >= 0 && exponent.high <= 4 ? clamped_if_ordinary(base, exponent, y) : y;
 }
 
 /* For a function that stays within two bounds, which a runtime's approximation may reach. */
@@ -136,11 +138,11 @@ static Interval gated(Interval x) {
 }
 
 /* Softplus, whose lower tail a runtime may round to 0. */
-static Interval softened(Interval x) {
+static Interval of_softplus(Interval x) {
     return interval_join(sum(interval_max(x, interval_of(0)), interval_of(1)), interval_of(0));
 }
 
-static Interval chosen(const BoundsQuery *query, Interval condition, Interval yes, Interval no) {
+static Interval of_where(const BoundsQuery *query, Interval condition, Interval yes, Interval no) {
     const Node *test = node_input(query->node, 0)->producer;
     if (test && test->op == OP_IsNaN && node_input(test, 0) == node_input(query->node, 2))
         no.nan = false;
@@ -164,14 +166,15 @@ static Interval factor(const BoundsQuery *query, size_t index, bool first) {
     return is_flag ? interval_min(interval_max(x, interval_of(-1)), interval_of(1)) : x;
 }
 
-static Interval multiplied(const BoundsQuery *query, bool first) {
+static Interval of_mul(const BoundsQuery *query, bool first) {
     Interval a = factor(query, 0, first);
     if (node_input(query->node, 0) == node_input(query->node, 1))
         return product(interval_abs(a), interval_abs(a));
     return product(a, factor(query, 1, first));
 }
 
-static Interval folded(const BoundsQuery *query, bool first, Interval (*step)(Interval, Interval)) {
+static Interval of_variadic(const BoundsQuery *query, bool first,
+                            Interval (*step)(Interval, Interval)) {
     Interval y = operand(query, 0, first);
     for (size_t i = 1; i < query->node->input_count; i++)
         y = step(y, operand(query, i, first));
@@ -185,13 +188,13 @@ static bool elementwise(const BoundsQuery *query, bool first, Interval *y) {
     switch (query->node->op) {
         // clang-format off
     case OP_Identity: case OP_Cast: case OP_CastLike: *y = a; break;
-    case OP_Add: case OP_Sum: *y = folded(query, first, sum); break;
+    case OP_Add: case OP_Sum: *y = of_variadic(query, first, sum); break;
     case OP_Sub: *y = sum(a, interval_neg(b)); break;
-    case OP_Mul: *y = multiplied(query, first); break;
+    case OP_Mul: *y = of_mul(query, first); break;
     case OP_Div: *y = quotient(a, b); break;
     case OP_Pow: *y = power(a, b); break;
-    case OP_Max: case OP_Or: *y = folded(query, first, interval_max); break;
-    case OP_Min: case OP_And: *y = folded(query, first, interval_min); break;
+    case OP_Max: case OP_Or: *y = of_variadic(query, first, interval_max); break;
+    case OP_Min: case OP_And: *y = of_variadic(query, first, interval_min); break;
     case OP_Neg: *y = interval_neg(a); break;
     case OP_Abs: *y = interval_abs(a); break;
     case OP_Reciprocal: *y = interval_reciprocal(a); break;
@@ -213,8 +216,8 @@ static bool elementwise(const BoundsQuery *query, bool first, Interval *y) {
     case OP_Atan: *y = squashed(a, -2, 2, true); break;
     case OP_Sin: case OP_Cos: case OP_Softsign: *y = squashed(a, -1, 1, false); break;
     case OP_Gelu: case OP_Swish: case OP_HardSwish: case OP_Mish: *y = gated(a); break;
-    case OP_Softplus: *y = softened(a); break;
-    case OP_Where: *y = chosen(query, a, b, operand(query, 2, first)); break;
+    case OP_Softplus: *y = of_softplus(a); break;
+    case OP_Where: *y = of_where(query, a, b, operand(query, 2, first)); break;
     case OP_Not: *y = sum(interval_of(1), interval_neg(a)); break;
     case OP_Less: *y = interval_less(a, b, false); break;
     case OP_LessOrEqual: *y = interval_less(a, b, true); break;
@@ -229,7 +232,7 @@ static bool elementwise(const BoundsQuery *query, bool first, Interval *y) {
 
 /* Operators that move elements */
 
-static Bounds shuffled(Bounds x) {
+static Bounds rearranged(Bounds x) {
     x.first = x.all;
     return x;
 }
@@ -241,10 +244,10 @@ static Bounds all_inputs(const BoundsQuery *query) {
     return y;
 }
 
-static Bounds viewed(const BoundsQuery *query) {
+static Bounds of_reshape(const BoundsQuery *query) {
     Dim before = operand_dim(node_input(query->node, 0), -1);
     bool same_rows = dim_same(before, operand_dim(query->output, -1));
-    return same_rows ? query->inputs[0] : shuffled(query->inputs[0]);
+    return same_rows ? query->inputs[0] : rearranged(query->inputs[0]);
 }
 
 static Dim element(const Value *list, size_t index) {
@@ -269,7 +272,7 @@ static bool slice_keeps_first(const BoundsQuery *query) {
     return rank > 0 && count >= 0;
 }
 
-static Bounds triangle(const BoundsQuery *query) {
+static Bounds of_trilu(const BoundsQuery *query) {
     Bounds y = bounds_join(query->inputs[0], uniform(interval_of(0)));
     Interval k = input_or(query, 1, 0);
     int64_t upper;
@@ -280,21 +283,21 @@ static Bounds triangle(const BoundsQuery *query) {
     return y;
 }
 
-static Bounds scattered(const BoundsQuery *query) {
+static Bounds of_scatter(const BoundsQuery *query) {
     if (!node_attr(query->node, "reduction") ||
         operand_attr_is(query->node, "reduction", "none") == YES)
-        return shuffled(bounds_join(query->inputs[0], query->inputs[2]));
+        return rearranged(bounds_join(query->inputs[0], query->inputs[2]));
     return uniform(arithmetic_if(query, true));
 }
 
-static Bounds filled(const BoundsQuery *query) {
+static Bounds of_constant_of_shape(const BoundsQuery *query) {
     const Attr *value = node_attr(query->node, "value");
     if (!value)
         return uniform(interval_of(0));
     return value->reference ? uniform(interval_anything()) : of_tensor(value->tensor);
 }
 
-static Bounds counted(const BoundsQuery *query) {
+static Bounds of_range(const BoundsQuery *query) {
     Interval start = query->inputs[0].all;
     Interval step = query->inputs[2].all;
     Bounds y = {.all = interval_join(start, query->inputs[1].all), .first = start};
@@ -338,7 +341,7 @@ static Interval extreme(Interval x, bool of_something) {
     return of_something ? x : interval_anything();
 }
 
-static Interval weighed(const BoundsQuery *query) {
+static Interval of_softmax(const BoundsQuery *query) {
     Bounds x = query->inputs[0];
     int rank = operand_rank(query->output);
     int64_t axis;
@@ -350,20 +353,20 @@ static Interval weighed(const BoundsQuery *query) {
 }
 
 /* A row that the mask hides gives zeros. */
-static Interval attended(const BoundsQuery *query) {
+static Interval of_attention(const BoundsQuery *query) {
     Interval mask = input_or(query, ATTENTION_MASK_INPUT, 0);
     return ordinary_if(query->output->index < 3 && !mask.nan && !mask.plus_inf &&
                        has_ordinary_operands(query, ATTENTION_MASK_INPUT));
 }
 
-static Interval normalized(const BoundsQuery *query, double least_variance) {
+static Interval of_normalization(const BoundsQuery *query, double least_variance) {
     return arithmetic_if(query, least_variance + float_attr_or(query, "epsilon", 1e-5) > 0);
 }
 
-static Interval combined(const BoundsQuery *query) {
+static Interval of_combining(const BoundsQuery *query) {
     Interval x = operand(query, 0, false);
     if (op_has(query->node->op, TRAIT_NORMALIZES))
-        return normalized(query, 0);
+        return of_normalization(query, 0);
     switch (query->node->op) {
         // clang-format off
     case OP_MatMul: return total(product(x, query->inputs[1].all));
@@ -377,12 +380,12 @@ static Interval combined(const BoundsQuery *query) {
     case OP_ReduceMax: case OP_ReduceMin: return extreme(x, reduces_something(query, 0));
     case OP_GlobalMaxPool: return extreme(x, reduces_something(query, 2));
     case OP_ReduceLogSumExp: return arithmetic_if(query, reduces_something(query, 0));
-    case OP_Softmax: return weighed(query);
+    case OP_Softmax: return of_softmax(query);
     case OP_LogSoftmax: return arithmetic_if(query, !query->inputs[0].may_be_mask);
     case OP_Hardmax: case OP_EyeLike: return interval_between(0, 1);
     case OP_Shape: case OP_Size: return interval_between(0, ORDINARY);
-    case OP_Attention: return attended(query);
-    case OP_BatchNormalization: return normalized(query, query->inputs[4].all.low);
+    case OP_Attention: return of_attention(query);
+    case OP_BatchNormalization: return of_normalization(query, query->inputs[4].all.low);
     case OP_Dropout: return arithmetic_if(query, input_or(query, DROPOUT_RATIO, 0).high < 1);
     case OP_Celu: return arithmetic_if(query, float_attr_or(query, "alpha", 1) > 0);
     case OP_Mod: return arithmetic_if(query, !interval_has(query->inputs[1].all, 0));
@@ -391,27 +394,27 @@ static Interval combined(const BoundsQuery *query) {
     }
 }
 
-static Bounds moved_or_combined(const BoundsQuery *query) {
+static Bounds of_moving(const BoundsQuery *query) {
     const Bounds *inputs = query->inputs;
     if (op_has(query->node->op, TRAIT_RESHAPES))
-        return viewed(query);
+        return of_reshape(query);
     if (op_has(query->node->op, TRAIT_REARRANGES))
-        return shuffled(inputs[0]);
+        return rearranged(inputs[0]);
     switch (query->node->op) {
         // clang-format off
     case OP_Expand: case OP_Tile: return inputs[0];
-    case OP_Slice: return slice_keeps_first(query) ? inputs[0] : shuffled(inputs[0]);
+    case OP_Slice: return slice_keeps_first(query) ? inputs[0] : rearranged(inputs[0]);
     case OP_Concat: case OP_SequenceConstruct: return all_inputs(query);
-    case OP_Trilu: return triangle(query);
-    case OP_ConstantOfShape: return filled(query);
-    case OP_Range: return counted(query);
+    case OP_Trilu: return of_trilu(query);
+    case OP_ConstantOfShape: return of_constant_of_shape(query);
+    case OP_Range: return of_range(query);
     case OP_MaxPool: case OP_TopK: case OP_Unique:
-        return query->output->index == 0 ? shuffled(inputs[0]) : uniform(interval_anything());
-    case OP_Pad: return shuffled(bounds_join(inputs[0], uniform(input_or(query, PAD_VALUE, 0))));
-    case OP_ScatterElements: case OP_ScatterND: return scattered(query);
-    case OP_TensorScatter: return shuffled(bounds_join(inputs[0], inputs[1]));
-    case OP_OneHot: return shuffled(inputs[2]);
-    default: return uniform(combined(query));
+        return query->output->index == 0 ? rearranged(inputs[0]) : uniform(interval_anything());
+    case OP_Pad: return rearranged(bounds_join(inputs[0], uniform(input_or(query, PAD_VALUE, 0))));
+    case OP_ScatterElements: case OP_ScatterND: return of_scatter(query);
+    case OP_TensorScatter: return rearranged(bounds_join(inputs[0], inputs[1]));
+    case OP_OneHot: return rearranged(inputs[2]);
+    default: return uniform(of_combining(query));
         // clang-format on
     }
 }
@@ -428,7 +431,7 @@ Bounds bounds_of_output(const Node *view, const Bounds *inputs, const Value *out
         y.all = all;
         y.first = first;
     } else {
-        y = moved_or_combined(&query);
+        y = of_moving(&query);
     }
     DType dtype = type_innermost_dtype(&output->type);
     y.all = interval_as(y.all, dtype);

@@ -1,4 +1,5 @@
-/* What numbers each standard operator can give, from those that it can be given. */
+/* Range analysis: what numbers each standard operator can give, from those that it can be given.
+ * Start at bounds_of_output. interval.h has the arithmetic. */
 #ifndef RWC_OPS_BOUNDS_BOUNDS_H
 #define RWC_OPS_BOUNDS_BOUNDS_H
 

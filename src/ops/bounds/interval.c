@@ -24,11 +24,12 @@ static bool has_finite(Interval x) {
     return x.low <= x.high;
 }
 
-double interval_least(Interval x) {
+/* The ends, infinities included. */
+static double interval_least(Interval x) {
     return x.minus_inf ? -INFINITY : has_finite(x) ? x.low : INFINITY;
 }
 
-double interval_greatest(Interval x) {
+static double interval_greatest(Interval x) {
     return x.plus_inf ? INFINITY : has_finite(x) ? x.high : -INFINITY;
 }
 
@@ -110,7 +111,7 @@ static Interval as_integer(Interval x, DType dtype) {
     int64_t high;
     dtype_integer_range(dtype, &low, &high);
     if (!interval_is_finite(x) || x.low < (double)low || x.high > (double)high)
-        return interval_tamed(interval_between((double)low, (double)high));
+        return interval_clamped(interval_between((double)low, (double)high));
     return interval_between(trunc(x.low), trunc(x.high));
 }
 
@@ -142,7 +143,7 @@ Interval interval_as(Interval x, DType dtype) {
     return dtype_bits(dtype) < 16 && !interval_is_finite(x) ? interval_anything() : x;
 }
 
-Interval interval_tamed(Interval x) {
+Interval interval_clamped(Interval x) {
     if (x.low < ORDINARY && x.high > -ORDINARY) {
         x.low = fmax(x.low, -ORDINARY);
         x.high = fmin(x.high, ORDINARY);

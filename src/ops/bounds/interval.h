@@ -36,15 +36,12 @@ Interval interval_anything(void);
 Interval interval_of(double number);
 /* Of every `stride`th element. */
 Interval interval_of_tensor(const Tensor *tensor, size_t stride);
-/* The ends, infinities included. */
-double interval_least(Interval x);
-double interval_greatest(Interval x);
 
 Interval interval_join(Interval a, Interval b);
 /* What is left after rounding to a type, which may overflow or wrap. */
 Interval interval_as(Interval x, DType dtype);
-/* Takes back within ORDINARY the result of arithmetic on ordinary numbers. */
-Interval interval_tamed(Interval x);
+/* Clamps to ORDINARY the result of arithmetic on ordinary numbers. */
+Interval interval_clamped(Interval x);
 
 Interval interval_neg(Interval x);
 Interval interval_abs(Interval x);

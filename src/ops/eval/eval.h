@@ -1,4 +1,5 @@
-/* The evaluator: one node on constant inputs. It serves folding, new weights and conditions. */
+/* The evaluator: one node on constant inputs. It serves constant folding, new weights and
+ * conditions. Start at eval.c. kernels.h lists the kernels, and call.h says what one is given. */
 #ifndef RWC_OPS_EVAL_EVAL_H
 #define RWC_OPS_EVAL_EVAL_H
 

@@ -1,4 +1,6 @@
-/* Inference of types, symbolic shapes and symbolic contents. Unknown is allowed; wrong never is. */
+/* Inference of types, symbolic shapes and symbolic contents. Unknown is allowed; wrong never is.
+ * Start at infer.c, which walks the graphs. rules.h lists the operators' rules, and step.h says
+ * what a rule is given. */
 #ifndef RWC_OPS_INFER_INFER_H
 #define RWC_OPS_INFER_INFER_H
 

@@ -12,8 +12,7 @@ static bool check_attention_mask(NodeEdit *edit) {
     bool counted = dim_is_number(keys) && dim_is_number(past);
     if (counted ? mask.number - keys.number == past.number : mask.number != 1)
         return true;
-    return EDIT_REFUSE(edit,
-                       "reads a mask that is shorter than the keys another way from opset 24");
+    return EDIT_REFUSE(edit, "broadcasts a short mask before opset 24, and pads it since");
 }
 
 /* More outputs meant training, and they were not the later version's. */
@@ -77,7 +76,7 @@ static bool raise_hamming(NodeEdit *edit) {
 static bool drop_implied(NodeEdit *edit, Attr implied) {
     const Attr *attr = edit_attr(edit, implied.name);
     if (!attr || attr->reference || !attr_equal(attr, &implied))
-        return EDIT_REFUSE(edit, "works with another '%s'", implied.name);
+        return EDIT_REFUSE(edit, "has a fixed '%s', and this node's is different", implied.name);
     edit_drop_attr(edit, implied.name);
     return true;
 }
@@ -89,7 +88,7 @@ static bool lower_hamming(NodeEdit *edit) {
 
 static bool raise_is_test(NodeEdit *edit) {
     if (operand_flag(edit->node, "is_test") != YES)
-        return EDIT_REFUSE(edit, "is in training mode, which opset 7 can't say");
+        return EDIT_REFUSE(edit, "is in training mode, which has no attribute from opset 7 on");
     edit_drop_attr(edit, "is_test");
     return true;
 }
@@ -223,7 +222,7 @@ static bool only_long_axis(const NodeEdit *edit, int64_t axis, int64_t *result) 
 }
 
 static bool refuse_softmax(NodeEdit *edit) {
-    return EDIT_REFUSE(edit, "works on all the axes from 'axis' on before opset 13");
+    return EDIT_REFUSE(edit, "treats 'axis' and all later axes as one before opset 13");
 }
 
 static bool raise_softmax(NodeEdit *edit) {

@@ -59,7 +59,7 @@ static bool raise_clip(NodeEdit *edit) {
 static bool lower_clip(NodeEdit *edit) {
     bool bounded = edit_input(edit, 1) && edit_input(edit, 2);
     if (!bounded && operand_dtype(edit_input(edit, 0)) == DTYPE_DOUBLE)
-        return EDIT_REFUSE(edit, "can't leave a double unbounded");
+        return EDIT_REFUSE(edit, "needs both 'min' and 'max' for an input of type double");
     if (!edit_input_to_attr(edit, 1, "min", ATTR_FLOAT) ||
         !edit_input_to_attr(edit, 2, "max", ATTR_FLOAT))
         return false;
@@ -104,7 +104,7 @@ static bool lower_dft(NodeEdit *edit) {
 static bool mask_is_unread(NodeEdit *edit) {
     const Value *mask = node_output(edit->node, 1);
     bool unread = !mask || (!mask->staged && !value_is_used(mask));
-    return unread || EDIT_REFUSE(edit, "gives another mask before opset 12");
+    return unread || EDIT_REFUSE(edit, "has no well-defined mask output before opset 12");
 }
 
 static bool raise_dropout(NodeEdit *edit) {
@@ -221,7 +221,7 @@ static bool lower_reshape(NodeEdit *edit) {
 /* Empty tensors stand for the inputs that may not be left out. */
 static bool raise_resize(NodeEdit *edit) {
     if (operand_attr_is(edit->node, "coordinate_transformation_mode", "tf_half_pixel_for_nn") != NO)
-        return EDIT_REFUSE(edit, "lost the mode tf_half_pixel_for_nn in opset 13");
+        return EDIT_REFUSE(edit, "has no mode tf_half_pixel_for_nn from opset 13 on");
     for (size_t i = RESIZE_ROI; i <= RESIZE_SCALES; i++)
         if (is_empty_constant(edit_input(edit, i)))
             edit_set_input(edit, i, NULL);

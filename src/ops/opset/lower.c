@@ -10,7 +10,9 @@ static bool settle_split(NodeEdit *edit) {
     if (given && edit_input(edit, 1))
         return EDIT_REFUSE(edit, "takes 'split' or 'num_outputs', not both");
     if ((implied != 0 && (int64_t)implied != count) || (given && !given->reference && given->i < 1))
-        return EDIT_REFUSE(edit, "is asked for another number of parts than it has outputs");
+        return EDIT_REFUSE(
+            edit, "has %d outputs, but 'split' or 'num_outputs' gives another number of parts",
+            (int)count);
     if (!given && !edit_input(edit, 1))
         edit_set_attr(edit, int_attr("num_outputs", count));
     return true;

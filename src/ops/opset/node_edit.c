@@ -174,7 +174,7 @@ bool edit_input_to_attr(NodeEdit *edit, size_t index, const char *name, AttrKind
         return EDIT_REFUSE(edit, "needs a constant '%s'", name);
     Attr attr = {.name = name, .kind = kind};
     if (!attr_of_constant(edit->arena, value->constant, &attr))
-        return EDIT_REFUSE(edit, "can't hold this '%s' in an attribute", name);
+        return EDIT_REFUSE(edit, "takes '%s' as an attribute, which can't hold this value", name);
     edit_set_attr(edit, attr);
     edit_set_input(edit, index, NULL);
     return true;

@@ -1,4 +1,6 @@
-/* The steps from each version of an operator to the next, and taking an edit along them. */
+/* Opset conversion. Start at steps.c, which takes a node from one version of its operator to the
+ * next, in either direction, with the help of adapters.h. ops_view, ops_lower (lower.c) and
+ * ops_raise_opset (raise.c) are built on that. */
 #ifndef RWC_OPS_OPSET_OPSET_H
 #define RWC_OPS_OPSET_OPSET_H
 
@@ -51,7 +53,8 @@ typedef enum VersionChange {
     CHANGE_COUNT,
 } VersionChange;
 
-/* The change that leads to this version, by its operator's row in ops/table.c. */
+/* The change that leads to a version other than the oldest, by its operator's row in ops/table.c.
+ */
 VersionChange change_at(const Signature *newer);
 
 /* Both stop at the first step where the forms don't provably agree for the node, with the edit

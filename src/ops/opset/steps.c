@@ -11,6 +11,9 @@ VersionChange change_at(const Signature *newer) {
     for (size_t i = 0; i < COUNT_OF(info->changes); i++)
         if (info->changes[i].since == newer->since)
             return (VersionChange)info->changes[i].change;
+    /* Opset 6 took this attribute from every operator that had it, so no row says so. */
+    if (newer->since == 6 && signature_attr(newer - 1, "consumed_inputs") >= 0)
+        return CONSUMED_INPUTS;
     return newer->since <= info->version ? TYPES : OPAQUE;
 }
 

@@ -43,7 +43,7 @@ static bool fit_attrs(const Node *node, const Signature *signature, Text *why) {
         if (position < 0)
             return misfit(why, signature, "has no attribute '%s'", attr->name);
         if (attr->kind != signature->attrs[position].kind)
-            return misfit(why, signature, "takes another kind of value for '%s'", attr->name);
+            return misfit(why, signature, "is given the wrong type of value for '%s'", attr->name);
         if (seen >> position & 1)
             return misfit(why, signature, "is given '%s' twice", attr->name);
         seen |= UINT64_C(1) << position;

@@ -1,4 +1,8 @@
-/* What an operator takes and gives, in each of its versions. */
+/* Operator schemas: what each operator takes and gives, in each of its versions. Start at
+ * Signature. The table of them is generated from the onnx package, and fit.h checks a node against
+ * one. The other files hold what ONNX says only in prose: traits, axes, and defaults that depend on
+ * the node.
+ */
 #ifndef RWC_OPS_SCHEMA_SCHEMA_H
 #define RWC_OPS_SCHEMA_SCHEMA_H
 

@@ -1,5 +1,5 @@
 /* The F16C instructions of x86-64, which every processor with AVX2 has. */
-#include "graph/halves.h"
+#include "graph/f16c.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -24,26 +24,26 @@ static size_t convertible(size_t count) {
     return __builtin_cpu_supports("avx2") ? count / LANES * LANES : 0;
 }
 
-size_t halves_widen_quickly(const void *from, float *to, size_t count) {
+size_t f16c_widen(const void *from, float *to, size_t count) {
     count = convertible(count);
     if (count > 0)
         widen(from, to, count);
     return count;
 }
 
-size_t halves_narrow_quickly(const void *from, uint16_t *to, size_t count) {
+size_t f16c_narrow(const void *from, uint16_t *to, size_t count) {
     count = convertible(count);
     if (count > 0)
         narrow(from, to, count);
     return count;
 }
 #else
-size_t halves_widen_quickly(const void *from, float *to, size_t count) {
+size_t f16c_widen(const void *from, float *to, size_t count) {
     (void)from, (void)to, (void)count;
     return 0;
 }
 
-size_t halves_narrow_quickly(const void *from, uint16_t *to, size_t count) {
+size_t f16c_narrow(const void *from, uint16_t *to, size_t count) {
     (void)from, (void)to, (void)count;
     return 0;
 }
