@@ -3,20 +3,14 @@
 #include "onnx/locations.h"
 
 #include "base/map.h"
-#include "graph/graph.h"
-#include "onnx/fields.h"
-
-#include <onnx.pb-c.h>
+#include "onnx/source.h"
 
 enum {
     MAX_HEADING = 20,              /* A tag and a varint. */
     MAX_ENTRY = MAX_LOCATION + 64, /* One that holds a location. It fits in a FileView. */
-    MAX_DEPTH = 4 * GRAPH_MAX_DEPTH,
     /* Weights that repeat one byte may pass for an endless list of fields. */
     MAX_PLAIN_FIELDS = 65536,
 };
-
-typedef const ProtobufCMessageDescriptor *Schema;
 
 typedef struct LocationSearch {
     FileView file;
@@ -69,8 +63,8 @@ static void note_entry(LocationSearch *search, FieldSpan field) {
     if (field.end - field.start > MAX_ENTRY)
         return;
     Bytes entry = file_view_read(&search->file, field.start, (size_t)(field.end - field.start));
-    Bytes value = wire_find(entry, PB_ENTRY_VALUE);
-    if (value.size > 0 && bytes_is(wire_find(entry, PB_ENTRY_KEY), "location"))
+    Bytes value = wire_find(entry, PB_STRING_STRING_ENTRY_VALUE);
+    if (value.size > 0 && bytes_is(wire_find(entry, PB_STRING_STRING_ENTRY_KEY), "location"))
         note_location(search, value);
 }
 
@@ -96,11 +90,11 @@ static bool walk_message(LocationSearch *search, Schema schema, FieldSpan messag
     FieldSpan field = {.end = message.start};
     for (size_t plain = 0; next_field(&search->file, &field, message.end);) {
         Schema inner = tensor_holder(schema, field.tag);
-        if (inner && (depth == MAX_DEPTH || !walk_message(search, inner, field, depth + 1)))
+        if (inner && (depth == MAX_MESSAGE_DEPTH || !walk_message(search, inner, field, depth + 1)))
             return false;
         if (!inner && depth == 0 && ++plain > MAX_PLAIN_FIELDS)
             return false;
-        if (schema == &onnx__tensor_proto__descriptor && field.tag == PB_TENSOR_EXTERNAL)
+        if (schema == &onnx__tensor_proto__descriptor && field.tag == PB_TENSOR_EXTERNAL_DATA)
             note_entry(search, field);
     }
     return field.end == message.end;
@@ -116,7 +110,7 @@ bool file_holds_model(const char *path) {
     for (size_t count = 0; count < MAX_PLAIN_FIELDS && next_field(&file, &field, file.size);) {
         has_graph |= field.tag == PB_MODEL_GRAPH;
         has_version |= field.tag == PB_MODEL_IR_VERSION;
-        count += field.tag != PB_MODEL_FUNCTION;
+        count += field.tag != PB_MODEL_FUNCTIONS;
     }
     file_view_close(&file);
     return has_graph && has_version && field.end == file.size;

@@ -15,11 +15,11 @@ static void read_heading(Reader *reader, Attr *attr, Bytes message) {
     uint64_t kind = ATTR_UNDEFINED;
     uint32_t stored = 0;
     for (Field field; reader_next(reader, &message, &field);) {
-        if (field.tag == PB_ATTR_NAME)
+        if (field.tag == PB_ATTRIBUTE_NAME)
             attr->name = reader_word(reader, field.bytes);
-        else if (field.tag == PB_ATTR_REFERENCE)
+        else if (field.tag == PB_ATTRIBUTE_REF_ATTR_NAME)
             attr->reference = field.bytes.size ? reader_word(reader, field.bytes) : NULL;
-        else if (field.tag == PB_ATTR_KIND)
+        else if (field.tag == PB_ATTRIBUTE_TYPE)
             kind = field.number;
         else if (!stored && kind_stored_in(field.tag) != ATTR_UNDEFINED)
             stored = field.tag;
@@ -77,18 +77,18 @@ static void read_other_list(Reader *reader, Scope *scope, Attr *attr, Bytes mess
 static void read_simple(Reader *reader, Attr *attr, Bytes message) {
     bool in_union = !attr->reference && (attr->kind <= ATTR_GRAPHS || attr->kind == ATTR_TYPE);
     uint32_t tag = in_union ? attr_value_tags[attr->kind] : 0;
-    if (tag == PB_ATTR_STRING)
+    if (tag == PB_ATTRIBUTE_S)
         attr->s = bytes_of("");
     for (Field field; wire_next(&message, &field);) {
-        if (field.tag == PB_ATTR_NAME || field.tag == PB_ATTR_KIND)
+        if (field.tag == PB_ATTRIBUTE_NAME || field.tag == PB_ATTRIBUTE_TYPE)
             continue;
         if (field.tag != tag)
             reader_pass(reader, &onnx__attribute_proto__descriptor, &field);
-        else if (tag == PB_ATTR_FLOAT)
+        else if (tag == PB_ATTRIBUTE_F)
             memcpy(&attr->f, field.bytes.data, sizeof attr->f);
-        else if (tag == PB_ATTR_INT)
+        else if (tag == PB_ATTRIBUTE_I)
             attr->i = (int64_t)field.number;
-        else if (tag == PB_ATTR_STRING)
+        else if (tag == PB_ATTRIBUTE_S)
             attr->s = field.bytes;
     }
 }

@@ -26,7 +26,7 @@ static uint64_t parse_size(Reader *reader, const char *text, Bytes name) {
 static Place read_place(Reader *reader, Bytes message, Bytes name) {
     Place place = {.location = ""};
     for (Field field; wire_next(&message, &field);) {
-        if (field.tag != PB_TENSOR_EXTERNAL)
+        if (field.tag != PB_TENSOR_EXTERNAL_DATA)
             continue;
         const Onnx__StringStringEntryProto *entry =
             reader_unpack(reader, &onnx__string_string_entry_proto__descriptor, field.bytes);

@@ -48,32 +48,20 @@ static void declare_function(Reader *reader, Bytes message) {
     ARENA_PUSH(reader->arena, &reader->model->functions, function);
 }
 
-typedef struct FunctionFields {
-    BytesList outputs;
-    BytesList nodes;
-    BytesList imports;
-    BytesList infos;
-} FunctionFields;
-
-static void read_field(Reader *reader, Scope *scope, FunctionFields *fields, const Field *field) {
+static void read_field(Reader *reader, Scope *scope, FieldLists *fields, const Field *field) {
     Function *function = scope->graph->function;
     if (field->tag == PB_FUNCTION_INPUT) {
         Value *value = scope_define(reader, scope, field->bytes);
         value->is_input = true;
         ARENA_PUSH(reader->arena, &scope->graph->inputs, value);
-    } else if (field->tag == PB_FUNCTION_ATTR_NAME) {
+    } else if (field->tag == PB_FUNCTION_ATTRIBUTE) {
         ARENA_PUSH(reader->arena, &function->attrs,
                    (Attr){.name = reader_word(reader, field->bytes)});
-    } else if (field->tag == PB_FUNCTION_ATTR) {
+    } else if (field->tag == PB_FUNCTION_ATTRIBUTE_PROTO) {
         ARENA_PUSH(reader->arena, &function->attrs, read_attr(reader, NULL, field->bytes));
-    } else if (field->tag == PB_FUNCTION_OUTPUT) {
-        VECTOR_PUSH(reader->context, &fields->outputs, field->bytes);
-    } else if (field->tag == PB_FUNCTION_NODE) {
-        VECTOR_PUSH(reader->context, &fields->nodes, field->bytes);
-    } else if (field->tag == PB_FUNCTION_IMPORT) {
-        VECTOR_PUSH(reader->context, &fields->imports, field->bytes);
-    } else if (field->tag == PB_FUNCTION_INFO) {
-        VECTOR_PUSH(reader->context, &fields->infos, field->bytes);
+    } else if (field->tag == PB_FUNCTION_OUTPUT || field->tag == PB_FUNCTION_NODE ||
+               field->tag == PB_FUNCTION_OPSET_IMPORT || field->tag == PB_FUNCTION_VALUE_INFO) {
+        VECTOR_PUSH(reader->context, field_list(fields, field->tag), field->bytes);
     } else {
         reader_pass(reader, &onnx__function_proto__descriptor, field);
     }
@@ -86,23 +74,22 @@ static void read_body(Reader *reader, Function *function) {
     body->source = graph_source;
     Scope scope = {.graph = body};
     size_t mark = reader->mentions.count;
-    FunctionFields fields = {0};
+    FieldLists fields = {0};
     Field field;
     for (Bytes rest = source->message; reader_next(reader, &rest, &field);)
         read_field(reader, &scope, &fields, &field);
 
-    source->imports = read_imports(reader, &fields.imports, &function->imports);
-    read_nodes(reader, &scope, &fields.nodes);
-    node_reset_inputs(body->results, fields.outputs.count);
-    for (size_t i = 0; i < fields.outputs.count; i++)
-        node_set_input(body->results, i, scope_resolve(reader, &scope, fields.outputs.items[i]));
-    read_value_infos(reader, &scope, graph_source, &fields.infos);
+    source->imports =
+        read_imports(reader, field_list(&fields, PB_FUNCTION_OPSET_IMPORT), &function->imports);
+    read_nodes(reader, &scope, field_list(&fields, PB_FUNCTION_NODE));
+    const BytesList *outputs = field_list(&fields, PB_FUNCTION_OUTPUT);
+    node_reset_inputs(body->results, outputs->count);
+    for (size_t i = 0; i < outputs->count; i++)
+        node_set_input(body->results, i, scope_resolve(reader, &scope, outputs->items[i]));
+    read_value_infos(reader, &scope, graph_source, field_list(&fields, PB_FUNCTION_VALUE_INFO));
     scope_close(reader, &scope, mark);
     ((Entry *)function)->calls = scope.calls;
-
-    BytesList *lists[] = {&fields.outputs, &fields.nodes, &fields.imports, &fields.infos};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        VECTOR_FREE(reader->context, lists[i]);
+    field_lists_free(reader->context, &fields);
 }
 
 /* Takes away the functions that nothing calls, again and again. A cycle is never taken. */

@@ -6,32 +6,9 @@
 
 enum { CACHE_LINE = 64, FETCHED_AHEAD = 2048 };
 
-typedef struct GraphFields {
-    BytesList nodes;
-    BytesList initializers;
-    BytesList sparse;
-    BytesList inputs;
-    BytesList outputs;
-    BytesList infos;
-} GraphFields;
-
-static BytesList *list_for(GraphFields *fields, uint32_t tag) {
-    switch (tag) {
-    case PB_GRAPH_NODE:
-        return &fields->nodes;
-    case PB_GRAPH_INITIALIZER:
-        return &fields->initializers;
-    case PB_GRAPH_SPARSE:
-        return &fields->sparse;
-    case PB_GRAPH_INPUT:
-        return &fields->inputs;
-    case PB_GRAPH_OUTPUT:
-        return &fields->outputs;
-    case PB_GRAPH_INFO:
-        return &fields->infos;
-    default:
-        return NULL;
-    }
+static bool is_modelled(uint32_t tag) {
+    return tag == PB_GRAPH_NODE || tag == PB_GRAPH_INITIALIZER || tag == PB_GRAPH_VALUE_INFO ||
+           tag == PB_GRAPH_INPUT || tag == PB_GRAPH_OUTPUT || tag == PB_GRAPH_SPARSE_INITIALIZER;
 }
 
 /* Each field says where the next one starts, so a walk over a file that is in no cache yet would
@@ -42,11 +19,11 @@ static void fetch_ahead(Bytes rest, size_t passed) {
         __builtin_prefetch(rest.data + at);
 }
 
-static void scan_graph(Reader *reader, Bytes message, GraphFields *fields, GraphSource *source) {
+static void scan_graph(Reader *reader, Bytes message, FieldLists *fields, GraphSource *source) {
     Text rest = {.context = reader->context};
     for (Field field; reader_next(reader, &message, &field);) {
-        BytesList *list = list_for(fields, field.tag);
-        if (list) {
+        if (is_modelled(field.tag)) {
+            BytesList *list = field_list(fields, field.tag);
             VECTOR_PUSH(reader->context, list, field.bytes);
             fetch_ahead(message, field.whole.size);
             input_pass(reader->model->source->file, field.bytes);
@@ -59,21 +36,14 @@ static void scan_graph(Reader *reader, Bytes message, GraphFields *fields, Graph
     text_free(&rest);
 }
 
-static void free_fields(Context *context, GraphFields *fields) {
-    BytesList *lists[] = {&fields->nodes,  &fields->initializers, &fields->sparse,
-                          &fields->inputs, &fields->outputs,      &fields->infos};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        VECTOR_FREE(context, lists[i]);
-}
-
 static Declaration *read_declaration(Reader *reader, Bytes message, Bytes *name) {
     Declaration *declaration = NEW(reader->arena, Declaration);
     *declaration = (Declaration){.message = message, .order = reader->declarations++};
     *name = (Bytes){0};
     for (Field field; reader_next(reader, &message, &field);) {
-        if (field.tag == PB_INFO_NAME)
+        if (field.tag == PB_VALUE_INFO_NAME)
             *name = field.bytes;
-        else if (field.tag != PB_INFO_TYPE)
+        else if (field.tag != PB_VALUE_INFO_TYPE)
             reader_pass(reader, &onnx__value_info_proto__descriptor, &field);
     }
     return declaration;
@@ -81,7 +51,7 @@ static Declaration *read_declaration(Reader *reader, Bytes message, Bytes *name)
 
 static const Type *declared_type(Reader *reader, const Declaration *declaration,
                                  const Value *input) {
-    Bytes type = reader_submessage(reader, declaration->message, PB_INFO_TYPE);
+    Bytes type = reader_submessage(reader, declaration->message, PB_VALUE_INFO_TYPE);
     return type.data ? read_type(reader, type, input) : NULL;
 }
 
@@ -118,14 +88,16 @@ static void define_initializer(Reader *reader, Scope *scope, Tensor *tensor, Byt
     ARENA_PUSH(reader->arena, &scope->graph->initializers, value);
 }
 
-static void read_initializers(Reader *reader, Scope *scope, const GraphFields *fields) {
+static void read_initializers(Reader *reader, Scope *scope, FieldLists *fields) {
+    const BytesList *dense = field_list(fields, PB_GRAPH_INITIALIZER);
+    const BytesList *sparse = field_list(fields, PB_GRAPH_SPARSE_INITIALIZER);
     Bytes name;
-    for (size_t i = 0; i < fields->initializers.count; i++) {
-        Tensor *tensor = read_tensor(reader, fields->initializers.items[i], &name);
+    for (size_t i = 0; i < dense->count; i++) {
+        Tensor *tensor = read_tensor(reader, dense->items[i], &name);
         define_initializer(reader, scope, tensor, name);
     }
-    for (size_t i = 0; i < fields->sparse.count; i++) {
-        Tensor *tensor = read_sparse_tensor(reader, fields->sparse.items[i], &name);
+    for (size_t i = 0; i < sparse->count; i++) {
+        Tensor *tensor = read_sparse_tensor(reader, sparse->items[i], &name);
         define_initializer(reader, scope, tensor, name);
     }
 }
@@ -216,18 +188,20 @@ void read_value_infos(Reader *reader, Scope *scope, GraphSource *source,
 }
 
 static void read_graph(Reader *reader, Scope *scope, Bytes message) {
-    GraphFields fields = {0};
+    FieldLists fields = {0};
     GraphSource *source = NEW(reader->arena, GraphSource);
     scope->graph->source = source;
     scan_graph(reader, message, &fields, source);
+    const BytesList *nodes = field_list(&fields, PB_GRAPH_NODE);
+    const BytesList *inputs = field_list(&fields, PB_GRAPH_INPUT);
     table_reserve(reader->context, &scope->values,
-                  fields.nodes.count + fields.initializers.count + fields.inputs.count);
+                  nodes->count + inputs->count + field_list(&fields, PB_GRAPH_INITIALIZER)->count);
     read_initializers(reader, scope, &fields);
-    read_inputs(reader, scope, &fields.inputs);
-    read_nodes(reader, scope, &fields.nodes);
-    read_outputs(reader, scope, source, &fields.outputs);
-    read_value_infos(reader, scope, source, &fields.infos);
-    free_fields(reader->context, &fields);
+    read_inputs(reader, scope, inputs);
+    read_nodes(reader, scope, nodes);
+    read_outputs(reader, scope, source, field_list(&fields, PB_GRAPH_OUTPUT));
+    read_value_infos(reader, scope, source, field_list(&fields, PB_GRAPH_VALUE_INFO));
+    field_lists_free(reader->context, &fields);
 }
 
 void read_main_graph(Reader *reader, Bytes message, const BytesList *trained) {

@@ -23,7 +23,7 @@ const ImportSource *read_imports(Reader *reader, const BytesList *messages, Impo
             reader_unpack(reader, &onnx__operator_set_id_proto__descriptor, message);
         sources[i] = (ImportSource){
             .message = message,
-            .domain = reader_domain(reader, wire_find(message, PB_IMPORT_DOMAIN)),
+            .domain = reader_domain(reader, wire_find(message, PB_OPERATOR_SET_ID_DOMAIN)),
             .version = import->version,
             .next = i + 1 < messages->count ? &sources[i + 1] : NULL,
         };
@@ -66,21 +66,23 @@ static void require_model(Reader *reader, Bytes bytes) {
 static void note_trained(Reader *reader, Bytes training, BytesList *trained) {
     reader->model->has_training_info = true;
     for (Field field; wire_next(&training, &field);)
-        if (field.tag == PB_TRAINING_INITIAL_BINDING || field.tag == PB_TRAINING_UPDATE_BINDING)
-            VECTOR_PUSH(reader->context, trained, wire_find(field.bytes, PB_ENTRY_KEY));
+        if (field.tag == PB_TRAINING_INFO_INITIALIZATION_BINDING ||
+            field.tag == PB_TRAINING_INFO_UPDATE_BINDING)
+            VECTOR_PUSH(reader->context, trained,
+                        wire_find(field.bytes, PB_STRING_STRING_ENTRY_KEY));
 }
 
 static void scan_model(Reader *reader, Bytes message, ModelFields *fields) {
     for (Field field; reader_next(reader, &message, &field);) {
         if (field.tag == PB_MODEL_IR_VERSION)
             reader->model->ir_version = (int64_t)field.number;
-        else if (field.tag == PB_MODEL_IMPORT)
+        else if (field.tag == PB_MODEL_OPSET_IMPORT)
             VECTOR_PUSH(reader->context, &fields->imports, field.bytes);
-        else if (field.tag == PB_MODEL_FUNCTION)
+        else if (field.tag == PB_MODEL_FUNCTIONS)
             VECTOR_PUSH(reader->context, &fields->functions, field.bytes);
         else if (field.tag != PB_MODEL_GRAPH)
             reader_pass(reader, &onnx__model_proto__descriptor, &field);
-        if (field.tag == PB_MODEL_TRAINING)
+        if (field.tag == PB_MODEL_TRAINING_INFO)
             note_trained(reader, field.bytes, &fields->trained);
     }
 }
@@ -191,10 +193,10 @@ bool onnx_node_metadata(const Node *node, Bytes key, Bytes *result) {
     bool found = false;
     Bytes rest = node->source ? node->source->rest : (Bytes){0};
     for (Field field; wire_next(&rest, &field);) {
-        if (field.tag != PB_NODE_METADATA ||
-            !bytes_equal(wire_find(field.bytes, PB_ENTRY_KEY), key))
+        if (field.tag != PB_NODE_METADATA_PROPS ||
+            !bytes_equal(wire_find(field.bytes, PB_STRING_STRING_ENTRY_KEY), key))
             continue;
-        Bytes value = wire_find(field.bytes, PB_ENTRY_VALUE);
+        Bytes value = wire_find(field.bytes, PB_STRING_STRING_ENTRY_VALUE);
         *result = value.data ? value : bytes_of("");
         found = true;
     }

@@ -37,7 +37,7 @@ static void scan_field(Reader *reader, NodeFields *fields, const Field *field) {
     case PB_NODE_OP_TYPE:
         fields->op_type = field->bytes;
         break;
-    case PB_NODE_ATTR:
+    case PB_NODE_ATTRIBUTE:
         fields->attr_count++;
         break;
     case PB_NODE_DOMAIN:
@@ -46,7 +46,7 @@ static void scan_field(Reader *reader, NodeFields *fields, const Field *field) {
     case PB_NODE_OVERLOAD:
         fields->overload = field->bytes;
         break;
-    case PB_NODE_DEVICES:
+    case PB_NODE_DEVICE_CONFIGURATIONS:
         check_device_config(reader, field);
         break;
     default:
@@ -165,18 +165,18 @@ static void join_node(Reader *reader, Scope *scope, Node *node, Bytes message) {
     scope->current = node;
     Field field;
     for (Bytes rest = message; wire_next(&rest, &field);) {
-        has_devices |= field.tag == PB_NODE_DEVICES;
+        has_devices |= field.tag == PB_NODE_DEVICE_CONFIGURATIONS;
         if (field.tag == PB_NODE_INPUT) {
             if (field.bytes.size > 0)
                 node_set_input(node, input, scope_resolve(reader, scope, field.bytes));
             input++;
-        } else if (field.tag == PB_NODE_ATTR) {
+        } else if (field.tag == PB_NODE_ATTRIBUTE) {
             node->attrs[node->attr_count] = read_attr(reader, scope, field.bytes);
             node->attr_count++;
         }
     }
     while (has_devices && wire_next(&message, &field))
-        if (field.tag == PB_NODE_DEVICES)
+        if (field.tag == PB_NODE_DEVICE_CONFIGURATIONS)
             read_device_config(reader, scope, field.bytes);
     const char *repeated = node->attr_count > 1 ? repeated_attr(reader, node) : NULL;
     if (repeated)

@@ -2,9 +2,6 @@
  * checked against the schema. Their tensors may be external, and their names tie down values. */
 #include "onnx/reader.h"
 
-/* Three messages make one level of subgraph. */
-enum { MAX_MESSAGE_DEPTH = 4 * GRAPH_MAX_DEPTH };
-
 static bool fits(const ProtobufCFieldDescriptor *known, WireType type) {
     if (type == WIRE_BYTES && known->label == PROTOBUF_C_LABEL_REPEATED)
         return true;
@@ -34,23 +31,26 @@ static void note_names(Reader *reader, Schema schema, const Field *field) {
         if (tag == PB_NODE_INPUT || tag == PB_NODE_OUTPUT || tag == PB_NODE_NAME)
             mention(reader, field->bytes);
     } else if (schema == &onnx__graph_proto__descriptor) {
-        if (tag == PB_GRAPH_INPUT || tag == PB_GRAPH_OUTPUT || tag == PB_GRAPH_INFO)
-            mention(reader, wire_find(field->bytes, PB_INFO_NAME));
+        if (tag == PB_GRAPH_INPUT || tag == PB_GRAPH_OUTPUT || tag == PB_GRAPH_VALUE_INFO)
+            mention(reader, wire_find(field->bytes, PB_VALUE_INFO_NAME));
         else if (tag == PB_GRAPH_INITIALIZER)
             mention(reader, wire_find(field->bytes, PB_TENSOR_NAME));
-        else if (tag == PB_GRAPH_SPARSE)
-            mention(reader, wire_find(wire_find(field->bytes, PB_SPARSE_VALUES), PB_TENSOR_NAME));
+        else if (tag == PB_GRAPH_SPARSE_INITIALIZER)
+            mention(reader,
+                    wire_find(wire_find(field->bytes, PB_SPARSE_TENSOR_VALUES), PB_TENSOR_NAME));
     } else if (schema == &onnx__training_info_proto__descriptor) {
-        if (tag == PB_TRAINING_INITIAL_BINDING || tag == PB_TRAINING_UPDATE_BINDING) {
-            mention(reader, wire_find(field->bytes, PB_ENTRY_KEY));
-            mention(reader, wire_find(field->bytes, PB_ENTRY_VALUE));
+        if (tag == PB_TRAINING_INFO_INITIALIZATION_BINDING ||
+            tag == PB_TRAINING_INFO_UPDATE_BINDING) {
+            mention(reader, wire_find(field->bytes, PB_STRING_STRING_ENTRY_KEY));
+            mention(reader, wire_find(field->bytes, PB_STRING_STRING_ENTRY_VALUE));
         }
     } else if (schema == &onnx__tensor_annotation__descriptor) {
-        if (tag == PB_ANNOTATION_TENSOR)
+        if (tag == PB_TENSOR_ANNOTATION_TENSOR_NAME)
             mention(reader, field->bytes);
-        else if (tag == PB_ANNOTATION_PARAMETER)
-            mention(reader, wire_find(field->bytes, PB_ENTRY_VALUE));
-    } else if (schema == &onnx__sharding_spec_proto__descriptor && tag == PB_SHARDING_TENSOR) {
+        else if (tag == PB_TENSOR_ANNOTATION_QUANT_PARAMETER_TENSOR_NAMES)
+            mention(reader, wire_find(field->bytes, PB_STRING_STRING_ENTRY_VALUE));
+    } else if (schema == &onnx__sharding_spec_proto__descriptor &&
+               tag == PB_SHARDING_SPEC_TENSOR_NAME) {
         mention(reader, field->bytes);
     }
 }

@@ -22,20 +22,20 @@ static TensorFields scan_tensor(Reader *reader, TensorSource *source) {
         switch (field.tag) {
         case PB_TENSOR_DIMS:
             break;
-        case PB_TENSOR_DTYPE:
+        case PB_TENSOR_DATA_TYPE:
             fields.dtype = (int32_t)field.number;
             break;
         case PB_TENSOR_NAME:
             fields.name = field.bytes;
             break;
-        case PB_TENSOR_RAW:
+        case PB_TENSOR_RAW_DATA:
             fields.raw = field.bytes;
             break;
-        case PACKED(PB_TENSOR_FLOATS):
-        case PACKED(PB_TENSOR_DOUBLES):
+        case PACKED(PB_TENSOR_FLOAT_DATA):
+        case PACKED(PB_TENSOR_DOUBLE_DATA):
             fields.packed_floats = field.bytes;
             break;
-        case PB_TENSOR_LOCATION:
+        case PB_TENSOR_DATA_LOCATION:
             source->is_external = field.number == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL;
             break;
         default:
@@ -73,17 +73,17 @@ static uint32_t list_tag(DType dtype) {
     switch (dtype) {
     case DTYPE_FLOAT:
     case DTYPE_COMPLEX64:
-        return PB_TENSOR_FLOATS;
+        return PB_TENSOR_FLOAT_DATA;
     case DTYPE_DOUBLE:
     case DTYPE_COMPLEX128:
-        return PB_TENSOR_DOUBLES;
+        return PB_TENSOR_DOUBLE_DATA;
     case DTYPE_INT64:
-        return PB_TENSOR_INT64S;
+        return PB_TENSOR_INT64_DATA;
     case DTYPE_UINT32:
     case DTYPE_UINT64:
-        return PB_TENSOR_UINT64S;
+        return PB_TENSOR_UINT64_DATA;
     default:
-        return PB_TENSOR_INT32S;
+        return PB_TENSOR_INT32_DATA;
     }
 }
 
@@ -139,7 +139,7 @@ static void read_payload(Reader *reader, Tensor *tensor, TensorSource *source,
         if (source->is_external || fields->raw.size > 0)
             reader_fail(reader, "%s holds strings as raw bytes", show_tensor(reader, fields->name));
         size_t count;
-        tensor->data = reader_strings(reader, source->message, PB_TENSOR_STRINGS, &count);
+        tensor->data = reader_strings(reader, source->message, PB_TENSOR_STRING_DATA, &count);
         require_size(reader, fields->name, count, tensor->count, "strings");
     } else if (source->is_external) {
         Bytes bytes =
@@ -186,7 +186,7 @@ Tensor *read_sparse_tensor(Reader *reader, Bytes message, Bytes *name) {
     Tensor *tensor = NEW(reader->arena, Tensor);
     new_source(reader, tensor, message)->is_sparse = true;
     reader_pass_all(reader, &onnx__sparse_tensor_proto__descriptor, message);
-    *name = wire_find(wire_find(message, PB_SPARSE_VALUES), PB_TENSOR_NAME);
-    read_shape(reader, tensor, (Numbers){reader, PB_SPARSE_DIMS, message, {0}}, *name);
+    *name = wire_find(wire_find(message, PB_SPARSE_TENSOR_VALUES), PB_TENSOR_NAME);
+    read_shape(reader, tensor, (Numbers){reader, PB_SPARSE_TENSOR_DIMS, message, {0}}, *name);
     return tensor;
 }

@@ -7,10 +7,11 @@ static Dim read_dim(Reader *reader, Type *type, Bytes message, const Value *inpu
     int64_t number = -1;
     Bytes param = {0};
     for (Field field; reader_next(reader, &message, &field);) {
-        if (field.tag == PB_DIM_VALUE || field.tag == PB_DIM_PARAM) {
-            number = field.tag == PB_DIM_VALUE ? (int64_t)field.number : -1;
-            type->has_negative |= field.tag == PB_DIM_VALUE && number < 0;
-            param = field.tag == PB_DIM_PARAM ? field.bytes : (Bytes){0};
+        if (field.tag == PB_TENSOR_SHAPE_DIMENSION_DIM_VALUE ||
+            field.tag == PB_TENSOR_SHAPE_DIMENSION_DIM_PARAM) {
+            number = field.tag == PB_TENSOR_SHAPE_DIMENSION_DIM_VALUE ? (int64_t)field.number : -1;
+            type->has_negative |= field.tag == PB_TENSOR_SHAPE_DIMENSION_DIM_VALUE && number < 0;
+            param = field.tag == PB_TENSOR_SHAPE_DIMENSION_DIM_PARAM ? field.bytes : (Bytes){0};
         } else {
             reader_pass(reader, &onnx__tensor_shape_proto__dimension__descriptor, &field);
         }
@@ -27,7 +28,7 @@ static Dim read_dim(Reader *reader, Type *type, Bytes message, const Value *inpu
 static void read_dims(Reader *reader, Type *type, Bytes message, const Value *input) {
     Field field;
     for (Bytes rest = message; reader_next(reader, &rest, &field);) {
-        if (field.tag != PB_SHAPE_DIM)
+        if (field.tag != PB_TENSOR_SHAPE_DIM)
             reader_pass(reader, &onnx__tensor_shape_proto__descriptor, &field);
         else if (++type->rank == INT_MAX)
             reader_fail(reader, "a shape has too many dimensions");
@@ -36,34 +37,34 @@ static void read_dims(Reader *reader, Type *type, Bytes message, const Value *in
     type->dims = dims;
     type->has_rank = true;
     while (wire_next(&message, &field))
-        if (field.tag == PB_SHAPE_DIM)
+        if (field.tag == PB_TENSOR_SHAPE_DIM)
             *dims++ = read_dim(reader, type, field.bytes, input);
 }
 
 static void read_tensor_type(Reader *reader, Type *type, Bytes message, const Value *input) {
     Field field;
     for (Bytes rest = message; reader_next(reader, &rest, &field);) {
-        if (field.tag == PB_TENSOR_TYPE_DTYPE)
+        if (field.tag == PB_TYPE_TENSOR_ELEM_TYPE)
             type->dtype = dtype_from_code((int32_t)field.number);
-        else if (field.tag != PB_TENSOR_TYPE_SHAPE)
+        else if (field.tag != PB_TYPE_TENSOR_SHAPE)
             reader_pass(reader, &onnx__type_proto__tensor__descriptor, &field);
     }
-    Bytes shape = reader_submessage(reader, message, PB_TENSOR_TYPE_SHAPE);
+    Bytes shape = reader_submessage(reader, message, PB_TYPE_TENSOR_SHAPE);
     if (shape.data)
         read_dims(reader, type, shape, input);
 }
 
 static TypeKind kind_of(uint32_t tag) {
     switch (tag) {
-    case PB_TYPE_TENSOR:
+    case PB_TYPE_TENSOR_TYPE:
         return TYPE_TENSOR;
-    case PB_TYPE_SEQUENCE:
+    case PB_TYPE_SEQUENCE_TYPE:
         return TYPE_SEQUENCE;
-    case PB_TYPE_OPTIONAL:
+    case PB_TYPE_OPTIONAL_TYPE:
         return TYPE_OPTIONAL;
-    case PB_TYPE_MAP:
-    case PB_TYPE_OPAQUE:
-    case PB_TYPE_SPARSE:
+    case PB_TYPE_MAP_TYPE:
+    case PB_TYPE_OPAQUE_TYPE:
+    case PB_TYPE_SPARSE_TENSOR_TYPE:
         return TYPE_OTHER;
     default:
         return TYPE_UNKNOWN;
@@ -78,18 +79,18 @@ static const Type *read_nested(Reader *reader, Bytes message, const Value *input
     for (Bytes rest = message; reader_next(reader, &rest, &field);) {
         if (kind_of(field.tag) != TYPE_UNKNOWN)
             tag = field.tag;
-        if (field.tag != PB_TYPE_TENSOR && !checked)
+        if (field.tag != PB_TYPE_TENSOR_TYPE && !checked)
             reader_pass(reader, &onnx__type_proto__descriptor, &field);
     }
     type->kind = kind_of(tag);
-    if (type->kind != TYPE_TENSOR && !checked && wire_find(message, PB_TYPE_TENSOR).data)
+    if (type->kind != TYPE_TENSOR && !checked && wire_find(message, PB_TYPE_TENSOR_TYPE).data)
         reader_fail(reader, "a value is declared to be of two kinds of type");
     Bytes inner = reader_submessage(reader, message, tag);
     if (type->kind == TYPE_TENSOR) {
         read_tensor_type(reader, type, inner, input);
     } else if (type->kind == TYPE_SEQUENCE || type->kind == TYPE_OPTIONAL) {
         /* The items of a sequence may differ in shape, so no symbol could stand for them all. */
-        Bytes element = reader_submessage(reader, inner, PB_CONTAINER_ELEMENT);
+        Bytes element = reader_submessage(reader, inner, PB_TYPE_SEQUENCE_ELEM_TYPE);
         type->element = element.data ? read_nested(reader, element, NULL, true) : NULL;
     }
     return type;

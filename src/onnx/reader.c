@@ -107,6 +107,11 @@ const char *reader_domain(Reader *reader, Bytes name) {
     return bytes_is(name, "ai.onnx") ? "" : reader_word(reader, name);
 }
 
+void field_lists_free(Context *context, FieldLists *fields) {
+    for (size_t i = 0; i < COUNT_OF(fields->lists); i++)
+        VECTOR_FREE(context, &fields->lists[i]);
+}
+
 static void *allocate_scratch(void *arena, size_t size) {
     return arena_alloc(arena, 1, size);
 }

@@ -6,10 +6,16 @@
 #include "graph/edit.h"
 #include "onnx/source.h"
 
-#include <onnx.pb-c.h>
-
-typedef const ProtobufCMessageDescriptor *Schema;
 typedef VECTOR(Bytes) BytesList;
+
+/* The items of a graph's or a function's repeated fields, by field number. */
+typedef struct FieldLists {
+    BytesList lists[16];
+} FieldLists;
+
+static inline BytesList *field_list(FieldLists *fields, uint32_t tag) {
+    return &fields->lists[TAG_NUMBER(tag)];
+}
 
 /* The names of one graph that is being read. */
 typedef struct Scope {
@@ -56,6 +62,7 @@ Bytes reader_key(Reader *reader, Bytes name);
 const char *reader_name(Reader *reader, Bytes name);
 const char *reader_word(Reader *reader, Bytes name);
 const char *reader_domain(Reader *reader, Bytes name);
+void field_lists_free(Context *context, FieldLists *fields);
 /* Decodes a small message with protobuf-c, into the scratch arena. */
 void *reader_unpack(Reader *reader, Schema schema, Bytes message);
 

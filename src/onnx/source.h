@@ -4,8 +4,15 @@
 #define RWC_ONNX_SOURCE_H
 
 #include "graph/graph.h"
-#include "onnx/fields.h"
 #include "os/input.h"
+#include "proto/fields.h"
+
+#include <onnx.pb-c.h>
+
+typedef const ProtobufCMessageDescriptor *Schema;
+
+/* Three messages make one level of subgraph. */
+enum { MAX_MESSAGE_DEPTH = 4 * GRAPH_MAX_DEPTH };
 
 /* Names are C strings, and a file's may hold zeroes. So a zero is kept as ESCAPE ESCAPED_ZERO, and
  * ESCAPE itself, which is in no valid UTF-8, as ESCAPE ESCAPED_ESCAPE. */
@@ -15,6 +22,38 @@
 
 /* ONNX Runtime's domain, which it lets a model use without importing it. */
 #define IMPLIED_DOMAIN "com.microsoft"
+
+/* The field that holds the value of each AttrKind. */
+static const uint32_t attr_value_tags[] = {
+    0,
+    PB_ATTRIBUTE_F,
+    PB_ATTRIBUTE_I,
+    PB_ATTRIBUTE_S,
+    PB_ATTRIBUTE_T,
+    PB_ATTRIBUTE_G,
+    PB_ATTRIBUTE_FLOATS,
+    PB_ATTRIBUTE_INTS,
+    PB_ATTRIBUTE_STRINGS,
+    PB_ATTRIBUTE_TENSORS,
+    PB_ATTRIBUTE_GRAPHS,
+    PB_ATTRIBUTE_SPARSE_TENSOR,
+    PB_ATTRIBUTE_SPARSE_TENSORS,
+    PB_ATTRIBUTE_TP,
+    PB_ATTRIBUTE_TYPE_PROTOS,
+};
+
+_Static_assert(PB_TYPE_SEQUENCE_ELEM_TYPE == PB_TYPE_OPTIONAL_ELEM_TYPE, "one tag serves for both");
+
+/* The IR versions that first allowed something. */
+enum {
+    IR_IMPORTS = 3,
+    IR_FREE_INITIALIZERS = 4, /* Before it, each is also listed as an input, and is constant. */
+    IR_SEQUENCES = 6,
+    IR_FUNCTIONS = 8,
+    IR_OPTIONALS = 8,
+    IR_DEFAULT_ATTRS = 9,
+    IR_OVERLOADS = 10,
+};
 
 typedef struct TensorSource {
     Bytes message;

@@ -20,6 +20,8 @@ typedef enum WireType {
 #define TAG(number, type) ((number) << 3 | (type))
 #define TAG_NUMBER(tag) ((uint32_t)(tag) >> 3)
 #define TAG_TYPE(tag) ((WireType)((tag) % 8))
+/* A list of numbers has the tag of one item, or this one when its items are packed. */
+#define PACKED(tag) TAG(TAG_NUMBER(tag), WIRE_BYTES)
 /* In a set of fields, each number below 32 has a bit, and the rest share one. */
 #define HIGH_FIELDS UINT32_C(1)
 #define FIELD_BIT(tag) (UINT32_C(1) << TAG_NUMBER(tag))

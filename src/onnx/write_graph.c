@@ -45,7 +45,7 @@ static void write_initializers(Writer *writer, uint32_t tag, const Graph *graph)
     for (size_t i = 0; i < graph->initializers.count; i++) {
         const Value *value = graph->initializers.items[i];
         const Tensor *contents = stored_contents(graph, value);
-        if (!contents || tensor_is_sparse(contents) != (tag == PB_GRAPH_SPARSE) ||
+        if (!contents || tensor_is_sparse(contents) != (tag == PB_GRAPH_SPARSE_INITIALIZER) ||
             !writes_as_initializer(writer, value, contents))
             continue;
         if (value->is_input && !graph->owner)
@@ -220,9 +220,9 @@ void write_graph(Writer *writer, uint32_t tag, const Graph *graph) {
     write_rest_before(writer, &rest, PB_GRAPH_INPUT);
     write_inputs(writer, graph);
     write_outputs(writer, graph);
-    write_value_infos(writer, PB_GRAPH_INFO, graph);
-    write_rest_before(writer, &rest, PB_GRAPH_SPARSE);
-    write_initializers(writer, PB_GRAPH_SPARSE, graph);
+    write_value_infos(writer, PB_GRAPH_VALUE_INFO, graph);
+    write_rest_before(writer, &rest, PB_GRAPH_SPARSE_INITIALIZER);
+    write_initializers(writer, PB_GRAPH_SPARSE_INITIALIZER, graph);
     write_rest(writer, &rest);
     encoder_end(&writer->encoder, message);
 }

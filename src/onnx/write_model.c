@@ -6,17 +6,18 @@ enum { CONSTANT_OPSET = 13 };
 
 static void write_import(Writer *writer, uint32_t tag, const Import *import, Bytes source) {
     size_t message = encoder_begin(&writer->encoder, tag);
-    Rest rest = {&onnx__operator_set_id_proto__descriptor, source, FIELD_BIT(PB_IMPORT_VERSION)};
+    Rest rest = {&onnx__operator_set_id_proto__descriptor, source,
+                 FIELD_BIT(PB_OPERATOR_SET_ID_VERSION)};
     if (!source.data)
-        encode_name(&writer->encoder, PB_IMPORT_DOMAIN, import->domain);
-    write_rest_before(writer, &rest, PB_IMPORT_VERSION);
-    encode_number(&writer->encoder, PB_IMPORT_VERSION, (uint64_t)import->version);
+        encode_name(&writer->encoder, PB_OPERATOR_SET_ID_DOMAIN, import->domain);
+    write_rest_before(writer, &rest, PB_OPERATOR_SET_ID_VERSION);
+    encode_number(&writer->encoder, PB_OPERATOR_SET_ID_VERSION, (uint64_t)import->version);
     write_rest(writer, &rest);
     encoder_end(&writer->encoder, message);
     /* Whoever builds a model in memory chooses its IR version along with its opsets. */
     bool is_as_read = import->source && import->source->version == import->version;
     writer_need(writer, IR_IMPORTS);
-    if (tag == PB_MODEL_IMPORT && writer->model->source && !is_as_read)
+    if (tag == PB_MODEL_OPSET_IMPORT && writer->model->source && !is_as_read)
         writer_need_opset(writer, import);
 }
 
@@ -49,7 +50,7 @@ static void write_imports(Writer *writer, uint32_t tag, const ImportList *import
     for (size_t i = 0; i < imports->count; i++) {
         const Import *import = &imports->items[i];
         if (!map_get(&written, import) &&
-            !(tag == PB_MODEL_IMPORT && stays_implied(writer, import)))
+            !(tag == PB_MODEL_OPSET_IMPORT && stays_implied(writer, import)))
             write_import(writer, tag, import, (Bytes){0});
     }
     map_free(context, &kept);
@@ -71,7 +72,7 @@ static void write_signature(Writer *writer, const Function *function) {
                     writer_name_of(writer, node_input(body->results, i)));
     for (size_t i = 0; i < function->attrs.count; i++)
         if (!has_default(&function->attrs.items[i]))
-            encode_name(encoder, PB_FUNCTION_ATTR_NAME, function->attrs.items[i].name);
+            encode_name(encoder, PB_FUNCTION_ATTRIBUTE, function->attrs.items[i].name);
 }
 
 static void write_defaults(Writer *writer, const Function *function) {
@@ -79,19 +80,19 @@ static void write_defaults(Writer *writer, const Function *function) {
         const Attr *attr = &function->attrs.items[i];
         if (!has_default(attr))
             continue;
-        write_attr(writer, PB_FUNCTION_ATTR, attr, false);
+        write_attr(writer, PB_FUNCTION_ATTRIBUTE_PROTO, attr, false);
         if (!function->source)
             writer_need(writer, IR_DEFAULT_ATTRS);
     }
 }
 
 static void write_function_imports(Writer *writer, const Function *function) {
-    write_imports(writer, PB_FUNCTION_IMPORT, &function->imports,
+    write_imports(writer, PB_FUNCTION_OPSET_IMPORT, &function->imports,
                   function->source ? function->source->imports : NULL);
     if (writer->needs_onnx_import && imports_version(&function->imports, "") == 0) {
         int64_t version = imports_version(&writer->model->imports, "");
         Import import = {.domain = "", .version = version ? version : CONSTANT_OPSET};
-        write_import(writer, PB_FUNCTION_IMPORT, &import, (Bytes){0});
+        write_import(writer, PB_FUNCTION_OPSET_IMPORT, &import, (Bytes){0});
     }
 }
 
@@ -110,21 +111,21 @@ static void write_function(Writer *writer, const Function *function) {
     Rest rest = {&onnx__function_proto__descriptor,
                  function->source ? function->source->message : (Bytes){0},
                  FIELD_BIT(PB_FUNCTION_INPUT) | FIELD_BIT(PB_FUNCTION_OUTPUT) |
-                     FIELD_BIT(PB_FUNCTION_ATTR_NAME) | FIELD_BIT(PB_FUNCTION_NODE) |
-                     FIELD_BIT(PB_FUNCTION_IMPORT) | FIELD_BIT(PB_FUNCTION_ATTR) |
-                     FIELD_BIT(PB_FUNCTION_INFO)};
-    size_t message = encoder_begin(&writer->encoder, PB_MODEL_FUNCTION);
+                     FIELD_BIT(PB_FUNCTION_ATTRIBUTE) | FIELD_BIT(PB_FUNCTION_NODE) |
+                     FIELD_BIT(PB_FUNCTION_OPSET_IMPORT) | FIELD_BIT(PB_FUNCTION_ATTRIBUTE_PROTO) |
+                     FIELD_BIT(PB_FUNCTION_VALUE_INFO)};
+    size_t message = encoder_begin(&writer->encoder, PB_MODEL_FUNCTIONS);
     if (!function->source)
         write_new_key(writer, function);
     write_rest_before(writer, &rest, PB_FUNCTION_INPUT);
     write_signature(writer, function);
     writer->needs_onnx_import = false;
     write_nodes(writer, PB_FUNCTION_NODE, function->body);
-    write_rest_before(writer, &rest, PB_FUNCTION_IMPORT);
+    write_rest_before(writer, &rest, PB_FUNCTION_OPSET_IMPORT);
     write_function_imports(writer, function);
-    write_rest_before(writer, &rest, PB_FUNCTION_ATTR);
+    write_rest_before(writer, &rest, PB_FUNCTION_ATTRIBUTE_PROTO);
     write_defaults(writer, function);
-    write_value_infos(writer, PB_FUNCTION_INFO, function->body);
+    write_value_infos(writer, PB_FUNCTION_VALUE_INFO, function->body);
     write_rest(writer, &rest);
     encoder_end(&writer->encoder, message);
 }
@@ -134,13 +135,13 @@ static void write_model(Writer *writer) {
     const ModelSource *source = model->source;
     Rest rest = {&onnx__model_proto__descriptor, source ? source->message : (Bytes){0},
                  FIELD_BIT(PB_MODEL_IR_VERSION) | FIELD_BIT(PB_MODEL_GRAPH) |
-                     FIELD_BIT(PB_MODEL_IMPORT) | FIELD_BIT(PB_MODEL_FUNCTION)};
+                     FIELD_BIT(PB_MODEL_OPSET_IMPORT) | FIELD_BIT(PB_MODEL_FUNCTIONS)};
     writer->needs_implied_import = false;
     encode_number(&writer->encoder, PB_MODEL_IR_VERSION, (uint64_t)writer->ir_version);
     write_rest_before(writer, &rest, PB_MODEL_GRAPH);
     write_graph(writer, PB_MODEL_GRAPH, model->graph);
-    write_imports(writer, PB_MODEL_IMPORT, &model->imports, source ? source->imports : NULL);
-    write_rest_before(writer, &rest, PB_MODEL_FUNCTION);
+    write_imports(writer, PB_MODEL_OPSET_IMPORT, &model->imports, source ? source->imports : NULL);
+    write_rest_before(writer, &rest, PB_MODEL_FUNCTIONS);
     for (size_t i = 0; i < model->functions.count; i++)
         if (!model->functions.items[i]->removed)
             write_function(writer, model->functions.items[i]);

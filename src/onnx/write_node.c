@@ -3,10 +3,10 @@
 
 #include <string.h>
 
-static const uint32_t node_fields = FIELD_BIT(PB_NODE_INPUT) | FIELD_BIT(PB_NODE_OUTPUT) |
-                                    FIELD_BIT(PB_NODE_NAME) | FIELD_BIT(PB_NODE_OP_TYPE) |
-                                    FIELD_BIT(PB_NODE_ATTR) | FIELD_BIT(PB_NODE_DOMAIN) |
-                                    FIELD_BIT(PB_NODE_OVERLOAD) | FIELD_BIT(PB_NODE_DEVICES);
+static const uint32_t node_fields =
+    FIELD_BIT(PB_NODE_INPUT) | FIELD_BIT(PB_NODE_OUTPUT) | FIELD_BIT(PB_NODE_NAME) |
+    FIELD_BIT(PB_NODE_OP_TYPE) | FIELD_BIT(PB_NODE_ATTRIBUTE) | FIELD_BIT(PB_NODE_DOMAIN) |
+    FIELD_BIT(PB_NODE_OVERLOAD) | FIELD_BIT(PB_NODE_DEVICE_CONFIGURATIONS);
 
 static void write_item(Writer *writer, const Attr *attr, size_t index) {
     Encoder *encoder = &writer->encoder;
@@ -60,26 +60,26 @@ static bool source_holds_value(const Attr *attr) {
 void write_attr(Writer *writer, uint32_t tag, const Attr *attr, bool is_weight) {
     Encoder *encoder = &writer->encoder;
     size_t message = encoder_begin(encoder, tag);
-    encode_name(encoder, PB_ATTR_NAME, attr->name);
+    encode_name(encoder, PB_ATTRIBUTE_NAME, attr->name);
     if (attr->source) {
         Rest rest = {&onnx__attribute_proto__descriptor, attr->source->message,
-                     FIELD_BIT(PB_ATTR_NAME)};
+                     FIELD_BIT(PB_ATTRIBUTE_NAME)};
         if (!source_holds_value(attr)) {
             rest.modelled |= FIELD_BIT(attr_value_tags[attr->kind]);
             write_value(writer, attr, is_weight);
         }
         if (attr->reference) {
-            rest.modelled |= FIELD_BIT(PB_ATTR_REFERENCE);
-            write_rest_before(writer, &rest, PB_ATTR_REFERENCE);
-            encode_name(encoder, PB_ATTR_REFERENCE, attr->reference);
+            rest.modelled |= FIELD_BIT(PB_ATTRIBUTE_REF_ATTR_NAME);
+            write_rest_before(writer, &rest, PB_ATTRIBUTE_REF_ATTR_NAME);
+            encode_name(encoder, PB_ATTRIBUTE_REF_ATTR_NAME, attr->reference);
         }
         write_rest(writer, &rest);
     } else {
         if (!attr->reference)
             write_value(writer, attr, is_weight);
-        encode_number(encoder, PB_ATTR_KIND, attr->kind);
+        encode_number(encoder, PB_ATTRIBUTE_TYPE, attr->kind);
         if (attr->reference)
-            encode_name(encoder, PB_ATTR_REFERENCE, attr->reference);
+            encode_name(encoder, PB_ATTRIBUTE_REF_ATTR_NAME, attr->reference);
     }
     encoder_end(encoder, message);
 }
@@ -100,7 +100,7 @@ static void note_new_node(Writer *writer, const Node *node) {
 /* The fields of the source's `rest` that are not to be copied. */
 static uint32_t left_out(const NodeSource *own) {
     if (!own)
-        return ~(FIELD_BIT(PB_NODE_DOC) | FIELD_BIT(PB_NODE_METADATA));
+        return ~(FIELD_BIT(PB_NODE_DOC_STRING) | FIELD_BIT(PB_NODE_METADATA_PROPS));
     return own->is_interleaved ? node_fields : 0;
 }
 
@@ -122,13 +122,13 @@ static void write_node(Writer *writer, uint32_t tag, const Node *node) {
     bool is_constant =
         node->attr_count == 1 && !*node->domain && !strcmp(node->op_type, "Constant");
     for (size_t i = 0; i < node->attr_count; i++)
-        write_attr(writer, PB_NODE_ATTR, &node->attrs[i], is_constant);
+        write_attr(writer, PB_NODE_ATTRIBUTE, &node->attrs[i], is_constant);
     write_rest_before(writer, &rest, PB_NODE_DOMAIN);
     bool spells_ai_onnx = own && own->spells_ai_onnx && !*node->domain;
     write_optional(writer, PB_NODE_DOMAIN, spells_ai_onnx ? "ai.onnx" : node->domain, own);
     write_optional(writer, PB_NODE_OVERLOAD, node->overload, own);
     if (node->devices) {
-        write_rest_before(writer, &rest, PB_NODE_DEVICES);
+        write_rest_before(writer, &rest, PB_NODE_DEVICE_CONFIGURATIONS);
         write_device_configs(writer, node);
     }
     write_rest(writer, &rest);
@@ -144,7 +144,7 @@ static void write_constant_node(Writer *writer, uint32_t tag, const Value *value
     size_t message = encoder_begin(&writer->encoder, tag);
     encode_name(&writer->encoder, PB_NODE_OUTPUT, writer_name_of(writer, value));
     encode_name(&writer->encoder, PB_NODE_OP_TYPE, "Constant");
-    write_attr(writer, PB_NODE_ATTR, &attr, true);
+    write_attr(writer, PB_NODE_ATTRIBUTE, &attr, true);
     encoder_end(&writer->encoder, message);
     writer->needs_onnx_import = true;
 }

@@ -6,8 +6,7 @@ static bool has_inner_tensors(const Writer *writer) {
     return writer->model->source && writer->model->source->inner_tensors.count > 0;
 }
 
-static void write_field(Writer *writer, const ProtobufCMessageDescriptor *schema,
-                        const Field *field) {
+static void write_field(Writer *writer, Schema schema, const Field *field) {
     const ModelSource *source = writer->model->source;
     const ProtobufCFieldDescriptor *known =
         has_inner_tensors(writer) && field->bytes.size > 0

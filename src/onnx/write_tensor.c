@@ -12,9 +12,10 @@ enum {
 };
 
 static const uint32_t payload_fields =
-    FIELD_BIT(PB_TENSOR_FLOATS) | FIELD_BIT(PB_TENSOR_INT32S) | FIELD_BIT(PB_TENSOR_INT64S) |
-    FIELD_BIT(PB_TENSOR_RAW) | FIELD_BIT(PB_TENSOR_DOUBLES) | FIELD_BIT(PB_TENSOR_UINT64S) |
-    FIELD_BIT(PB_TENSOR_EXTERNAL) | FIELD_BIT(PB_TENSOR_LOCATION);
+    FIELD_BIT(PB_TENSOR_FLOAT_DATA) | FIELD_BIT(PB_TENSOR_INT32_DATA) |
+    FIELD_BIT(PB_TENSOR_INT64_DATA) | FIELD_BIT(PB_TENSOR_RAW_DATA) |
+    FIELD_BIT(PB_TENSOR_DOUBLE_DATA) | FIELD_BIT(PB_TENSOR_UINT64_DATA) |
+    FIELD_BIT(PB_TENSOR_EXTERNAL_DATA) | FIELD_BIT(PB_TENSOR_DATA_LOCATION);
 
 static Bytes payload_of(const Tensor *tensor) {
     return (Bytes){tensor->data, tensor->size};
@@ -67,9 +68,9 @@ void write_data_file(Writer *writer, Output *output) {
 }
 
 static void write_entry(Encoder *encoder, const char *key, const char *value) {
-    size_t message = encoder_begin(encoder, PB_TENSOR_EXTERNAL);
-    encode_bytes(encoder, PB_ENTRY_KEY, bytes_of(key));
-    encode_bytes(encoder, PB_ENTRY_VALUE, bytes_of(value));
+    size_t message = encoder_begin(encoder, PB_TENSOR_EXTERNAL_DATA);
+    encode_bytes(encoder, PB_STRING_STRING_ENTRY_KEY, bytes_of(key));
+    encode_bytes(encoder, PB_STRING_STRING_ENTRY_VALUE, bytes_of(value));
     encoder_end(encoder, message);
 }
 
@@ -81,21 +82,21 @@ static void write_size_entry(Encoder *encoder, const char *key, uint64_t size) {
 
 static void write_place(Writer *writer, const Tensor *tensor, Rest *rest) {
     Encoder *encoder = &writer->encoder;
-    write_rest_before(writer, rest, PB_TENSOR_EXTERNAL);
+    write_rest_before(writer, rest, PB_TENSOR_EXTERNAL_DATA);
     write_entry(encoder, "location", writer->location);
     write_size_entry(encoder, "offset", place(writer, tensor)->offset);
     write_size_entry(encoder, "length", tensor->size);
-    encode_number(encoder, PB_TENSOR_LOCATION, ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL);
+    encode_number(encoder, PB_TENSOR_DATA_LOCATION, ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL);
 }
 
 static void write_raw(Writer *writer, const Tensor *tensor, Rest *rest) {
     Encoder *encoder = &writer->encoder;
-    encode_number(encoder, PB_TENSOR_RAW, tensor->size);
+    encode_number(encoder, PB_TENSOR_RAW_DATA, tensor->size);
     encode_from(encoder, payload_file(writer, tensor), payload_of(tensor));
     if (tensor->source) {
         /* As the onnx package marks a tensor whose data it has brought in. */
-        write_rest_before(writer, rest, PB_TENSOR_LOCATION);
-        encode_number(encoder, PB_TENSOR_LOCATION, ONNX__TENSOR_PROTO__DATA_LOCATION__DEFAULT);
+        write_rest_before(writer, rest, PB_TENSOR_DATA_LOCATION);
+        encode_number(encoder, PB_TENSOR_DATA_LOCATION, ONNX__TENSOR_PROTO__DATA_LOCATION__DEFAULT);
     }
 }
 
@@ -104,9 +105,9 @@ static void write_heading(Writer *writer, const Tensor *tensor) {
     writer_need_dtype(writer, tensor->dtype);
     for (int axis = 0; axis < tensor->rank; axis++)
         encode_number(encoder, PB_TENSOR_DIMS, (uint64_t)tensor->dims[axis]);
-    encode_number(encoder, PB_TENSOR_DTYPE, tensor->dtype);
+    encode_number(encoder, PB_TENSOR_DATA_TYPE, tensor->dtype);
     for (size_t i = 0; tensor->dtype == DTYPE_STRING && i < tensor->count; i++)
-        encode_bytes(encoder, PB_TENSOR_STRINGS, tensor_string(tensor, i));
+        encode_bytes(encoder, PB_TENSOR_STRING_DATA, tensor_string(tensor, i));
 }
 
 static void write_dense(Writer *writer, const Tensor *tensor, const char *name, bool is_weight) {
@@ -121,7 +122,7 @@ static void write_dense(Writer *writer, const Tensor *tensor, const char *name, 
     write_rest_before(writer, &rest, PB_TENSOR_NAME);
     if (name)
         encode_name(&writer->encoder, PB_TENSOR_NAME, name);
-    write_rest_before(writer, &rest, PB_TENSOR_RAW);
+    write_rest_before(writer, &rest, PB_TENSOR_RAW_DATA);
     if (is_external)
         write_place(writer, tensor, &rest);
     else if (is_raw)
@@ -135,11 +136,11 @@ static void write_dense(Writer *writer, const Tensor *tensor, const char *name, 
 /* A sparse tensor's name is that of its values. */
 static void write_sparse(Writer *writer, const Tensor *tensor, const char *name) {
     Bytes message = tensor->source->message;
-    const char *values = wire_find(message, PB_SPARSE_VALUES).data;
-    write_tensor(writer, PB_SPARSE_VALUES, map_get(&writer->model->source->inner_tensors, values),
-                 name, false);
+    const char *values = wire_find(message, PB_SPARSE_TENSOR_VALUES).data;
+    write_tensor(writer, PB_SPARSE_TENSOR_VALUES,
+                 map_get(&writer->model->source->inner_tensors, values), name, false);
     write_rest(writer, &(Rest){&onnx__sparse_tensor_proto__descriptor, message,
-                               FIELD_BIT(PB_SPARSE_VALUES)});
+                               FIELD_BIT(PB_SPARSE_TENSOR_VALUES)});
 }
 
 void write_tensor(Writer *writer, uint32_t tag, const Tensor *tensor, const char *name,

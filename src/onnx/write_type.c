@@ -8,14 +8,14 @@ bool type_is_writable(const Type *type) {
 }
 
 static void write_shape(Encoder *encoder, const Type *type) {
-    size_t shape = encoder_begin(encoder, PB_TENSOR_TYPE_SHAPE);
+    size_t shape = encoder_begin(encoder, PB_TYPE_TENSOR_SHAPE);
     for (int axis = 0; axis < type->rank; axis++) {
         Dim dim = type->dims[axis];
-        size_t message = encoder_begin(encoder, PB_SHAPE_DIM);
+        size_t message = encoder_begin(encoder, PB_TENSOR_SHAPE_DIM);
         if (dim_is_number(dim))
-            encode_number(encoder, PB_DIM_VALUE, (uint64_t)dim.number);
+            encode_number(encoder, PB_TENSOR_SHAPE_DIMENSION_DIM_VALUE, (uint64_t)dim.number);
         else if (dim_symbol_name(dim))
-            encode_name(encoder, PB_DIM_PARAM, dim_symbol_name(dim));
+            encode_name(encoder, PB_TENSOR_SHAPE_DIMENSION_DIM_PARAM, dim_symbol_name(dim));
         encoder_end(encoder, message);
     }
     encoder_end(encoder, shape);
@@ -25,19 +25,19 @@ void write_type(Writer *writer, uint32_t tag, const Type *type) {
     Encoder *encoder = &writer->encoder;
     size_t message = encoder_begin(encoder, tag);
     if (type->kind == TYPE_TENSOR) {
-        size_t tensor = encoder_begin(encoder, PB_TYPE_TENSOR);
+        size_t tensor = encoder_begin(encoder, PB_TYPE_TENSOR_TYPE);
         writer_need_dtype(writer, type->dtype);
-        encode_number(encoder, PB_TENSOR_TYPE_DTYPE, type->dtype);
+        encode_number(encoder, PB_TYPE_TENSOR_ELEM_TYPE, type->dtype);
         if (type->has_rank)
             write_shape(encoder, type);
         encoder_end(encoder, tensor);
     } else if (type->kind == TYPE_SEQUENCE || type->kind == TYPE_OPTIONAL) {
         bool is_sequence = type->kind == TYPE_SEQUENCE;
         size_t container =
-            encoder_begin(encoder, is_sequence ? PB_TYPE_SEQUENCE : PB_TYPE_OPTIONAL);
+            encoder_begin(encoder, is_sequence ? PB_TYPE_SEQUENCE_TYPE : PB_TYPE_OPTIONAL_TYPE);
         writer_need(writer, is_sequence ? IR_SEQUENCES : IR_OPTIONALS);
         if (type->element)
-            write_type(writer, PB_CONTAINER_ELEMENT, type->element);
+            write_type(writer, PB_TYPE_SEQUENCE_ELEM_TYPE, type->element);
         encoder_end(encoder, container);
     }
     encoder_end(encoder, message);
@@ -83,17 +83,17 @@ static Type fresh_type(Writer *writer, uint32_t tag, const Value *value) {
 void write_declaration(Writer *writer, uint32_t tag, const Value *value,
                        const Declaration *declaration) {
     Rest rest = {&onnx__value_info_proto__descriptor,
-                 declaration ? declaration->message : (Bytes){0}, FIELD_BIT(PB_INFO_NAME)};
+                 declaration ? declaration->message : (Bytes){0}, FIELD_BIT(PB_VALUE_INFO_NAME)};
     size_t message = encoder_begin(&writer->encoder, tag);
-    encode_name(&writer->encoder, PB_INFO_NAME, writer_name_of(writer, value));
+    encode_name(&writer->encoder, PB_VALUE_INFO_NAME, writer_name_of(writer, value));
     if (!declaration || is_outdated(writer, value)) {
         Type type = fresh_type(writer, tag, value);
         bool is_writable = type_is_writable(&type);
         if (is_writable)
-            write_type(writer, PB_INFO_TYPE, &type);
+            write_type(writer, PB_VALUE_INFO_TYPE, &type);
         /* A map, say, is known only from its source. */
         if (is_writable || type_is_writable(value->declared))
-            rest.modelled |= FIELD_BIT(PB_INFO_TYPE);
+            rest.modelled |= FIELD_BIT(PB_VALUE_INFO_TYPE);
     }
     write_rest(writer, &rest);
     encoder_end(&writer->encoder, message);

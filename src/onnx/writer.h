@@ -6,8 +6,6 @@
 #include "onnx/encoder.h"
 #include "onnx/source.h"
 
-#include <onnx.pb-c.h>
-
 /* Which large tensors go to the data file. */
 typedef enum Storage {
     STORE_INLINE,
@@ -41,7 +39,7 @@ typedef struct Writer {
 
 /* The fields of a source message that are still to be copied. */
 typedef struct Rest {
-    const ProtobufCMessageDescriptor *schema;
+    Schema schema;
     Bytes fields;
     uint32_t modelled; /* These are left out. */
 } Rest;

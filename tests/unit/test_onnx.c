@@ -4,8 +4,8 @@
 
 #include "base/random.h"
 #include "graph/edit.h"
-#include "onnx/fields.h"
 #include "onnx/onnx.h"
+#include "proto/fields.h"
 
 static const Type floats = {.kind = TYPE_TENSOR, .dtype = DTYPE_FLOAT};
 
@@ -87,8 +87,8 @@ static Bytes leaf(Arena *arena, uint32_t tag, Bytes contents) {
 }
 
 static Bytes entry(Arena *arena, uint32_t tag, const char *key, const char *value) {
-    return nest(arena, tag, leaf(arena, PB_ENTRY_KEY, bytes_of(key)),
-                leaf(arena, PB_ENTRY_VALUE, bytes_of(value)));
+    return nest(arena, tag, leaf(arena, PB_STRING_STRING_ENTRY_KEY, bytes_of(key)),
+                leaf(arena, PB_STRING_STRING_ENTRY_VALUE, bytes_of(value)));
 }
 
 /* Protobuf merges a field that is added at the end. */
@@ -195,20 +195,21 @@ TEST(declarations_follow_names_and_retyping) {
     node_remove(graph->first);
     ck_assert(dim_is(reread(graph->model)->graph->first->outputs[0]->declared->dims[1], 4));
     heir->type = (Type){.kind = TYPE_TENSOR, .has_rank = true};
-    ck_assert_int_eq(count_graph_fields(graph->model, PB_GRAPH_INFO), 0);
+    ck_assert_int_eq(count_graph_fields(graph->model, PB_GRAPH_VALUE_INFO), 0);
     heir->type = (Type){0};
     heir->retyped = true;
-    ck_assert_int_eq(count_graph_fields(graph->model, PB_GRAPH_INFO), 0);
+    ck_assert_int_eq(count_graph_fields(graph->model, PB_GRAPH_VALUE_INFO), 0);
     heir->type = (Type){.kind = TYPE_TENSOR, .dtype = DTYPE_INT8};
     ck_assert_int_eq(reread(graph->model)->graph->first->outputs[0]->declared->dtype, DTYPE_INT8);
 }
 
 TEST(a_stale_declaration_never_describes_a_new_value) {
-    Bytes info = leaf(arena, PB_GRAPH_INFO, leaf(arena, PB_INFO_NAME, bytes_of("gone")));
+    Bytes info =
+        leaf(arena, PB_GRAPH_VALUE_INFO, leaf(arena, PB_VALUE_INFO_NAME, bytes_of("gone")));
     Model *model = reread_with(new_model(context, 8), leaf(arena, PB_MODEL_GRAPH, info));
-    ck_assert_int_eq(count_graph_fields(model, PB_GRAPH_INFO), 1);
+    ck_assert_int_eq(count_graph_fields(model, PB_GRAPH_VALUE_INFO), 1);
     add_ints(model->graph, "gone", 1);
-    ck_assert_int_eq(count_graph_fields(model, PB_GRAPH_INFO), 0);
+    ck_assert_int_eq(count_graph_fields(model, PB_GRAPH_VALUE_INFO), 0);
 }
 
 TEST(training_and_annotations_pin_values) {
@@ -216,11 +217,12 @@ TEST(training_and_annotations_pin_values) {
     add_ints(model->graph, "trained", 1);
     add_ints(model->graph, "scale", 2);
     add_ints(model->graph, "free", 3);
-    Bytes binding = entry(arena, PB_TRAINING_UPDATE_BINDING, "trained", "next");
-    model = reread_with(model, leaf(arena, PB_MODEL_TRAINING, binding));
-    Bytes parameter = entry(arena, PB_ANNOTATION_PARAMETER, "SCALE_TENSOR", "scale");
-    model = reread_with(model,
-                        leaf(arena, PB_MODEL_GRAPH, leaf(arena, PB_GRAPH_ANNOTATION, parameter)));
+    Bytes binding = entry(arena, PB_TRAINING_INFO_UPDATE_BINDING, "trained", "next");
+    model = reread_with(model, leaf(arena, PB_MODEL_TRAINING_INFO, binding));
+    Bytes parameter =
+        entry(arena, PB_TENSOR_ANNOTATION_QUANT_PARAMETER_TENSOR_NAMES, "SCALE_TENSOR", "scale");
+    model = reread_with(model, leaf(arena, PB_MODEL_GRAPH,
+                                    leaf(arena, PB_GRAPH_QUANTIZATION_ANNOTATION, parameter)));
     Value **values = model->graph->initializers.items;
     ck_assert(model->has_training_info);
     ck_assert(values[0]->pinned && values[0]->initial && !values[0]->constant);
@@ -230,7 +232,7 @@ TEST(training_and_annotations_pin_values) {
 
 TEST(a_new_node_inherits_only_doc_and_metadata) {
     Text fields = {.context = context};
-    text_add_bytes(&fields, entry(arena, PB_NODE_METADATA, "scope", "head"));
+    text_add_bytes(&fields, entry(arena, PB_NODE_METADATA_PROPS, "scope", "head"));
     text_add_bytes(&fields, leaf(arena, TAG(99, WIRE_BYTES), bytes_of("unknown")));
     Bytes node = nest(arena, PB_GRAPH_NODE, leaf(arena, PB_NODE_OP_TYPE, bytes_of("Odd")),
                       (Bytes){fields.data, fields.size});
@@ -245,16 +247,16 @@ TEST(a_new_node_inherits_only_doc_and_metadata) {
 }
 
 TEST(the_last_import_counts_and_a_change_reaches_every_copy) {
-    Bytes domain = leaf(arena, PB_IMPORT_DOMAIN, bytes_of("ai.onnx"));
+    Bytes domain = leaf(arena, PB_OPERATOR_SET_ID_DOMAIN, bytes_of("ai.onnx"));
     Model *model = reread_with(new_model(context, 8),
-                               nest(arena, PB_MODEL_IMPORT, domain, bytes_of("\x10\x0B")));
+                               nest(arena, PB_MODEL_OPSET_IMPORT, domain, bytes_of("\x10\x0B")));
     ck_assert_uint_eq(model->imports.count, 1);
     ck_assert_int_eq(graph_opset(model->graph, ""), 11);
     model->imports.items[0].version = 17;
     Bytes written = onnx_write_memory(model);
     for (Field field; wire_next(&written, &field);)
-        if (field.tag == PB_MODEL_IMPORT)
-            ck_assert(bytes_is(wire_find(field.bytes, PB_IMPORT_VERSION), "\x11"));
+        if (field.tag == PB_MODEL_OPSET_IMPORT)
+            ck_assert(bytes_is(wire_find(field.bytes, PB_OPERATOR_SET_ID_VERSION), "\x11"));
 }
 
 TEST(an_implied_import_is_written_for_a_new_node) {
@@ -265,9 +267,9 @@ TEST(an_implied_import_is_written_for_a_new_node) {
     ck_assert_int_eq(graph_opset(model->graph, "com.microsoft"), 1);
     ck_assert_uint_eq(onnx_size_now(model), size);
     model->graph->first->is_new = true;
-    ck_assert(
-        bytes_is(wire_find(wire_find(onnx_write_memory(model), PB_MODEL_IMPORT), PB_IMPORT_DOMAIN),
-                 "com.microsoft"));
+    ck_assert(bytes_is(wire_find(wire_find(onnx_write_memory(model), PB_MODEL_OPSET_IMPORT),
+                                 PB_OPERATOR_SET_ID_DOMAIN),
+                       "com.microsoft"));
 }
 
 typedef struct Trial {
