@@ -344,6 +344,8 @@ TEST(window_defaults_follow_the_node) {
     conv->attrs[1] = ints_attr("strides", LIST(2, 2));
     Attr pads;
     ck_assert_int_eq(read_attr(conv, "pads", &pads), MAYBE);
+    conv->attrs[1] = ints_attr("strides", NULL, 0);
+    ck_assert_int_eq(read_attr(conv, "pads", &pads), MAYBE);
 }
 
 TEST(a_window_is_read_with_its_defaults_and_checked) {

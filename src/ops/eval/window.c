@@ -6,12 +6,8 @@ static AutoPad read_window(EvalCall *call, Window *window, const Tensor *x, cons
     AutoPad mode = window_auto_pad(call->node);
     need(call, rank >= 1 && 2 * rank <= EVAL_MAX_RANK && (!weights || weights->rank == x->rank));
     need(call, mode != AUTO_PAD_UNKNOWN && window_read(call->node, (size_t)rank, window->axes));
-    /* ONNX does not say that an empty attribute is an absent one. */
-    for (size_t i = 0; i < call->node->attr_count; i++) {
-        const Attr *attr = &call->node->attrs[i];
-        need(call, attr->kind == ATTR_STRING ? attr->s.size > 0
-                                             : attr->kind != ATTR_INTS || attr->count > 0);
-    }
+    const Attr *given = node_attr(call->node, "auto_pad");
+    need(call, !window_has_empty_list(call->node, "") && (!given || given->s.size > 0));
     for (int i = 0; i < rank; i++) {
         WindowAxis *axis = &window->axes[i];
         need(call, !weights || axis->taps == 0 || axis->taps == weights->dims[i + 2]);

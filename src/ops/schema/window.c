@@ -45,6 +45,13 @@ bool window_read(const Node *node, size_t rank, WindowAxis *axes) {
     return valid;
 }
 
+bool window_has_empty_list(const Node *node, const char *except) {
+    for (const Attr *attr = node->attrs; attr && attr < node->attrs + node->attr_count; attr++)
+        if (attr->kind == ATTR_INTS && attr->count == 0 && strcmp(attr->name, except) != 0)
+            return true;
+    return false;
+}
+
 bool window_is_small(const WindowAxis *axis) {
     return axis->taps > 0 && axis->taps < WINDOW_LIMIT && axis->stride < WINDOW_LIMIT &&
            axis->dilation < WINDOW_LIMIT && axis->before < WINDOW_LIMIT &&
@@ -128,7 +135,7 @@ static Truth same_pads(const Node *view, AutoPad mode, Arena *arena, Attr *resul
     size_t rank = spatial_rank(view);
     WindowAxis *axes = NEW_ARRAY(arena, WindowAxis, rank);
     int64_t *pads = NEW_ARRAY(arena, int64_t, 2 * rank);
-    if (rank == 0 || !window_read(view, rank, axes))
+    if (rank == 0 || !window_read(view, rank, axes) || window_has_empty_list(view, "pads"))
         return MAYBE;
     for (size_t i = 0; i < rank; i++) {
         axes[i].taps = axes[i].taps ? axes[i].taps : taps_of_weights(view, i);

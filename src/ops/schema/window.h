@@ -30,6 +30,8 @@ typedef struct WindowAxis {
 AutoPad window_auto_pad(const Node *node);
 /* Reads each of `rank` spatial axes. False if a list is a reference or is invalid. */
 bool window_read(const Node *node, size_t rank, WindowAxis *axes);
+/* ONNX does not say that an empty list is an absent one, so what changes a model declines it. */
+bool window_has_empty_list(const Node *node, const char *except);
 
 /* Whether it has taps, and is within WINDOW_LIMIT. The next three need that. */
 bool window_is_small(const WindowAxis *axis);
