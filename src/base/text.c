@@ -41,12 +41,10 @@ size_t utf8_character_size(Bytes bytes) {
     size_t size = 2 + (size_t)(data[0] >= 0xe0) + (size_t)(data[0] >= 0xf0);
     if (data[0] < 0xc0 || data[0] >= 0xf8 || size > bytes.size)
         return 0;
-    uint32_t code = data[0] & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++) {
+    for (size_t i = 1; i < size; i++)
         if ((data[i] & 0xc0) != 0x80)
             return 0;
-        code = code << 6 | (data[i] & 0x3fU);
-    }
+    uint32_t code = utf8_code_point((Bytes){bytes.data, size});
     bool surrogate = code >= 0xd800 && code <= 0xdfff;
     return code < least[size] || code > 0x10ffff || surrogate ? 0 : size;
 }
@@ -167,6 +165,14 @@ static void add_escaped(Text *text, Bytes bytes, bool quoted) {
 
 void text_add_printable(Text *text, Bytes bytes) {
     add_escaped(text, bytes, false);
+}
+
+const char *arena_printable(Arena *arena, const char *string) {
+    Text text = {.context = arena->context};
+    text_add_printable(&text, bytes_of(string));
+    const char *result = arena_strdup(arena, text_string(&text));
+    text_free(&text);
+    return result;
 }
 
 void text_add_quoted(Text *text, Bytes bytes) {

@@ -2,9 +2,11 @@
 #ifndef RWC_BASE_TEXT_H
 #define RWC_BASE_TEXT_H
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
-#include "base/context.h"
+#include "base/arena.h"
 
 /* Borrowed bytes, which may hold zeroes and need not end in one. */
 typedef struct Bytes {
@@ -43,6 +45,15 @@ bool code_point_is_hidden(uint32_t code);
 /* `*` is any run of characters, slashes included, and `?` any one. Nothing else is special. */
 bool glob_matches(Bytes pattern, Bytes text);
 
+/* In a PRINTF_LIKE function: formats its arguments into an array, cut to fit. */
+#define FORMAT_ARGUMENTS(array, format)                     \
+    do {                                                    \
+        va_list arguments;                                  \
+        va_start(arguments, format);                        \
+        vsnprintf(array, sizeof(array), format, arguments); \
+        va_end(arguments);                                  \
+    } while (0)
+
 /* Ready to use as `(Text){.context = context}`. */
 typedef struct Text {
     Context *context;
@@ -56,6 +67,8 @@ void text_add_bytes(Text *text, Bytes bytes);
 void text_printf(Text *text, const char *format, ...) PRINTF_LIKE(2);
 /* Adds a name from a file, with hidden characters and invalid UTF-8 written as \xNN. */
 void text_add_printable(Text *text, Bytes bytes);
+/* The same, as a new string. */
+const char *arena_printable(Arena *arena, const char *string);
 /* The same between double quotes, with quotes and backslashes escaped: a string of the language. */
 void text_add_quoted(Text *text, Bytes bytes);
 /* The shortest spelling that reads back as `number` (as a float, if `single`), in any locale:

@@ -1,7 +1,6 @@
 /* Kinds, the messages about them, and typing each declaration once for each way it is called. */
 #include "check/types.h"
 
-#include <stdio.h>
 #include <string.h>
 
 /* Past this many different calls of one declaration, further ones are taken on trust. */
@@ -43,11 +42,8 @@ const char *kind_name(const Typer *t, Kind kind) {
 }
 
 void complain(Typer *t, Span span, const char *help, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
     char message[512];
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(message, format);
     if (!t->complaint)
         report_error(t->checker->diagnostics, span, help, "%s", message);
     else if (!t->complaint->message)

@@ -43,7 +43,7 @@ const char *cli_rereadable(const char *path) {
 static ComparedModel read_compared(Cli *cli, const char *path) {
     return (ComparedModel){onnx_read_file(cli->context, path), cli_rereadable(path),
                            strcmp(path, "-") == 0 ? "the model on standard input"
-                                                  : path_printable(&cli->arena, path),
+                                                  : arena_printable(&cli->arena, path),
                            .may_refuse_empty = NULL};
 }
 

@@ -11,22 +11,22 @@
 
 #include "ops/ops.h"
 
-typedef struct Axis {
+typedef struct NamedAxis {
     const Symbol *shared; /* The name that the runtime would give it, or NULL for none. */
     size_t count;         /* Of the computed values that have it. */
-} Axis;
+} NamedAxis;
 
 static const Symbol *shared_name(DimPool *pool, Dim dim) {
     const Symbol *symbol = dim_symbol(dim_by_name(pool, dim));
     return symbol && symbol->namesakes > 1 ? symbol : NULL;
 }
 
-static Axis *axis_of(Writer *writer, Dim dim) {
+static NamedAxis *axis_of(Writer *writer, Dim dim) {
     if (dim_is_number(dim) || !dim_is_known(dim))
         return NULL;
-    Axis *axis = map_get(&writer->axes, dim.expr);
+    NamedAxis *axis = map_get(&writer->axes, dim.expr);
     if (!axis) {
-        axis = NEW(&writer->arena, Axis);
+        axis = NEW(&writer->arena, NamedAxis);
         axis->shared = shared_name(writer->model->dims, dim);
         map_put(writer->model->context, &writer->axes, dim.expr, axis);
     }
@@ -35,11 +35,11 @@ static Axis *axis_of(Writer *writer, Dim dim) {
 
 static void count_axes(Writer *writer, const Type *type) {
     for (int i = 0; i < type->rank; i++) {
-        Axis *axis = axis_of(writer, type->dims[i]);
+        NamedAxis *axis = axis_of(writer, type->dims[i]);
         if (!axis)
             continue;
         axis->count++;
-        const Axis *commonest = map_get(&writer->commonest_axes, axis->shared);
+        const NamedAxis *commonest = map_get(&writer->commonest_axes, axis->shared);
         if (!commonest || axis->count > commonest->count)
             map_put(writer->model->context, &writer->commonest_axes, axis->shared, axis);
     }
@@ -57,13 +57,13 @@ void writer_count_axes(Writer *writer) {
     VECTOR_FREE(model->context, &values);
 }
 
-static bool keeps_name(const Writer *writer, const Axis *axis) {
+static bool keeps_name(const Writer *writer, const NamedAxis *axis) {
     return axis == map_get(&writer->commonest_axes, axis->shared);
 }
 
 static bool has_renamed_axis(Writer *writer, const Value *value) {
     for (int i = 0; i < value->type.rank; i++) {
-        const Axis *axis = axis_of(writer, value->type.dims[i]);
+        const NamedAxis *axis = axis_of(writer, value->type.dims[i]);
         if (axis && !keeps_name(writer, axis))
             return true;
     }
@@ -92,7 +92,7 @@ bool writer_renames_axes(Writer *writer, const Value *value) {
 
 Dim writer_name_axis(Writer *writer, Dim dim) {
     DimPool *pool = writer->model->dims;
-    const Axis *axis = axis_of(writer, dim);
+    const NamedAxis *axis = axis_of(writer, dim);
     if (!axis)
         return dim;
     if (writer->commonest_axes.count == 0)

@@ -37,7 +37,7 @@ const char *data_wanted_path(const Destination *destination, const char *model_p
                            arena_printf(arena,
                                         "its external data would overwrite %s, which is %s; choose "
                                         "another name",
-                                        path_printable(arena, path), role));
+                                        arena_printable(arena, path), role));
     return path;
 }
 

@@ -11,7 +11,7 @@ enum { SIGNATURE_SIZE = 12 };
 void destination_refuse(const Destination *destination, Status status, const char *cause) {
     const char *label = strcmp(destination->path, "-") == 0
                             ? "to standard output"
-                            : path_printable(destination->arena, destination->path);
+                            : arena_printable(destination->arena, destination->path);
     context_fail(destination->arena->context, status, "can't write %s: %s", label, cause);
 }
 
@@ -77,14 +77,14 @@ static void refuse_data_beside(const Destination *destination, const char *path)
     if (reference)
         destination_refuse(destination, STATUS_USAGE,
                            arena_printf(arena, "it holds the external data of %s",
-                                        path_printable(arena, reference->model)));
+                                        arena_printable(arena, reference->model)));
     const char *hidden = scan_find_unreadable(&scan, path);
     if (hidden)
         destination_refuse(destination, STATUS_USAGE,
                            arena_printf(arena,
                                         "it may hold the external data of %s, which can't be read; "
                                         "remove it first if it does not",
-                                        path_printable(arena, hidden)));
+                                        arena_printable(arena, hidden)));
 }
 
 void destination_refuse_data(const Destination *destination) {
@@ -108,8 +108,8 @@ const char *destination_target(Arena *arena, const char *path) {
     const char *target = output_is_stream(path) ? path : path_follow(arena, path);
     if (!target) {
         const char *cause = strerror(errno);
-        context_fail(arena->context, STATUS_FILE, "can't write %s: %s", path_printable(arena, path),
-                     cause);
+        context_fail(arena->context, STATUS_FILE, "can't write %s: %s",
+                     arena_printable(arena, path), cause);
     }
     bool is_shared =
         target != path && is_in_store(target) && !path_same_folder(arena, target, path);

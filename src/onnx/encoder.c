@@ -49,7 +49,7 @@ void encode_from(Encoder *encoder, Input *file, Bytes bytes) {
         encode_raw(encoder, bytes);
     }
     if (on_disk)
-        input_pass(file, bytes);
+        input_skip(file, bytes);
 }
 
 static size_t put_varint(char *to, uint64_t number) {

@@ -54,7 +54,7 @@ bool scan_start(FolderScan *scan) {
     if (status == FOLDER_READ_FAILED) {
         const char *cause = strerror(errno);
         context_fail(scan->arena->context, STATUS_FILE, "can't write in the folder %s: %s",
-                     path_printable(scan->arena, scan->path), cause);
+                     arena_printable(scan->arena, scan->path), cause);
     }
     size_t count = 0;
     for (size_t i = 0; i < entries.count; i++)

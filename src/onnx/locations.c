@@ -6,7 +6,7 @@
 #include "onnx/source.h"
 
 enum {
-    MAX_HEADING = 20,              /* A tag and a varint. */
+    MAX_HEADER = 20,               /* A tag and a varint. */
     MAX_ENTRY = MAX_LOCATION + 64, /* One that holds a location. It fits in a FileView. */
     /* Weights that repeat one byte may pass for an endless list of fields. */
     MAX_PLAIN_FIELDS = 65536,
@@ -29,8 +29,8 @@ typedef struct FieldSpan {
 /* Moves on to the field after `field`. False at `end`, which that field then ends at, and on
  * damage. The fields inside a group, which no known field is, pass for the message's own. */
 static bool next_field(FileView *file, FieldSpan *field, uint64_t end) {
-    Bytes heading = field->end < end ? file_view_read(file, field->end, MAX_HEADING) : (Bytes){0};
-    Bytes rest = heading;
+    Bytes header = field->end < end ? file_view_read(file, field->end, MAX_HEADER) : (Bytes){0};
+    Bytes rest = header;
     uint64_t tag = 0;
     uint64_t number = 0;
     if (!wire_varint(&rest, &tag) || tag > UINT32_MAX || TAG_NUMBER(tag) == 0)
@@ -39,7 +39,7 @@ static bool next_field(FileView *file, FieldSpan *field, uint64_t end) {
     if (type > WIRE_FIXED32 ||
         ((type == WIRE_VARINT || type == WIRE_BYTES) && !wire_varint(&rest, &number)))
         return false;
-    uint64_t start = field->end + (heading.size - rest.size);
+    uint64_t start = field->end + (header.size - rest.size);
     uint64_t size = type == WIRE_FIXED64 ? 8 : type == WIRE_FIXED32 ? 4 : 0;
     size = type == WIRE_BYTES ? number : size;
     if (start > end || size > end - start)

@@ -1,4 +1,7 @@
-/* Model files in and out. Every failure has STATUS_FILE and names its cause. */
+/* Reading and writing ONNX model files. Failures have STATUS_FILE and name their cause.
+ *
+ * Start with this header. Behind it, reader.h parses protobuf in place, source.h is what it records
+ * for writer.h, and save.c puts a model and its external data on disk. */
 #ifndef RWC_ONNX_ONNX_H
 #define RWC_ONNX_ONNX_H
 

@@ -11,14 +11,14 @@ static AttrKind kind_stored_in(uint32_t tag) {
 }
 
 /* Old files give no kind, and leave it to whichever field is there. */
-static void read_heading(Reader *reader, Attr *attr, Bytes message) {
+static void read_header(Reader *reader, Attr *attr, Bytes message) {
     uint64_t kind = ATTR_UNDEFINED;
     uint32_t stored = 0;
     for (Field field; reader_next(reader, &message, &field);) {
         if (field.tag == PB_ATTRIBUTE_NAME)
-            attr->name = reader_word(reader, field.bytes);
+            attr->name = reader_intern(reader, field.bytes);
         else if (field.tag == PB_ATTRIBUTE_REF_ATTR_NAME)
-            attr->reference = field.bytes.size ? reader_word(reader, field.bytes) : NULL;
+            attr->reference = field.bytes.size ? reader_intern(reader, field.bytes) : NULL;
         else if (field.tag == PB_ATTRIBUTE_TYPE)
             kind = field.number;
         else if (!stored && kind_stored_in(field.tag) != ATTR_UNDEFINED)
@@ -40,12 +40,12 @@ static Bytes required_value(Reader *reader, const Attr *attr, Bytes message) {
     Bytes value = reader_submessage(reader, message, attr_value_tags[attr->kind]);
     if (!value.data)
         reader_fail(reader, "the attribute %s has no value",
-                    reader_show(reader, bytes_of(attr->name)));
+                    reader_quote(reader, bytes_of(attr->name)));
     return value;
 }
 
 static void read_number_list(Reader *reader, Attr *attr, Bytes message) {
-    Numbers numbers = {reader, attr_value_tags[attr->kind], message, {0}};
+    NumberList numbers = {reader, attr_value_tags[attr->kind], message, {0}};
     attr->count = list_count(reader, numbers_count(numbers));
     if (attr->kind == ATTR_INTS) {
         attr->ints = numbers_as_ints(numbers, attr->count);
@@ -83,7 +83,7 @@ static void read_simple(Reader *reader, Attr *attr, Bytes message) {
         if (field.tag == PB_ATTRIBUTE_NAME || field.tag == PB_ATTRIBUTE_TYPE)
             continue;
         if (field.tag != tag)
-            reader_pass(reader, &onnx__attribute_proto__descriptor, &field);
+            reader_pass_through(reader, &onnx__attribute_proto__descriptor, &field);
         else if (tag == PB_ATTRIBUTE_F)
             memcpy(&attr->f, field.bytes.data, sizeof attr->f);
         else if (tag == PB_ATTRIBUTE_I)
@@ -122,7 +122,7 @@ Attr read_attr(Reader *reader, Scope *scope, Bytes message) {
     AttrSource *source = NEW(reader->arena, AttrSource);
     source->message = message;
     Attr attr = {.name = "", .source = source};
-    read_heading(reader, &attr, message);
+    read_header(reader, &attr, message);
     /* A graph that no node owns can't be modelled. It takes a kind that only its source holds. */
     if (!scope && (attr.kind == ATTR_GRAPH || attr.kind == ATTR_GRAPHS))
         attr.kind = ATTR_TYPES;

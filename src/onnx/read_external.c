@@ -6,11 +6,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-typedef struct Place {
+typedef struct DataRange {
     const char *location;
     uint64_t offset;
     uint64_t length; /* 0 when it is not given. */
-} Place;
+} DataRange;
 
 static uint64_t parse_size(Reader *reader, const char *text, Bytes name) {
     uint64_t size = 0;
@@ -19,12 +19,12 @@ static uint64_t parse_size(Reader *reader, const char *text, Bytes name) {
         size = size * 10 + (uint64_t)(*at - '0');
     if (*at || at == text)
         reader_fail(reader, "the external tensor %s gives %s as an offset or a length",
-                    reader_show(reader, name), reader_show(reader, bytes_of(text)));
+                    reader_quote(reader, name), reader_quote(reader, bytes_of(text)));
     return size;
 }
 
-static Place read_place(Reader *reader, Bytes message, Bytes name) {
-    Place place = {.location = ""};
+static DataRange read_data_range(Reader *reader, Bytes message, Bytes name) {
+    DataRange place = {.location = ""};
     for (Field field; wire_next(&message, &field);) {
         if (field.tag != PB_TENSOR_EXTERNAL_DATA)
             continue;
@@ -40,43 +40,29 @@ static Place read_place(Reader *reader, Bytes message, Bytes name) {
             place.length = parse_size(reader, entry->value, name);
     }
     if (!*place.location)
-        reader_fail(reader, "the external tensor %s has no location", reader_show(reader, name));
+        reader_fail(reader, "the external tensor %s has no location", reader_quote(reader, name));
     return place;
 }
 
 static _Noreturn void fail_file(Reader *reader, const char *location, const char *cause) {
     context_fail(reader->context, STATUS_FILE, "can't read the external data %s of %s: %s",
-                 reader_show(reader, bytes_of(location)), reader->label, cause);
-}
-
-static bool climbs(const char *location) {
-    for (const char *at = strstr(location, ".."); at; at = strstr(at + 1, ".."))
-        if ((at == location || at[-1] == '/') && (at[2] == '/' || at[2] == '\0'))
-            return true;
-    return false;
-}
-
-static bool lies_under(const char *path, const char *folder) {
-    if (!folder)
-        return false;
-    size_t size = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
-    return strncmp(path, folder, size) == 0 && path[size] == '/';
+                 reader_quote(reader, bytes_of(location)), reader->label, cause);
 }
 
 /* A download cache links both the model and its data into one other folder. */
 static bool belongs_to_model(Reader *reader, const char *real) {
     Arena *scratch = &reader->scratch;
-    if (lies_under(real, path_real(scratch, reader->folder)))
+    if (path_is_under(real, path_real(scratch, reader->folder)))
         return true;
     const Input *file = reader->model->source->file;
     const char *model = file && file->path ? path_real(scratch, file->path) : NULL;
-    return model && lies_under(real, path_parent(scratch, model));
+    return model && path_is_under(real, path_parent(scratch, model));
 }
 
 static const char *locate(Reader *reader, const char *location) {
     if (!reader->folder)
         fail_file(reader, location, "the model was not read from a file, so it has no folder");
-    if (path_is_absolute(location) || climbs(location))
+    if (path_is_absolute(location) || path_climbs(location))
         fail_file(reader, location, "a location must be a relative path with no '..'");
     const char *real =
         path_real(reader->arena, path_join(&reader->scratch, reader->folder, location));
@@ -85,11 +71,6 @@ static const char *locate(Reader *reader, const char *location) {
     if (!belongs_to_model(reader, real))
         fail_file(reader, location, "it is a link to something outside the model's folder");
     return real;
-}
-
-static bool is_special(const char *path) {
-    FileKind kind = file_info(path).kind;
-    return kind == FILE_DEVICE || kind == FILE_OTHER;
 }
 
 static Input *open_data(Reader *reader, const char *location) {
@@ -105,7 +86,7 @@ static Input *open_data(Reader *reader, const char *location) {
         file = input_open_data(reader->arena, real, &reader->budget);
         if (!file)
             fail_file(reader, location,
-                      is_special(real) ? "it is not a regular file" : strerror(errno));
+                      file_is_special(real) ? "it is not a regular file" : strerror(errno));
         ARENA_PUSH(reader->arena, &source->data_files, file);
         source->size_read += file->bytes.size;
         map_put_text(reader->context, &reader->data_files, real, file);
@@ -118,7 +99,7 @@ static Input *open_data(Reader *reader, const char *location) {
 
 Bytes read_external(Reader *reader, TensorSource *source, Bytes name, size_t size) {
     ArenaMark mark = arena_mark(&reader->scratch);
-    Place place = read_place(reader, source->message, name);
+    DataRange place = read_data_range(reader, source->message, name);
     source->file = open_data(reader, place.location);
     Bytes file = source->file->bytes;
     uint64_t available = place.offset <= file.size ? file.size - place.offset : 0;
@@ -128,13 +109,13 @@ Bytes read_external(Reader *reader, TensorSource *source, Bytes name, size_t siz
         reader_fail(reader,
                     "the external tensor %s has a length of %" PRIu64
                     " bytes, but its type and shape call for %zu",
-                    reader_show(reader, name), place.length, size);
+                    reader_quote(reader, name), place.length, size);
     if (place.offset > file.size || size > available)
         fail_file(
             reader, place.location,
             arena_printf(&reader->scratch,
                          "it is cut short: it has %zu bytes, and %s takes %zu from byte %" PRIu64,
-                         file.size, reader_show(reader, name), size, place.offset));
+                         file.size, reader_quote(reader, name), size, place.offset));
     arena_rewind(&reader->scratch, mark);
     return (Bytes){file.data + place.offset, size};
 }

@@ -4,11 +4,11 @@
 #include <string.h>
 
 /* A function, with what finding recursion needs. */
-typedef struct Entry {
-    Function function; /* First, so that a Function leads back to its Entry. */
+typedef struct CallGraphNode {
+    Function function; /* First, so that a Function leads back to its CallGraphNode. */
     NodeList calls;
     size_t callers; /* Calls from the functions that are not yet known to be free of cycles. */
-} Entry;
+} CallGraphNode;
 
 static uint64_t hash_key(const Function *key) {
     const char *parts[] = {key->domain, key->name, key->overload};
@@ -33,17 +33,17 @@ Function *reader_find_function(const Reader *reader, const Node *node) {
 }
 
 static void declare_function(Reader *reader, Bytes message) {
-    Function *function = &NEW(reader->arena, Entry)->function;
+    Function *function = &NEW(reader->arena, CallGraphNode)->function;
     FunctionSource *source = NEW(reader->arena, FunctionSource);
     source->message = message;
     function->source = source;
-    function->name = reader_word(reader, wire_find(message, PB_FUNCTION_NAME));
+    function->name = reader_intern(reader, wire_find(message, PB_FUNCTION_NAME));
     function->domain = reader_domain(reader, wire_find(message, PB_FUNCTION_DOMAIN));
-    function->overload = reader_word(reader, wire_find(message, PB_FUNCTION_OVERLOAD));
+    function->overload = reader_intern(reader, wire_find(message, PB_FUNCTION_OVERLOAD));
     uint64_t hash = hash_key(function);
     if (table_find(&reader->functions, hash, has_key, function))
         reader_fail(reader, "the function %s is defined more than once",
-                    reader_show(reader, bytes_of(function->name)));
+                    reader_quote(reader, bytes_of(function->name)));
     table_add(reader->context, &reader->functions, hash, function);
     ARENA_PUSH(reader->arena, &reader->model->functions, function);
 }
@@ -56,14 +56,14 @@ static void read_field(Reader *reader, Scope *scope, FieldLists *fields, const F
         ARENA_PUSH(reader->arena, &scope->graph->inputs, value);
     } else if (field->tag == PB_FUNCTION_ATTRIBUTE) {
         ARENA_PUSH(reader->arena, &function->attrs,
-                   (Attr){.name = reader_word(reader, field->bytes)});
+                   (Attr){.name = reader_intern(reader, field->bytes)});
     } else if (field->tag == PB_FUNCTION_ATTRIBUTE_PROTO) {
         ARENA_PUSH(reader->arena, &function->attrs, read_attr(reader, NULL, field->bytes));
     } else if (field->tag == PB_FUNCTION_OUTPUT || field->tag == PB_FUNCTION_NODE ||
                field->tag == PB_FUNCTION_OPSET_IMPORT || field->tag == PB_FUNCTION_VALUE_INFO) {
         VECTOR_PUSH(reader->context, field_list(fields, field->tag), field->bytes);
     } else {
-        reader_pass(reader, &onnx__function_proto__descriptor, field);
+        reader_pass_through(reader, &onnx__function_proto__descriptor, field);
     }
 }
 
@@ -88,7 +88,7 @@ static void read_body(Reader *reader, Function *function) {
         node_set_input(body->results, i, scope_resolve(reader, &scope, outputs->items[i]));
     read_value_infos(reader, &scope, graph_source, field_list(&fields, PB_FUNCTION_VALUE_INFO));
     scope_close(reader, &scope, mark);
-    ((Entry *)function)->calls = scope.calls;
+    ((CallGraphNode *)function)->calls = scope.calls;
     field_lists_free(reader->context, &fields);
 }
 
@@ -96,19 +96,19 @@ static void read_body(Reader *reader, Function *function) {
 static void refuse_recursion(Reader *reader) {
     Function **functions = reader->model->functions.items;
     size_t count = reader->model->functions.count;
-    VECTOR(Entry *) uncalled = {0};
+    VECTOR(CallGraphNode *) uncalled = {0};
     for (size_t i = 0; i < count; i++) {
-        const NodeList *calls = &((Entry *)functions[i])->calls;
+        const NodeList *calls = &((CallGraphNode *)functions[i])->calls;
         for (size_t j = 0; j < calls->count; j++)
-            ((Entry *)calls->items[j]->function)->callers++;
+            ((CallGraphNode *)calls->items[j]->function)->callers++;
     }
     for (size_t i = 0; i < count; i++)
-        if (((Entry *)functions[i])->callers == 0)
-            VECTOR_PUSH(reader->context, &uncalled, (Entry *)functions[i]);
+        if (((CallGraphNode *)functions[i])->callers == 0)
+            VECTOR_PUSH(reader->context, &uncalled, (CallGraphNode *)functions[i]);
     while (uncalled.count > 0) {
-        Entry *entry = uncalled.items[--uncalled.count];
+        CallGraphNode *entry = uncalled.items[--uncalled.count];
         for (size_t i = 0; i < entry->calls.count; i++) {
-            Entry *callee = (Entry *)entry->calls.items[i]->function;
+            CallGraphNode *callee = (CallGraphNode *)entry->calls.items[i]->function;
             if (--callee->callers == 0)
                 VECTOR_PUSH(reader->context, &uncalled, callee);
         }
@@ -116,9 +116,9 @@ static void refuse_recursion(Reader *reader) {
     }
     VECTOR_FREE(reader->context, &uncalled);
     for (size_t i = 0; i < count; i++)
-        if (((Entry *)functions[i])->callers > 0)
+        if (((CallGraphNode *)functions[i])->callers > 0)
             reader_fail(reader, "the function %s is recursive, or is called by one that is",
-                        reader_show(reader, bytes_of(functions[i]->name)));
+                        reader_quote(reader, bytes_of(functions[i]->name)));
 }
 
 void read_functions(Reader *reader, const BytesList *messages) {

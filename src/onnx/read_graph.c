@@ -26,9 +26,9 @@ static void scan_graph(Reader *reader, Bytes message, FieldLists *fields, GraphS
             BytesList *list = field_list(fields, field.tag);
             VECTOR_PUSH(reader->context, list, field.bytes);
             fetch_ahead(message, field.whole.size);
-            input_pass(reader->model->source->file, field.bytes);
+            input_skip(reader->model->source->file, field.bytes);
         } else {
-            reader_pass(reader, &onnx__graph_proto__descriptor, &field);
+            reader_pass_through(reader, &onnx__graph_proto__descriptor, &field);
             text_add_bytes(&rest, field.whole);
         }
     }
@@ -44,7 +44,7 @@ static Declaration *read_declaration(Reader *reader, Bytes message, Bytes *name)
         if (field.tag == PB_VALUE_INFO_NAME)
             *name = field.bytes;
         else if (field.tag != PB_VALUE_INFO_TYPE)
-            reader_pass(reader, &onnx__value_info_proto__descriptor, &field);
+            reader_pass_through(reader, &onnx__value_info_proto__descriptor, &field);
     }
     return declaration;
 }
@@ -180,10 +180,10 @@ void read_value_infos(Reader *reader, Scope *scope, GraphSource *source,
             continue;
         }
         declared_type(reader, declaration, NULL);
-        Stray stray = {declaration, value ? value->name : reader_name(reader, name), value};
-        ARENA_PUSH(reader->arena, &source->strays, stray);
+        OrphanInfo orphan = {declaration, value ? value->name : reader_name(reader, name), value};
+        ARENA_PUSH(reader->arena, &source->orphans, orphan);
         if (!value)
-            model_reserve_name(reader->model, stray.name);
+            model_reserve_name(reader->model, orphan.name);
     }
 }
 

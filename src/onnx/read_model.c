@@ -3,8 +3,6 @@
 #include "onnx/reader.h"
 #include "os/path.h"
 
-#include <string.h>
-
 enum { MAX_ATTEMPTS = 100 };
 
 typedef struct ModelFields {
@@ -81,7 +79,7 @@ static void scan_model(Reader *reader, Bytes message, ModelFields *fields) {
         else if (field.tag == PB_MODEL_FUNCTIONS)
             VECTOR_PUSH(reader->context, &fields->functions, field.bytes);
         else if (field.tag != PB_MODEL_GRAPH)
-            reader_pass(reader, &onnx__model_proto__descriptor, &field);
+            reader_pass_through(reader, &onnx__model_proto__descriptor, &field);
         if (field.tag == PB_MODEL_TRAINING_INFO)
             note_trained(reader, field.bytes, &fields->trained);
     }
@@ -106,7 +104,7 @@ static void reader_free(Reader *reader, ModelFields *fields) {
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         VECTOR_FREE(context, lists[i]);
     map_free(context, &reader->data_files);
-    table_free(context, &reader->words);
+    table_free(context, &reader->interned);
     table_free(context, &reader->functions);
     text_free(&reader->escaped);
     arena_free(&reader->scratch);
@@ -137,13 +135,13 @@ static Model *read_model(Model *model, Bytes bytes, Input *file, const char *fol
     return model;
 }
 
-typedef struct Attempt {
+typedef struct ReadAttempt {
     Model *model;
     Input *file;
-} Attempt;
+} ReadAttempt;
 
 static void attempt_to_read(void *data) {
-    const Attempt *attempt = data;
+    const ReadAttempt *attempt = data;
     Input *file = attempt->file;
     const char *folder = file->path ? path_parent(&attempt->model->arena, file->path) : NULL;
     read_model(attempt->model, file->bytes, file, folder, file->mapping.label);
@@ -155,7 +153,7 @@ Model *onnx_read_file(Context *context, const char *path) {
     for (int attempts = 1;; attempts++) {
         Model *model = model_new(context);
         Input *file = input_open(&model->arena, path);
-        Status status = context_try(context, attempt_to_read, &(Attempt){model, file});
+        Status status = context_try(context, attempt_to_read, &(ReadAttempt){model, file});
         input_require_unchanged(file);
         if (!model->source || !model->source->names_data || !input_was_replaced(file)) {
             if (status != STATUS_OK)
@@ -173,7 +171,7 @@ Model *onnx_read_file(Context *context, const char *path) {
 
 Model *onnx_read_memory(Context *context, Bytes bytes, const char *folder, const char *label) {
     Model *model = model_new(context);
-    return read_model(model, bytes, NULL, folder, path_printable(&model->arena, label));
+    return read_model(model, bytes, NULL, folder, arena_printable(&model->arena, label));
 }
 
 void onnx_require_unchanged(const Model *model) {

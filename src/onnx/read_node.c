@@ -18,7 +18,7 @@ typedef struct NodeFields {
 /* The names in it are resolved later, and pin nothing. */
 static void check_device_config(Reader *reader, const Field *field) {
     size_t mentions = reader->mentions.count;
-    reader_pass(reader, &onnx__node_proto__descriptor, field);
+    reader_pass_through(reader, &onnx__node_proto__descriptor, field);
     reader->mentions.count = mentions;
 }
 
@@ -50,7 +50,7 @@ static void scan_field(Reader *reader, NodeFields *fields, const Field *field) {
         check_device_config(reader, field);
         break;
     default:
-        reader_pass(reader, &onnx__node_proto__descriptor, field);
+        reader_pass_through(reader, &onnx__node_proto__descriptor, field);
         if (rest->data && rest->data + rest->size != field->whole.data)
             fields->source.is_interleaved = true;
         rest->data = rest->data ? rest->data : field->whole.data;
@@ -74,15 +74,15 @@ static void define_node(Reader *reader, Scope *scope, Bytes message) {
     for (Field field; reader_next(reader, &message, &field);)
         scan_field(reader, &fields, &field);
     if (fields.op_type.size == 0)
-        reader_fail(reader, "the node %s has no operator", reader_show(reader, fields.name));
+        reader_fail(reader, "the node %s has no operator", reader_quote(reader, fields.name));
     if ((fields.input_count | fields.attr_count | outputs->count) > UINT32_MAX)
-        reader_fail(reader, "the node %s is too large", reader_show(reader, fields.name));
+        reader_fail(reader, "the node %s is too large", reader_quote(reader, fields.name));
 
     const char *domain = reader_domain(reader, fields.domain);
-    Node *node = node_new(scope->graph, domain, reader_word(reader, fields.op_type),
+    Node *node = node_new(scope->graph, domain, reader_intern(reader, fields.op_type),
                           fields.input_count, outputs->count);
     node->name = reader_name(reader, fields.name);
-    node->overload = reader_word(reader, fields.overload);
+    node->overload = reader_intern(reader, fields.overload);
     node->attrs = NEW_ARRAY(reader->arena, Attr, fields.attr_count);
     node->source = node_source(reader, &fields);
     for (size_t i = 0; i < outputs->count; i++)
@@ -91,7 +91,7 @@ static void define_node(Reader *reader, Scope *scope, Bytes message) {
     node_place_after(node, scope->graph->last);
 }
 
-/* Attribute names are words, so equal ones have one address. */
+/* Attribute names are interned, so equal ones have one address. */
 static const char *repeated_attr(Reader *reader, Node *node) {
     const char *repeated = NULL;
     Map seen = {0};
@@ -159,7 +159,7 @@ static void note_domain(Reader *reader, const Node *node) {
         ARENA_PUSH(reader->arena, imports, (Import){implied.domain, implied.version, &implied});
 }
 
-static void join_node(Reader *reader, Scope *scope, Node *node, Bytes message) {
+static void connect_node(Reader *reader, Scope *scope, Node *node, Bytes message) {
     size_t input = 0;
     bool has_devices = false;
     scope->current = node;
@@ -181,7 +181,7 @@ static void join_node(Reader *reader, Scope *scope, Node *node, Bytes message) {
     const char *repeated = node->attr_count > 1 ? repeated_attr(reader, node) : NULL;
     if (repeated)
         reader_fail(reader, "%s has the attribute %s more than once",
-                    reader_show_node(reader, node), reader_show(reader, bytes_of(repeated)));
+                    reader_describe_node(reader, node), reader_quote(reader, bytes_of(repeated)));
     note_constant(reader, node);
     note_call(reader, scope, node);
     note_domain(reader, node);
@@ -190,10 +190,10 @@ static void join_node(Reader *reader, Scope *scope, Node *node, Bytes message) {
 void read_nodes(Reader *reader, Scope *scope, const BytesList *messages) {
     for (size_t i = 0; i < messages->count; i++) {
         define_node(reader, scope, messages->items[i]);
-        input_pass(reader->model->source->file, messages->items[i]);
+        input_skip(reader->model->source->file, messages->items[i]);
     }
     const Bytes *message = messages->items;
     FOR_EACH_NODE (node, scope->graph)
-        join_node(reader, scope, node, *message++);
+        connect_node(reader, scope, node, *message++);
     scope->current = NULL;
 }

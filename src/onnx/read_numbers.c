@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* A single item has the same bytes as a packed run of one. */
-static bool next_run(Numbers *numbers) {
+static bool next_run(NumberList *numbers) {
     for (Field field; wire_next(&numbers->rest, &field);)
         if (field.tag == numbers->tag || field.tag == PACKED(numbers->tag)) {
             numbers->run = field.bytes;
@@ -13,11 +13,11 @@ static bool next_run(Numbers *numbers) {
     return false;
 }
 
-static _Noreturn void fail_damaged(const Numbers *numbers) {
+static _Noreturn void fail_damaged(const NumberList *numbers) {
     reader_fail(numbers->reader, "it is damaged: a list of numbers ends in the middle of one");
 }
 
-static size_t count_run(const Numbers *numbers) {
+static size_t count_run(const NumberList *numbers) {
     Bytes run = numbers->run;
     if (TAG_TYPE(numbers->tag) != WIRE_VARINT) {
         size_t width = TAG_TYPE(numbers->tag) == WIRE_FIXED32 ? 4 : 8;
@@ -33,14 +33,14 @@ static size_t count_run(const Numbers *numbers) {
     return count;
 }
 
-size_t numbers_count(Numbers numbers) {
+size_t numbers_count(NumberList numbers) {
     size_t count = 0;
     while (next_run(&numbers))
         count += count_run(&numbers);
     return count;
 }
 
-uint64_t numbers_next(Numbers *numbers) {
+uint64_t numbers_next(NumberList *numbers) {
     while (numbers->run.size == 0)
         if (!next_run(numbers))
             fail_damaged(numbers);
@@ -50,14 +50,14 @@ uint64_t numbers_next(Numbers *numbers) {
     return number;
 }
 
-const int64_t *numbers_as_ints(Numbers numbers, size_t count) {
+const int64_t *numbers_as_ints(NumberList numbers, size_t count) {
     int64_t *items = NEW_ARRAY(numbers.reader->arena, int64_t, count);
     for (size_t i = 0; i < count; i++)
         items[i] = (int64_t)numbers_next(&numbers);
     return items;
 }
 
-void numbers_copy(Numbers numbers, void *to) {
+void numbers_copy(NumberList numbers, void *to) {
     for (char *end = to; next_run(&numbers); end += numbers.run.size)
         memcpy(end, numbers.run.data, numbers.run.size);
 }

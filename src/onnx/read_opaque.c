@@ -55,7 +55,7 @@ static void note_names(Reader *reader, Schema schema, const Field *field) {
     }
 }
 
-void reader_pass(Reader *reader, Schema schema, const Field *field) {
+void reader_pass_through(Reader *reader, Schema schema, const Field *field) {
     const ProtobufCFieldDescriptor *known =
         protobuf_c_message_descriptor_get_field(schema, TAG_NUMBER(field->tag));
     if (!known)
@@ -67,20 +67,20 @@ void reader_pass(Reader *reader, Schema schema, const Field *field) {
     if (known->type != PROTOBUF_C_TYPE_MESSAGE)
         return;
     if (known->descriptor != &onnx__tensor_proto__descriptor) {
-        reader_pass_all(reader, known->descriptor, field->bytes);
+        reader_pass_through_all(reader, known->descriptor, field->bytes);
     } else if (field->bytes.size > 0) {
         Tensor *tensor = read_tensor(reader, field->bytes, NULL);
         map_put(reader->context, &reader->model->source->inner_tensors, field->bytes.data, tensor);
     }
 }
 
-void reader_pass_all(Reader *reader, Schema schema, Bytes message) {
+void reader_pass_through_all(Reader *reader, Schema schema, Bytes message) {
     if (++reader->pass_depth > MAX_MESSAGE_DEPTH)
         reader_fail(reader, "its messages are nested more than %d deep", MAX_MESSAGE_DEPTH);
     /* Some exporters give each node several entries of metadata, so those take a short cut. */
     bool is_entry = schema == &onnx__string_string_entry_proto__descriptor;
     for (Field field; reader_next(reader, &message, &field);)
         if (!is_entry || TAG_TYPE(field.tag) != WIRE_BYTES)
-            reader_pass(reader, schema, &field);
+            reader_pass_through(reader, schema, &field);
     reader->pass_depth--;
 }

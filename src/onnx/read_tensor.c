@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Each takes two of the 65,530 mappings that Linux gives a process. */
-enum { MAX_SET_APART = 4096 };
+enum { MAX_ISOLATED = 4096 };
 
 typedef struct TensorFields {
     Bytes name;
@@ -40,7 +40,7 @@ static TensorFields scan_tensor(Reader *reader, TensorSource *source) {
             break;
         default:
             fields.is_segment |= field.tag == PB_TENSOR_SEGMENT;
-            reader_pass(reader, &onnx__tensor_proto__descriptor, &field);
+            reader_pass_through(reader, &onnx__tensor_proto__descriptor, &field);
         }
     }
     return fields;
@@ -49,10 +49,10 @@ static TensorFields scan_tensor(Reader *reader, TensorSource *source) {
 static const char *show_tensor(Reader *reader, Bytes name) {
     if (name.size == 0)
         return "a tensor";
-    return arena_printf(&reader->scratch, "the tensor %s", reader_show(reader, name));
+    return arena_printf(&reader->scratch, "the tensor %s", reader_quote(reader, name));
 }
 
-static void read_shape(Reader *reader, Tensor *tensor, Numbers dims, Bytes name) {
+static void read_shape(Reader *reader, Tensor *tensor, NumberList dims, Bytes name) {
     size_t rank = numbers_count(dims);
     tensor->dims = numbers_as_ints(dims, rank);
     tensor->rank = (int)rank;
@@ -96,7 +96,7 @@ static size_t item_bits(DType dtype) {
     return bits <= 4 ? 8 : bits;
 }
 
-static void decode_varints(Numbers numbers, DType dtype, size_t count, unsigned char *payload) {
+static void decode_varints(NumberList numbers, DType dtype, size_t count, unsigned char *payload) {
     size_t bits = item_bits(dtype);
     for (size_t i = 0; i < count; i++) {
         uint64_t item = numbers_next(&numbers);
@@ -115,7 +115,7 @@ static void decode_varints(Numbers numbers, DType dtype, size_t count, unsigned 
 }
 
 static const void *read_list(Reader *reader, const Tensor *tensor, const TensorFields *fields) {
-    Numbers numbers = {reader, list_tag(tensor->dtype), tensor->source->message, {0}};
+    NumberList numbers = {reader, list_tag(tensor->dtype), tensor->source->message, {0}};
     size_t bits = item_bits(tensor->dtype);
     size_t count = numbers_count(numbers);
     require_size(reader, fields->name, count, bits % 8 ? tensor->count : tensor->size / (bits / 8),
@@ -170,13 +170,13 @@ Tensor *read_tensor(Reader *reader, Bytes message, Bytes *name) {
     TensorFields fields = scan_tensor(reader, source);
     /* A segment holds only a part of what its shape describes. */
     tensor->dtype = fields.is_segment ? DTYPE_UNKNOWN : dtype_from_code(fields.dtype);
-    read_shape(reader, tensor, (Numbers){reader, PB_TENSOR_DIMS, message, {0}}, fields.name);
+    read_shape(reader, tensor, (NumberList){reader, PB_TENSOR_DIMS, message, {0}}, fields.name);
     read_payload(reader, tensor, source, &fields);
     Input *file = reader->model->source->file;
-    input_pass(file, message);
-    if (reader->set_apart < MAX_SET_APART)
-        reader->set_apart += input_set_apart(source->file ? source->file : file,
-                                             (Bytes){tensor->data, tensor->size});
+    input_skip(file, message);
+    if (reader->isolated < MAX_ISOLATED)
+        reader->isolated +=
+            input_isolate(source->file ? source->file : file, (Bytes){tensor->data, tensor->size});
     if (name)
         *name = fields.name;
     return tensor;
@@ -185,8 +185,8 @@ Tensor *read_tensor(Reader *reader, Bytes message, Bytes *name) {
 Tensor *read_sparse_tensor(Reader *reader, Bytes message, Bytes *name) {
     Tensor *tensor = NEW(reader->arena, Tensor);
     new_source(reader, tensor, message)->is_sparse = true;
-    reader_pass_all(reader, &onnx__sparse_tensor_proto__descriptor, message);
+    reader_pass_through_all(reader, &onnx__sparse_tensor_proto__descriptor, message);
     *name = wire_find(wire_find(message, PB_SPARSE_TENSOR_VALUES), PB_TENSOR_NAME);
-    read_shape(reader, tensor, (Numbers){reader, PB_SPARSE_TENSOR_DIMS, message, {0}}, *name);
+    read_shape(reader, tensor, (NumberList){reader, PB_SPARSE_TENSOR_DIMS, message, {0}}, *name);
     return tensor;
 }

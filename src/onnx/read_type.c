@@ -13,7 +13,7 @@ static Dim read_dim(Reader *reader, Type *type, Bytes message, const Value *inpu
             type->has_negative |= field.tag == PB_TENSOR_SHAPE_DIMENSION_DIM_VALUE && number < 0;
             param = field.tag == PB_TENSOR_SHAPE_DIMENSION_DIM_PARAM ? field.bytes : (Bytes){0};
         } else {
-            reader_pass(reader, &onnx__tensor_shape_proto__dimension__descriptor, &field);
+            reader_pass_through(reader, &onnx__tensor_shape_proto__dimension__descriptor, &field);
         }
     }
     if (number >= 0)
@@ -22,14 +22,14 @@ static Dim read_dim(Reader *reader, Type *type, Bytes message, const Value *inpu
         return dim_unknown();
     if (param.size == 0 || bytes_is(param, "?"))
         return dim_fresh(reader->model->dims, SYMBOL_INPUT, input);
-    return dim_named(reader->model->dims, reader_word(reader, param));
+    return dim_named(reader->model->dims, reader_intern(reader, param));
 }
 
 static void read_dims(Reader *reader, Type *type, Bytes message, const Value *input) {
     Field field;
     for (Bytes rest = message; reader_next(reader, &rest, &field);) {
         if (field.tag != PB_TENSOR_SHAPE_DIM)
-            reader_pass(reader, &onnx__tensor_shape_proto__descriptor, &field);
+            reader_pass_through(reader, &onnx__tensor_shape_proto__descriptor, &field);
         else if (++type->rank == INT_MAX)
             reader_fail(reader, "a shape has too many dimensions");
     }
@@ -47,7 +47,7 @@ static void read_tensor_type(Reader *reader, Type *type, Bytes message, const Va
         if (field.tag == PB_TYPE_TENSOR_ELEM_TYPE)
             type->dtype = dtype_from_code((int32_t)field.number);
         else if (field.tag != PB_TYPE_TENSOR_SHAPE)
-            reader_pass(reader, &onnx__type_proto__tensor__descriptor, &field);
+            reader_pass_through(reader, &onnx__type_proto__tensor__descriptor, &field);
     }
     Bytes shape = reader_submessage(reader, message, PB_TYPE_TENSOR_SHAPE);
     if (shape.data)
@@ -71,7 +71,7 @@ static TypeKind kind_of(uint32_t tag) {
     }
 }
 
-/* `checked` says that reader_pass has seen the message, which also bounds the recursion. */
+/* `checked` says that reader_pass_through has seen the message, which also bounds the recursion. */
 static const Type *read_nested(Reader *reader, Bytes message, const Value *input, bool checked) {
     Type *type = NEW(reader->arena, Type);
     uint32_t tag = 0;
@@ -80,11 +80,11 @@ static const Type *read_nested(Reader *reader, Bytes message, const Value *input
         if (kind_of(field.tag) != TYPE_UNKNOWN)
             tag = field.tag;
         if (field.tag != PB_TYPE_TENSOR_TYPE && !checked)
-            reader_pass(reader, &onnx__type_proto__descriptor, &field);
+            reader_pass_through(reader, &onnx__type_proto__descriptor, &field);
     }
     type->kind = kind_of(tag);
     if (type->kind != TYPE_TENSOR && !checked && wire_find(message, PB_TYPE_TENSOR_TYPE).data)
-        reader_fail(reader, "a value is declared to be of two kinds of type");
+        reader_fail(reader, "a value is declared as both a tensor and another kind of type");
     Bytes inner = reader_submessage(reader, message, tag);
     if (type->kind == TYPE_TENSOR) {
         read_tensor_type(reader, type, inner, input);

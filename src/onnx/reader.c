@@ -1,23 +1,18 @@
 /* What every part of the reader needs: failures, fields and names. */
 #include "onnx/reader.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 enum { MAX_SHOWN = 200, MAX_CAUSE = 4096 };
 
 void reader_fail(Reader *reader, const char *format, ...) {
     char cause[MAX_CAUSE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(cause, format);
     context_fail(reader->context, STATUS_FILE, "%s is not a valid ONNX model: %s", reader->label,
                  cause);
 }
 
-const char *reader_show(Reader *reader, Bytes name) {
+const char *reader_quote(Reader *reader, Bytes name) {
     Text text = {.context = reader->context};
     text_add(&text, "'");
     text_add_printable(&text, (Bytes){name.data, name.size < MAX_SHOWN ? name.size : MAX_SHOWN});
@@ -25,15 +20,15 @@ const char *reader_show(Reader *reader, Bytes name) {
     return text_string(&text);
 }
 
-const char *reader_show_node(Reader *reader, const Node *node) {
-    const char *op_type = reader_show(reader, bytes_of(node->op_type));
+const char *reader_describe_node(Reader *reader, const Node *node) {
+    const char *op_type = reader_quote(reader, bytes_of(node->op_type));
     const Value *output = node_output(node, 0);
     if (*node->name)
         return arena_printf(&reader->scratch, "the %s node %s", op_type,
-                            reader_show(reader, bytes_of(node->name)));
+                            reader_quote(reader, bytes_of(node->name)));
     if (output)
         return arena_printf(&reader->scratch, "the %s node that computes %s", op_type,
-                            reader_show(reader, bytes_of(output->name)));
+                            reader_quote(reader, bytes_of(output->name)));
     return arena_printf(&reader->scratch, "a %s node", op_type);
 }
 
@@ -86,25 +81,25 @@ const char *reader_name(Reader *reader, Bytes name) {
     return key.size ? arena_string(reader->arena, key.data, key.size) : "";
 }
 
-static bool is_word(const void *word, const void *key) {
+static bool is_interned(const void *word, const void *key) {
     return bytes_is(*(const Bytes *)key, word);
 }
 
-const char *reader_word(Reader *reader, Bytes name) {
+const char *reader_intern(Reader *reader, Bytes name) {
     if (name.size == 0)
         return "";
     Bytes key = reader_key(reader, name);
     uint64_t hash = hash_bytes(key.data, key.size, 0);
-    char *word = table_find(&reader->words, hash, is_word, &key);
+    char *word = table_find(&reader->interned, hash, is_interned, &key);
     if (!word) {
         word = arena_string(reader->arena, key.data, key.size);
-        table_add(reader->context, &reader->words, hash, word);
+        table_add(reader->context, &reader->interned, hash, word);
     }
     return word;
 }
 
 const char *reader_domain(Reader *reader, Bytes name) {
-    return bytes_is(name, "ai.onnx") ? "" : reader_word(reader, name);
+    return bytes_is(name, "ai.onnx") ? "" : reader_intern(reader, name);
 }
 
 void field_lists_free(Context *context, FieldLists *fields) {

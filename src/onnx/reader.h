@@ -37,13 +37,13 @@ typedef struct Reader {
     const char *folder; /* Of external data, or NULL. */
     Map data_files;     /* By location, and by real path. */
     DataBudget budget;
-    Table words;         /* Operator types, domains and attribute names, each stored once. */
+    Table interned;      /* Operator types, domains and attribute names, each stored once. */
     Table functions;     /* By domain, name and overload. */
     BytesList mentions;  /* Names that parts which are not modelled refer to, yet to be pinned. */
     BytesList outputs;   /* Of the node at hand. */
     Text escaped;        /* Holds the result of reader_key. */
     size_t declarations; /* How many were read. */
-    size_t set_apart;    /* How many payloads were. */
+    size_t isolated;     /* How many payloads were. */
     int pass_depth;
     bool has_opaque_nodes;
     bool has_implied_domain;
@@ -52,15 +52,15 @@ typedef struct Reader {
 /* reader.c */
 _Noreturn void reader_fail(Reader *reader, const char *format, ...) PRINTF_LIKE(2);
 /* A name in quotes, fit for a message. */
-const char *reader_show(Reader *reader, Bytes name);
-const char *reader_show_node(Reader *reader, const Node *node);
+const char *reader_quote(Reader *reader, Bytes name);
+const char *reader_describe_node(Reader *reader, const Node *node);
 _Noreturn void reader_fail_at(Reader *reader, const char *damage);
 /* The value of a field that holds one message. Protobuf merges repeats of it. */
 Bytes reader_submessage(Reader *reader, Bytes message, uint32_t tag);
 /* A name as the model spells it. The key lasts until the next call, and the others for good. */
 Bytes reader_key(Reader *reader, Bytes name);
 const char *reader_name(Reader *reader, Bytes name);
-const char *reader_word(Reader *reader, Bytes name);
+const char *reader_intern(Reader *reader, Bytes name);
 const char *reader_domain(Reader *reader, Bytes name);
 void field_lists_free(Context *context, FieldLists *fields);
 /* Decodes a small message with protobuf-c, into the scratch arena. */
@@ -78,23 +78,23 @@ static inline bool reader_next(Reader *reader, Bytes *rest, Field *field) {
 /* read_opaque.c */
 /* Checks a field of a `schema` message that is only passed through, and notes the tensors and the
  * names inside it. */
-void reader_pass(Reader *reader, Schema schema, const Field *field);
-void reader_pass_all(Reader *reader, Schema schema, Bytes message);
+void reader_pass_through(Reader *reader, Schema schema, const Field *field);
+void reader_pass_through_all(Reader *reader, Schema schema, Bytes message);
 
 /* read_numbers.c */
 /* The items of a list field, in whatever mix of packed and single ones they are stored. */
-typedef struct Numbers {
+typedef struct NumberList {
     Reader *reader;
     uint32_t tag; /* Of one item. */
     Bytes rest;   /* Of the message. */
     Bytes run;
-} Numbers;
-size_t numbers_count(Numbers numbers);
+} NumberList;
+size_t numbers_count(NumberList numbers);
 /* The next varint. There must be one. */
-uint64_t numbers_next(Numbers *numbers);
-const int64_t *numbers_as_ints(Numbers numbers, size_t count);
+uint64_t numbers_next(NumberList *numbers);
+const int64_t *numbers_as_ints(NumberList numbers, size_t count);
 /* Copies items of fixed width. */
-void numbers_copy(Numbers numbers, void *to);
+void numbers_copy(NumberList numbers, void *to);
 const Bytes *reader_strings(Reader *reader, Bytes message, uint32_t tag, size_t *count);
 
 /* scope.c */

@@ -58,7 +58,7 @@ static Written stage_model(SaveJob *job, Output *output, const char *data_path) 
     writer->location = arena_strdup(&writer->model->arena, path_leaf(data_path));
     if (writer_measure(writer) > MAX_MESSAGE_SIZE)
         destination_refuse(&job->destination, STATUS_FILE,
-                           "even without its large tensors, it passes protobuf's 2 GB limit");
+                           "even without its large tensors, it exceeds protobuf's 2 GB limit");
     writer_emit(writer, output, NULL);
     finish(job, output);
     return (Written){output_size(output) + writer->data_size, writer->location};
@@ -142,7 +142,8 @@ static void save_to_stream(SaveJob *job) {
     const Destination *destination = &job->destination;
     bool is_discarded = strcmp(destination->path, "/dev/null") == 0;
     if (destination->options->external_data && !is_discarded)
-        destination_refuse(destination, STATUS_USAGE, "external data needs a file to lie beside");
+        destination_refuse(destination, STATUS_USAGE,
+                           "a model with external data must be written to a file");
     if (writer_measure(&job->writer) > MAX_MESSAGE_SIZE && !is_discarded)
         destination_refuse(destination, STATUS_FILE,
                            "a model over 2 GB needs external data, so write it to a file");
@@ -170,7 +171,7 @@ static void save(void *data) {
     const char *name = destination->options->external_data;
     if (name && (!*name || strchr(name, '/') || strcmp(name, ".") == 0 || strcmp(name, "..") == 0))
         destination_refuse(destination, STATUS_USAGE,
-                           "external data lies beside the model, so its name has no folder");
+                           "external data is written next to the model, so give only a file name");
     if (output_is_stream(destination->path)) {
         save_to_stream(job);
         return;

@@ -41,9 +41,9 @@ Value *scope_resolve(Reader *reader, Scope *scope, Bytes name) {
     value = find_outward(scope, key);
     if (!value && scope->current)
         reader_fail(reader, "%s reads %s, which nothing defines",
-                    reader_show_node(reader, scope->current), reader_show(reader, name));
+                    reader_describe_node(reader, scope->current), reader_quote(reader, name));
     if (!value)
-        reader_fail(reader, "nothing defines the output %s", reader_show(reader, name));
+        reader_fail(reader, "nothing defines the output %s", reader_quote(reader, name));
     while (scope->graph != value->graph)
         scope = scope->parent;
     if (scope->current && value->producer && value->producer->order >= scope->current->order)
@@ -57,14 +57,14 @@ Value *scope_define(Reader *reader, Scope *scope, Bytes name) {
     Bytes key = reader_key(reader, name);
     uint64_t hash = hash_name(key);
     if (table_find(&scope->values, hash, has_name, &key))
-        reader_fail(reader, "%s is defined more than once", reader_show(reader, name));
+        reader_fail(reader, "%s is defined more than once", reader_quote(reader, name));
     Value *value = value_new(scope->graph, arena_string(reader->arena, key.data, key.size));
     table_add(reader->context, &scope->values, hash, value);
     return value;
 }
 
 /* A depth-first search from each node in turn, which keeps the file's order where it can. */
-typedef struct Sorter {
+typedef struct NodeSorter {
     Reader *reader;
     Graph *graph;
     uint32_t open; /* The visit of a node that waits for its producers. */
@@ -72,9 +72,9 @@ typedef struct Sorter {
     NodeList stack;
     NodeList sorted;
     ValueList reads;
-} Sorter;
+} NodeSorter;
 
-static void push_producers(Sorter *sorter, Node *node) {
+static void push_producers(NodeSorter *sorter, Node *node) {
     Context *context = sorter->reader->context;
     ValueList *reads = &sorter->reads;
     reads->count = 0;
@@ -88,12 +88,12 @@ static void push_producers(Sorter *sorter, Node *node) {
             continue;
         if (producer->visit == sorter->open)
             reader_fail(sorter->reader, "its nodes form a cycle through %s",
-                        reader_show(sorter->reader, bytes_of(reads->items[i]->name)));
+                        reader_quote(sorter->reader, bytes_of(reads->items[i]->name)));
         VECTOR_PUSH(context, &sorter->stack, producer);
     }
 }
 
-static void sort_from(Sorter *sorter, Node *root) {
+static void sort_from(NodeSorter *sorter, Node *root) {
     Context *context = sorter->reader->context;
     VECTOR_PUSH(context, &sorter->stack, root);
     while (sorter->stack.count > 0) {
@@ -111,7 +111,7 @@ static void sort_from(Sorter *sorter, Node *root) {
 }
 
 static void sort_nodes(Reader *reader, Graph *graph) {
-    Sorter sorter = {.reader = reader, .graph = graph};
+    NodeSorter sorter = {.reader = reader, .graph = graph};
     sorter.open = model_new_visit(reader->model);
     sorter.done = model_new_visit(reader->model);
     FOR_EACH_NODE (node, graph)

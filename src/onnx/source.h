@@ -96,17 +96,17 @@ typedef struct ValueSource {
 } ValueSource;
 
 /* An entry of value_info that names no value of its graph. */
-typedef struct Stray {
+typedef struct OrphanInfo {
     const Declaration *declaration;
     const char *name;
     const Value *outer; /* The value of an enclosing graph that it names, if any. */
-} Stray;
+} OrphanInfo;
 
 typedef struct GraphSource {
     Bytes rest; /* The fields that are not modelled. */
     const Declaration **outputs;
     size_t output_count;
-    VECTOR(Stray) strays;
+    VECTOR(OrphanInfo) orphans;
 } GraphSource;
 
 typedef struct ImportSource {

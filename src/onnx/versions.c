@@ -3,18 +3,18 @@
 #include "ops/ops.h"
 
 /* The first of a run of numbers that an IR version brought. */
-typedef struct Addition {
+typedef struct IrAddition {
     int64_t first;
     int64_t ir_version;
-} Addition;
+} IrAddition;
 
-static void need_for(Writer *writer, const Addition *additions, size_t count, int64_t number) {
+static void need_for(Writer *writer, const IrAddition *additions, size_t count, int64_t number) {
     for (size_t i = 0; i < count && number >= additions[i].first; i++)
         writer_need(writer, additions[i].ir_version);
 }
 
 void writer_need_dtype(Writer *writer, DType dtype) {
-    static const Addition additions[] = {
+    static const IrAddition additions[] = {
         {DTYPE_BFLOAT16, 4},    {DTYPE_FLOAT8E4M3FN, 9}, {DTYPE_UINT4, 10},
         {DTYPE_FLOAT4E2M1, 11}, {DTYPE_FLOAT8E8M0, 12},  {DTYPE_UINT2, 13},
         {DTYPE_FLOAT6E2M3, 14},
@@ -24,9 +24,9 @@ void writer_need_dtype(Writer *writer, DType dtype) {
 
 /* ONNX's table of releases pairs each opset with an IR version. */
 void writer_need_opset(Writer *writer, const Import *import) {
-    static const Addition standard[] = {{9, 4},   {10, 5},  {11, 6},  {12, 7},  {15, 8}, {19, 9},
-                                        {21, 10}, {23, 11}, {24, 12}, {25, 13}, {28, 14}};
-    static const Addition classical[] = {{2, 6}, {3, 8}, {4, 9}, {5, 10}};
+    static const IrAddition standard[] = {{9, 4},   {10, 5},  {11, 6},  {12, 7},  {15, 8}, {19, 9},
+                                          {21, 10}, {23, 11}, {24, 12}, {25, 13}, {28, 14}};
+    static const IrAddition classical[] = {{2, 6}, {3, 8}, {4, 9}, {5, 10}};
     if (!*import->domain)
         need_for(writer, standard, COUNT_OF(standard), import->version);
     else if (strcmp(import->domain, "ai.onnx.ml") == 0)

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 
 /* A declaration to write. With no value, it is copied as it is. */
-typedef struct Entry {
+typedef struct InfoEntry {
     size_t order;
     const Value *value;
     const Declaration *declaration;
-} Entry;
+} InfoEntry;
 
-typedef VECTOR(Entry) EntryList;
+typedef VECTOR(InfoEntry) InfoEntryList;
 
 const char *writer_name_of(const Writer *writer, const Value *value) {
     if (value && (!value->name || value->removed))
@@ -55,15 +55,15 @@ static void write_initializers(Writer *writer, uint32_t tag, const Graph *graph)
 }
 
 /* What the file did not declare comes last, in the order that it is met. */
-static void add_entry(Writer *writer, EntryList *entries, const Value *value,
+static void add_entry(Writer *writer, InfoEntryList *entries, const Value *value,
                       const Declaration *declaration) {
     size_t order = declaration ? declaration->order : SIZE_MAX / 2 + entries->count;
-    VECTOR_PUSH(writer->model->context, entries, (Entry){order, value, declaration});
+    VECTOR_PUSH(writer->model->context, entries, (InfoEntry){order, value, declaration});
 }
 
 static int compare_entries(const void *left, const void *right) {
-    const Entry *a = left;
-    const Entry *b = right;
+    const InfoEntry *a = left;
+    const InfoEntry *b = right;
     if (a->order != b->order)
         return a->order < b->order ? -1 : 1;
     /* Copies of one value share its declarations. */
@@ -72,12 +72,12 @@ static int compare_entries(const void *left, const void *right) {
     return (a_id > b_id) - (a_id < b_id);
 }
 
-static void sort_entries(EntryList *entries) {
+static void sort_entries(InfoEntryList *entries) {
     if (entries->count > 1)
         qsort(entries->items, entries->count, sizeof *entries->items, compare_entries);
 }
 
-static void write_entry(Writer *writer, uint32_t tag, const Entry *entry) {
+static void write_entry(Writer *writer, uint32_t tag, const InfoEntry *entry) {
     if (entry->value)
         write_declaration(writer, tag, entry->value, entry->declaration);
     else
@@ -90,7 +90,7 @@ static const Declaration *input_declaration(const Value *value) {
 
 /* The initializers that an old file must also list as inputs. One that it forgot stays forgotten.
  */
-static void list_constant_inputs(Writer *writer, const Graph *graph, EntryList *entries) {
+static void list_constant_inputs(Writer *writer, const Graph *graph, InfoEntryList *entries) {
     for (size_t i = 0; i < graph->initializers.count; i++) {
         const Value *value = graph->initializers.items[i];
         const Tensor *contents = stored_contents(graph, value);
@@ -105,7 +105,7 @@ static void list_constant_inputs(Writer *writer, const Graph *graph, EntryList *
 }
 
 static void write_inputs(Writer *writer, const Graph *graph) {
-    EntryList constants = {0};
+    InfoEntryList constants = {0};
     if (writer->ir_version < IR_FREE_INITIALIZERS)
         list_constant_inputs(writer, graph, &constants);
     size_t next = 0;
@@ -160,7 +160,7 @@ static bool info_holds(const Value *value) {
            !type_conflicts(value->graph->model->dims, value->declared, &value->type);
 }
 
-static void list_infos(Writer *writer, const Value *value, EntryList *entries) {
+static void list_infos(Writer *writer, const Value *value, InfoEntryList *entries) {
     size_t before = entries->count;
     if (!value->source) {
         /* A function's body serves calls of any type. */
@@ -175,32 +175,32 @@ static void list_infos(Writer *writer, const Value *value, EntryList *entries) {
         add_entry(writer, entries, value, NULL);
 }
 
-/* A stray entry is dropped once it could be taken to describe something that it did not. */
-static void list_strays(Writer *writer, const Graph *graph, const ValueList *values,
-                        EntryList *entries) {
+/* An orphan entry is dropped once it could be taken to describe something that it did not. */
+static void list_orphans(Writer *writer, const Graph *graph, const ValueList *values,
+                         InfoEntryList *entries) {
     Map defined = {0};
     for (size_t i = 0; i < values->count; i++)
         map_put_text(writer->model->context, &defined, writer_name_of(writer, values->items[i]),
                      values->items[i]);
-    for (size_t i = 0; i < graph->source->strays.count; i++) {
-        const Stray *stray = &graph->source->strays.items[i];
-        const Value *outer = stray->outer;
-        bool holds = !outer || (!outer->removed && !outer->retyped && outer->name == stray->name &&
+    for (size_t i = 0; i < graph->source->orphans.count; i++) {
+        const OrphanInfo *orphan = &graph->source->orphans.items[i];
+        const Value *outer = orphan->outer;
+        bool holds = !outer || (!outer->removed && !outer->retyped && outer->name == orphan->name &&
                                 value_is_visible(outer, graph));
-        if (holds && !map_get_text(&defined, stray->name))
-            add_entry(writer, entries, NULL, stray->declaration);
+        if (holds && !map_get_text(&defined, orphan->name))
+            add_entry(writer, entries, NULL, orphan->declaration);
     }
     map_free(writer->model->context, &defined);
 }
 
 void write_value_infos(Writer *writer, uint32_t tag, const Graph *graph) {
     ValueList values = {0};
-    EntryList entries = {0};
+    InfoEntryList entries = {0};
     graph_list_values(graph, &values);
     for (size_t i = 0; i < values.count; i++)
         list_infos(writer, values.items[i], &entries);
-    if (graph->source && graph->source->strays.count > 0)
-        list_strays(writer, graph, &values, &entries);
+    if (graph->source && graph->source->orphans.count > 0)
+        list_orphans(writer, graph, &values, &entries);
     sort_entries(&entries);
     for (size_t i = 0; i < entries.count; i++)
         write_entry(writer, tag, &entries.items[i]);

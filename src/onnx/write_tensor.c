@@ -80,7 +80,7 @@ static void write_size_entry(Encoder *encoder, const char *key, uint64_t size) {
     write_entry(encoder, key, digits);
 }
 
-static void write_place(Writer *writer, const Tensor *tensor, Rest *rest) {
+static void write_data_range(Writer *writer, const Tensor *tensor, Rest *rest) {
     Encoder *encoder = &writer->encoder;
     write_rest_before(writer, rest, PB_TENSOR_EXTERNAL_DATA);
     write_entry(encoder, "location", writer->location);
@@ -100,7 +100,7 @@ static void write_raw(Writer *writer, const Tensor *tensor, Rest *rest) {
     }
 }
 
-static void write_heading(Writer *writer, const Tensor *tensor) {
+static void write_header(Writer *writer, const Tensor *tensor) {
     Encoder *encoder = &writer->encoder;
     writer_need_dtype(writer, tensor->dtype);
     for (int axis = 0; axis < tensor->rank; axis++)
@@ -118,19 +118,19 @@ static void write_dense(Writer *writer, const Tensor *tensor, const char *name, 
                  (name ? FIELD_BIT(PB_TENSOR_NAME) : 0) |
                      (is_external || is_raw ? payload_fields : 0)};
     if (!source)
-        write_heading(writer, tensor);
+        write_header(writer, tensor);
     write_rest_before(writer, &rest, PB_TENSOR_NAME);
     if (name)
         encode_name(&writer->encoder, PB_TENSOR_NAME, name);
     write_rest_before(writer, &rest, PB_TENSOR_RAW_DATA);
     if (is_external)
-        write_place(writer, tensor, &rest);
+        write_data_range(writer, tensor, &rest);
     else if (is_raw)
         write_raw(writer, tensor, &rest);
     write_rest(writer, &rest);
-    /* A payload that went elsewhere was not passed in encode_from. */
+    /* A payload that went elsewhere was not skipped in encode_from. */
     if (source && is_external)
-        input_pass(writer_source_file(writer), source->message);
+        input_skip(writer_source_file(writer), source->message);
 }
 
 /* A sparse tensor's name is that of its values. */

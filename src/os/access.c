@@ -39,27 +39,23 @@ void access_inherit(FileHandle handle, const char *path, FileMode limit) {
 }
 
 /* An attribute outlives a change of name or of contents, so the mark records both. */
-static void spell_mark(char mark[MAX_MARK], const char *path, const struct stat *status) {
-    snprintf(mark, MAX_MARK, "%lld %lld.%09ld %s", (long long)status->st_size,
-             (long long)status->st_mtim.tv_sec, status->st_mtim.tv_nsec, path_leaf(path));
+static void spell_mark(char mark[MAX_MARK], const char *path, FileInfo info) {
+    snprintf(mark, MAX_MARK, "%lld %lld.%09ld %s", (long long)info.size,
+             (long long)info.modified.tv_sec, info.modified.tv_nsec, path_leaf(path));
 }
 
 void access_mark(FileHandle handle, const char *path) {
-    struct stat status;
     char mark[MAX_MARK];
-    if (fstat(handle, &status) != 0)
-        return;
-    spell_mark(mark, path, &status);
+    spell_mark(mark, path, file_handle_info(handle));
     (void)fsetxattr(handle, MARK, mark, strlen(mark), 0);
 }
 
 FileOrigin access_origin(const char *path) {
-    struct stat status;
     char found[MAX_MARK] = {0};
     char mark[MAX_MARK];
-    if (stat(path, &status) != 0 || getxattr(path, MARK, found, sizeof found - 1) < 0)
+    if (getxattr(path, MARK, found, sizeof found - 1) < 0)
         return errno == ENOTSUP ? ORIGIN_UNKNOWN : ORIGIN_OTHER;
-    spell_mark(mark, path, &status);
+    spell_mark(mark, path, file_info(path));
     return strcmp(found, mark) == 0 ? ORIGIN_RWC : ORIGIN_OTHER;
 }
 

@@ -49,6 +49,11 @@ bool file_is_same(FileInfo a, FileInfo b) {
     return a.kind != FILE_NONE && b.kind != FILE_NONE && a.device == b.device && a.inode == b.inode;
 }
 
+bool file_is_special(const char *path) {
+    FileKind kind = file_info(path).kind;
+    return kind == FILE_DEVICE || kind == FILE_OTHER;
+}
+
 bool file_is_writable(const char *path) {
     return faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0;
 }

@@ -38,6 +38,8 @@ FileInfo file_link_info(const char *path);
 FileInfo file_handle_info(FileHandle handle);
 /* Whether both exist and are one file or folder. */
 bool file_is_same(FileInfo a, FileInfo b);
+/* Whether it is a device, a pipe or a socket. */
+bool file_is_special(const char *path);
 /* Whether the system lets this process write it. */
 bool file_is_writable(const char *path);
 /* Also true if there was none. */

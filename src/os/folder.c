@@ -2,7 +2,6 @@
 #include "os/folder.h"
 
 #include "os/interrupts.h"
-#include "os/path.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -65,7 +64,7 @@ bool folder_lock(Arena *arena, FolderLock *lock, const char *path) {
         bool is_interrupted = interrupts_pending();
         if (is_interrupted || waited > MAX_WAIT_MS)
             context_fail(arena->context, STATUS_FILE, "can't write in the folder %s: %s",
-                         path_printable(arena, path),
+                         arena_printable(arena, path),
                          is_interrupted ? "interrupted" : "another program keeps it locked");
         poll(NULL, 0, pause);
         pause += pause < MAX_PAUSE_MS;

@@ -2,7 +2,6 @@
 #include "os/input.h"
 
 #include "base/vector.h"
-#include "os/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -72,7 +71,7 @@ static Input *input_new(Arena *arena, const char *path) {
     input->descriptor = -1;
     input->path = path ? arena_strdup(arena, path) : NULL;
     input->mapping.context = arena->context;
-    input->mapping.label = path ? path_printable(arena, path) : "standard input";
+    input->mapping.label = path ? arena_printable(arena, path) : "standard input";
     input->cleanup = context_defer(arena->context, release, input);
     return input;
 }
@@ -185,36 +184,37 @@ bool input_is_resident(const Input *input) {
     return !input->is_mapped || (!input->is_data && input->bytes.size <= RESIDENT_SIZE);
 }
 
-/* Advice costs time for each page that it covers, mapped or not, so it covers only what was passed.
+/* Advice costs time for each page that it covers, mapped or not, so it covers only what was
+ * skipped.
  */
-static void give_back(Input *input) {
-    size_t start = input->passed_from / MOST_MAPPED_BY_A_TOUCH * MOST_MAPPED_BY_A_TOUCH;
+static void release_pages(Input *input) {
+    size_t start = input->skipped_from / MOST_MAPPED_BY_A_TOUCH * MOST_MAPPED_BY_A_TOUCH;
     start -= start > 0 ? MOST_MAPPED_BY_A_TOUCH : 0;
-    size_t end = input->passed_to + MOST_MAPPED_BY_A_TOUCH;
+    size_t end = input->skipped_to + MOST_MAPPED_BY_A_TOUCH;
     end = end < input->bytes.size ? end : input->bytes.size;
     madvise((void *)(input->bytes.data + start), end - start, MADV_DONTNEED);
-    input->passed = 0;
+    input->skipped = 0;
 }
 
-void input_pass(Input *input, Bytes payload) {
+void input_skip(Input *input, Bytes payload) {
     /* In a model, a small payload shares its pages with what must be read anyway. */
     if (!input_holds(input, payload) || input_is_resident(input) ||
         (!input->is_data && payload.size < SMALL_PAYLOAD))
         return;
     size_t offset = (size_t)(payload.data - input->bytes.data);
-    if (input->passed == 0 || offset < input->passed_from)
-        input->passed_from = offset;
-    if (input->passed == 0 || offset + payload.size > input->passed_to)
-        input->passed_to = offset + payload.size;
-    input->passed += payload.size + MAPPED_BY_A_TOUCH;
+    if (input->skipped == 0 || offset < input->skipped_from)
+        input->skipped_from = offset;
+    if (input->skipped == 0 || offset + payload.size > input->skipped_to)
+        input->skipped_to = offset + payload.size;
+    input->skipped += payload.size + MAPPED_BY_A_TOUCH;
     /* A file that is not kept open is one of very many, so it keeps nothing. */
-    if (input->passed > RESIDENT_SIZE || input->descriptor < 0)
-        give_back(input);
+    if (input->skipped > RESIDENT_SIZE || input->descriptor < 0)
+        release_pages(input);
 }
 
 /* A fault may map megabytes around it, but never past the edge of a region, and advice that differs
  * from its surroundings' makes a region. */
-bool input_set_apart(Input *input, Bytes payload) {
+bool input_isolate(Input *input, Bytes payload) {
     if (payload.size < LARGE_PAYLOAD || !input_holds(input, payload) || input_is_resident(input))
         return false;
     size_t page = (size_t)sysconf(_SC_PAGESIZE);

@@ -13,10 +13,10 @@ typedef struct Input {
     Cleanup *cleanup;
     Mapping mapping; /* Of the file itself. */
     FileInfo info;   /* When it was opened. */
-    /* Since its pages were last given back: how much was passed, and between which offsets. */
-    size_t passed;
-    size_t passed_from;
-    size_t passed_to;
+    /* Since its pages were last released: how much was skipped, and between which offsets. */
+    size_t skipped;
+    size_t skipped_from;
+    size_t skipped_to;
 } Input;
 
 /* What the data files of one model have used up. All zeroes at first. */
@@ -48,12 +48,12 @@ void input_require_unchanged(const Input *input);
 bool input_holds(const Input *input, Bytes bytes);
 /* Whether it is so small that all of it stays in memory. */
 bool input_is_resident(const Input *input);
-/* Notes that a payload was passed over. Touching the bytes beside a payload maps much
- * of it as well, so now and then this gives the pages back. Accepts NULL. */
-void input_pass(Input *input, Bytes payload);
+/* Notes that a payload was skipped. Touching the bytes beside a payload maps much
+ * of it as well, so now and then this releases the pages. Accepts NULL. */
+void input_skip(Input *input, Bytes payload);
 
 /* Keeps a look at the start of a large payload, or at its neighbours, from mapping the rest of it.
  * Returns whether that used up any of the process's mappings. Accepts NULL. */
-bool input_set_apart(Input *input, Bytes payload);
+bool input_isolate(Input *input, Bytes payload);
 
 #endif

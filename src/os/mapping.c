@@ -57,7 +57,7 @@ void mapping_close(Mapping *mapping) {
     mapping->bytes = (Bytes){0};
 }
 
-/* The other half is for the heap, libraries, and the regions that input_set_apart makes. */
+/* The other half is for the heap, libraries, and the regions that input_isolate makes. */
 bool mappings_are_scarce(void) {
     take_lock();
     if (mapping_count >= FEW_MAPPINGS && mapping_limit == 0) {

@@ -12,7 +12,6 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -63,7 +62,7 @@ static Output *output_new(Context *context, const char *path, FileMode limit) {
     *output =
         (Output){.arena = {.context = context}, .descriptor = -1, .mode = NEW_FILE_MODE & limit};
     output->cleanup = context_defer(context, release, output);
-    output->label = path_printable(&output->arena, path);
+    output->label = arena_printable(&output->arena, path);
     return output;
 }
 
@@ -108,18 +107,16 @@ static void create_file(Output *output, const char *path) {
 }
 
 static void start_file(Output *output, const char *path, FileMode limit) {
-    struct stat old;
-    bool exists = lstat(path, &old) == 0;
-    if (!exists && (errno != ENOENT || !*path))
+    FileKind old = file_link_info(path).kind;
+    if (old == FILE_NONE && (errno != ENOENT || !*path))
         fail(output);
-    if (exists && S_ISDIR(old.st_mode))
+    if (old == FILE_FOLDER)
         fail_because(output, "it is a folder");
-    bool replaces = exists && S_ISREG(old.st_mode);
-    if (replaces && !file_is_writable(path))
+    if (old == FILE_REGULAR && !file_is_writable(path))
         fail(output);
     create_file(output, path);
-    if (exists)
-        access_inherit(output->descriptor, path, replaces ? ACCESS_ANY : limit);
+    if (old != FILE_NONE)
+        access_inherit(output->descriptor, path, old == FILE_REGULAR ? ACCESS_ANY : limit);
 }
 
 static bool is_standard_output(const char *path) {
@@ -131,11 +128,9 @@ FileInfo output_info(const char *path) {
 }
 
 bool output_is_stream(const char *path) {
-    struct stat status;
     return is_standard_output(path) || strcmp(path, "/dev/stderr") == 0 ||
            glob_matches(bytes_of("/dev/fd/*"), bytes_of(path)) ||
-           glob_matches(bytes_of("/proc/self/fd/*"), bytes_of(path)) ||
-           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+           glob_matches(bytes_of("/proc/self/fd/*"), bytes_of(path)) || file_is_special(path);
 }
 
 Output *output_open(Context *context, const char *path, FileMode limit) {
@@ -324,7 +319,7 @@ void output_commit(Output *output) {
 
 void output_commit_as(Output *output, const char *path) {
     output->path = arena_strdup(&output->arena, path);
-    output->label = path_printable(&output->arena, path);
+    output->label = arena_printable(&output->arena, path);
     output_commit(output);
 }
 

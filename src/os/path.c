@@ -29,6 +29,20 @@ bool path_is_absolute(const char *path) {
     return path[0] == '/';
 }
 
+bool path_climbs(const char *path) {
+    for (const char *at = strstr(path, ".."); at; at = strstr(at + 1, ".."))
+        if ((at == path || at[-1] == '/') && (at[2] == '/' || at[2] == '\0'))
+            return true;
+    return false;
+}
+
+bool path_is_under(const char *path, const char *folder) {
+    if (!folder)
+        return false;
+    size_t size = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    return strncmp(path, folder, size) == 0 && path[size] == '/';
+}
+
 const char *path_join(Arena *arena, const char *folder, const char *name) {
     if (path_is_absolute(name) || strcmp(folder, ".") == 0)
         return name;
@@ -140,12 +154,4 @@ PathList path_split_list(Arena *arena, const char *list) {
             ARENA_PUSH(arena, &folders, folder);
     }
     return folders;
-}
-
-const char *path_printable(Arena *arena, const char *path) {
-    Text text = {.context = arena->context};
-    text_add_printable(&text, bytes_of(path));
-    const char *result = arena_strdup(arena, text_string(&text));
-    text_free(&text);
-    return result;
 }

@@ -10,6 +10,10 @@ typedef VECTOR(const char *) PathList;
 const char *path_parent(Arena *arena, const char *path);
 const char *path_leaf(const char *path);
 bool path_is_absolute(const char *path);
+/* Whether one of its parts is `..`. */
+bool path_climbs(const char *path);
+/* Both are as path_real gives them. `folder` may be NULL. */
+bool path_is_under(const char *path, const char *folder);
 /* An absolute `name` stands alone, and so does any in the folder "" or ".". */
 const char *path_join(Arena *arena, const char *folder, const char *name);
 /* Removes `.` and `..` by their spelling, which is right only where there are no links. */
@@ -33,7 +37,5 @@ bool path_is_shareable(const char *path);
 const char *path_last_match(Arena *arena, const char *folder, const char *pattern);
 /* Splits a list of folders, as in PATH, and drops its empty items. Accepts NULL. */
 PathList path_split_list(Arena *arena, const char *list);
-/* Fit for a message. */
-const char *path_printable(Arena *arena, const char *path);
 
 #endif

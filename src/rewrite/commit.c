@@ -3,19 +3,13 @@
 #include "rewrite/builder.h"
 #include "rewrite/plan.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #define MAX_REASON 1024
 
 bool plan_decline(RewritePlan *plan, const char *format, ...) {
     if (!plan->why)
         return false;
     char reason[MAX_REASON];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(reason, sizeof reason, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(reason, format);
     text_add(plan->why, reason);
     return false;
 }

@@ -15,14 +15,6 @@ enum {
     SHOWN_AFTER = 120,
 };
 
-static const char *printable(Arena *arena, const char *string) {
-    Text text = {.context = arena->context};
-    text_add_printable(&text, bytes_of(string));
-    const char *copy = arena_strdup(arena, text_string(&text));
-    text_free(&text);
-    return copy;
-}
-
 static bool is_repeat(const Diagnostics *diagnostics, Span span, const char *message) {
     for (size_t i = diagnostics->list.count; i-- > 0;) {
         const Diagnostic *old = &diagnostics->list.items[i];
@@ -45,10 +37,10 @@ __attribute__((format(printf, 5, 0))) static void report_list(Diagnostics *diagn
     Arena *arena = diagnostics->arena;
     char buffer[MESSAGE_BYTES];
     (void)vsnprintf(buffer, sizeof buffer, format, arguments);
-    const char *message = printable(arena, buffer);
+    const char *message = arena_printable(arena, buffer);
     if (is_repeat(diagnostics, span, message))
         return;
-    Diagnostic diagnostic = {severity, span, message, help ? printable(arena, help) : NULL};
+    Diagnostic diagnostic = {severity, span, message, help ? arena_printable(arena, help) : NULL};
     if (++*count > MAX_MESSAGES)
         diagnostic = (Diagnostic){
             .severity = severity,

@@ -1,17 +1,12 @@
 /* Collecting messages about the rules. */
 #include "tools/findings.h"
 
-#include <stdio.h>
-
 #define MAX_MESSAGE 4096
 
 void findings_add(Findings *findings, Severity severity, Span span, const char *help,
                   const char *format, ...) {
     char message[MAX_MESSAGE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(message, format);
     Arena *arena = findings->arena;
     Diagnostic finding = {severity, span, arena_strdup(arena, message),
                           help ? arena_strdup(arena, help) : NULL};

@@ -11,8 +11,6 @@
 #include "vm/observer.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #define MAX_TEST_ELEMENTS ((size_t)1 << 24)
 #define MAX_MESSAGE 2048
@@ -36,10 +34,7 @@ PRINTF_LIKE(4)
 static _Noreturn void test_fail(Context *context, Span span, const char *help, const char *format,
                                 ...) {
     char message[MAX_MESSAGE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(message, format);
     Text text = {.context = context};
     diagnostic_print(&text, &(Diagnostic){SEVERITY_ERROR, span, message, help}, false);
     context_fail(context, STATUS_RULES, "%.*s", (int)text.size - 1, text.data);

@@ -1,9 +1,6 @@
 /* Starting and ending attempts, and reporting what goes wrong in them. */
 #include "vm/machine.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #define MAX_MESSAGE 1024
 
 Vm *vm_new(const RuleSet *rules, Model *model, const Setting *settings, size_t setting_count) {
@@ -119,10 +116,7 @@ Term trouble(Vm *vm, const char *format, ...) {
     if (!vm->observer)
         return term_unknown();
     char message[MAX_MESSAGE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(message, format);
     vm->trouble = arena_strdup(&vm->scratch, message);
     return term_unknown();
 }
@@ -151,18 +145,12 @@ static _Noreturn void fail_because(Vm *vm, const Decl *decl, const char *cause) 
 
 void vm_fail_in(Vm *vm, const Decl *decl, const char *format, ...) {
     char cause[MAX_MESSAGE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(cause, format);
     fail_because(vm, decl, cause);
 }
 
 void vm_fail(Vm *vm, const char *format, ...) {
     char cause[MAX_MESSAGE];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(cause, sizeof cause, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(cause, format);
     fail_because(vm, NULL, cause);
 }

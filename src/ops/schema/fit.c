@@ -1,17 +1,11 @@
 /* Checks a node against a signature. */
 #include "ops/schema/fit.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 bool misfit(Text *why, const Signature *signature, const char *format, ...) {
     if (!why)
         return false;
     char reason[256];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(reason, sizeof reason, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(reason, format);
     text_add_printable(why, bytes_of(signature->name));
     text_add(why, " ");
     text_add_printable(why, bytes_of(reason));

@@ -119,7 +119,7 @@ void difference_start_line(Text *line, const Datum *output) {
     text_add(line, "  ");
     text_add_printable(line, bytes_of(output->name));
     text_add(line, ": ");
-    data_print_form(line, output);
+    data_print_datum_type(line, output);
 }
 
 double difference_measure(const Comparison *comparison, const Reference *run, size_t output,
@@ -130,9 +130,9 @@ double difference_measure(const Comparison *comparison, const Reference *run, si
         text_add(line, "  DIFFERS: the second model has no such output");
         return INFINITY;
     }
-    if (!data_same_form(first, second)) {
+    if (!data_same_type(first, second)) {
         text_add(line, "  DIFFERS: the second model gives ");
-        data_print_form(line, second);
+        data_print_datum_type(line, second);
         return INFINITY;
     }
     if (comparison->is_random) {

@@ -293,7 +293,7 @@ Comparison *comparison_new(ComparedModel first, const CompareOptions *options) {
 
 /* Where the run's own output is not finite, nothing is measured. */
 static double largest_change(const Datum *from, const Datum *to) {
-    if (!data_same_form(from, to))
+    if (!data_same_type(from, to))
         return INFINITY;
     double largest = 0;
     for (size_t i = 0; i < from->tensors.count; i++) {

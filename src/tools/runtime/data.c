@@ -101,7 +101,7 @@ double data_default_tolerance(DType dtype) {
     }
 }
 
-bool data_same_form(const Datum *a, const Datum *b) {
+bool data_same_type(const Datum *a, const Datum *b) {
     if (a->is_sequence != b->is_sequence || a->tensors.count != b->tensors.count)
         return false;
     for (size_t i = 0; i < a->tensors.count; i++) {
@@ -121,7 +121,7 @@ void data_print_type(Text *text, const Tensor *tensor) {
     text_add(text, "]");
 }
 
-void data_print_form(Text *text, const Datum *datum) {
+void data_print_datum_type(Text *text, const Datum *datum) {
     const size_t shown = 4;
     text_add(text, datum->is_sequence ? "sequence(" : "");
     for (size_t i = 0; i < datum->tensors.count && i < shown; i++) {

@@ -31,11 +31,11 @@ double data_typical_magnitude(Context *context, const Tensor *tensor);
 /* The relative error that rounding explains in a result of this type. 0 unless it is a float. */
 double data_default_tolerance(DType dtype);
 /* Whether both have as many tensors, of the same types and shapes. */
-bool data_same_form(const Datum *a, const Datum *b);
+bool data_same_type(const Datum *a, const Datum *b);
 
 /* As in `float[2, 3]`. */
 void data_print_type(Text *text, const Tensor *tensor);
-void data_print_form(Text *text, const Datum *datum);
+void data_print_datum_type(Text *text, const Datum *datum);
 /* As literals of the rule language: one element, and the first `limit` as a flat list. */
 void data_print_element(Text *text, const Tensor *tensor, size_t index);
 void data_print_contents(Text *text, const Tensor *tensor, size_t limit);

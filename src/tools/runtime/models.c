@@ -99,7 +99,7 @@ bool expander_load(Expander *expander, Runtime *runtime, int slot, Model *model)
         for (size_t i = 0; i < expander->lacking.count; i++)
             if (strcmp(expander->lacking.items[i], unknown->domain) == 0)
                 context_fail(model->context, STATUS_RULES,
-                             "ONNX Runtime lacks %s, and no `means` stands in for it",
+                             "ONNX Runtime lacks %s, and no `means` defines it in other operators",
                              unknown->name);
         VECTOR_PUSH(expander->context, &expander->lacking, unknown->domain);
     }

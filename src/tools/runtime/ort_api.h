@@ -46,10 +46,10 @@ typedef struct OrtAllocator {
     X(52, OrtError, set_strings, (void *value, const char **, size_t))                             \
     X(53, OrtError, strings_size, (void *value, size_t *))                                         \
     X(54, OrtError, get_strings, (void *value, void *, size_t, size_t *offsets, size_t))           \
-    X(60, OrtError, form_dtype, (void *form, int *))                                               \
-    X(61, OrtError, form_rank, (void *form, size_t *))                                             \
-    X(62, OrtError, form_dims, (void *form, int64_t *, size_t))                                    \
-    X(65, OrtError, tensor_form, (void *value, void **))                                           \
+    X(60, OrtError, shape_dtype, (void *shape, int *))                                             \
+    X(61, OrtError, shape_rank, (void *shape, size_t *))                                           \
+    X(62, OrtError, shape_dims, (void *shape, int64_t *, size_t))                                  \
+    X(65, OrtError, type_and_shape, (void *value, void **))                                        \
     X(67, OrtError, value_kind, (void *value, int *))                                              \
     X(76, OrtError, free_block, (void *allocator, void *))                                         \
     X(78, OrtError, default_allocator, (void **))                                                  \
@@ -59,7 +59,7 @@ typedef struct OrtAllocator {
     X(93, void, free_error, (OrtError))                                                            \
     X(95, void, free_session, (void *))                                                            \
     X(96, void, free_value, (void *))                                                              \
-    X(99, void, free_form, (void *))                                                               \
+    X(99, void, free_shape, (void *))                                                              \
     X(130, OrtError, set_option, (void *options, const char *key, const char *value))              \
     X(176, OrtError, share_allocator, (void *environment, OrtAllocator *))                         \
     X(192, OrtError, has_value, (void *value, int *))

@@ -30,7 +30,7 @@ static void stop(void *data) {
     process_stop(&runtime->child);
 }
 
-static void note_death(Runtime *runtime) {
+static void note_crash(Runtime *runtime) {
     const char *cause = process_stop(&runtime->child);
     memset(runtime->loaded, 0, sizeof runtime->loaded);
     text_clear(&runtime->problem);
@@ -42,7 +42,7 @@ static void note_death(Runtime *runtime) {
 }
 
 /* ONNX Runtime's messages span lines, and quote names from the model. */
-static void note_refusal(Runtime *runtime, Bytes message) {
+static void note_error(Runtime *runtime, Bytes message) {
     char *line = arena_string(&runtime->replies, message.data, message.size);
     size_t size = 0;
     for (size_t i = 0; i < message.size && size < PROBLEM_LIMIT; i++) {
@@ -61,8 +61,8 @@ static void start(Runtime *runtime) {
     Bytes reply;
     runtime->child = process_start(runtime->context, server_run, (void *)runtime->package);
     if (!process_receive(&runtime->child, &runtime->replies, &reply)) {
-        note_death(runtime);
-        context_fail(runtime->context, STATUS_FILE, "%s as it started", runtime_problem(runtime));
+        note_crash(runtime);
+        context_fail(runtime->context, STATUS_FILE, "%s while starting", runtime_problem(runtime));
     }
     if (!message_take_word(&reply))
         context_fail(runtime->context, STATUS_FILE, "%s", message_take_bytes(&reply).data);
@@ -119,12 +119,12 @@ static bool exchange(Runtime *runtime, Arena *arena, Bytes *reply) {
     bool sent = process_send(&runtime->child, &runtime->request);
     runtime->timed_out = sent && process_wait(&runtime->child, 1, runtime->limits.seconds) != 0;
     if (!sent || runtime->timed_out || !process_receive(&runtime->child, arena, reply)) {
-        note_death(runtime);
+        note_crash(runtime);
         return false;
     }
     if (message_take_word(reply))
         return true;
-    note_refusal(runtime, message_take_bytes(reply));
+    note_error(runtime, message_take_bytes(reply));
     return false;
 }
 

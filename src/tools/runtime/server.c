@@ -3,7 +3,6 @@
 
 #include "os/library.h"
 #include "os/os.h"
-#include "tools/runtime/filler.h"
 #include "tools/runtime/ort_api.h"
 #include "tools/runtime/runtime.h"
 
@@ -11,6 +10,32 @@
 
 /* Past this type, ONNX Runtime's numbers for element types are not ONNX's. */
 #define LAST_SHARED_DTYPE DTYPE_FLOAT4E2M1
+
+/* Passes each call on to `source`, and fills each new block with a byte. A result that changes with
+ * that byte has elements that no kernel wrote. */
+typedef struct FillingAllocator {
+    OrtAllocator allocator; /* Comes first, since ONNX Runtime passes its address back. */
+    OrtAllocator *source;
+    uint8_t byte;
+} FillingAllocator;
+
+static void *allocate(OrtAllocator *self, size_t size) {
+    const FillingAllocator *filler = (const FillingAllocator *)self;
+    void *block = filler->source->allocate(filler->source, size);
+    if (block)
+        memset(block, filler->byte, size);
+    return block;
+}
+
+static void release(OrtAllocator *self, void *block) {
+    OrtAllocator *source = ((const FillingAllocator *)self)->source;
+    source->release(source, block);
+}
+
+static const void *device(const OrtAllocator *self) {
+    const OrtAllocator *source = ((const FillingAllocator *)self)->source;
+    return source->device(source);
+}
 
 typedef struct Server {
     Context *context;
@@ -20,7 +45,7 @@ typedef struct Server {
     void *plain_options;
     void *optimized_options;
     void *allocator;
-    Filler filler; /* The sessions' allocator. */
+    FillingAllocator filler; /* The sessions' allocator. */
     void *sessions[2 * RUNTIME_SLOTS];
     /* Of the current request. */
     Arena arena;
@@ -84,7 +109,8 @@ static void set_up(void *data) {
     check(server, ort->new_environment(ORT_LOG_FATAL, "rwc", &server->environment));
     check(server, ort->disable_telemetry(server->environment));
     check(server, ort->default_allocator(&server->allocator));
-    server->filler = filler_over(server->allocator);
+    server->filler =
+        (FillingAllocator){{ORT_TABLE_VERSION, allocate, release, device}, server->allocator, 0};
     check(server, ort->share_allocator(server->environment, &server->filler.allocator));
     server->plain_options = new_options(server, ORT_NO_OPTIMIZATION);
     server->optimized_options = new_options(server, ORT_EVERY_OPTIMIZATION);
@@ -140,15 +166,15 @@ static void import_strings(Server *server, void *value, Tensor *tensor) {
 
 static Tensor *import_tensor(Server *server, void *value) {
     const Ort *ort = &server->ort;
-    void *form = NULL;
+    void *shape = NULL;
     int dtype = 0;
     size_t rank = 0;
-    check(server, ort->tensor_form(value, &form));
-    check(server, ort->form_dtype(form, &dtype));
-    check(server, ort->form_rank(form, &rank));
+    check(server, ort->type_and_shape(value, &shape));
+    check(server, ort->shape_dtype(shape, &dtype));
+    check(server, ort->shape_rank(shape, &rank));
     int64_t *dims = NEW_ARRAY(&server->arena, int64_t, rank);
-    check(server, ort->form_dims(form, dims, rank));
-    ort->free_form(form);
+    check(server, ort->shape_dims(shape, dims, rank));
+    ort->free_shape(shape);
     check_dtype(server, dtype);
     Tensor *tensor = data_new_tensor(&server->arena, (DType)dtype, (int)rank, dims);
     if (tensor->count > 0 && dtype == DTYPE_STRING) {

@@ -213,7 +213,7 @@ static void read_trace(const Probe *probe, const Data *trace, ProbeReading *read
 }
 
 static void add_movement(const Datum *still, const Datum *moved, double *movement) {
-    bool same_form = data_same_form(still, moved);
+    bool same_form = data_same_type(still, moved);
     const Tensor *tensor = still->tensors.items[0];
     for (size_t i = 0; same_form && i < tensor->count; i++)
         movement[i] = fmax(movement[i], data_distance(tensor, moved->tensors.items[0], i));

@@ -119,14 +119,14 @@ static void describe_inputs(VariantTrial *trial, const Data *inputs) {
 
 static bool forms_agree(VariantTrial *trial, const Data *before, const Data *after) {
     for (size_t i = 0; i < before->count; i++) {
-        if (data_same_form(&before->items[i], &after->items[i]))
+        if (data_same_type(&before->items[i], &after->items[i]))
             continue;
         text_add(&trial->reason, "the results differ: ");
         text_add_printable(&trial->reason, bytes_of(before->items[i].name));
         text_add(&trial->reason, " was ");
-        data_print_form(&trial->reason, &before->items[i]);
+        data_print_datum_type(&trial->reason, &before->items[i]);
         text_add(&trial->reason, " and becomes ");
-        data_print_form(&trial->reason, &after->items[i]);
+        data_print_datum_type(&trial->reason, &after->items[i]);
         text_add(&trial->reason, "\n");
         return false;
     }
