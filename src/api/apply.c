@@ -3,7 +3,6 @@
 #include "api/report.h"
 #include "api/select.h"
 #include "onnx/onnx.h"
-#include "rewrite/prepare.h"
 
 typedef struct Job {
     const rwc_rules *rules;

@@ -47,13 +47,9 @@ static bool same_contents(const Tensor *a, const Tensor *b) {
 static bool same_node(const FunctionDefinition *left, const Node *a,
                       const FunctionDefinition *right, const Node *b) {
     if (a->op != b->op || a->input_count != b->input_count || a->output_count != b->output_count ||
-        a->attr_count != b->attr_count ||
+        !nodes_have_same_attrs(a, b, NULL, NULL) ||
         graph_opset(a->graph, a->domain) != graph_opset(b->graph, b->domain))
         return false;
-    for (size_t i = 0; i < a->attr_count; i++)
-        if (strcmp(a->attrs[i].name, b->attrs[i].name) != 0 ||
-            !attr_equal(&a->attrs[i], &b->attrs[i]))
-            return false;
     for (size_t i = 0; i < a->output_count; i++)
         if (number_of(left, a->outputs[i]) != number_of(right, b->outputs[i]))
             return false;
@@ -197,8 +193,7 @@ void run_add_functions(Run *run, const char *domain) {
         if (!function->removed && strcmp(function->domain, domain) == 0)
             claim_key(&library, function);
     }
-    NodeList subjects = {0};
-    list_nodes_to_decompose(run, domain, &subjects);
+    NodeList subjects = list_nodes_to_decompose(run, domain);
     for (size_t i = subjects.count; i-- > 0;) {
         if (!subjects.items[i]->removed && !node_is_used(subjects.items[i])) {
             run_remove(run, subjects.items[i]);
@@ -212,7 +207,6 @@ void run_add_functions(Run *run, const char *domain) {
         arena_rewind(&run->scratch, mark);
     }
     run->changed |= subjects.count > 0;
-    VECTOR_FREE(run->context, &subjects);
     table_free(run->context, &library.definitions);
     map_free(run->context, &library.keys);
     map_free(run->context, &library.overload_counts);

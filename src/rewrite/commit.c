@@ -14,18 +14,14 @@ bool plan_decline(RewritePlan *plan, const char *format, ...) {
     return false;
 }
 
-static const char *keep_text(RewritePlan *plan, Text *text) {
-    const char *copy = arena_strdup(&plan->run->scratch, text_string(text));
-    text_free(text);
-    return copy;
-}
-
 const char *plan_name(RewritePlan *plan, const char *name) {
     if (!plan->why)
         return "";
     Text text = {.context = plan->run->context};
     text_add_quoted(&text, bytes_of(name ? name : ""));
-    return keep_text(plan, &text);
+    const char *copy = arena_strdup(&plan->run->scratch, text_string(&text));
+    text_free(&text);
+    return copy;
 }
 
 const char *plan_value(RewritePlan *plan, const Value *value) {
@@ -195,10 +191,14 @@ static bool lower_all(RewritePlan *plan) {
     return needed == 0;
 }
 
-static const char *type_text(RewritePlan *plan, const Type *type) {
-    Text text = {.context = plan->run->context};
+static _Noreturn void fail_on_type(const Run *run, const Value *from, const Type *type) {
+    Text text = {.context = run->context};
+    text_add_quoted(&text, bytes_of(from->name ? from->name : ""));
+    text_add(&text, ", a ");
+    type_print(&text, &from->type);
+    text_add(&text, ", by a ");
     type_print(&text, type);
-    return keep_text(plan, &text);
+    vm_fail(run->vm, "replaces %s", text_string(&text));
 }
 
 static bool check_types(RewritePlan *plan) {
@@ -208,15 +208,10 @@ static bool check_types(RewritePlan *plan) {
         Type type = to->constant ? type_of_tensor(&plan->run->scratch, to->constant) : to->type;
         if (!type_conflicts(plan->run->model->dims, &from->type, &type))
             continue;
-        if (plan->rule->rule.lossy) {
-            if (plan->graph->function)
-                return plan_decline(plan, "it would change a type inside a function");
-            continue;
-        }
-        Text name = {.context = plan->run->context};
-        text_add_quoted(&name, bytes_of(from->name ? from->name : ""));
-        vm_fail(plan->run->vm, "replaces %s, a %s, by a %s", keep_text(plan, &name),
-                type_text(plan, &from->type), type_text(plan, &type));
+        if (!plan->rule->rule.lossy)
+            fail_on_type(plan->run, from, &type);
+        if (plan->graph->function)
+            return plan_decline(plan, "it would change a type inside a function");
     }
     return true;
 }

@@ -1,4 +1,4 @@
-/* Turns the staged nodes of a `means` into real ones. */
+/* Turns the staged nodes of a `means` into real ones, and `--expand`, which does so in place. */
 #include "rewrite/decompose.h"
 
 #include <string.h>
@@ -55,7 +55,7 @@ static Node *add_node(Decomposer *decomposer, const Node *lowered) {
             node->name =
                 arena_printf(&decomposer->run->model->arena, "%s/%s", subject->name, node->op_type);
     }
-    VECTOR_PUSH(decomposer->run->context, &decomposer->built, node);
+    ARENA_PUSH(&decomposer->run->scratch, &decomposer->built, node);
     return node;
 }
 
@@ -160,12 +160,12 @@ Value *decomposer_add_identity(Decomposer *decomposer, Value *value) {
 }
 
 void decomposer_free(Decomposer *decomposer) {
-    VECTOR_FREE(decomposer->run->context, &decomposer->built);
     builder_free(&decomposer->builder);
     vm_release_staged(decomposer->run->vm);
 }
 
-void list_nodes_to_decompose(Run *run, const char *domain, NodeList *subjects) {
+NodeList list_nodes_to_decompose(Run *run, const char *domain) {
+    NodeList subjects = {0};
     GraphList graphs = {0};
     model_list_graphs(run->model, &graphs);
     for (size_t i = 0; i < graphs.count; i++) {
@@ -174,7 +174,7 @@ void list_nodes_to_decompose(Run *run, const char *domain, NodeList *subjects) {
                 op_is_standard(node->op))
                 continue;
             if (node->op != OP_NONE && ops_view(run->ops, node))
-                VECTOR_PUSH(run->context, subjects, node);
+                ARENA_PUSH(&run->model->arena, &subjects, node);
             else if (node->op != OP_NONE)
                 fail(run, node, "its inputs or attributes don't fit its declaration");
             else if (*domain)
@@ -182,4 +182,33 @@ void list_nodes_to_decompose(Run *run, const char *domain, NodeList *subjects) {
         }
     }
     VECTOR_FREE(run->context, &graphs);
+    return subjects;
+}
+
+static void expand(Run *run, Node *node) {
+    Decomposer decomposer = {
+        .run = run,
+        .subject = node,
+        .builder = {.ops = run->ops, .graph = node->graph, .after = node->previous}};
+    Value **outputs = decompose_node(&decomposer, node);
+    for (size_t i = 0; i < decomposer.built.count; i++)
+        run_added(run, decomposer.built.items[i]);
+    decomposer_free(&decomposer);
+    for (size_t i = 0; i < node->output_count; i++)
+        if (outputs[i])
+            run_replace(run, node->outputs[i], outputs[i]);
+    run_remove(run, node);
+    run_end_edit(run);
+}
+
+void run_expand(Run *run, const char *domain) {
+    NodeList subjects = list_nodes_to_decompose(run, domain);
+    for (size_t i = 0; i < subjects.count; i++) {
+        ArenaMark mark = arena_mark(&run->scratch);
+        if (!subjects.items[i]->removed)
+            expand(run, subjects.items[i]);
+        arena_rewind(&run->scratch, mark);
+    }
+    if (subjects.count > 0)
+        remove_unused_imports(run->model, domain);
 }

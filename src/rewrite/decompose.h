@@ -9,7 +9,7 @@ typedef struct Decomposer {
     Run *run;
     const Node *subject; /* The node of the model that is being described. */
     Builder builder;     /* Into the subject's graph, or a function's body. */
-    NodeList built;
+    NodeList built;      /* In the run's scratch. */
     int depth;
 } Decomposer;
 
@@ -21,8 +21,8 @@ Value **decompose_node(Decomposer *decomposer, const Node *node);
 Value *decomposer_add_identity(Decomposer *decomposer, Value *value);
 void decomposer_free(Decomposer *decomposer);
 
-/* Adds, to a heap vector, the nodes of a domain that are neither standard, nor calls of functions,
+/* The nodes of a domain that are neither standard, nor calls of functions,
  * nor kept. Fails with STATUS_RULES on one that fits no declaration. */
-void list_nodes_to_decompose(Run *run, const char *domain, NodeList *subjects);
+NodeList list_nodes_to_decompose(Run *run, const char *domain);
 
 #endif

@@ -65,12 +65,9 @@ static void mark_staying(RewritePlan *plan, VisitMarks marks) {
 }
 
 static bool decline_for_user(RewritePlan *plan, const Value *value, const Node *user) {
-    if (!plan->why)
-        return false;
-    Text reader = {.context = plan->run->context};
-    node_describe(&reader, user);
-    plan_decline(plan, "%s is also read by %s", plan_value(plan, value), text_string(&reader));
-    text_free(&reader);
+    plan_decline(plan, "%s is also read by ", plan_value(plan, value));
+    if (plan->why)
+        node_describe(plan->why, user);
     return false;
 }
 

@@ -1,5 +1,5 @@
 /* Fixes dimensions, freezes initializers, marks what is kept, and raises the opset. */
-#include "rewrite/prepare.h"
+#include "rewrite/rewrite.h"
 
 #include <inttypes.h>
 

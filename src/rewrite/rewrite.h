@@ -6,8 +6,8 @@
  * replacement is legal, and materialize.c puts it in the graph through edits.c.
  *
  * passes/ has constant folding, CSE, dead code elimination and inlining. rounding/ guards the rules
- * that change last bits. decompose.c builds the `means` of a declared operator, for expand.c and
- * add_functions.c. prepare.c edits the model before any rule runs. */
+ * that change last bits. decompose.c builds the `means` of a declared operator, for `--expand` and
+ * for add_functions.c. prepare.c edits the model before any rule runs. */
 #ifndef RWC_REWRITE_REWRITE_H
 #define RWC_REWRITE_REWRITE_H
 
@@ -64,6 +64,20 @@ typedef struct RuleTally {
     size_t fired;
     int64_t needed_opset; /* The lowest opset that would have let it fire somewhere more, or 0. */
 } RuleTally;
+
+/* What a user may ask to have done to a model before run_new. Call prepare_opset last, since it
+ * infers the model. */
+
+/* Fixes a symbolic dimension of the graph inputs. Fails with STATUS_USAGE when no input has it, or
+ * the size is negative. */
+void prepare_dim(Model *model, const char *name, int64_t size);
+/* Makes constants of the overridable initializers, apart from trained or sparse ones. */
+void prepare_freeze_initializers(Model *model);
+/* Keeps rules away from the nodes and values whose names match. Fails with STATUS_USAGE when none
+ * does. */
+void prepare_keep(Model *model, const char *glob);
+/* Raises the opset of the default domain. Fails as ops_raise_opset does. */
+void prepare_opset(Model *model, int64_t opset);
 
 /* Links the model to the rule set, and infers it. The options are copied, not what they point
  * to. Errors in rules fail with STATUS_RULES, and leave the model unfit to write. */

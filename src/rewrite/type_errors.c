@@ -54,10 +54,7 @@ static bool shapes_agree(Run *run, const Node *node) {
     const Node *view = node->graph == run->model->graph ? ops_view(run->ops, node) : NULL;
     if (!view || node_has_subgraphs(node))
         return true;
-    ArenaMark mark = arena_mark(&run->scratch);
-    bool agree = infer_staged(run->ops, &run->scratch, staged_copy(&run->scratch, view));
-    arena_rewind(&run->scratch, mark);
-    return agree;
+    return infer_staged(run->ops, &run->scratch, staged_copy(&run->scratch, view));
 }
 
 static bool fits_its_sequence(const Node *node) {
@@ -84,11 +81,7 @@ static bool has_mixed_floats(const Node *node) {
 static bool insides_agree(Run *run, const Node *node, Text *why) {
     if (node_has_subgraphs(node) || !(node->function || has_mixed_floats(node)))
         return true;
-    ArenaMark mark = arena_mark(&run->scratch);
-    bool agree =
-        infer_checking_types(run->ops, &run->scratch, staged_copy(&run->scratch, node), why);
-    arena_rewind(&run->scratch, mark);
-    return agree;
+    return infer_checking_types(run->ops, &run->scratch, staged_copy(&run->scratch, node), why);
 }
 
 static bool is_valid(Run *run, const Node *node, Text *why) {
@@ -104,14 +97,22 @@ static bool is_valid(Run *run, const Node *node, Text *why) {
            (shapes_agree(run, node) || misfit(why, signature, "can't take those shapes"));
 }
 
-static void list_invalid_nodes(Run *run, NodeList *invalid) {
+static void for_each_invalid_node(Run *run, void (*found)(Run *, Node *)) {
     GraphList graphs = {0};
     model_list_graphs(run->model, &graphs);
-    for (size_t i = 0; i < graphs.count; i++)
-        FOR_EACH_NODE (node, graphs.items[i])
+    ArenaMark mark = arena_mark(&run->scratch);
+    for (size_t i = 0; i < graphs.count; i++) {
+        FOR_EACH_NODE (node, graphs.items[i]) {
             if (!is_valid(run, node, NULL))
-                VECTOR_PUSH(run->context, invalid, node);
+                found(run, node);
+            arena_rewind(&run->scratch, mark);
+        }
+    }
     VECTOR_FREE(run->context, &graphs);
+}
+
+static void excuse(Run *run, Node *node) {
+    map_put(run->context, &run->type_errors->invalid_before, node, node);
 }
 
 void type_errors_prepare(Run *run) {
@@ -120,12 +121,7 @@ void type_errors_prepare(Run *run) {
     Arena *arena = &run->model->arena;
     run->type_errors = NEW(arena, TypeErrors);
     run->type_errors->invalid_before.arena = run->type_errors->culprits.arena = arena;
-    NodeList invalid = {0};
-    list_invalid_nodes(run, &invalid);
-    for (size_t i = 0; i < invalid.count; i++)
-        map_put(run->context, &run->type_errors->invalid_before, invalid.items[i],
-                invalid.items[i]);
-    VECTOR_FREE(run->context, &invalid);
+    for_each_invalid_node(run, excuse);
 }
 
 void type_errors_blame(Run *run, const Node *node, const Decl *rule) {
@@ -134,7 +130,9 @@ void type_errors_blame(Run *run, const Node *node, const Decl *rule) {
         map_put(run->context, &run->type_errors->culprits, node, (void *)rule);
 }
 
-static _Noreturn void fail_on_node(Run *run, Node *node) {
+static void fail_unless_excused(Run *run, Node *node) {
+    if (map_get(&run->type_errors->invalid_before, node))
+        return;
     Text text = {.context = run->context};
     const Value *result = node_first_output(node);
     text_add(&text, "the node that computes ");
@@ -152,12 +150,6 @@ static _Noreturn void fail_on_node(Run *run, Node *node) {
 }
 
 void type_errors_check(Run *run) {
-    if (!run->type_errors || !run->type_errors->latest_culprit)
-        return;
-    NodeList invalid = {0};
-    list_invalid_nodes(run, &invalid);
-    for (size_t i = 0; i < invalid.count; i++)
-        if (!map_get(&run->type_errors->invalid_before, invalid.items[i]))
-            fail_on_node(run, invalid.items[i]);
-    VECTOR_FREE(run->context, &invalid);
+    if (run->type_errors && run->type_errors->latest_culprit)
+        for_each_invalid_node(run, fail_unless_excused);
 }

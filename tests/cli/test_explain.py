@@ -98,6 +98,11 @@ TWICE = "rule r match Neg(Neg(v)) "
             ['"h" is also a graph output'],
         ),
         (
+            "rule r match a @ Neg(b @ Abs(v)) replace a with b, b with v",
+            graph("h = Abs(x) y = Neg(h)"),
+            ["the replacement of `a` is `b`, which the rule also replaces"],
+        ),
+        (
             "rule r match Erf(v) replace Gelu(v)",
             graph("y = Erf(x)"),
             ["r.rw:1:29:", "it needs opset 20", "try `--opset 20`"],
