@@ -179,6 +179,9 @@ static inline bool node_is_results(const Node *node) {
 static inline bool value_is_named(const Value *value) {
     return value->output_count > 0 || value->pinned;
 }
+static inline bool may_be_float(const Value *value) {
+    return value && (value->type.dtype == DTYPE_UNKNOWN || dtype_is_float(value->type.dtype));
+}
 static inline bool value_is_used(const Value *value) {
     return value->uses || value->pinned;
 }

@@ -135,10 +135,12 @@ static FunctionDefinition *define(Run *run, const Node *node) {
         ARENA_PUSH(&model->arena, &function->attrs,
                    (Attr){.name = arena_strdup(&model->arena, signature->attrs[i].name)});
     Decomposer decomposer = {
-        .run = run, .subject = node, .builder = {.ops = run->ops, .graph = function->body}};
+        .run = run,
+        .subject = node,
+        .builder = {.ops = run->ops, .graph = function->body, .values.arena = &run->scratch}};
     set_results(&decomposer, decompose_node(&decomposer, stand_in(&decomposer, signature)),
                 node->output_count);
-    decomposer_free(&decomposer);
+    vm_release_staged(run->vm);
     return definition;
 }
 
@@ -188,6 +190,7 @@ void run_add_functions(Run *run, const char *domain) {
         context_fail(run->context, STATUS_USAGE,
                      "a model can't define functions in the default domain; use --expand for it");
     FunctionLibrary library = {.run = run};
+    library.keys.arena = library.overload_counts.arena = &run->model->arena;
     for (size_t i = 0; i < run->model->functions.count; i++) {
         Function *function = run->model->functions.items[i];
         if (!function->removed && strcmp(function->domain, domain) == 0)
@@ -208,6 +211,4 @@ void run_add_functions(Run *run, const char *domain) {
     }
     run->changed |= subjects.count > 0;
     table_free(run->context, &library.definitions);
-    map_free(run->context, &library.keys);
-    map_free(run->context, &library.overload_counts);
 }

@@ -9,8 +9,7 @@ typedef struct Builder {
     Ops *ops;
     Graph *graph;
     Node *after; /* The next node goes after this one, or first when it is NULL. */
-    Map values; /* What each value stands for in `graph`. Others that are real stand for themselves.
-                 */
+    Map values;  /* What each value stands for in `graph`. Other real ones stand for themselves. */
     /* builder_add may write a node that an old opset gives another meaning, as a test does. */
     bool allow_opaque;
 } Builder;

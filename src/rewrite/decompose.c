@@ -159,11 +159,6 @@ Value *decomposer_add_identity(Decomposer *decomposer, Value *value) {
     return node->outputs[0];
 }
 
-void decomposer_free(Decomposer *decomposer) {
-    builder_free(&decomposer->builder);
-    vm_release_staged(decomposer->run->vm);
-}
-
 NodeList list_nodes_to_decompose(Run *run, const char *domain) {
     NodeList subjects = {0};
     GraphList graphs = {0};
@@ -190,10 +185,11 @@ static void expand(Run *run, Node *node) {
         .run = run,
         .subject = node,
         .builder = {.ops = run->ops, .graph = node->graph, .after = node->previous}};
+    decomposer.builder.values.arena = &run->scratch;
     Value **outputs = decompose_node(&decomposer, node);
     for (size_t i = 0; i < decomposer.built.count; i++)
         run_added(run, decomposer.built.items[i]);
-    decomposer_free(&decomposer);
+    vm_release_staged(run->vm);
     for (size_t i = 0; i < node->output_count; i++)
         if (outputs[i])
             run_replace(run, node->outputs[i], outputs[i]);

@@ -15,11 +15,10 @@ typedef struct Decomposer {
 
 /* Builds what `node` means. It is the subject, or a stand-in whose inputs the builder knows.
  * Returns, in the run's scratch, a value for each of the subject's outputs; NULL for one that is
- * unused. Fails with STATUS_RULES when that can't be done. */
+ * unused. Fails with STATUS_RULES when that can't be done. Call vm_release_staged afterwards. */
 Value **decompose_node(Decomposer *decomposer, const Node *node);
 /* Lists an Identity of a value that was built. */
 Value *decomposer_add_identity(Decomposer *decomposer, Value *value);
-void decomposer_free(Decomposer *decomposer);
 
 /* The nodes of a domain that are neither standard, nor calls of functions,
  * nor kept. Fails with STATUS_RULES on one that fits no declaration. */

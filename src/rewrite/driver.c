@@ -58,12 +58,10 @@ static void count_firing(PhaseRun *phase, const Decl *rule) {
         run->options.tracker->edited(run->options.tracker->data, run, rule);
     phase->latest[phase->latest_count++ % MOST_RULES_NAMED] = rule;
     phase->rule_firings += rule->kind == DECL_RULE;
-    size_t limit = run->options.max_rewrites;
-    if (limit && run->firing_count - phase->first_firing > limit)
+    size_t chosen = run->options.max_rewrites;
+    size_t limit = chosen ? chosen : REWRITES_AT_LEAST + REWRITES_PER_NODE * phase->node_count;
+    if ((chosen ? run->firing_count - phase->first_firing : phase->rule_firings) > limit)
         fail_on_limit(phase, limit);
-    size_t default_limit = REWRITES_AT_LEAST + REWRITES_PER_NODE * phase->node_count;
-    if (!limit && phase->rule_firings > default_limit)
-        fail_on_limit(phase, default_limit);
 }
 
 static bool attempt(CommitRequest commit, const Code *code, Value *value) {

@@ -64,21 +64,19 @@ static void mark_staying(RewritePlan *plan, VisitMarks marks) {
         let_producers_stay(plan, &work, work.items[--work.count], marks);
 }
 
-static bool decline_for_user(RewritePlan *plan, const Value *value, const Node *user) {
-    plan_decline(plan, "%s is also read by ", plan_value(plan, value));
-    if (plan->why)
-        node_describe(plan->why, user);
-    return false;
-}
-
 static bool is_read_only_inside(RewritePlan *plan, const Value *value, VisitMarks marks) {
     if (value_is_named(value))
         return plan_decline(plan, "%s is also %s", plan_value(plan, value),
                             value->output_count ? "a graph output"
                                                 : "referred to by name from outside the graph");
-    FOR_EACH_USE (use, value)
-        if (use->node->visit != marks.matched && use->node->visit != marks.stays)
-            return decline_for_user(plan, value, use->node);
+    FOR_EACH_USE (use, value) {
+        if (use->node->visit == marks.matched || use->node->visit == marks.stays)
+            continue;
+        plan_decline(plan, "%s is also read by ", plan_value(plan, value));
+        if (plan->why)
+            node_describe(plan->why, use->node);
+        return false;
+    }
     return true;
 }
 

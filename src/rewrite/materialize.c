@@ -88,12 +88,8 @@ static bool keeps_type(const RewritePlan *plan, const Replacement *change) {
         return true;
     const Type *old = &change->from->type;
     const Type *type = &change->to->type;
-    bool same = dtype_is_float(old->dtype) && !change->from->constant &&
-                old->dtype == type->dtype && old->has_rank && type->has_rank &&
-                old->rank == type->rank;
-    for (int i = 0; same && i < old->rank; i++)
-        same = dim_same(old->dims[i], type->dims[i]);
-    return same;
+    return dtype_is_float(old->dtype) && !change->from->constant && old->dtype == type->dtype &&
+           type_same_shape(old, type);
 }
 
 static Value *new_value_for(Materializer *work, const Replacement *change) {
@@ -122,41 +118,37 @@ static void replace_all(Materializer *work) {
     connect_nodes(work, 0);
 }
 
-/* A use, and when its node runs in the value's graph. */
-typedef struct TimedUse {
-    Use *use;
-    uint64_t order;
-} TimedUse;
-
+/* Orders the uses of one value by when their nodes run in its graph. */
 static int by_time(const void *a, const void *b) {
-    const TimedUse *left = a;
-    const TimedUse *right = b;
-    if (left->order != right->order)
-        return left->order < right->order ? -1 : 1;
-    return (left->use->node->id > right->use->node->id) -
-           (left->use->node->id < right->use->node->id);
+    const Use *left = *(Use *const *)a;
+    const Use *right = *(Use *const *)b;
+    uint64_t left_order = node_within(left->node, left->value->graph)->order;
+    uint64_t right_order = node_within(right->node, right->value->graph)->order;
+    if (left_order != right_order)
+        return left_order < right_order ? -1 : 1;
+    return (left->node->id > right->node->id) - (left->node->id < right->node->id);
 }
 
 static void replace_each(Materializer *work) {
     const Replacement *change = &work->plan->changes.items[0];
-    TimedUse *uses = NEW_ARRAY(&work->run->scratch, TimedUse, change->from->use_count);
+    Use **uses = NEW_ARRAY(&work->run->scratch, Use *, change->from->use_count);
     size_t count = 0;
     FOR_EACH_USE (use, change->from)
         if (!node_is_results(use->node))
-            uses[count++] = (TimedUse){use, node_within(use->node, work->plan->graph)->order};
-    qsort(uses, count, sizeof *uses, by_time);
-    const Node *keeper = value_is_named(change->from) ? NULL : uses[0].use->node;
+            uses[count++] = use;
+    qsort((void *)uses, count, sizeof *uses, by_time);
+    const Node *keeper = value_is_named(change->from) ? NULL : uses[0]->node;
     const Node *user = NULL;
     Value *copy = NULL;
     for (size_t i = 0; i < count; i++) {
-        if (uses[i].use->node == keeper)
+        if (uses[i]->node == keeper)
             continue;
-        if (uses[i].use->node != user) {
+        if (uses[i]->node != user) {
             connect_nodes(work, place_nodes(work, !user));
             copy = new_value_for(work, change);
-            user = uses[i].use->node;
+            user = uses[i]->node;
         }
-        run_redirect(work->run, uses[i].use, copy);
+        run_redirect(work->run, uses[i], copy);
     }
 }
 
@@ -178,7 +170,10 @@ void plan_materialize(RewritePlan *plan) {
     Run *run = plan->run;
     Materializer work = {.plan = plan,
                          .run = run,
-                         .builder = {.ops = run->ops, .graph = plan->graph, .after = plan->anchor}};
+                         .builder = {.ops = run->ops,
+                                     .graph = plan->graph,
+                                     .after = plan->anchor,
+                                     .values.arena = &run->scratch}};
     for (size_t i = 0; i < plan->parameters.count; i++)
         map_put(run->context, &work.builder.values, plan->parameters.items[i],
                 plan_add_parameter(plan, plan->parameters.items[i]));
@@ -200,6 +195,5 @@ void plan_materialize(RewritePlan *plan) {
                         node_first_output(plan->match->nodes[i].node));
     for (size_t i = 0; i < work.built.count; i++)
         VECTOR_PUSH(run->context, &run->maybe_dead, node_first_output(work.built.items[i]));
-    builder_free(&work.builder);
     report(&work);
 }

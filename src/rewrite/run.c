@@ -29,9 +29,6 @@ Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options) 
 static bool is_misdeclared(const Value *value) {
     const Type *declared = value->declared;
     const Type *type = &value->type;
-    if (!declared || value->is_input || !declared->has_rank || !type->has_rank ||
-        declared->dtype != type->dtype)
-        return false;
     if (type_conflicts(value->graph->model->dims, declared, type))
         return true;
     for (int i = 0; declared->has_negative && i < type->rank; i++)
@@ -46,8 +43,7 @@ static bool may_be_stale(const Value *value) {
     const Type *declared = value->declared;
     const Type *type = &value->type;
     const Node *owner = value->graph->owner;
-    if (!declared || value->is_input || !declared->has_rank || !type->has_rank ||
-        declared->rank != type->rank || declared->dtype != type->dtype)
+    if (declared->rank != type->rank)
         return false;
     /* The results of a body give a loop that never runs its shapes. */
     if (value->output_count > 0 && owner && owner->op != OP_If)
@@ -67,9 +63,12 @@ static bool may_be_stale(const Value *value) {
 static void correct_declarations(Model *model) {
     ValueList values = {0};
     graph_list_nested_values(model->graph, &values);
-    for (size_t i = 0; i < values.count; i++)
-        values.items[i]->retyped |=
-            is_misdeclared(values.items[i]) || may_be_stale(values.items[i]);
+    for (size_t i = 0; i < values.count; i++) {
+        Value *value = values.items[i];
+        if (value->declared && !value->is_input && value->declared->has_rank &&
+            value->type.has_rank && value->declared->dtype == value->type.dtype)
+            value->retyped |= is_misdeclared(value) || may_be_stale(value);
+    }
     VECTOR_FREE(model->context, &values);
 }
 

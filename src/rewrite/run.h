@@ -37,8 +37,8 @@ struct Run {
     TypeErrors *type_errors;          /* NULL until a lossy rule fires. */
     SensitivityAnalysis *sensitivity; /* NULL until a rule that rounds asks. */
     VECTOR(OpsetMiss) opset_misses;
-    struct Worklist *worklist;    /* The worklists of the current phase, or NULL. */
-    void *pass_state[PASS_COUNT]; /* Each pass's own, NULL at first. */
+    struct Worklist *worklist; /* The worklists of the current phase, or NULL. */
+    struct CseState *cse;      /* NULL until merge_duplicates runs. */
     /* One more than the firing count when each pass last began a sweep. If nothing has fired since,
      * another would find nothing. */
     size_t swept_at[PASS_COUNT];
@@ -46,6 +46,11 @@ struct Run {
     Map interface; /* The main graph's values whose names must stay, once a parameter is made. */
 };
 
+/* The graph that an attribute holds, or NULL. */
+static inline const Graph *node_subgraph(const Node *node, const char *name) {
+    const Attr *attr = node_attr(node, name);
+    return attr && attr->kind == ATTR_GRAPH && !attr->reference ? attr->graph : NULL;
+}
 static inline bool output_is_used(const Node *node, size_t index) {
     return node->outputs[index] && value_is_used(node->outputs[index]);
 }

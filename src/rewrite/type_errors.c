@@ -28,24 +28,19 @@ static bool inputs_agree(const Node *a, size_t first_a, const Node *b, size_t fi
     return true;
 }
 
-static const Node *results_of(const Node *node, const char *name) {
-    const Attr *attr = node_attr(node, name);
-    return attr && attr->kind == ATTR_GRAPH && !attr->reference ? attr->graph->results : NULL;
-}
-
 /* Both branches give one type, and a loop gives back the types that it carries. */
 static bool subgraphs_agree(const Node *node) {
-    const Node *then_results = results_of(node, "then_branch");
-    const Node *else_results = results_of(node, "else_branch");
-    const Node *body_results = results_of(node, "body");
+    const Graph *then_branch = node_subgraph(node, "then_branch");
+    const Graph *else_branch = node_subgraph(node, "else_branch");
+    const Graph *body = node_subgraph(node, "body");
     const Attr *scanned = node_attr(node, "num_scan_inputs");
-    if (node->op == OP_If && then_results && else_results)
-        return inputs_agree(then_results, 0, else_results, 0, node->output_count);
-    if (node->op == OP_Loop && body_results && node->input_count > 0)
-        return inputs_agree(node, 1, body_results, 0, node->input_count - 1);
-    if (node->op == OP_Scan && body_results && scanned && scanned->kind == ATTR_INT &&
-        scanned->i >= 0 && scanned->i <= node->input_count && graph_opset(node->graph, "") > 8)
-        return inputs_agree(node, 0, body_results, 0, node->input_count - (size_t)scanned->i);
+    if (node->op == OP_If && then_branch && else_branch)
+        return inputs_agree(then_branch->results, 0, else_branch->results, 0, node->output_count);
+    if (node->op == OP_Loop && body && node->input_count > 0)
+        return inputs_agree(node, 1, body->results, 0, node->input_count - 1);
+    if (node->op == OP_Scan && body && scanned && scanned->kind == ATTR_INT && scanned->i >= 0 &&
+        scanned->i <= node->input_count && graph_opset(node->graph, "") > 8)
+        return inputs_agree(node, 0, body->results, 0, node->input_count - (size_t)scanned->i);
     return true;
 }
 

@@ -5,10 +5,6 @@
 /* How many values that are newer than the marks one question may look through. */
 #define MAX_NEW_VALUES 64
 
-static bool may_be_float(const Value *value) {
-    return value && (value->type.dtype == DTYPE_UNKNOWN || dtype_is_float(value->type.dtype));
-}
-
 static bool discretizes(const Node *node) {
     const Value *output = node_output(node, 0);
     if (node->op == OP_Cast || node->op == OP_CastLike)

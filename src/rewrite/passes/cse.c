@@ -27,13 +27,12 @@ typedef struct CanonicalNode {
 } CanonicalNode;
 
 static CseState *cse_state(Run *run) {
-    void **state = &run->pass_state[PASS_MERGE_DUPLICATES];
-    if (!*state)
-        *state = NEW(&run->model->arena, CseState);
-    return *state;
+    if (!run->cse)
+        run->cse = NEW(&run->model->arena, CseState);
+    return run->cse;
 }
 
-static CanonicalNode form_of(Run *run, const Node *node) {
+static CanonicalNode canonicalize(Run *run, const Node *node) {
     const Node *view = ops_view(run->ops, node);
     return (CanonicalNode){view ? view : node, view ? ops_signature(run->ops, view->op) : NULL,
                            &run->scratch};
@@ -132,8 +131,8 @@ static bool same_devices(const Node *a, const Node *b) {
 static bool are_duplicates(Run *run, const Node *a, const Node *b) {
     if (a == b || b->removed || b->kept || !same_operator_and_outputs(a, b) || !same_devices(a, b))
         return false;
-    CanonicalNode first = form_of(run, a);
-    CanonicalNode second = form_of(run, b);
+    CanonicalNode first = canonicalize(run, a);
+    CanonicalNode second = canonicalize(run, b);
     return !first.signature == !second.signature && same_inputs(&first, &second) &&
            nodes_have_same_attrs(first.node, second.node, first.signature, &run->scratch) &&
            ops_is_deterministic(run->ops, a);
@@ -197,7 +196,7 @@ static bool try_merge(Run *run, const Decl *builtin, Node *node, Node *other) {
 
 static bool merge_by_hash(Run *run, const Decl *builtin, Node *node) {
     Table *nodes = &cse_state(run)->nodes;
-    CanonicalNode form = form_of(run, node);
+    CanonicalNode form = canonicalize(run, node);
     uint64_t hash = hash_form(&form);
     /* Each graph's nodes are filed apart, so that those of sibling graphs don't evict another. */
     for (const Node *holder = node; holder; holder = holder->graph->owner) {

@@ -37,7 +37,7 @@ static void remove_dead_initializers(Run *run, const Decl *builtin, Graph *graph
 static void reach(Run *run, Function *function, Map *reached, FunctionList *pending) {
     if (function && !map_get(reached, function)) {
         map_put(run->context, reached, function, function);
-        VECTOR_PUSH(run->context, pending, function);
+        ARENA_PUSH(&run->scratch, pending, function);
     }
 }
 
@@ -60,7 +60,7 @@ static bool has_graph_default(const Function *function) {
 
 static void remove_dead_functions(Run *run, const Decl *builtin) {
     Model *model = run->model;
-    Map reached = {0};
+    Map reached = {.arena = &run->scratch};
     FunctionList pending = {0};
     for (size_t i = 0; i < model->functions.count; i++) {
         Function *function = model->functions.items[i];
@@ -80,8 +80,6 @@ static void remove_dead_functions(Run *run, const Decl *builtin) {
             run_fired(run, &(Firing){.rule = builtin});
         }
     }
-    VECTOR_FREE(run->context, &pending);
-    map_free(run->context, &reached);
 }
 
 static void note_domain(Model *model, Map *domains, const char *domain) {

@@ -6,7 +6,6 @@
 
 #include "graph/edit.h"
 #include "rewrite/passes/passes.h"
-#include "rewrite/passes/splice.h"
 
 #define MAX_INLINED_NODES 5000000
 
@@ -125,7 +124,7 @@ static bool visit(Run *run, const Decl *builtin, Node *call) {
     if (!call->function || call->graph->function || !node_is_used(call) || !can_inline(call))
         return false;
     const Graph *body = call->function->body;
-    Splice splice = {.run = run, .node = call, .body = body};
+    Splice splice = {.run = run, .node = call, .body = body, .replacements.arena = &run->scratch};
     /* Stands for the omitted inputs while the body is copied. */
     Value *omitted = value_new(call->graph, NULL);
     for (size_t i = 0; i < body->inputs.count; i++)
@@ -161,7 +160,7 @@ static double inlined_size(const Graph *graph, const Map *sizes, FunctionList *p
 
 /* A few functions that each call the next twice would fill any memory. */
 static void check_inlined_size(Run *run, const Decl *builtin) {
-    Map sizes = {0};
+    Map sizes = {.arena = &run->scratch};
     FunctionList pending = {0};
     double own = inlined_size(run->model->graph, &sizes, &pending);
     while (pending.count > 0) {
@@ -179,7 +178,6 @@ static void check_inlined_size(Run *run, const Decl *builtin) {
         context_fail(run->context, STATUS_RULES, "%s would add more than %d nodes to this model",
                      builtin->name, MAX_INLINED_NODES);
     VECTOR_FREE(run->context, &pending);
-    map_free(run->context, &sizes);
 }
 
 const Pass pass_inline_functions = {.visit = visit, .sweep = check_inlined_size};

@@ -45,4 +45,22 @@ void merge_constants(Run *run, const Decl *builtin, Map *full_hashes);
  * returns whether there were any. The default domain stays, and so does a model's last import. */
 bool remove_unused_imports(Model *model, const char *only);
 
+/* splice.c puts a copy of a graph in the place of a node, for both kinds of inlining. */
+
+typedef struct Splice {
+    Run *run;
+    Node *node;
+    const Graph *body;
+    Map replacements; /* From the body's values to their copies, or to what its inputs stand for. */
+    NodeList copies;  /* Both are in the run's scratch. */
+} Splice;
+
+/* Whether the body's results can take the place of the node's outputs, and its constants can move
+ * to the node's graph. */
+bool splice_is_possible(const Node *node, const Graph *body);
+/* Lists copies of the body's nodes just before the node. The caller may then adjust them. */
+void splice_copy(Splice *splice);
+/* Replaces the node by the copies, as one firing. */
+void splice_finish(Splice *splice, const Decl *builtin);
+
 #endif

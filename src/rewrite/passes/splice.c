@@ -1,7 +1,5 @@
 /* Copies a branch or a function's body into the graph of the node that runs it. Names may clash
  * afterwards, which model_settle_names puts right. */
-#include "rewrite/passes/splice.h"
-
 #include "graph/devices.h"
 #include "graph/edit.h"
 #include "rewrite/passes/passes.h"
@@ -46,7 +44,7 @@ void splice_copy(Splice *splice) {
         Node *copy = node_clone(node, graph, &splice->replacements);
         devices_inherit(copy, splice->node);
         node_place_after(copy, splice->node->previous);
-        VECTOR_PUSH(context, &splice->copies, copy);
+        ARENA_PUSH(&splice->run->scratch, &splice->copies, copy);
     }
 }
 
@@ -74,6 +72,4 @@ void splice_finish(Splice *splice, const Decl *builtin) {
     for (size_t i = 0; i < results->input_count; i++)
         with[i] = claim_result(splice, results->inputs[i].value);
     pass_replace_node(run, builtin, splice->node, with, &splice->copies);
-    VECTOR_FREE(run->context, &splice->copies);
-    map_free(run->context, &splice->replacements);
 }

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "ops/bounds/interval.h"
+
 /* A divisor or a logarithm of at least this keeps a float's last bit well below 1e-3. */
 #define CLEAR_OF_ZERO 1e-3
 /* A normalization with a smaller epsilon blows up what rounding leaves of a flat row. */
@@ -42,15 +44,6 @@ static bool is_sum_of_squares(const Value *value, int depth) {
                  (node->op == OP_Max && node->input_count == 2);
     return (joins || keeps_bound(node->op)) && is_sum_of_squares(node_input(node, 0), depth + 1) &&
            (!joins || is_sum_of_squares(node_input(node, 1), depth + 1));
-}
-
-static double least_element(const Tensor *tensor) {
-    if (!dtype_is_float(tensor->dtype) || tensor->count > MAX_BOUND_ELEMENTS)
-        return -INFINITY;
-    double least = INFINITY;
-    for (size_t i = 0; i < tensor->count; i++)
-        least = fmin(least, tensor_float(tensor, i));
-    return least;
 }
 
 /* How far above 0 a value counts as staying. It is no true bound, unlike those of
@@ -94,9 +87,10 @@ static double margin_of_node(const Node *node, int depth) {
 }
 
 static double margin(const Value *value, int depth) {
-    if (value && value->constant)
-        return least_element(value->constant);
-    if (!value || !value->producer || depth == MAX_BOUND_DEPTH)
+    const Tensor *tensor = value ? value->constant : NULL;
+    if (tensor && dtype_is_float(tensor->dtype) && tensor->count <= MAX_BOUND_ELEMENTS)
+        return interval_least(interval_of_tensor(tensor, 1));
+    if (!value || tensor || !value->producer || depth == MAX_BOUND_DEPTH)
         return -INFINITY;
     double least = margin_of_node(value->producer, depth + 1);
     return least >= 0 || !is_sum_of_squares(value, depth) ? least : 0;
@@ -158,7 +152,7 @@ static Hazard hazard_of_cast(const Value *result) {
 /* Comparisons, ArgMax, TopK, NonZero, classifiers and the like all give something else. */
 static bool gives_only_floats(const Node *node) {
     for (size_t i = 0; i < node->output_count; i++)
-        if (node->outputs[i] && value_is_used(node->outputs[i]) && !may_be_float(node->outputs[i]))
+        if (output_is_used(node, i) && !may_be_float(node->outputs[i]))
             return false;
     return true;
 }

@@ -52,7 +52,7 @@ static const Tensor *weights_of(const Value *value) {
     return NULL;
 }
 
-/* Whether it is done with exact arithmetic, whatever its inputs were. */
+/* Whether its results are inexact, whatever its inputs were. */
 static bool is_inexact(OpId op) {
     return op_has(op, TRAIT_IRRATIONAL) || op == OP_Sqrt || op == OP_DequantizeLinear ||
            op == OP_DynamicQuantizeLinear || op == OP_MatMulInteger || op == OP_ConvInteger ||

@@ -61,8 +61,4 @@ Inexactness inexactness_of(Context *context, InexactnessMemo *memo, const Value 
 /* Whether two correct implementations may round the node's results differently. */
 bool rounding_is_unspecified(const Node *node);
 
-static inline bool may_be_float(const Value *value) {
-    return value && (value->type.dtype == DTYPE_UNKNOWN || dtype_is_float(value->type.dtype));
-}
-
 #endif
