@@ -6,10 +6,6 @@
 
 #include <inttypes.h>
 
-void builder_free(Builder *builder) {
-    map_free(builder->graph->model->context, &builder->values);
-}
-
 Value *builder_value(Builder *builder, Value *value) {
     Value *real = map_get(&builder->values, value);
     if (real || !value->staged)

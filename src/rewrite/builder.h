@@ -4,7 +4,7 @@
 
 #include "ops/ops.h"
 
-/* Ready to use with its first three fields set. */
+/* Ready to use with its first three fields set, and an arena for `values`. */
 typedef struct Builder {
     Ops *ops;
     Graph *graph;
@@ -13,8 +13,6 @@ typedef struct Builder {
     /* builder_add may write a node that an old opset gives another meaning, as a test does. */
     bool allow_opaque;
 } Builder;
-
-void builder_free(Builder *builder);
 
 /* What a value stands for. A staged constant is added when first asked for. */
 Value *builder_value(Builder *builder, Value *value);

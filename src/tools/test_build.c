@@ -274,11 +274,11 @@ Model *test_build(Context *context, const RuleSet *rules, const Decl *test, int6
     vm_observe(build.vm, &silent);
     vm_set_fold_limit(build.vm, DEFAULT_FOLD_LIMIT);
     build.builder = (Builder){.ops = vm_ops(build.vm), .graph = graph, .allow_opaque = true};
+    build.builder.values.arena = &build.model->arena;
     build.variables = NEW_ARRAY(&build.model->arena, Term, test->slot_count);
     for (size_t i = 0; i < test->clauses.count && test->clauses.items[i].kind != CLAUSE_EXPECT; i++)
         add_clause(&build, &test->clauses.items[i]);
     graph_set_outputs(graph, build.outputs.items, build.outputs.count);
-    builder_free(&build.builder);
     vm_release_staged(build.vm);
     model_settle_names(build.model);
     return build.model;
