@@ -32,8 +32,8 @@ def graph(body):
         (HALVE, "y = local.Skip(x)", "Add needs float16"),
         (HALVE, "h = Relu(x) y = com.microsoft.BiasGelu(h, x)", "Add needs float16"),
         (HALVE, "h = Relu(x) s = SequenceConstruct(x) y = SequenceInsert(s, h)", "sequence's type"),
-        (HALVE, BRANCHES, "If needs a subgraph's results"),
-        (HALVE, LOOP, "Loop needs a subgraph's results"),
+        (HALVE, BRANCHES, "If has a subgraph whose results"),
+        (HALVE, LOOP, "Loop has a subgraph whose results"),
     ],
 )
 def test_a_mismatch_is_an_error_in_the_rule(rwc, rule, body, cause):

@@ -25,7 +25,7 @@ static bool has_finite(Interval x) {
 }
 
 /* The ends, infinities included. */
-static double interval_least(Interval x) {
+double interval_least(Interval x) {
     return x.minus_inf ? -INFINITY : has_finite(x) ? x.low : INFINITY;
 }
 

@@ -36,6 +36,8 @@ Interval interval_anything(void);
 Interval interval_of(double number);
 /* Of every `stride`th element. */
 Interval interval_of_tensor(const Tensor *tensor, size_t stride);
+/* The lower end, which may be infinite. */
+double interval_least(Interval x);
 
 Interval interval_join(Interval a, Interval b);
 /* What is left after rounding to a type, which may overflow or wrap. */
