@@ -10,8 +10,6 @@ static size_t grown_capacity(size_t capacity, size_t needed, size_t least) {
 
 void *vector_grow(Context *context, void *items, size_t *capacity, size_t needed,
                   size_t item_size) {
-    if (needed <= *capacity)
-        return items;
     size_t grown = grown_capacity(*capacity, needed, 8);
     void *moved = heap_resize(context, items, size_multiply(context, grown, item_size));
     *capacity = grown;
@@ -19,8 +17,6 @@ void *vector_grow(Context *context, void *items, size_t *capacity, size_t needed
 }
 
 void *vector_grow_in(Arena *arena, void *items, size_t *capacity, size_t needed, size_t item_size) {
-    if (needed <= *capacity)
-        return items;
     size_t grown = grown_capacity(*capacity, needed, 2);
     void *moved = arena_alloc(arena, grown, item_size);
     if (*capacity > 0)

@@ -13,7 +13,7 @@
         size_t capacity; \
     }
 
-/* Both return storage for at least `needed` items, with the old ones kept. */
+/* Both return larger storage, for at least `needed` items, with the old ones kept. */
 __attribute__((cold)) void *vector_grow(Context *context, void *items, size_t *capacity,
                                         size_t needed, size_t item_size);
 void *vector_grow_in(Arena *arena, void *items, size_t *capacity, size_t needed, size_t item_size);

@@ -23,10 +23,7 @@ const char *path_stem(Arena *arena, const char *path) {
     size_t end = strlen(path) - (path_is_rule_file(path) ? 3 : 0);
     while (end > 1 && path[end - 1] == '/')
         end--;
-    size_t start = end;
-    while (start > 0 && path[start - 1] != '/')
-        start--;
-    return arena_string(arena, path + start, end - start);
+    return path_leaf(arena_string(arena, path, end));
 }
 
 static const char *system_failure(Arena *arena, const char *path) {
@@ -109,9 +106,8 @@ static const char *walk_folder(FolderWalk *walk, const DiskEntry *folder, int de
 }
 
 const char *disk_list(Arena *arena, const DiskEntry *folder, DiskEntries *files) {
-    FolderWalk walk = {.arena = arena, .files = files};
+    FolderWalk walk = {.arena = arena, .files = files, .folders = {.arena = arena}};
     const char *failure = walk_folder(&walk, folder, 0);
-    map_free(arena->context, &walk.folders);
     if (files->count > 1)
         qsort(files->items, files->count, sizeof *files->items, compare_entries);
     return failure;

@@ -143,8 +143,7 @@ static const char *predecessor_of(const NameSearch *search, const char *path) {
 }
 
 static bool input_survives(const Destination *destination, const char *model_path) {
-    const ModelSource *source = destination->model->source;
-    const Input *input = source ? source->file : NULL;
+    const Input *input = model_source_file(destination->model);
     return !input || !input->path || !path_leads_to(destination->arena, input->path, model_path);
 }
 

@@ -42,8 +42,7 @@ FileMode destination_mode_limit(const Destination *destination) {
 }
 
 bool destination_is_input(const Destination *destination, const char *path) {
-    const ModelSource *source = destination->model->source;
-    const Input *input = source ? source->file : NULL;
+    const Input *input = model_source_file(destination->model);
     /* Another run may have replaced the file that was read. */
     return input && (input_is_file(input, file_info(path)) ||
                      (input->path && path_same_file(input->path, path)));

@@ -104,8 +104,7 @@ Value *scope_find_outward(Reader *reader, const Scope *scope, Bytes name);
 /* The same for a name that a node or an output reads, which must be defined. */
 Value *scope_resolve(Reader *reader, Scope *scope, Bytes name);
 Value *scope_define(Reader *reader, Scope *scope, Bytes name);
-/* Pins what was mentioned since there were `mark` mentions, sorts the nodes, and frees the names.
- */
+/* Pins the mentions from index `mark` on, sorts the nodes, and frees the table of names. */
 void scope_close(Reader *reader, Scope *scope, size_t mark);
 
 /* read_tensor.c */

@@ -25,21 +25,20 @@ enum { MAX_MESSAGE_DEPTH = 4 * GRAPH_MAX_DEPTH };
 
 /* The field that holds the value of each AttrKind. */
 static const uint32_t attr_value_tags[] = {
-    0,
-    PB_ATTRIBUTE_F,
-    PB_ATTRIBUTE_I,
-    PB_ATTRIBUTE_S,
-    PB_ATTRIBUTE_T,
-    PB_ATTRIBUTE_G,
-    PB_ATTRIBUTE_FLOATS,
-    PB_ATTRIBUTE_INTS,
-    PB_ATTRIBUTE_STRINGS,
-    PB_ATTRIBUTE_TENSORS,
-    PB_ATTRIBUTE_GRAPHS,
-    PB_ATTRIBUTE_SPARSE_TENSOR,
-    PB_ATTRIBUTE_SPARSE_TENSORS,
-    PB_ATTRIBUTE_TP,
-    PB_ATTRIBUTE_TYPE_PROTOS,
+    [ATTR_FLOAT] = PB_ATTRIBUTE_F,
+    [ATTR_INT] = PB_ATTRIBUTE_I,
+    [ATTR_STRING] = PB_ATTRIBUTE_S,
+    [ATTR_TENSOR] = PB_ATTRIBUTE_T,
+    [ATTR_GRAPH] = PB_ATTRIBUTE_G,
+    [ATTR_FLOATS] = PB_ATTRIBUTE_FLOATS,
+    [ATTR_INTS] = PB_ATTRIBUTE_INTS,
+    [ATTR_STRINGS] = PB_ATTRIBUTE_STRINGS,
+    [ATTR_TENSORS] = PB_ATTRIBUTE_TENSORS,
+    [ATTR_GRAPHS] = PB_ATTRIBUTE_GRAPHS,
+    [ATTR_SPARSE_TENSOR] = PB_ATTRIBUTE_SPARSE_TENSOR,
+    [ATTR_SPARSE_TENSORS] = PB_ATTRIBUTE_SPARSE_TENSORS,
+    [ATTR_TYPE] = PB_ATTRIBUTE_TP,
+    [ATTR_TYPES] = PB_ATTRIBUTE_TYPE_PROTOS,
 };
 
 _Static_assert(PB_TYPE_SEQUENCE_ELEM_TYPE == PB_TYPE_OPTIONAL_ELEM_TYPE, "one tag serves for both");
@@ -131,5 +130,9 @@ typedef struct ModelSource {
     Map inner_tensors;
     uint64_t size_read;
 } ModelSource;
+
+static inline Input *model_source_file(const Model *model) {
+    return model->source ? model->source->file : NULL;
+}
 
 #endif

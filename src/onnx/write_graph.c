@@ -88,8 +88,7 @@ static const Declaration *input_declaration(const Value *value) {
     return value->source ? value->source->input : NULL;
 }
 
-/* The initializers that an old file must also list as inputs. One that it forgot stays forgotten.
- */
+/* The initializers that an old file must also list as inputs, except those that it left out. */
 static void list_constant_inputs(Writer *writer, const Graph *graph, InfoEntryList *entries) {
     for (size_t i = 0; i < graph->initializers.count; i++) {
         const Value *value = graph->initializers.items[i];

@@ -21,7 +21,7 @@ static void write_field(Writer *writer, Schema schema, const Field *field) {
         write_rest(writer, &(Rest){known->descriptor, field->bytes, 0});
         encoder_end(&writer->encoder, message);
     } else {
-        encode_from(&writer->encoder, writer_source_file(writer), field->whole);
+        encode_from(&writer->encoder, model_source_file(writer->model), field->whole);
     }
 }
 
@@ -45,5 +45,5 @@ void write_rest(Writer *writer, Rest *rest) {
     if (rest->modelled || has_inner_tensors(writer))
         write_below(writer, rest, UINT32_MAX);
     else if (rest->fields.size > 0)
-        encode_from(&writer->encoder, writer_source_file(writer), rest->fields);
+        encode_from(&writer->encoder, model_source_file(writer->model), rest->fields);
 }

@@ -23,7 +23,7 @@ static Bytes payload_of(const Tensor *tensor) {
 
 static Input *payload_file(const Writer *writer, const Tensor *tensor) {
     const TensorSource *source = (tensor->owner ? tensor->owner : tensor)->source;
-    return source && source->file ? source->file : writer_source_file(writer);
+    return source && source->file ? source->file : model_source_file(writer->model);
 }
 
 static bool goes_external(const Writer *writer, const Tensor *tensor, bool is_weight) {
@@ -130,7 +130,7 @@ static void write_dense(Writer *writer, const Tensor *tensor, const char *name, 
     write_rest(writer, &rest);
     /* A payload that went elsewhere was not skipped in encode_from. */
     if (source && is_external)
-        input_skip(writer_source_file(writer), source->message);
+        input_skip(model_source_file(writer->model), source->message);
 }
 
 /* A sparse tensor's name is that of its values. */

@@ -56,9 +56,6 @@ static inline void writer_need(Writer *writer, int64_t ir_version) {
     if (writer->ir_needed < ir_version)
         writer->ir_needed = ir_version;
 }
-static inline Input *writer_source_file(const Writer *writer) {
-    return writer->model->source ? writer->model->source->file : NULL;
-}
 
 /* versions.c: each calls writer_need for something that the source did not have. */
 void writer_need_dtype(Writer *writer, DType dtype);

@@ -184,9 +184,7 @@ bool input_is_resident(const Input *input) {
     return !input->is_mapped || (!input->is_data && input->bytes.size <= RESIDENT_SIZE);
 }
 
-/* Advice costs time for each page that it covers, mapped or not, so it covers only what was
- * skipped.
- */
+/* Advice costs time for each page, mapped or not, so it covers only what was skipped. */
 static void release_pages(Input *input) {
     size_t start = input->skipped_from / MOST_MAPPED_BY_A_TOUCH * MOST_MAPPED_BY_A_TOUCH;
     start -= start > 0 ? MOST_MAPPED_BY_A_TOUCH : 0;

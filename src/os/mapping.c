@@ -1,11 +1,14 @@
 /* The list of mapped files, and the handler that looks a fault up in it. */
 #include "os/mapping.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
 
-enum { FEW_MAPPINGS = 1024, USUAL_LIMIT = 65530 };
+enum { FEW_MAPPINGS = 1024, USUAL_LIMIT = 65530, WINDOW_SIZE = 64 * 1024 * 1024 };
 
 /* No mapped byte is touched while the lock is held, so the handler may take it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -67,6 +70,63 @@ bool mappings_are_scarce(void) {
     bool are_scarce = mapping_count >= FEW_MAPPINGS && mapping_count >= mapping_limit / 2;
     drop_lock();
     return are_scarce;
+}
+
+typedef struct Spill {
+    FILE *file;
+    uint64_t size; /* A whole number of pages. */
+    Bytes room;    /* What is left of the latest window, which maps the file from `size` on. */
+} Spill;
+
+static void close_file(void *data) {
+    const Spill *spill = data;
+    if (spill->file)
+        fclose(spill->file);
+}
+
+static void close_window(void *window) {
+    mapping_close(window);
+}
+
+static bool open_window(Arena *arena, Spill *spill, size_t size) {
+    Mapping *window = NEW(arena, Mapping);
+    *window = (Mapping){.context = arena->context, .label = "a temporary file"};
+    context_defer(window->context, close_window, window);
+    bool opened = mapping_open(window, fileno(spill->file), spill->size, size, false);
+    spill->room = window->bytes;
+    return opened;
+}
+
+static bool append(const Spill *spill, FileHandle file, size_t size) {
+    if (lseek(fileno(spill->file), (off_t)spill->size, SEEK_SET) < 0)
+        return false;
+    for (off_t done = 0; (size_t)done < size;) {
+        ssize_t sent = sendfile(fileno(spill->file), file, &done, size - (size_t)done);
+        if (sent == 0)
+            errno = ENODATA;
+        if (sent <= 0 && errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+Bytes spill_add(Arena *arena, Spill **shared, FileHandle file, size_t size) {
+    if (!*shared) {
+        *shared = NEW(arena, Spill);
+        context_defer(arena->context, close_file, *shared);
+        (*shared)->file = tmpfile();
+    }
+    Spill *spill = *shared;
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t taken = (size + page - 1) / page * page;
+    size_t window = taken > WINDOW_SIZE ? taken : WINDOW_SIZE;
+    if (!spill->file || (taken > spill->room.size && !open_window(arena, spill, window)) ||
+        !append(spill, file, size))
+        return (Bytes){0};
+    Bytes copy = {spill->room.data, size};
+    spill->room = (Bytes){copy.data + taken, spill->room.size - taken};
+    spill->size += taken;
+    return copy;
 }
 
 static const Mapping *mapping_at(const void *address) {

@@ -25,7 +25,8 @@ void mapping_close(Mapping *mapping);
 bool mappings_are_scarce(void);
 /* For when they are: copies the first `size` bytes of a file into one nameless temporary file,
  * which is mapped in large windows. `*shared` is NULL at first, and lasts as long as the arena's
- * context. Returns the copy, which starts on a page; or NULL data. */
+ * context. Returns the copy, which starts on a page; or NULL data, after which it must not be used
+ * again. */
 struct Spill;
 Bytes spill_add(Arena *arena, struct Spill **shared, FileHandle file, size_t size);
 

@@ -1,6 +1,7 @@
-/* Facts and settings of the process. */
+/* The process itself: its facts, its settings and its shared libraries. */
 #include "os/os.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
@@ -51,4 +52,21 @@ void os_ignore_write_signals(void) {
 
 bool os_pipe_was_closed(void) {
     return errno == EPIPE;
+}
+
+void *library_open(const char *path) {
+    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
+LibraryFunction library_function(void *library, const char *name) {
+    return (LibraryFunction)dlsym(library, name);
+}
+
+const char *library_error(void) {
+    return dlerror();
+}
+
+const char *library_path(LibraryFunction function) {
+    Dl_info found;
+    return dladdr((void *)function, &found) ? found.dli_fname : "";
 }

@@ -34,4 +34,13 @@ void os_ignore_write_signals(void);
 /* Whether the latest failure was a write to a pipe that nobody reads. */
 bool os_pipe_was_closed(void);
 
+/* Shared libraries, which stay loaded until the process ends. */
+typedef void (*LibraryFunction)(void);
+/* Both return NULL on failure, and library_error then says why. */
+void *library_open(const char *path);
+LibraryFunction library_function(void *library, const char *name);
+const char *library_error(void);
+/* The path of the file that holds a function, or "". */
+const char *library_path(LibraryFunction function);
+
 #endif

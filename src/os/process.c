@@ -140,14 +140,10 @@ bool process_send(const Process *process, const Text *message) {
     ssize_t sent =
         sendmsg(process->socket, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
     size_t done = sent > 0 ? (size_t)sent : 0;
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        size_t skipped = done < parts[i].iov_len ? done : parts[i].iov_len;
-        if (!transfer(process->socket, (char *)parts[i].iov_base + skipped,
-                      parts[i].iov_len - skipped, true))
-            return false;
-        done -= skipped;
-    }
-    return true;
+    size_t head = done < sizeof size ? done : sizeof size;
+    size_t body = done - head;
+    return transfer(process->socket, (char *)&size + head, sizeof size - head, true) &&
+           transfer(process->socket, (char *)text_string(message) + body, size - body, true);
 }
 
 bool process_receive(const Process *process, Arena *arena, Bytes *message) {

@@ -190,3 +190,17 @@ TEST(random_numbers_are_fixed_and_in_range) {
     ck_assert_uint_eq(seen, 0x3e);
     ck_assert_int_ne(random_between(&random, INT64_MIN, INT64_MAX), INT64_MIN);
 }
+
+TEST(finds_bytes_within_bytes) {
+    Bytes text = {"aab\0abc!", 7};
+    ck_assert_ptr_eq(bytes_find(text, bytes_of("ab")), text.data + 1);
+    ck_assert_ptr_eq(bytes_find(text, bytes_of("abc")), text.data + 4);
+    ck_assert_ptr_eq(bytes_find(text, bytes_of("")), text.data);
+    ck_assert_ptr_null(bytes_find(text, bytes_of("c!")));
+}
+
+TEST(ignores_the_case_only_of_letters) {
+    ck_assert(starts_with_any_case("Model.ONNX.bak", "model.onnx"));
+    ck_assert(!starts_with_any_case("mod", "model"));
+    ck_assert(!starts_with_any_case("[", "{"));
+}

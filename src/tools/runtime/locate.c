@@ -6,7 +6,6 @@
 #include "tools/runtime/server.h"
 
 #include "os/file.h"
-#include "os/library.h"
 #include "os/os.h"
 #include "os/path.h"
 

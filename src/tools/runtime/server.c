@@ -1,7 +1,6 @@
 /* The child process that holds ONNX Runtime. */
 #include "tools/runtime/server.h"
 
-#include "os/library.h"
 #include "os/os.h"
 #include "tools/runtime/ort_api.h"
 #include "tools/runtime/runtime.h"
