@@ -94,8 +94,9 @@ static const char *node_stem(const Node *node) {
 static const char *joined(Namer *namer, const char *first, const char *second) {
     size_t size = strlen(first);
     char *name = NEW_ARRAY(&namer->scratch, char, size + strlen(second) + 1);
+    memcpy(name, first, size + 1);
     memcpy(name + size, second, strlen(second) + 1);
-    return memcpy(name, first, size);
+    return name;
 }
 
 static const char *value_stem(Namer *namer, const Value *value) {
