@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* For what yields no token. */
-enum { SKIP = -1 };
+enum { SKIP = -1, COMMENT = -2 };
 
 typedef struct Lexer {
     const Source *source;
@@ -61,7 +61,7 @@ static int scan(Lexer *lexer) {
     "\x00"             { lexer->cursor--; return TOKEN_END; }
     [ \t\f]+           { return SKIP; }
     [\r\n] [ \t\r\n]*  { lexer->starts_line = true; return SKIP; }
-    "#" inline*        { return SKIP; }
+    "#" inline*        { return COMMENT; }
 
     "and"       { return TOKEN_AND; }
     "or"        { return TOKEN_OR; }
@@ -225,21 +225,27 @@ static void skip_indented(Lexer *lexer) {
     lexer->cursor = (const unsigned char *)at;
 }
 
-void lex(const Source *source, bool skip_tests, Diagnostics *diagnostics, TokenList *tokens) {
+void lex(const Source *source, bool skip_tests, Diagnostics *diagnostics, TokenList *tokens,
+         CommentList *comments) {
     const unsigned char *text = (const unsigned char *)source->text.data;
     Lexer lexer = {source, diagnostics, text, text, text, true};
+    size_t comments_kept = 0; /* Those before the latest token. */
     for (int kind = SKIP; kind != TOKEN_END;) {
         lexer.start = lexer.cursor;
         kind = scan(&lexer);
-        if (kind == SKIP)
+        Span span = current_span(&lexer);
+        if (kind == COMMENT)
+            ARENA_PUSH(diagnostics->arena, comments, (Comment){span, lexer.starts_line});
+        if (kind == SKIP || kind == COMMENT)
             continue;
         if (skip_tests && kind == TOKEN_TEST && (lexer.start == text || lexer.start[-1] == '\n')) {
+            comments->count = comments_kept;
             skip_indented(&lexer);
             continue;
         }
-        Span span = current_span(&lexer);
         VECTOR_PUSH(diagnostics->arena->context, tokens,
                     (Token){(uint16_t)kind, lexer.starts_line, span.start, span.end});
+        comments_kept = comments->count;
         lexer.starts_line = false;
     }
 }

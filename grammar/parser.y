@@ -5,7 +5,7 @@
 %name grammar
 %token_prefix TOKEN_
 %token_type {const Token *}
-%default_type {Expr *}
+%default_type {Ast *}
 %extra_context {Parser *p}
 %stack_size 1500
 
@@ -14,7 +14,7 @@
 
 #define grammar_ENGINEALWAYSONSTACK
 #define YYNOERRORRECOVERY
-#define NO_ITEMS ((ExprList){0})
+#define NO_ITEMS ((AstList){0})
 
 void grammarInit(void *engine, Parser *p);
 void grammarFinalize(void *engine);
@@ -77,8 +77,9 @@ piece ::= INCLUDE(K) pack(N). { syntax_import(p, DECL_INCLUDE, K, N); }
 pack(A) ::= name(A).
 pack(A) ::= string(A).
 
-piece ::= domain_head ASSIGN string(S).                    { syntax_domain(p, S, NULL); }
-piece ::= domain_head ASSIGN string(S) VERSION integer(V). { syntax_domain(p, S, V); }
+piece ::= domain_head ASSIGN string(S) version. { syntax_body(p, S); }
+version ::= .
+version ::= VERSION(K) integer(V). { syntax_modifier(p, MODIFIER_VERSION, K, NO_ITEMS, V); }
 domain_head ::= DOMAIN(K) NAME(N). { syntax_begin(p, DECL_DOMAIN, K, N); }
 
 piece ::= value_head ASSIGN expr(E). { syntax_body(p, E); }
@@ -92,7 +93,7 @@ piece ::= pattern_head parameters ASSIGN pattern(P). { syntax_body(p, P); }
 pattern_head ::= PATTERN(K) NAME(N). { syntax_begin(p, DECL_PATTERN, K, N); }
 
 parameters ::= LPAREN RPAREN.
-parameters ::= LPAREN names(L) comma RPAREN. { p->decl->syntax->params = L; }
+parameters ::= LPAREN names(L) comma RPAREN. { p->decl->params = L; }
 
 piece ::= BUILTIN(K) NAME(N). { syntax_begin(p, DECL_BUILTIN, K, N); }
 
@@ -105,17 +106,21 @@ op_param ::= target(N).                                  { syntax_op_param(p, N,
 op_param ::= target(N) COLON target(T).                  { syntax_op_param(p, N, T, NULL); }
 op_param ::= target(N) COLON target(T) ASSIGN expr(E).   { syntax_op_param(p, N, T, E); }
 op_outputs ::= .
-op_outputs ::= ARROW targets(L). { p->decl->syntax->outputs = L; }
+op_outputs ::= ARROW targets(L). { p->decl->outputs = L; }
 
 piece ::= rule_head modifiers.
 rule_head ::= RULE(K) NAME(N). { syntax_begin(p, DECL_RULE, K, N); }
 modifiers ::= .
 modifiers ::= modifiers modifier.
-modifier ::= IN(K) name(N).                 { syntax_modifier(p, K, N); }
-modifier ::= PRIORITY(K) integer(N).        { syntax_modifier(p, K, N); }
-modifier ::= ONCE|FINITE|NONEMPTY(K).       { syntax_modifier(p, K, NULL); }
-modifier ::= EXACT|ROUNDS|LOSSY(K).         { syntax_modifier(p, K, NULL); }
-modifier ::= FOR(K) loop_names(L) IN expr(E). [ELSE] { syntax_rule_for(p, K, L, E); }
+modifier ::= IN(K) name(N).          { syntax_modifier(p, MODIFIER_PHASE, K, NO_ITEMS, N); }
+modifier ::= PRIORITY(K) integer(N). { syntax_modifier(p, MODIFIER_PRIORITY, K, NO_ITEMS, N); }
+modifier ::= ONCE(K).                { syntax_modifier(p, MODIFIER_ONCE, K, NO_ITEMS, NULL); }
+modifier ::= EXACT(K).               { syntax_modifier(p, MODIFIER_EXACT, K, NO_ITEMS, NULL); }
+modifier ::= ROUNDS(K).              { syntax_modifier(p, MODIFIER_ROUNDS, K, NO_ITEMS, NULL); }
+modifier ::= LOSSY(K).               { syntax_modifier(p, MODIFIER_LOSSY, K, NO_ITEMS, NULL); }
+modifier ::= FINITE(K).              { syntax_modifier(p, MODIFIER_FINITE, K, NO_ITEMS, NULL); }
+modifier ::= NONEMPTY(K).            { syntax_modifier(p, MODIFIER_NONEMPTY, K, NO_ITEMS, NULL); }
+modifier ::= FOR(K) loop_names(L) IN expr(E). [ELSE] { syntax_modifier(p, MODIFIER_FOR, K, L, E); }
 
 piece ::= TEST(K) STRING(N). { syntax_begin(p, DECL_TEST, K, N); }
 
@@ -135,7 +140,7 @@ piece ::= LET(K) targets(L) ASSIGN expr(E) NAMED string(N).
 piece ::= REPLACE(K) expr(E).      { syntax_values(p, CLAUSE_REPLACE, K, syntax_one(p, E)); }
 piece ::= REPLACE(K) EACH expr(E). { syntax_values(p, CLAUSE_REPLACE_EACH, K, syntax_one(p, E)); }
 piece ::= REPLACE(K) pairs(L).     { syntax_replace(p, K, L); }
-%type pairs {ExprList}
+%type pairs {AstList}
 pairs(A) ::= expr(T) WITH expr(E).                { A = syntax_add(p, syntax_one(p, T), E); }
 pairs(A) ::= pairs(L) COMMA expr(T) WITH expr(E). { A = syntax_add(p, syntax_add(p, L, T), E); }
 
@@ -145,12 +150,13 @@ piece ::= OUTPUT(K) items(L).    { syntax_values(p, CLAUSE_OUTPUT, K, L); }
 piece ::= EXPECT(K) patterns(L). { syntax_values(p, CLAUSE_EXPECT, K, L); }
 piece ::= EXPECT(K) UNCHANGED.   { syntax_values(p, CLAUSE_EXPECT, K, NO_ITEMS); }
 
-piece ::= WITH(K) runnables(L).     { syntax_test_option(p, K, L); }
-piece ::= OPSET(K) integers(L).     { syntax_test_option(p, K, L); }
-piece ::= MODEL(K) string(S).       { syntax_test_option(p, K, syntax_one(p, S)); }
-piece ::= TOLERANCE(K) number(N).   { syntax_test_option(p, K, syntax_one(p, N)); }
-piece ::= SET(K) runnable(N) ASSIGN expr(E). { syntax_test_setting(p, K, N, E); }
-%type runnables {ExprList}
+piece ::= WITH(K) runnables(L).   { syntax_modifier(p, MODIFIER_WITH, K, L, NULL); }
+piece ::= OPSET(K) integers(L).   { syntax_modifier(p, MODIFIER_OPSET, K, L, NULL); }
+piece ::= MODEL(K) string(S).     { syntax_modifier(p, MODIFIER_MODEL, K, NO_ITEMS, S); }
+piece ::= TOLERANCE(K) number(N). { syntax_modifier(p, MODIFIER_TOLERANCE, K, NO_ITEMS, N); }
+piece ::= SET(K) runnable(N) ASSIGN expr(E).
+    { syntax_modifier(p, MODIFIER_SET, K, syntax_one(p, N), E); }
+%type runnables {AstList}
 runnables(A) ::= runnable(N).                    { A = syntax_one(p, N); }
 runnables(A) ::= runnables(L) COMMA runnable(N). { A = syntax_add(p, L, N); }
 runnable(A) ::= pack(A).
@@ -169,7 +175,7 @@ bounds(A) ::= WITHIN expr(E).   { A = E; }
 
 // Types
 
-%type types {ExprList}
+%type types {AstList}
 types(A) ::= type(T).                { A = syntax_one(p, T); }
 types(A) ::= types(L) COMMA type(T). { A = syntax_add(p, L, T); }
 type(A) ::= element(E).                                    { A = syntax_type(p, E, NO_ITEMS, NULL); }
@@ -178,11 +184,11 @@ type(A) ::= element(E) LBRACKET dims(L) comma RBRACKET(Z). { A = syntax_type(p, 
 element(A) ::= name(A).
 element(A) ::= name(F) LPAREN arguments(L) RPAREN(Z). { A = syntax_call(p, F, L, Z); }
 element(A) ::= LPAREN(K) expr(E) RPAREN(Z).           { A = syntax_group(K, E, Z); }
-%type dims {ExprList}
+%type dims {AstList}
 dims(A) ::= dim(D).               { A = syntax_one(p, D); }
 dims(A) ::= dims(L) COMMA dim(D). { A = syntax_add(p, L, D); }
 dim(A) ::= item(A).
-dim(A) ::= QUESTION(K). { A = syntax_leaf(p, EXPR_UNKNOWN_DIM, K); }
+dim(A) ::= QUESTION(K). { A = syntax_literal(p, K); }
 
 // Patterns
 
@@ -195,32 +201,32 @@ pattern(A) ::= LBRACKET(K) pattern_items(L) comma RBRACKET(Z). { A = syntax_list
 pattern(A) ::= pattern(L) BAR pattern(R).           { A = syntax_either(p, L, R); }
 pattern(A) ::= pattern(L) PLUS|MINUS(K) pattern(R). { A = syntax_arithmetic(p, L, K, R); }
 pattern(A) ::= pattern(L) STAR|SLASH(K) pattern(R). { A = syntax_arithmetic(p, L, K, R); }
-pattern(A) ::= pattern(L) AT pattern(R).            { A = syntax_node(p, EXPR_AS, L, R, NULL); }
-pattern(A) ::= MINUS(K) pattern(P). [AT]            { A = syntax_prefix(p, EXPR_NEGATE, K, P); }
-pattern(A) ::= NOT(K) pattern(P). [AT]              { A = syntax_prefix(p, EXPR_NOT, K, P); }
-pattern(A) ::= SHARED(K) pattern(P). [AT]           { A = syntax_prefix(p, EXPR_SHARED, K, P); }
-pattern(A) ::= CONST(K) pattern(P). [AT]            { A = syntax_prefix(p, EXPR_CONST, K, P); }
-pattern(A) ::= TILDE(K) pattern(P). [AT]            { A = syntax_prefix(p, EXPR_NEAR, K, P); }
+pattern(A) ::= pattern(L) AT pattern(R).            { A = syntax_node(p, AST_AS, L, R, NULL); }
+pattern(A) ::= MINUS(K) pattern(P). [AT]            { A = syntax_prefix(p, AST_NEGATE, K, P); }
+pattern(A) ::= NOT(K) pattern(P). [AT]              { A = syntax_prefix(p, AST_NOT, K, P); }
+pattern(A) ::= SHARED(K) pattern(P). [AT]           { A = syntax_prefix(p, AST_SHARED, K, P); }
+pattern(A) ::= CONST(K) pattern(P). [AT]            { A = syntax_prefix(p, AST_CONST, K, P); }
+pattern(A) ::= TILDE(K) pattern(P). [AT]            { A = syntax_prefix(p, AST_NEAR, K, P); }
 
-%type patterns {ExprList}
+%type patterns {AstList}
 patterns(A) ::= pattern(P).                   { A = syntax_one(p, P); }
 patterns(A) ::= patterns(L) COMMA pattern(P). { A = syntax_add(p, L, P); }
 
 optional(A) ::= pattern(A).
 optional(A) ::= pattern(P) QUESTION(Z). { A = syntax_optional(p, P, Z); }
 pattern_item(A) ::= optional(A).
-pattern_item(A) ::= STAR(K) pattern(P). { A = syntax_prefix(p, EXPR_SPLAT, K, P); }
-%type pattern_items {ExprList}
+pattern_item(A) ::= STAR(K) pattern(P). { A = syntax_prefix(p, AST_SPLAT, K, P); }
+%type pattern_items {AstList}
 pattern_items(A) ::= pattern_item(P).                        { A = syntax_one(p, P); }
 pattern_items(A) ::= pattern_items(L) COMMA pattern_item(P). { A = syntax_add(p, L, P); }
 
 pattern_argument(A) ::= pattern_item(A).
 pattern_argument(A) ::= NAME(N) ASSIGN optional(P). { A = syntax_attr(p, N, P); }
-pattern_argument(A) ::= STARS(K) name(N).           { A = syntax_prefix(p, EXPR_REST, K, N); }
-%type pattern_arguments {ExprList}
+pattern_argument(A) ::= STARS(K) name(N).           { A = syntax_prefix(p, AST_REST, K, N); }
+%type pattern_arguments {AstList}
 pattern_arguments(A) ::= . { A = NO_ITEMS; }
 pattern_arguments(A) ::= pattern_argument_list(A) comma.
-%type pattern_argument_list {ExprList}
+%type pattern_argument_list {AstList}
 pattern_argument_list(A) ::= pattern_argument(P). { A = syntax_one(p, P); }
 pattern_argument_list(A) ::= pattern_argument_list(L) COMMA pattern_argument(P).
     { A = syntax_add(p, L, P); }
@@ -236,21 +242,21 @@ expr(A) ::= LBRACKET(K) items(L) comma RBRACKET(Z).  { A = syntax_list(p, K, L, 
 expr(A) ::= LBRACKET(K) expr(E) FOR loop_names(N) IN expr(L) filter(C) RBRACKET(Z).
     { A = syntax_group(K, syntax_comprehension(p, E, N, L, C), Z); }
 expr(A) ::= expr(L) LBRACKET expr(I) RBRACKET(Z).
-    { A = syntax_until(syntax_node(p, EXPR_INDEX, L, I, NULL), Z); }
+    { A = syntax_until(syntax_node(p, AST_INDEX, L, I, NULL), Z); }
 expr(A) ::= expr(L) LBRACKET bound(I) COLON bound(J) RBRACKET(Z).
-    { A = syntax_until(syntax_node(p, EXPR_SLICE, L, I, J), Z); }
-expr(A) ::= MINUS(K) expr(E). [AT]                        { A = syntax_prefix(p, EXPR_NEGATE, K, E); }
+    { A = syntax_until(syntax_node(p, AST_SLICE, L, I, J), Z); }
+expr(A) ::= MINUS(K) expr(E). [AT]                        { A = syntax_prefix(p, AST_NEGATE, K, E); }
 expr(A) ::= expr(L) STAR|SLASH|SLASHES|PERCENT(K) expr(R). { A = syntax_arithmetic(p, L, K, R); }
 expr(A) ::= expr(L) PLUS|MINUS(K) expr(R).                { A = syntax_arithmetic(p, L, K, R); }
-expr(A) ::= expr(L) OTHERWISE expr(R).                    { A = syntax_node(p, EXPR_ELSE, L, R, NULL); }
+expr(A) ::= expr(L) OTHERWISE expr(R).                    { A = syntax_node(p, AST_ELSE, L, R, NULL); }
 expr(A) ::= expr(L) EQUAL|NOT_EQUAL|LESS|LESS_EQUAL|GREATER|GREATER_EQUAL|IN(K) expr(R).
     { A = syntax_compare(p, L, K, R); }
 expr(A) ::= expr(L) NOT(K) IN expr(R). [IN] { A = syntax_compare(p, L, K, R); }
-expr(A) ::= NOT(K) expr(E).                 { A = syntax_prefix(p, EXPR_NOT, K, E); }
-expr(A) ::= expr(L) AND expr(R).            { A = syntax_node(p, EXPR_AND, L, R, NULL); }
-expr(A) ::= expr(L) OR expr(R).             { A = syntax_node(p, EXPR_OR, L, R, NULL); }
+expr(A) ::= NOT(K) expr(E).                 { A = syntax_prefix(p, AST_NOT, K, E); }
+expr(A) ::= expr(L) AND expr(R).            { A = syntax_node(p, AST_AND, L, R, NULL); }
+expr(A) ::= expr(L) OR expr(R).             { A = syntax_node(p, AST_OR, L, R, NULL); }
 expr(A) ::= IF(K) expr(C) THEN expr(T) ELSE expr(E).
-    { A = syntax_from(K, syntax_node(p, EXPR_IF, C, T, E)); }
+    { A = syntax_from(K, syntax_node(p, AST_IF, C, T, E)); }
 
 callee(A) ::= reference(A).
 callee(A) ::= ALL(K). { A = syntax_name(p, K); }
@@ -259,23 +265,23 @@ bound(A) ::= expr(A).
 filter(A) ::= .           { A = NULL; }
 filter(A) ::= IF expr(C). { A = C; }
 
-%type exprs {ExprList}
+%type exprs {AstList}
 exprs(A) ::= expr(E).                { A = syntax_one(p, E); }
 exprs(A) ::= exprs(L) COMMA expr(E). { A = syntax_add(p, L, E); }
 
 item(A) ::= expr(A).
-item(A) ::= STAR(K) expr(E). { A = syntax_prefix(p, EXPR_SPLAT, K, E); }
-%type items {ExprList}
+item(A) ::= STAR(K) expr(E). { A = syntax_prefix(p, AST_SPLAT, K, E); }
+%type items {AstList}
 items(A) ::= item(E).                { A = syntax_one(p, E); }
 items(A) ::= items(L) COMMA item(E). { A = syntax_add(p, L, E); }
 
 argument(A) ::= item(A).
 argument(A) ::= NAME(N) ASSIGN expr(E). { A = syntax_attr(p, N, E); }
-argument(A) ::= STARS(K) expr(E).       { A = syntax_prefix(p, EXPR_REST, K, E); }
-%type arguments {ExprList}
+argument(A) ::= STARS(K) expr(E).       { A = syntax_prefix(p, AST_REST, K, E); }
+%type arguments {AstList}
 arguments(A) ::= . { A = NO_ITEMS; }
 arguments(A) ::= argument_list(A) comma.
-%type argument_list {ExprList}
+%type argument_list {AstList}
 argument_list(A) ::= argument(E).                        { A = syntax_one(p, E); }
 argument_list(A) ::= argument_list(L) COMMA argument(E). { A = syntax_add(p, L, E); }
 
@@ -284,17 +290,17 @@ argument_list(A) ::= argument_list(L) COMMA argument(E). { A = syntax_add(p, L, 
 name(A) ::= NAME(N). { A = syntax_name(p, N); }
 reference(A) ::= name(A).
 reference(A) ::= NAME(D) SCOPE NAME|STRING(N). { A = syntax_qualified(p, D, N); }
-%type names {ExprList}
+%type names {AstList}
 names(A) ::= name(N).                { A = syntax_one(p, N); }
 names(A) ::= names(L) COMMA name(N). { A = syntax_add(p, L, N); }
-%type loop_names {ExprList}
+%type loop_names {AstList}
 loop_names(A) ::= names(A).
 loop_names(A) ::= LPAREN names(L) RPAREN. { A = L; }
 
 target(A) ::= name(A).
 target(A) ::= name(N) QUESTION(Z). { A = syntax_optional(p, N, Z); }
-target(A) ::= STAR(K) name(N).     { A = syntax_prefix(p, EXPR_SPLAT, K, N); }
-%type targets {ExprList}
+target(A) ::= STAR(K) name(N).     { A = syntax_prefix(p, AST_SPLAT, K, N); }
+%type targets {AstList}
 targets(A) ::= target(T).                  { A = syntax_one(p, T); }
 targets(A) ::= targets(L) COMMA target(T). { A = syntax_add(p, L, T); }
 
@@ -304,8 +310,8 @@ literal(A) ::= TRUE|FALSE|NONE(K). { A = syntax_literal(p, K); }
 number(A) ::= INTEGER|REAL(K).     { A = syntax_literal(p, K); }
 string(A) ::= STRING(K).           { A = syntax_literal(p, K); }
 integer(A) ::= INTEGER(N).          { A = syntax_literal(p, N); }
-integer(A) ::= MINUS(K) INTEGER(N). { A = syntax_prefix(p, EXPR_NEGATE, K, syntax_literal(p, N)); }
-%type integers {ExprList}
+integer(A) ::= MINUS(K) INTEGER(N). { A = syntax_prefix(p, AST_NEGATE, K, syntax_literal(p, N)); }
+%type integers {AstList}
 integers(A) ::= integer(N).                   { A = syntax_one(p, N); }
 integers(A) ::= integers(L) COMMA integer(N). { A = syntax_add(p, L, N); }
 

@@ -90,16 +90,16 @@ static void choose_settings(Arena *arena, const Program *program, const OptionLi
     Setting *settings = NEW_ARRAY(arena, Setting, program->params.count);
     for (size_t i = 0; i < program->params.count; i++) {
         const Decl *param = program->params.items[i];
-        const Expr *value = NULL;
+        Term value = term_unknown();
         for (size_t j = 0; j < params->count; j++) {
             if (!decl_matches(arena->context, params->items[j].key, param))
                 continue;
             /* A copy, since the model may come to hold a string from it. */
             Bytes text = bytes_of(arena_strdup(arena, params->items[j].text));
-            value = program_read_setting(program, arena, param, text);
+            value = param_read_setting(arena, param, text);
         }
-        if (value)
-            settings[stage->setting_count++] = (Setting){param, value};
+        if (value.kind != TERM_UNKNOWN)
+            settings[stage->setting_count++] = (Setting){.param = param, .value = value};
     }
     stage->settings = settings;
 }
@@ -126,7 +126,7 @@ static const char *domain_in_pack(const Pack *pack, const char *word) {
         const DeclList *decls = &pack->files.items[i]->decls;
         for (size_t j = 0; j < decls->count; j++)
             if (decls->items[j]->kind == DECL_DOMAIN && strcmp(decls->items[j]->name, word) == 0)
-                return decls->items[j]->body->text.data;
+                return decls->items[j]->body->value.chars;
     }
     return NULL;
 }

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define MAYBE_UNUSED __attribute__((unused))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PI 3.14159265358979323846
 

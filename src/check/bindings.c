@@ -8,20 +8,18 @@ typedef struct Lister {
 } Lister;
 
 static void list_pattern(Lister *lister, const Expr *pattern) {
-    if (!pattern || pattern->kind == EXPR_NOT)
+    if (pattern->kind == EXPR_NOT)
         return;
     if (pattern->kind == EXPR_VARIABLE && !lister->listed[pattern->variable->slot]) {
         lister->listed[pattern->variable->slot] = true;
         ARENA_PUSH(lister->arena, &lister->variables, pattern->variable);
     }
-    list_pattern(lister, pattern->a);
-    list_pattern(lister, pattern->b);
-    for (size_t i = 0; i < pattern->items.count; i++)
-        list_pattern(lister, pattern->items.items[i]);
+    FOR_EACH_PART (part, pattern)
+        list_pattern(lister, part);
 }
 
 VariableList decl_list_bindings(Arena *arena, const Decl *decl) {
-    Lister lister = {.arena = arena, .listed = NEW_ARRAY(arena, bool, decl->slot_count)};
+    Lister lister = {.arena = arena, .listed = NEW_ARRAY(arena, bool, decl->variable_count)};
     for (size_t i = 0; i < decl->clauses.count; i++) {
         const Clause *clause = &decl->clauses.items[i];
         bool matches = clause->kind == CLAUSE_MATCH || clause->kind == CLAUSE_MATCH_ALL;

@@ -2,7 +2,7 @@
 #ifndef RWC_CHECK_BINDINGS_H
 #define RWC_CHECK_BINDINGS_H
 
-#include "syntax/ast.h"
+#include "check/core.h"
 
 typedef VECTOR(const Variable *) VariableList;
 

@@ -3,24 +3,6 @@
 
 #include <string.h>
 
-static const struct BuiltinFunction {
-    const char *name;
-    size_t fewest;
-    size_t most;
-} functions[] = {
-#define X(id, name, fewest, most) {#name, fewest, most},
-    BUILTIN_FUNCTIONS(X)
-#undef X
-};
-
-const char *function_name(FunctionId function) {
-    return functions[function].name;
-}
-
-size_t function_most(FunctionId function) {
-    return functions[function].most;
-}
-
 /* "2 inputs", "2 to 3 inputs", "at least 1 input". */
 static const char *count_phrase(Arena *arena, size_t fewest, size_t most, const char *noun) {
     if (fewest == most || most == SIZE_MAX)
@@ -49,14 +31,13 @@ static size_t most_of(const Formal *formals, size_t count) {
     return count > 0 && formals[count - 1].arity == ARITY_VARIADIC ? SIZE_MAX : count;
 }
 
-static const char *unknown_attr_help(Arena *arena, const Signature *signature, const Expr *attr) {
+static const char *unknown_attr_help(Arena *arena, const Signature *signature, const char *attr) {
     for (size_t i = 0; i < signature->input_count; i++)
-        if (bytes_is(attr->text, signature->inputs[i].name))
-            return arena_printf(arena,
-                                "'%s' is an input, given by its place, at every opset: %s(%s)",
-                                attr->text.data, signature->name,
-                                formals_list(arena, signature->inputs, signature->input_count));
-    Suggestion suggestion = {.word = attr->text};
+        if (!strcmp(attr, signature->inputs[i].name))
+            return arena_printf(
+                arena, "'%s' is an input, given by its place, at every opset: %s(%s)", attr,
+                signature->name, formals_list(arena, signature->inputs, signature->input_count));
+    Suggestion suggestion = {.word = bytes_of(attr)};
     const char *list = signature->attr_count ? "its attributes are" : "it has no attributes";
     for (size_t i = 0; i < signature->attr_count; i++) {
         suggest(&suggestion, signature->attrs[i].name);
@@ -76,20 +57,20 @@ typedef struct Tally {
     bool disordered;
 } Tally;
 
-static void tally_attr(Checker *checker, const Signature *signature, const Expr *attr,
-                       Tally *tally) {
-    Span name = {attr->span.source, attr->span.start, attr->span.start + (uint32_t)attr->text.size};
-    int index = signature_attr(signature, attr->text.data);
+static void tally_attr(Checker *checker, const Signature *signature, Expr *attr, Tally *tally) {
+    Span name = {attr->span.source, attr->span.start,
+                 attr->span.start + (uint32_t)strlen(attr->name)};
+    int index = attr->attr = signature_attr(signature, attr->name);
     if (index < 0) {
         tally->misnamed = true;
         if (!diagnostics_has_error_at(checker->diagnostics, name))
             report_error(checker->diagnostics, name,
-                         unknown_attr_help(checker->arena, signature, attr),
-                         "%s has no attribute '%s'", signature->name, attr->text.data);
+                         unknown_attr_help(checker->arena, signature, attr->name),
+                         "%s has no attribute '%s'", signature->name, attr->name);
         return;
     }
     if (tally->attrs >> index & 1)
-        report_error(checker->diagnostics, name, NULL, "'%s' is given twice", attr->text.data);
+        report_error(checker->diagnostics, name, NULL, "'%s' is given twice", attr->name);
     tally->attrs |= UINT64_C(1) << index;
 }
 
@@ -106,18 +87,18 @@ static void tally_input(Checker *checker, const Signature *signature, const Expr
     const Formal *formal = signature_input(signature, tally->inputs++);
     if (!formal && !tally->excess)
         tally->excess = input;
-    if (formal && formal->arity == ARITY_ONE && input->kind == EXPR_NONE && !tally->has_run)
+    if (formal && formal->arity == ARITY_ONE && expr_is_literal(input, TERM_NONE) &&
+        !tally->has_run)
         report_error(checker->diagnostics, input->span, inputs_help(checker->arena, signature),
                      "the input '%s' of %s can't be left out", formal->name, signature->name);
 }
 
-static void check_required_attrs(Checker *checker, const Expr *callee, uint64_t given,
-                                 bool in_pattern) {
-    const Signature *signature = callee->signature;
+static void check_required_attrs(Checker *checker, const Signature *signature, Span callee,
+                                 uint64_t given, bool in_pattern) {
     for (size_t i = 0; i < signature->attr_count; i++) {
         const char *name = signature->attrs[i].name;
         if (signature->attrs[i].required && !(given >> i & 1))
-            report_error(checker->diagnostics, callee->span,
+            report_error(checker->diagnostics, callee,
                          arena_printf(checker->arena,
                                       in_pattern ? "every such node has it: add '%s=_', or '**_'"
                                                  : "add '%s=...'",
@@ -126,11 +107,11 @@ static void check_required_attrs(Checker *checker, const Expr *callee, uint64_t 
     }
 }
 
-static void check_operator_call(Checker *checker, const Expr *call, bool in_pattern) {
-    const Signature *signature = call->a->signature;
+static void check_operator_call(Checker *checker, const Expr *call, Span callee, bool in_pattern) {
+    const Signature *signature = call->signature;
     Tally tally = {0};
     for (size_t i = 0; i < call->items.count; i++) {
-        const Expr *item = call->items.items[i];
+        Expr *item = call->items.items[i];
         if (item->kind == EXPR_REST && tally.has_rest && in_pattern)
             report_error(checker->diagnostics, item->span, NULL, "a pattern takes one '**' a call");
         if (item->kind == EXPR_REST)
@@ -148,13 +129,12 @@ static void check_operator_call(Checker *checker, const Expr *call, bool in_patt
                                   most_of(signature->inputs, signature->input_count), "input"),
                      tally.inputs);
     if (!tally.has_rest && !tally.misnamed && !tally.excess)
-        check_required_attrs(checker, call->a, tally.attrs, in_pattern);
+        check_required_attrs(checker, signature, callee, tally.attrs, in_pattern);
 }
 
-static void check_plain_call(Checker *checker, const Expr *call, size_t fewest, size_t most) {
-    const char *name = call->a->text.data;
-    bool spreads = call->a->kind == EXPR_BUILTIN &&
-                   (call->a->function == FUNCTION_MIN || call->a->function == FUNCTION_MAX);
+static void check_plain_call(Checker *checker, const Expr *call, const char *name, size_t fewest,
+                             size_t most) {
+    bool spreads = takes_list_or_items(call);
     for (size_t i = 0; i < call->items.count; i++) {
         const Expr *item = call->items.items[i];
         if (item->kind == EXPR_ATTR || item->kind == EXPR_REST ||
@@ -167,42 +147,38 @@ static void check_plain_call(Checker *checker, const Expr *call, size_t fewest, 
     }
     if (call->items.count < fewest || call->items.count > most)
         report_error(checker->diagnostics, call->span,
-                     call->a->decl
-                         ? arena_printf(checker->arena, "it is declared at %s",
-                                        span_string(checker->arena, call->a->decl->name_span))
-                         : NULL,
+                     call->decl ? arena_printf(checker->arena, "it is declared at %s",
+                                               span_string(checker->arena, call->decl->name_span))
+                                : NULL,
                      "'%s' takes %s, not %zu", name,
                      count_phrase(checker->arena, fewest, most, "argument"), call->items.count);
 }
 
-void check_call(Checker *checker, const Expr *call, bool in_pattern) {
-    const Expr *callee = call->a;
-    if (diagnostics_full(checker->diagnostics))
+void check_call(Checker *checker, const Expr *call, const Ast *callee, bool in_pattern) {
+    const DeclState *state = call->decl ? call->decl->state : NULL;
+    if (diagnostics_full(checker->diagnostics) ||
+        (state && state->faulty && (state->ast->lost.source || call->kind == EXPR_NODE)))
         return;
-    if (callee->decl && callee->decl->syntax->faulty &&
-        (callee->decl->syntax->lost.source || callee->kind == EXPR_OPERATOR))
-        return;
-    if (callee->kind == EXPR_OPERATOR) {
-        check_operator_call(checker, call, in_pattern);
-    } else if (callee->kind == EXPR_DECL && callee->decl) {
-        size_t count = callee->decl->syntax->params.count;
-        check_plain_call(checker, call, count, count);
-    } else if (callee->kind == EXPR_BUILTIN) {
-        const struct BuiltinFunction *function = &functions[callee->function];
-        check_plain_call(checker, call, function->fewest,
-                         function->most == ANY_COUNT && call->items.count <= ANY_COUNT
-                             ? SIZE_MAX
-                             : function->most);
+    if (call->kind == EXPR_NODE) {
+        check_operator_call(checker, call, callee->span, in_pattern);
+    } else if (call->decl) {
+        check_plain_call(checker, call, callee->text.data, call->decl->param_count,
+                         call->decl->param_count);
+    } else if (call->kind == EXPR_FUNCTION) {
+        const Builtin *builtin = &builtins[call->function];
+        bool unbounded = builtin->most == ANY_COUNT && call->items.count <= ANY_COUNT;
+        check_plain_call(checker, call, builtin->name, builtin->fewest,
+                         unbounded ? SIZE_MAX : builtin->most);
     }
 }
 
 void check_output_count(Checker *checker, const Expr *call, const ExprList *targets) {
-    const Signature *signature = call->a->signature;
+    const Signature *signature = call->signature;
     size_t count = 0;
     for (size_t i = 0; i < targets->count; i++)
         count += targets->items[i]->kind != EXPR_SPLAT;
     size_t most = most_of(signature->outputs, signature->output_count);
-    if (count > most && !(call->a->decl && call->a->decl->syntax->faulty))
+    if (count > most && !(call->decl && call->decl->state->faulty))
         report_error(checker->diagnostics, targets->items[most]->span,
                      arena_printf(checker->arena, "its outputs are (%s)",
                                   formals_list(checker->arena, signature->outputs, most)),

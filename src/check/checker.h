@@ -1,4 +1,4 @@
-/* The passes from parsed files to checked trees. program.c runs them in order. */
+/* The passes from parsed files to the core form. check.c runs them in order. */
 #ifndef RWC_CHECK_CHECKER_H
 #define RWC_CHECK_CHECKER_H
 
@@ -12,13 +12,41 @@ typedef struct Checker {
     LoadOptions options;
     Loader loader;
     UnitList requested;
-    Map variables;    /* By name: the innermost, if VariableFacts.visible. */
+    Map declarations;  /* By Signature: its `op`. */
+    size_t parts_made; /* Counts each Expr. */
+    size_t parts_inlined;
+    Map variables;    /* By name: the innermost, if VariableState.visible. */
     Map operator_ids; /* By "domain::name": the first declaration. */
     size_t expansion; /* Counts towards MAX_EXPANSION. */
     uint32_t stamp;
 } Checker;
 
-typedef struct VariableFacts {
+/* A mention of a declaration in another. */
+typedef struct Reference {
+    const Decl *decl;
+    Span span;
+} Reference;
+
+/* What the checker notes about a declaration. The instances of a rule share theirs. */
+typedef struct DeclState {
+    const AstDecl *ast;
+    bool faulty;           /* It is incomplete or recursive: nothing may look inside it. */
+    bool has_errors;       /* Of any kind, which makes warnings about it worthless. */
+    int64_t version;       /* Of a `domain`. */
+    Unit *unit;            /* What `use` or `include` loaded, or NULL. */
+    UnitList with;         /* The pack of each name in a test's `with`, or NULL. */
+    ExprList defaults;     /* For each parameter of an `op`; NULL where it has none. */
+    Decl *next_definition; /* A pattern's next alternative. */
+    Decl *last_definition;
+    VECTOR(Reference) references;
+    uint32_t depth; /* Of its deepest tree; once visited, with all that it refers to. */
+    Visit visit;
+    uint32_t stamp;
+    bool typed;
+    struct CallTypes *calls; /* See types.c. */
+} DeclState;
+
+typedef struct VariableState {
     bool visible;
     bool bound;
     bool exempt;         /* From the warning about unused variables. */
@@ -27,8 +55,13 @@ typedef struct VariableFacts {
     uint32_t mentions;
     size_t trail_index; /* Its place in Resolver.trail, while it is bound. */
     Variable *hidden;   /* The one of the same name that this hides. */
-    Expr *entry;        /* The value of a name of a rule's `for`. */
-} VariableFacts;
+    const Term *entry;  /* The value of a name of a rule's `for`. */
+} VariableState;
+
+/* modifiers.c */
+
+/* Gives a parsed file its declarations, with no bodies or clauses yet. */
+void declare_all(Diagnostics *diagnostics, File *file);
 
 /* scope.c: the declarations that a file sees. */
 
@@ -59,7 +92,7 @@ Decl *scope_find(Checker *checker, const File *file, Name name, Span use);
 void scope_report_unknown(Checker *checker, const File *file, Name name, Span use, const char *noun,
                           Suggestion suggestion, const char *help);
 /* The `domain` that the word before `::` names. NULL after an error. */
-const Decl *scope_domain(Checker *checker, const File *file, const Expr *name);
+const Decl *scope_domain(Checker *checker, const File *file, const Ast *name);
 /* Reports names that are declared twice, and links the definitions of each pattern. */
 void scope_declare(Checker *checker, File *file);
 
@@ -68,23 +101,34 @@ void scope_declare(Checker *checker, File *file);
 /* Builds an `op`'s signature. Its defaults wait for operator_set_defaults. */
 void operator_declare(Checker *checker, Decl *decl);
 void operator_set_defaults(Checker *checker, Decl *decl);
-/* Turns an EXPR_NAME into an EXPR_OPERATOR. */
-bool operator_find(Checker *checker, const File *file, Expr *name);
-void operator_report_unknown(Checker *checker, const File *file, const Expr *name,
+/* An EXPR_OPERATOR, or NULL. */
+Expr *operator_find(Checker *checker, const File *file, const Ast *name);
+void operator_report_unknown(Checker *checker, const File *file, const Ast *name,
                              Suggestion suggestion);
 
 /* calls.c: the number and names of arguments. */
 
-void check_call(Checker *checker, const Expr *call, bool in_pattern);
+/* Also sets the `attr` of each attribute. */
+void check_call(Checker *checker, const Expr *call, const Ast *callee, bool in_pattern);
+/* Whether it calls a function such as `max`, which takes one list or several items, splats too. */
+static inline bool takes_list_or_items(const Expr *call) {
+    return call->kind == EXPR_FUNCTION && builtins[call->function].fewest == 1 &&
+           builtins[call->function].most == ANY_COUNT;
+}
 /* That a call of an operator has an output for each target. */
 void check_output_count(Checker *checker, const Expr *call, const ExprList *targets);
-const char *function_name(FunctionId function);
-size_t function_most(FunctionId function);
 
-/* clauses.c, with resolve.h */
+/* declarations.c, with resolve.h */
 
-/* Resolves the names of a declaration. For a rule, makes and resolves its instances. */
+/* Builds the body and clauses of a declaration, or the instances of a rule. */
 void resolve_decl(Checker *checker, Decl *decl);
+Expr *expr_new(Checker *checker, ExprKind kind, Span span);
+ExprList expr_list_new(Checker *checker, size_t count);
+
+/* inline.c */
+
+/* Fills in each use of a named pattern in a rule or a test. */
+void inline_patterns(Checker *checker, Decl *decl);
 
 /* outline.c */
 
@@ -97,33 +141,31 @@ void check_query_outline(Checker *checker, const Decl *query);
 /* Reports a declaration that refers to itself or nests too deeply, and marks it faulty. */
 void check_recursion(Checker *checker, Decl *decl);
 
-/* constant.c */
+/* constants.c */
 
-/* The value of a resolved expression with no free variable: a literal, element type, operator or
- * `param`, or a list of them. It may share nodes with declarations. NULL when it is none of
- * these; then `*obstacle` is the part at fault, or NULL if that has been reported. */
-const Expr *constant_value(Checker *checker, const Decl *owner, const Expr *expr,
-                           const Expr **obstacle);
+typedef struct Constant {
+    Term value;           /* Unknown if it is no constant. A `param` in it stays a TERM_PARAM. */
+    const Expr *obstacle; /* Then the part at fault, or NULL if that has been reported. */
+    size_t steps;         /* How many it took, or SIZE_MAX for more than it was given. */
+} Constant;
+
+Constant constant_fold(Arena *arena, const Decl *owner, const Expr *expr, size_t steps);
+/* The same, with the steps counted towards MAX_EXPANSION. */
+Constant constant_value(Checker *checker, const Decl *owner, const Expr *expr);
+/* A constant as an expression, with every part at `span`. `depth` starts at 0. */
+Expr *constant_expr(Checker *checker, const Decl *owner, Term value, Span span, int depth);
 /* Counts work towards MAX_EXPANSION. Past it, reports that against `owner` and returns false. */
 bool spend_expansion(Checker *checker, const Decl *owner, size_t steps);
 
-/* expand.c */
-
-/* Gives a rule whose `for` list is resolved one unresolved copy for each entry, and returns the
- * entries: for several names, each a list. */
-ExprList expand_rule(Checker *checker, Decl *rule);
-/* A copy of a constant, every part of it placed at `span`. NULL past MAX_EXPANSION. */
-Expr *copy_constant(Checker *checker, const Decl *owner, const Expr *value, Span span);
-
-/* setting.c */
+/* settings.c */
 
 /* Finds the params that a test's `set` clauses name, and checks their values. */
 void resolve_settings(Checker *checker, Decl *test);
 
-/* kinds.c */
+/* types.c */
 
-/* Reports a tensor where a fact belongs, and facts of the wrong kind. */
-void check_kinds(Checker *checker, Decl *decl);
+/* Reports a tensor where a fact belongs, and facts of the wrong type. */
+void check_types(Checker *checker, Decl *decl);
 
 /* lint.c */
 

@@ -25,30 +25,36 @@ static bool step(Lint *lint) {
 static bool same_tree(const Expr *a, const Expr *b) {
     if (!a || !b)
         return a == b;
-    if (a->kind != b->kind || a->integer != b->integer || a->decl != b->decl ||
-        a->items.count != b->items.count || a->kind == EXPR_WILDCARD ||
-        ((a->kind == EXPR_STRING || a->kind == EXPR_ATTR) && !bytes_equal(a->text, b->text)))
+    if (a->kind != b->kind || a->op != b->op || a->decl != b->decl ||
+        a->items.count != b->items.count || a->kind == EXPR_WILDCARD)
         return false;
-    for (size_t i = 0; i < a->items.count; i++)
-        if (!same_tree(a->items.items[i], b->items.items[i]))
+    for (size_t i = 0; i < 3 + a->items.count; i++)
+        if (!same_tree(expr_part(a, i), expr_part(b, i)))
             return false;
-    return same_tree(a->a, b->a) && same_tree(a->b, b->b) && same_tree(a->c, b->c);
+    if (a->kind == EXPR_ATTR)
+        return !strcmp(a->name, b->name);
+    if (expr_is_literal(a, TERM_STRING) && expr_is_literal(b, TERM_STRING))
+        return bytes_equal(term_text(a->value), term_text(b->value));
+    return a->kind == EXPR_LITERAL
+               ? a->value.kind == b->value.kind && a->value.integer == b->value.integer
+               : a->variable == b->variable; /* Or the signature. */
 }
 
 /* A condition `subject op literal`. */
-typedef struct Bound {
+typedef struct LiteralComparison {
     const Expr *subject;
     BinaryOp op;
     const Expr *literal;
-} Bound;
+} LiteralComparison;
 
-typedef struct Bounds {
-    Bound items[MAX_CONDITIONS];
+typedef struct Comparisons {
+    LiteralComparison items[MAX_CONDITIONS];
     size_t count;
-} Bounds;
+} Comparisons;
 
 static bool is_literal(const Expr *expr) {
-    return expr->kind == EXPR_INT || expr->kind == EXPR_STRING || expr->kind == EXPR_DTYPE;
+    return expr_is_literal(expr, TERM_INT) || expr_is_literal(expr, TERM_STRING) ||
+           expr_is_literal(expr, TERM_DTYPE);
 }
 
 static bool holds(int64_t a, BinaryOp op, int64_t b) {
@@ -65,31 +71,29 @@ static bool is_lower(BinaryOp op) {
 }
 
 /* Whether `a` being true leaves no room for `b`. */
-static bool excludes(const Bound *a, const Bound *b) {
-    if (a->literal->kind != b->literal->kind || !same_tree(a->subject, b->subject))
+static bool excludes(const LiteralComparison *a, const LiteralComparison *b) {
+    if (a->literal->value.kind != b->literal->value.kind || !same_tree(a->subject, b->subject))
         return false;
-    if (a->literal->kind != EXPR_INT)
+    if (a->literal->value.kind != TERM_INT)
         return a->op == BINARY_EQUAL &&
                same_tree(a->literal, b->literal) != (b->op == BINARY_EQUAL);
-    int64_t x = a->literal->integer;
-    int64_t y = b->literal->integer;
+    int64_t x = a->literal->value.integer;
+    int64_t y = b->literal->value.integer;
     if (a->op == BINARY_EQUAL)
         return !holds(x, b->op, y);
     return is_upper(a->op) && is_lower(b->op) && (!holds(x, b->op, y) || !holds(y, a->op, x));
 }
 
 static bool is_count(const Expr *expr) {
-    if (expr->kind != EXPR_CALL || expr->a->kind != EXPR_BUILTIN)
-        return false;
-    FunctionId function = expr->a->function;
-    return function == FUNCTION_RANK || function == FUNCTION_DIM || function == FUNCTION_SIZE ||
-           function == FUNCTION_LEN || function == FUNCTION_USERS;
+    FunctionId function = expr->kind == EXPR_FUNCTION ? expr->function : FUNCTION_COUNT;
+    return function == FUNCTION_rank || function == FUNCTION_dim || function == FUNCTION_size ||
+           function == FUNCTION_len || function == FUNCTION_users;
 }
 
 /* Notes the bound, and returns whether it contradicts what is known. */
-static bool contradicts(Bounds *bounds, Bound bound) {
-    const Expr zero = {.kind = EXPR_INT};
-    Bound natural = {bound.subject, BINARY_GREATER_EQUAL, &zero};
+static bool contradicts(Comparisons *bounds, LiteralComparison bound) {
+    const Expr zero = {.kind = EXPR_LITERAL, .value = term_int(0)};
+    LiteralComparison natural = {bound.subject, BINARY_GREATER_EQUAL, &zero};
     bool found = is_count(bound.subject) && excludes(&bound, &natural);
     for (size_t i = 0; i < bounds->count && !found; i++)
         found = excludes(&bound, &bounds->items[i]) || excludes(&bounds->items[i], &bound);
@@ -98,23 +102,15 @@ static bool contradicts(Bounds *bounds, Bound bound) {
     return found;
 }
 
-/* Evaluating for a warning must not use up what `for` lists may spend, nor report anything. */
 static bool is_false(Lint *lint, const Expr *condition) {
-    Checker quiet = *lint->checker;
-    Arena scratch = {.context = quiet.arena->context};
-    Diagnostics ignored = {.arena = &scratch};
-    quiet.arena = &scratch;
-    quiet.diagnostics = &ignored;
-    quiet.expansion = MAX_EXPANSION - LINT_STEPS;
-    const Expr *obstacle = NULL;
-    const Expr *value = constant_value(&quiet, lint->rule, condition, &obstacle);
-    bool result = value && value->kind == EXPR_BOOL && !value->integer;
+    Arena scratch = {.context = lint->checker->arena->context};
+    Truth truth = term_to_truth(constant_fold(&scratch, lint->rule, condition, LINT_STEPS).value);
     arena_free(&scratch);
-    return result;
+    return truth == NO;
 }
 
 /* The part of a condition that can't be true along with those before it, or NULL. */
-static const Expr *impossible_part(Lint *lint, Bounds *bounds, const Expr *condition) {
+static const Expr *impossible_part(Lint *lint, Comparisons *bounds, const Expr *condition) {
     if (condition->kind == EXPR_AND) {
         const Expr *part = impossible_part(lint, bounds, condition->a);
         return part ? part : impossible_part(lint, bounds, condition->b);
@@ -123,7 +119,8 @@ static const Expr *impossible_part(Lint *lint, Bounds *bounds, const Expr *condi
     for (size_t i = 0; condition->kind == EXPR_COMPARE && i < condition->items.count; i++) {
         BinaryOp op = condition->items.items[i]->op;
         const Expr *right = condition->items.items[i]->a;
-        if (op < BINARY_IN && is_literal(right) && contradicts(bounds, (Bound){left, op, right}))
+        if (op < BINARY_IN && is_literal(right) &&
+            contradicts(bounds, (LiteralComparison){left, op, right}))
             return condition;
         if ((op == BINARY_NOT_EQUAL || op == BINARY_LESS || op == BINARY_GREATER) &&
             same_tree(left, right))
@@ -135,7 +132,7 @@ static const Expr *impossible_part(Lint *lint, Bounds *bounds, const Expr *condi
 
 /* A part of the pattern that must match, and that nothing can; or NULL. */
 static const Expr *unmatchable_part(const Expr *pattern) {
-    if (!pattern || pattern->kind == EXPR_EITHER || pattern->kind == EXPR_OPTIONAL ||
+    if (pattern->kind == EXPR_EITHER || pattern->kind == EXPR_OPTIONAL ||
         pattern->kind == EXPR_SPLAT)
         return NULL;
     if (pattern->kind == EXPR_NOT) {
@@ -143,11 +140,10 @@ static const Expr *unmatchable_part(const Expr *pattern) {
         bool fresh = a->kind == EXPR_VARIABLE && a->variable->span.start == a->span.start;
         return a->kind == EXPR_WILDCARD || fresh ? pattern : NULL;
     }
-    const Expr *part = unmatchable_part(pattern->a);
-    part = part ? part : unmatchable_part(pattern->b);
-    for (size_t i = 0; i < pattern->items.count && !part; i++)
-        part = unmatchable_part(pattern->items.items[i]);
-    return part;
+    const Expr *found = NULL;
+    FOR_EACH_PART (part, pattern)
+        found = found ? found : unmatchable_part(part);
+    return found;
 }
 
 static const Expr *through_lets(Lint *lint, const Expr *expr) {
@@ -162,33 +158,32 @@ static bool is_root(Lint *lint, const Expr *expr) {
 }
 
 /* The operator and arguments of an expression that builds a node. */
-typedef struct Built {
+typedef struct BuiltNode {
     OpId op;
     size_t count;
     Expr *const *items;
     Expr *operands[2];
-} Built;
+} BuiltNode;
 
-static bool view_built(const Expr *expr, Built *built) {
-    static const OpId ops[] = {OP_Add, OP_Sub, OP_Mul, OP_Div};
-    *built = (Built){OP_NONE, expr->b ? 2 : 1, built->operands, {expr->a, expr->b}};
-    if (is_operator_call(expr)) {
-        built->op = expr->a->signature->op;
+static bool view_built(const Expr *expr, BuiltNode *built) {
+    *built = (BuiltNode){OP_NONE, expr->b ? 2 : 1, built->operands, {expr->a, expr->b}};
+    if (expr->kind == EXPR_NODE) {
+        built->op = expr->signature->op;
         built->count = expr->items.count;
         built->items = expr->items.items;
     } else if (expr->kind == EXPR_NEGATE) {
         built->op = OP_Neg;
     } else if (expr->kind == EXPR_BINARY && expr->op <= BINARY_DIV) {
-        built->op = ops[expr->op];
+        built->op = binary_operator(expr->op);
     }
     return built->op != OP_NONE;
 }
 
 static bool surely_matches(Lint *lint, const Expr *pattern, const Expr *expr);
 
-static bool attr_matches(Lint *lint, const Expr *attr, const Built *built) {
+static bool attr_matches(Lint *lint, const Expr *attr, const BuiltNode *built) {
     for (size_t i = 0; i < built->count; i++)
-        if (built->items[i]->kind == EXPR_ATTR && bytes_equal(built->items[i]->text, attr->text))
+        if (built->items[i]->kind == EXPR_ATTR && !strcmp(built->items[i]->name, attr->name))
             return surely_matches(lint, attr->a, built->items[i]->a);
     return false;
 }
@@ -200,7 +195,7 @@ static size_t count_kind(Expr *const *items, size_t count, ExprKind kind) {
     return found;
 }
 
-static bool call_matches(Lint *lint, const Expr *call, const Built *built, bool swapped) {
+static bool call_matches(Lint *lint, const Expr *call, const BuiltNode *built, bool swapped) {
     Expr *const *items = call->items.items;
     size_t count = call->items.count;
     size_t attrs = count_kind(items, count, EXPR_ATTR);
@@ -223,12 +218,10 @@ static bool call_matches(Lint *lint, const Expr *call, const Built *built, bool 
 }
 
 static bool node_matches(Lint *lint, const Expr *pattern, const Expr *expr) {
-    Built built;
-    const Expr *callee = pattern->kind == EXPR_CALL ? pattern->a : pattern;
-    if (callee->kind != EXPR_OPERATOR || !view_built(expr, &built) ||
-        built.op != callee->signature->op)
+    BuiltNode built;
+    if (!view_built(expr, &built) || built.op != pattern->signature->op)
         return false;
-    return callee == pattern || call_matches(lint, pattern, &built, false) ||
+    return pattern->kind == EXPR_OPERATOR || call_matches(lint, pattern, &built, false) ||
            (op_has(built.op, TRAIT_COMMUTATIVE) && call_matches(lint, pattern, &built, true));
 }
 
@@ -236,7 +229,7 @@ static bool node_matches(Lint *lint, const Expr *pattern, const Expr *expr) {
 static bool surely_matches(Lint *lint, const Expr *pattern, const Expr *expr) {
     expr = through_lets(lint, expr);
     if (!step(lint) || (expr->kind == EXPR_SPLAT) != (pattern->kind == EXPR_SPLAT) ||
-        expr->kind == EXPR_NONE)
+        expr_is_literal(expr, TERM_NONE))
         return false;
     switch (pattern->kind) {
     case EXPR_WILDCARD:
@@ -261,7 +254,7 @@ static bool surely_matches(Lint *lint, const Expr *pattern, const Expr *expr) {
             if (surely_matches(lint, pattern->items.items[i], expr))
                 return true;
         return false;
-    case EXPR_CALL:
+    case EXPR_NODE:
     case EXPR_OPERATOR:
         return node_matches(lint, pattern, expr);
     default:
@@ -271,7 +264,7 @@ static bool surely_matches(Lint *lint, const Expr *pattern, const Expr *expr) {
 
 /* Whether the expression spells the very nodes that the pattern matched. */
 static bool rebuilds(Lint *lint, const Expr *pattern, const Expr *expr) {
-    Built built;
+    BuiltNode built;
     expr = through_lets(lint, expr);
     if (!step(lint))
         return false;
@@ -280,10 +273,10 @@ static bool rebuilds(Lint *lint, const Expr *pattern, const Expr *expr) {
         return rebuilds(lint, pattern->a, expr);
     if (pattern->kind == EXPR_AS)
         return same_tree(pattern->a, expr) || rebuilds(lint, pattern->b, expr);
-    if (!is_operator_call(pattern))
+    if (pattern->kind != EXPR_NODE)
         /* A number may match a tensor of any shape, and naming an attribute may respell it. */
         return !expr_is_number(pattern) && pattern->kind != EXPR_ATTR && same_tree(pattern, expr);
-    if (!view_built(expr, &built) || built.op != pattern->a->signature->op ||
+    if (!view_built(expr, &built) || built.op != pattern->signature->op ||
         built.count != pattern->items.count)
         return false;
     for (size_t i = 0; i < built.count; i++)
@@ -294,7 +287,7 @@ static bool rebuilds(Lint *lint, const Expr *pattern, const Expr *expr) {
 
 /* Whether the nodes would be computed rather than built. */
 static bool is_folded(Lint *lint, const Expr *expr) {
-    Built built;
+    BuiltNode built;
     expr = through_lets(lint, expr);
     if (expr->kind == EXPR_VARIABLE)
         return lint->constant[expr->variable->slot];
@@ -308,7 +301,7 @@ static bool is_folded(Lint *lint, const Expr *expr) {
 
 /* Whether the latest match left each variable as it was, so that the result would not change. */
 static bool is_settled(const Lint *lint) {
-    for (uint32_t slot = 0; slot < lint->rule->slot_count; slot++) {
+    for (uint32_t slot = 0; slot < lint->rule->variable_count; slot++) {
         const Expr *value = lint->fixed[slot];
         if (value && (value->kind != EXPR_VARIABLE || value->variable->slot != slot))
             return false;
@@ -318,13 +311,13 @@ static bool is_settled(const Lint *lint) {
 
 /* A node of the result that the rule would rewrite again, or NULL. */
 static const Expr *matched_again(Lint *lint, const Expr *pattern, const Expr *expr, bool whole) {
-    Built built;
+    BuiltNode built;
     if (is_root(lint, expr))
         return expr;
     expr = through_lets(lint, expr);
     if (!step(lint) || !view_built(expr, &built) || is_folded(lint, expr))
         return NULL;
-    memset((void *)lint->fixed, 0, lint->rule->slot_count * sizeof *lint->fixed);
+    memset((void *)lint->fixed, 0, lint->rule->variable_count * sizeof *lint->fixed);
     if (surely_matches(lint, pattern, expr) && !(whole && is_settled(lint)))
         return expr;
     const Expr *part = NULL;
@@ -334,24 +327,22 @@ static const Expr *matched_again(Lint *lint, const Expr *pattern, const Expr *ex
 }
 
 static void note_constants(Lint *lint, const Expr *pattern) {
-    if (!pattern || pattern->kind == EXPR_EITHER || pattern->kind == EXPR_NOT)
+    if (pattern->kind == EXPR_EITHER || pattern->kind == EXPR_NOT)
         return;
     if (pattern->kind == EXPR_CONST && pattern->a->kind == EXPR_VARIABLE)
         lint->constant[pattern->a->variable->slot] = true;
-    note_constants(lint, pattern->a);
-    note_constants(lint, pattern->b);
-    for (size_t i = 0; i < pattern->items.count; i++)
-        note_constants(lint, pattern->items.items[i]);
+    FOR_EACH_PART (part, pattern)
+        note_constants(lint, part);
 }
 
 /* What a look at one instance of a rule found. */
-typedef struct Findings {
+typedef struct LintResult {
     const Expr *obstacle; /* Keeps it from ever firing. */
     const char *reason;
     const Expr *repeat; /* Makes it fire again. */
-} Findings;
+} LintResult;
 
-static Findings judge_result(Lint *lint, bool guarded) {
+static LintResult judge_result(Lint *lint, bool guarded) {
     const Decl *rule = lint->rule;
     const Clause *first = &rule->clauses.items[0];
     const Clause *last = &rule->clauses.items[rule->clauses.count - 1];
@@ -362,26 +353,26 @@ static Findings judge_result(Lint *lint, bool guarded) {
     lint->root = named->kind == EXPR_VARIABLE ? named->variable : NULL;
     if (last->kind != CLAUSE_REPLACE || last->values.count > 1 || targets_unpack(&first->targets) ||
         (last->targets.count == 1 && !is_root(lint, last->targets.items[0])))
-        return (Findings){0};
+        return (LintResult){0};
     if (is_root(lint, result) || rebuilds(lint, first->value, result))
-        return (Findings){result, "its result is what it matched", NULL};
+        return (LintResult){result, "its result is what it matched", NULL};
     note_constants(lint, first->value);
-    return (Findings){.repeat = guarded || rule->rule.once
-                                    ? NULL
-                                    : matched_again(lint, first->value, result, true)};
+    return (LintResult){.repeat = guarded || rule->rule.once
+                                      ? NULL
+                                      : matched_again(lint, first->value, result, true)};
 }
 
-static Findings judge(Lint *lint) {
-    Bounds bounds;
+static LintResult judge(Lint *lint) {
+    Comparisons bounds;
     bounds.count = 0;
     bool guarded = false;
     for (size_t i = 0; i < lint->rule->clauses.count; i++) {
         const Clause *clause = &lint->rule->clauses.items[i];
         const Expr *part = NULL;
         if (clause->kind == CLAUSE_WHERE && (part = impossible_part(lint, &bounds, clause->value)))
-            return (Findings){part, "this condition is never true here", NULL};
+            return (LintResult){part, "this condition is never true here", NULL};
         if (clause->kind == CLAUSE_MATCH && (part = unmatchable_part(clause->value)))
-            return (Findings){part, "nothing matches this", NULL};
+            return (LintResult){part, "nothing matches this", NULL};
         if (clause->kind == CLAUSE_LET && clause->targets.count == 1 &&
             clause->targets.items[0]->kind == EXPR_VARIABLE)
             lint->lets[clause->targets.items[0]->variable->slot] = clause->value;
@@ -390,22 +381,24 @@ static Findings judge(Lint *lint) {
     return judge_result(lint, guarded);
 }
 
-static Findings judge_instance(Checker *checker, const Decl *instance) {
+static LintResult judge_instance(Checker *checker, const Decl *instance) {
     Context *context = checker->arena->context;
-    size_t count = instance->slot_count + 1;
+    size_t count = instance->variable_count + 1;
     Lint lint = {.checker = checker, .rule = instance, .budget = LINT_STEPS};
     lint.lets = heap_zeroed(context, 2 * count, sizeof *lint.lets);
     lint.fixed = lint.lets + count;
     lint.constant = heap_zeroed(context, count, sizeof(bool));
-    Findings findings = judge(&lint);
+    LintResult findings = judge(&lint);
     heap_free(context, (void *)lint.lets);
     heap_free(context, lint.constant);
     return findings;
 }
 
 void lint_rule(Checker *checker, const Decl *rule) {
-    const DeclList *instances = &rule->rule.instances;
-    Findings dead = {rule->rule.for_list, "its 'for' list is empty", NULL};
+    const DeclList *instances = &rule->instances;
+    const Modifier *loop = ast_modifier(rule->state->ast, MODIFIER_FOR);
+    LintResult dead = {&(Expr){.span = loop ? loop->value->span : rule->name_span},
+                       "its 'for' list is empty", NULL};
     bool fires = diagnostics_full(checker->diagnostics);
     for (size_t i = 0; i < instances->count && !diagnostics_full(checker->diagnostics); i++) {
         dead = judge_instance(checker, instances->items[i]);

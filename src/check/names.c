@@ -45,60 +45,42 @@ static const char *function_alias(Bytes name) {
     return find_alias(aliases, COUNT_OF(aliases), name);
 }
 
-static void refer(Resolver *r, Expr *name, ExprKind kind, Decl *decl) {
-    name->kind = kind;
-    name->decl = decl;
+static Expr *refer(Resolver *r, const Ast *name, ExprKind kind, const Decl *decl) {
+    Expr *expr = expr_new(r->checker, kind, name->span);
+    expr->decl = decl;
     if (r->referrer)
-        ARENA_PUSH(r->checker->arena, &r->referrer->references, name);
+        ARENA_PUSH(r->checker->arena, &r->referrer->references, (Reference){decl, name->span});
+    return expr;
 }
 
-static void put_entry(Resolver *r, Expr *name, const Expr *entry) {
-    const Expr *copy = copy_constant(r->checker, r->decl, entry, name->span);
-    if (copy)
-        *name = *copy;
+static Expr *constant(Resolver *r, const Ast *name, Term value) {
+    return constant_expr(r->checker, r->decl, value, name->span, 0);
 }
 
-/* Element types and `inf`. */
-static bool resolve_built_in(Expr *name) {
-    DType dtype = dtype_named(name->text);
-    if (dtype != DTYPE_UNKNOWN) {
-        name->kind = EXPR_DTYPE;
-        name->dtype = dtype;
-    } else if (bytes_is(name->text, "inf")) {
-        name->kind = EXPR_FLOAT;
-        name->real = INFINITY;
-    }
-    return name->kind != EXPR_NAME;
+Term built_in_value(Bytes name) {
+    return bytes_is(name, "inf") ? term_float(INFINITY, DTYPE_UNKNOWN)
+                                 : term_dtype(dtype_named(name));
 }
 
-static bool resolve_symbol(Resolver *r, Expr *name) {
-    if (name->domain.size || !is_capitalised(name->text) ||
-        (!r->in_dims && !map_get_text(&r->symbols, name->text.data)))
-        return false;
-    name->kind = EXPR_SYMBOL;
-    map_put_text(r->checker->arena->context, &r->symbols, name->text.data, name);
-    return true;
-}
-
-static Suggestion suggest_variables(const Resolver *r, const Expr *name) {
+static Suggestion suggest_variables(const Resolver *r, const Ast *name) {
     Suggestion suggestion = {.word = name->text, .best = value_alias(name->text)};
     for (size_t i = 0; i < r->variables.count && !name->domain.size; i++)
-        if (r->variables.items[i]->facts->visible)
+        if (r->variables.items[i]->state->visible)
             suggest(&suggestion, r->variables.items[i]->name);
     return suggestion;
 }
 
 /* Whether the name may have been bound by text that a syntax error cost us. */
-static bool is_lost(const Resolver *r, const Expr *name) {
+static bool is_lost(const Resolver *r, const Ast *name) {
     enum { LONGEST_SEARCH = 4096 };
-    Bytes lost = span_text(r->decl->syntax->lost);
+    Bytes lost = span_text(r->decl->state->ast->lost);
     return lost.size > LONGEST_SEARCH || bytes_find(lost, name->text);
 }
 
-static void resolve_operator(Resolver *r, Expr *name, const char *help_if_plain) {
-    if (operator_find(r->checker, r->decl->file, name) ||
-        (is_lost(r, name) && !name->domain.size) || diagnostics_full(r->diagnostics))
-        return;
+static Expr *resolve_operator(Resolver *r, const Ast *name, const char *help_if_plain) {
+    Expr *found = operator_find(r->checker, r->decl->file, name);
+    if (found || (is_lost(r, name) && !name->domain.size) || diagnostics_full(r->diagnostics))
+        return found ? found : expr_error(r, name);
     Suggestion suggestion = suggest_variables(r, name);
     if (help_if_plain && !name->domain.size && suggestion.best)
         report_error(r->diagnostics, name->span,
@@ -109,40 +91,44 @@ static void resolve_operator(Resolver *r, Expr *name, const char *help_if_plain)
                      name->text.data);
     else
         operator_report_unknown(r->checker, r->decl->file, name, suggestion);
+    return expr_error(r, name);
 }
 
-static const char capitals_help[] =
-    "a capitalised name is an operator; a variable starts in lower case";
-
-static bool find_function(Expr *name) {
-    for (FunctionId function = 0; function < FUNCTION_COUNT; function++) {
-        const char *known = function_name(function);
-        if (name->text.data[0] == known[0] && !strcmp(name->text.data, known)) {
-            name->kind = EXPR_BUILTIN;
-            name->function = function;
-            return true;
-        }
-    }
-    return false;
+/* A dimension of a test, or else an operator. */
+static Expr *resolve_capitalised(Resolver *r, const Ast *name) {
+    if (!r->in_dims && !map_get_text(&r->symbols, name->text.data))
+        return resolve_operator(
+            r, name, "a capitalised name is an operator; a variable starts in lower case");
+    Expr *symbol = expr_new(r->checker, EXPR_SYMBOL, name->span);
+    symbol->name = name->text.data;
+    map_put_text(r->checker->arena->context, &r->symbols, symbol->name, symbol);
+    return symbol;
 }
 
-static Decl *find_decl(Resolver *r, Space space, const Expr *name) {
+/* FUNCTION_COUNT if there is none. */
+static FunctionId find_function(const Ast *name) {
+    FunctionId function = 0;
+    while (function < FUNCTION_COUNT && !names_equal(name->text.data, builtins[function].name))
+        function++;
+    return function;
+}
+
+static Decl *find_decl(Resolver *r, Space space, const Ast *name) {
     return scope_find(r->checker, r->decl->file, (Name){space, name->text.data, NULL}, name->span);
 }
 
-static bool is_function(Resolver *r, const Expr *name) {
-    Expr copy = *name;
-    return find_decl(r, SPACE_FN, name) || find_function(&copy);
+static bool is_function(Resolver *r, const Ast *name) {
+    return find_decl(r, SPACE_FN, name) || find_function(name) < FUNCTION_COUNT;
 }
 
 /* Whether an unknown name is news. Finding what was meant takes time. */
-static bool needs_report(const Resolver *r, const Expr *name) {
+static bool needs_report(const Resolver *r, const Ast *name) {
     r->diagnostics->errors_seen++;
     return !r->decl->file->scope->lacks_imports && !diagnostics_full(r->diagnostics) &&
            !diagnostics_has_error_at(r->diagnostics, name->span);
 }
 
-static const char *unknown_variable_help(Resolver *r, const Expr *name) {
+static const char *unknown_variable_help(Resolver *r, const Ast *name) {
     if (name->span.start >= 3 && !memcmp(span_text(name->span).data - 3, "// ", 3))
         return "'//' divides; comments start with '#'";
     if (r->in_dims)
@@ -157,7 +143,7 @@ static const char *unknown_variable_help(Resolver *r, const Expr *name) {
                : NULL;
 }
 
-static void report_unknown_variable(Resolver *r, const Expr *name) {
+static void report_unknown_variable(Resolver *r, const Ast *name) {
     if (!needs_report(r, name) || is_lost(r, name))
         return;
     Suggestion suggestion = suggest_variables(r, name);
@@ -168,69 +154,64 @@ static void report_unknown_variable(Resolver *r, const Expr *name) {
                          suggestion, unknown_variable_help(r, name));
 }
 
-static void read_variable(Resolver *r, Expr *name, Variable *variable) {
-    if (variable->facts->entry) {
-        put_entry(r, name, variable->facts->entry);
-    } else if (variable->facts->bound) {
-        variable_mention(name, variable);
-    } else if (!is_lost(r, name)) {
+static Expr *read_variable(Resolver *r, const Ast *name, Variable *variable) {
+    if (variable->state->entry)
+        return constant(r, name, *variable->state->entry);
+    if (variable->state->bound)
+        return variable_mention(r, name, variable);
+    if (!is_lost(r, name))
         report_error(r->diagnostics, name->span,
-                     variable->slot < r->decl->params.count
+                     variable->slot < r->decl->param_count
                          ? "a pattern binds its parameters, by matching or by 'let'"
                          : "'not' binds nothing",
                      "'%s' is not bound here", variable->name);
-    }
+    return expr_error(r, name);
 }
 
-void resolve_value_name(Resolver *r, Expr *name) {
-    if (name->domain.size) {
-        resolve_operator(r, name, NULL);
-        return;
-    }
+Expr *resolve_value_name(Resolver *r, const Ast *name) {
+    if (name->domain.size)
+        return resolve_operator(r, name, NULL);
     Variable *variable = variable_find(r, name->text.data);
-    Decl *define = variable ? NULL : find_decl(r, SPACE_VALUE, name);
-    if (variable) {
-        read_variable(r, name, variable);
-    } else if (define) {
-        refer(r, name, EXPR_DEFINE, define);
-    } else if (is_capitalised(name->text)) {
-        if (!resolve_symbol(r, name))
-            resolve_operator(r, name, capitals_help);
-    } else if (bytes_is(name->text, "nan")) {
-        name->kind = EXPR_FLOAT;
-        name->real = NAN;
-    } else if (!resolve_built_in(name)) {
-        report_unknown_variable(r, name);
-    }
+    if (variable)
+        return read_variable(r, name, variable);
+    const Decl *define = find_decl(r, SPACE_VALUE, name);
+    if (define)
+        return refer(r, name, EXPR_DEFINE, define);
+    if (is_capitalised(name->text))
+        return resolve_capitalised(r, name);
+    Term value =
+        bytes_is(name->text, "nan") ? term_float(NAN, DTYPE_UNKNOWN) : built_in_value(name->text);
+    if (value.kind != TERM_UNKNOWN)
+        return constant(r, name, value);
+    report_unknown_variable(r, name);
+    return expr_error(r, name);
 }
 
-void resolve_pattern_name(Resolver *r, Expr *name) {
-    if (name->domain.size) {
-        resolve_operator(r, name, NULL);
-        return;
-    }
+Expr *resolve_pattern_name(Resolver *r, const Ast *name) {
+    if (name->domain.size)
+        return resolve_operator(r, name, NULL);
     const Variable *variable = variable_find(r, name->text.data);
+    if (variable)
+        return variable->state->entry ? constant(r, name, *variable->state->entry)
+                                      : resolve_binder(r, name);
     Name key = {SPACE_VALUE, name->text.data, NULL};
-    Decl *define =
-        variable ? NULL : scope_find_declared(r->checker, r->decl->file, key, name->span);
-    if (variable && variable->facts->entry) {
-        put_entry(r, name, variable->facts->entry);
-    } else if (define) {
-        refer(r, name, EXPR_DEFINE, define);
-    } else if (!variable && is_capitalised(name->text)) {
-        if (!resolve_symbol(r, name))
-            resolve_operator(r, name, capitals_help);
-    } else if (!variable && strpbrk(name->text.data, "123468") && dtype_alias(name->text)) {
-        /* As a variable, `float32` would match every type. `half` is a fair name for one. */
+    const Decl *define = scope_find_declared(r->checker, r->decl->file, key, name->span);
+    if (define)
+        return refer(r, name, EXPR_DEFINE, define);
+    if (is_capitalised(name->text))
+        return resolve_capitalised(r, name);
+    /* As a variable, `float32` would match every type. `half` is a fair name for one. */
+    if (strpbrk(name->text.data, "123468") && dtype_alias(name->text)) {
         report_error(r->diagnostics, name->span,
                      arena_printf(r->checker->arena, "did you mean '%s'?", dtype_alias(name->text)),
                      "unknown element type '%s'", name->text.data);
-    } else if (variable || !resolve_built_in(name)) {
-        resolve_binder(r, name);
+        return expr_error(r, name);
     }
+    Term value = built_in_value(name->text);
+    return value.kind == TERM_UNKNOWN ? resolve_binder(r, name) : constant(r, name, value);
 }
 
-static void report_unknown_callee(Resolver *r, const Expr *callee, bool in_pattern) {
+static void report_unknown_callee(Resolver *r, const Ast *callee, bool in_pattern) {
     Checker *checker = r->checker;
     const char *word = callee->text.data;
     if (in_pattern && is_function(r, callee)) {
@@ -244,7 +225,7 @@ static void report_unknown_callee(Resolver *r, const Expr *callee, bool in_patte
         Suggestion suggestion = {.word = callee->text,
                                  .best = in_pattern ? NULL : function_alias(callee->text)};
         for (FunctionId function = 0; function < FUNCTION_COUNT && !in_pattern; function++)
-            suggest(&suggestion, function_name(function));
+            suggest(&suggestion, builtins[function].name);
         for (OpId op = OP_NONE + 1; op < OP_STANDARD_COUNT; op++)
             suggest(&suggestion, op_newest(op)->name);
         scope_report_unknown(checker, r->decl->file,
@@ -253,30 +234,38 @@ static void report_unknown_callee(Resolver *r, const Expr *callee, bool in_patte
     }
 }
 
-/* Calls what a name of the rule's `for` holds. */
-static void call_entry(Resolver *r, Expr *callee, const Expr *entry) {
-    if (entry->kind == EXPR_OPERATOR)
-        put_entry(r, callee, entry);
-    else
+/* `entry` is what the name holds, if it is one of the rule's `for`. */
+static Expr *resolve_node(Resolver *r, const Ast *callee, const Term *entry, bool in_pattern) {
+    if (entry && entry->kind != TERM_OPERATOR) {
         report_error(r->diagnostics, callee->span, NULL,
                      "'%s' is called, but an entry of its 'for' list is not an operator",
                      callee->text.data);
+        return expr_error(r, callee);
+    }
+    Expr *node = entry ? constant(r, callee, *entry) : resolve_operator(r, callee, NULL);
+    if (node->kind == EXPR_OPERATOR)
+        node->kind = EXPR_NODE;
+    if (node->decl && !in_pattern && r->referrer)
+        ARENA_PUSH(r->checker->arena, &r->referrer->references,
+                   (Reference){node->decl, callee->span});
+    return node;
 }
 
-void resolve_callee(Resolver *r, Expr *callee, bool in_pattern) {
+Expr *resolve_callee(Resolver *r, const Ast *callee, bool in_pattern) {
     const Variable *variable = callee->domain.size ? NULL : variable_find(r, callee->text.data);
-    const Expr *entry = variable ? variable->facts->entry : NULL;
-    if (entry && (entry->kind == EXPR_OPERATOR || is_capitalised(callee->text))) {
-        call_entry(r, callee, entry);
-    } else if (callee->domain.size || is_capitalised(callee->text)) {
-        resolve_operator(r, callee, NULL);
-        if (callee->decl && !in_pattern)
-            refer(r, callee, EXPR_OPERATOR, callee->decl);
-    } else {
-        Decl *decl = find_decl(r, in_pattern ? SPACE_PATTERN : SPACE_FN, callee);
-        if (decl)
-            refer(r, callee, EXPR_DECL, decl);
-        else if (in_pattern || !find_function(callee))
-            report_unknown_callee(r, callee, in_pattern);
+    const Term *entry = variable ? variable->state->entry : NULL;
+    if (callee->domain.size || is_capitalised(callee->text) ||
+        (entry && entry->kind == TERM_OPERATOR))
+        return resolve_node(r, callee, entry, in_pattern);
+    const Decl *decl = find_decl(r, in_pattern ? SPACE_PATTERN : SPACE_FN, callee);
+    if (decl)
+        return refer(r, callee, in_pattern ? EXPR_INLINED : EXPR_CALL, decl);
+    FunctionId function = in_pattern ? FUNCTION_COUNT : find_function(callee);
+    if (function == FUNCTION_COUNT) {
+        report_unknown_callee(r, callee, in_pattern);
+        return expr_error(r, callee);
     }
+    Expr *call = expr_new(r->checker, EXPR_FUNCTION, callee->span);
+    call->function = function;
+    return call;
 }

@@ -1,78 +1,63 @@
 /* Builds the signatures of declared operators, and finds operators by name. */
 #include "check/checker.h"
 
-#include <math.h>
 #include <string.h>
 
-static const struct AttrType {
-    const char *name;
-    AttrKind kind;
-} attr_types[] = {
-    {"int", ATTR_INT},       {"float", ATTR_FLOAT},   {"string", ATTR_STRING},
-    {"ints", ATTR_INTS},     {"floats", ATTR_FLOATS}, {"strings", ATTR_STRINGS},
-    {"tensor", ATTR_TENSOR}, {"dtype", ATTR_INT},
-};
-
 static AttrSpec attr_spec(Checker *checker, const OpParam *param) {
-    const Expr *type = target_name(param->type);
+    static const char *const names[] = {"int",    "float",   "string", "ints",
+                                        "floats", "strings", "tensor", "dtype"};
+    static const AttrKind kinds[] = {ATTR_INT,    ATTR_FLOAT,  ATTR_STRING,
+                                     ATTR_INTS,   ATTR_FLOATS, ATTR_STRINGS,
+                                     ATTR_TENSOR, ATTR_INT,    ATTR_UNDEFINED};
+    const Ast *type = ast_target_name(param->type);
     AttrSpec spec = {
-        .name = target_name(param->name)->text.data,
-        .required = !param->fallback && param->name->kind != EXPR_OPTIONAL &&
-                    param->type->kind != EXPR_OPTIONAL,
+        .name = ast_target_name(param->name)->text.data,
+        .kind = kinds[find_word(checker->diagnostics, type->span, type->text, "attribute type",
+                                names, COUNT_OF(names))],
+        .required = !param->fallback && param->name->kind != AST_OPTIONAL &&
+                    param->type->kind != AST_OPTIONAL,
         .holds_dtype = bytes_is(type->text, "dtype"),
     };
-    for (size_t i = 0; i < COUNT_OF(attr_types) && spec.kind == ATTR_UNDEFINED; i++)
-        if (bytes_is(type->text, attr_types[i].name))
-            spec.kind = attr_types[i].kind;
-    Suggestion suggestion = {.word = type->text};
-    for (size_t i = 0; i < COUNT_OF(attr_types) && spec.kind == ATTR_UNDEFINED; i++)
-        suggest(&suggestion, attr_types[i].name);
-    if (spec.kind == ATTR_UNDEFINED)
-        report_error(checker->diagnostics, type->span,
-                     suggestion_help(checker->arena, &suggestion,
-                                     "the types are int, float, string, ints, floats, strings, "
-                                     "tensor and dtype; an input has none"),
-                     "unknown attribute type '%s'", type->text.data);
-    if (param->name->kind == EXPR_SPLAT || param->type->kind == EXPR_SPLAT)
+    if (param->name->kind == AST_SPLAT || param->type->kind == AST_SPLAT)
         report_error(checker->diagnostics, param->name->span, "a list is ints, floats or strings",
                      "an attribute can't be variadic");
     return spec;
 }
 
 /* Appends an input or output, and keeps `*fewest` at the last one that must be there. */
-static void add_formal(Checker *checker, Expr *target, Formal *formals, uint32_t *count,
+static void add_formal(Checker *checker, const Ast *target, Formal *formals, uint32_t *count,
                        uint32_t *fewest) {
     if (*count > 0 && formals[*count - 1].arity == ARITY_VARIADIC)
         report_error(checker->diagnostics, target->span, NULL, "nothing can follow '*%s'",
                      formals[*count - 1].name);
-    Arity arity = target->kind == EXPR_SPLAT      ? ARITY_VARIADIC
-                  : target->kind == EXPR_OPTIONAL ? ARITY_OPTIONAL
-                                                  : ARITY_ONE;
-    formals[(*count)++] = (Formal){target_name(target)->text.data, arity, -1, true};
+    Arity arity = target->kind == AST_SPLAT      ? ARITY_VARIADIC
+                  : target->kind == AST_OPTIONAL ? ARITY_OPTIONAL
+                                                 : ARITY_ONE;
+    formals[(*count)++] = (Formal){ast_target_name(target)->text.data, arity, -1, true};
     if (arity == ARITY_ONE)
         *fewest = *count;
 }
 
 static void add_params(Checker *checker, Decl *decl, Signature *signature) {
-    size_t count = decl->syntax->op_params.count;
+    size_t count = decl->state->ast->op_params.count;
     Formal *inputs = NEW_ARRAY(checker->arena, Formal, count);
     AttrSpec *attrs = NEW_ARRAY(checker->arena, AttrSpec, count);
     signature->inputs = inputs;
     signature->attrs = attrs;
-    for (size_t i = 0; i < count && !decl->syntax->faulty; i++) {
-        const OpParam *param = &decl->syntax->op_params.items[i];
+    for (size_t i = 0; i < count && !decl->state->faulty; i++) {
+        const OpParam *param = &decl->state->ast->op_params.items[i];
         if (!param->type && signature->attr_count > 0) {
             report_error(checker->diagnostics, param->name->span,
                          "an attribute needs a type: 'alpha: float'",
                          "inputs come before attributes");
-            decl->syntax->faulty = true;
+            decl->state->faulty = true;
         } else if (!param->type) {
             add_formal(checker, param->name, inputs, &signature->input_count,
                        &signature->min_inputs);
         } else if (signature->attr_count == SIGNATURE_MAX_ATTRS) {
             report_error(checker->diagnostics, param->name->span, NULL,
                          "an operator may have at most %d attributes", SIGNATURE_MAX_ATTRS);
-            decl->syntax->faulty = true;
+            decl->state->faulty = true;
         } else {
             attrs[signature->attr_count++] = attr_spec(checker, param);
         }
@@ -80,7 +65,7 @@ static void add_params(Checker *checker, Decl *decl, Signature *signature) {
 }
 
 static void add_outputs(Checker *checker, const Decl *decl, Signature *signature) {
-    const ExprList *written = &decl->syntax->outputs;
+    const AstList *written = &decl->state->ast->outputs;
     Formal *outputs = NEW_ARRAY(checker->arena, Formal, written->count + 1);
     signature->outputs = outputs;
     for (size_t i = 0; i < written->count; i++)
@@ -105,12 +90,12 @@ static OpId operator_id(Checker *checker, Decl *decl, const char *domain) {
 
 /* A runtime may have had an operator before ONNX gave one the same name, so the version counts. */
 static bool is_standard_in(const Decl *domain, Bytes name) {
-    OpId op = op_find(domain->body->text.data, name);
-    return op != OP_NONE && op_oldest(op)->since <= domain->syntax->version;
+    OpId op = op_find(domain->body->value.chars, name);
+    return op != OP_NONE && op_oldest(op)->since <= domain->state->version;
 }
 
 void operator_declare(Checker *checker, Decl *decl) {
-    const Expr *name = decl->syntax->subject;
+    const Ast *name = decl->state->ast->subject;
     if (name && name->domain.size == 0)
         report_error(
             checker->diagnostics, name->span,
@@ -125,104 +110,62 @@ void operator_declare(Checker *checker, Decl *decl) {
         domain = NULL;
     }
     if (!domain) {
-        decl->syntax->faulty = true;
+        decl->state->faulty = true;
         return;
     }
     Signature *signature = NEW(checker->arena, Signature);
-    signature->domain = domain->body->text.data;
+    signature->domain = domain->body->value.chars;
     signature->name = decl->name;
-    signature->since = domain->syntax->version;
+    signature->since = domain->state->version;
     signature->op = operator_id(checker, decl, signature->domain);
     add_params(checker, decl, signature);
     add_outputs(checker, decl, signature);
     decl->signature = signature;
+    map_put(checker->arena->context, &checker->declarations, signature, decl);
 }
 
-/* Stores a constant as the attribute's value, if it is of that kind. */
-static bool set_single(Attr *attr, AttrKind kind, const Expr *value) {
-    if (kind == ATTR_STRING) {
-        attr->s = value->text;
-        return value->kind == EXPR_STRING;
-    }
-    if (kind == ATTR_INT && (value->kind == EXPR_INT || value->kind == EXPR_BOOL))
-        attr->i = value->integer;
-    else if (kind == ATTR_INT && value->kind == EXPR_DTYPE)
-        attr->i = value->dtype;
-    else if (kind == ATTR_FLOAT && value->kind == EXPR_INT)
-        attr->f = (float)value->integer;
-    else if (kind == ATTR_FLOAT && value->kind == EXPR_FLOAT)
-        attr->f = (float)dtype_round(DTYPE_FLOAT, value->real);
-    else
-        return false;
-    return value->kind != EXPR_FLOAT ||
-           (!isinf(attr->f) == !isinf(value->real) && (attr->f == 0) == (value->real == 0));
-}
-
-static bool set_list(Arena *arena, Attr *attr, const Expr *list) {
-    size_t count = list->items.count;
-    AttrKind kind = attr->kind == ATTR_INTS     ? ATTR_INT
-                    : attr->kind == ATTR_FLOATS ? ATTR_FLOAT
-                                                : ATTR_STRING;
-    size_t size = kind == ATTR_INT     ? sizeof attr->i
-                  : kind == ATTR_FLOAT ? sizeof attr->f
-                                       : sizeof attr->s;
-    char *items = arena_alloc(arena, count, size);
-    for (size_t i = 0; i < count; i++) {
-        Attr item = {0};
-        if (!set_single(&item, kind, list->items.items[i]))
-            return false;
-        memcpy(items + i * size, &item.s, size);
-    }
-    attr->count = (uint32_t)count;
-    attr->ints = (const void *)items;
-    return list->kind == EXPR_LIST;
-}
-
-static void set_default(Checker *checker, const Decl *decl, const OpParam *param, AttrSpec *spec) {
-    const Expr *obstacle = NULL;
-    const Expr *value = constant_value(checker, decl, param->fallback, &obstacle);
-    if (obstacle || (value && value->kind == EXPR_DEFINE)) {
-        report_error(checker->diagnostics, param->fallback->span,
+static void set_default(Checker *checker, const Decl *decl, const OpParam *param,
+                        const Expr *fallback, AttrSpec *spec) {
+    Constant constant = constant_value(checker, decl, fallback);
+    if (constant.obstacle || constant.value.kind == TERM_PARAM)
+        report_error(checker->diagnostics, fallback->span,
                      "write a literal, or the name of a 'define'", "a default must be a constant");
-        return;
-    }
-    if (!value || value->kind == EXPR_NONE || spec->kind == ATTR_UNDEFINED)
+    if (constant.value.kind <= TERM_NONE || spec->kind == ATTR_UNDEFINED)
         return;
     Attr *attr = NEW(checker->arena, Attr);
     *attr = (Attr){.name = spec->name, .kind = spec->kind};
-    bool is_list =
-        spec->kind == ATTR_INTS || spec->kind == ATTR_FLOATS || spec->kind == ATTR_STRINGS;
-    if (!(is_list ? set_list(checker->arena, attr, value) : set_single(attr, spec->kind, value)))
-        report_error(checker->diagnostics, param->fallback->span,
+    if (!fact_to_attr(checker->arena, constant.value, attr))
+        report_error(checker->diagnostics, fallback->span,
                      spec->kind == ATTR_TENSOR ? "make it optional instead: 'tensor?'" : NULL,
                      "the default of '%s' does not fit its type, %s", spec->name,
-                     target_name(param->type)->text.data);
+                     ast_target_name(param->type)->text.data);
     spec->fallback = attr;
-    spec->holds_dtype |= value->kind == EXPR_DTYPE;
+    spec->holds_dtype |= constant.value.kind == TERM_DTYPE;
 }
 
 void operator_set_defaults(Checker *checker, Decl *decl) {
     const Signature *signature = decl->signature;
-    for (size_t i = 0; !decl->syntax->faulty && i < signature->attr_count; i++) {
-        const OpParam *param = &decl->syntax->op_params.items[signature->input_count + i];
-        if (param->fallback)
-            set_default(checker, decl, param, (AttrSpec *)&signature->attrs[i]);
+    for (size_t i = 0; !decl->state->faulty && i < signature->attr_count; i++) {
+        size_t at = signature->input_count + i;
+        if (decl->state->defaults.items[at])
+            set_default(checker, decl, &decl->state->ast->op_params.items[at],
+                        decl->state->defaults.items[at], (AttrSpec *)&signature->attrs[i]);
     }
 }
 
-bool operator_find(Checker *checker, const File *file, Expr *name) {
+Expr *operator_find(Checker *checker, const File *file, const Ast *name) {
     const Decl *domain = name->domain.size ? scope_domain(checker, file, name) : NULL;
     if (name->domain.size && !domain)
-        return false;
-    Name key = {SPACE_OP, name->text.data, domain ? domain->body->text.data : ""};
+        return NULL;
+    Name key = {SPACE_OP, name->text.data, domain ? domain->body->value.chars : ""};
     OpId op = op_find(key.qualifier, name->text);
     Decl *decl = op == OP_NONE || domain ? scope_find(checker, file, key, name->span) : NULL;
     if (op == OP_NONE && !decl)
-        return false;
-    name->kind = EXPR_OPERATOR;
-    name->signature = decl ? decl->signature : op_newest(op);
-    name->decl = decl;
-    return true;
+        return NULL;
+    Expr *found = expr_new(checker, EXPR_OPERATOR, name->span);
+    found->signature = decl ? decl->signature : op_newest(op);
+    found->decl = decl;
+    return found;
 }
 
 /* Whether the unit declares an operator of that name, in any domain. */
@@ -236,13 +179,13 @@ static const Decl *declared_anywhere(const Unit *unit, const char *name) {
     return NULL;
 }
 
-static const char *other_domain_help(Checker *checker, const File *file, const Expr *name,
+static const char *other_domain_help(Checker *checker, const File *file, const Ast *name,
                                      const Decl *decl) {
     for (size_t i = 0; !decl && i < file->scope->imports.count; i++)
         decl = declared_anywhere(file->scope->imports.items[i], name->text.data);
     if (decl && decl->signature)
         return arena_printf(checker->arena, "did you mean '%s::%s'?",
-                            decl->syntax->subject->domain.data, decl->name);
+                            decl->state->ast->subject->domain.data, decl->name);
     if (op_find("", name->text) != OP_NONE)
         return arena_printf(checker->arena, "the standard operator is just '%s'", name->text.data);
     if (op_find("ai.onnx.ml", name->text) != OP_NONE)
@@ -250,7 +193,7 @@ static const char *other_domain_help(Checker *checker, const File *file, const E
     return NULL;
 }
 
-void operator_report_unknown(Checker *checker, const File *file, const Expr *name,
+void operator_report_unknown(Checker *checker, const File *file, const Ast *name,
                              Suggestion suggestion) {
     checker->diagnostics->errors_seen++;
     if (diagnostics_full(checker->diagnostics) ||
@@ -266,7 +209,7 @@ void operator_report_unknown(Checker *checker, const File *file, const Expr *nam
                      SPAN_ARGS(name->span));
         return;
     }
-    Name key = {SPACE_OP, name->text.data, domain ? domain->body->text.data : ""};
+    Name key = {SPACE_OP, name->text.data, domain ? domain->body->value.chars : ""};
     for (OpId op = OP_NONE + 1; op < OP_STANDARD_COUNT; op++)
         if (!strcmp(op_newest(op)->domain, key.qualifier))
             suggest(&suggestion, op_newest(op)->name);

@@ -16,9 +16,9 @@ static void add_rule(Order *order, Decl *rule) {
             return;
         order->passes |= 1U << rule->rule.pass;
     }
-    if (rule->syntax->stamp != order->stamp)
+    if (rule->state->stamp != order->stamp)
         ARENA_PUSH(order->checker->arena, order->rules, rule);
-    rule->syntax->stamp = order->stamp;
+    rule->state->stamp = order->stamp;
 }
 
 typedef struct Cursor {
@@ -52,7 +52,7 @@ static void add_unit(Order *order, const Unit *unit) {
         if (decl->kind == DECL_RULE || decl->kind == DECL_BUILTIN)
             add_rule(order, decl);
         else if (decl->kind == DECL_INCLUDE)
-            push_unit(context, &stack, decl->syntax->unit);
+            push_unit(context, &stack, decl->state->unit);
     }
     VECTOR_FREE(context, &stack);
 }
@@ -65,8 +65,8 @@ void order_rules(Checker *checker) {
 
 /* The rule that a plain word of `with` names: the nearest in the test's pack, or an imported one.
  */
-static Decl *nearby_rule(Checker *checker, const File *file, const Expr *word) {
-    if (word->kind == EXPR_STRING || word->domain.size)
+static Decl *nearby_rule(Checker *checker, const File *file, const Ast *word) {
+    if (word->kind == AST_LITERAL || word->domain.size)
         return NULL;
     FileScope *scope = file->scope;
     Name name = {SPACE_RULE, word->text.data, NULL};
@@ -89,11 +89,11 @@ static void suggest_rules(Suggestion *suggestion, const Unit *unit) {
     }
 }
 
-static Unit *load_runnable(Checker *checker, const File *file, const Expr *word) {
+static Unit *load_runnable(Checker *checker, const File *file, const Ast *word) {
     if (nearby_rule(checker, file, word) || diagnostics_full(checker->diagnostics))
         return NULL;
     const char *pack = word->domain.size ? word->domain.data : word->text.data;
-    bool exists = word->kind == EXPR_STRING || pack_exists(&checker->loader, pack);
+    bool exists = word->kind == AST_LITERAL || pack_exists(&checker->loader, pack);
     if (!exists && bytes_is(bytes_of(file->pack->name), pack))
         return file->scope->home;
     if (exists || word->domain.size)
@@ -110,11 +110,11 @@ static Unit *load_runnable(Checker *checker, const File *file, const Expr *word)
 void load_test_packs(Checker *checker, Decl *test) {
     for (size_t i = 0; i < test->test.with.count; i++) {
         Unit *unit = load_runnable(checker, test->file, test->test.with.items[i]);
-        ARENA_PUSH(checker->arena, &test->syntax->with, unit);
+        ARENA_PUSH(checker->arena, &test->state->with, unit);
     }
 }
 
-static Decl *rule_of_pack(Checker *checker, Unit *unit, const Expr *word) {
+static Decl *rule_of_pack(Checker *checker, Unit *unit, const Ast *word) {
     Decl *rule = unit_find(checker, unit, (Name){SPACE_RULE, word->text.data, NULL});
     if (!rule && !diagnostics_full(checker->diagnostics)) {
         Suggestion suggestion = {.word = word->text};
@@ -128,16 +128,16 @@ static Decl *rule_of_pack(Checker *checker, Unit *unit, const Expr *word) {
 
 void order_test_rules(Checker *checker, Decl *test, Decl *above) {
     Order order = {checker, &test->test.rules, ++checker->stamp, 0, false};
-    const ExprList *with = &test->test.with;
+    const AstList *with = &test->test.with;
     if (with->count == 0 && above)
         add_rule(&order, above);
-    else if (with->count == 0 && !test->syntax->faulty)
+    else if (with->count == 0 && !test->state->faulty)
         report_error(checker->diagnostics, test->name_span,
                      "put it below its rule, or name rules and packs in a 'with' clause",
                      "there is no rule above this test");
     for (size_t i = 0; i < with->count; i++) {
-        const Expr *word = with->items[i];
-        Unit *unit = test->syntax->with.items[i];
+        const Ast *word = with->items[i];
+        Unit *unit = test->state->with.items[i];
         Decl *rule = unit && word->domain.size ? rule_of_pack(checker, unit, word)
                                                : nearby_rule(checker, test->file, word);
         if (rule)

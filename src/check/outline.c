@@ -1,11 +1,11 @@
 /* Checks that a declaration has the clauses that it needs, in a valid order. */
 #include "check/checker.h"
 
-static bool is_replace(const Clause *clause) {
+static bool is_replace(const AstClause *clause) {
     return clause->kind == CLAUSE_REPLACE || clause->kind == CLAUSE_REPLACE_EACH;
 }
 
-static Span keyword_span(const Clause *clause) {
+static Span keyword_span(const AstClause *clause) {
     Span span = clause->span;
     Bytes text = span_text(span);
     uint32_t size = 0;
@@ -16,8 +16,8 @@ static Span keyword_span(const Clause *clause) {
 }
 
 static void check_rule(Diagnostics *diagnostics, const Decl *rule) {
-    size_t count = rule->clauses.count;
-    const Clause *clauses = rule->clauses.items;
+    size_t count = rule->state->ast->clauses.count;
+    const AstClause *clauses = rule->state->ast->clauses.items;
     if (count == 0 || clauses[0].kind != CLAUSE_MATCH)
         report_error(
             diagnostics, count ? keyword_span(clauses) : rule->name_span,
@@ -39,7 +39,7 @@ static void check_rule(Diagnostics *diagnostics, const Decl *rule) {
                      "'replace' must be the last clause of a rule");
 }
 
-static void check_results(Diagnostics *diagnostics, const Decl *op, const Clause *clause) {
+static void check_results(Diagnostics *diagnostics, const Decl *op, const AstClause *clause) {
     const Signature *signature = op->signature;
     size_t count = clause->values.count;
     bool variadic = signature->outputs[signature->output_count - 1].arity == ARITY_VARIADIC;
@@ -53,8 +53,8 @@ static void check_results(Diagnostics *diagnostics, const Decl *op, const Clause
 
 static void check_op(Diagnostics *diagnostics, const Decl *op) {
     unsigned seen = 0;
-    for (size_t i = 0; i < op->clauses.count; i++) {
-        const Clause *clause = &op->clauses.items[i];
+    for (size_t i = 0; i < op->state->ast->clauses.count; i++) {
+        const AstClause *clause = &op->state->ast->clauses.items[i];
         if (clause->kind != CLAUSE_MEANS && clause->kind != CLAUSE_RETURNS)
             continue;
         if (seen & 1U << clause->kind)
@@ -67,12 +67,12 @@ static void check_op(Diagnostics *diagnostics, const Decl *op) {
 
 /* What a test has said so far. */
 typedef struct Outline {
-    const Clause *expect;
+    const AstClause *expect;
     size_t outputs;
     bool counted; /* No splat hides the number of outputs. */
 } Outline;
 
-static void check_test_clause(Diagnostics *diagnostics, const Decl *test, const Clause *clause,
+static void check_test_clause(Diagnostics *diagnostics, const Decl *test, const AstClause *clause,
                               Outline *outline) {
     const char *keyword = clause_keyword(clause->kind);
     bool judges = clause->kind <= CLAUSE_WHERE;
@@ -87,22 +87,22 @@ static void check_test_clause(Diagnostics *diagnostics, const Decl *test, const 
     else if (!outline->expect && judges)
         report_error(diagnostics, keyword_span(clause), "a rule starts with 'rule NAME'",
                      "in a test, '%s' comes after 'expect'", keyword);
-    else if (!outline->expect && test->syntax->subject && clause->kind != CLAUSE_EXPECT)
+    else if (!outline->expect && test->test.model && clause->kind != CLAUSE_EXPECT)
         report_error(diagnostics, keyword_span(clause), NULL,
                      "a test with a 'model' has no '%s' of its own", keyword);
     if (clause->kind == CLAUSE_EXPECT && !outline->expect)
         outline->expect = clause;
     for (size_t i = 0; clause->kind == CLAUSE_OUTPUT && i < clause->values.count; i++) {
         outline->outputs++;
-        outline->counted &= clause->values.items[i]->kind != EXPR_SPLAT;
+        outline->counted &= clause->values.items[i]->kind != AST_SPLAT;
     }
 }
 
 static void check_test(Diagnostics *diagnostics, const Decl *test) {
     Outline outline = {.counted = true};
-    for (size_t i = 0; i < test->clauses.count; i++)
-        check_test_clause(diagnostics, test, &test->clauses.items[i], &outline);
-    if (outline.outputs == 0 && !test->syntax->subject)
+    for (size_t i = 0; i < test->state->ast->clauses.count; i++)
+        check_test_clause(diagnostics, test, &test->state->ast->clauses.items[i], &outline);
+    if (outline.outputs == 0 && !test->test.model)
         report_error(diagnostics, test->name_span,
                      "add 'output EXPRESSION', or 'model \"file.onnx\"'",
                      "this test has no output");
@@ -118,7 +118,7 @@ static void check_test(Diagnostics *diagnostics, const Decl *test) {
 }
 
 void check_outline(Checker *checker, const Decl *decl) {
-    if (decl->syntax->faulty)
+    if (decl->state->faulty)
         return;
     size_t errors = checker->diagnostics->errors_seen;
     if (decl->kind == DECL_RULE)
@@ -127,7 +127,7 @@ void check_outline(Checker *checker, const Decl *decl) {
         check_op(checker->diagnostics, decl);
     else if (decl->kind == DECL_TEST)
         check_test(checker->diagnostics, decl);
-    decl->syntax->has_errors |= errors != checker->diagnostics->errors_seen;
+    decl->state->has_errors |= errors != checker->diagnostics->errors_seen;
 }
 
 void check_query_outline(Checker *checker, const Decl *query) {
@@ -136,8 +136,8 @@ void check_query_outline(Checker *checker, const Decl *query) {
     if (decls->count > 1)
         report_error(checker->diagnostics, decls->items[1]->span, help,
                      "a query can't declare anything");
-    for (size_t i = 0; i < query->clauses.count; i++) {
-        const Clause *clause = &query->clauses.items[i];
+    for (size_t i = 0; i < query->state->ast->clauses.count; i++) {
+        const AstClause *clause = &query->state->ast->clauses.items[i];
         if (is_replace(clause) || (i == 0 && clause->kind == CLAUSE_MATCH_ALL))
             report_error(checker->diagnostics, clause->span, help, "a query can't have '%s' here",
                          clause_keyword(clause->kind));

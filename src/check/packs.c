@@ -1,7 +1,5 @@
 /* Turns the names and paths of packs into parsed files, loading each file once. */
-#include "check/packs.h"
-
-#include "base/suggest.h"
+#include "check/checker.h"
 #include "check/disk.h"
 #include "check/shipped.h"
 #include "syntax/limits.h"
@@ -32,7 +30,6 @@ static File *new_file(Arena *arena, const char *path, Bytes text) {
     source_index(arena, &file->source);
     file->scope = NEW(arena, FileScope);
     file->scope->folder = "";
-    file->scope->doc = "";
     file->scope->original = file;
     file->scope->home = &file->scope->own;
     ARENA_PUSH(arena, &file->scope->own.files, file);
@@ -258,10 +255,10 @@ static void follow_imports(Loader *loader, File *file) {
         if (++count == MAX_IMPORTS + 1)
             report_error(&loader->program->diagnostics, decl->span, "import a folder instead",
                          "a file may have at most %d imports", MAX_IMPORTS);
-        if (decl->syntax->subject && count <= MAX_IMPORTS)
-            decl->syntax->unit = load_import(loader, file, decl->syntax->subject);
-        if (decl->syntax->unit)
-            file_import(&loader->program->arena, file, decl->syntax->unit);
+        if (decl->state->ast->subject && count <= MAX_IMPORTS)
+            decl->state->unit = load_import(loader, file, decl->state->ast->subject);
+        if (decl->state->unit)
+            file_import(&loader->program->arena, file, decl->state->unit);
         else
             file->scope->lacks_imports = true;
     }
@@ -274,20 +271,21 @@ static void parse_unit(Loader *loader, Unit *unit) {
         if (scope->visit == VISIT_NEW) {
             bool brief = scope->embedded && !loader->options->authoring;
             scope->visit = VISIT_OPEN;
-            scope->doc = parse_file(file, brief ? PARSE_FILE_WITHOUT_TESTS : PARSE_FILE,
-                                    &loader->program->diagnostics);
+            file->syntax = parse_file(&file->source, brief ? PARSE_FILE_WITHOUT_TESTS : PARSE_FILE,
+                                      &loader->program->diagnostics);
+            declare_all(&loader->program->diagnostics, file);
             loader->depth++;
             follow_imports(loader, file);
             loader->depth--;
             scope->visit = VISIT_DONE;
         }
         if (!file->pack->doc[0])
-            file->pack->doc = scope->doc;
+            file->pack->doc = file->syntax->doc;
     }
 }
 
-static Unit *find_import(Search *search, const File *from, const Expr *name) {
-    if (name->kind != EXPR_STRING)
+static Unit *find_import(Search *search, const File *from, const Ast *name) {
+    if (name->kind != AST_LITERAL)
         return find_name(search, from->scope->folder,
                          name->domain.size ? name->domain.data : name->text.data);
     if (name->text.size == 0 || strlen(name->text.data) != name->text.size) {
@@ -303,7 +301,7 @@ static Unit *find_import(Search *search, const File *from, const Expr *name) {
     return find_path(search, path);
 }
 
-Unit *load_import(Loader *loader, const File *from, const Expr *name) {
+Unit *load_import(Loader *loader, const File *from, const Ast *name) {
     Diagnostics *diagnostics = &loader->program->diagnostics;
     if (loader->depth > MAX_IMPORT_DEPTH) {
         report_error(diagnostics, name->span, NULL, "imports nest more than %d files deep",

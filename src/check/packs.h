@@ -3,10 +3,11 @@
 #define RWC_CHECK_PACKS_H
 
 #include "base/map.h"
-#include "check/program.h"
+#include "check/check.h"
 #include "syntax/syntax.h"
 
 typedef VECTOR(File *) FileList;
+typedef enum Visit { VISIT_NEW, VISIT_OPEN, VISIT_DONE } Visit;
 
 /* What a name or a path stands for: one file, or the files of a folder. A file may be in several
  * units, but belongs to one Pack, the first that loaded it. */
@@ -24,7 +25,6 @@ typedef struct FileScope {
     Unit *home; /* The unit that it was loaded with. */
     UnitList imports;
     const char *folder; /* As path_folder gives it. */
-    const char *doc;
     bool embedded;
     bool authored;      /* Its tests are checked, and it may get warnings. */
     bool lacks_imports; /* One failed, so an unknown name is no news. */
@@ -48,7 +48,7 @@ void load_prelude(Loader *loader);
 /* Fails with STATUS_FILE when the pack can't be read. */
 Unit *load_request(Loader *loader, const PackRequest *request);
 /* The pack that a word or a quoted path in a file names. NULL after reporting an error. */
-Unit *load_import(Loader *loader, const File *from, const Expr *name);
+Unit *load_import(Loader *loader, const File *from, const Ast *name);
 /* Whether a word names a pack. */
 bool pack_exists(Loader *loader, const char *name);
 /* A file that is in no pack and is not parsed. The text is copied. */

@@ -2,59 +2,59 @@
 #include "check/checker.h"
 #include "syntax/limits.h"
 
-static void visit(Checker *checker, Decl *decl, uint32_t above);
+static void visit(Checker *checker, const Decl *decl, uint32_t above);
 
 /* Returns the depth of what the mention names. */
-static uint32_t follow(Checker *checker, Decl *from, const Expr *mention, uint32_t above) {
-    Decl *to = mention->decl;
-    if (to->syntax->visit == VISIT_OPEN) {
-        report_error(checker->diagnostics, mention->span,
+static uint32_t follow(Checker *checker, const Decl *from, Reference mention, uint32_t above) {
+    const Decl *to = mention.decl;
+    if (to->state->visit == VISIT_OPEN) {
+        report_error(checker->diagnostics, mention.span,
                      to == from ? "the language has no recursion"
                                 : arena_printf(checker->arena,
                                                "'%s' leads to '%s', which comes back to it here",
                                                to->name, from->name),
                      "%s '%s' is defined in terms of itself", decl_keyword(to->kind), to->name);
-        from->syntax->faulty = true;
+        from->state->faulty = true;
         return 0;
     }
     if (above <= MAX_TOTAL_NESTING)
         visit(checker, to, above);
-    if (to->syntax->visit == VISIT_NEW)
+    if (to->state->visit == VISIT_NEW)
         return MAX_TOTAL_NESTING;
-    from->syntax->faulty |= to->syntax->faulty && to->kind != DECL_OP;
-    return to->syntax->depth;
+    from->state->faulty |= to->state->faulty && to->kind != DECL_OP;
+    return to->state->depth;
 }
 
 /* `above` is the depth of the declarations on the way here, which bounds this recursion too. */
-static void visit(Checker *checker, Decl *decl, uint32_t above) {
-    DeclSyntax *syntax = decl->syntax;
-    if (syntax->visit != VISIT_NEW)
+static void visit(Checker *checker, const Decl *decl, uint32_t above) {
+    DeclState *state = decl->state;
+    if (state->visit != VISIT_NEW)
         return;
-    syntax->visit = VISIT_OPEN;
+    state->visit = VISIT_OPEN;
     uint32_t deepest = 0;
-    for (const Decl *part = decl; part; part = part->next_definition) {
-        const ExprList *references = &part->syntax->references;
-        uint32_t own = part->syntax->depth;
-        syntax->faulty |= part->syntax->faulty;
+    for (const Decl *part = decl; part; part = part->state->next_definition) {
+        uint32_t own = part->state->depth;
+        state->faulty |= part->state->faulty;
         deepest = own > deepest ? own : deepest;
-        for (size_t i = 0; i < references->count; i++) {
-            uint32_t depth = own + follow(checker, decl, references->items[i], above + own);
+        for (size_t i = 0; i < part->state->references.count; i++) {
+            uint32_t depth =
+                own + follow(checker, decl, part->state->references.items[i], above + own);
             deepest = depth > deepest ? depth : deepest;
         }
         if (part != decl)
-            part->syntax->visit = VISIT_DONE;
+            part->state->visit = VISIT_DONE;
     }
-    if (deepest > MAX_TOTAL_NESTING && !syntax->faulty) {
+    if (deepest > MAX_TOTAL_NESTING && !state->faulty) {
         report_error(checker->diagnostics, decl->name_span, NULL,
                      "with all that it refers to, '%s' nests more than %d levels deep", decl->name,
                      MAX_TOTAL_NESTING);
-        syntax->faulty = true;
+        state->faulty = true;
     }
     /* Looking inside one definition leads on to those after it. */
-    for (const Decl *part = decl; part; part = part->next_definition)
-        part->syntax->faulty |= syntax->faulty;
-    syntax->depth = syntax->faulty ? 0 : deepest;
-    syntax->visit = VISIT_DONE;
+    for (const Decl *part = decl; part; part = part->state->next_definition)
+        part->state->faulty |= state->faulty;
+    state->depth = state->faulty ? 0 : deepest;
+    state->visit = VISIT_DONE;
 }
 
 void check_recursion(Checker *checker, Decl *decl) {

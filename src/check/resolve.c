@@ -1,80 +1,130 @@
-/* Walks expressions and patterns in the order in which they run, resolving their names. */
+/* Builds the core form of expressions and patterns. They are walked in the order in which they run,
+ * so that each name finds the variables that are bound by then. */
 #include "check/resolve.h"
 
-static void resolve_items(Resolver *r, const ExprList *items) {
+/* The kinds that differ from the syntax only in their operands. */
+static const ExprKind same_kinds[] = {
+    [AST_LITERAL] = EXPR_LITERAL, [AST_WILDCARD] = EXPR_WILDCARD, [AST_ATTR] = EXPR_ATTR,
+    [AST_SPLAT] = EXPR_SPLAT,     [AST_REST] = EXPR_REST,         [AST_LIST] = EXPR_LIST,
+    [AST_NEGATE] = EXPR_NEGATE,   [AST_BINARY] = EXPR_BINARY,     [AST_NOT] = EXPR_NOT,
+    [AST_FOR] = EXPR_FOR,         [AST_INDEX] = EXPR_INDEX,       [AST_SLICE] = EXPR_SLICE,
+    [AST_COMPARE] = EXPR_COMPARE, [AST_LINK] = EXPR_LINK,         [AST_AND] = EXPR_AND,
+    [AST_OR] = EXPR_OR,           [AST_ELSE] = EXPR_ELSE,         [AST_IF] = EXPR_IF,
+    [AST_TYPE] = EXPR_TYPE,       [AST_CONST] = EXPR_CONST,       [AST_OPTIONAL] = EXPR_OPTIONAL,
+    [AST_AS] = EXPR_AS,           [AST_EITHER] = EXPR_EITHER,     [AST_SHARED] = EXPR_SHARED,
+    [AST_NEAR] = EXPR_NEAR,
+};
+
+Expr *expr_new(Checker *checker, ExprKind kind, Span span) {
+    Expr *expr = NEW(checker->arena, Expr);
+    expr->kind = kind;
+    expr->span = span;
+    checker->parts_made++;
+    return expr;
+}
+
+ExprList expr_list_new(Checker *checker, size_t count) {
+    return (ExprList){NEW_ARRAY(checker->arena, Expr *, count), count, count};
+}
+
+Expr *resolve_shell(Resolver *r, const Ast *ast) {
+    Expr *expr = expr_new(r->checker, same_kinds[ast->kind], ast->span);
+    if (ast->kind == AST_LITERAL)
+        expr->value = ast->value;
+    else if (ast->kind == AST_ATTR)
+        *expr = (Expr){.kind = EXPR_ATTR, .attr = -1, .span = ast->span, .name = ast->text.data};
+    else if (ast->kind == AST_TYPE)
+        expr->has_dims = ast->has_dims;
+    else
+        expr->op = ast->op;
+    return expr;
+}
+
+ExprList resolve_each(Resolver *r, const AstList *items, Resolve *resolve) {
+    ExprList list = expr_list_new(r->checker, items->count);
     for (size_t i = 0; i < items->count; i++)
-        resolve_expr(r, items->items[i]);
+        list.items[i] = resolve(r, items->items[i]);
+    return list;
+}
+
+static Expr *resolve_operands(Resolver *r, const Ast *ast, Resolve *resolve) {
+    Expr *expr = resolve_shell(r, ast);
+    expr->a = ast->a ? resolve(r, ast->a) : NULL;
+    expr->b = ast->b ? resolve(r, ast->b) : NULL;
+    expr->c = ast->c ? resolve(r, ast->c) : NULL;
+    expr->items = resolve_each(r, &ast->items, resolve);
+    return expr;
+}
+
+static Expr *resolve_call(Resolver *r, const Ast *ast, bool in_pattern) {
+    Expr *call = resolve_callee(r, ast->a, in_pattern);
+    call->span = ast->span;
+    call->items = resolve_each(r, &ast->items, in_pattern ? resolve_pattern : resolve_expr);
+    check_call(r->checker, call, ast->a, in_pattern);
+    return call;
 }
 
 /* For `-inf`, and a minus before a name of the rule's `for`. */
-static bool fold_sign(Expr *negation) {
-    const Expr *a = negation->a;
-    if (!expr_is_number(a) || (a->kind == EXPR_INT && a->integer == INT64_MIN))
+static bool fold_sign(Expr *number, Span span) {
+    if (!expr_is_number(number) ||
+        (number->value.kind == TERM_INT && number->value.integer == INT64_MIN))
         return false;
-    Span span = negation->span;
-    *negation = *a;
-    negation->span = span;
-    number_negate(negation);
+    number->span = span;
+    number->value = term_negate(&(FactContext){0}, number->value);
     return true;
 }
 
-static void resolve_comprehension(Resolver *r, Expr *expr) {
-    resolve_expr(r, expr->b);
-    for (size_t i = 0; i < expr->items.count; i++) {
-        Expr *name = expr->items.items[i];
-        Variable *variable = variable_new(r, name);
-        if (variable->facts->hidden && variable->facts->hidden->slot + i >= variable->slot &&
-            name->kind != EXPR_WILDCARD && !variable->facts->hidden->facts->entry)
-            report_error(r->diagnostics, name->span, NULL, "'%s' is named twice", variable->name);
-        variable->facts->bound = variable->facts->exempt = true;
-        variable_mention(name, variable);
-    }
-    resolve_expr(r, expr->c);
-    resolve_expr(r, expr->a);
+static Expr *resolve_loop_name(Resolver *r, const Ast *name, size_t place) {
+    Variable *variable = variable_new(r, name);
+    const Variable *hidden = variable->state->hidden;
+    if (hidden && hidden->slot + place >= variable->slot && name->kind != AST_WILDCARD &&
+        !hidden->state->entry)
+        report_error(r->diagnostics, name->span, NULL, "'%s' is named twice", variable->name);
+    variable->state->bound = variable->state->exempt = true;
+    return variable_mention(r, name, variable);
+}
+
+static Expr *resolve_comprehension(Resolver *r, const Ast *ast) {
+    Expr *expr = resolve_shell(r, ast);
+    expr->b = resolve_expr(r, ast->b);
+    expr->items = expr_list_new(r->checker, ast->items.count);
+    for (size_t i = 0; i < ast->items.count; i++)
+        expr->items.items[i] = resolve_loop_name(r, ast->items.items[i], i);
+    expr->c = resolve_expr(r, ast->c);
+    expr->a = resolve_expr(r, ast->a);
     for (size_t i = expr->items.count; i-- > 0;)
         variable_hide(r, expr->items.items[i]->variable);
+    return expr;
 }
 
-void resolve_expr(Resolver *r, Expr *expr) {
-    if (!expr)
-        return;
-    switch (expr->kind) {
-    case EXPR_NAME:
-        resolve_value_name(r, expr);
-        break;
-    case EXPR_WILDCARD:
-        report_error(r->diagnostics, expr->span, "give it a name in the pattern, and use that",
+Expr *resolve_expr(Resolver *r, const Ast *ast) {
+    if (!ast)
+        return NULL;
+    switch (ast->kind) {
+    case AST_NAME:
+        return resolve_value_name(r, ast);
+    case AST_WILDCARD:
+        report_error(r->diagnostics, ast->span, "give it a name in the pattern, and use that",
                      "'_' has no value");
-        expr->kind = EXPR_NAME;
-        break;
-    case EXPR_CALL:
-        resolve_callee(r, expr->a, false);
-        resolve_items(r, &expr->items);
-        check_call(r->checker, expr, false);
-        break;
-    case EXPR_FOR:
-        resolve_comprehension(r, expr);
-        break;
-    case EXPR_NEGATE:
-        resolve_expr(r, expr->a);
-        fold_sign(expr);
-        break;
-    default:
-        resolve_expr(r, expr->a);
-        resolve_expr(r, expr->b);
-        resolve_expr(r, expr->c);
-        resolve_items(r, &expr->items);
+        return expr_error(r, ast);
+    case AST_CALL:
+        return resolve_call(r, ast, false);
+    case AST_FOR:
+        return resolve_comprehension(r, ast);
+    default: {
+        Expr *expr = resolve_operands(r, ast, resolve_expr);
+        return expr->kind == EXPR_NEGATE && fold_sign(expr->a, ast->span) ? expr->a : expr;
+    }
     }
 }
 
-void resolve_binder(Resolver *r, Expr *name) {
-    if (name->kind == EXPR_WILDCARD)
-        return;
-    Variable *variable = name->kind == EXPR_NAME ? variable_find(r, name->text.data) : NULL;
-    if (name->kind != EXPR_NAME || name->domain.size || (variable && variable->facts->entry)) {
+Expr *resolve_binder(Resolver *r, const Ast *name) {
+    if (name->kind == AST_WILDCARD)
+        return resolve_shell(r, name);
+    Variable *variable = name->kind == AST_NAME ? variable_find(r, name->text.data) : NULL;
+    if (name->kind != AST_NAME || name->domain.size || (variable && variable->state->entry)) {
         report_error(r->diagnostics, name->span, NULL, "expected the name of a variable");
-        *name = (Expr){.kind = EXPR_NAME, .span = name->span};
-        return;
+        return expr_error(r, name);
     }
     if (!variable) {
         variable = variable_new(r, name);
@@ -82,131 +132,87 @@ void resolve_binder(Resolver *r, Expr *name) {
             report_error(r->diagnostics, name->span, "a capitalised name is an operator",
                          "a variable starts in lower case");
     }
-    r->anchored |= variable->facts->bound && variable->facts->trail_index < r->anchor_count;
-    variable_mention(name, variable);
+    r->anchored |= variable->state->bound && variable->state->trail_index < r->anchor_count;
     variable_bind(r, variable);
+    return variable_mention(r, name, variable);
 }
 
-static void spell_as_call(Resolver *r, Expr *pattern, OpId op) {
-    Arena *arena = r->checker->arena;
-    Expr *callee = NEW(arena, Expr);
-    *callee = (Expr){.kind = EXPR_OPERATOR, .span = pattern->span, .signature = op_newest(op)};
-    callee->text = bytes_of(callee->signature->name);
-    size_t count = pattern->b ? 2 : 1;
-    pattern->items = (ExprList){NEW_ARRAY(arena, Expr *, 2), count, 2};
-    pattern->items.items[0] = pattern->a;
-    pattern->items.items[1] = pattern->b;
-    pattern->kind = EXPR_CALL;
-    pattern->a = callee;
-    pattern->b = NULL;
-}
-
-static void resolve_negation(Resolver *r, Expr *pattern) {
-    Expr *a = pattern->a;
-    resolve_pattern(r, a);
-    if (a->kind == EXPR_NEAR && expr_is_number(a->a)) {
-        pattern->a = a->a;
-        if (fold_sign(pattern)) {
-            *a->a = *pattern;
-            a->span = pattern->span;
-            *pattern = *a;
-            return;
-        }
-        pattern->a = a;
+/* `-a` or `a op b` matches a node, unless it is a negative number, with or without `~`. */
+static Expr *resolve_arithmetic(Resolver *r, const Ast *ast) {
+    Expr *a = resolve_pattern(r, ast->a);
+    if (!ast->b && fold_sign(a->kind == EXPR_NEAR ? a->a : a, ast->span)) {
+        a->span = ast->span;
+        return a;
     }
-    if (!fold_sign(pattern))
-        spell_as_call(r, pattern, OP_Neg);
+    Expr *node = expr_new(r->checker, EXPR_NODE, ast->span);
+    node->signature = op_newest(ast->b ? binary_operator(ast->op) : OP_Neg);
+    node->items = expr_list_new(r->checker, ast->b ? 2 : 1);
+    node->items.items[0] = a;
+    if (ast->b)
+        node->items.items[1] = resolve_pattern(r, ast->b);
+    return node;
 }
 
-static void resolve_arithmetic(Resolver *r, Expr *pattern) {
-    static const OpId ops[] = {
-        [BINARY_ADD] = OP_Add, [BINARY_SUB] = OP_Sub, [BINARY_MUL] = OP_Mul, [BINARY_DIV] = OP_Div};
-    resolve_pattern(r, pattern->a);
-    resolve_pattern(r, pattern->b);
-    spell_as_call(r, pattern, ops[pattern->op]);
-}
-
-static void resolve_near(Resolver *r, Expr *pattern) {
-    Expr *a = pattern->a;
-    Expr *name = a->kind == EXPR_NEGATE ? a->a : a;
-    if (name->kind == EXPR_NAME) {
-        resolve_expr(r, a);
-        if (name->kind == EXPR_NAME)
-            return;
+static Expr *resolve_near(Resolver *r, const Ast *ast) {
+    const Ast *number = ast->a->kind == AST_NEGATE ? ast->a->a : ast->a;
+    if (number->kind == AST_NAME || number->kind == AST_LITERAL) {
+        Expr *near = resolve_operands(r, ast, resolve_expr);
+        if (expr_is_number(near->a) || near->a->kind == EXPR_DEFINE)
+            return near;
+        if ((near->a->kind == EXPR_NEGATE ? near->a->a : near->a)->kind == EXPR_ERROR)
+            return expr_error(r, ast);
     }
-    if (!expr_is_number(a) && a->kind != EXPR_DEFINE) {
-        report_error(r->diagnostics, a->span, "to rule a pattern out, write 'not'",
-                     "'~' goes before a number, or a 'define' that holds one");
-        *pattern = (Expr){.kind = EXPR_NAME, .span = pattern->span};
-    }
+    report_error(r->diagnostics, ast->a->span, "to rule a pattern out, write 'not'",
+                 "'~' goes before a number, or a 'define' that holds one");
+    return expr_error(r, ast);
 }
 
-static void resolve_excluded(Resolver *r, Expr *pattern) {
+static Expr *resolve_not(Resolver *r, const Ast *ast) {
     size_t mark = r->trail.count;
     bool anchored = r->anchored;
-    resolve_pattern(r, pattern);
+    Expr *pattern = resolve_operands(r, ast, resolve_pattern);
     while (r->trail.count > mark)
-        r->trail.items[--r->trail.count]->facts->bound = false;
+        r->trail.items[--r->trail.count]->state->bound = false;
     r->anchored = anchored;
-}
-
-static void resolve_pattern_items(Resolver *r, const ExprList *items) {
-    for (size_t i = 0; i < items->count; i++)
-        resolve_pattern(r, items->items[i]);
+    return pattern;
 }
 
 /* Whether a resolved pattern is `x` or `const x`, at the first mention of `x`. */
 static bool is_new_variable(const Expr *pattern) {
     const Expr *name = pattern->kind == EXPR_CONST ? pattern->a : pattern;
-    return name->kind == EXPR_VARIABLE && name->variable->facts->mentions == 1;
+    return name->kind == EXPR_VARIABLE && name->variable->state->mentions == 1;
 }
 
-static void resolve_as(Resolver *r, Expr *pattern) {
+static Expr *resolve_as(Resolver *r, const Ast *ast) {
     const char *help = "a matrix product is MatMul(a, b)";
-    if (pattern->a->kind == EXPR_CALL) {
-        report_error(r->diagnostics, pattern->a->span, help,
+    if (ast->a->kind == AST_CALL)
+        report_error(r->diagnostics, ast->a->span, help,
                      "'@' goes after a name, as in 'y @ Relu(x)'");
-        resolve_pattern(r, pattern->a);
-    } else {
-        resolve_binder(r, pattern->a);
-    }
-    resolve_pattern(r, pattern->b);
+    Expr *pattern = resolve_shell(r, ast);
+    pattern->a = ast->a->kind == AST_CALL ? resolve_pattern(r, ast->a) : resolve_binder(r, ast->a);
+    pattern->b = resolve_pattern(r, ast->b);
     bool warns = r->decl->kind == DECL_RULE && r->decl->file->scope->authored && !r->is_repeat;
     if (warns && is_new_variable(pattern->a) && is_new_variable(pattern->b))
-        report_warning(r->diagnostics, pattern->span, help, "'@' here gives one value two names");
+        report_warning(r->diagnostics, ast->span, help, "'@' here gives one value two names");
+    return pattern;
 }
 
-void resolve_pattern(Resolver *r, Expr *pattern) {
-    switch (pattern->kind) {
-    case EXPR_NAME:
-        resolve_pattern_name(r, pattern);
-        break;
-    case EXPR_CALL:
-        resolve_callee(r, pattern->a, true);
-        resolve_pattern_items(r, &pattern->items);
-        check_call(r->checker, pattern, true);
-        break;
-    case EXPR_BINARY:
-        resolve_arithmetic(r, pattern);
-        break;
-    case EXPR_NEGATE:
-        resolve_negation(r, pattern);
-        break;
-    case EXPR_NEAR:
-        resolve_near(r, pattern);
-        break;
-    case EXPR_NOT:
-        resolve_excluded(r, pattern->a);
-        break;
-    case EXPR_REST:
-        resolve_binder(r, pattern->a);
-        break;
-    case EXPR_AS:
-        resolve_as(r, pattern);
-        break;
+Expr *resolve_pattern(Resolver *r, const Ast *ast) {
+    switch (ast->kind) {
+    case AST_NAME:
+        return resolve_pattern_name(r, ast);
+    case AST_CALL:
+        return resolve_call(r, ast, true);
+    case AST_BINARY:
+    case AST_NEGATE:
+        return resolve_arithmetic(r, ast);
+    case AST_NEAR:
+        return resolve_near(r, ast);
+    case AST_NOT:
+        return resolve_not(r, ast);
+    case AST_AS:
+        return resolve_as(r, ast);
     default:
-        if (pattern->a)
-            resolve_pattern(r, pattern->a);
-        resolve_pattern_items(r, &pattern->items);
+        return resolve_operands(r, ast, ast->kind == AST_REST ? resolve_binder : resolve_pattern);
     }
 }

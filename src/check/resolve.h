@@ -1,5 +1,5 @@
 /* The state of resolving the names of one declaration. A name that can't be resolved is reported
- * and stays an EXPR_NAME, which later passes accept anywhere. */
+ * and becomes an EXPR_ERROR, which later passes accept anywhere. */
 #ifndef RWC_CHECK_RESOLVE_H
 #define RWC_CHECK_RESOLVE_H
 
@@ -9,7 +9,7 @@ typedef struct Resolver {
     Checker *checker;
     Diagnostics *diagnostics;
     Decl *decl;
-    DeclSyntax *referrer;         /* Collects the declarations that are mentioned, or is NULL. */
+    DeclState *referrer;          /* Collects the declarations that are mentioned, or is NULL. */
     VECTOR(Variable *) variables; /* All that it has made, on the heap. */
     VECTOR(Variable *) trail;     /* Those that are bound, in that order, on the heap. */
     Map symbols;                  /* A test's dimensions. */
@@ -26,27 +26,45 @@ typedef struct Resolver {
 /* The visible variable of that name, or NULL. */
 Variable *variable_find(const Resolver *r, const char *name);
 /* A new unbound one, which hides any other of its name. */
-Variable *variable_new(Resolver *r, const Expr *name);
+Variable *variable_new(Resolver *r, const Ast *name);
 void variable_hide(Resolver *r, Variable *variable);
 void variable_bind(Resolver *r, Variable *variable);
-/* Turns a name into a mention of the variable. */
-void variable_mention(Expr *name, Variable *variable);
+Expr *variable_mention(Resolver *r, const Ast *name, Variable *variable);
 /* Ends the declaration, and with `warn`, reports the variables that it never used. */
 void variables_finish(Resolver *r, bool warn);
 
 /* resolve.c */
 
-void resolve_expr(Resolver *r, Expr *expr);
-void resolve_pattern(Resolver *r, Expr *pattern);
+typedef Expr *Resolve(Resolver *r, const Ast *ast);
+
+Expr *resolve_expr(Resolver *r, const Ast *ast); /* NULL for NULL. */
+Expr *resolve_pattern(Resolver *r, const Ast *ast);
 /* A name that a pattern binds, or compares with when it is bound; or `_`. */
-void resolve_binder(Resolver *r, Expr *name);
+Expr *resolve_binder(Resolver *r, const Ast *name);
+/* The node itself, without its operands. Not for a name or a call. */
+Expr *resolve_shell(Resolver *r, const Ast *ast);
+ExprList resolve_each(Resolver *r, const AstList *items, Resolve *resolve);
+
+static inline Expr *expr_error(Resolver *r, const Ast *ast) {
+    return expr_new(r->checker, EXPR_ERROR, ast->span);
+}
+
+/* clauses.c */
+
+/* A whole tree, or NULL, whose depth counts towards MAX_TOTAL_NESTING. */
+Expr *resolve_root(Resolver *r, const Ast *root, Resolve *resolve);
+Expr *resolve_value(Resolver *r, const Ast *root);
+void resolve_clauses(Resolver *r);
 
 /* names.c */
 
 /* The spelling of an element type that other libraries call `name`, or NULL. */
 const char *dtype_alias(Bytes name);
-void resolve_value_name(Resolver *r, Expr *name);
-void resolve_pattern_name(Resolver *r, Expr *name);
-void resolve_callee(Resolver *r, Expr *callee, bool in_pattern);
+/* An element type or `inf`; or else unknown. */
+Term built_in_value(Bytes name);
+Expr *resolve_value_name(Resolver *r, const Ast *name);
+Expr *resolve_pattern_name(Resolver *r, const Ast *name);
+/* The call, without its arguments. */
+Expr *resolve_callee(Resolver *r, const Ast *callee, bool in_pattern);
 
 #endif

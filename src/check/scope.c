@@ -48,7 +48,8 @@ static bool agree(const Decl *a, const Decl *b) {
     if (a->file->scope->original == b->file->scope->original)
         return true;
     return a->kind == DECL_DOMAIN && a->body && b->body &&
-           bytes_equal(a->body->text, b->body->text) && a->syntax->version == b->syntax->version;
+           !strcmp(a->body->value.chars, b->body->value.chars) &&
+           a->state->version == b->state->version;
 }
 
 static void index_decl(Checker *checker, Unit *unit, Name name, Decl *decl) {
@@ -173,7 +174,7 @@ void scope_report_unknown(Checker *checker, const File *file, Name name, Span us
                  "unknown %s '%.*s'", noun, SPAN_ARGS(use));
 }
 
-const Decl *scope_domain(Checker *checker, const File *file, const Expr *name) {
+const Decl *scope_domain(Checker *checker, const File *file, const Ast *name) {
     Name key = {SPACE_DOMAIN, name->domain.data, NULL};
     Span span = name->span;
     if (!name->grouped)
@@ -190,17 +191,17 @@ const Decl *scope_domain(Checker *checker, const File *file, const Expr *name) {
 }
 
 static void add_definition(Checker *checker, Decl *first, Decl *decl) {
-    size_t count = first->syntax->params.count;
-    if (decl->syntax->params.count != count && !decl->syntax->faulty && !first->syntax->faulty) {
+    size_t count = first->param_count;
+    if (decl->param_count != count && !decl->state->faulty && !first->state->faulty) {
         report_error(checker->diagnostics, decl->name_span,
                      arena_printf(checker->arena, "the first is at %s",
                                   span_string(checker->arena, first->name_span)),
                      "every definition of '%s' needs %zu parameter%s", decl->name, count,
                      count == 1 ? "" : "s");
-        decl->syntax->faulty = true;
+        decl->state->faulty = true;
     }
-    Decl *last = first->syntax->last_definition ? first->syntax->last_definition : first;
-    last->next_definition = first->syntax->last_definition = decl;
+    Decl *last = first->state->last_definition ? first->state->last_definition : first;
+    last->state->next_definition = first->state->last_definition = decl;
 }
 
 void scope_declare(Checker *checker, File *file) {

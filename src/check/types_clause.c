@@ -1,48 +1,48 @@
-/* The kinds in patterns and clauses: what each variable is bound to, and what can't match. */
+/* The types in patterns and clauses: what each variable is bound to, and what can't match. */
 #include "check/types.h"
 
-typedef struct Binding {
-    uint32_t slot;
-    Kind kind;
-} Binding;
+typedef struct TypedVariable {
+    Variable *variable;
+    TypeSet type;
+} TypedVariable;
 
 static bool is_bound(const Typer *t, const Expr *name) {
     return name->kind == EXPR_VARIABLE && t->slots[name->variable->slot];
 }
 
-static void mismatch(Typer *t, const Expr *pattern, Kind kind, Kind subject) {
+static void mismatch(Typer *t, const Expr *pattern, TypeSet type, TypeSet subject) {
     const char *help = NULL;
-    if (kind_set(subject) == KIND_LIST && kind_set(kind) != KIND_TENSOR)
+    if (possible(subject) == T_LIST && possible(type) != T_TENSOR)
         help = "a list is matched by a pattern in brackets, such as [1, *_]";
-    if (kind_set(kind) == KIND_STRING && subject & KIND_DTYPE)
-        help = conversion_help(t, pattern, kind, subject);
-    if (pattern->kind == EXPR_DTYPE && !(subject & KIND_DTYPE))
+    if (possible(type) == T_STRING && subject & T_DTYPE)
+        help = conversion_help(t, pattern, type, subject);
+    if (expr_is_literal(pattern, TERM_DTYPE) && !(subject & T_DTYPE))
         help = "this word names an element type; a variable needs another name";
     if (pattern->kind == EXPR_DEFINE)
         help = arena_printf(t->checker->arena, "'%s' is a %s; a variable needs another name",
                             pattern->decl->name, decl_keyword(pattern->decl->kind));
-    complain(t, pattern->span, help, "%s can never match %s", kind_name(t, kind),
-             kind_name(t, subject));
+    complain(t, pattern->span, help, "%s can never match %s", type_name(t, type),
+             type_name(t, subject));
 }
 
 /* For a pattern that stands for a known value. */
-static void type_comparison(Typer *t, const Expr *pattern, Kind subject) {
-    Kind kind = type_expr(t, pattern);
-    Kind matches = subject | (subject & (KIND_DTYPE | KIND_BOOL) ? KIND_NUMBER : 0) |
-                   (subject & KIND_NUMBER ? KIND_BOOL : 0);
-    if (subject & KIND_TENSOR)
-        matches |= KIND_CONTENTS;
-    if (!kind_fits(kind, matches) && !(kind & KIND_TENSOR && kind_fits(subject, KIND_CONTENTS)))
-        mismatch(t, pattern, kind, subject);
+static void type_comparison(Typer *t, const Expr *pattern, TypeSet subject) {
+    TypeSet type = type_expr(t, pattern);
+    TypeSet matches =
+        subject | (subject & (T_DTYPE | T_BOOL) ? T_NUMBER : 0) | (subject & T_NUMBER ? T_BOOL : 0);
+    if (subject & T_TENSOR)
+        matches |= T_CONTENTS;
+    if (!type_fits(type, matches) && !(type & T_TENSOR && type_fits(subject, T_CONTENTS)))
+        mismatch(t, pattern, type, subject);
 }
 
 /* Makes lists of the variables that were bound since the mark. */
 static void gather(Typer *t, size_t mark) {
     for (size_t i = mark; i < t->trail.count; i++)
-        t->slots[t->trail.items[i]] = LIST_OF(t->slots[t->trail.items[i]]);
+        set_type(t, t->trail.items[i], LIST_OF(t->slots[t->trail.items[i]->slot]));
 }
 
-static void type_element(Typer *t, const Expr *pattern, Kind subject) {
+static void type_element(Typer *t, const Expr *pattern, TypeSet subject) {
     if (pattern->kind != EXPR_SPLAT) {
         type_pattern(t, pattern, subject);
     } else if (!is_bound(t, pattern->a)) {
@@ -52,80 +52,99 @@ static void type_element(Typer *t, const Expr *pattern, Kind subject) {
     }
 }
 
-static void type_list(Typer *t, const Expr *pattern, Kind subject) {
-    Kind items =
-        (subject & KIND_LIST ? item_kind(subject) : 0) | (subject & KIND_TENSOR ? KIND_ELEMENT : 0);
-    if (!kind_fits(subject, KIND_ANY_LIST | KIND_TENSOR))
-        mismatch(t, pattern, KIND_ANY_LIST, subject);
+static void type_list(Typer *t, const Expr *pattern, TypeSet subject) {
+    TypeSet items =
+        (subject & T_LIST ? item_type(subject) : 0) | (subject & T_TENSOR ? T_ELEMENT : 0);
+    if (!type_fits(subject, T_ANY_LIST | T_TENSOR))
+        mismatch(t, pattern, T_ANY_LIST, subject);
     for (size_t i = 0; i < pattern->items.count; i++)
-        type_element(t, pattern->items.items[i], kind_set(items) ? items : KIND_ANY);
+        type_element(t, pattern->items.items[i], possible(items) ? items : T_ANY);
 }
 
-static void type_either(Typer *t, const Expr *pattern, Kind subject) {
+static void type_either(Typer *t, const Expr *pattern, TypeSet subject) {
     Context *context = t->checker->arena->context;
-    VECTOR(Binding) bindings = {0};
+    VECTOR(TypedVariable) bindings = {0};
     size_t mark = t->trail.count;
     for (size_t i = 0; i < pattern->items.count; i++) {
         type_pattern(t, pattern->items.items[i], subject);
         while (t->trail.count > mark) {
-            uint32_t slot = t->trail.items[--t->trail.count];
-            VECTOR_PUSH(context, &bindings, (Binding){slot, t->slots[slot]});
-            t->slots[slot] = 0;
+            Variable *variable = t->trail.items[--t->trail.count];
+            VECTOR_PUSH(context, &bindings, (TypedVariable){variable, t->slots[variable->slot]});
+            t->slots[variable->slot] = 0;
         }
     }
-    for (size_t i = 0; i < bindings.count; i++)
-        bind_kind(t, bindings.items[i].slot,
-                  t->slots[bindings.items[i].slot] | bindings.items[i].kind);
+    for (size_t i = 0; i < bindings.count; i++) {
+        TypedVariable bound = bindings.items[i];
+        bind_type(t, bound.variable, t->slots[bound.variable->slot] | bound.type);
+    }
     VECTOR_FREE(context, &bindings);
 }
 
-static void type_excluded(Typer *t, const Expr *pattern, Kind subject) {
+static void type_excluded(Typer *t, const Expr *pattern, TypeSet subject) {
     size_t mark = t->trail.count;
     type_pattern(t, pattern, subject);
     while (t->trail.count > mark)
-        t->slots[t->trail.items[--t->trail.count]] = 0;
+        t->slots[t->trail.items[--t->trail.count]->slot] = 0;
 }
 
-static void type_attr(Typer *t, const Expr *callee, const Expr *attr) {
-    int index =
-        callee->kind == EXPR_OPERATOR ? signature_attr(callee->signature, attr->text.data) : -1;
-    if (index < 0) {
-        type_pattern(t, attr->a, KIND_ANY);
+static void type_attr(Typer *t, const Expr *call, const Expr *attr) {
+    if (attr->attr < 0) {
+        type_pattern(t, attr->a, T_ANY);
         return;
     }
-    const AttrSpec *spec = &callee->signature->attrs[index];
+    const AttrSpec *spec = &call->signature->attrs[attr->attr];
     check_integers(t, spec, attr->a);
     /* A declared operator may keep an element type in a plain int. */
     type_pattern(t, attr->a,
-                 callee->decl && spec->kind == ATTR_INT ? attr_kinds_taken(spec) : attr_kind(spec));
+                 call->decl && spec->kind == ATTR_INT ? attr_types_taken(spec) : attr_type(spec));
 }
 
-static void type_pattern_call(Typer *t, const Expr *call, Kind subject) {
-    const Expr *callee = call->a;
-    const Kind *params = NULL;
-    if (callee->kind == EXPR_DECL && callee->decl->params.count == call->items.count)
-        params = call_kinds(t, callee, call->span, &subject);
-    if (callee->kind == EXPR_OPERATOR && !kind_fits(subject, KIND_TENSOR))
+/* Types the definitions of a named pattern. False if they say nothing of its parameters. */
+static bool type_inlined(Typer *t, const Expr *use, TypeSet subject) {
+    const Expr *body = use->kind == EXPR_INLINED ? use->body : NULL;
+    bool sound = body && is_well_typed(t->checker, use->decl);
+    for (size_t i = 0; sound && i < body->items.count; i++)
+        sound = is_well_typed(t->checker, body->items.items[i]->decl);
+    if (!sound)
+        return false;
+    Complaint complaint = {0};
+    Complaint *outer = t->complaint;
+    t->complaint = &complaint;
+    type_pattern(t, body, subject);
+    t->complaint = outer;
+    complain_of_use(t, use->decl, use->span, complaint);
+    return !complaint.message;
+}
+
+static void type_pattern_call(Typer *t, const Expr *call, TypeSet subject) {
+    bool has_params = type_inlined(t, call, subject);
+    if (call->kind == EXPR_NODE && !type_fits(subject, T_TENSOR))
         complain(t, call->span, "bind a variable here, and compute with it in a 'where' clause",
-                 "a node's output can never match %s", kind_name(t, subject));
+                 "a node's output can never match %s", type_name(t, subject));
     for (size_t i = 0; i < call->items.count; i++) {
         const Expr *item = call->items.items[i];
         if (item->kind == EXPR_ATTR)
-            type_attr(t, callee, item);
+            type_attr(t, call, item);
         else if (item->kind == EXPR_REST)
-            type_pattern(t, item->a, KIND_ATTRS);
+            type_pattern(t, item->a, T_ATTRS);
         else
             type_element(t, item,
-                         params                          ? params[i]
-                         : callee->kind == EXPR_OPERATOR ? KIND_TENSOR
-                                                         : KIND_ANY);
+                         has_params                ? t->slots[call->first_param + i]
+                         : call->kind == EXPR_NODE ? T_TENSOR
+                                                   : T_ANY);
     }
 }
 
-void type_pattern(Typer *t, const Expr *pattern, Kind subject) {
+void type_pattern(Typer *t, const Expr *pattern, TypeSet subject) {
     switch (pattern->kind) {
-    case EXPR_CALL:
+    case EXPR_ERROR:
+    case EXPR_NODE:
+    case EXPR_INLINED:
         type_pattern_call(t, pattern, subject);
+        break;
+    case EXPR_DEFINITION:
+        type_pattern(t, pattern->a, subject);
+        type_clauses(t, pattern->clauses, pattern->decl->clauses.count);
         break;
     case EXPR_LIST:
         type_list(t, pattern, subject);
@@ -141,14 +160,13 @@ void type_pattern(Typer *t, const Expr *pattern, Kind subject) {
         type_pattern(t, pattern->b, subject);
         break;
     case EXPR_CONST:
-        if (!kind_fits(subject, KIND_TENSOR))
+        if (!type_fits(subject, T_TENSOR))
             complain(t, pattern->span, "remove 'const': an attribute or other fact is always known",
-                     "'const' matches a tensor, not %s", kind_name(t, subject));
+                     "'const' matches a tensor, not %s", type_name(t, subject));
         type_pattern(t, pattern->a, subject);
         break;
     case EXPR_NEAR:
-        if (kind_set(type_as(t, pattern->a, KIND_NUMBER | KIND_NUMBERS, "'~'")) !=
-            kind_set(KIND_ANY))
+        if (possible(type_as(t, pattern->a, T_NUMBER | T_NUMBERS, "'~'")) != possible(T_ANY))
             type_comparison(t, pattern->a, subject);
         break;
     case EXPR_OPTIONAL:
@@ -156,12 +174,12 @@ void type_pattern(Typer *t, const Expr *pattern, Kind subject) {
         type_pattern(t, pattern->a, subject);
         break;
     case EXPR_OPERATOR:
-        if (!kind_fits(subject, KIND_TENSOR | KIND_OPERATOR))
-            mismatch(t, pattern, KIND_OPERATOR, subject);
+        if (!type_fits(subject, T_TENSOR | T_OPERATOR))
+            mismatch(t, pattern, T_OPERATOR, subject);
         break;
     default:
         if (pattern->kind == EXPR_VARIABLE && !is_bound(t, pattern))
-            bind_kind(t, pattern->variable->slot, subject);
+            bind_type(t, pattern->variable, subject);
         else
             type_comparison(t, pattern, subject);
     }
@@ -170,63 +188,63 @@ void type_pattern(Typer *t, const Expr *pattern, Kind subject) {
 static void type_match(Typer *t, const Clause *clause) {
     const ExprList *targets = &clause->targets;
     size_t mark = t->trail.count;
-    Expr *only =
+    const Expr *only =
         targets->count == 1 && !targets_unpack(targets) ? target_name(targets->items[0]) : NULL;
     if (only && is_bound(t, only)) {
         type_pattern(t, clause->value, t->slots[only->variable->slot]);
         return;
     }
     /* A variable that a syntax error left unbound may be a fact. */
-    Kind subject = only && t->incomplete ? KIND_ANY : KIND_TENSOR;
+    TypeSet subject = only && t->incomplete ? T_ANY : T_TENSOR;
     for (size_t i = 0; i < targets->count; i++)
         type_element(t, targets->items[i], subject);
     type_pattern(t, clause->value, subject);
     if (clause->extra)
-        type_as(t, clause->extra, KIND_BOOL, "'if'");
+        type_as(t, clause->extra, T_BOOL, "'if'");
     if (clause->kind == CLAUSE_MATCH_ALL)
         gather(t, mark);
 }
 
 static void type_let(Typer *t, const Clause *clause) {
-    Kind kind = type_expr(t, clause->value);
-    if (targets_unpack(&clause->targets) && !is_operator_call(clause->value)) {
-        bool fits = kind_fits(kind, KIND_ANY_LIST);
+    TypeSet type = type_expr(t, clause->value);
+    if (targets_unpack(&clause->targets) && clause->value->kind != EXPR_NODE) {
+        bool fits = type_fits(type, T_ANY_LIST);
         if (!fits)
             complain(t, clause->value->span, NULL,
                      "several targets need a call of an operator, or a list, not %s",
-                     kind_name(t, kind));
-        kind = fits ? item_kind(kind) : KIND_ANY;
+                     type_name(t, type));
+        type = fits ? item_type(type) : T_ANY;
     }
     for (size_t i = 0; i < clause->targets.count; i++) {
         Expr *target = clause->targets.items[i];
         if (target_name(target)->kind == EXPR_VARIABLE)
-            bind_kind(t, target_name(target)->variable->slot,
-                      target->kind == EXPR_SPLAT ? LIST_OF(kind) : kind);
+            bind_type(t, target_name(target)->variable,
+                      target->kind == EXPR_SPLAT ? LIST_OF(type) : type);
     }
 }
 
 static void type_replace(Typer *t, const Clause *clause) {
-    const Kind tensors = KIND_TENSOR | LIST_OF(KIND_TENSOR);
+    const TypeSet tensors = T_TENSOR | LIST_OF(T_TENSOR);
     for (size_t i = 0; i < clause->values.count; i++) {
         const Expr *value = clause->values.items[i];
-        Kind old = clause->targets.count
-                       ? type_as(t, clause->targets.items[i], tensors, "'replace'")
-                       : KIND_TENSOR;
-        if (value->kind == EXPR_NONE && !clause->targets.count)
+        TypeSet old = clause->targets.count
+                          ? type_as(t, clause->targets.items[i], tensors, "'replace'")
+                          : T_TENSOR;
+        if (expr_is_literal(value, TERM_NONE) && !clause->targets.count)
             complain(t, value->span, NULL, "'replace' needs a tensor, not none");
-        type_as(t, value, kind_set(old) ? old & tensors : tensors, "'replace'");
+        type_as(t, value, possible(old) ? old & tensors : tensors, "'replace'");
     }
 }
 
 static void type_tensor(Typer *t, const Clause *clause) {
     type_expr(t, clause->type);
     if (clause->value)
-        type_as(t, clause->value, KIND_CONTENTS, "a tensor's contents");
+        type_as(t, clause->value, T_CONTENTS, "a tensor's contents");
     if (clause->extra && clause->extra->kind == EXPR_LIST && clause->extra->items.count != 2)
         complain(t, clause->extra->span, "as in: within [0, 63]", "'within' needs two bounds");
     if (clause->extra)
-        type_as(t, clause->extra, KIND_NUMBERS, "'within'");
-    bind_kind(t, clause->targets.items[0]->variable->slot, KIND_TENSOR);
+        type_as(t, clause->extra, T_NUMBERS, "'within'");
+    bind_type(t, clause->targets.items[0]->variable, T_TENSOR);
 }
 
 static void type_values(Typer *t, const Clause *clause) {
@@ -234,22 +252,20 @@ static void type_values(Typer *t, const Clause *clause) {
     for (size_t i = 0; i < clause->values.count; i++) {
         const Expr *value = clause->values.items[i];
         if (clause->kind == CLAUSE_EXPECT)
-            type_pattern(t, value, KIND_TENSOR);
+            type_pattern(t, value, T_TENSOR);
         else if (clause->kind == CLAUSE_RETURNS)
             type_expr(t, value);
         else
-            require(t, value, type_item(t, value), KIND_TENSOR | LIST_OF(KIND_TENSOR), who);
+            require(t, value, type_item(t, value), T_TENSOR | LIST_OF(T_TENSOR), who);
     }
 }
 
-void type_clauses(Typer *t, const Decl *decl) {
-    t->incomplete = decl->syntax->faulty;
-    for (size_t i = 0; i < decl->clauses.count; i++) {
-        const Clause *clause = &decl->clauses.items[i];
+void type_clauses(Typer *t, const Clause *clauses, size_t count) {
+    for (const Clause *clause = clauses; clause < clauses + count; clause++) {
         if (clause->kind == CLAUSE_MATCH || clause->kind == CLAUSE_MATCH_ALL)
             type_match(t, clause);
         else if (clause->kind == CLAUSE_WHERE || clause->kind == CLAUSE_REQUIRES)
-            type_as(t, clause->value, KIND_BOOL,
+            type_as(t, clause->value, T_BOOL,
                     clause->kind == CLAUSE_WHERE ? "'where'" : "'requires'");
         else if (clause->kind == CLAUSE_LET)
             type_let(t, clause);

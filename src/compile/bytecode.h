@@ -51,10 +51,10 @@
     X(USERS, users, "sn-")          /* Pops the only tensor that can do, or none, then b tensors \
                                        and depths; a = the users of one, of the OpId c if that \
                                        is not OP_NONE. */ \
-    X(RECALL, recall, "sn")         /* Pops b terms. Fails if what follows has, with the same. */ \
+    X(MEMO, memo, "sn")         /* Pops b terms. Fails if what follows has, with the same. */ \
     X(PICK, pick, "ss")             /* Chooses for b an item of a whose node is not matched yet. */ \
     /* Expressions. */ \
-    X(LITERAL, literal, "---")      /* Of the TermKind a, whose bits are in b and c. */ \
+    X(LITERAL, literal, "---")      /* a has its kind and dtype, b and c its bits. */ \
     X(LITERALS, literals, "--")     /* The list of the b Terms at a in the data. */ \
     X(STRING, string, "-")          /* String a of the code's. */ \
     X(SYMBOL, symbol, "-")          /* The dimension that string a names. */ \
@@ -152,9 +152,6 @@ static inline Origin code_origin(const Code *code, const Instr *instr) {
     return code->origins ? code->origins[instr - code->instrs] : (Origin){0};
 }
 
-/* The operator that a pattern calls or names, or NULL when it does something else. */
-const Signature *pattern_operator(const Expr *pattern);
-
 /* The bytecode of one declaration. */
 typedef struct Compiled {
     const Decl *decl;
@@ -162,7 +159,7 @@ typedef struct Compiled {
     const Code *precondition; /* These three are an `op`'s, and may be NULL. */
     const Code *means;
     const Code *returns;
-    const Code **instances; /* Of a rule, one for each of RuleHead.instances. */
+    const Code **instances; /* Of a rule, one for each of Decl.instances. */
     size_t instance_count;
 } Compiled;
 

@@ -4,13 +4,9 @@
 /* Past this, a pattern's users are not searched for. */
 #define MAX_PATTERN_HEIGHT 32
 
-static bool names_several(const ExprList *targets) {
-    return targets->count > 1 || (targets->count == 1 && targets->items[0]->kind == EXPR_SPLAT);
-}
-
 /* Matches a whole `match` clause, its targets too, at one value. */
 static void compile_match_at(Compiler *compiler, const Clause *clause, uint32_t subject) {
-    if (names_several(&clause->targets)) {
+    if (targets_unpack(&clause->targets)) {
         compile_outputs(compiler, &clause->targets, clause->value, subject);
         return;
     }
@@ -19,108 +15,76 @@ static void compile_match_at(Compiler *compiler, const Clause *clause, uint32_t 
     compile_pattern(compiler, clause->value, subject);
 }
 
-/* How many nodes deep a pattern reaches, at most. `budget` bounds the walk through named ones. */
-static uint32_t pattern_height(const Expr *pattern, uint32_t *budget) {
-    if (!pattern)
-        return 0;
-    if (*budget == 0)
-        return MAX_PATTERN_HEIGHT;
-    --*budget;
-    uint32_t own = pattern->kind == EXPR_CALL && pattern_operator(pattern);
-    if (pattern->kind == EXPR_CALL && pattern->a->kind == EXPR_DECL) {
-        for (const Decl *decl = pattern->a->decl; decl; decl = decl->next_definition) {
-            uint32_t height = pattern_height(decl->body, budget);
-            for (size_t i = 0; i < decl->clauses.count; i++)
-                if (decl->clauses.items[i].kind == CLAUSE_MATCH)
-                    height += pattern_height(decl->clauses.items[i].value, budget);
-            own = height > own ? height : own;
-        }
+/* How many nodes deep a pattern reaches, at most. */
+static uint32_t pattern_height(const Expr *pattern) {
+    uint32_t height = 0;
+    FOR_EACH_PART (part, pattern) {
+        uint32_t below = pattern_height(part);
+        height = below > height ? below : height;
     }
-    uint32_t below = 0;
-    for (size_t i = 0; i < pattern->items.count + 2; i++) {
-        const Expr *part = i == 0 ? pattern->a : i == 1 ? pattern->b : pattern->items.items[i - 2];
-        uint32_t height = pattern_height(part, budget);
-        below = height > below ? height : below;
-    }
-    return own + below < MAX_PATTERN_HEIGHT ? own + below : MAX_PATTERN_HEIGHT;
+    height +=
+        pattern->kind == EXPR_INLINED ? pattern_height(pattern->body) : pattern->kind == EXPR_NODE;
+    for (size_t i = 0; pattern->kind == EXPR_DEFINITION && i < pattern->decl->clauses.count; i++)
+        if (pattern->clauses[i].kind == CLAUSE_MATCH)
+            height += pattern_height(pattern->clauses[i].value);
+    return height < MAX_PATTERN_HEIGHT ? height : MAX_PATTERN_HEIGHT;
 }
 
 /* Pushes each bound variable that the pattern reads as an input, and then how many nodes lie
  * above it at most. Returns how many variables that was. */
 static uint32_t push_anchors(Compiler *compiler, const Expr *pattern, uint32_t depth) {
-    if (!pattern || pattern->kind == EXPR_NOT || pattern->kind == EXPR_ATTR ||
-        pattern->kind == EXPR_REST)
+    if (pattern->kind == EXPR_NOT || pattern->kind == EXPR_ATTR || pattern->kind == EXPR_REST)
         return 0;
-    if (pattern->kind == EXPR_VARIABLE) {
-        if (!is_bound(compiler, slot_of(compiler, pattern->variable)))
-            return 0;
+    if (is_bound_variable(compiler, pattern)) {
         compile_expr(compiler, pattern);
         emit(compiler, DO_NUMBER, pattern, depth, 0, 0);
         return 1;
     }
-    if (pattern->kind == EXPR_CALL) {
-        uint32_t budget = 1000;
-        Expr callee = {.kind = EXPR_CALL, .a = pattern->a};
-        depth += pattern_height(&callee, &budget);
-    }
-    uint32_t count = push_anchors(compiler, pattern->a, depth);
-    count += push_anchors(compiler, pattern->b, depth);
-    for (size_t i = 0; i < pattern->items.count; i++)
-        count += push_anchors(compiler, pattern->items.items[i], depth);
+    depth +=
+        pattern->kind == EXPR_INLINED ? pattern_height(pattern->body) : pattern->kind == EXPR_NODE;
+    uint32_t count = 0;
+    FOR_EACH_PART (part, pattern)
+        count += push_anchors(compiler, part, depth);
     return count;
 }
 
 /* Where a clause looks for a parameter of a named pattern, and the caller has passed a bound
- * variable for it, that variable's slot. Only its value can match in the end. */
-static uint32_t slot_of_expected(const Compiler *compiler, const Clause *clause) {
-    Inlining inlining = compiler->inlining;
-    if (!inlining.call || clause->kind != CLAUSE_MATCH || clause->targets.count != 1 ||
-        clause->targets.items[0]->kind != EXPR_VARIABLE)
-        return NO_SLOT;
-    for (size_t i = 0; i < inlining.call->items.count; i++) {
-        const Expr *argument = inlining.call->items.items[i];
-        if (inlining.definition->params.items[i] != clause->targets.items[0]->variable ||
-            argument->kind != EXPR_VARIABLE)
-            continue;
-        uint32_t slot = inlining.caller_base + argument->variable->slot;
-        return is_bound(compiler, slot) ? slot : NO_SLOT;
-    }
-    return NO_SLOT;
+ * variable for it, that variable. Only its value can match in the end. */
+static const Expr *expected_value(const Compiler *compiler, const Clause *clause) {
+    const Expr *target = clause->kind == CLAUSE_MATCH && clause->targets.count == 1
+                             ? clause->targets.items[0]
+                             : NULL;
+    const Expr *argument =
+        target && target->kind == EXPR_VARIABLE ? target->variable->argument : NULL;
+    return argument && is_bound_variable(compiler, argument) ? argument : NULL;
 }
 
 static uint32_t compile_candidates(Compiler *compiler, const Clause *clause) {
     const Expr *pattern = clause->value;
     uint32_t candidates = new_slot(compiler);
     uint32_t anchors = push_anchors(compiler, pattern, 0);
-    uint32_t expected = slot_of_expected(compiler, clause);
-    if (expected == NO_SLOT)
-        emit(compiler, DO_NONE, pattern, 0, 0, 0);
-    else
-        emit(compiler, DO_LOAD, pattern, expected, 0, 0);
-    const Signature *wanted = pattern_operator(pattern);
+    const Expr *expected = expected_value(compiler, clause);
+    emit(compiler, expected ? DO_LOAD : DO_NONE, pattern, expected ? expected->variable->slot : 0,
+         0, 0);
+    const Signature *wanted = expr_operator(pattern);
     emit(compiler, DO_USERS, pattern, candidates, anchors, wanted ? wanted->op : OP_NONE);
     return candidates;
 }
 
 /* The first target that is bound already, or NULL. */
 static const Expr *bound_target(const Compiler *compiler, const ExprList *targets) {
-    for (size_t i = 0; i < targets->count; i++) {
-        const Expr *target = targets->items[i];
-        if (target->kind == EXPR_OPTIONAL || target->kind == EXPR_SPLAT)
-            target = target->a;
-        if (target->kind == EXPR_VARIABLE &&
-            is_bound(compiler, slot_of(compiler, target->variable)))
-            return target;
-    }
+    for (size_t i = 0; i < targets->count; i++)
+        if (is_bound_variable(compiler, target_name(targets->items[i])))
+            return target_name(targets->items[i]);
     return NULL;
 }
 
 static void compile_match(Compiler *compiler, const Clause *clause) {
     const Expr *target = bound_target(compiler, &clause->targets);
-    if (target && !names_several(&clause->targets)) {
-        compile_pattern(compiler, clause->value, slot_of(compiler, target->variable));
+    if (target && !targets_unpack(&clause->targets)) {
+        compile_pattern(compiler, clause->value, target->variable->slot);
     } else if (target) {
-        compile_match_at(compiler, clause, slot_of(compiler, target->variable));
+        compile_match_at(compiler, clause, target->variable->slot);
     } else {
         uint32_t candidates = compile_candidates(compiler, clause);
         uint32_t subject = new_slot(compiler);
@@ -179,24 +143,16 @@ static void compile_replace(Compiler *compiler, const Clause *clause, uint32_t r
 
 /* Pushes each variable that the expression reads and that is bound already, and counts them. */
 static uint32_t push_bound(Compiler *compiler, const Expr *expr) {
-    if (!expr)
-        return 0;
-    if (expr->kind == EXPR_VARIABLE) {
-        bool bound = is_bound(compiler, slot_of(compiler, expr->variable));
-        if (bound)
-            compile_expr(compiler, expr);
-        return bound;
-    }
-    uint32_t count = push_bound(compiler, expr->a);
-    count += push_bound(compiler, expr->b);
-    count += push_bound(compiler, expr->c);
-    for (size_t i = 0; i < expr->items.count; i++)
-        count += push_bound(compiler, expr->items.items[i]);
+    uint32_t count = is_bound_variable(compiler, expr);
+    if (count)
+        compile_expr(compiler, expr);
+    FOR_EACH_PART (part, expr)
+        count += push_bound(compiler, part);
     return count;
 }
 
 /* Goes before a rule's first `match all`, with all that the clauses from there on start from. */
-static void compile_recall(Compiler *compiler, const Clause *from) {
+static void compile_memo(Compiler *compiler, const Clause *from) {
     const Decl *rule = compiler->decl;
     uint32_t count = 0;
     for (const Clause *clause = from; clause < rule->clauses.items + rule->clauses.count;
@@ -206,14 +162,14 @@ static void compile_recall(Compiler *compiler, const Clause *from) {
         count += push_bound(compiler, &parts);
         count += push_bound(compiler, &(Expr){.kind = EXPR_LIST, .items = clause->targets});
     }
-    emit(compiler, DO_RECALL, from->value, new_slot(compiler), count, 0);
+    emit(compiler, DO_MEMO, from->value, new_slot(compiler), count, 0);
 }
 
 typedef VECTOR(OpId) OpList;
 
 /* Adds the operators that may produce what the pattern matches. False when any value may do. */
 static bool list_root_ops(Arena *arena, const Expr *pattern, OpList *ops) {
-    const Signature *signature = pattern_operator(pattern);
+    const Signature *signature = expr_operator(pattern);
     if (signature) {
         for (size_t i = 0; i < ops->count; i++)
             if (ops->items[i] == signature->op)
@@ -221,15 +177,11 @@ static bool list_root_ops(Arena *arena, const Expr *pattern, OpList *ops) {
         ARENA_PUSH(arena, ops, signature->op);
         return true;
     }
-    bool listed = pattern->kind == EXPR_EITHER || pattern->kind == EXPR_CALL;
-    if (pattern->kind == EXPR_EITHER)
-        for (size_t i = 0; i < pattern->items.count && listed; i++)
-            listed = list_root_ops(arena, pattern->items.items[i], ops);
-    else if (pattern->kind == EXPR_CALL)
-        for (const Decl *decl = pattern->a->decl; decl && listed; decl = decl->next_definition)
-            listed = list_root_ops(arena, decl->body, ops);
-    else if (pattern->kind == EXPR_AS || pattern->kind == EXPR_SHARED)
-        listed = list_root_ops(arena, pattern->kind == EXPR_AS ? pattern->b : pattern->a, ops);
+    if (pattern_within(pattern))
+        return list_root_ops(arena, pattern_within(pattern), ops);
+    bool listed = pattern->kind == EXPR_EITHER;
+    FOR_EACH_PART (part, pattern)
+        listed = listed && list_root_ops(arena, part, ops);
     return listed;
 }
 
@@ -238,13 +190,13 @@ Code *compile_rule(Arena *arena, const Decl *rule) {
     const Clause *first = &rule->clauses.items[0];
     uint32_t root = new_slot(&compiler);
     bool replaces = false;
-    bool recalls = false;
+    bool has_memo = false;
     for (size_t i = 0; i < rule->clauses.count; i++) {
         const Clause *clause = compiler.clause = &rule->clauses.items[i];
         replaces = clause->kind == CLAUSE_REPLACE || clause->kind == CLAUSE_REPLACE_EACH;
-        if (clause->kind == CLAUSE_MATCH_ALL && !recalls) {
-            compile_recall(&compiler, clause);
-            recalls = true;
+        if (clause->kind == CLAUSE_MATCH_ALL && !has_memo) {
+            compile_memo(&compiler, clause);
+            has_memo = true;
         }
         if (clause == first)
             compile_match_at(&compiler, clause, root);

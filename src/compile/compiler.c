@@ -46,10 +46,9 @@ uint32_t emit(Compiler *compiler, Opcode opcode, const Expr *expr, uint32_t a, u
 void emit_for_operator(Compiler *compiler, Opcode opcode, const Expr *expr, uint32_t a, uint32_t b,
                        uint32_t c) {
     uint32_t place = emit(compiler, opcode, expr, a, b, c);
-    const Expr *callee = expr->kind == EXPR_CALL ? expr->a : expr;
-    OpId op = callee->signature->op;
+    OpId op = expr->signature->op;
     compiler->instrs.items[place].d =
-        op < OP_STANDARD_COUNT ? op : OP_STANDARD_COUNT + callee->decl->index;
+        op < OP_STANDARD_COUNT ? op : OP_STANDARD_COUNT + expr->decl->index;
 }
 
 void *add_data(Compiler *compiler, size_t size, uint32_t *offset) {

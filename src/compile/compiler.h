@@ -4,18 +4,11 @@
 
 #include "compile/bytecode.h"
 
-/* Named patterns are compiled in place, so a small file could otherwise ask for any amount. */
+/* Of one declaration. Alternatives that bind many variables could otherwise ask for any amount. */
 #define MAX_INSTRUCTIONS 200000
 #define NO_SLOT UINT32_MAX
 
 typedef VECTOR(uint32_t) SlotList;
-
-/* A named pattern that is being compiled in place. */
-typedef struct Inlining {
-    const Decl *definition;
-    const Expr *call;
-    uint32_t caller_base;
-} Inlining;
 
 typedef struct Compiler {
     Context *context;
@@ -28,9 +21,7 @@ typedef struct Compiler {
     size_t listed; /* Items of LITERALS, each of which counts as an instruction. */
     bool too_large;
     uint32_t slot_count;
-    uint32_t base;     /* Where the slots of the declaration being compiled, or inlined, start. */
-    bool shared;       /* Inside `shared`. */
-    Inlining inlining; /* The innermost; all zero outside any. */
+    bool shared; /* Inside `shared`. */
     /* Which variables are bound here, by slot and in order of binding. That is the same on every
      * path, since an alternative sets what it lacks to none. */
     VECTOR(bool) is_bound;
@@ -60,11 +51,11 @@ uint32_t new_slots(Compiler *compiler, uint32_t count);
 static inline uint32_t new_slot(Compiler *compiler) {
     return new_slots(compiler, 1);
 }
-static inline uint32_t slot_of(const Compiler *compiler, const Variable *variable) {
-    return compiler->base + variable->slot;
-}
 static inline bool is_bound(const Compiler *compiler, uint32_t slot) {
     return compiler->is_bound.items[slot];
+}
+static inline bool is_bound_variable(const Compiler *compiler, const Expr *expr) {
+    return expr->kind == EXPR_VARIABLE && is_bound(compiler, expr->variable->slot);
 }
 void mark_bound(Compiler *compiler, uint32_t slot);
 /* Forgets the bindings past the first `count`, and returns their slots. */
@@ -72,9 +63,6 @@ SlotList unbind_since(Compiler *compiler, size_t count);
 
 /* Leaves the expression's value on the stack. */
 void compile_expr(Compiler *compiler, const Expr *expr);
-void compile_literal(Compiler *compiler, const Expr *expr);
-/* False, with nothing emitted, unless the whole list can lie in the code's data. */
-bool compile_literal_list(Compiler *compiler, const Expr *list);
 void compile_let(Compiler *compiler, const Clause *clause);
 
 /* Matches the term in `subject`. */

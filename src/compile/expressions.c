@@ -11,6 +11,42 @@ static uint32_t emit_mark(Compiler *compiler, const Expr *expr) {
     return mark;
 }
 
+static void compile_literal(Compiler *compiler, const Expr *expr) {
+    Term value = expr->value;
+    if (expr->kind == EXPR_OPERATOR) {
+        emit_for_operator(compiler, DO_OPERATOR, expr, 0, 0, 0);
+    } else if (expr->kind == EXPR_SYMBOL || value.kind == TERM_STRING) {
+        emit(compiler, expr->kind == EXPR_SYMBOL ? DO_SYMBOL : DO_STRING, expr,
+             (uint32_t)compiler->strings.count, 0, 0);
+        VECTOR_PUSH(compiler->context, &compiler->strings,
+                    expr->kind == EXPR_SYMBOL ? bytes_of(expr->name) : term_text(value));
+    } else {
+        uint64_t bits = (uint64_t)value.integer;
+        emit(compiler, DO_LITERAL, expr, value.kind | (uint32_t)value.dtype << 8, (uint32_t)bits,
+             (uint32_t)(bits >> 32));
+    }
+}
+
+/* False, with nothing emitted, unless the items hold no pointers and so can lie in the code's data.
+ */
+static bool compile_literal_list(Compiler *compiler, const Expr *list) {
+    _Static_assert(_Alignof(Term) <= DATA_ALIGNMENT, "lists of terms lie in a code's data");
+    Expr *const *items = list->items.items;
+    size_t count = list->items.count;
+    for (size_t i = 0; i < count; i++)
+        if (items[i]->kind > EXPR_OPERATOR || items[i]->decl ||
+            expr_is_literal(items[i], TERM_STRING))
+            return false;
+    uint32_t offset = 0;
+    Term *terms = add_data(compiler, count * sizeof *terms, &offset);
+    for (size_t i = 0; i < count; i++)
+        terms[i] =
+            items[i]->kind == EXPR_LITERAL ? items[i]->value : term_operator(items[i]->signature);
+    compiler->listed += count;
+    emit(compiler, DO_LITERALS, list, offset, (uint32_t)count, 0);
+    return true;
+}
+
 static bool is_attribute(const Expr *argument) {
     return argument->kind == EXPR_ATTR || argument->kind == EXPR_REST;
 }
@@ -33,13 +69,6 @@ static void compile_list(Compiler *compiler, const Expr *expr) {
     emit(compiler, DO_LIST, expr, mark, 0, 0);
 }
 
-static bool has_splat(const ExprList *items) {
-    for (size_t i = 0; i < items->count; i++)
-        if (items->items[i]->kind == EXPR_SPLAT)
-            return true;
-    return false;
-}
-
 static uint32_t add_recipe(Compiler *compiler, const Expr *call, const ExprList *targets) {
     uint32_t offset = 0;
     size_t most = targets->count;
@@ -50,9 +79,7 @@ static uint32_t add_recipe(Compiler *compiler, const Expr *call, const ExprList 
         const Expr *item = call->items.items[i];
         if (is_attribute(item))
             recipe->parts[recipe->attr_count++] =
-                item->kind == EXPR_REST
-                    ? RECIPE_REST
-                    : (uint8_t)signature_attr(call->a->signature, item->text.data);
+                item->kind == EXPR_REST ? RECIPE_REST : (uint8_t)item->attr;
     }
     recipe->target_count = (uint32_t)targets->count;
     recipe->is_open = targets->count == 0 || has_splat(targets);
@@ -71,10 +98,6 @@ static void compile_build(Compiler *compiler, const Expr *call, const ExprList *
 }
 
 static void compile_call(Compiler *compiler, const Expr *call) {
-    if (call->a->kind == EXPR_OPERATOR) {
-        compile_build(compiler, call, &(ExprList){0});
-        return;
-    }
     /* The checker allows a splat only in `min` and `max`, which also take one list. */
     bool as_list = has_splat(&call->items);
     if (as_list)
@@ -82,29 +105,24 @@ static void compile_call(Compiler *compiler, const Expr *call) {
     else
         compile_items(compiler, &call->items);
     uint32_t count = as_list ? 1 : (uint32_t)call->items.count;
-    if (call->a->kind == EXPR_BUILTIN)
-        emit(compiler, DO_FUNCTION, call, count, call->a->function, 0);
+    if (call->kind == EXPR_FUNCTION)
+        emit(compiler, DO_FUNCTION, call, count, call->function, 0);
     else
-        emit(compiler, DO_CALL, call, count, call->a->decl->index, 0);
+        emit(compiler, DO_CALL, call, count, call->decl->index, 0);
 }
 
 /* Pops a term into a variable, `name?`, `*name` or `_`, and returns the slot. */
 static uint32_t store(Compiler *compiler, const Expr *target) {
-    while (target->kind == EXPR_OPTIONAL || target->kind == EXPR_SPLAT)
-        target = target->a;
+    target = target_name(target);
     bool named = target->kind == EXPR_VARIABLE;
-    uint32_t slot = named ? slot_of(compiler, target->variable) : new_slot(compiler);
+    uint32_t slot = named ? target->variable->slot : new_slot(compiler);
     emit(compiler, DO_STORE, target, slot, 0, 0);
     return named ? slot : NO_SLOT;
 }
 
-static bool takes_several(const ExprList *targets) {
-    return targets->count > 1 || has_splat(targets);
-}
-
 static void store_targets(Compiler *compiler, const Expr *source, const ExprList *targets,
                           bool bind) {
-    if (takes_several(targets)) {
+    if (targets_unpack(targets)) {
         uint32_t splat = 0;
         for (size_t i = 0; i < targets->count; i++)
             if (targets->items[i]->kind == EXPR_SPLAT)
@@ -181,17 +199,12 @@ static void compile_if(Compiler *compiler, const Expr *expr) {
     compiler->instrs.items[branch].b = here(compiler);
 }
 
-static void compile_or_none(Compiler *compiler, const Expr *operand, const Expr *whole) {
-    if (operand)
-        compile_expr(compiler, operand);
-    else
-        emit_plain(compiler, DO_NONE, whole);
-}
-
 static void compile_slice(Compiler *compiler, const Expr *expr) {
     compile_expr(compiler, expr->a);
-    compile_or_none(compiler, expr->b, expr);
-    compile_or_none(compiler, expr->c, expr);
+    if (expr->b)
+        compile_expr(compiler, expr->b);
+    if (expr->c)
+        compile_expr(compiler, expr->c);
     emit(compiler, DO_SLICE, expr, expr->b != NULL, expr->c != NULL, 0);
 }
 
@@ -216,11 +229,15 @@ static void compile_type(Compiler *compiler, const Expr *expr) {
 void compile_expr(Compiler *compiler, const Expr *expr) {
     switch (expr->kind) {
     case EXPR_VARIABLE:
-        emit(compiler, DO_LOAD, expr, slot_of(compiler, expr->variable), 0, 0);
+        emit(compiler, DO_LOAD, expr, expr->variable->slot, 0, 0);
         break;
     case EXPR_DEFINE:
         emit(compiler, DO_DEFINE, expr, expr->decl->index, 0, 0);
         break;
+    case EXPR_NODE:
+        compile_build(compiler, expr, &(ExprList){0});
+        break;
+    case EXPR_FUNCTION:
     case EXPR_CALL:
         compile_call(compiler, expr);
         break;
@@ -267,8 +284,7 @@ void compile_expr(Compiler *compiler, const Expr *expr) {
 
 void compile_let(Compiler *compiler, const Clause *clause) {
     const Expr *value = clause->value;
-    bool builds = value->kind == EXPR_CALL && value->a->kind == EXPR_OPERATOR;
-    if (builds && takes_several(&clause->targets))
+    if (value->kind == EXPR_NODE && targets_unpack(&clause->targets))
         compile_build(compiler, value, &clause->targets);
     else
         compile_expr(compiler, value);

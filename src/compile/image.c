@@ -31,7 +31,7 @@ static void move_field(Mover *m, void *field, size_t size) {
         memcpy(field, bytes, size);
 }
 
-/* For a field with no pointers or padding in it. */
+/* For a field with no pointers in it. */
 #define MOVE(m, field) move_field(m, (void *)&(field), sizeof(field))
 
 static const void *move_block(Mover *m, const void *data, size_t size) {
@@ -161,8 +161,10 @@ static Expr *move_outline(Mover *m, Expr *given) {
         given = given->decl->body;
     Expr *expr = room_for(m, given, 1, sizeof *expr);
     MOVE(m, expr->kind);
-    if (expr->kind == EXPR_STRING)
-        expr->text = move_text(m, expr->text);
+    if (expr->kind == EXPR_LITERAL)
+        MOVE(m, expr->value.kind);
+    if (expr_is_literal(expr, TERM_STRING))
+        expr->value = term_string(move_text(m, term_text(expr->value)));
     if (expr->kind == EXPR_LIST) {
         MOVE_COUNT(m, expr->items.items, expr->items.count);
         for (size_t i = 0; i < expr->items.count; i++) {
@@ -175,15 +177,7 @@ static Expr *move_outline(Mover *m, Expr *given) {
 }
 
 static void move_rule(Mover *m, Decl *decl, Compiled *compiled) {
-    MOVE(m, decl->rule.phase);
-    MOVE(m, decl->rule.priority);
-    MOVE(m, decl->rule.once);
-    MOVE(m, decl->rule.exact);
-    MOVE(m, decl->rule.rounds);
-    MOVE(m, decl->rule.lossy);
-    MOVE(m, decl->rule.finite);
-    MOVE(m, decl->rule.nonempty);
-    MOVE(m, decl->rule.pass);
+    MOVE(m, decl->rule);
     MOVE_COUNT(m, compiled->instances, compiled->instance_count);
     for (size_t i = 0; i < compiled->instance_count; i++)
         compiled->instances[i] = move_code(m, compiled->instances[i], decl);

@@ -2,15 +2,10 @@
 #include "compile/compiler.h"
 #include "ops/ops.h"
 
-const Signature *pattern_operator(const Expr *pattern) {
-    const Expr *callee = pattern->kind == EXPR_CALL ? pattern->a : pattern;
-    return callee->kind == EXPR_OPERATOR ? callee->signature : NULL;
-}
-
 static void compile_run_items(Compiler *compiler, const Expr *run, uint32_t list) {
     const Expr *pattern = run->a;
     bool is_variable = pattern->kind == EXPR_VARIABLE;
-    if (is_variable && is_bound(compiler, slot_of(compiler, pattern->variable))) {
+    if (is_variable && is_bound(compiler, pattern->variable->slot)) {
         compile_expr(compiler, pattern);
         emit(compiler, DO_EQUALS, run, list, LIKE_RUN, 0);
     } else if (is_variable || pattern->kind == EXPR_WILDCARD) {
@@ -51,9 +46,8 @@ void compile_sequence(Compiler *compiler, Expr *const *patterns, size_t count, u
 
 /* A new variable, the most common pattern, takes the input straight into its slot. */
 static void compile_input(Compiler *compiler, const Expr *pattern, uint32_t node, uint32_t index) {
-    bool binds =
-        pattern->kind == EXPR_VARIABLE && !is_bound(compiler, slot_of(compiler, pattern->variable));
-    uint32_t input = binds ? slot_of(compiler, pattern->variable) : new_slot(compiler);
+    bool binds = pattern->kind == EXPR_VARIABLE && !is_bound(compiler, pattern->variable->slot);
+    uint32_t input = binds ? pattern->variable->slot : new_slot(compiler);
     emit(compiler, DO_INPUT, pattern, node, input, index);
     if (binds) {
         emit(compiler, DO_PRESENT, pattern, input, 0, 0);
@@ -72,7 +66,7 @@ static void compile_inputs(Compiler *compiler, const Expr *call, uint32_t node) 
         if (item->kind != EXPR_ATTR && item->kind != EXPR_REST)
             ARENA_PUSH(&compiler->scratch, &inputs, item);
     }
-    if (inputs.count > 1 && op_has(call->a->signature->op, TRAIT_COMMUTATIVE))
+    if (inputs.count > 1 && op_has(call->signature->op, TRAIT_COMMUTATIVE))
         emit(compiler, DO_ORDER, call, node, 0, 0);
     if (has_run) {
         uint32_t list = new_slot(compiler);
@@ -100,7 +94,7 @@ static void compile_rest(Compiler *compiler, const Expr *call, const Expr *rest,
 }
 
 static void compile_attrs(Compiler *compiler, const Expr *call, uint32_t node) {
-    const Signature *signature = call->a->signature;
+    const Signature *signature = call->signature;
     const Expr *rest = NULL;
     uint64_t named = 0;
     for (size_t i = 0; i < call->items.count; i++) {
@@ -109,10 +103,9 @@ static void compile_attrs(Compiler *compiler, const Expr *call, uint32_t node) {
             rest = item;
         if (item->kind != EXPR_ATTR)
             continue;
-        int index = signature_attr(signature, item->text.data);
         uint32_t attr = new_slot(compiler);
-        named |= ops_attrs_covered(signature, index);
-        emit_for_operator(compiler, DO_ATTR, call, node, attr, (uint32_t)index);
+        named |= ops_attrs_covered(signature, item->attr);
+        emit_for_operator(compiler, DO_ATTR, call, node, attr, (uint32_t)item->attr);
         compile_present(compiler, item->a, attr);
     }
     compile_rest(compiler, call, rest, node, named);
@@ -122,8 +115,8 @@ uint32_t compile_node(Compiler *compiler, const Expr *pattern, uint32_t subject,
     uint32_t node = new_slot(compiler);
     uint32_t place = emit(compiler, DO_NODE, pattern, subject, node,
                           flags | (compiler->shared ? NODE_SHARED : 0));
-    compiler->instrs.items[place].d = pattern_operator(pattern)->op;
-    if (pattern->kind == EXPR_CALL) {
+    compiler->instrs.items[place].d = expr_operator(pattern)->op;
+    if (pattern->kind == EXPR_NODE) {
         compile_inputs(compiler, pattern, node);
         compile_attrs(compiler, pattern, node);
     }
@@ -142,7 +135,7 @@ void compile_outputs(Compiler *compiler, const ExprList *targets, const Expr *pa
     emit(compiler, DO_OUTPUTS, pattern, node, list, 0);
     compile_sequence(compiler, targets->items, targets->count, list, SEQUENCE_OF_OUTPUTS);
     /* Where the number of outputs is part of the meaning, as in Split, all must be named. */
-    const Signature *signature = pattern_operator(pattern);
+    const Signature *signature = expr_operator(pattern);
     if (signature->outputs[signature->output_count - 1].arity == ARITY_VARIADIC)
         emit(compiler, DO_END, pattern, list, list, 0);
 }

@@ -2,7 +2,7 @@
 #include "compile/compiler.h"
 
 static void compile_variable(Compiler *compiler, const Expr *pattern, uint32_t subject) {
-    uint32_t slot = slot_of(compiler, pattern->variable);
+    uint32_t slot = pattern->variable->slot;
     if (is_bound(compiler, slot)) {
         emit(compiler, DO_LOAD, pattern, slot, 0, 0);
         emit(compiler, DO_EQUALS, pattern, subject, LIKE_EXACTLY, 0);
@@ -71,7 +71,7 @@ static void compile_either(Compiler *compiler, const Expr *pattern, uint32_t sub
 
 /* Where the subject is omitted, a variable that was bound earlier must be none too. */
 static void compile_omitted(Compiler *compiler, const Expr *pattern, uint32_t subject) {
-    if (pattern->kind == EXPR_VARIABLE && is_bound(compiler, slot_of(compiler, pattern->variable)))
+    if (is_bound_variable(compiler, pattern))
         compile_variable(compiler, pattern, subject);
     else if (pattern->kind == EXPR_CONST || pattern->kind == EXPR_AS ||
              pattern->kind == EXPR_SHARED)
@@ -105,49 +105,24 @@ static void compile_not(Compiler *compiler, const Expr *pattern, uint32_t subjec
     unbind_since(compiler, bound_before);
 }
 
-/* Inlines one definition, with slots of its own, and copies its parameters to `results`. */
-static void compile_definition(Compiler *compiler, const Decl *definition, const Expr *call,
-                               uint32_t subject, uint32_t results) {
-    Inlining outer = compiler->inlining;
-    compiler->inlining = (Inlining){definition, call, compiler->base};
+/* Only its parameters stay bound, so that no alternative or run spends work on the rest. */
+static void compile_definition(Compiler *compiler, const Expr *definition, uint32_t subject) {
     size_t bound_before = compiler->bound.count;
-    compiler->base = new_slots(compiler, definition->slot_count);
-    compile_present(compiler, definition->body, subject);
-    for (size_t i = 0; i < definition->clauses.count; i++)
-        compile_clause(compiler, &definition->clauses.items[i]);
-    for (uint32_t i = 0; i < definition->params.count; i++) {
-        uint32_t slot = slot_of(compiler, definition->params.items[i]);
-        if (is_bound(compiler, slot))
-            emit(compiler, DO_COPY, definition->body, slot, results + i, 0);
-        else
-            emit(compiler, DO_CLEAR, definition->body, results + i, 0, 0);
-    }
+    compile_present(compiler, definition->a, subject);
+    for (size_t i = 0; i < definition->decl->clauses.count; i++)
+        compile_clause(compiler, &definition->clauses[i]);
     unbind_since(compiler, bound_before);
-    compiler->base = compiler->inlining.caller_base;
-    compiler->inlining = outer;
+    for (uint32_t i = 0; i < definition->decl->param_count; i++)
+        mark_bound(compiler, definition->first_param + i);
 }
 
-static void compile_named(Compiler *compiler, const Expr *call, uint32_t subject) {
-    const Decl *first = call->a->decl;
-    uint32_t results = new_slots(compiler, (uint32_t)first->params.count);
-    SlotList exits = {0};
-    for (const Decl *definition = first; definition; definition = definition->next_definition) {
-        const Expr *body = definition->body;
-        uint32_t choice =
-            definition->next_definition ? emit(compiler, DO_CHOICE, body, 0, 0, 0) : 0;
-        compile_definition(compiler, definition, call, subject, results);
-        if (first->next_definition)
-            emit(compiler, DO_TAKEN, body, 0, 0, 0);
-        if (definition->next_definition) {
-            ARENA_PUSH(&compiler->scratch, &exits, emit(compiler, DO_JUMP, body, 0, 0, 0));
-            land(compiler, choice);
-        }
-    }
-    for (size_t i = 0; i < exits.count; i++)
-        land(compiler, exits.items[i]);
+static void compile_inlined(Compiler *compiler, const Expr *use, uint32_t subject) {
+    size_t bound_before = compiler->bound.count;
+    compile_pattern(compiler, use->body, subject);
+    unbind_since(compiler, bound_before);
     /* A parameter that its definition leaves at none is passed on as that. */
-    for (uint32_t i = 0; i < call->items.count; i++)
-        compile_pattern(compiler, call->items.items[i], results + i);
+    for (uint32_t i = 0; i < use->items.count; i++)
+        compile_pattern(compiler, use->items.items[i], use->first_param + i);
 }
 
 static void compile_list(Compiler *compiler, const Expr *pattern, uint32_t subject) {
@@ -197,11 +172,14 @@ void compile_pattern(Compiler *compiler, const Expr *pattern, uint32_t subject) 
         compile_list(compiler, pattern, subject);
         break;
     case EXPR_OPERATOR:
-    case EXPR_CALL:
-        if (pattern_operator(pattern))
-            compile_node(compiler, pattern, subject, 0);
-        else
-            compile_named(compiler, pattern, subject);
+    case EXPR_NODE:
+        compile_node(compiler, pattern, subject, 0);
+        break;
+    case EXPR_INLINED:
+        compile_inlined(compiler, pattern, subject);
+        break;
+    case EXPR_DEFINITION:
+        compile_definition(compiler, pattern, subject);
         break;
     default:
         compile_expr(compiler, pattern->kind == EXPR_NEAR ? pattern->a : pattern);
@@ -214,7 +192,7 @@ void compile_pattern(Compiler *compiler, const Expr *pattern, uint32_t subject) 
 static bool takes_anything(const Compiler *compiler, const Expr *pattern) {
     switch (pattern->kind) {
     case EXPR_VARIABLE:
-        return !is_bound(compiler, slot_of(compiler, pattern->variable));
+        return !is_bound(compiler, pattern->variable->slot);
     case EXPR_WILDCARD:
     case EXPR_NOT:
         return true;

@@ -1,8 +1,6 @@
 /* The features that patterns need, and those that nodes have. */
 #include "compile/prefilter.h"
 
-#include "compile/bytecode.h"
-
 /* The 128 features of a step: these four, then operators, which share the rest. */
 enum { FEATURE_CONSTANT, FEATURE_UNIFORM, FEATURE_ZERO, FEATURE_ONE, FIRST_OP_FEATURE };
 #define FEATURES_PER_STEP 128
@@ -64,13 +62,6 @@ Features features_of(Ops *ops, const Node *node) {
     return features;
 }
 
-/* The named pattern being walked, and the call that gives its parameters their patterns. */
-typedef struct Binding {
-    const Decl *definition;
-    const Expr *call;
-    const struct Binding *outer;
-} Binding;
-
 static void add_need(Prefilter *prefilter, Features need) {
     if (prefilter->count < MAX_NEEDS)
         prefilter->needs[prefilter->count++] = need;
@@ -94,93 +85,51 @@ static void widen(Prefilter *prefilter, const Prefilter *other) {
             prefilter->needs[i].words[w] |= other->needs[i].words[w];
 }
 
-static void add_needs(Prefilter *prefilter, const Expr *pattern, int step, const Binding *binding,
-                      size_t *budget);
+static void add_needs(Prefilter *prefilter, const Expr *pattern, int step, size_t *budget);
 
-static void add_alternatives(Prefilter *prefilter, const Expr *pattern, int step,
-                             const Binding *binding, size_t *budget) {
+static void add_alternatives(Prefilter *prefilter, const ExprList *sides, int step,
+                             size_t *budget) {
     Prefilter any = {0};
-    const Decl *definition = pattern->kind == EXPR_CALL ? pattern->a->decl : NULL;
-    for (size_t i = 0; pattern->kind == EXPR_CALL ? definition != NULL : i < pattern->items.count;
-         i++) {
-        Prefilter side;
-        side.count = 0;
-        if (definition) {
-            add_needs(&side, definition->body, step, &(Binding){definition, pattern, binding},
-                      budget);
-            definition = definition->next_definition;
-        } else {
-            add_needs(&side, pattern->items.items[i], step, binding, budget);
-        }
-        if (side.count == 0)
-            return;
-        if (i == 0)
-            any = side;
-        else
+    for (size_t i = 0; i < sides->count && (i == 0 || any.count > 0); i++) {
+        Prefilter side = {0};
+        add_needs(i == 0 ? &any : &side, sides->items[i], step, budget);
+        if (i > 0)
             widen(&any, &side);
     }
     for (size_t i = 0; i < any.count; i++)
         add_need(prefilter, any.needs[i]);
 }
 
-static void add_call(Prefilter *prefilter, const Expr *call, int step, const Binding *binding,
-                     size_t *budget) {
-    need_feature(prefilter, step, op_feature(pattern_operator(call)->op));
-    for (size_t i = 0; step < PREFILTER_DEPTH && i < call->items.count; i++)
-        add_needs(prefilter, call->items.items[i], step + 1, binding, budget);
-}
-
-static void add_parameter(Prefilter *prefilter, const Variable *variable, int step,
-                          const Binding *binding, size_t *budget) {
-    for (size_t i = 0; binding && i < binding->definition->params.count; i++)
-        if (binding->definition->params.items[i] == variable && i < binding->call->items.count)
-            add_needs(prefilter, binding->call->items.items[i], step, binding->outer, budget);
-}
-
-static unsigned number_feature(const Expr *number) {
-    double value = number->kind == EXPR_INT ? (double)number->integer : number->real;
-    return value == 0 ? FEATURE_ZERO : value == 1 ? FEATURE_ONE : FEATURE_UNIFORM;
-}
-
-static void add_needs(Prefilter *prefilter, const Expr *pattern, int step, const Binding *binding,
-                      size_t *budget) {
-    if (*budget == 0 || prefilter->count == MAX_NEEDS)
+static void add_needs(Prefilter *prefilter, const Expr *pattern, int step, size_t *budget) {
+    if (!pattern || *budget == 0 || prefilter->count == MAX_NEEDS)
         return;
     --*budget;
-    switch (pattern->kind) {
-    case EXPR_INT:
-    case EXPR_FLOAT:
-        need_feature(prefilter, step, number_feature(pattern));
-        break;
-    case EXPR_CONST:
-    case EXPR_NEAR:
-    case EXPR_LIST:
+    if (expr_is_number(pattern)) {
+        double value = term_to_real(pattern->value);
+        need_feature(prefilter, step,
+                     value == 0   ? FEATURE_ZERO
+                     : value == 1 ? FEATURE_ONE
+                                  : FEATURE_UNIFORM);
+    } else if (pattern->kind == EXPR_CONST || pattern->kind == EXPR_NEAR ||
+               pattern->kind == EXPR_LIST) {
         need_feature(prefilter, step, FEATURE_CONSTANT);
-        break;
-    case EXPR_VARIABLE:
-        add_parameter(prefilter, pattern->variable, step, binding, budget);
-        break;
-    case EXPR_AS:
-    case EXPR_SHARED:
-        add_needs(prefilter, pattern->kind == EXPR_AS ? pattern->b : pattern->a, step, binding,
-                  budget);
-        break;
-    case EXPR_OPERATOR:
-    case EXPR_CALL:
-    case EXPR_EITHER:
-        if (pattern_operator(pattern))
-            add_call(prefilter, pattern, step, binding, budget);
-        else
-            add_alternatives(prefilter, pattern, step, binding, budget);
-        break;
-    default:
-        break;
+    } else if (expr_operator(pattern)) {
+        need_feature(prefilter, step, op_feature(pattern->signature->op));
+        for (size_t i = 0; step < PREFILTER_DEPTH && i < pattern->items.count; i++)
+            add_needs(prefilter, pattern->items.items[i], step + 1, budget);
+    } else if (pattern->kind == EXPR_EITHER) {
+        add_alternatives(prefilter, &pattern->items, step, budget);
+    } else {
+        add_needs(prefilter,
+                  pattern->kind == EXPR_VARIABLE ? pattern->variable->argument
+                                                 : pattern_within(pattern),
+                  step, budget);
     }
 }
 
 Prefilter prefilter_for(const Expr *pattern) {
     Prefilter prefilter = {0};
     size_t budget = MAX_WALKED;
-    add_needs(&prefilter, pattern, 0, NULL, &budget);
+    add_needs(&prefilter, pattern, 0, &budget);
     return prefilter;
 }

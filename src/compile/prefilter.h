@@ -5,8 +5,8 @@
 #ifndef RWC_COMPILE_PREFILTER_H
 #define RWC_COMPILE_PREFILTER_H
 
+#include "check/core.h"
 #include "ops/ops.h"
-#include "syntax/ast.h"
 
 #define PREFILTER_DEPTH 2
 #define FEATURE_WORDS 4 /* Two for each step. */

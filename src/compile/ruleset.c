@@ -44,7 +44,7 @@ static bool compile_op_clauses(Arena *arena, const Decl *op, ClauseKind kind, co
 
 /* The limit holds for all the instances of a rule together. */
 static bool compile_instances(Arena *arena, const Decl *rule, Compiled *compiled) {
-    const DeclList *instances = &rule->rule.instances;
+    const DeclList *instances = &rule->instances;
     size_t total = 0;
     compiled->instance_count = instances->count;
     compiled->instances = NEW_ARRAY(arena, const Code *, instances->count);

@@ -2,7 +2,7 @@
 #ifndef RWC_COMPILE_RULESET_H
 #define RWC_COMPILE_RULESET_H
 
-#include "check/program.h"
+#include "check/check.h"
 
 typedef struct Code Code;
 

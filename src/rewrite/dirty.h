@@ -4,7 +4,7 @@
 #ifndef RWC_REWRITE_DIRTY_H
 #define RWC_REWRITE_DIRTY_H
 
-#include "syntax/ast.h"
+#include "check/core.h"
 
 /* The last visit of a node at which no rule of a group fired. */
 typedef struct FailedVisit {

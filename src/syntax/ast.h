@@ -1,120 +1,69 @@
-/* The syntax tree. Patterns and expressions share one node type. The parser fills in the shape,
- * and the checker resolves names: fields marked "checked" are its work. */
+/* The syntax tree: a file as it is written, comments included. No name in it has a meaning yet, and
+ * nothing changes it after the parser. The checker builds the core form (check/core.h) from it. */
 #ifndef RWC_SYNTAX_AST_H
 #define RWC_SYNTAX_AST_H
 
-#include "ops/schema/schema.h"
 #include "syntax/diagnostics.h"
-#include "value/functions.h"
+#include "value/value.h"
 
-typedef struct Decl Decl;
-typedef struct Expr Expr;
-typedef struct File File;
-typedef struct Pack Pack;
-
-typedef VECTOR(Expr *) ExprList;
-typedef VECTOR(Decl *) DeclList;
-
-/* One variable of a declaration. In a pattern, every mention of a name is the same Variable,
- * across alternatives, runs and `not`. A comprehension's variables are their own. */
-typedef struct Variable {
-    const char *name;
-    Span span;
-    uint32_t slot;               /* Below Decl.slot_count. */
-    struct VariableFacts *facts; /* The checker's own. */
-} Variable;
+/* An expression, a pattern or a type. */
+typedef struct Ast Ast;
+typedef VECTOR(const Ast *) AstList;
 
 /* The comment gives each kind's operands, which are a, b, c and `items`. */
-typedef enum ExprKind {
-    EXPR_INT,    /* integer. The checker folds a minus sign into a number. */
-    EXPR_FLOAT,  /* real; also `inf` */
-    EXPR_STRING, /* text, with escapes decoded */
-    EXPR_BOOL,   /* integer */
-    EXPR_NONE,
-    EXPR_NAME,     /* text, domain. The checker turns it into one of the next six, or a number. */
-    EXPR_VARIABLE, /* variable */
-    EXPR_DEFINE,   /* decl: a `define` or a `param` */
-    EXPR_DTYPE,    /* dtype */
-    EXPR_OPERATOR, /* signature; decl too if it is declared */
-    EXPR_BUILTIN,  /* function; only as a callee */
-    EXPR_DECL,     /* decl: a `fn`, or the first definition of a `pattern`; only as a callee */
-    EXPR_CALL,     /* a(items). In a pattern, the checker spells `+ - * /` and `-x` as calls. */
-    EXPR_ATTR,     /* text=a, as an argument */
-    EXPR_SPLAT,    /* *a */
-    EXPR_REST,     /* **a */
-    EXPR_LIST,     /* [items] */
+typedef enum AstKind {
+    AST_LITERAL,  /* value, and for a string also text. A number takes in its minus sign. */
+    AST_NAME,     /* domain::text */
+    AST_WILDCARD, /* _ */
+    AST_CALL,     /* a(items) */
+    AST_ATTR,     /* text=a, as an argument */
+    AST_SPLAT,    /* *a */
+    AST_REST,     /* **a */
+    AST_LIST,     /* [items] */
+    AST_NEGATE,   /* -a */
+    AST_BINARY,   /* a op b, for arithmetic */
+    AST_NOT,      /* not a */
 
     /* Only in expressions. */
-    EXPR_FOR,     /* [a for items in b if c]: several items unpack each entry; c may be NULL */
-    EXPR_INDEX,   /* a[b] */
-    EXPR_SLICE,   /* a[b:c]; b and c may be NULL */
-    EXPR_NEGATE,  /* -a */
-    EXPR_BINARY,  /* a op b, for arithmetic */
-    EXPR_COMPARE, /* a, then items: each an EXPR_LINK */
-    EXPR_LINK,    /* op a: one step of a chain of comparisons */
-    EXPR_AND,     /* a and b */
-    EXPR_OR,      /* a or b */
-    EXPR_ELSE,    /* a ?? b */
-    EXPR_IF,      /* if a then b else c */
-    EXPR_NOT,     /* not a; in patterns too */
+    AST_FOR,     /* [a for items in b if c]; c may be NULL */
+    AST_INDEX,   /* a[b] */
+    AST_SLICE,   /* a[b:c]; b and c may be NULL */
+    AST_COMPARE, /* a, then items: each an AST_LINK */
+    AST_LINK,    /* op a: one step of a chain of comparisons */
+    AST_AND,     /* a and b */
+    AST_OR,      /* a or b */
+    AST_ELSE,    /* a ?? b */
+    AST_IF,      /* if a then b else c */
+    AST_TYPE,    /* a[items], or just a. A dimension `?` is the literal unknown. */
 
     /* Only in patterns. */
-    EXPR_WILDCARD, /* _ */
-    EXPR_CONST,    /* const a. `const b?` is an EXPR_OPTIONAL around this. */
-    EXPR_OPTIONAL, /* a? */
-    EXPR_AS,       /* a @ b */
-    EXPR_EITHER,   /* items, two or more */
-    EXPR_SHARED,   /* shared a */
-    EXPR_NEAR,     /* ~a, where a is a number or a `define` */
+    AST_CONST,    /* const a. `const b?` is an AST_OPTIONAL around this. */
+    AST_OPTIONAL, /* a? */
+    AST_AS,       /* a @ b */
+    AST_EITHER,   /* items, two or more */
+    AST_SHARED,   /* shared a */
+    AST_NEAR,     /* ~a */
+} AstKind;
 
-    /* Only in `returns`, `input` and `const`. */
-    EXPR_TYPE,        /* a[items], with `has_dims`; or just a */
-    EXPR_UNKNOWN_DIM, /* ? */
-    EXPR_SYMBOL,      /* text: a dimension of a test, wherever the test names it */
-} ExprKind;
-
-typedef enum BinaryOp {
-    BINARY_ADD,
-    BINARY_SUB,
-    BINARY_MUL,
-    BINARY_DIV,
-    BINARY_FLOOR_DIV,
-    BINARY_MOD,
-    BINARY_EQUAL,
-    BINARY_NOT_EQUAL,
-    BINARY_LESS,
-    BINARY_LESS_EQUAL,
-    BINARY_GREATER,
-    BINARY_GREATER_EQUAL,
-    BINARY_IN,
-    BINARY_NOT_IN,
-} BinaryOp;
-
-struct Expr {
-    ExprKind kind;
+struct Ast {
+    AstKind kind;
     uint16_t depth; /* The levels below it; at most MAX_NESTING. */
     bool grouped;   /* Written between brackets of its own. */
+    bool has_dims;  /* Of a type. */
     Span span;
-    Expr *a;
-    Expr *b;
-    Expr *c;
-    ExprList items;
+    const Ast *a;
+    const Ast *b;
+    const Ast *c;
+    AstList items;
     Bytes text;   /* Terminated too. */
     Bytes domain; /* The word before `::`, or empty. */
     union {
-        int64_t integer;
-        double real;
+        Term value;
         BinaryOp op;
-        bool has_dims;
-        DType dtype;                /* checked */
-        FunctionId function;        /* checked */
-        Variable *variable;         /* checked */
-        const Signature *signature; /* checked */
     };
-    Decl *decl; /* checked */
 };
 
-/* A target is a variable, `_`, `name?` (EXPR_OPTIONAL) or `*name` (EXPR_SPLAT). */
+/* A target is a name, `_`, `name?` (AST_OPTIONAL) or `*name` (AST_SPLAT). */
 typedef enum ClauseKind {
     CLAUSE_MATCH,     /* match targets = value; there may be no targets */
     CLAUSE_MATCH_ALL, /* match all targets = value if extra */
@@ -126,7 +75,7 @@ typedef enum ClauseKind {
     CLAUSE_REPLACE_EACH, /* replace each values[0] */
     CLAUSE_REQUIRES,     /* requires value */
     CLAUSE_MEANS,        /* means values */
-    CLAUSE_RETURNS,      /* returns values, each an EXPR_TYPE */
+    CLAUSE_RETURNS,      /* returns values, each an AST_TYPE */
     /* One clause for each name: targets[0]: type = value within extra. The last two may be NULL. */
     CLAUSE_INPUT,
     CLAUSE_CONST,
@@ -134,17 +83,49 @@ typedef enum ClauseKind {
     CLAUSE_EXPECT, /* expect values; none for `unchanged` */
 } ClauseKind;
 
-typedef struct Clause {
+typedef struct AstClause {
     ClauseKind kind;
     Span span;
-    ExprList targets;
-    ExprList values;
-    Expr *value;
-    Expr *extra;
-    Expr *type;
-} Clause;
+    AstList targets;
+    AstList values;
+    const Ast *value;
+    const Ast *extra;
+    const Ast *type;
+} AstClause;
 
-typedef enum Phase { PHASE_PREPARE, PHASE_SIMPLIFY, PHASE_FUSE, PHASE_FINISH, PHASE_COUNT } Phase;
+/* What a declaration says about itself: in the head of a domain or a rule, or among a test's
+ * clauses. */
+typedef enum ModifierKind {
+    MODIFIER_VERSION,
+    MODIFIER_PHASE,
+    MODIFIER_PRIORITY,
+    MODIFIER_ONCE,
+    MODIFIER_EXACT,
+    MODIFIER_ROUNDS,
+    MODIFIER_LOSSY,
+    MODIFIER_FINITE,
+    MODIFIER_NONEMPTY,
+    MODIFIER_FOR,   /* for items in value */
+    MODIFIER_WITH,  /* with items */
+    MODIFIER_OPSET, /* opset items */
+    MODIFIER_MODEL,
+    MODIFIER_TOLERANCE,
+    MODIFIER_SET, /* set items[0] = value */
+} ModifierKind;
+
+typedef struct Modifier {
+    ModifierKind kind;
+    Span keyword;
+    AstList items;
+    const Ast *value;
+} Modifier;
+
+/* An input of an `op`, or with a `type`, an attribute. `name` and `type` are written as targets. */
+typedef struct OpParam {
+    const Ast *name;
+    const Ast *type;
+    const Ast *fallback;
+} OpParam;
 
 typedef enum DeclKind {
     DECL_USE,
@@ -160,76 +141,49 @@ typedef enum DeclKind {
     DECL_TEST,
 } DeclKind;
 
-typedef struct RuleHead {
-    Phase phase; /* PHASE_SIMPLIFY for a `builtin`. */
-    int64_t priority;
-    bool once;
-    /* What the rule promises of its results. At most one of these three is set. */
-    bool exact;
-    bool rounds;
-    bool lossy;
-    bool finite; /* The promise covers only finite operands. */
-    bool nonempty;
-    ExprList for_names;
-    Expr *for_list;
-    PassId pass; /* checked; of a `builtin` */
-    /* checked: what to compile. The rule itself, or for each entry of `for`, a checked copy with
-     * the entry's parts put in place of the names. Copies keep the original's spans. */
-    DeclList instances;
-} RuleHead;
-
-/* The value that a `param` has in one run. */
-typedef struct Setting {
-    const Decl *param;
-    const Expr *value; /* A literal, or a list of them. */
-} Setting;
-
-typedef struct TestHead {
-    ExprList with;
-    VECTOR(int64_t) opsets;   /* Empty for the default. */
-    const char *model;        /* checked: the path, resolved against the file's folder; or NULL. */
-    double tolerance;         /* 0 for the default. */
-    DeclList rules;           /* checked: the rules and builtins that it runs, in order. */
-    VECTOR(Setting) settings; /* checked */
-} TestHead;
-
-struct Decl {
+typedef struct AstDecl {
     DeclKind kind;
     const char *name; /* A test's title. */
     Span span;
     Span name_span;
-    const char *doc; /* The `##` lines without their marks, or "". */
-    File *file;
-    /* checked: the parameters of a `fn` or `pattern`, or the inputs and then the attributes of an
-     * `op` in its signature's order. They have the slots from 0 up. */
-    VECTOR(Variable *) params;
-    Expr *body; /* Of a `define`, `param`, `fn` or `pattern`; a `domain`'s string. */
-    VECTOR(Clause) clauses;
-    uint32_t slot_count;   /* checked */
-    uint32_t index;        /* checked: below Program.decl_count. Instances share their rule's. */
-    Decl *next_definition; /* checked: a pattern's next alternative. */
-    /* checked: of an `op`. Declarations of one domain and name share their Signature.op. */
-    const Signature *signature;
-    RuleHead rule;
-    TestHead test;
-    struct DeclSyntax *syntax; /* What only the parser and checker need. */
-};
+    const char *doc;    /* The `##` lines without their marks, or "". */
+    const Ast *subject; /* What `use` or `include` names, or an `op`'s name. */
+    AstList params;
+    VECTOR(OpParam) op_params;
+    AstList outputs;
+    const Ast *body; /* Of a `define`, `param`, `fn` or `pattern`; a `domain`'s string. */
+    VECTOR(Modifier) modifiers;
+    VECTOR(AstClause) clauses;
+    Span lost; /* The text that a syntax error cost it, if any. Any part may then be missing. */
+} AstDecl;
 
-struct File {
-    Source source;
-    Pack *pack;
-    DeclList decls;
-    struct FileScope *scope; /* The checker's own. */
-};
+/* From the `#` to the end of its line. */
+typedef struct Comment {
+    Span span;
+    bool starts_line;
+} Comment;
 
-struct Pack {
-    const char *name; /* The `ort` of `ort.fused_conv`. */
-    const char *path; /* NULL for one that is embedded or given as text. */
-    const char *doc;
-    VECTOR(File *) files;
-    uint64_t hash;  /* Of their text. */
-    bool requested; /* Named by the user, not reached through `use`, `include` or `with`. */
-    bool runs;      /* Requested or included. */
-};
+typedef VECTOR(Comment) CommentList;
+
+typedef struct AstFile {
+    VECTOR(const AstDecl *) decls;
+    CommentList comments; /* All of them, in order. */
+    const char *doc;      /* The `##` lines at its top that have a blank line after them, or "". */
+} AstFile;
+
+/* The name within `name?` or `*name`. */
+static inline const Ast *ast_target_name(const Ast *target) {
+    return target->kind == AST_OPTIONAL || target->kind == AST_SPLAT ? target->a : target;
+}
+
+static inline bool is_capitalised(Bytes name) {
+    return name.size > 0 && name.data[0] >= 'A' && name.data[0] <= 'Z';
+}
+
+/* The first of its kind, or NULL. */
+const Modifier *ast_modifier(const AstDecl *decl, ModifierKind kind);
+/* The keyword: "rule", "match". */
+const char *decl_keyword(DeclKind kind);
+const char *clause_keyword(ClauseKind kind);
 
 #endif

@@ -1,5 +1,4 @@
 /* The parser's actions for declarations and clauses. */
-#include "base/suggest.h"
 #include "syntax/parser.h"
 
 #include <string.h>
@@ -17,202 +16,95 @@ const char *clause_keyword(ClauseKind kind) {
     return keywords[kind];
 }
 
-/* Takes the next line from `gap`, without its indent and its ending. */
-static Bytes take_line(Bytes *gap) {
-    const char *end = gap->data + gap->size;
-    const char *start = gap->data;
-    while (start < end && (*start == ' ' || *start == '\t'))
-        start++;
-    const char *stop = start;
-    while (stop < end && *stop != '\n' && *stop != '\r')
-        stop++;
-    const char *next = stop + (stop < end);
-    if (next < end && *stop == '\r' && *next == '\n')
-        next++;
-    *gap = (Bytes){next, (size_t)(end - next)};
-    return (Bytes){start, (size_t)(stop - start)};
+const Modifier *ast_modifier(const AstDecl *decl, ModifierKind kind) {
+    for (size_t i = 0; i < decl->modifiers.count; i++)
+        if (decl->modifiers.items[i].kind == kind)
+            return &decl->modifiers.items[i];
+    return NULL;
 }
 
-static bool is_doc_line(Bytes line) {
-    return line.size >= 2 && !memcmp(line.data, "##", 2) && (line.size == 2 || line.data[2] != '#');
+static bool is_doc_line(const Comment *comment) {
+    Bytes line = span_text(comment->span);
+    return comment->starts_line && line.data[1] == '#' && line.data[2] != '#';
 }
 
-static const char *join_doc(Parser *p, Bytes block) {
-    char *doc = arena_alloc(p->arena, block.size + 1, 1);
-    size_t size = 0;
-    while (block.size > 0) {
-        Bytes line = take_line(&block);
-        if (!is_doc_line(line))
-            continue;
-        size_t mark = line.size > 2 && line.data[2] == ' ' ? 3 : 2;
-        if (size > 0)
-            doc[size++] = '\n';
-        memcpy(doc + size, line.data + mark, line.size - mark);
-        size += line.size - mark;
-    }
-    return doc;
+static bool has_blank_line_after(const Comment *comment) {
+    const char *at = comment->span.source->text.data + comment->span.end;
+    at += at[0] == '\r' && at[1] == '\n' ? 2 : at[0] != 0;
+    at += strspn(at, " \t");
+    return *at == '\r' || *at == '\n';
 }
 
-/* The last run of `##` lines between the token and the one before it. */
+/* Takes the comments before the keyword, and returns their last run of `##` lines. A blank line
+ * ends a run, and at the top of the file makes the first one the file's own. */
 static const char *read_doc(Parser *p, const Token *keyword) {
-    bool at_top = keyword == p->first;
-    uint32_t start = at_top ? 0 : keyword[-1].end;
-    Bytes gap = {p->file->source.text.data + start, keyword->start - start};
-    /* Start at the first comment: the gap may hold whole tests that were skipped. */
-    const char *mark = memchr(gap.data, '#', gap.size);
-    if (!mark)
-        return "";
-    const char *line_end = mark;
-    while (line_end > gap.data && *line_end != '\n')
-        line_end--;
-    if (*line_end == '\n')
-        gap = (Bytes){line_end + 1, gap.size - (size_t)(line_end + 1 - gap.data)};
-    else if (!at_top)
-        take_line(&gap);
-    Bytes block = {0};
-    for (bool open = false; gap.size > 0;) {
-        Bytes line = take_line(&gap);
-        if (is_doc_line(line)) {
-            block.data = open ? block.data : line.data;
-            block.size = (size_t)(gap.data - block.data);
-            open = true;
-        } else if (line.size == 0 && open && at_top && !p->doc) {
-            p->doc = join_doc(p, block);
-            block.size = 0;
-            open = false;
-        } else if (line.size == 0 || line.data[0] != '#') {
-            open = false;
-            /* Text in a gap is a skipped test, which the lines above it described. */
-            block.size = line.size ? 0 : block.size;
+    const CommentList *comments = &p->file->comments;
+    uint32_t start = keyword == p->first ? 0 : keyword[-1].end;
+    const char *doc = NULL;
+    Text run = {.context = p->arena->context};
+    for (; p->comments_read < comments->count; p->comments_read++) {
+        const Comment *comment = &comments->items[p->comments_read];
+        if (comment->span.start > keyword->start)
+            break;
+        if (comment->span.start >= start && is_doc_line(comment)) {
+            Bytes line = span_text(comment->span);
+            size_t mark = line.data[2] == ' ' ? 3 : 2;
+            text_printf(&run, "%s%.*s", run.size ? "\n" : "", (int)(line.size - mark),
+                        line.data + mark);
+        }
+        if (run.size > 0 && has_blank_line_after(comment)) {
+            *(start == 0 && !*p->file->doc ? &p->file->doc : &doc) =
+                arena_strdup(p->arena, run.data);
+            text_clear(&run);
         }
     }
-    return block.size ? join_doc(p, block) : "";
+    doc = run.size ? arena_strdup(p->arena, run.data) : doc;
+    text_free(&run);
+    return doc ? doc : "";
 }
 
 void syntax_begin(Parser *p, DeclKind kind, const Token *keyword, const Token *name) {
-    Decl *decl = NEW(p->arena, Decl);
+    AstDecl *decl = NEW(p->arena, AstDecl);
     decl->kind = kind;
     decl->name = name ? syntax_text(p, name).data : "";
     decl->name_span = token_span(p, name ? name : keyword);
-    decl->span = (Span){&p->file->source, keyword->start, decl->name_span.end};
+    decl->span = (Span){p->source, keyword->start, decl->name_span.end};
     decl->doc = read_doc(p, keyword);
-    decl->file = p->file;
-    decl->rule.phase = kind == DECL_BUILTIN ? PHASE_SIMPLIFY : PHASE_FUSE;
-    decl->syntax = NEW(p->arena, DeclSyntax);
     ARENA_PUSH(p->arena, &p->file->decls, decl);
     p->decl = decl;
 }
 
 void syntax_lose(Parser *p, Span span) {
-    if (!p->decl)
-        return;
-    DeclSyntax *syntax = p->decl->syntax;
-    if (syntax->lost.source && syntax->lost.start < span.start)
-        span.start = syntax->lost.start;
-    syntax->lost = span;
-    syntax->faulty = true;
+    if (p->decl && p->decl->lost.source && p->decl->lost.start < span.start)
+        span.start = p->decl->lost.start;
+    if (p->decl)
+        p->decl->lost = span;
 }
 
 /* The text from a token to the last one that was read. */
 static Span span_since(const Parser *p, const Token *first) {
-    return (Span){&p->file->source, first->start, p->next[-1].end};
+    return (Span){p->source, first->start, p->next[-1].end};
 }
 
-void syntax_import(Parser *p, DeclKind kind, const Token *keyword, Expr *subject) {
+void syntax_import(Parser *p, DeclKind kind, const Token *keyword, Ast *subject) {
     syntax_begin(p, kind, keyword, NULL);
     p->decl->name = subject->text.data;
     p->decl->name_span = subject->span;
     p->decl->span.end = subject->span.end;
-    p->decl->syntax->subject = subject;
-}
-
-void syntax_domain(Parser *p, Expr *name, const Expr *version) {
-    if (bytes_is(name->text, "ai.onnx"))
-        name->text = bytes_of("");
-    if (strlen(name->text.data) != name->text.size)
-        report_error(p->diagnostics, name->span, NULL, "a domain can't hold a zero byte");
-    if (version && (version->integer < 1 || version->integer > INT32_MAX))
-        report_error(p->diagnostics, version->span, NULL, "a version is from 1 to %d", INT32_MAX);
-    p->decl->body = name;
-    p->decl->syntax->version = version ? version->integer : 1;
-    p->decl->span.end = p->next[-1].end;
+    p->decl->subject = subject;
 }
 
 /* After a tree has grown too deep, the rest of its piece may still be reduced. None is kept. */
-void syntax_body(Parser *p, Expr *body) {
+void syntax_body(Parser *p, Ast *body) {
     if (p->stop != STOP_NONE)
         return;
     p->decl->body = body;
-    p->decl->span.end = body->span.end;
+    p->decl->span.end = p->next[-1].end;
 }
 
-void syntax_op_param(Parser *p, Expr *name, Expr *type, Expr *fallback) {
+void syntax_op_param(Parser *p, Ast *name, Ast *type, Ast *fallback) {
     if (p->stop == STOP_NONE)
-        ARENA_PUSH(p->arena, &p->decl->syntax->op_params, (OpParam){name, type, fallback});
-}
-
-static void note_option(Parser *p, const Token *keyword) {
-    uint64_t bit = UINT64_C(1) << (keyword->kind - TOKEN_WITH);
-    Span span = token_span(p, keyword);
-    if (p->decl->syntax->options & bit)
-        report_error(p->diagnostics, span, NULL, "'%.*s' is given twice", SPAN_ARGS(span));
-    p->decl->syntax->options |= bit;
-}
-
-static Phase read_phase(Parser *p, const Expr *name) {
-    static const char *const phases[] = {"prepare", "simplify", "fuse", "finish"};
-    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
-        if (bytes_is(name->text, phases[phase]))
-            return phase;
-    Suggestion suggestion = {.word = name->text};
-    for (Phase phase = 0; phase < PHASE_COUNT; phase++)
-        suggest(&suggestion, phases[phase]);
-    report_error(
-        p->diagnostics, name->span,
-        suggestion_help(p->arena, &suggestion, "the phases are prepare, simplify, fuse and finish"),
-        "unknown phase '%s'", name->text.data);
-    return PHASE_FUSE;
-}
-
-static void set_promise(Parser *p, RuleHead *rule, const Token *keyword) {
-    rule->exact |= keyword->kind == TOKEN_EXACT;
-    rule->rounds |= keyword->kind == TOKEN_ROUNDS;
-    rule->lossy |= keyword->kind == TOKEN_LOSSY;
-    if (rule->exact + rule->rounds + rule->lossy > 1)
-        report_error(p->diagnostics, token_span(p, keyword), "keep the one that the rule promises",
-                     "a rule is only one of exact, rounds and lossy");
-}
-
-void syntax_modifier(Parser *p, const Token *keyword, const Expr *value) {
-    RuleHead *rule = &p->decl->rule;
-    note_option(p, keyword);
-    if (keyword->kind == TOKEN_IN)
-        rule->phase = read_phase(p, value);
-    else if (keyword->kind == TOKEN_PRIORITY)
-        rule->priority = value->integer;
-    else if (keyword->kind == TOKEN_ONCE)
-        rule->once = true;
-    else if (keyword->kind == TOKEN_NONEMPTY)
-        rule->nonempty = true;
-    else if (keyword->kind == TOKEN_FINITE)
-        rule->finite = true;
-    else
-        set_promise(p, rule, keyword);
-}
-
-void syntax_rule_for(Parser *p, const Token *keyword, ExprList names, Expr *list) {
-    if (p->stop != STOP_NONE)
-        return;
-    note_option(p, keyword);
-    /* In `for A in list in simplify`, the phase was read as a comparison. */
-    const Expr *link = list->kind == EXPR_COMPARE ? list->items.items[0] : NULL;
-    if (link && list->items.count == 1 && link->op == BINARY_IN && link->a->kind == EXPR_NAME) {
-        syntax_modifier(p, &(Token){TOKEN_IN, false, link->span.start, link->span.start + 2},
-                        link->a);
-        list = list->a;
-    }
-    p->decl->rule.for_names = names;
-    p->decl->rule.for_list = list;
+        ARENA_PUSH(p->arena, &p->decl->op_params, (OpParam){name, type, fallback});
 }
 
 enum {
@@ -268,7 +160,7 @@ static bool takes_clause(Parser *p, const Token *keyword, unsigned homes) {
         report_error(p->diagnostics, span, help, "'%.*s' is outside any declaration",
                      SPAN_ARGS(span));
         syntax_begin(p, homes & IN_RULE ? DECL_RULE : DECL_TEST, keyword, NULL);
-    } else if (!p->decl->syntax->lost.source) {
+    } else if (!p->decl->lost.source) {
         report_error(p->diagnostics, span, help, "'%.*s' can't be part of the '%s' above it",
                      SPAN_ARGS(span), decl_keyword(p->decl->kind));
     }
@@ -276,7 +168,7 @@ static bool takes_clause(Parser *p, const Token *keyword, unsigned homes) {
     return false;
 }
 
-static void add_clause(Parser *p, const Token *keyword, Clause clause) {
+static void add_clause(Parser *p, const Token *keyword, AstClause clause) {
     clause.span = span_since(p, keyword);
     if (clause.type && keyword[1].start != clause.targets.items[0]->span.start)
         clause.span.start = clause.targets.items[0]->span.start;
@@ -284,18 +176,18 @@ static void add_clause(Parser *p, const Token *keyword, Clause clause) {
         ARENA_PUSH(p->arena, &p->decl->clauses, clause);
 }
 
-void syntax_clause(Parser *p, ClauseKind kind, const Token *keyword, ExprList targets, Expr *value,
-                   Expr *extra) {
+void syntax_clause(Parser *p, ClauseKind kind, const Token *keyword, AstList targets, Ast *value,
+                   Ast *extra) {
     add_clause(p, keyword,
-               (Clause){.kind = kind, .targets = targets, .value = value, .extra = extra});
+               (AstClause){.kind = kind, .targets = targets, .value = value, .extra = extra});
 }
 
-void syntax_values(Parser *p, ClauseKind kind, const Token *keyword, ExprList values) {
-    add_clause(p, keyword, (Clause){.kind = kind, .values = values});
+void syntax_values(Parser *p, ClauseKind kind, const Token *keyword, AstList values) {
+    add_clause(p, keyword, (AstClause){.kind = kind, .values = values});
 }
 
-void syntax_replace(Parser *p, const Token *keyword, ExprList pairs) {
-    Clause clause = {.kind = CLAUSE_REPLACE};
+void syntax_replace(Parser *p, const Token *keyword, AstList pairs) {
+    AstClause clause = {.kind = CLAUSE_REPLACE};
     for (size_t i = 0; i < pairs.count; i += 2) {
         clause.targets = syntax_add(p, clause.targets, pairs.items[i]);
         clause.values = syntax_add(p, clause.values, pairs.items[i + 1]);
@@ -303,44 +195,29 @@ void syntax_replace(Parser *p, const Token *keyword, ExprList pairs) {
     add_clause(p, keyword, clause);
 }
 
-void syntax_tensor(Parser *p, const Token *keyword, Expr *name, Expr *type, Expr *contents,
-                   Expr *bounds) {
+void syntax_tensor(Parser *p, const Token *keyword, Ast *name, Ast *type, Ast *contents,
+                   Ast *bounds) {
     add_clause(p, keyword,
-               (Clause){.kind = keyword->kind == TOKEN_INPUT ? CLAUSE_INPUT : CLAUSE_CONST,
-                        .targets = syntax_one(p, name),
-                        .value = contents,
-                        .extra = bounds,
-                        .type = type});
+               (AstClause){.kind = keyword->kind == TOKEN_INPUT ? CLAUSE_INPUT : CLAUSE_CONST,
+                           .targets = syntax_one(p, name),
+                           .value = contents,
+                           .extra = bounds,
+                           .type = type});
 }
 
-static void add_opset(Parser *p, const Expr *opset) {
-    if (opset->integer < 1 || opset->integer > INT32_MAX)
-        report_error(p->diagnostics, opset->span, NULL,
-                     "opsets count from 1; the newest known is %d", OPSET_NEWEST);
-    ARENA_PUSH(p->arena, &p->decl->test.opsets, opset->integer);
-}
-
-void syntax_test_option(Parser *p, const Token *keyword, ExprList values) {
-    if (!takes_clause(p, keyword, IN_TEST))
+void syntax_modifier(Parser *p, ModifierKind kind, const Token *keyword, AstList items,
+                     const Ast *value) {
+    if (p->stop != STOP_NONE || (kind >= MODIFIER_WITH && !takes_clause(p, keyword, IN_TEST)))
         return;
-    note_option(p, keyword);
-    TestHead *test = &p->decl->test;
-    Expr *first = values.items[0];
-    if (keyword->kind == TOKEN_WITH) {
-        test->with = values;
-    } else if (keyword->kind == TOKEN_MODEL) {
-        p->decl->syntax->subject = first;
-    } else if (keyword->kind == TOKEN_OPSET) {
-        for (size_t i = 0; i < values.count; i++)
-            add_opset(p, values.items[i]);
-    } else {
-        test->tolerance = first->kind == EXPR_INT ? (double)first->integer : first->real;
-        if (test->tolerance <= 0)
-            report_error(p->diagnostics, first->span, NULL, "a tolerance must be above 0");
-    }
-}
-
-void syntax_test_setting(Parser *p, const Token *keyword, Expr *name, Expr *value) {
-    if (takes_clause(p, keyword, IN_TEST))
-        ARENA_PUSH(p->arena, &p->decl->syntax->settings, (WrittenSetting){name, value});
+    /* In `for A in list in simplify`, the phase was read as a comparison. */
+    const Ast *link = kind == MODIFIER_FOR && value->kind == AST_COMPARE && value->items.count == 1
+                          ? value->items.items[0]
+                          : NULL;
+    bool has_phase = link && link->op == BINARY_IN && link->a->kind == AST_NAME;
+    ARENA_PUSH(p->arena, &p->decl->modifiers,
+               (Modifier){kind, token_span(p, keyword), items, has_phase ? value->a : value});
+    if (has_phase)
+        syntax_modifier(p, MODIFIER_PHASE,
+                        &(Token){TOKEN_IN, false, link->span.start, link->span.start + 2},
+                        (AstList){0}, link->a);
 }

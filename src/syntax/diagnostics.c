@@ -1,6 +1,7 @@
 /* Collects messages, and prints each with its source line and a caret. */
 #include "syntax/diagnostics.h"
 
+#include "base/suggest.h"
 #include "syntax/limits.h"
 
 #include <stdio.h>
@@ -62,6 +63,26 @@ void report_warning(Diagnostics *diagnostics, Span span, const char *help, const
     va_start(arguments, format);
     report_list(diagnostics, SEVERITY_WARNING, span, help, format, arguments);
     va_end(arguments);
+}
+
+size_t find_word(Diagnostics *diagnostics, Span span, Bytes word, const char *noun,
+                 const char *const *words, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (bytes_is(word, words[i]))
+            return i;
+    Suggestion suggestion = {.word = word};
+    const char *help = arena_printf(diagnostics->arena, "the %ss are", noun);
+    for (size_t i = 0; i < count; i++) {
+        suggest(&suggestion, words[i]);
+        help = arena_printf(diagnostics->arena, "%s%s %s", help,
+                            i == 0          ? ""
+                            : i + 1 < count ? ","
+                                            : " and",
+                            words[i]);
+    }
+    report_error(diagnostics, span, suggestion_help(diagnostics->arena, &suggestion, help),
+                 "unknown %s '%s'", noun, word.data);
+    return count;
 }
 
 bool diagnostics_full(const Diagnostics *diagnostics) {

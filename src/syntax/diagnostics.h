@@ -54,6 +54,10 @@ void report_error(Diagnostics *diagnostics, Span span, const char *help, const c
     PRINTF_LIKE(4);
 void report_warning(Diagnostics *diagnostics, Span span, const char *help, const char *format, ...)
     PRINTF_LIKE(4);
+/* The place of `word` among the words. If it is not there, reports an unknown `noun` and returns
+ * `count`. */
+size_t find_word(Diagnostics *diagnostics, Span span, Bytes word, const char *noun,
+                 const char *const *words, size_t count);
 /* Whether there are so many errors that looking for more is a waste. */
 bool diagnostics_full(const Diagnostics *diagnostics);
 bool diagnostics_has_error_at(const Diagnostics *diagnostics, Span span);

@@ -7,38 +7,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-Expr *target_name(Expr *target) {
-    return target->kind == EXPR_OPTIONAL || target->kind == EXPR_SPLAT ? target->a : target;
-}
-
-bool targets_unpack(const ExprList *targets) {
-    return targets->count > 1 || (targets->count == 1 && targets->items[0]->kind == EXPR_SPLAT);
-}
-
-bool is_operator_call(const Expr *expr) {
-    return expr->kind == EXPR_CALL && expr->a->kind == EXPR_OPERATOR;
-}
-
-bool is_capitalised(Bytes name) {
-    return name.size > 0 && name.data[0] >= 'A' && name.data[0] <= 'Z';
-}
-
-bool expr_is_number(const Expr *expr) {
-    return expr->kind == EXPR_INT || expr->kind == EXPR_FLOAT;
-}
-
-void number_negate(Expr *number) {
-    if (number->kind == EXPR_INT)
-        number->integer = (int64_t)(0 - (uint64_t)number->integer);
-    else
-        number->real = -number->real;
-}
-
-Expr *syntax_leaf(Parser *p, ExprKind kind, const Token *token) {
-    Expr *expr = NEW(p->arena, Expr);
-    expr->kind = kind;
-    expr->span = token_span(p, token);
-    return expr;
+static Ast *syntax_leaf(Parser *p, AstKind kind, const Token *token) {
+    Ast *ast = NEW(p->arena, Ast);
+    ast->kind = kind;
+    ast->span = token_span(p, token);
+    return ast;
 }
 
 static int hex_digit(char c) {
@@ -52,7 +25,7 @@ static int hex_digit(char c) {
 static char read_escape(Parser *p, uint32_t *at) {
     static const char letters[] = "\\\"nrt";
     static const char meanings[] = "\\\"\n\r\t";
-    const char *escape = p->file->source.text.data + *at;
+    const char *escape = p->source->text.data + *at;
     const char *known = strchr(letters, escape[1]);
     *at += 1;
     if (known)
@@ -61,7 +34,7 @@ static char read_escape(Parser *p, uint32_t *at) {
         *at += 2;
         return (char)(hex_digit(escape[2]) * 16 + hex_digit(escape[3]));
     }
-    report_error(p->diagnostics, (Span){&p->file->source, *at - 1, *at + 1},
+    report_error(p->diagnostics, (Span){p->source, *at - 1, *at + 1},
                  "the escapes are \\\\, \\\", \\n, \\r, \\t and \\xNN", "unknown escape '\\%c'",
                  escape[1]);
     return escape[1];
@@ -73,7 +46,7 @@ static uint32_t quote_size(char outermost) {
 }
 
 Bytes syntax_text(Parser *p, const Token *token) {
-    const char *source = p->file->source.text.data;
+    const char *source = p->source->text.data;
     size_t size = token->end - token->start;
     if (token->kind != TOKEN_STRING)
         return (Bytes){arena_string(p->arena, source + token->start, size), size};
@@ -144,43 +117,40 @@ static double read_real(Parser *p, const Token *token) {
     return value;
 }
 
-Expr *syntax_literal(Parser *p, const Token *token) {
-    Expr *expr = syntax_leaf(p, EXPR_NONE, token);
+Ast *syntax_literal(Parser *p, const Token *token) {
+    Ast *ast = syntax_leaf(p, AST_LITERAL, token);
     if (token->kind == TOKEN_INTEGER) {
-        expr->kind = EXPR_INT;
-        expr->integer = read_integer(p, token);
+        ast->value = term_int(read_integer(p, token));
     } else if (token->kind == TOKEN_REAL) {
-        expr->kind = EXPR_FLOAT;
-        expr->real = read_real(p, token);
+        ast->value = term_float(read_real(p, token), DTYPE_UNKNOWN);
     } else if (token->kind == TOKEN_STRING) {
-        expr->kind = EXPR_STRING;
-        expr->text = syntax_text(p, token);
-    } else if (token->kind != TOKEN_NONE) {
-        expr->kind = EXPR_BOOL;
-        expr->integer = token->kind == TOKEN_TRUE;
+        ast->text = syntax_text(p, token);
+        ast->value = term_string(ast->text);
+    } else if (token->kind != TOKEN_QUESTION) {
+        ast->value = token->kind == TOKEN_NONE ? term_none() : term_bool(token->kind == TOKEN_TRUE);
     }
-    return expr;
+    return ast;
 }
 
-Expr *syntax_name(Parser *p, const Token *word) {
-    Expr *expr = syntax_leaf(p, EXPR_NAME, word);
-    expr->text = syntax_text(p, word);
-    if (expr->text.size == 1 && expr->text.data[0] == '_')
-        expr->kind = EXPR_WILDCARD;
-    return expr;
+Ast *syntax_name(Parser *p, const Token *word) {
+    Ast *ast = syntax_leaf(p, AST_NAME, word);
+    ast->text = syntax_text(p, word);
+    if (ast->text.size == 1 && ast->text.data[0] == '_')
+        ast->kind = AST_WILDCARD;
+    return ast;
 }
 
-Expr *syntax_qualified(Parser *p, const Token *domain, const Token *name) {
-    Expr *expr = syntax_leaf(p, EXPR_NAME, name);
-    expr->text = syntax_text(p, name);
-    expr->domain = syntax_text(p, domain);
-    if (expr->text.size == 0 || strlen(expr->text.data) != expr->text.size)
-        report_error(p->diagnostics, expr->span, NULL, "a name can't be empty or hold a zero byte");
-    return syntax_from(domain, expr);
+Ast *syntax_qualified(Parser *p, const Token *domain, const Token *name) {
+    Ast *ast = syntax_leaf(p, AST_NAME, name);
+    ast->text = syntax_text(p, name);
+    ast->domain = syntax_text(p, domain);
+    if (ast->text.size == 0 || strlen(ast->text.data) != ast->text.size)
+        report_error(p->diagnostics, ast->span, NULL, "a name can't be empty or hold a zero byte");
+    return syntax_from(domain, ast);
 }
 
 /* Counts a child into its parent's depth. Too deep a tree stops the parse. */
-static void adopt(Parser *p, Expr *parent, const Expr *child) {
+static void adopt(Parser *p, Ast *parent, const Ast *child) {
     if (!child)
         return;
     if (child->span.end > parent->span.end)
@@ -192,42 +162,54 @@ static void adopt(Parser *p, Expr *parent, const Expr *child) {
         p->stop = STOP_DEPTH;
 }
 
-static Expr *with_items(Parser *p, Expr *parent, ExprList items) {
+static Ast *with_items(Parser *p, Ast *parent, AstList items) {
     parent->items = items;
     for (size_t i = 0; i < items.count; i++)
         adopt(p, parent, items.items[i]);
     return parent;
 }
 
-Expr *syntax_node(Parser *p, ExprKind kind, Expr *a, Expr *b, Expr *c) {
-    Expr *expr = NEW(p->arena, Expr);
-    expr->kind = kind;
-    expr->span = a->span;
-    expr->a = a;
-    expr->b = b;
-    expr->c = c;
-    adopt(p, expr, a);
-    adopt(p, expr, b);
-    adopt(p, expr, c);
-    return expr;
+Ast *syntax_node(Parser *p, AstKind kind, Ast *a, Ast *b, Ast *c) {
+    Ast *ast = NEW(p->arena, Ast);
+    ast->kind = kind;
+    ast->span = a->span;
+    ast->a = a;
+    ast->b = b;
+    ast->c = c;
+    adopt(p, ast, a);
+    adopt(p, ast, b);
+    adopt(p, ast, c);
+    return ast;
 }
 
-Expr *syntax_prefix(Parser *p, ExprKind kind, const Token *sign, Expr *a) {
-    if (kind != EXPR_NEGATE || !expr_is_number(a) ||
-        (a->kind == EXPR_INT && a->integer < 0 && span_text(a->span).data[0] != '9'))
-        return syntax_from(sign, syntax_node(p, kind, a, NULL, NULL));
-    number_negate(a);
-    return syntax_from(sign, a);
+/* The digits of the lowest integer are read as that integer, since no positive one fits. */
+static bool take_minus(Ast *number) {
+    Term *value = &number->value;
+    if (number->kind != AST_LITERAL)
+        return false;
+    if (value->kind == TERM_FLOAT)
+        value->real = -value->real;
+    else if (value->kind == TERM_INT &&
+             (value->integer >= 0 || span_text(number->span).data[0] == '9'))
+        value->integer = (int64_t)(0 - (uint64_t)value->integer);
+    else
+        return false;
+    return true;
 }
 
-Expr *syntax_optional(Parser *p, Expr *a, const Token *mark) {
-    return syntax_until(syntax_node(p, EXPR_OPTIONAL, a, NULL, NULL), mark);
+Ast *syntax_prefix(Parser *p, AstKind kind, const Token *sign, Ast *a) {
+    bool is_number = kind == AST_NEGATE && take_minus(a);
+    return syntax_from(sign, is_number ? a : syntax_node(p, kind, a, NULL, NULL));
 }
 
-Expr *syntax_attr(Parser *p, const Token *name, Expr *value) {
-    Expr *expr = syntax_prefix(p, EXPR_ATTR, name, value);
-    expr->text = syntax_text(p, name);
-    return expr;
+Ast *syntax_optional(Parser *p, Ast *a, const Token *mark) {
+    return syntax_until(syntax_node(p, AST_OPTIONAL, a, NULL, NULL), mark);
+}
+
+Ast *syntax_attr(Parser *p, const Token *name, Ast *value) {
+    Ast *ast = syntax_prefix(p, AST_ATTR, name, value);
+    ast->text = syntax_text(p, name);
+    return ast;
 }
 
 static BinaryOp binary_op(const Token *sign) {
@@ -252,75 +234,75 @@ static BinaryOp binary_op(const Token *sign) {
     return op;
 }
 
-Expr *syntax_arithmetic(Parser *p, Expr *a, const Token *sign, Expr *b) {
-    Expr *expr = syntax_node(p, EXPR_BINARY, a, b, NULL);
-    expr->op = binary_op(sign);
-    return expr;
+Ast *syntax_arithmetic(Parser *p, Ast *a, const Token *sign, Ast *b) {
+    Ast *ast = syntax_node(p, AST_BINARY, a, b, NULL);
+    ast->op = binary_op(sign);
+    return ast;
 }
 
-static Expr *append(Parser *p, Expr *parent, Expr *item) {
+static Ast *append(Parser *p, Ast *parent, Ast *item) {
     parent->items = syntax_add(p, parent->items, item);
     adopt(p, parent, item);
     return parent;
 }
 
-Expr *syntax_compare(Parser *p, Expr *a, const Token *sign, Expr *b) {
-    Expr *link = syntax_prefix(p, EXPR_LINK, sign, b);
+Ast *syntax_compare(Parser *p, Ast *a, const Token *sign, Ast *b) {
+    Ast *link = syntax_prefix(p, AST_LINK, sign, b);
     link->op = binary_op(sign);
-    bool chained = a->kind == EXPR_COMPARE && !a->grouped;
-    return append(p, chained ? a : syntax_node(p, EXPR_COMPARE, a, NULL, NULL), link);
+    bool chained = a->kind == AST_COMPARE && !a->grouped;
+    return append(p, chained ? a : syntax_node(p, AST_COMPARE, a, NULL, NULL), link);
 }
 
-Expr *syntax_either(Parser *p, Expr *a, Expr *b) {
-    if (a->kind == EXPR_EITHER && !a->grouped)
+Ast *syntax_either(Parser *p, Ast *a, Ast *b) {
+    if (a->kind == AST_EITHER && !a->grouped)
         return append(p, a, b);
-    Expr *expr = syntax_node(p, EXPR_EITHER, a, NULL, NULL);
-    expr->a = NULL;
-    return append(p, append(p, expr, a), b);
+    Ast *ast = syntax_node(p, AST_EITHER, a, NULL, NULL);
+    ast->a = NULL;
+    return append(p, append(p, ast, a), b);
 }
 
-Expr *syntax_call(Parser *p, Expr *callee, ExprList arguments, const Token *close) {
-    Expr *call = syntax_node(p, EXPR_CALL, callee, NULL, NULL);
+Ast *syntax_call(Parser *p, Ast *callee, AstList arguments, const Token *close) {
+    Ast *call = syntax_node(p, AST_CALL, callee, NULL, NULL);
     return syntax_until(with_items(p, call, arguments), close);
 }
 
-Expr *syntax_list(Parser *p, const Token *open, ExprList items, const Token *close) {
-    return syntax_until(with_items(p, syntax_leaf(p, EXPR_LIST, open), items), close);
+Ast *syntax_list(Parser *p, const Token *open, AstList items, const Token *close) {
+    return syntax_until(with_items(p, syntax_leaf(p, AST_LIST, open), items), close);
 }
 
-Expr *syntax_comprehension(Parser *p, Expr *item, ExprList names, Expr *list, Expr *filter) {
-    return with_items(p, syntax_node(p, EXPR_FOR, item, list, filter), names);
+Ast *syntax_comprehension(Parser *p, Ast *item, AstList names, Ast *list, Ast *filter) {
+    return with_items(p, syntax_node(p, AST_FOR, item, list, filter), names);
 }
 
-Expr *syntax_type(Parser *p, Expr *element, ExprList dims, const Token *close) {
-    Expr *type = with_items(p, syntax_node(p, EXPR_TYPE, element, NULL, NULL), dims);
+Ast *syntax_type(Parser *p, Ast *element, AstList dims, const Token *close) {
+    Ast *type = with_items(p, syntax_node(p, AST_TYPE, element, NULL, NULL), dims);
     type->has_dims = close != NULL;
     return close ? syntax_until(type, close) : type;
 }
 
-Expr *syntax_from(const Token *first, Expr *expr) {
-    expr->span.start = first->start;
-    return expr;
+Ast *syntax_from(const Token *first, Ast *ast) {
+    ast->span.start = first->start;
+    return ast;
 }
 
-Expr *syntax_until(Expr *expr, const Token *last) {
-    expr->span.end = last->end;
-    return expr;
+Ast *syntax_until(Ast *ast, const Token *last) {
+    ast->span.end = last->end;
+    return ast;
 }
 
-Expr *syntax_group(const Token *open, Expr *expr, const Token *close) {
-    expr->grouped = true;
-    return syntax_from(open, syntax_until(expr, close));
+Ast *syntax_group(const Token *open, Ast *ast, const Token *close) {
+    ast->grouped = true;
+    return syntax_from(open, syntax_until(ast, close));
 }
 
 /* Most lists are short, and a vector's usual first size would waste memory. */
-ExprList syntax_one(Parser *p, Expr *item) {
-    ExprList list = {NEW_ARRAY(p->arena, Expr *, 2), 1, 2};
+AstList syntax_one(Parser *p, const Ast *item) {
+    AstList list = {NEW_ARRAY(p->arena, const Ast *, 2), 1, 2};
     list.items[0] = item;
     return list;
 }
 
-ExprList syntax_add(Parser *p, ExprList list, Expr *item) {
+AstList syntax_add(Parser *p, AstList list, const Ast *item) {
     if (list.count == 0)
         return syntax_one(p, item);
     ARENA_PUSH(p->arena, &list, item);

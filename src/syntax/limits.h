@@ -15,6 +15,9 @@ enum {
     MAX_FOR_ENTRIES = 4096,
     /* Steps spent on `for` lists and defaults, and nodes made for them, in the whole program. */
     MAX_EXPANSION = 1000000,
+    /* Parts that inlining named patterns makes for one rule or test, and for all. */
+    MAX_INLINED = 400000,
+    MAX_TOTAL_INLINED = 4000000,
     MAX_MESSAGES = 500, /* Errors, and as many warnings. */
     /* Repeats and consequences are not shown, but looking into each takes time. */
     MAX_ERRORS_SEEN = 10000,

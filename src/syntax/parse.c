@@ -39,11 +39,13 @@ static void free_reserved_words(TokenList *tokens) {
 /* `opening` is a token to put before the text, or TOKEN_END. */
 static void run(Parser *p, uint16_t opening, bool skip_tests) {
     Context *context = p->arena->context;
-    if (!is_text(&p->file->source, p->diagnostics))
+    p->file = NEW(p->arena, AstFile);
+    p->file->doc = "";
+    if (!is_text(p->source, p->diagnostics))
         return;
     TokenList tokens = {0};
     VECTOR_PUSH(context, &tokens, (Token){.kind = opening});
-    lex(&p->file->source, skip_tests, p->diagnostics, &tokens);
+    lex(p->source, skip_tests, p->diagnostics, &tokens, &p->file->comments);
     /* So that any token, the end included, has two more to look ahead at. */
     for (int i = 0; i < 2; i++)
         VECTOR_PUSH(context, &tokens, (Token){.kind = TOKEN_END});
@@ -64,14 +66,14 @@ static void run(Parser *p, uint16_t opening, bool skip_tests) {
     VECTOR_FREE(context, &tokens);
 }
 
-const char *parse_file(File *file, ParseMode mode, Diagnostics *diagnostics) {
-    Parser parser = {.file = file, .arena = diagnostics->arena, .diagnostics = diagnostics};
+const AstFile *parse_file(const Source *source, ParseMode mode, Diagnostics *diagnostics) {
+    Parser parser = {.source = source, .arena = diagnostics->arena, .diagnostics = diagnostics};
     run(&parser, mode == PARSE_QUERY ? TOKEN_MATCH : TOKEN_END, mode == PARSE_FILE_WITHOUT_TESTS);
-    return parser.doc ? parser.doc : "";
+    return parser.file;
 }
 
-Expr *parse_value(File *file, Diagnostics *diagnostics) {
-    Parser parser = {.file = file, .arena = diagnostics->arena, .diagnostics = diagnostics};
+const Ast *parse_value(const Source *source, Diagnostics *diagnostics) {
+    Parser parser = {.source = source, .arena = diagnostics->arena, .diagnostics = diagnostics};
     run(&parser, TOKEN_SETTING, false);
-    return diagnostics->error_count || file->decls.count ? NULL : parser.setting;
+    return diagnostics->error_count || parser.file->decls.count ? NULL : parser.setting;
 }

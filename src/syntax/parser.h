@@ -8,7 +8,8 @@
 typedef enum Stop { STOP_NONE, STOP_SYNTAX, STOP_DEPTH } Stop;
 
 typedef struct Parser {
-    File *file;
+    const Source *source;
+    AstFile *file;
     Arena *arena;
     Diagnostics *diagnostics;
     Token *first;
@@ -16,9 +17,9 @@ typedef struct Parser {
     Token *piece;    /* The first token that is not part of a finished piece. */
     Token *previous; /* The start of the piece just before `piece`, or NULL. */
     Stop stop;
-    Decl *decl; /* The one that takes the clauses; NULL before the first. */
-    Expr *setting;
-    const char *doc; /* The file's own. */
+    AstDecl *decl; /* The one that takes the clauses; NULL before the first. */
+    Ast *setting;
+    size_t comments_read;
 } Parser;
 
 /* Parses from `next`, which starts a piece, to the end or until `stop` is set. */
@@ -27,52 +28,48 @@ void parse_pieces(Parser *p);
 void parse_recover(Parser *p);
 
 static inline Span token_span(const Parser *p, const Token *token) {
-    return (Span){&p->file->source, token->start, token->end};
+    return (Span){p->source, token->start, token->end};
 }
 
 /* Expressions and patterns: expressions.c */
-Expr *syntax_leaf(Parser *p, ExprKind kind, const Token *token);
-Expr *syntax_literal(Parser *p, const Token *token);
-Expr *syntax_name(Parser *p, const Token *word);
-Expr *syntax_qualified(Parser *p, const Token *domain, const Token *name);
-Expr *syntax_node(Parser *p, ExprKind kind, Expr *a, Expr *b, Expr *c);
-Expr *syntax_prefix(Parser *p, ExprKind kind, const Token *sign, Expr *a);
-Expr *syntax_optional(Parser *p, Expr *a, const Token *mark);
-Expr *syntax_attr(Parser *p, const Token *name, Expr *value);
-Expr *syntax_arithmetic(Parser *p, Expr *a, const Token *sign, Expr *b);
-Expr *syntax_compare(Parser *p, Expr *a, const Token *sign, Expr *b);
-Expr *syntax_either(Parser *p, Expr *a, Expr *b);
-Expr *syntax_call(Parser *p, Expr *callee, ExprList arguments, const Token *close);
-Expr *syntax_list(Parser *p, const Token *open, ExprList items, const Token *close);
-Expr *syntax_comprehension(Parser *p, Expr *item, ExprList names, Expr *list, Expr *filter);
+Ast *syntax_literal(Parser *p, const Token *token);
+Ast *syntax_name(Parser *p, const Token *word);
+Ast *syntax_qualified(Parser *p, const Token *domain, const Token *name);
+Ast *syntax_node(Parser *p, AstKind kind, Ast *a, Ast *b, Ast *c);
+Ast *syntax_prefix(Parser *p, AstKind kind, const Token *sign, Ast *a);
+Ast *syntax_optional(Parser *p, Ast *a, const Token *mark);
+Ast *syntax_attr(Parser *p, const Token *name, Ast *value);
+Ast *syntax_arithmetic(Parser *p, Ast *a, const Token *sign, Ast *b);
+Ast *syntax_compare(Parser *p, Ast *a, const Token *sign, Ast *b);
+Ast *syntax_either(Parser *p, Ast *a, Ast *b);
+Ast *syntax_call(Parser *p, Ast *callee, AstList arguments, const Token *close);
+Ast *syntax_list(Parser *p, const Token *open, AstList items, const Token *close);
+Ast *syntax_comprehension(Parser *p, Ast *item, AstList names, Ast *list, Ast *filter);
 /* `close` is NULL for a type with no dimensions. */
-Expr *syntax_type(Parser *p, Expr *element, ExprList dims, const Token *close);
+Ast *syntax_type(Parser *p, Ast *element, AstList dims, const Token *close);
 /* These three widen a span. */
-Expr *syntax_from(const Token *first, Expr *expr);
-Expr *syntax_until(Expr *expr, const Token *last);
-Expr *syntax_group(const Token *open, Expr *expr, const Token *close);
-ExprList syntax_one(Parser *p, Expr *item);
-ExprList syntax_add(Parser *p, ExprList list, Expr *item);
+Ast *syntax_from(const Token *first, Ast *expr);
+Ast *syntax_until(Ast *expr, const Token *last);
+Ast *syntax_group(const Token *open, Ast *expr, const Token *close);
+AstList syntax_one(Parser *p, const Ast *item);
+AstList syntax_add(Parser *p, AstList list, const Ast *item);
 /* A word as it is, or a string with its escapes decoded. Terminated. */
 Bytes syntax_text(Parser *p, const Token *token);
 
 /* Declarations and clauses: declarations.c. `name` is NULL where a syntax error took it. */
 void syntax_begin(Parser *p, DeclKind kind, const Token *keyword, const Token *name);
-void syntax_import(Parser *p, DeclKind kind, const Token *keyword, Expr *subject);
-void syntax_domain(Parser *p, Expr *name, const Expr *version);
-void syntax_body(Parser *p, Expr *body);
-void syntax_op_param(Parser *p, Expr *name, Expr *type, Expr *fallback);
-void syntax_modifier(Parser *p, const Token *keyword, const Expr *value);
-void syntax_rule_for(Parser *p, const Token *keyword, ExprList names, Expr *list);
-void syntax_clause(Parser *p, ClauseKind kind, const Token *keyword, ExprList targets, Expr *value,
-                   Expr *extra);
-void syntax_values(Parser *p, ClauseKind kind, const Token *keyword, ExprList values);
+void syntax_import(Parser *p, DeclKind kind, const Token *keyword, Ast *subject);
+void syntax_body(Parser *p, Ast *body);
+void syntax_op_param(Parser *p, Ast *name, Ast *type, Ast *fallback);
+void syntax_modifier(Parser *p, ModifierKind kind, const Token *keyword, AstList items,
+                     const Ast *value);
+void syntax_clause(Parser *p, ClauseKind kind, const Token *keyword, AstList targets, Ast *value,
+                   Ast *extra);
+void syntax_values(Parser *p, ClauseKind kind, const Token *keyword, AstList values);
 /* `pairs` holds each target and then its value. */
-void syntax_replace(Parser *p, const Token *keyword, ExprList pairs);
-void syntax_tensor(Parser *p, const Token *keyword, Expr *name, Expr *type, Expr *contents,
-                   Expr *bounds);
-void syntax_test_option(Parser *p, const Token *keyword, ExprList values);
-void syntax_test_setting(Parser *p, const Token *keyword, Expr *name, Expr *value);
+void syntax_replace(Parser *p, const Token *keyword, AstList pairs);
+void syntax_tensor(Parser *p, const Token *keyword, Ast *name, Ast *type, Ast *contents,
+                   Ast *bounds);
 /* Notes that the current declaration lacks the meaning of this text. */
 void syntax_lose(Parser *p, Span span);
 

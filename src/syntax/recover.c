@@ -371,18 +371,21 @@ static void discard_piece(Parser *p, const Failure *failure) {
         syntax_begin(p, (DeclKind)(DECL_USE + start->kind - TOKEN_USE), start, NULL);
     if (!p->decl && !token_may_declare(p->next))
         syntax_begin(p, DECL_RULE, start, NULL);
-    Decl *decl = p->decl;
+    AstDecl *decl = p->decl;
     if (!decl)
         return;
     while (decl->clauses.count > 0 &&
            decl->clauses.items[decl->clauses.count - 1].span.start >= start->start)
         decl->clauses.count--;
+    while (decl->modifiers.count > 0 &&
+           decl->modifiers.items[decl->modifiers.count - 1].keyword.start >= start->start)
+        decl->modifiers.count--;
     if (token_may_declare(start)) {
-        decl->body = decl->rule.for_list = NULL;
+        decl->body = NULL;
         if (decl->kind == DECL_USE || decl->kind == DECL_INCLUDE)
-            decl->syntax->subject = NULL;
+            decl->subject = NULL;
     }
-    syntax_lose(p, (Span){&p->file->source, start->start, p->next->start});
+    syntax_lose(p, (Span){p->source, start->start, p->next->start});
 }
 
 void parse_recover(Parser *p) {

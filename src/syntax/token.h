@@ -3,7 +3,7 @@
 #define RWC_SYNTAX_TOKEN_H
 
 #include "grammar/parser.h" /* TOKEN_NAME and the other kinds */
-#include "syntax/diagnostics.h"
+#include "syntax/ast.h"
 
 #define TOKEN_END 0
 
@@ -36,6 +36,7 @@ static inline bool token_may_start_piece(const Token *token) {
 /* Appends to a list on the heap, ending with TOKEN_END. A TOKEN_INVALID has been reported. The
  * text is terminated and holds no other zero. `skip_tests` goes by indentation, so it suits only
  * the shipped packs. */
-void lex(const Source *source, bool skip_tests, Diagnostics *diagnostics, TokenList *tokens);
+void lex(const Source *source, bool skip_tests, Diagnostics *diagnostics, TokenList *tokens,
+         CommentList *comments);
 
 #endif

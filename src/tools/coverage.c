@@ -95,44 +95,31 @@ void coverage_note_firing(Coverage *coverage, const Decl *rule) {
         reach(coverage, (Part){coverage->offered.items[i]->span, false});
 }
 
-static void list_clauses(Coverage *coverage, const Decl *decl);
-static void list_pattern(Coverage *coverage, const Decl *owner, const Expr *pattern);
-
-static void list_definitions(Coverage *coverage, Decl *first) {
-    if (!first->file->pack->requested || map_get(&coverage->listed, first))
-        return;
-    map_put(coverage->arena->context, &coverage->listed, first, first);
-    for (const Decl *decl = first; decl; decl = decl->next_definition) {
-        if (first->next_definition && reach(coverage, (Part){decl->body->span, false})) {
-            findings_add(coverage->gaps, SEVERITY_WARNING, decl->name_span, NULL,
-                         "no test fires through this definition of '%s'", decl->name);
-            continue;
-        }
-        list_pattern(coverage, decl, decl->body);
-        list_clauses(coverage, decl);
-    }
-}
+static void list_clauses(Coverage *coverage, const Decl *decl, const Clause *clauses);
 
 static void list_pattern(Coverage *coverage, const Decl *owner, const Expr *pattern) {
-    if (!pattern)
-        return;
-    if (pattern->kind == EXPR_DECL && pattern->decl->kind == DECL_PATTERN)
-        list_definitions(coverage, pattern->decl);
-    list_pattern(coverage, owner, pattern->a);
-    list_pattern(coverage, owner, pattern->b);
-    for (size_t i = 0; i < pattern->items.count; i++) {
-        const Expr *item = pattern->items.items[i];
-        if (pattern->kind == EXPR_EITHER && reach(coverage, (Part){item->span, false}))
-            findings_add(coverage->gaps, SEVERITY_WARNING, item->span, NULL,
-                         "no test fires through this alternative of '%s'", owner->name);
-        else
-            list_pattern(coverage, owner, item);
+    if (pattern->kind == EXPR_INLINED && pattern->decl->file->pack->requested &&
+        !map_get(&coverage->listed, pattern->decl)) {
+        map_put(coverage->arena->context, &coverage->listed, pattern->decl, coverage);
+        list_pattern(coverage, owner, pattern->body);
     }
+    FOR_EACH_PART (part, pattern) {
+        if (pattern->kind != EXPR_EITHER || !reach(coverage, (Part){part->span, false}))
+            list_pattern(coverage, pattern->kind == EXPR_DEFINITION ? pattern->decl : owner, part);
+        else if (part->kind == EXPR_DEFINITION)
+            findings_add(coverage->gaps, SEVERITY_WARNING, part->decl->name_span, NULL,
+                         "no test fires through this definition of '%s'", part->decl->name);
+        else
+            findings_add(coverage->gaps, SEVERITY_WARNING, part->span, NULL,
+                         "no test fires through this alternative of '%s'", owner->name);
+    }
+    if (pattern->kind == EXPR_DEFINITION)
+        list_clauses(coverage, pattern->decl, pattern->clauses);
 }
 
-static void list_clauses(Coverage *coverage, const Decl *decl) {
+static void list_clauses(Coverage *coverage, const Decl *decl, const Clause *clauses) {
     for (size_t i = 0; i < decl->clauses.count; i++) {
-        const Clause *clause = &decl->clauses.items[i];
+        const Clause *clause = &clauses[i];
         if (clause->kind == CLAUSE_MATCH || clause->kind == CLAUSE_MATCH_ALL)
             list_pattern(coverage, decl, clause->value);
         else if (clause->kind == CLAUSE_WHERE && reach(coverage, (Part){clause->value->span, true}))
@@ -166,8 +153,9 @@ void coverage_list_gaps(Coverage *coverage, const DeclList *rules, Findings *gap
                          rule->name);
             continue;
         }
-        for (size_t j = 0; j < rule->rule.instances.count; j++)
-            list_clauses(coverage, rule->rule.instances.items[j]);
+        for (size_t j = 0; j < rule->instances.count; j++)
+            list_clauses(coverage, rule->instances.items[j],
+                         rule->instances.items[j]->clauses.items);
     }
     if (gaps->list.count > first)
         qsort(gaps->list.items + first, gaps->list.count - first, sizeof(Diagnostic), by_place);

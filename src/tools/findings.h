@@ -2,7 +2,7 @@
 #ifndef RWC_TOOLS_FINDINGS_H
 #define RWC_TOOLS_FINDINGS_H
 
-#include "syntax/ast.h"
+#include "check/core.h"
 
 typedef struct Findings {
     Arena *arena;

@@ -224,7 +224,7 @@ static Term make_variable_real(TestBuild *build, const Clause *let, const char *
     if (!value->name)
         value->name = arena_strdup(arena, name);
     if (let->extra && value->producer)
-        value->producer->name = arena_strdup(arena, let->extra->text.data);
+        value->producer->name = arena_strdup(arena, let->extra->value.chars);
     return term_tensor(value);
 }
 
@@ -232,7 +232,7 @@ static void add_let(TestBuild *build, const Clause *let) {
     vm_run_let(build->vm, build->test, let, build->variables);
     for (size_t i = 0; i < let->targets.count; i++) {
         const Expr *target = let->targets.items[i];
-        target = target->kind == EXPR_SPLAT || target->kind == EXPR_OPTIONAL ? target->a : target;
+        target = target_name(target);
         if (target->kind == EXPR_VARIABLE) {
             Term *term = &build->variables[target->variable->slot];
             *term = make_variable_real(build, let, target->variable->name, *term);

@@ -1,82 +1,92 @@
-/* The built-in functions of the language, listed once for the checker and the VM. */
+/* The built-in functions. A row here is all that the checker, the compiler and the VM know of one:
+ *
+ *     X(name, fewest arguments, most arguments, reach, result type, argument types...)
+ *
+ * The last argument type repeats. The reach says what a function reads when it is given a tensor:
+ * NEAR for that value and its producer, FAR for anything else, such as its users. */
 #ifndef RWC_VALUE_FUNCTIONS_H
 #define RWC_VALUE_FUNCTIONS_H
 
+#include "value/types.h"
+#include "value/value.h"
+
 #define ANY_COUNT 255
 
-/* X(ID, name, fewest arguments, most arguments). `min` and `max` take one list or several
- * numbers; `index` is (list, item). */
-#define BUILTIN_FUNCTIONS(X)                \
-    X(RANK, rank, 1, 1)                     \
-    X(SHAPE, shape, 1, 1)                   \
-    X(DIM, dim, 2, 2)                       \
-    X(SIZE, size, 1, 1)                     \
-    X(DTYPE, dtype, 1, 1)                   \
-    X(IS_CONST, is_const, 1, 1)             \
-    X(IS_INPUT, is_input, 1, 1)             \
-    X(IS_OUTPUT, is_output, 1, 1)           \
-    X(IS_REWRITTEN, is_rewritten, 1, 1)     \
-    X(IS_DISCRETIZED, is_discretized, 1, 1) \
-    X(STAYS_FINITE, stays_finite, 1, 1)     \
-    X(USERS, users, 1, 1)                   \
-    X(OPERATOR, operator, 1, 1)             \
-    X(INPUTS, inputs, 1, 1)                 \
-    X(DOWNSTREAM, downstream, 2, 2)         \
-    X(BUILDS, builds, 1, 1)                 \
-    X(VALUE, value, 1, 1)                   \
-    X(SCALAR, scalar, 1, 1)                 \
-    X(NAME, name, 1, 1)                     \
-    X(NODE_NAME, node_name, 1, 1)           \
-    X(METADATA, metadata, 2, 2)             \
-    X(GLOB, glob, 2, 2)                     \
-    X(SPLIT, split, 2, 2)                   \
-    X(LEN, len, 1, 1)                       \
-    X(RANGE, range, 1, 3)                   \
-    X(ZIP, zip, 2, ANY_COUNT)               \
-    X(ALL, all, 1, 1)                       \
-    X(ANY, any, 1, 1)                       \
-    X(MIN, min, 1, ANY_COUNT)               \
-    X(MAX, max, 1, ANY_COUNT)               \
-    X(SUM, sum, 1, 1)                       \
-    X(PRODUCT, product, 1, 1)               \
-    X(SORTED, sorted, 1, 1)                 \
-    X(INDEX, index, 2, 2)                   \
-    X(ABS, abs, 1, 1)                       \
-    X(SQRT, sqrt, 1, 1)                     \
-    X(BROADCAST, broadcast, 2, 2)           \
-    X(BEYOND, beyond, 2, 2)                 \
-    X(IS_STATIC, is_static, 1, 1)           \
-    X(EQUAL_BY_NAME, equal_by_name, 2, 2)   \
-    X(STAYS_NONEMPTY, stays_nonempty, 1, 1) \
-    X(LOWEST, lowest, 1, 1)                 \
-    X(HIGHEST, highest, 1, 1)               \
-    X(BITS, bits, 1, 1)                     \
-    X(KNOWN, known, 1, 1)                   \
-    X(OPSET, opset, 0, 0)                   \
-    X(TENSOR, tensor, 2, 2)                 \
-    X(FILL, fill, 3, 3)                     \
-    X(PARAMETER, parameter, 2, 2)
+/* These need no model, so they also work while rules load. Each is a FACT_FUNCTION in functions.c.
+ */
+#define FACT_FUNCTIONS(X)                                                             \
+    X(name, 1, 1, FAR, T_STRING, T_TENSOR | T_OPERATOR | T_DTYPE)                     \
+    X(glob, 2, 2, NEAR, T_BOOL, T_STRING)                                             \
+    X(split, 2, 2, NEAR, LIST_OF(T_STRING), T_STRING)                                 \
+    X(len, 1, 1, NEAR, T_NUMBER, T_ANY_LIST | T_STRING)                               \
+    X(range, 1, 3, NEAR, LIST_OF(T_NUMBER), T_NUMBER)                                 \
+    X(zip, 2, ANY_COUNT, NEAR, LIST_OF(LIST_OF(T_ITEM)), T_ANY_LIST)                  \
+    X(all, 1, 1, NEAR, T_BOOL, LIST_OF(T_BOOL))                                       \
+    X(any, 1, 1, NEAR, T_BOOL, LIST_OF(T_BOOL))                                       \
+    X(min, 1, ANY_COUNT, NEAR, T_NUMBER, T_NUMERIC)                                   \
+    X(max, 1, ANY_COUNT, NEAR, T_NUMBER, T_NUMERIC)                                   \
+    X(sum, 1, 1, NEAR, T_ITEM | T_NUMBER, LIST_OF(T_ELEMENT | T_TENSOR | T_ANY_LIST)) \
+    X(product, 1, 1, NEAR, T_ITEM | T_NUMBER, LIST_OF(T_NUMERIC | T_TENSOR))          \
+    X(sorted, 1, 1, NEAR, LIST_OF(T_ITEM), LIST_OF(T_NUMERIC | T_ANY_LIST))           \
+    X(index, 2, 2, NEAR, T_NUMBER, T_ANY_LIST, T_ANY)                                 \
+    X(abs, 1, 1, NEAR, T_NUMBER, T_NUMBER)                                            \
+    X(sqrt, 1, 1, NEAR, T_NUMBER, T_NUMBER)                                           \
+    X(broadcast, 2, 2, NEAR, LIST_OF(T_NUMBER), T_NUMBERS)                            \
+    X(beyond, 2, 2, NEAR, LIST_OF(T_NUMBER), T_NUMBERS)                               \
+    X(is_static, 1, 1, NEAR, T_BOOL, T_NUMBER | T_NUMBERS)                            \
+    X(equal_by_name, 2, 2, NEAR, T_BOOL, T_NUMBER)                                    \
+    X(stays_nonempty, 1, 1, NEAR, T_BOOL, T_NUMBER | T_NUMBERS)                       \
+    X(lowest, 1, 1, NEAR, T_NUMBER, T_DTYPE)                                          \
+    X(highest, 1, 1, NEAR, T_NUMBER, T_DTYPE)                                         \
+    X(bits, 1, 1, NEAR, T_NUMBER, T_DTYPE)                                            \
+    X(known, 1, 1, NEAR, T_BOOL, T_ANY)
+
+/* These read the graph or build on it. Each is a GRAPH_FUNCTION in src/vm. */
+#define GRAPH_FUNCTIONS(X)                                                     \
+    X(rank, 1, 1, NEAR, T_NUMBER, T_TENSOR)                                    \
+    X(shape, 1, 1, NEAR, LIST_OF(T_NUMBER), T_TENSOR)                          \
+    X(dim, 2, 2, NEAR, T_NUMBER, T_TENSOR, T_NUMBER)                           \
+    X(size, 1, 1, NEAR, T_NUMBER, T_TENSOR)                                    \
+    X(dtype, 1, 1, NEAR, T_DTYPE, T_TENSOR)                                    \
+    X(is_const, 1, 1, NEAR, T_BOOL, T_TENSOR)                                  \
+    X(is_input, 1, 1, NEAR, T_BOOL, T_TENSOR)                                  \
+    X(is_output, 1, 1, FAR, T_BOOL, T_TENSOR)                                  \
+    X(is_rewritten, 1, 1, NEAR, T_BOOL, T_TENSOR)                              \
+    X(is_discretized, 1, 1, FAR, T_BOOL, T_TENSOR)                             \
+    X(stays_finite, 1, 1, FAR, T_BOOL, T_TENSOR)                               \
+    X(users, 1, 1, FAR, T_NUMBER, T_TENSOR)                                    \
+    X(operator, 1, 1, NEAR, T_OPERATOR, T_TENSOR)                              \
+    X(inputs, 1, 1, FAR, LIST_OF(T_TENSOR), T_TENSOR)                          \
+    X(downstream, 2, 2, FAR, LIST_OF(T_TENSOR), T_TENSOR, LIST_OF(T_OPERATOR)) \
+    X(builds, 1, 1, NEAR, LIST_OF(T_OPERATOR), T_TENSOR)                       \
+    X(value, 1, 1, NEAR, LIST_OF(T_ELEMENT), T_TENSOR | T_NUMBER | T_NUMBERS)  \
+    X(scalar, 1, 1, NEAR, T_ELEMENT, T_TENSOR | T_NUMBER)                      \
+    X(node_name, 1, 1, NEAR, T_STRING, T_TENSOR)                               \
+    X(metadata, 2, 2, NEAR, T_STRING, T_TENSOR, T_STRING)                      \
+    X(opset, 0, 0, NEAR, T_NUMBER, T_ANY)                                      \
+    X(tensor, 2, 2, NEAR, T_TENSOR, T_CONTENTS, T_DTYPE)                       \
+    X(fill, 3, 3, NEAR, T_TENSOR, T_NUMBERS, T_NUMERIC, T_DTYPE)               \
+    X(parameter, 2, 2, NEAR, T_TENSOR, T_STRING, T_TENSOR | T_CONTENTS)
 
 typedef enum FunctionId {
-#define X(id, name, fewest, most) FUNCTION_##id,
-    BUILTIN_FUNCTIONS(X)
+#define X(name, ...) FUNCTION_##name,
+    FACT_FUNCTIONS(X) GRAPH_FUNCTIONS(X) FUNCTION_COUNT
 #undef X
-        FUNCTION_COUNT
 } FunctionId;
 
-/* The engine's passes, which `builtin` turns on. X(ID, name). */
-#define BUILTIN_PASSES(X)                 \
-    X(FOLD_CONSTANTS, fold_constants)     \
-    X(MERGE_DUPLICATES, merge_duplicates) \
-    X(REMOVE_UNUSED, remove_unused)       \
-    X(INLINE_BRANCHES, inline_branches)   \
-    X(INLINE_FUNCTIONS, inline_functions)
+/* The arguments last only as long as the call. */
+typedef Term FactFunction(FactContext *facts, const Term *args, size_t count);
 
-typedef enum PassId {
-#define X(id, name) PASS_##id,
-    BUILTIN_PASSES(X)
-#undef X
-        PASS_COUNT
-} PassId;
+typedef struct Builtin {
+    const char *name;
+    FactFunction *call; /* NULL for a graph function. */
+    uint8_t fewest;
+    uint8_t most;
+    bool looks_far;
+    TypeSet result;
+    TypeSet arguments[3];
+} Builtin;
+
+extern const Builtin builtins[FUNCTION_COUNT];
 
 #endif

@@ -39,6 +39,52 @@ bool term_round(Term number, DType dtype, double *result) {
            !isnan(*result) == !isnan(exact);
 }
 
+static bool to_int(Term term, int64_t *result) {
+    if (term.kind == TERM_DTYPE)
+        term.kind = TERM_INT;
+    return term_to_integer(term, result);
+}
+
+static bool to_float(Term term, float *result) {
+    double rounded = 0;
+    if (!term_is_number(term) || !term_round(term, DTYPE_FLOAT, &rounded))
+        return false;
+    *result = (float)rounded;
+    return true;
+}
+
+static bool to_string(Term term, Bytes *result) {
+    *result = term_text(term);
+    return term.kind == TERM_STRING;
+}
+
+static bool to_list_attr(Arena *arena, Term list, Attr *attr) {
+    if (list.kind != TERM_LIST)
+        return false;
+    void *items = NEW_ARRAY(arena, Bytes, list.count); /* The widest of the three. */
+    bool fits = true;
+    for (size_t i = 0; i < list.count && fits; i++) {
+        if (attr->kind == ATTR_INTS)
+            fits = to_int(list.items[i], (int64_t *)items + i);
+        else if (attr->kind == ATTR_FLOATS)
+            fits = to_float(list.items[i], (float *)items + i);
+        else
+            fits = to_string(list.items[i], (Bytes *)items + i);
+    }
+    attr->count = list.count;
+    attr->ints = items;
+    return fits;
+}
+
+bool fact_to_attr(Arena *arena, Term fact, Attr *attr) {
+    if (attr->kind == ATTR_INTS || attr->kind == ATTR_FLOATS || attr->kind == ATTR_STRINGS)
+        return to_list_attr(arena, fact, attr);
+    if (attr->kind == ATTR_STRING)
+        return to_string(fact, &attr->s);
+    return attr->kind == ATTR_INT ? to_int(fact, &attr->i)
+                                  : attr->kind == ATTR_FLOAT && to_float(fact, &attr->f);
+}
+
 static void print_tensor(Text *text, const Value *value) {
     if (!value->name) {
         type_print(text, &value->type);
@@ -86,7 +132,7 @@ static void print_at_depth(Text *text, Term term, int depth) {
         text_add(text, dtype_name((DType)term.integer));
         break;
     case TERM_OPERATOR:
-        text_add_printable(text, bytes_of(term_operator_name(term)));
+        text_add_printable(text, bytes_of(term_signature(term)->name));
         break;
     case TERM_LIST:
         print_list(text, term, depth);

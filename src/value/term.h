@@ -7,6 +7,7 @@
 
 typedef enum TermKind {
     TERM_UNKNOWN,
+    TERM_PARAM, /* `param`, which has no value yet. Only while rules load. */
     TERM_NONE,
     TERM_BOOL,     /* integer */
     TERM_INT,      /* integer */
@@ -55,6 +56,7 @@ typedef struct Term {
         const OtherAttrs *attrs;
         const Attr *opaque;
         const Node *view;
+        const struct Decl *param;
     };
 } Term;
 
@@ -130,14 +132,17 @@ static inline Dim term_to_dim(Term term) {
 static inline Bytes term_text(Term string) {
     return (Bytes){string.chars, string.count};
 }
-static inline const char *term_operator_name(Term op) {
-    return (op.declared ? op.declared : op_newest(op.count))->name;
+static inline const Signature *term_signature(Term op) {
+    return op.declared ? op.declared : op_newest(op.count);
 }
 
 /* The integer that a number is exactly, if it is one. */
 bool term_to_integer(Term term, int64_t *result);
 /* Rounds a number to a float type. False when that takes it to zero or an infinity. */
 bool term_round(Term number, DType dtype, double *result);
+/* Sets the value of an attribute of numbers or strings, whose kind is set. False if it does not
+ * fit. */
+bool fact_to_attr(Arena *arena, Term fact, Attr *attr);
 
 /* In the language's own spelling, with long lists cut short. A tensor shows as its name. */
 void term_print(Text *text, Term term);

@@ -54,67 +54,17 @@ Term attr_term(Vm *vm, const Node *view, const AttrSpec *spec) {
     return term.kind == TERM_OPAQUE && attr.count > MAX_LIST_ITEMS ? term_unknown() : term;
 }
 
-static bool to_int(Term term, int64_t *result) {
-    if (term.kind == TERM_DTYPE)
-        term.kind = TERM_INT;
-    return term_to_integer(term, result);
-}
-
-static bool to_float(Term term, float *result) {
-    double rounded = 0;
-    if (!term_is_number(term) || !term_round(term, DTYPE_FLOAT, &rounded))
-        return false;
-    *result = (float)rounded;
-    return true;
-}
-
-static bool to_string(Term term, Bytes *result) {
-    *result = term_text(term);
-    return term.kind == TERM_STRING;
-}
-
-static bool to_list_attr(Vm *vm, Term list, Attr *attr) {
-    if (list.kind != TERM_LIST)
-        return false;
-    spend(vm, list.count);
-    void *items = NEW_ARRAY(&vm->scratch, Bytes, list.count); /* The widest of the three. */
-    bool fits = true;
-    for (size_t i = 0; i < list.count && fits; i++) {
-        if (attr->kind == ATTR_INTS)
-            fits = to_int(list.items[i], (int64_t *)items + i);
-        else if (attr->kind == ATTR_FLOATS)
-            fits = to_float(list.items[i], (float *)items + i);
-        else
-            fits = to_string(list.items[i], (Bytes *)items + i);
-    }
-    attr->count = list.count;
-    attr->ints = items;
-    return fits;
-}
-
 bool term_to_attr(Vm *vm, Term term, const AttrSpec *spec, Attr *attr) {
     *attr = term.kind == TERM_OPAQUE ? *term.opaque : (Attr){.kind = spec->kind};
     attr->name = spec->name;
     if (term.kind == TERM_OPAQUE)
         return attr->kind == spec->kind;
-    switch (spec->kind) {
-    case ATTR_INT:
-        return to_int(term, &attr->i);
-    case ATTR_FLOAT:
-        return to_float(term, &attr->f);
-    case ATTR_STRING:
-        return to_string(term, &attr->s);
-    case ATTR_INTS:
-    case ATTR_FLOATS:
-    case ATTR_STRINGS:
-        return to_list_attr(vm, term, attr);
-    case ATTR_TENSOR:
-        term = constant_of(vm, term, DTYPE_UNKNOWN);
-        attr->tensor = term.kind == TERM_TENSOR ? contents_of(vm, term.value) : NULL;
-        return attr->tensor != NULL;
-    default:
-        return false;
-    }
+    spend(vm, term.kind == TERM_LIST ? term.count : 0);
+    if (spec->kind != ATTR_TENSOR)
+        return fact_to_attr(&vm->scratch, term, attr);
+    term = constant_of(vm, term, DTYPE_UNKNOWN);
+    attr->tensor = term.kind == TERM_TENSOR ? contents_of(vm, term.value) : NULL;
+    return attr->tensor != NULL;
 }
 
 bool is_other_attr(const OtherAttrs *others, const char *name) {

@@ -63,12 +63,12 @@ void account_for_work(Vm *vm, const Decl *decl) {
     Account *account = &vm->accounts[decl->index];
     account->bytes += held_since(vm, vm->held_before);
     check_growth(vm, decl, account->bytes);
-    vm_charge(vm, decl, vm->steps_given - vm->steps_left);
+    vm_charge(vm, decl, vm->steps_given - vm->facts.steps_left);
 }
 
 void spend_on_tensors(Vm *vm, uint64_t operations) {
     vm->steps_given += operations / OPERATIONS_PER_STEP;
-    if (vm->steps_given - vm->steps_left > vm->allowed_steps)
+    if (vm->steps_given - vm->facts.steps_left > vm->allowed_steps)
         vm_fail(vm, "takes more than %llu steps to compute and compare constants",
                 (unsigned long long)vm->allowed_steps);
 }

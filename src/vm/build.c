@@ -215,7 +215,7 @@ Term build_op(Vm *vm, OpId op, const Term *inputs, size_t input_count, const Att
     return node ? first_of(finish(vm, node, NULL, &(Recipe){.is_open = true})) : term_unknown();
 }
 
-bool do_build(Vm *vm, const Instr *instr) {
+INSTRUCTION(build) {
     const Signature *signature = signature_of(vm, instr->d);
     const Recipe *recipe = data_at(vm, instr->b);
     size_t mark = (size_t)slot_get(vm, instr->a).integer;

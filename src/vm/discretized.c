@@ -64,12 +64,10 @@ static void mark_model(Vm *vm) {
             mark_graph(vm, model->functions.items[i]->body);
 }
 
-FUNCTION(is_discretized) {
-    Vm *vm = call->vm;
-    Term tensor = call->args[0];
+GRAPH_FUNCTION(is_discretized) {
+    Term tensor = args[0];
     if (tensor.kind != TERM_TENSOR || tensor.value->staged)
         return term_unknown();
-    vm->looked_far = true;
     if (vm->discretized.count == 0)
         mark_model(vm);
     size_t budget = MAX_NEW_VALUES;

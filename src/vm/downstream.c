@@ -56,13 +56,11 @@ static bool lists_operators(Vm *vm, Term list) {
     return true;
 }
 
-FUNCTION(downstream) {
-    Vm *vm = call->vm;
-    Term start = call->args[0];
-    if (start.kind != TERM_TENSOR || start.value->staged || !lists_operators(vm, call->args[1]))
+GRAPH_FUNCTION(downstream) {
+    Term start = args[0];
+    if (start.kind != TERM_TENSOR || start.value->staged || !lists_operators(vm, args[1]))
         return term_unknown();
-    vm->looked_far = true;
-    Search search = {vm, call->args[1], model_new_visit(vm->model), MAX_FOLLOWED_USES, {0}};
+    Search search = {vm, args[1], model_new_visit(vm->model), MAX_FOLLOWED_USES, {0}};
     if (!follow_uses(&search, start.value))
         return term_unknown();
     for (size_t i = 0; i < search.found.count; i++)

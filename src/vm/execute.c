@@ -1,18 +1,6 @@
 /* The interpreter loop, frames and backtracking. */
 #include "vm/machine.h"
 
-void fail_on_steps(Vm *vm) {
-    vm_fail(vm, "takes more than %d steps at one value: it backtracks or loops too much",
-            MAX_STEPS);
-}
-
-Term *new_items(Vm *vm, size_t count) {
-    if (count > MAX_LIST_ITEMS + vm->model->value_count)
-        vm_fail(vm, "makes a list of more than %zu items", MAX_LIST_ITEMS);
-    spend(vm, count);
-    return NEW_ARRAY(&vm->scratch, Term, count);
-}
-
 void trail_slot(Vm *vm, uint32_t slot) {
     VECTOR_PUSH(vm->context, &vm->trail, (Undo){vm->frame->slots + slot, vm->locals[slot]});
 }
@@ -143,36 +131,35 @@ Term call_code(Vm *vm, const Code *code, size_t count) {
     return result;
 }
 
-bool do_jump(Vm *vm, const Instr *instr) {
+INSTRUCTION(jump) {
     return jump(vm, instr->a);
 }
 
-bool do_choice(Vm *vm, const Instr *instr) {
+INSTRUCTION(choice) {
     push_choice(vm, vm->frame->code->instrs + instr->a, 0);
     return true;
 }
 
-bool do_taken(Vm *vm, const Instr *instr) {
-    (void)instr;
+INSTRUCTION(taken) {
     if (vm->observer)
         VECTOR_PUSH(vm->context, &vm->taken, observed_expr(vm));
     return true;
 }
 
 /* The slot holds the number of choices below the guard's, and in `count`, Vm.unsure. */
-bool do_guard(Vm *vm, const Instr *instr) {
+INSTRUCTION(guard) {
     Term guard = term_int((int64_t)vm->choices.count);
     guard.count = vm->unsure;
     slot_set(vm, instr->b, guard);
     return do_choice(vm, instr);
 }
 
-bool do_cut(Vm *vm, const Instr *instr) {
+INSTRUCTION(cut) {
     vm->choices.count = (size_t)slot_get(vm, instr->a).integer;
     return true;
 }
 
-bool do_not_begin(Vm *vm, const Instr *instr) {
+INSTRUCTION(not_begin) {
     do_guard(vm, instr);
     vm->unsure = false;
     vm->negations++;
@@ -184,27 +171,25 @@ static void end_negation(Vm *vm, const Instr *instr) {
     vm->negations--;
 }
 
-bool do_not_matched(Vm *vm, const Instr *instr) {
+INSTRUCTION(not_matched) {
     end_negation(vm, instr);
     do_cut(vm, instr);
     return miss(vm, NO, MISS_NEGATED, slot_get(vm, instr->b), term_none());
 }
 
-bool do_not_failed(Vm *vm, const Instr *instr) {
+INSTRUCTION(not_failed) {
     bool unsure = vm->unsure;
     end_negation(vm, instr);
     return !unsure || miss(vm, MAYBE, MISS_NEGATED, slot_get(vm, instr->b), term_none());
 }
 
-bool do_where(Vm *vm, const Instr *instr) {
-    (void)instr;
+INSTRUCTION(where) {
     Term condition = pop(vm);
     Truth truth = term_to_truth(condition);
     return truth == YES || miss(vm, truth, MISS_CONDITION, condition, term_bool(true));
 }
 
-bool do_return(Vm *vm, const Instr *instr) {
-    (void)instr;
+INSTRUCTION(return ) {
     vm->frame->returned = true;
     return true;
 }

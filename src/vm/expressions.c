@@ -1,32 +1,63 @@
 /* Instructions of expressions: calls, lists and logic. */
 #include "vm/machine.h"
 
-static Term (*const functions[])(const Call *call) = {
-#define X(id, name, fewest, most) builtin_##name,
-    BUILTIN_FUNCTIONS(X)
+static Term (*const graph_functions[])(Vm *vm, const Term *args) = {
+#define X(name, ...) [FUNCTION_##name] = builtin_##name,
+    GRAPH_FUNCTIONS(X)
 #undef X
 };
 
-bool do_load(Vm *vm, const Instr *instr) {
+INSTRUCTION(literal) {
+    uint64_t bits = instr->b | (uint64_t)instr->c << 32;
+    return push(vm, (Term){.kind = (uint8_t)instr->a,
+                           .dtype = (uint8_t)(instr->a >> 8),
+                           .integer = (int64_t)bits});
+}
+
+INSTRUCTION(literals) {
+    return push(vm, term_list(data_at(vm, instr->a), instr->b));
+}
+
+INSTRUCTION(string) {
+    return push(vm, term_string(vm->frame->code->strings[instr->a]));
+}
+
+INSTRUCTION(symbol) {
+    return push(vm, term_dim(dim_named(vm->model->dims, vm->frame->code->strings[instr->a].data)));
+}
+
+INSTRUCTION(operator) {
+    return push(vm, term_operator(signature_of(vm, instr->d)));
+}
+
+INSTRUCTION(none) {
+    return push(vm, term_none());
+}
+
+INSTRUCTION(number) {
+    return push(vm, term_int(instr->a));
+}
+
+INSTRUCTION(load) {
     return push(vm, slot_get(vm, instr->a));
 }
 
-bool do_store(Vm *vm, const Instr *instr) {
+INSTRUCTION(store) {
     slot_set(vm, instr->a, pop(vm));
     return true;
 }
 
-bool do_define(Vm *vm, const Instr *instr) {
-    if (vm->settings[instr->a])
-        return push(vm, setting_term(vm, vm->settings[instr->a]));
+INSTRUCTION(define) {
+    if (vm->settings[instr->a].kind != TERM_UNKNOWN)
+        return push(vm, vm->settings[instr->a]);
     return push(vm, call_code(vm, vm->rules->compiled[instr->a].body, 0));
 }
 
-bool do_call(Vm *vm, const Instr *instr) {
+INSTRUCTION(call) {
     return push(vm, call_code(vm, vm->rules->compiled[instr->b].body, instr->a));
 }
 
-bool do_function(Vm *vm, const Instr *instr) {
+INSTRUCTION(function) {
     /* A copy, since a function may run code, which moves the stack. */
     Term args[ANY_COUNT];
     if (instr->a == 1)
@@ -34,17 +65,19 @@ bool do_function(Vm *vm, const Instr *instr) {
     else
         for (size_t i = instr->a; i-- > 0;)
             args[i] = pop(vm);
-    return push(vm, functions[instr->b](&(Call){vm, args, instr->a}));
+    const Builtin *builtin = &builtins[instr->b];
+    vm->looked_far |= builtin->looks_far && instr->a > 0 && args[0].kind == TERM_TENSOR;
+    return push(vm, builtin->call ? builtin->call(&vm->facts, args, instr->a)
+                                  : graph_functions[instr->b](vm, args));
 }
 
-bool do_mark(Vm *vm, const Instr *instr) {
+INSTRUCTION(mark) {
     /* Read before any choice is made, so it needs no undoing. */
     vm->locals[instr->a] = term_int((int64_t)vm->stack.count);
     return true;
 }
 
-bool do_spread(Vm *vm, const Instr *instr) {
-    (void)instr;
+INSTRUCTION(spread) {
     Term list = pop(vm);
     if (list.kind != TERM_LIST)
         return push(vm, (Term){.kind = TERM_GAP});
@@ -54,7 +87,7 @@ bool do_spread(Vm *vm, const Instr *instr) {
     return true;
 }
 
-bool do_list(Vm *vm, const Instr *instr) {
+INSTRUCTION(list) {
     size_t mark = (size_t)slot_get(vm, instr->a).integer;
     size_t count = vm->stack.count - mark;
     Term *items = new_items(vm, count);
@@ -67,7 +100,7 @@ bool do_list(Vm *vm, const Instr *instr) {
     return push(vm, complete ? term_list(items, count) : term_unknown());
 }
 
-bool do_unpack(Vm *vm, const Instr *instr) {
+INSTRUCTION(unpack) {
     Term list = pop(vm);
     size_t singles = instr->a - (instr->b > 0);
     bool fits =
@@ -86,7 +119,7 @@ bool do_unpack(Vm *vm, const Instr *instr) {
 }
 
 /* The slot is set and used up within one expression, so it needs no undoing. */
-bool do_iterate(Vm *vm, const Instr *instr) {
+INSTRUCTION(iterate) {
     Term *list = &vm->locals[instr->b];
     if (list->kind != TERM_LIST)
         push(vm, (Term){.kind = TERM_GAP});
@@ -96,75 +129,69 @@ bool do_iterate(Vm *vm, const Instr *instr) {
     return push(vm, *list->items++);
 }
 
-bool do_filter(Vm *vm, const Instr *instr) {
+INSTRUCTION(filter) {
     Truth truth = term_to_truth(pop(vm));
     if (truth == MAYBE)
         push(vm, (Term){.kind = TERM_GAP});
     return truth == YES || jump(vm, instr->a);
 }
 
-bool do_branch(Vm *vm, const Instr *instr) {
+INSTRUCTION(branch) {
     Truth truth = term_to_truth(pop(vm));
     if (truth == MAYBE)
         push(vm, term_unknown());
     return truth == YES || jump(vm, truth == NO ? instr->a : instr->b);
 }
 
-bool do_short_circuit(Vm *vm, const Instr *instr) {
+INSTRUCTION(short_circuit) {
     Truth top = term_to_truth(vm->stack.items[vm->stack.count - 1]);
     return top != truth_of(instr->b) || jump(vm, instr->a);
 }
 
-bool do_if_some(Vm *vm, const Instr *instr) {
+INSTRUCTION(if_some) {
     if (vm->stack.items[vm->stack.count - 1].kind != TERM_NONE)
         return jump(vm, instr->a);
     pop(vm);
     return true;
 }
 
-bool do_and(Vm *vm, const Instr *instr) {
-    (void)instr;
+INSTRUCTION(and) {
     Truth right = term_to_truth(pop(vm));
     return push(vm, term_truth(truth_and(term_to_truth(pop(vm)), right)));
 }
 
-bool do_or(Vm *vm, const Instr *instr) {
-    (void)instr;
+INSTRUCTION(or) {
     Truth right = term_to_truth(pop(vm));
     return push(vm, term_truth(truth_or(term_to_truth(pop(vm)), right)));
 }
 
-bool do_not(Vm *vm, const Instr *instr) {
-    (void)instr;
+INSTRUCTION(not ) {
     return push(vm, term_truth(truth_not(term_to_truth(pop(vm)))));
 }
 
-bool do_index(Vm *vm, const Instr *instr) {
-    (void)instr;
+INSTRUCTION(negate) {
+    Term a = pop(vm);
+    return push(vm, a.kind == TERM_TENSOR ? build_op(vm, OP_Neg, &a, 1, NULL, 0)
+                                          : term_negate(&vm->facts, a));
+}
+
+INSTRUCTION(arithmetic) {
+    Term right = pop(vm);
+    return push(vm, term_arithmetic(&vm->facts, (BinaryOp)instr->a, pop(vm), right));
+}
+
+INSTRUCTION(compare) {
+    Term right = pop(vm);
+    return push(vm, term_truth(term_compare(&vm->facts, (BinaryOp)instr->a, pop(vm), right)));
+}
+
+INSTRUCTION(index) {
     Term index = pop(vm);
-    Term list = pop(vm);
-    if (list.kind != TERM_LIST || !term_is_integer(index))
-        return push(vm, term_unknown());
-    int64_t position = index.integer < 0 ? index.integer + list.count : index.integer;
-    return push(vm, position >= 0 && position < list.count ? list.items[position] : term_unknown());
+    return push(vm, term_index(pop(vm), index));
 }
 
-/* Clamps a bound of a slice, as Python does. */
-static size_t slice_bound(Term bound, size_t count, size_t fallback) {
-    if (bound.kind == TERM_NONE)
-        return fallback;
-    int64_t position = bound.integer < 0 ? bound.integer + (int64_t)count : bound.integer;
-    return position < 0 ? 0 : (uint64_t)position > count ? count : (size_t)position;
-}
-
-bool do_slice(Vm *vm, const Instr *instr) {
-    Term stop = pop(vm);
-    Term start = pop(vm);
-    Term list = pop(vm);
-    if (list.kind != TERM_LIST || (instr->a && !term_is_integer(start)) ||
-        (instr->b && !term_is_integer(stop)))
-        return push(vm, term_unknown());
-    size_t from = slice_bound(start, list.count, 0);
-    size_t to = slice_bound(stop, list.count, list.count);
-    return push(vm, term_list(list.items + from, to > from ? to - from : 0));
+INSTRUCTION(slice) {
+    Term end = instr->b ? pop(vm) : term_none();
+    Term start = instr->a ? pop(vm) : term_none();
+    return push(vm, term_slice(pop(vm), instr->a ? &start : NULL, instr->b ? &end : NULL));
 }

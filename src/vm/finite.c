@@ -89,7 +89,7 @@ static void settle_declared(Walk *walk, const Node *node) {
     Vm *vm = walk->vm;
     Bounds *results = NEW_ARRAY(&vm->scratch, Bounds, node->output_count);
     ArenaMark mark = arena_mark(&vm->scratch);
-    size_t steps_left = vm->steps_left;
+    size_t steps_left = vm->facts.steps_left;
     Value **meant = NEW_ARRAY(&vm->scratch, Value *, node->output_count);
     bool has_meaning = vm_stage_means(vm, node, meant);
     Walk inner = walk_new(vm);
@@ -97,7 +97,7 @@ static void settle_declared(Walk *walk, const Node *node) {
         if (node->outputs[i])
             results[i] = has_meaning && meant[i] ? bounds_of(&inner, meant[i])
                                                  : bounds_of_type(node->outputs[i]);
-    vm->steps_left = steps_left;
+    vm->facts.steps_left = steps_left;
     arena_rewind(&vm->scratch, mark);
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i])
@@ -138,12 +138,10 @@ static Bounds bounds_of(Walk *walk, Value *value) {
     return entry_of(walk, value)->bounds;
 }
 
-FUNCTION(stays_finite) {
-    Vm *vm = call->vm;
-    Term tensor = call->args[0];
+GRAPH_FUNCTION(stays_finite) {
+    Term tensor = args[0];
     if (tensor.kind != TERM_TENSOR)
         return term_unknown();
-    vm->looked_far = true;
     VECTOR_EXTEND(vm->context, &vm->bounds, (size_t)vm->model->value_count);
     Walk walk = walk_new(vm);
     return term_bool(interval_is_finite(bounds_of(&walk, tensor.value).all));

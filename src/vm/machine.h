@@ -7,12 +7,8 @@
 /* Limits of one attempt. The steps grow with the model, since a pattern may walk all of it. */
 #define MAX_STEPS 10000000
 #define STEPS_PER_VALUE 100
-#define MAX_LIST_ITEMS ((size_t)1 << 20)
 #define MAX_BUILT_DEPTH 500
 #define MAX_NEW_TENSOR_BYTES ((size_t)1 << 28)
-
-/* Multiplications, or bytes compared, that count as a step. */
-#define OPERATIONS_PER_STEP 64
 
 /* What a declaration has used so far. */
 typedef struct Account {
@@ -63,15 +59,16 @@ typedef struct Built {
 } Built;
 
 struct Vm {
+    FactContext facts; /* First, for vm_of. */
     Context *context;
     Model *model;
     Ops *ops;
     const RuleSet *rules;
-    const Expr **settings; /* By Decl.index. */
+    Term *settings; /* By Decl.index. Unknown for a param that is not set. */
     const Observer *observer;
     size_t fold_limit;
 
-    Account *accounts; /* By Decl.index. See allowance.c. */
+    Account *accounts; /* By Decl.index. See budget.c. */
     uint64_t allowed_steps;
     uint64_t allowed_bytes;
     size_t held_at_first;
@@ -90,8 +87,7 @@ struct Vm {
     void *on_match_data;
     VECTOR(MatchedNode) matched;
     VECTOR(const Expr *) taken;
-    size_t passed; /* See Miss.passed. Counted only while observed. */
-    size_t steps_left;
+    size_t passed;        /* See Miss.passed. Counted only while observed. */
     uint64_t steps_given; /* At its start, and since then for work on tensors. */
     size_t held_before;
     bool looked_far; /* See Reach. */
@@ -106,7 +102,7 @@ struct Vm {
     VECTOR(const Use *) broadcast_uses;
     bool holds_staged; /* Someone outside an attempt holds staged values. */
 
-    /* See recall.c. */
+    /* See memo.c. */
     Table failures;
     size_t root_reads; /* Counts what depends on which value the rule was tried at. */
 
@@ -119,10 +115,21 @@ struct Vm {
     VECTOR(struct KeptBounds) bounds; /* By Value.id. See finite.c. */
 };
 
-/* Each returns false to back up. */
-#define X(id, name, operands) bool do_##name(Vm *vm, const Instr *instr);
+/* Defines the code of an instruction, which returns false to backtrack. */
+#define INSTRUCTION(name) bool do_##name(Vm *vm, MAYBE_UNUSED const Instr *instr)
+#define X(id, name, operands) INSTRUCTION(name);
 INSTRUCTIONS(X)
 #undef X
+
+/* Defines a built-in function. Its arguments last only as long as the call. */
+#define GRAPH_FUNCTION(name) Term builtin_##name(MAYBE_UNUSED Vm *vm, MAYBE_UNUSED const Term *args)
+#define X(name, ...) GRAPH_FUNCTION(name);
+GRAPH_FUNCTIONS(X)
+#undef X
+
+static inline Vm *vm_of(FactContext *facts) {
+    return (Vm *)facts;
+}
 
 static inline Term slot_get(const Vm *vm, uint32_t slot) {
     return vm->locals[slot];
@@ -188,14 +195,12 @@ Term call_code(Vm *vm, const Code *code, size_t count);
 void choose_again(Vm *vm, uint32_t turn);
 /* Which turn of the current instruction this is, from 0. */
 uint32_t take_turn(Vm *vm);
-_Noreturn void fail_on_steps(Vm *vm);
 static inline void spend(Vm *vm, size_t steps) {
-    if (steps > vm->steps_left)
-        fail_on_steps(vm);
-    vm->steps_left -= steps;
+    facts_spend(&vm->facts, steps);
 }
-/* Room for a list's items, within the limits. */
-Term *new_items(Vm *vm, size_t count);
+static inline Term *new_items(Vm *vm, size_t count) {
+    return facts_new_items(&vm->facts, count);
+}
 void report_miss(Vm *vm, Miss miss);
 
 /* Fails an instruction, because something is false (NO) or unknown (MAYBE). Returns false. */
@@ -214,7 +219,7 @@ void begin_work(Vm *vm, Graph *graph);
 /* Notes why something can't be built, and returns unknown. */
 Term trouble(Vm *vm, const char *format, ...) PRINTF_LIKE(2);
 
-/* allowance.c */
+/* budget.c */
 
 void accounts_open(Vm *vm);
 /* Fails if the current attempt alone has taken more memory than is allowed. */
@@ -224,22 +229,13 @@ void account_for_work(Vm *vm, const Decl *decl);
 /* Work that grows with the weights counts toward the allowance, but not the attempt's limit. */
 void spend_on_tensors(Vm *vm, uint64_t operations);
 
-/* literals.c */
+/* tensors.c */
 
-/* The value of a Setting. */
-Term setting_term(Vm *vm, const Expr *value);
-
-/* compare.c */
-
-/* As `==`. */
-Truth terms_equal(Vm *vm, Term a, Term b);
-/* As a pattern: it also knows axes in either spelling. */
+/* For Vm.facts. */
+Term tensor_arithmetic(FactContext *facts, BinaryOp op, Term a, Term b);
+Truth graph_equal(FactContext *facts, Term a, Term b, Equality how);
+/* Equality as a pattern has it, which also knows axes in either spelling. */
 Truth term_matches(Vm *vm, Term subject, Term wanted, Likeness likeness);
-Truth term_less(Vm *vm, Term a, Term b);
-
-/* arithmetic.c */
-
-Term arithmetic(Vm *vm, BinaryOp op, Term a, Term b);
 
 /* attributes.c */
 
@@ -292,17 +288,5 @@ Term outputs_of(Vm *vm, const Node *node);
 /* declared.c */
 
 DeclaredOps declared_ops(Vm *vm);
-
-/* A call of a built-in function. Its arguments last only as long as it does. */
-typedef struct Call {
-    Vm *vm;
-    const Term *args;
-    size_t count;
-} Call;
-
-#define FUNCTION(name) Term builtin_##name(const Call *call)
-#define X(id, name, fewest, most) Term builtin_##name(const Call *call);
-BUILTIN_FUNCTIONS(X)
-#undef X
 
 #endif

@@ -4,26 +4,26 @@
 /* No operator that takes an axis as an input has more inputs. */
 #define MAX_INPUTS_WITH_AXES 16
 
-bool do_copy(Vm *vm, const Instr *instr) {
+INSTRUCTION(copy) {
     slot_set(vm, instr->b, slot_get(vm, instr->a));
     return true;
 }
 
-bool do_clear(Vm *vm, const Instr *instr) {
+INSTRUCTION(clear) {
     slot_set(vm, instr->a, term_none());
     return true;
 }
 
-bool do_present(Vm *vm, const Instr *instr) {
+INSTRUCTION(present) {
     return slot_get(vm, instr->a).kind != TERM_NONE ||
            miss(vm, NO, MISS_OMITTED, term_none(), term_none());
 }
 
-bool do_if_none(Vm *vm, const Instr *instr) {
+INSTRUCTION(if_none) {
     return slot_get(vm, instr->b).kind != TERM_NONE || jump(vm, instr->a);
 }
 
-bool do_constant(Vm *vm, const Instr *instr) {
+INSTRUCTION(constant) {
     Term subject = slot_get(vm, instr->a);
     if (subject.kind == TERM_TENSOR && contents_of(vm, subject.value))
         return true;
@@ -31,7 +31,7 @@ bool do_constant(Vm *vm, const Instr *instr) {
                 term_none());
 }
 
-bool do_equals(Vm *vm, const Instr *instr) {
+INSTRUCTION(equals) {
     Term wanted = pop(vm);
     Term subject = slot_get(vm, instr->a);
     Truth truth = term_matches(vm, subject, wanted, (Likeness)instr->b);
@@ -57,7 +57,7 @@ static bool reads_directly(const Node *node, const Node *producer) {
     return false;
 }
 
-bool do_node(Vm *vm, const Instr *instr) {
+INSTRUCTION(node) {
     Term subject = slot_get(vm, instr->a);
     OpId op = instr->d;
     Node *node = producer_of(subject, op, instr->c & NODE_ANY_OUTPUT);
@@ -81,7 +81,7 @@ bool do_node(Vm *vm, const Instr *instr) {
     return true;
 }
 
-bool do_order(Vm *vm, const Instr *instr) {
+INSTRUCTION(order) {
     Term node = slot_get(vm, instr->a);
     if (take_turn(vm) == 1) {
         node.count = 1;
@@ -107,12 +107,12 @@ static Term input_of(Vm *vm, Term node, size_t position) {
     return input;
 }
 
-bool do_input(Vm *vm, const Instr *instr) {
+INSTRUCTION(input) {
     slot_set(vm, instr->b, input_of(vm, slot_get(vm, instr->a), instr->c));
     return true;
 }
 
-bool do_inputs(Vm *vm, const Instr *instr) {
+INSTRUCTION(inputs) {
     Term node = slot_get(vm, instr->a);
     size_t count = node.view->input_count;
     while (count > 0 && !node_input(node.view, count - 1))
@@ -129,12 +129,12 @@ bool do_inputs(Vm *vm, const Instr *instr) {
     return true;
 }
 
-bool do_outputs(Vm *vm, const Instr *instr) {
+INSTRUCTION(outputs) {
     slot_set(vm, instr->b, outputs_of(vm, slot_get(vm, instr->a).view));
     return true;
 }
 
-bool do_no_more_inputs(Vm *vm, const Instr *instr) {
+INSTRUCTION(no_more_inputs) {
     const Node *view = slot_get(vm, instr->a).view;
     for (size_t i = instr->b; i < view->input_count; i++) {
         Value *input = node_input(view, i);
@@ -147,7 +147,7 @@ bool do_no_more_inputs(Vm *vm, const Instr *instr) {
     return true;
 }
 
-bool do_attr(Vm *vm, const Instr *instr) {
+INSTRUCTION(attr) {
     const Node *view = slot_get(vm, instr->a).view;
     const AttrSpec *spec = &signature_of(vm, instr->d)->attrs[instr->c];
     Term attr = attr_term(vm, view, spec);
@@ -162,7 +162,7 @@ static OtherAttrs other_attrs(const Vm *vm, const Instr *instr) {
                         instr->b | (uint64_t)instr->c << 32};
 }
 
-bool do_no_more_attrs(Vm *vm, const Instr *instr) {
+INSTRUCTION(no_more_attrs) {
     if (slot_get(vm, instr->a).view->attr_count == 0)
         return true;
     OtherAttrs others = other_attrs(vm, instr);
@@ -184,7 +184,7 @@ bool do_no_more_attrs(Vm *vm, const Instr *instr) {
     return true;
 }
 
-bool do_other_attrs(Vm *vm, const Instr *instr) {
+INSTRUCTION(other_attrs) {
     OtherAttrs *others = NEW(&vm->scratch, OtherAttrs);
     *others = other_attrs(vm, instr);
     return push(vm, (Term){.kind = TERM_ATTRS, .attrs = others});

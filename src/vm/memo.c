@@ -39,7 +39,7 @@ static bool add_to_key(uint64_t *key, Term term, bool in_list) {
 }
 
 /* The slot holds the key, and in `count`, Vm.root_reads as it was. */
-bool do_recall(Vm *vm, const Instr *instr) {
+INSTRUCTION(memo) {
     if (take_turn(vm) == 1) {
         Term noted = slot_get(vm, instr->a);
         if (noted.count == (uint32_t)vm->root_reads)

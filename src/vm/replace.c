@@ -36,7 +36,7 @@ static bool add_pairs(Vm *vm, ReplacementList *list, Term from, Term to) {
     return true;
 }
 
-bool do_replace(Vm *vm, const Instr *instr) {
+INSTRUCTION(replace) {
     ReplacementList list = {0};
     vm->looked_around = true;
     vm->root_reads++;
@@ -58,9 +58,9 @@ bool do_replace(Vm *vm, const Instr *instr) {
         .each = instr->b,
         /* A copy, since the slots move when the driver calls back into the VM. */
         .variables = arena_copy(&vm->scratch, vm->slots.items + frame->slots,
-                                rule->slot_count * sizeof(Term)),
+                                rule->variable_count * sizeof(Term)),
     };
-    spend(vm, rule->slot_count + match.node_count);
+    spend(vm, rule->variable_count + match.node_count);
     if (vm->observer && vm->observer->offer)
         vm->observer->offer(vm->observer->data, &match, vm->taken.items, vm->taken.count);
     Verdict verdict = vm->on_match(vm->on_match_data, &match);

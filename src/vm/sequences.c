@@ -21,7 +21,7 @@ static Term take_item(Vm *vm, uint32_t slot) {
     return item;
 }
 
-bool do_items(Vm *vm, const Instr *instr) {
+INSTRUCTION(items) {
     Term subject = slot_get(vm, instr->a);
     Term list = subject;
     if (subject.kind == TERM_TENSOR) {
@@ -37,12 +37,12 @@ bool do_items(Vm *vm, const Instr *instr) {
     return true;
 }
 
-bool do_take(Vm *vm, const Instr *instr) {
+INSTRUCTION(take) {
     slot_set(vm, instr->b, slot_get(vm, instr->a).count ? take_item(vm, instr->a) : term_none());
     return true;
 }
 
-bool do_run(Vm *vm, const Instr *instr) {
+INSTRUCTION(run) {
     Term list = slot_get(vm, instr->a);
     if (list.count < instr->c)
         return miss(vm, NO, MISS_LENGTH, list, term_none());
@@ -50,7 +50,7 @@ bool do_run(Vm *vm, const Instr *instr) {
     return true;
 }
 
-bool do_any_run(Vm *vm, const Instr *instr) {
+INSTRUCTION(any_run) {
     uint32_t length = take_turn(vm);
     if (length < slot_get(vm, instr->a).count)
         choose_again(vm, length + 1);
@@ -58,12 +58,12 @@ bool do_any_run(Vm *vm, const Instr *instr) {
     return true;
 }
 
-bool do_end(Vm *vm, const Instr *instr) {
+INSTRUCTION(end) {
     return slot_get(vm, instr->a).count == 0 ||
            miss(vm, NO, MISS_LENGTH, slot_get(vm, instr->b), term_none());
 }
 
-bool do_next(Vm *vm, const Instr *instr) {
+INSTRUCTION(next) {
     if (slot_get(vm, instr->b).count == 0)
         return jump(vm, instr->a);
     slot_set(vm, instr->c, take_item(vm, instr->b));
@@ -72,7 +72,7 @@ bool do_next(Vm *vm, const Instr *instr) {
 
 /* A chain only ever gains links, so backing up to an earlier one is restoring a slot. An empty
  * one is `none`, whose count is 0. */
-bool do_collect(Vm *vm, const Instr *instr) {
+INSTRUCTION(collect) {
     Term *link = new_items(vm, 2);
     link[0] = slot_get(vm, instr->b);
     link[1] = slot_get(vm, instr->a);
@@ -80,7 +80,7 @@ bool do_collect(Vm *vm, const Instr *instr) {
     return true;
 }
 
-bool do_collected(Vm *vm, const Instr *instr) {
+INSTRUCTION(collected) {
     Term chain = slot_get(vm, instr->a);
     size_t count = chain.count;
     if (instr->c && count == 0)

@@ -70,7 +70,7 @@ static NodeList search(Vm *vm, const Term *pairs, size_t count) {
     return (NodeList){0};
 }
 
-bool do_users(Vm *vm, const Instr *instr) {
+INSTRUCTION(users) {
     Term expected = pop(vm);
     vm->stack.count -= 2 * (size_t)instr->b;
     vm->looked_far = true;
@@ -92,7 +92,7 @@ static bool is_matched(Vm *vm, const Node *node) {
     return false;
 }
 
-bool do_pick(Vm *vm, const Instr *instr) {
+INSTRUCTION(pick) {
     Term candidates = slot_get(vm, instr->a);
     uint32_t first = take_turn(vm);
     vm->root_reads++;

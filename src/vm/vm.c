@@ -3,8 +3,20 @@
 
 #define MAX_MESSAGE 1024
 
+static void fail_on_steps(FactContext *facts) {
+    vm_fail(vm_of(facts), "takes more than %d steps at one value: it backtracks or loops too much",
+            MAX_STEPS);
+}
+
+static void check_length(FactContext *facts, size_t count) {
+    if (count > MAX_LIST_ITEMS + vm_of(facts)->model->value_count)
+        vm_fail(vm_of(facts), "makes a list of more than %zu items", MAX_LIST_ITEMS);
+}
+
 Vm *vm_new(const RuleSet *rules, Model *model, const Setting *settings, size_t setting_count) {
     Vm *vm = NEW(&model->arena, Vm);
+    vm->facts = (FactContext){&vm->scratch, model->dims,       0,          fail_on_steps,
+                              check_length, tensor_arithmetic, graph_equal};
     vm->context = model->context;
     vm->model = model;
     vm->rules = rules;
@@ -13,7 +25,7 @@ Vm *vm_new(const RuleSet *rules, Model *model, const Setting *settings, size_t s
     vm->scratch_start = arena_mark(&vm->scratch);
     /* An instruction with no operands points into the stack too. */
     VECTOR_RESERVE(vm->context, &vm->stack, 1);
-    vm->settings = NEW_ARRAY(&model->arena, const Expr *, rules->program->decl_count);
+    vm->settings = NEW_ARRAY(&model->arena, Term, rules->program->decl_count);
     for (size_t i = 0; i < setting_count; i++)
         vm->settings[settings[i].param->index] = settings[i].value;
     accounts_open(vm);
@@ -61,8 +73,8 @@ void begin_work(Vm *vm, Graph *graph) {
     vm->graph = graph;
     if (vm->frame)
         return;
-    vm->steps_left = MAX_STEPS + (size_t)STEPS_PER_VALUE * vm->model->value_count;
-    vm->steps_given = vm->steps_left;
+    vm->facts.steps_left = MAX_STEPS + (size_t)STEPS_PER_VALUE * vm->model->value_count;
+    vm->steps_given = vm->facts.steps_left;
     vm->held_before = context_bytes_held(vm->context);
     vm->root = NULL;
     vm->matched.count = vm->taken.count = vm->negations = vm->passed = 0;

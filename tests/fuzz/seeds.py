@@ -117,7 +117,7 @@ def main():
     schemas = onnx.defs.get_all_schemas()
     names = [name for schema in schemas for name in (schema.name, *schema.attributes)]
     keywords = re.findall(r'^ +"([a-z]+)" ', (ROOT / "grammar/lexer.re").read_text(), re.M)
-    functions = re.findall(r"X\(\w+, (\w+),", (ROOT / "src/value/functions.h").read_text())
+    functions = re.findall(r"X\((\w+), \d", (ROOT / "src/value/functions.h").read_text())
     words = [f" {word} " for word in keywords] + [f"{name}(" for name in functions]
     save_dictionary(folder / "rules.dict", names + words + NUMBERS + MARKS)
     save_dictionary(folder / "model.dict", [*names, "ai.onnx", "com.microsoft", "location"])

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/random.h"
-#include "check/program.h"
+#include "check/check.h"
 
 static Program *load_unchecked(Context *context, Bytes text, bool authoring) {
     PackRequest request = {"unit.rw", text};
@@ -22,45 +22,60 @@ static Decl *decl_at(const Program *program, size_t index) {
     return program->packs.items[1]->files.items[0]->decls.items[index];
 }
 
-static void spell(Text *text, const Expr *expr);
-
-static void spell_part(Text *text, const Expr *part) {
-    if (part) {
-        text_add(text, " ");
-        spell(text, part);
-    }
-}
-
 /* As nested lists. A variable is its name and slot. */
 static void spell(Text *text, const Expr *expr) {
     static const char *const signs[] = {
         "+", "-", "*", "/", "//", "%", "==", "!=", "<", "<=", ">", ">=", "in", "not-in"};
-    static const char *const kinds[EXPR_SYMBOL + 1] = {
-        [EXPR_CALL] = "call",   [EXPR_ATTR] = "attr",  [EXPR_SPLAT] = "*",
-        [EXPR_REST] = "**",     [EXPR_LIST] = "list",  [EXPR_FOR] = "for",
-        [EXPR_INDEX] = "at",    [EXPR_SLICE] = "cut",  [EXPR_NEGATE] = "-",
-        [EXPR_COMPARE] = "is",  [EXPR_AND] = "and",    [EXPR_OR] = "or",
-        [EXPR_ELSE] = "??",     [EXPR_IF] = "if",      [EXPR_NOT] = "not",
-        [EXPR_CONST] = "const", [EXPR_OPTIONAL] = "?", [EXPR_AS] = "@",
-        [EXPR_EITHER] = "|",    [EXPR_NEAR] = "~",     [EXPR_SHARED] = "shared",
-        [EXPR_WILDCARD] = "_",  [EXPR_NONE] = "none",
+    static const char *const kinds[EXPR_DEFINITION + 1] = {
+        [EXPR_ATTR] = "attr",
+        [EXPR_SPLAT] = "*",
+        [EXPR_REST] = "**",
+        [EXPR_LIST] = "list",
+        [EXPR_FOR] = "for",
+        [EXPR_INDEX] = "at",
+        [EXPR_SLICE] = "cut",
+        [EXPR_NEGATE] = "-",
+        [EXPR_COMPARE] = "is",
+        [EXPR_AND] = "and",
+        [EXPR_OR] = "or",
+        [EXPR_ELSE] = "??",
+        [EXPR_IF] = "if",
+        [EXPR_NOT] = "not",
+        [EXPR_CONST] = "const",
+        [EXPR_OPTIONAL] = "?",
+        [EXPR_AS] = "@",
+        [EXPR_EITHER] = "|",
+        [EXPR_NEAR] = "~",
+        [EXPR_SHARED] = "shared",
+        [EXPR_WILDCARD] = "_",
+        [EXPR_ERROR] = "error",
+        [EXPR_DEFINITION] = "definition",
     };
-    bool has_sign = expr->kind == EXPR_BINARY || expr->kind == EXPR_LINK;
-    if (expr->kind == EXPR_INT) {
-        text_printf(text, "%lld", (long long)expr->integer);
-    } else if (expr->kind == EXPR_FLOAT) {
-        text_add_number(text, expr->real, false);
+    if (expr->kind == EXPR_LITERAL) {
+        term_print(text, expr->value);
     } else if (expr->kind == EXPR_VARIABLE) {
         text_printf(text, "%s%u", expr->variable->name, expr->variable->slot);
-    } else if (!has_sign && !kinds[expr->kind]) {
-        text_add_bytes(text, expr->text);
+    } else if (expr->kind == EXPR_OPERATOR) {
+        text_add(text, expr->signature->name);
     } else {
-        text_printf(text, "(%s", has_sign ? signs[expr->op] : kinds[expr->kind]);
-        spell_part(text, expr->a);
-        spell_part(text, expr->b);
-        spell_part(text, expr->c);
-        for (size_t i = 0; i < expr->items.count; i++)
-            spell_part(text, expr->items.items[i]);
+        bool has_sign = expr->kind == EXPR_BINARY || expr->kind == EXPR_LINK;
+        if (expr->kind == EXPR_NODE || expr->kind == EXPR_FUNCTION)
+            text_printf(text, "(call %s",
+                        expr->kind == EXPR_NODE ? expr->signature->name
+                                                : builtins[expr->function].name);
+        else
+            text_printf(text, "(%s",
+                        has_sign            ? signs[expr->op]
+                        : kinds[expr->kind] ? kinds[expr->kind]
+                                            : expr->decl->name);
+        if (expr->kind == EXPR_INLINED) {
+            text_add(text, " = ");
+            spell(text, expr->body);
+        }
+        FOR_EACH_PART (part, expr) {
+            text_add(text, " ");
+            spell(text, part);
+        }
         text_add(text, ")");
     }
 }
@@ -162,13 +177,91 @@ TEST(for_makes_an_instance_of_each_entry) {
         load(context, "define acts = [Relu] + [*[Tanh, Erf][:1]] "
                       "rule r for Act, n in zip(acts, [2 * i for i in range(5) if i > 2]) "
                       "match Act(x * -n) replace x");
-    const DeclList *instances = &program->rules.items[0]->rule.instances;
+    const DeclList *instances = &program->rules.items[0]->instances;
     ck_assert_uint_eq(instances->count, 2);
     ck_assert_uint_eq(instances->items[1]->index, program->rules.items[0]->index);
     ck_assert_str_eq(spelling(context, instances->items[0]->clauses.items[0].value),
                      "(call Relu (call Mul x0 -6))");
     ck_assert_str_eq(spelling(context, instances->items[1]->clauses.items[0].value),
                      "(call Tanh (call Mul x0 -8))");
+}
+
+TEST(a_for_list_folds_with_the_operations_of_the_vm) {
+    static const char *const cases[][2] = {
+        {"abs(-2)", "2"},
+        {"[2] * 2", "(list 2 2)"},
+        {"sorted([3, 1])[0] + max(*[4, 5])", "6"},
+        {"none ?? 7 % -4", "-1"},
+        {"bits(float16) + sum([1, 2])", "19"},
+        {"7.5 // 2", "3"},
+        {"split(name(Relu) + \",a\", \",\")", "(list \"Relu\" \"a\")"},
+        {"zip([k], [1])[0]", "(list (k) 1)"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Program *program = load(
+            context,
+            arena_printf(arena,
+                         "param k = 1 rule r for n in [%s] match Relu(x) where known(n) replace x",
+                         cases[i][0]));
+        const Decl *instance = program->rules.items[0]->instances.items[0];
+        ck_assert_str_eq(spelling(context, instance->clauses.items[1].value->items.items[0]),
+                         cases[i][1]);
+    }
+}
+
+/* A param may be set later, so nothing may be concluded from its value. */
+TEST(what_depends_on_a_param_does_not_fold) {
+    static const char *const cases[] = {"k + 1",    "k == 1",     "is_static([k])", "k ?? 2",
+                                        "1 in [k]", "[k] == [k]", "abs(k)"};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *text = arena_printf(
+            arena, "param k = 1 rule r for n in [%s] match Relu(x) where known(n) replace x",
+            cases[i]);
+        const Diagnostics *found = &load_unchecked(context, bytes_of(text), true)->diagnostics;
+        ck_assert_uint_eq(found->error_count, 1);
+        ck_assert_str_eq(found->list.items[0].message, "the list of 'for' must be a constant");
+    }
+}
+
+TEST(each_use_of_a_named_pattern_gets_its_own_variables) {
+    Program *program =
+        load(context, "pattern p(a) = Relu(a) pattern p(a) = a * _b pattern q(a) = Neg(p(a)) "
+                      "rule r match q(x) + q(x) replace x");
+    ck_assert_str_eq(spelling(context, program->rules.items[0]->clauses.items[0].value),
+                     "(call Add (q = (definition (call Neg (p = (| (definition (call Relu a2)) "
+                     "(definition (call Mul a2 _b3))) a1))) x0) "
+                     "(q = (definition (call Neg (p = (| (definition (call Relu a5)) (definition "
+                     "(call Mul a5 _b6))) a4))) x0))");
+}
+
+TEST(a_file_with_errors_gives_names_and_types_for_the_rest) {
+    static const char text[] = "fn broken( = 1\n fn dims(t) = shape(t)\n"
+                               "rule r match Concat(*xs, axis=a)\n where rank(xs[0]) >\n"
+                               "let s = dims(nowhere) let n = s[a] replace Rel(xs[n])";
+    Program *program = load_unchecked(context, bytes_of(text), true);
+    ck_assert_uint_eq(program->diagnostics.error_count, 4);
+    ck_assert_uint_eq(possible(item_type(decl_at(program, 1)->type)), T_NUMBER);
+    const Clause *clauses = decl_at(program, 2)->clauses.items;
+    ck_assert_uint_eq(possible(item_type(clauses[0].value->items.items[0]->a->variable->type)),
+                      T_TENSOR);
+    ck_assert_ptr_eq(clauses[1].value->decl, decl_at(program, 1));
+    ck_assert_uint_eq(possible(clauses[2].targets.items[0]->variable->type), T_NUMBER);
+    ck_assert_str_eq(spelling(context, clauses[3].values.items[0]), "(error (at xs0 n3))");
+}
+
+TEST(the_syntax_tree_stays_as_written_with_its_comments) {
+    Program *program = load(
+        context, "# One.\r\nrule r for n in [2] # Two.\n  match x * n\n\n  #Three\n  replace x #");
+    const AstFile *file = decl_at(program, 0)->file->syntax;
+    static const char *const comments[] = {"# One.", "# Two.", "#Three", "#"};
+    ck_assert_uint_eq(file->comments.count, COUNT_OF(comments));
+    for (size_t i = 0; i < COUNT_OF(comments); i++) {
+        ck_assert(bytes_is(span_text(file->comments.items[i].span), comments[i]));
+        ck_assert_int_eq(file->comments.items[i].starts_line, i % 2 == 0);
+    }
+    const Ast *product = file->decls.items[0]->clauses.items[0].value;
+    ck_assert_int_eq(product->kind, AST_BINARY);
+    ck_assert_int_eq(product->b->kind, AST_NAME);
 }
 
 TEST(expect_sees_inputs_but_not_lets) {
@@ -188,7 +281,7 @@ TEST(doc_lines_go_to_the_pack_and_the_next_declaration) {
     ck_assert_str_eq(program->packs.items[1]->doc, "The pack.");
     ck_assert_str_eq(decl_at(program, 0)->doc, "One\n  two");
     ck_assert_str_eq(decl_at(program, 1)->doc, "");
-    ck_assert_str_eq(decl_at(program, 1)->body->text.data, "A\n\"");
+    ck_assert_str_eq(decl_at(program, 1)->body->value.chars, "A\n\"");
 }
 
 /* Without `authoring`, a shipped file's tests are skipped by their indentation. */
@@ -230,14 +323,14 @@ typedef struct Reading {
     Program *program;
     size_t param;
     const char *text;
-    const Expr *value;
+    Term value;
 } Reading;
 
 static void read_setting(void *data) {
     Reading *setting = data;
     Program *program = setting->program;
-    setting->value = program_read_setting(
-        program, &program->arena, decl_at(program, setting->param), bytes_of(setting->text));
+    setting->value = param_read_setting(&program->arena, decl_at(program, setting->param),
+                                        bytes_of(setting->text));
 }
 
 TEST(a_setting_must_be_of_its_params_kind) {
@@ -246,18 +339,21 @@ TEST(a_setting_must_be_of_its_params_kind) {
     static const Reading good[] = {
         {.param = 0, .text = "-3"}, {.param = 1, .text = "-inf"}, {.param = 2, .text = "/head/*"}};
     for (size_t i = 0; i < COUNT_OF(good); i++) {
-        Reading setting = {program, good[i].param, good[i].text, NULL};
+        Reading setting = {program, good[i].param, good[i].text, {0}};
         read_setting(&setting);
-        ck_assert_str_eq(spelling(context, setting.value), setting.text);
+        ck_assert_str_eq(setting.value.kind == TERM_STRING
+                             ? setting.value.chars
+                             : spelling(context, &(Expr){.value = setting.value}),
+                         setting.text);
     }
-    Reading setting = {program, 3, "[int8, double]", NULL};
+    Reading setting = {program, 3, "[int8, double]", {0}};
     read_setting(&setting);
-    ck_assert_int_eq(setting.value->items.items[1]->dtype, DTYPE_DOUBLE);
+    ck_assert_int_eq(setting.value.items[1].integer, DTYPE_DOUBLE);
     static const Reading bad[] = {{.param = 0, .text = "1.5"},   {.param = 0, .text = ""},
                                   {.param = 0, .text = "1 + 1"}, {.param = 1, .text = "true"},
                                   {.param = 3, .text = "[1]"},   {.param = 0, .text = "1 rule r"}};
     for (size_t i = 0; i < COUNT_OF(bad); i++) {
-        setting = (Reading){program, bad[i].param, bad[i].text, NULL};
+        setting = (Reading){program, bad[i].param, bad[i].text, {0}};
         ASSERT_FAILS(context, read_setting, &setting, STATUS_USAGE, "takes");
     }
 }

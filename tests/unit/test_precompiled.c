@@ -20,7 +20,8 @@ static rwc_options *unusual_options(const Program *program) {
     rwc_options *options = rwc_options_new();
     for (size_t i = 0; i < program->params.count; i++) {
         const Decl *param = program->params.items[i];
-        rwc_options_add_param(options, param->name, param->body->kind == EXPR_BOOL ? "true" : "7");
+        rwc_options_add_param(options, param->name,
+                              expr_is_literal(param->body, TERM_BOOL) ? "true" : "7");
     }
     if (program->operators.count > 0)
         rwc_options_add_functions(options, "ms");

@@ -138,7 +138,7 @@ static void probe(Explainer *explainer, Run *run, Value *value, const Edit *edit
             continue;
         bool matches = false;
         vm_observe(run_vm(run), recorder_start(explainer->recorder));
-        for (size_t j = 0; j < rule->rule.instances.count && !matches; j++) {
+        for (size_t j = 0; j < rule->instances.count && !matches; j++) {
             const Code *code = explainer->rules->compiled[rule->index].instances[j];
             matches = is_worth_trying(code, value) && run_probe(run, rule, code, value);
         }
@@ -308,7 +308,7 @@ static const char *describe_absence(Explainer *explainer, Ops *ops, const Decl *
     Text *text = &explainer->text;
     Map named = {0};
     text_add(text, "its pattern ends in ");
-    for (size_t i = 0; i < rule->rule.instances.count; i++) {
+    for (size_t i = 0; i < rule->instances.count; i++) {
         const Code *code = explainer->rules->compiled[rule->index].instances[i];
         for (size_t j = 0; j < code->root_op_count; j++) {
             const Signature *signature = ops_signature(ops, code->root_ops[j]);

@@ -46,7 +46,7 @@ static const Node *node_at_fault(const Miss *miss) {
 }
 
 static void wrong_operator(const Case *c) {
-    const Signature *wanted = pattern_operator(c->miss->origin.expr);
+    const Signature *wanted = expr_operator(c->miss->origin.expr);
     const Node *node = c->value ? c->value->producer : NULL;
     Text *help = &c->wording->help;
     text_add(&c->wording->headline, "expected ");
@@ -143,7 +143,7 @@ static void extra_argument(const Case *c) {
 }
 
 static void wrong_length(const Case *c) {
-    bool is_call = pattern_operator(c->miss->origin.expr) != NULL;
+    bool is_call = expr_operator(c->miss->origin.expr) != NULL;
     text_add(&c->wording->headline, is_call ? "the node has more inputs or outputs than are named"
                                             : "expected a list of another length");
     text_add(&c->wording->detail, is_call ? "left over: " : "found ");

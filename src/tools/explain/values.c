@@ -61,9 +61,9 @@ static bool has_unknown(Term term) {
 
 static void note_blank(Values *values, const Expr *call) {
     const Term *argument = call->items.count ? value_of(values, call->items.items[0]) : NULL;
-    FunctionId function = call->a->function;
-    Lack lack = function == FUNCTION_DTYPE                                  ? LACK_DTYPE
-                : function == FUNCTION_VALUE || function == FUNCTION_SCALAR ? LACK_CONTENTS
+    FunctionId function = call->function;
+    Lack lack = function == FUNCTION_dtype                                  ? LACK_DTYPE
+                : function == FUNCTION_value || function == FUNCTION_scalar ? LACK_CONTENTS
                                                                             : LACK_SHAPE;
     if (argument && argument->kind == TERM_TENSOR && value_lacks(argument->value, lack))
         values->blank = (Blank){argument->value, lack, values->condition};
@@ -157,26 +157,22 @@ static void add_fact(ConditionFacts *facts, const Expr *expr, Term term) {
 
 /* `settled` says that a built-in function has told all that matters about a tensor here. */
 static void add_facts(ConditionFacts *facts, const Expr *expr, bool settled) {
-    if (!expr)
-        return;
     const Term *term = expr->kind == EXPR_LINK ? NULL : value_of(facts->values, expr);
     bool is_tensor = term && term->kind == TERM_TENSOR;
     bool is_whole = expr == facts->condition;
     facts->met_unknown |= term && has_unknown(*term);
     if (is_tensor && term->value == facts->values->blank.value)
         facts->blank_name = expr->span;
-    if (term && !(is_tensor && settled) && !(is_whole && expr->kind == EXPR_CALL))
+    if (term && !(is_tensor && settled) &&
+        !(is_whole && (expr->kind == EXPR_CALL || expr->kind == EXPR_FUNCTION)))
         add_fact(facts, expr, *term);
     if (expr->kind == EXPR_FOR) { /* Its body has no one value. */
         add_facts(facts, expr->b, false);
         return;
     }
-    settled = expr->kind == EXPR_CALL && expr->a->kind == EXPR_BUILTIN && !is_whole;
-    add_facts(facts, expr->a, false);
-    add_facts(facts, expr->b, false);
-    add_facts(facts, expr->c, false);
-    for (size_t i = 0; i < expr->items.count; i++)
-        add_facts(facts, expr->items.items[i], settled);
+    settled = expr->kind == EXPR_FUNCTION && !is_whole;
+    FOR_EACH_PART (part, expr)
+        add_facts(facts, part, settled);
 }
 
 static void add_blank(const Values *values, Wording *wording, Span name) {

@@ -59,7 +59,7 @@ const char *program_domain_word(const Program *program, const char *domain) {
             const DeclList *decls = &pack->files.items[j]->decls;
             for (size_t k = 0; k < decls->count; k++)
                 if (decls->items[k]->kind == DECL_DOMAIN &&
-                    strcmp(decls->items[k]->body->text.data, domain) == 0)
+                    strcmp(decls->items[k]->body->value.chars, domain) == 0)
                     return decls->items[k]->name;
         }
     }

@@ -2,7 +2,7 @@
 #ifndef RWC_TOOLS_SHOW_PRINTER_H
 #define RWC_TOOLS_SHOW_PRINTER_H
 
-#include "check/program.h"
+#include "check/check.h"
 #include "ops/ops.h"
 
 /* It lives in the model's arena. */

@@ -47,9 +47,9 @@ static void read_dim(CaseReader *reader, Dim dim, CaseShape *shape, int axis) {
 static bool read_number(const Expr *expr, double *number) {
     while (expr->kind == EXPR_DEFINE)
         expr = expr->decl->body;
-    if (expr->kind != EXPR_INT && expr->kind != EXPR_FLOAT)
+    if (!expr_is_number(expr))
         return false;
-    *number = expr->kind == EXPR_INT ? (double)expr->integer : expr->real;
+    *number = term_to_real(expr->value);
     return true;
 }
 

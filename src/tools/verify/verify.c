@@ -84,8 +84,8 @@ static void add_test(Verification *verification, const Decl *test, int64_t opset
 }
 
 static bool sets_later_release(const Verifier *verifier, Setting setting) {
-    return strcmp(setting.param->name, RELEASE_PARAM) == 0 && setting.value->kind == EXPR_FLOAT &&
-           setting.value->real > runtime_release(verifier->runtime);
+    return strcmp(setting.param->name, RELEASE_PARAM) == 0 && setting.value.kind == TERM_FLOAT &&
+           setting.value.real > runtime_release(verifier->runtime);
 }
 
 static bool needs_later_release(const Verifier *verifier, const TestHead *test) {
@@ -137,7 +137,7 @@ static Map list_bounds(Verification *verification, const TestCase *variant) {
 static void report_counterexample(Verification *verification) {
     const VariantSearch *search = &verification->search;
     const TestCase *variant = search->counterexample;
-    const ExprList *with = &variant->test->test.with;
+    const AstList *with = &variant->test->test.with;
     Text *report = &verification->report;
     text_add(report, "refuted, starting from the test at ");
     span_print(report, variant->test->span);
@@ -154,7 +154,7 @@ static void report_counterexample(Verification *verification) {
     for (size_t i = 0; i < variant->test->test.settings.count; i++) {
         Setting setting = variant->test->test.settings.items[i];
         text_printf(report, "  set     %s = ", setting.param->name);
-        text_add_bytes(report, span_text(setting.value->span));
+        text_add_bytes(report, span_text(setting.span));
         text_add(report, "\n");
     }
     Model *model = test_case_to_model(verification->context, search->verifier.rules, variant);

@@ -3,13 +3,6 @@
 
 #include <math.h>
 
-static void add_operator(Arena *arena, Vocabulary *vocabulary, const Signature *signature) {
-    if (map_get(&vocabulary->visited, signature))
-        return;
-    map_put(arena->context, &vocabulary->visited, signature, vocabulary);
-    ARENA_PUSH(arena, &vocabulary->operators, signature);
-}
-
 static void add_number(Arena *arena, Vocabulary *vocabulary, double number) {
     for (size_t i = 0; i < vocabulary->numbers.count; i++)
         if (vocabulary->numbers.items[i] == number)
@@ -18,43 +11,44 @@ static void add_number(Arena *arena, Vocabulary *vocabulary, double number) {
         ARENA_PUSH(arena, &vocabulary->numbers, number);
 }
 
-static void learn_list(Arena *arena, Vocabulary *vocabulary, const ExprList *list);
+static void learn_expr(Arena *arena, Vocabulary *vocabulary, const Expr *expr);
+
+static void learn_clauses(Arena *arena, Vocabulary *vocabulary, const Clause *clauses,
+                          size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        learn_expr(arena, vocabulary, clauses[i].value);
+        learn_expr(arena, vocabulary, clauses[i].extra);
+    }
+}
+
+static bool is_new(Arena *arena, Vocabulary *vocabulary, const void *thing) {
+    bool seen = map_get(&vocabulary->visited, thing);
+    map_put(arena->context, &vocabulary->visited, thing, vocabulary);
+    return !seen;
+}
 
 static void learn_expr(Arena *arena, Vocabulary *vocabulary, const Expr *expr) {
     if (!expr)
         return;
-    if (expr->kind == EXPR_OPERATOR)
-        add_operator(arena, vocabulary, expr->signature);
-    else if (expr->kind == EXPR_INT || expr->kind == EXPR_FLOAT)
-        add_number(arena, vocabulary, expr->kind == EXPR_INT ? (double)expr->integer : expr->real);
-    else if (expr->kind == EXPR_STRING)
-        ARENA_PUSH(arena, &vocabulary->strings, expr->text);
-    else if (expr->kind == EXPR_DEFINE || expr->kind == EXPR_DECL)
-        vocabulary_learn(arena, vocabulary, expr->decl);
-    learn_expr(arena, vocabulary, expr->a);
-    learn_expr(arena, vocabulary, expr->b);
-    learn_expr(arena, vocabulary, expr->c);
-    learn_list(arena, vocabulary, &expr->items);
-}
-
-static void learn_list(Arena *arena, Vocabulary *vocabulary, const ExprList *list) {
-    for (size_t i = 0; i < list->count; i++)
-        learn_expr(arena, vocabulary, list->items[i]);
+    if (expr_operator(expr) && is_new(arena, vocabulary, expr->signature))
+        ARENA_PUSH(arena, &vocabulary->operators, expr->signature);
+    else if (expr_is_number(expr))
+        add_number(arena, vocabulary, term_to_real(expr->value));
+    else if (expr_is_literal(expr, TERM_STRING))
+        ARENA_PUSH(arena, &vocabulary->strings, term_text(expr->value));
+    else if ((expr->kind == EXPR_DEFINE || expr->kind == EXPR_CALL || expr->kind == EXPR_INLINED) &&
+             is_new(arena, vocabulary, expr->decl))
+        learn_expr(arena, vocabulary, expr->kind == EXPR_INLINED ? expr->body : expr->decl->body);
+    FOR_EACH_PART (part, expr)
+        learn_expr(arena, vocabulary, part);
+    if (expr->kind == EXPR_DEFINITION)
+        learn_clauses(arena, vocabulary, expr->clauses, expr->decl->clauses.count);
 }
 
 void vocabulary_learn(Arena *arena, Vocabulary *vocabulary, const Decl *rule) {
-    for (const Decl *decl = rule; decl; decl = decl->next_definition) {
-        if (map_get(&vocabulary->visited, decl))
-            return;
-        map_put(arena->context, &vocabulary->visited, decl, vocabulary);
-        for (size_t i = 0; i < decl->rule.instances.count; i++)
-            vocabulary_learn(arena, vocabulary, decl->rule.instances.items[i]);
-        if (decl->rule.instances.count > 0 && decl->rule.instances.items[0] != decl)
-            return; /* Only its instances are checked. */
-        learn_expr(arena, vocabulary, decl->body);
-        for (size_t i = 0; i < decl->clauses.count; i++) {
-            learn_expr(arena, vocabulary, decl->clauses.items[i].value);
-            learn_expr(arena, vocabulary, decl->clauses.items[i].extra);
-        }
+    for (size_t i = 0; i < rule->instances.count; i++) {
+        const Decl *instance = rule->instances.items[i];
+        if (is_new(arena, vocabulary, instance))
+            learn_clauses(arena, vocabulary, instance->clauses.items, instance->clauses.count);
     }
 }

@@ -1,5 +1,5 @@
-/* Arithmetic on facts, which is unknown rather than wrong, and on tensors, which builds nodes. */
-#include "vm/machine.h"
+/* Arithmetic and indexing. */
+#include "value/value.h"
 
 #include <math.h>
 #include <string.h>
@@ -42,26 +42,26 @@ static Term dim_arithmetic(DimPool *pool, BinaryOp op, Dim a, Dim b) {
     return term_dim(op == BINARY_MOD ? dim_mod(pool, a, b) : dim_floor_div(pool, a, b));
 }
 
-static Term joined_lists(Vm *vm, Term a, Term b) {
-    Term *items = new_items(vm, (size_t)a.count + b.count);
+static Term joined_lists(FactContext *facts, Term a, Term b) {
+    Term *items = facts_new_items(facts, (size_t)a.count + b.count);
     for (size_t i = 0; i < (size_t)a.count + b.count; i++)
         items[i] = i < a.count ? a.items[i] : b.items[i - a.count];
     return term_list(items, (size_t)a.count + b.count);
 }
 
-static Term repeated_list(Vm *vm, Term list, int64_t times) {
+static Term repeated_list(FactContext *facts, Term list, int64_t times) {
     size_t count = 0;
     if (times > 0 && __builtin_mul_overflow(list.count, times, &count))
         count = SIZE_MAX;
-    Term *items = new_items(vm, count);
+    Term *items = facts_new_items(facts, count);
     for (size_t i = 0; i < count; i++)
         items[i] = list.items[i % list.count];
     return term_list(items, count);
 }
 
-static Term joined_strings(Vm *vm, Bytes a, Bytes b) {
-    spend(vm, a.size + b.size);
-    char *text = NEW_ARRAY(&vm->scratch, char, a.size + b.size + 1);
+static Term joined_strings(FactContext *facts, Bytes a, Bytes b) {
+    facts_spend(facts, a.size + b.size);
+    char *text = NEW_ARRAY(facts->arena, char, a.size + b.size + 1);
     if (a.size > 0)
         memcpy(text, a.data, a.size);
     if (b.size > 0)
@@ -69,48 +69,58 @@ static Term joined_strings(Vm *vm, Bytes a, Bytes b) {
     return term_string((Bytes){text, a.size + b.size});
 }
 
-static Term tensor_arithmetic(Vm *vm, BinaryOp op, Term a, Term b) {
-    static const OpId operators[] = {
-        [BINARY_ADD] = OP_Add, [BINARY_SUB] = OP_Sub,        [BINARY_MUL] = OP_Mul,
-        [BINARY_DIV] = OP_Div, [BINARY_FLOOR_DIV] = OP_NONE, [BINARY_MOD] = OP_Mod,
-    };
-    if (a.kind == TERM_NONE || b.kind == TERM_NONE || operators[op] == OP_NONE)
-        return trouble(vm, "it does arithmetic on none");
-    return build_op(vm, operators[op], (Term[]){a, b}, 2, NULL, 0);
+OpId binary_operator(BinaryOp op) {
+    static const OpId operators[BINARY_NOT_IN + 1] = {[BINARY_ADD] = OP_Add,
+                                                      [BINARY_SUB] = OP_Sub,
+                                                      [BINARY_MUL] = OP_Mul,
+                                                      [BINARY_DIV] = OP_Div,
+                                                      [BINARY_MOD] = OP_Mod};
+    return operators[op];
 }
 
-Term arithmetic(Vm *vm, BinaryOp op, Term a, Term b) {
+Term term_arithmetic(FactContext *facts, BinaryOp op, Term a, Term b) {
     if (a.kind == TERM_TENSOR || b.kind == TERM_TENSOR)
-        return tensor_arithmetic(vm, op, a, b);
+        return facts->tensor_arithmetic(facts, op, a, b);
     if (term_is_number(a) && term_is_number(b) && (a.kind == TERM_FLOAT || b.kind == TERM_FLOAT))
         return float_arithmetic(op, term_to_real(a), term_to_real(b));
     if (op == BINARY_ADD && a.kind == TERM_LIST && b.kind == TERM_LIST)
-        return joined_lists(vm, a, b);
+        return joined_lists(facts, a, b);
     if (op == BINARY_ADD && a.kind == TERM_STRING && b.kind == TERM_STRING)
-        return joined_strings(vm, term_text(a), term_text(b));
+        return joined_strings(facts, term_text(a), term_text(b));
     if (op == BINARY_MUL && a.kind == TERM_LIST && b.kind == TERM_INT)
-        return repeated_list(vm, a, b.integer);
+        return repeated_list(facts, a, b.integer);
     if (op == BINARY_MUL && a.kind == TERM_INT && b.kind == TERM_LIST)
-        return repeated_list(vm, b, a.integer);
+        return repeated_list(facts, b, a.integer);
     Dim left = term_to_dim(a);
     Dim right = term_to_dim(b);
     if (!dim_is_known(left) || !dim_is_known(right))
         return term_unknown();
-    return dim_arithmetic(vm->model->dims, op, left, right);
+    return dim_arithmetic(facts->dims, op, left, right);
 }
 
-bool do_arithmetic(Vm *vm, const Instr *instr) {
-    Term right = pop(vm);
-    Term left = pop(vm);
-    return push(vm, arithmetic(vm, (BinaryOp)instr->a, left, right));
+Term term_negate(FactContext *facts, Term a) {
+    return a.kind == TERM_FLOAT ? term_float(-a.real, a.dtype)
+                                : term_arithmetic(facts, BINARY_SUB, term_int(0), a);
 }
 
-bool do_negate(Vm *vm, const Instr *instr) {
-    (void)instr;
-    Term operand = pop(vm);
-    if (operand.kind == TERM_TENSOR)
-        return push(vm, build_op(vm, OP_Neg, &operand, 1, NULL, 0));
-    if (operand.kind == TERM_FLOAT)
-        return push(vm, term_float(-operand.real, operand.dtype));
-    return push(vm, arithmetic(vm, BINARY_SUB, term_int(0), operand));
+Term term_index(Term list, Term index) {
+    if (list.kind != TERM_LIST || !term_is_integer(index))
+        return term_unknown();
+    int64_t position = index.integer < 0 ? index.integer + list.count : index.integer;
+    return position >= 0 && position < list.count ? list.items[position] : term_unknown();
+}
+
+/* Clamps a bound of a slice, as Python does. */
+static size_t slice_bound(int64_t bound, size_t count) {
+    int64_t position = bound < 0 ? bound + (int64_t)count : bound;
+    return position < 0 ? 0 : (uint64_t)position > count ? count : (size_t)position;
+}
+
+Term term_slice(Term list, const Term *start, const Term *end) {
+    if (list.kind != TERM_LIST || (start && !term_is_integer(*start)) ||
+        (end && !term_is_integer(*end)))
+        return term_unknown();
+    size_t from = start ? slice_bound(start->integer, list.count) : 0;
+    size_t to = end ? slice_bound(end->integer, list.count) : list.count;
+    return term_list(list.items + from, to > from ? to - from : 0);
 }

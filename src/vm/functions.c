@@ -12,73 +12,71 @@ static const Type *type_of(Term term) {
     return term_is_number(term) ? &scalar : &unknown;
 }
 
-FUNCTION(rank) {
-    const Type *type = type_of(call->args[0]);
+GRAPH_FUNCTION(rank) {
+    const Type *type = type_of(args[0]);
     return type->has_rank ? term_int(type->rank) : term_unknown();
 }
 
-FUNCTION(shape) {
-    const Type *type = type_of(call->args[0]);
+GRAPH_FUNCTION(shape) {
+    const Type *type = type_of(args[0]);
     if (!type->has_rank)
         return term_unknown();
-    Term *items = new_items(call->vm, (size_t)type->rank);
+    Term *items = new_items(vm, (size_t)type->rank);
     for (int i = 0; i < type->rank; i++)
         items[i] = term_dim(type->dims[i]);
     return term_list(items, (size_t)type->rank);
 }
 
-FUNCTION(dim) {
-    const Type *type = type_of(call->args[0]);
-    if (!type->has_rank || !term_is_integer(call->args[1]))
+GRAPH_FUNCTION(dim) {
+    const Type *type = type_of(args[0]);
+    if (!type->has_rank || !term_is_integer(args[1]))
         return term_unknown();
-    int64_t axis = call->args[1].integer + (call->args[1].integer < 0 ? type->rank : 0);
+    int64_t axis = args[1].integer + (args[1].integer < 0 ? type->rank : 0);
     return axis >= 0 && axis < type->rank ? term_dim(type->dims[axis]) : term_unknown();
 }
 
-FUNCTION(size) {
-    const Type *type = type_of(call->args[0]);
-    return type->has_rank ? term_dim(type_size(call->vm->model->dims, type)) : term_unknown();
+GRAPH_FUNCTION(size) {
+    const Type *type = type_of(args[0]);
+    return type->has_rank ? term_dim(type_size(vm->model->dims, type)) : term_unknown();
 }
 
-FUNCTION(dtype) {
-    return term_dtype(type_of(call->args[0])->dtype);
+GRAPH_FUNCTION(dtype) {
+    return term_dtype(type_of(args[0])->dtype);
 }
 
-FUNCTION(is_const) {
-    Term tensor = call->args[0];
+GRAPH_FUNCTION(is_const) {
+    Term tensor = args[0];
     if (tensor.kind == TERM_TENSOR)
-        return term_bool(contents_of(call->vm, tensor.value) != NULL);
+        return term_bool(contents_of(vm, tensor.value) != NULL);
     return tensor.kind == TERM_UNKNOWN ? tensor : term_bool(term_is_number(tensor));
 }
 
-FUNCTION(is_input) {
-    Term tensor = call->args[0];
+GRAPH_FUNCTION(is_input) {
+    Term tensor = args[0];
     if (tensor.kind == TERM_UNKNOWN)
         return tensor;
     return term_bool(tensor.kind == TERM_TENSOR && tensor.value->is_input &&
                      !tensor.value->constant);
 }
 
-FUNCTION(is_output) {
-    call->vm->looked_far = true;
-    Term tensor = call->args[0];
+GRAPH_FUNCTION(is_output) {
+    Term tensor = args[0];
     return tensor.kind == TERM_UNKNOWN
                ? tensor
                : term_bool(tensor.kind == TERM_TENSOR && tensor.value->output_count > 0);
 }
 
-FUNCTION(is_rewritten) {
-    if (call->args[0].kind != TERM_TENSOR)
+GRAPH_FUNCTION(is_rewritten) {
+    if (args[0].kind != TERM_TENSOR)
         return term_unknown();
-    const Node *node = call->args[0].value->producer;
+    const Node *node = args[0].value->producer;
     return term_bool(node && node->is_rewritten);
 }
 
-FUNCTION(users) {
-    call->vm->looked_far = true;
-    if (call->args[0].kind != TERM_TENSOR)
+GRAPH_FUNCTION(users) {
+    if (args[0].kind != TERM_TENSOR)
         return term_unknown();
-    Value *value = call->args[0].value;
+    Value *value = args[0].value;
     return term_int((int64_t)value_user_count(value) + (value->pinned && value->output_count == 0));
 }
 
@@ -88,22 +86,21 @@ static Term operator_of(const Vm *vm, const Node *node) {
     return term_operator(ops_signature(vm->ops, node->op));
 }
 
-FUNCTION(operator) {
-    Term tensor = call->args[0];
+GRAPH_FUNCTION(operator) {
+    Term tensor = args[0];
     if (tensor.kind != TERM_TENSOR)
         return tensor.kind == TERM_NONE ? tensor : term_unknown();
-    return tensor.value->producer ? operator_of(call->vm, tensor.value->producer) : term_none();
+    return tensor.value->producer ? operator_of(vm, tensor.value->producer) : term_none();
 }
 
-FUNCTION(inputs) {
-    call->vm->looked_far = true;
-    if (call->args[0].kind != TERM_TENSOR)
+GRAPH_FUNCTION(inputs) {
+    if (args[0].kind != TERM_TENSOR)
         return term_unknown();
-    const Node *node = call->args[0].value->producer;
+    const Node *node = args[0].value->producer;
     if (!node)
-        return term_list(new_items(call->vm, 0), 0);
-    const Node *view = node->op < OP_STANDARD_COUNT ? ops_view(call->vm->ops, node) : node;
-    return view ? inputs_of(call->vm, view) : term_unknown();
+        return term_list(new_items(vm, 0), 0);
+    const Node *view = node->op < OP_STANDARD_COUNT ? ops_view(vm->ops, node) : node;
+    return view ? inputs_of(vm, view) : term_unknown();
 }
 
 static void list_staged(Vm *vm, Value *value, uint32_t visit, NodeList *nodes) {
@@ -117,67 +114,55 @@ static void list_staged(Vm *vm, Value *value, uint32_t visit, NodeList *nodes) {
     ARENA_PUSH(&vm->scratch, nodes, node);
 }
 
-FUNCTION(builds) {
-    if (call->args[0].kind != TERM_TENSOR)
+GRAPH_FUNCTION(builds) {
+    if (args[0].kind != TERM_TENSOR)
         return term_unknown();
     NodeList nodes = {0};
-    list_staged(call->vm, call->args[0].value, model_new_visit(call->vm->model), &nodes);
-    Term *items = new_items(call->vm, nodes.count);
+    list_staged(vm, args[0].value, model_new_visit(vm->model), &nodes);
+    Term *items = new_items(vm, nodes.count);
     for (size_t i = 0; i < nodes.count; i++)
-        items[i] = operator_of(call->vm, nodes.items[i]);
+        items[i] = operator_of(vm, nodes.items[i]);
     return term_list(items, nodes.count);
 }
 
-FUNCTION(value) {
-    Term tensor = call->args[0];
+GRAPH_FUNCTION(value) {
+    Term tensor = args[0];
     if (term_is_number(tensor)) {
-        Term *item = new_items(call->vm, 1);
+        Term *item = new_items(vm, 1);
         *item = tensor;
         return term_list(item, 1);
     }
     if (tensor.kind == TERM_TENSOR)
-        return elements_of(call->vm, tensor.value);
+        return elements_of(vm, tensor.value);
     /* So that `value(axes) ?? [0]` reads an optional input. */
     return tensor.kind == TERM_NONE || tensor.kind == TERM_LIST ? tensor : term_unknown();
 }
 
-FUNCTION(scalar) {
-    Term tensor = call->args[0];
+GRAPH_FUNCTION(scalar) {
+    Term tensor = args[0];
     if (tensor.kind != TERM_TENSOR)
         return tensor.kind == TERM_NONE || term_is_number(tensor) ? tensor : term_unknown();
-    const Tensor *contents = contents_of(call->vm, tensor.value);
+    const Tensor *contents = contents_of(vm, tensor.value);
     if (contents)
         return contents->count == 1 ? term_element(contents, 0) : term_unknown();
-    Term elements = elements_of(call->vm, tensor.value);
+    Term elements = elements_of(vm, tensor.value);
     return elements.kind == TERM_LIST && elements.count == 1 ? elements.items[0] : term_unknown();
 }
 
-FUNCTION(name) {
-    Term named = call->args[0];
-    call->vm->looked_far |= named.kind == TERM_TENSOR;
-    if (named.kind == TERM_OPERATOR)
-        return term_string(bytes_of(term_operator_name(named)));
-    if (named.kind == TERM_DTYPE)
-        return term_string(bytes_of(dtype_name((DType)named.integer)));
-    if (named.kind != TERM_TENSOR)
+GRAPH_FUNCTION(node_name) {
+    if (args[0].kind != TERM_TENSOR)
         return term_unknown();
-    return term_string(bytes_of(named.value->name ? named.value->name : ""));
-}
-
-FUNCTION(node_name) {
-    if (call->args[0].kind != TERM_TENSOR)
-        return term_unknown();
-    const Node *node = call->args[0].value->producer;
+    const Node *node = args[0].value->producer;
     return term_string(bytes_of(node && node->name ? node->name : ""));
 }
 
-FUNCTION(metadata) {
-    if (call->args[0].kind != TERM_TENSOR || call->args[1].kind != TERM_STRING)
+GRAPH_FUNCTION(metadata) {
+    if (args[0].kind != TERM_TENSOR || args[1].kind != TERM_STRING)
         return term_unknown();
-    const Node *node = call->args[0].value->producer;
+    const Node *node = args[0].value->producer;
     Bytes found;
-    return node && onnx_node_metadata(node, term_text(call->args[1]), &found) ? term_string(found)
-                                                                              : term_none();
+    return node && onnx_node_metadata(node, term_text(args[1]), &found) ? term_string(found)
+                                                                        : term_none();
 }
 
 static bool is_symbolic(Term fact) {
@@ -187,40 +172,37 @@ static bool is_symbolic(Term fact) {
     return fact.kind == TERM_DIM;
 }
 
-FUNCTION(tensor) {
-    Term fact = call->args[0];
+GRAPH_FUNCTION(tensor) {
+    Term fact = args[0];
     if (fact.kind == TERM_NONE)
         return fact;
-    if (call->args[1].kind != TERM_DTYPE)
+    if (args[1].kind != TERM_DTYPE)
         return term_unknown();
-    DType dtype = (DType)call->args[1].integer;
-    Term tensor =
-        is_symbolic(fact) ? build_dimensions(call->vm, fact) : constant_of(call->vm, fact, dtype);
+    DType dtype = (DType)args[1].integer;
+    Term tensor = is_symbolic(fact) ? build_dimensions(vm, fact) : constant_of(vm, fact, dtype);
     if (tensor.kind != TERM_TENSOR || tensor.value->type.dtype == dtype)
         return tensor;
-    return build_op(call->vm, OP_Cast, &tensor, 1,
-                    &(Attr){.name = "to", .kind = ATTR_INT, .i = dtype}, 1);
+    return build_op(vm, OP_Cast, &tensor, 1, &(Attr){.name = "to", .kind = ATTR_INT, .i = dtype},
+                    1);
 }
 
-FUNCTION(fill) {
-    Vm *vm = call->vm;
-    Term shape = call->args[0];
-    if (shape.kind != TERM_LIST || call->args[2].kind != TERM_DTYPE)
+GRAPH_FUNCTION(fill) {
+    Term shape = args[0];
+    if (shape.kind != TERM_LIST || args[2].kind != TERM_DTYPE)
         return term_unknown();
-    DType dtype = (DType)call->args[2].integer;
+    DType dtype = (DType)args[2].integer;
     if (!is_symbolic(shape))
-        return filled_constant(vm, shape, call->args[1], dtype);
-    Term element = constant_of(vm, term_list(&call->args[1], 1), dtype);
+        return filled_constant(vm, shape, args[1], dtype);
+    Term element = constant_of(vm, term_list(&args[1], 1), dtype);
     if (element.kind != TERM_TENSOR)
         return element;
     Attr value = {.name = "value", .kind = ATTR_TENSOR, .tensor = element.value->constant};
     return build_op(vm, OP_ConstantOfShape, (Term[]){build_dimensions(vm, shape)}, 1, &value, 1);
 }
 
-FUNCTION(parameter) {
-    Vm *vm = call->vm;
-    Term name = call->args[0];
-    Term initial = constant_of(vm, call->args[1], DTYPE_UNKNOWN);
+GRAPH_FUNCTION(parameter) {
+    Term name = args[0];
+    Term initial = constant_of(vm, args[1], DTYPE_UNKNOWN);
     Tensor *contents = initial.kind == TERM_TENSOR ? contents_of(vm, initial.value) : NULL;
     if (name.kind != TERM_STRING || name.count == 0 || !contents)
         return trouble(vm, "a parameter needs a name and constant contents");
@@ -230,4 +212,9 @@ FUNCTION(parameter) {
     value->initial = contents;
     value->is_input = true;
     return term_tensor(value);
+}
+
+GRAPH_FUNCTION(opset) {
+    int64_t opset = graph_opset(vm->graph, "");
+    return opset ? term_int(opset) : term_unknown();
 }

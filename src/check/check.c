@@ -46,14 +46,14 @@ static void resolve(Checker *checker, Decl *decl) {
 }
 
 /* The project's own tests have vouched for the shipped packs. */
-static void check_meaning(Checker *checker, Decl *decl) {
+static void check_unless_shipped(Checker *checker, Decl *decl) {
     const FileScope *scope = decl->file->scope;
     if (!scope->embedded || scope->authored)
-        check_kinds(checker, decl);
+        check_types(checker, decl);
 }
 
 static void lint(Checker *checker, Decl *rule) {
-    if (rule->file->scope->authored && !rule->syntax->has_errors)
+    if (rule->file->scope->authored && !rule->state->has_errors)
         lint_rule(checker, rule);
 }
 
@@ -81,8 +81,9 @@ static void check_all(Checker *checker) {
     for_each(checker, NAMEABLE, check_recursion);
     for_each(checker, OPS, operator_set_defaults);
     for_each(checker, RUNNABLE | TESTS, resolve);
+    for_each(checker, 1 << DECL_RULE | TESTS, inline_patterns);
     for_each(checker, TESTS, resolve_settings);
-    for_each(checker, EVERY_KIND, check_meaning);
+    for_each(checker, EVERY_KIND, check_unless_shipped);
     for_each(checker, 1 << DECL_RULE, lint);
     order_rules(checker);
     for (size_t i = 0; i < files->count; i++)
@@ -143,14 +144,16 @@ Decl *program_add_query(Program *program, Bytes text) {
                 file_import(checker->arena, file, imports->items[k]);
         }
     }
-    parse_file(file, PARSE_QUERY, checker->diagnostics);
+    file->syntax = parse_file(&file->source, PARSE_QUERY, checker->diagnostics);
+    declare_all(checker->diagnostics, file);
     Decl *query = file->decls.count ? file->decls.items[0] : NULL;
     if (query) {
         enrol(checker, query);
         check_query_outline(checker, query);
         resolve_decl(checker, query);
-        check_kinds(checker, query);
+        inline_patterns(checker, query);
+        check_types(checker, query);
     }
     diagnostics_sort(&program->diagnostics);
-    return program->diagnostics.errors_seen == errors ? query : NULL;
+    return query && program->diagnostics.errors_seen == errors ? query->instances.items[0] : NULL;
 }

@@ -1,8 +1,12 @@
-/* From the names of packs to checked syntax trees. */
-#ifndef RWC_CHECK_PROGRAM_H
-#define RWC_CHECK_PROGRAM_H
+/* src/check: from the names of packs to the core form (core.h), and the errors and warnings in
+ * them.
+ *
+ * packs.c finds and parses the files. check.c then runs the passes that checker.h lists: resolving
+ * names, expanding `for`, inlining named patterns, types and lint. */
+#ifndef RWC_CHECK_CHECK_H
+#define RWC_CHECK_CHECK_H
 
-#include "syntax/ast.h"
+#include "check/core.h"
 
 /* A path, or a name on the search path or of a shipped pack. With `text.data`, the pack is that
  * text, and `name` is its label. */
@@ -21,10 +25,11 @@ typedef struct LoadOptions {
 typedef struct Program {
     Context *context;
     Arena arena;
-    Diagnostics diagnostics; /* In order of file and place. With any error, use nothing else. */
-    VECTOR(Pack *) packs;    /* Every one loaded, the prelude first. */
-    DeclList rules;          /* The rules and builtins that run, in order, each once. */
-    DeclList tests;          /* Of the requested packs. */
+    Diagnostics
+        diagnostics;      /* In order of file and place. With any error, nothing may be compiled. */
+    VECTOR(Pack *) packs; /* Every one loaded, the prelude first. */
+    DeclList rules;       /* The rules and builtins that run, in order, each once. */
+    DeclList tests;       /* Of the requested packs. */
     /* The first declaration of each operator, at Signature.op - OP_STANDARD_COUNT. */
     DeclList operators;
     DeclList params;
@@ -43,9 +48,9 @@ Program *program_load(Context *context, const PackRequest *requests, size_t coun
  * `replace`. It sees the declarations of the requested packs. NULL after an error. */
 Decl *program_add_query(Program *program, Bytes text);
 /* Reads the value of `--set`: a literal or a list of them, which must be of the param's kind. A
- * bare word is a string where the param is one. The program is not changed. Fails in `arena`'s
+ * bare word is a string where the param is one. Fails in `arena`'s
  * context with STATUS_USAGE. */
-Expr *program_read_setting(const Program *program, Arena *arena, const Decl *param, Bytes text);
+Term param_read_setting(Arena *arena, const Decl *param, Bytes text);
 
 /* Whether a pack on the search path takes the place of a shipped one. */
 bool shipped_pack_is_hidden(Arena *arena, const char *search_path);
