@@ -143,7 +143,7 @@ static void save_to_stream(SaveJob *job) {
     bool is_discarded = strcmp(destination->path, "/dev/null") == 0;
     if (destination->options->external_data && !is_discarded)
         destination_refuse(destination, STATUS_USAGE,
-                           "a model with external data must be written to a file");
+                           "a model with external data needs a file, not a stream");
     if (writer_measure(&job->writer) > MAX_MESSAGE_SIZE && !is_discarded)
         destination_refuse(destination, STATUS_FILE,
                            "a model over 2 GB needs external data, so write it to a file");
