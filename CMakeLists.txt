@@ -38,8 +38,8 @@ endif()
 include(cmake/Speed.cmake)
 
 # One object library for each folder of src/, so that each compiles alone.
-set(RWC_CORE_FOLDERS base os graph ops onnx value syntax check compile vm rewrite api)
-foreach(folder ${RWC_CORE_FOLDERS} tools cli)
+set(RWC_CORE_FOLDERS base os graph ops onnx value syntax check compile vm rewrite tools api)
+foreach(folder ${RWC_CORE_FOLDERS} cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.c)
   add_library(rwc_${folder} OBJECT ${sources})
 endforeach()
@@ -54,15 +54,13 @@ add_library(rwc_shared SHARED)
 target_link_libraries(rwc_shared PRIVATE ${core_objects} PkgConfig::JANSSON m ${CMAKE_DL_LIBS})
 set_target_properties(rwc_shared PROPERTIES
   OUTPUT_NAME rwc VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-add_library(rwc_all STATIC)
-target_link_libraries(rwc_all PUBLIC rwc_tools rwc_core)
 
 include(cmake/Proto.cmake)
 include(cmake/Grammar.cmake)
 include(cmake/Precompile.cmake)
 
 add_executable(rwc)
-target_link_libraries(rwc PRIVATE rwc_cli rwc_all)
+target_link_libraries(rwc PRIVATE rwc_cli rwc_core)
 set_target_properties(rwc rwc_shared PROPERTIES RWC_WHOLE_PROGRAM ON)
 include(cmake/Fuzz.cmake)
 
@@ -82,7 +80,7 @@ if(RWC_TESTS)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
     target_compile_definitions(${name} PRIVATE _GNU_SOURCE RWC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-    target_link_libraries(${name} PRIVATE rwc_all PkgConfig::CHECK)
+    target_link_libraries(${name} PRIVATE rwc_core PkgConfig::CHECK)
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endforeach()
   # Built here so that the compiler and the linter see it. scripts/test-install runs it.

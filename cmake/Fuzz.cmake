@@ -13,7 +13,7 @@ add_executable(write_test_models tests/fuzz/write_test_models.c)
 
 add_custom_target(fuzzers)
 foreach(program fuzz_rules fuzz_model write_test_models)
-  target_link_libraries(${program} PRIVATE rwc_all)
+  target_link_libraries(${program} PRIVATE rwc_core)
   target_compile_definitions(${program} PRIVATE _GNU_SOURCE)
   add_dependencies(fuzzers ${program})
 endforeach()

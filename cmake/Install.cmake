@@ -14,7 +14,7 @@ add_custom_command(
   COMMENT "Linking the static library's one object"
   COMMAND_EXPAND_LISTS VERBATIM)
 add_library(rwc_static STATIC rwc.o)
-set(static_needs ${JANSSON_LDFLAGS} ${PROTOBUF_C_LDFLAGS} -lm)
+set(static_needs ${JANSSON_LDFLAGS} ${PROTOBUF_C_LDFLAGS} -lm -l${CMAKE_DL_LIBS})
 target_link_libraries(rwc_static INTERFACE ${static_needs})
 set_target_properties(rwc_static PROPERTIES OUTPUT_NAME rwc EXPORT_NAME static LINKER_LANGUAGE C)
 set_target_properties(rwc_shared PROPERTIES EXPORT_NAME rwc)

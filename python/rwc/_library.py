@@ -1,11 +1,21 @@
-"""Calls rwc.h's functions through ctypes, which releases the GIL during each call."""
+"""Calls the library's functions through ctypes, which releases the GIL during each call."""
 
 import ctypes
 import itertools
 import os
 import sys
 import weakref
-from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint32, c_void_p
+from ctypes import (
+    POINTER,
+    c_bool,
+    c_char_p,
+    c_double,
+    c_int,
+    c_size_t,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+)
 from pathlib import Path
 from typing import Any, Literal, NoReturn
 
@@ -30,6 +40,35 @@ class _Diagnostic(ctypes.Structure):
 
 class OptionInfo(ctypes.Structure):
     _fields_ = (("name", c_char_p), ("kind", c_int))
+
+
+class InputFile(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("path", c_char_p))
+
+
+class CompareSettings(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("seed", c_uint64),
+        ("timeout", c_uint64),
+        ("rtol", POINTER(c_double)),
+        ("atol", POINTER(c_double)),
+        ("inputs", POINTER(InputFile)),
+        ("input_count", c_size_t),
+        ("quick", c_bool),
+        ("labels", c_char_p * 2),
+        ("onnxruntime", c_char_p),
+    )
+
+
+class Comparison(ctypes.Structure):
+    _fields_ = (
+        ("agree", c_bool),
+        ("runtime", c_char_p),
+        ("runs", c_void_p),
+        ("run_count", c_size_t),
+        ("text", c_char_p),
+    )
 
 
 _SEVERITIES: tuple[Literal["error", "warning", "note"], ...] = ("error", "warning", "note")
@@ -66,6 +105,8 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "rwc_apply": (c_void_p, c_void_p, c_void_p, c_void_p, _ERROR),
     "rwc_report_json": (c_char_p, c_void_p, _ERROR),
     "rwc_report_free": (None, c_void_p),
+    "rwc_compare": (POINTER(Comparison), c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, _ERROR),
+    "rwc_result_free": (None, c_void_p),
 }
 
 
@@ -79,8 +120,7 @@ def _find_library() -> Path:
     raise ImportError("this rwc has no librwc.so: install it with pip, or set RWC_LIBRARY to one")
 
 
-LIBRARY = _find_library()
-lib = ctypes.CDLL(str(LIBRARY))
+lib = ctypes.CDLL(str(_find_library()))
 for _name, (_result, *_arguments) in PROTOTYPES.items():
     getattr(lib, _name).restype = _result
     getattr(lib, _name).argtypes = _arguments
@@ -107,7 +147,7 @@ def encode(text: StrPath) -> bytes:
     return encoded
 
 
-def _decode(text: bytes) -> str:
+def decode(text: bytes) -> str:
     return text.decode(errors="backslashreplace")
 
 
@@ -121,9 +161,9 @@ def read_diagnostics(function: Any, owner: Handle) -> tuple[Diagnostic, ...]:
             found.column,
             found.end_line,
             found.end_column,
-            _decode(found.message),
-            found.help and _decode(found.help),
-            _decode(found.text),
+            decode(found.message),
+            found.help and decode(found.help),
+            decode(found.text),
         )
         for found in (pointer.contents for pointer in pointers)
     )
@@ -136,7 +176,7 @@ def call(function: Any, *arguments: Any) -> Any:
     if stored.value is None:
         return result
     error = Handle(stored.value, lib.rwc_error_free)
-    message = _decode(lib.rwc_error_message(error))
+    message = decode(lib.rwc_error_message(error))
     if kind := BY_STATUS.get(lib.rwc_error_status(error)):
         raise kind(message, read_diagnostics(lib.rwc_error_diagnostic, error))
     raise MemoryError(message)

@@ -2,6 +2,7 @@
 
 import enum
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Final
 
@@ -27,7 +28,7 @@ THEN: Final = Then.THEN
 Pack = StrPath | Text | Then
 
 
-def spell(pack: StrPath) -> str:
+def _spell(pack: StrPath) -> str:
     """A path object is never a pack's name, though pathlib drops the `./` that would say so."""
     if isinstance(pack, str):
         if "\n" in pack and not os.path.exists(pack):
@@ -39,22 +40,16 @@ def spell(pack: StrPath) -> str:
     return path if "/" in path else f"./{path}"
 
 
-@dataclass(frozen=True)
-class Sources:
-    packs: tuple[Pack, ...]
-    search_path: str
-    folder: str  # The current one, from which relative paths were read.
-
-    def compile(self, lint: bool) -> Handle:
-        sources = Handle(lib.rwc_sources_new(), lib.rwc_sources_free)
-        lib.rwc_sources_set_search_path(sources, encode(self.search_path))
-        lib.rwc_sources_set_lint(sources, lint)
-        for pack in self.packs:
-            if isinstance(pack, Then):
-                lib.rwc_sources_then(sources)
-            elif isinstance(pack, Text):
-                text = pack.text.encode()
-                lib.rwc_sources_add_text(sources, encode(pack.name), text, len(text))
-            else:
-                lib.rwc_sources_add(sources, encode(spell(pack)))
-        return Handle(call(lib.rwc_compile, sources), lib.rwc_rules_free)
+def compile_packs(packs: Iterable[Pack], search_path: str, lint: bool) -> Handle:
+    sources = Handle(lib.rwc_sources_new(), lib.rwc_sources_free)
+    lib.rwc_sources_set_search_path(sources, encode(search_path))
+    lib.rwc_sources_set_lint(sources, lint)
+    for pack in packs:
+        if isinstance(pack, Then):
+            lib.rwc_sources_then(sources)
+        elif isinstance(pack, Text):
+            text = pack.text.encode()
+            lib.rwc_sources_add_text(sources, encode(pack.name), text, len(text))
+        else:
+            lib.rwc_sources_add(sources, encode(_spell(pack)))
+    return Handle(call(lib.rwc_compile, sources), lib.rwc_rules_free)

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
+from ._check import compare_settings, require_agreement
 from ._errors import Diagnostic, UsageError
 from ._library import Handle, StrPath, call, lib, read_diagnostics
 from ._model import Model, settle
 from ._options import Options, Setting, Words, join_folders
-from ._packs import Pack, Sources, Text
+from ._packs import Pack, Text, compile_packs
 from ._result import Result
 
 if TYPE_CHECKING:
@@ -31,8 +31,7 @@ class Rules:
         search_path: StrPath | Iterable[StrPath] | None = None,
         lint: bool = False,
     ) -> None:
-        self._sources = Sources(packs or ("default",), join_folders(search_path), os.getcwd())
-        self._rules = self._sources.compile(lint)
+        self._rules = compile_packs(packs or ("default",), join_folders(search_path), lint)
 
     @classmethod
     def from_text(
@@ -95,12 +94,8 @@ class Rules:
         original = Model(source, data_folder) if check else None
         report = Handle(call(lib.rwc_apply, self._rules, rewritten, options), lib.rwc_report_free)
         if original:
-            from ._check import compare_flags, require_agreement  # Its imports are slow.
-
-            files = {name: os.path.abspath(path) for name, path in (input or {}).items()}
-            pairs: dict[str, Mapping[str, object]] = {"dim": dim or {}, "input": files}
-            flags = compare_flags(pairs, rtol=rtol, atol=atol, seed=seed, timeout=timeout)
-            flags += ["--same-dims"] if same_dims else []
-            flags += ["--quick"] if quick else []
-            require_agreement(original, rewritten, self._sources, flags)
+            settings = compare_settings(
+                quick=quick, input=input, rtol=rtol, atol=atol, seed=seed, timeout=timeout
+            )
+            require_agreement(original, rewritten, self._rules, options, settings)
         return Result(rewritten, report)

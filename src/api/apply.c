@@ -29,9 +29,11 @@ static void plan(Job *job) {
             expectation_read(arena, expect->items[i].text, job->rules, job->report);
     require_domains(job, &job->options->expand);
     require_domains(job, &job->options->functions);
+    if (job->options->plan_stages)
+        job->options->plan_stages(job->options->trace_data, job->stages);
 }
 
-void options_prepare_model(Model *model, const rwc_options *options) {
+static void prepare_model(Model *model, const rwc_options *options) {
     model->same_dims = options->same_dims;
     for (size_t i = 0; i < options->keep.count; i++)
         prepare_keep(model, options->keep.items[i].text);
@@ -98,7 +100,7 @@ static void rewrite(void *data) {
     totals->bytes_before = job->model->rewritten ? onnx_size_now(model) : onnx_size_read(model);
     plan(job);
 
-    options_prepare_model(model, job->options);
+    prepare_model(model, job->options);
     for (size_t stage = 0; stage < job->rules->stages.count; stage++)
         run_stage(job, stage);
     lower_domains(job, &job->options->expand, run_expand);

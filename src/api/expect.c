@@ -109,7 +109,7 @@ static void check_firings(const Expectation *expectation, const rwc_report *repo
     if (fired >= expectation->fewest && fired <= expectation->most)
         return;
     text_printf(unmet, "expected %s, but it fired %zu time%s", expectation->text, fired,
-                fired == 1 ? "" : "s");
+                plural(fired));
     if (held_back && fired < expectation->fewest)
         text_printf(unmet, "; %s needs opset %" PRId64, held_back->name, held_back->needed_opset);
     text_add(unmet, "\n");

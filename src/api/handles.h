@@ -7,9 +7,7 @@
 
 #include "onnx/onnx.h"
 #include "rewrite/rewrite.h"
-#include "rwc/rwc.h"
-
-typedef VECTOR(const char *) StringList;
+#include "rwc/tools.h"
 
 /* The first member of every handle. */
 typedef struct Handle {
@@ -26,7 +24,10 @@ struct rwc_rules {
     atomic_size_t references; /* Models and errors hold some, since they point into it. */
     VECTOR(const RuleSet *) stages;
     VECTOR(rwc_diagnostic) diagnostics;
-    StringList files; /* The real paths of those that were read. */
+    StringList files;  /* The real paths of those that were read. */
+    bool has_tests;    /* They were compiled with lint. */
+    bool has_syntax;   /* No stage came from an image. */
+    const Decl *query; /* From compile_with_query. */
 };
 
 struct rwc_model {
@@ -66,6 +67,8 @@ struct rwc_options {
     bool freeze_initializers;
     bool same_dims;
     bool brief_report;
+    /* May be NULL. Lets a tool change what each stage runs, before the first. Gets `trace_data`. */
+    void (*plan_stages)(void *data, RewriteOptions *stages);
     rwc_trace_callback trace;
     void *trace_data;
 };
@@ -81,23 +84,22 @@ bool handle_conclude(const Handle *handle, Status status, rwc_error **error);
 void handle_fill(Handle *handle, void (*body)(void *data), void *data);
 void handle_free(Handle *handle);
 
-/* Asks for rules with their syntax trees, which a precompiled pack lacks. */
-void sources_keep_syntax(rwc_sources *sources);
+/* rwc_compile, with a pack of `declarations` and a query added to the last stage. Either may have
+ * no data. */
+rwc_rules *compile_with_query(const rwc_sources *sources, Bytes declarations, Bytes query,
+                              rwc_error **error);
 /* Gives an error the diagnostics of rules that failed to compile, and the caller's reference. */
 void error_adopt_rules(rwc_error **error, rwc_rules *rules);
 /* Keeps the rules alive until the context is freed. */
 void rules_retain(const rwc_rules *rules, Context *context);
-/* The texts go in the arena, apart from those that the diagnostic already holds. */
-rwc_diagnostic diagnostic_export(Arena *arena, const Diagnostic *diagnostic);
 /* The defaults for NULL. Fails in `context` when the options are incomplete. */
 const rwc_options *options_or_defaults(Context *context, const rwc_options *options);
-/* Does what the options ask to have done before any rule runs. */
-void options_prepare_model(Model *model, const rwc_options *options);
 /* context_try in the model's context, for a body that uses the model. It fails if the model is
  * spoiled, and names the cause if the model's files were changed, before or meanwhile. */
 Status model_try(rwc_model *model, void (*body)(void *data), void *data);
-/* Keeps every later write of the model off a file. Both strings are borrowed. Call it in
- * model_try. */
+/* Fails in an rwc_model's context if it is spoiled, or its files were changed. */
+void model_require_sound(void *data);
+/* Keeps every later write of the model off a file. Fails in the model's context. */
 void model_spare(rwc_model *model, const char *path, const char *role);
 
 /* The public constructors, with another allocator. Rules, reports and errors use that of the handle

@@ -1,5 +1,6 @@
 /* Reading and writing models. */
 #include "api/handles.h"
+#include "onnx/destination.h"
 #include "os/mapping.h"
 
 typedef struct Reading {
@@ -49,7 +50,7 @@ static void require_unchanged(void *data) {
     onnx_require_unchanged(model->model);
 }
 
-static void require_sound(void *data) {
+void model_require_sound(void *data) {
     const rwc_model *model = data;
     if (model->spoiled)
         context_fail(model->handle.context, STATUS_USAGE,
@@ -59,7 +60,7 @@ static void require_sound(void *data) {
 
 Status model_try(rwc_model *model, void (*body)(void *data), void *data) {
     Context *context = model->handle.context;
-    Status status = context_try(context, require_sound, model);
+    Status status = context_try(context, model_require_sound, model);
     if (status != STATUS_OK)
         return status;
     status = mappings_try(context, body, data);
@@ -69,28 +70,75 @@ Status model_try(rwc_model *model, void (*body)(void *data), void *data) {
 }
 
 void model_spare(rwc_model *model, const char *path, const char *role) {
-    ARENA_PUSH(&model->handle.arena, &model->writing.spared, (Spared){path, role});
+    Arena *arena = &model->handle.arena;
+    ARENA_PUSH(arena, &model->writing.spared,
+               (Spared){arena_strdup(arena, path), arena_strdup(arena, role)});
 }
 
 typedef struct Writing {
     rwc_model *model;
     const char *path;
-    WriteOptions options;
+    const char *external_data;
+    const char *other; /* A file to protect, or the report's. */
+    const char *text;  /* Its role, or the report. */
+    Output *report;
 } Writing;
 
 static void write_file(void *data) {
     const Writing *writing = data;
     rwc_model *model = writing->model;
-    Written written = onnx_write_file(model->model, writing->path, &writing->options);
+    WriteOptions options = model->writing;
+    options.external_data = writing->external_data;
+    Written written = onnx_write_file(model->model, writing->path, &options);
     model->size = written.size;
     model->data_file = written.data_file;
 }
 
 bool rwc_model_write_file(rwc_model *model, const char *path, const char *external_data,
                           rwc_error **error) {
-    Writing writing = {model, path, model->writing};
-    writing.options.external_data = external_data;
+    Writing writing = {.model = model, .path = path, .external_data = external_data};
     return handle_conclude(&model->handle, model_try(model, write_file, &writing), error);
+}
+
+static void protect(void *data) {
+    const Writing *writing = data;
+    model_spare(writing->model, writing->other, writing->text);
+}
+
+bool rwc_model_protect(rwc_model *model, const char *path, const char *role, rwc_error **error) {
+    return handle_try(&model->handle, protect,
+                      &(Writing){.model = model, .other = path, .text = role}, error);
+}
+
+/* The report is written first and put in place last, so that a failure of either leaves neither. */
+static void write_with_report(void *data) {
+    Writing *writing = data;
+    rwc_model *model = writing->model;
+    if (!output_is_stream(writing->other)) {
+        onnx_check_side_file(model->model, writing->other, bytes_of(writing->text),
+                             &model->writing);
+        model_spare(model, writing->other, "the report");
+    }
+    const char *target = destination_target(&model->handle.arena, writing->other);
+    writing->report = output_open(model->handle.context, target, ACCESS_ANY);
+    output_write(writing->report, bytes_of(writing->text));
+    output_flush(writing->report);
+    if (writing->path)
+        write_file(writing);
+    output_commit(writing->report);
+}
+
+bool rwc_model_write_with_report(rwc_model *model, const char *path, const char *external_data,
+                                 rwc_report *report, const char *report_path, rwc_error **error) {
+    Writing writing = {model, path, external_data, report_path, rwc_report_json(report, error),
+                       NULL};
+    if (!writing.text)
+        return false;
+    size_t spared = model->writing.spared.count;
+    Status status = model_try(model, write_with_report, &writing);
+    model->writing.spared.count = spared;
+    output_close(writing.report);
+    return handle_conclude(&model->handle, status, error);
 }
 
 const char *rwc_model_data_file(const rwc_model *model) {

@@ -1,14 +1,13 @@
 /* Filling in a report, and reading it. */
 #include "api/report.h"
+#include "tools/results.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const char *copy(rwc_report *report, const char *text) {
-    if (!text)
-        return NULL;
-    return *text ? arena_strdup(&report->handle.arena, text) : "";
+    return result_string(&report->handle.arena, text);
 }
 
 void report_add_packs(rwc_report *report, const Program *program, size_t stage) {
@@ -35,10 +34,7 @@ static const rwc_node *const *copy_nodes(rwc_report *report, Node *const *nodes,
                                          bool named_later) {
     const rwc_node **list = NEW_ARRAY(&report->handle.arena, const rwc_node *, count);
     for (size_t i = 0; i < count; i++) {
-        rwc_node *node = NEW(&report->handle.arena, rwc_node);
-        node->name = nodes[i]->name ? copy(report, nodes[i]->name) : "";
-        node->domain = copy(report, nodes[i]->domain);
-        node->op_type = copy(report, nodes[i]->op_type);
+        rwc_node *node = result_node(&report->handle.arena, nodes[i]);
         list[i] = node;
         if (named_later)
             VECTOR_PUSH(report->handle.context, &report->pending,

@@ -2,11 +2,7 @@
 #include "api/handles.h"
 #include "api/precompiled.h"
 #include "os/path.h"
-
-_Static_assert((int)RWC_SEVERITY_ERROR == SEVERITY_ERROR &&
-                   (int)RWC_SEVERITY_WARNING == SEVERITY_WARNING &&
-                   (int)RWC_SEVERITY_NOTE == SEVERITY_NOTE,
-               "a Severity converts to an rwc_severity");
+#include "tools/results.h"
 
 struct rwc_sources {
     Handle handle;
@@ -76,38 +72,9 @@ void rwc_sources_set_lint(rwc_sources *sources, bool lint) {
         sources->options.authoring = lint;
 }
 
-void sources_keep_syntax(rwc_sources *sources) {
+void rwc_sources_set_keep_syntax(rwc_sources *sources, bool keep) {
     if (!sources->handle.incomplete)
-        sources->needs_syntax = true;
-}
-
-static const char *printed(Arena *arena, const Diagnostic *diagnostic, bool colour) {
-    Text text = {.context = arena->context};
-    diagnostic_print(&text, diagnostic, colour);
-    const char *copy = arena_strdup(arena, text_string(&text));
-    text_free(&text);
-    return copy;
-}
-
-rwc_diagnostic diagnostic_export(Arena *arena, const Diagnostic *diagnostic) {
-    rwc_diagnostic result = {
-        .severity = (rwc_severity)diagnostic->severity,
-        .message = diagnostic->message,
-        .help = diagnostic->help,
-        .text = printed(arena, diagnostic, false),
-        .color_text = printed(arena, diagnostic, true),
-    };
-    Span span = diagnostic->span;
-    if (span.source) {
-        Position start = span_position(span);
-        Position end = span_position((Span){span.source, span.end, span.end});
-        result.file = span.source->path;
-        result.line = start.line;
-        result.column = start.column;
-        result.end_line = end.line;
-        result.end_column = end.column;
-    }
-    return result;
+        sources->needs_syntax = keep;
 }
 
 _Noreturn static void fail_with_diagnostics(const rwc_rules *rules) {
@@ -120,7 +87,7 @@ _Noreturn static void fail_with_diagnostics(const rwc_rules *rules) {
 /* The image that stands for a stage of this one pack, or NULL. */
 static const Image *image_for(Arena *arena, const rwc_sources *sources,
                               const PackRequest *request) {
-    if (sources->needs_syntax || sources->options.authoring || request->text.data)
+    if (request->text.data)
         return NULL;
     for (const PrecompiledPack *pack = precompiled_packs; pack->name; pack++)
         if (strcmp(pack->name, request->name) == 0)
@@ -142,59 +109,87 @@ static void note_files(rwc_rules *rules, const Program *program) {
     }
 }
 
-static void compile_stage(rwc_rules *rules, const rwc_sources *sources, size_t first, size_t end) {
+typedef struct Compilation {
+    rwc_rules *rules;
+    const rwc_sources *sources;
+    bool for_query;
+    Bytes declarations;
+    Bytes query;
+} Compilation;
+
+static void compile_stage(const Compilation *compilation, size_t first, size_t end) {
+    rwc_rules *rules = compilation->rules;
+    const rwc_sources *sources = compilation->sources;
+    bool has_query = compilation->query.data && end == sources->requests.count;
     Context *context = rules->handle.context;
     Arena *arena = &rules->handle.arena;
     if (first == end)
         context_fail(context, STATUS_USAGE, "stage %zu has no packs", rules->stages.count + 1);
-    const Image *image =
-        end - first == 1 ? image_for(arena, sources, &sources->requests.items[first]) : NULL;
+    bool needs_syntax =
+        sources->needs_syntax || sources->options.authoring || compilation->for_query;
+    const Image *image = end - first == 1 && !needs_syntax
+                             ? image_for(arena, sources, &sources->requests.items[first])
+                             : NULL;
     if (image) {
+        rules->has_syntax = false;
         ARENA_PUSH(arena, &rules->stages, image_load(context, *image));
         return;
     }
-    PackRequest *requests = NEW_ARRAY(arena, PackRequest, end - first);
+    VECTOR(PackRequest) requests = {0};
     for (size_t i = first; i < end; i++)
-        requests[i - first] = copy_request(arena, sources->requests.items[i]);
+        ARENA_PUSH(arena, &requests, copy_request(arena, sources->requests.items[i]));
+    if (has_query && compilation->declarations.size > 0)
+        ARENA_PUSH(arena, &requests,
+                   copy_request(arena, (PackRequest){"<model>", compilation->declarations}));
 
-    Program *program = program_load(context, requests, end - first, &sources->options);
+    Program *program = program_load(context, requests.items, requests.count, &sources->options);
     const Diagnostics *found = &program->diagnostics;
     if (found->error_count == 0)
         ARENA_PUSH(arena, &rules->stages, ruleset_compile(program));
+    if (found->error_count == 0 && has_query)
+        rules->query = program_add_query(program, compilation->query);
     for (size_t i = 0; i < found->list.count; i++)
-        ARENA_PUSH(arena, &rules->diagnostics, diagnostic_export(arena, &found->list.items[i]));
+        ARENA_PUSH(arena, &rules->diagnostics, *result_diagnostic(arena, &found->list.items[i]));
     if (found->error_count > 0)
         fail_with_diagnostics(rules);
     note_files(rules, program);
 }
 
-typedef struct Compilation {
-    rwc_rules *rules;
-    const rwc_sources *sources;
-} Compilation;
-
 static void compile(void *data) {
     const Compilation *compilation = data;
     const rwc_sources *sources = compilation->sources;
+    compilation->rules->has_tests = sources->options.authoring;
+    compilation->rules->has_syntax = true;
     size_t first = 0;
     for (size_t i = 0; i <= sources->requests.count; i++) {
         if (i == sources->requests.count || !sources->requests.items[i].name) {
-            compile_stage(compilation->rules, sources, first, i);
+            compile_stage(compilation, first, i);
             first = i + 1;
         }
     }
 }
 
-rwc_rules *rwc_compile(const rwc_sources *sources, rwc_error **error) {
+static rwc_rules *try_compile(Compilation compilation, rwc_error **error) {
+    const rwc_sources *sources = compilation.sources;
     rwc_rules *rules = NULL;
     if (!sources->handle.incomplete)
         rules = handle_new(&sources->handle.allocator, sizeof *rules);
     if (rules)
         atomic_init(&rules->references, 1);
-    if (handle_try((Handle *)rules, compile, &(Compilation){rules, sources}, error))
+    compilation.rules = rules;
+    if (handle_try((Handle *)rules, compile, &compilation, error))
         return rules;
     error_adopt_rules(error, rules);
     return NULL;
+}
+
+rwc_rules *rwc_compile(const rwc_sources *sources, rwc_error **error) {
+    return try_compile((Compilation){.sources = sources}, error);
+}
+
+rwc_rules *compile_with_query(const rwc_sources *sources, Bytes declarations, Bytes query,
+                              rwc_error **error) {
+    return try_compile((Compilation){NULL, sources, true, declarations, query}, error);
 }
 
 const rwc_diagnostic *rwc_rules_diagnostic(const rwc_rules *rules, size_t index) {

@@ -3,23 +3,6 @@
 
 #include <string.h>
 
-bool name_matches(Context *context, const char *glob, const char *pack, const char *name) {
-    if (glob_matches(bytes_of(glob), bytes_of(name)))
-        return true;
-    /* Without a dot in it, `ort*` would match every rule of the pack `ort`. */
-    if (!strchr(glob, '.'))
-        return false;
-    Text full = {.context = context};
-    text_printf(&full, "%s.%s", pack, name);
-    bool matches = glob_matches(bytes_of(glob), (Bytes){full.data, full.size});
-    text_free(&full);
-    return matches;
-}
-
-static bool decl_matches(Context *context, const char *glob, const Decl *decl) {
-    return name_matches(context, glob, decl->file->pack->name, decl->name);
-}
-
 static bool list_has(Context *context, const DeclList *list, const char *glob,
                      Suggestion *suggestion) {
     for (size_t i = 0; i < list->count; i++) {
@@ -36,16 +19,6 @@ bool rule_exists(Context *context, const rwc_rules *rules, const char *glob,
         if (list_has(context, &rules->stages.items[stage]->program->rules, glob, suggestion))
             return true;
     return false;
-}
-
-void fail_unknown(Context *context, const char *kind, const Suggestion *suggestion) {
-    Text text = {.context = context};
-    text_printf(&text, "no %s matches '", kind);
-    text_add_printable(&text, suggestion->word);
-    text_add(&text, "'");
-    if (suggestion->best)
-        text_printf(&text, "; did you mean '%s'?", suggestion->best);
-    context_fail(context, STATUS_USAGE, "%s", text_string(&text));
 }
 
 static void require_rules(Context *context, const rwc_rules *rules, const OptionList *globs) {

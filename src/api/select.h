@@ -3,15 +3,11 @@
 #define RWC_API_SELECT_H
 
 #include "api/handles.h"
-#include "base/suggest.h"
+#include "tools/tools.h"
 
-/* Whether the glob matches `name` or `pack.name`. */
-bool name_matches(Context *context, const char *glob, const char *pack, const char *name);
 /* Whether the glob matches any rule of any stage. If not, `suggestion` has seen them all. */
 bool rule_exists(Context *context, const rwc_rules *rules, const char *glob,
                  Suggestion *suggestion);
-/* Fails with STATUS_USAGE, saying that there is no such `kind` of thing. */
-_Noreturn void fail_unknown(Context *context, const char *kind, const Suggestion *suggestion);
 
 /* What each stage is to run and with which params, in the arena. Fails with STATUS_USAGE on a name
  * that matches nothing. */

@@ -86,6 +86,12 @@ Status context_try(Context *context, void (*body)(void *data), void *data) {
     return STATUS_OK;
 }
 
+void context_try_within(Context *outer, Context *inner, void (*body)(void *data), void *data) {
+    Status status = context_try(inner, body, data);
+    if (status != STATUS_OK)
+        context_fail(outer, status, "%s", context_message(inner));
+}
+
 _Noreturn static void leave(Context *context, Status status, char *message) {
     set_message(context, message);
     context->status = status;

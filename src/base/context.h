@@ -30,6 +30,8 @@ void context_free(Context *context);
 
 /* Runs `body`, and returns the status that it failed with, if any. Calls may nest. */
 Status context_try(Context *context, void (*body)(void *data), void *data);
+/* Runs `body` in a context_try of `inner`, and passes its failure on to `outer`. */
+void context_try_within(Context *outer, Context *inner, void (*body)(void *data), void *data);
 /* Leaves the innermost context_try. An argument may be context_message's own result. */
 _Noreturn void context_fail(Context *context, Status status, const char *format, ...)
     PRINTF_LIKE(3);

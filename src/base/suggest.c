@@ -58,3 +58,13 @@ const char *suggestion_help(Arena *arena, const Suggestion *suggestion, const ch
     return suggestion->best ? arena_printf(arena, "did you mean '%s'?", suggestion->best)
                             : otherwise;
 }
+
+void fail_unknown(Context *context, const char *kind, const Suggestion *suggestion) {
+    Text text = {.context = context};
+    text_printf(&text, "no %s matches '", kind);
+    text_add_printable(&text, suggestion->word);
+    text_add(&text, "'");
+    if (suggestion->best)
+        text_printf(&text, "; did you mean '%s'?", suggestion->best);
+    context_fail(context, STATUS_USAGE, "%s", text_string(&text));
+}

@@ -17,5 +17,7 @@ typedef struct Suggestion {
 void suggest(Suggestion *suggestion, const char *candidate);
 /* "did you mean ...?", or else `otherwise`. */
 const char *suggestion_help(Arena *arena, const Suggestion *suggestion, const char *otherwise);
+/* Fails with STATUS_USAGE, saying that there is no such `kind` of thing. */
+_Noreturn void fail_unknown(Context *context, const char *kind, const Suggestion *suggestion);
 
 #endif

@@ -236,3 +236,16 @@ void text_free(Text *text) {
     heap_free(text->context, text->data);
     *text = (Text){.context = text->context};
 }
+
+bool name_matches(Context *context, const char *glob, const char *pack, const char *name) {
+    if (glob_matches(bytes_of(glob), bytes_of(name)))
+        return true;
+    /* Without a dot in it, `ort*` would match every rule of the pack `ort`. */
+    if (!strchr(glob, '.'))
+        return false;
+    Text full = {.context = context};
+    text_printf(&full, "%s.%s", pack, name);
+    bool matches = glob_matches(bytes_of(glob), (Bytes){full.data, full.size});
+    text_free(&full);
+    return matches;
+}

@@ -44,6 +44,12 @@ bool code_point_is_hidden(uint32_t code);
 
 /* `*` is any run of characters, slashes included, and `?` any one. Nothing else is special. */
 bool glob_matches(Bytes pattern, Bytes text);
+/* Whether the glob matches `name` or `pack.name`. */
+bool name_matches(Context *context, const char *glob, const char *pack, const char *name);
+
+static inline const char *plural(size_t count) {
+    return count == 1 ? "" : "s";
+}
 
 /* In a PRINTF_LIKE function: formats its arguments into an array, cut to fit. */
 #define FORMAT_ARGUMENTS(array, format)                     \

@@ -13,6 +13,8 @@
         size_t capacity; \
     }
 
+typedef VECTOR(const char *) StringList;
+
 /* Both return larger storage, for at least `needed` items, with the old ones kept. */
 __attribute__((cold)) void *vector_grow(Context *context, void *items, size_t *capacity,
                                         size_t needed, size_t item_size);

@@ -4,20 +4,13 @@
 #include "base/map.h"
 #include "os/folder.h"
 #include "os/input.h"
+#include "os/path.h"
 #include "syntax/limits.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-bool path_is_rule_file(const char *path) {
-    return glob_matches(bytes_of("?*.rw"), bytes_of(path));
-}
-
-bool path_is_model(const char *path) {
-    return glob_matches(bytes_of("?*.onnx"), bytes_of(path));
-}
 
 const char *path_stem(Arena *arena, const char *path) {
     size_t end = strlen(path) - (path_is_rule_file(path) ? 3 : 0);

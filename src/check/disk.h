@@ -20,9 +20,6 @@ const char *disk_list(Arena *arena, const DiskEntry *folder, DiskEntries *files)
 /* The text is terminated. */
 const char *disk_read(Arena *arena, const char *path, Bytes *text);
 
-bool path_is_rule_file(const char *path);
-/* Goes by the name alone, so it serves only to explain a mistake. */
-bool path_is_model(const char *path);
 /* The last part, without `.rw`. */
 const char *path_stem(Arena *arena, const char *path);
 

@@ -1,34 +1,22 @@
-/* rwc apply: reads the flags, rewrites a model through rwc.h, writes the report, and prints. */
-#include <string.h>
-
-#include "cli/compare.h"
-#include "cli/messages.h"
-#include "cli/options.h"
-#include "cli/packs.h"
-#include "cli/summary.h"
-#include "onnx/destination.h"
+/* rwc apply: reads the flags, rewrites a model, writes it and the report, and prints a summary. */
+#include "cli/cli.h"
 #include "os/os.h"
+#include "os/output.h"
 #include "os/path.h"
+
+#include <string.h>
 
 typedef struct Apply {
     Cli *cli;
     const char *input;
     const char *output;      /* NULL in a dry run. */
     const char *report_path; /* May be NULL. */
-    rwc_options *options;
     rwc_model *model;
     rwc_report *report;
-    const char *json;         /* Of the report, if it is to be written. */
     const rwc_firing *firing; /* The one being traced. */
     size_t traced;
-    const char *checked; /* What --check found. */
+    const char *checked; /* What --check found, or NULL. */
 } Apply;
-
-static void release(void *data) {
-    const Apply *apply = data;
-    rwc_report_free(apply->report);
-    rwc_model_free(apply->model);
-}
 
 /* The path that --external-data would write, or NULL. */
 static const char *data_path(Cli *cli, const char *output) {
@@ -54,7 +42,7 @@ static void choose_files(Apply *apply) {
     const char *models[] = {apply->output, data_path(cli, apply->output),
                             strcmp(apply->input, "-") == 0 ? NULL : apply->input};
     for (size_t i = 0; i < COUNT_OF(models); i++)
-        if (destinations_collide(&cli->arena, apply->report_path, models[i]))
+        if (outputs_collide(&cli->arena, apply->report_path, models[i]))
             cli_usage_error(cli, "--report needs a file of its own, and '%s' holds a model",
                             apply->report_path);
 }
@@ -77,56 +65,64 @@ static void trace(void *data, const rwc_firing *firing) {
 
 static void choose_options(Apply *apply) {
     Cli *cli = apply->cli;
-    rwc_options *options = apply->options = cli_options(cli);
-    rwc_options_set_brief_report(options,
-                                 apply->output && !apply->report_path && !cli_has(cli, "check"));
+    rwc_options *options = cli_options(cli);
+    rwc_options_set_brief_report(options, apply->output && !apply->report_path);
     if (cli_has(cli, "verbose"))
         rwc_options_set_trace(options, trace, apply);
 }
 
-/* Spares the files that the command reads and the library does not know of. */
-static void spare_inputs(const Apply *apply) {
-    Cli *cli = apply->cli;
-    if (cli->stdin_rules.data)
-        model_spare(apply->model, "/dev/stdin", "a loaded rule file");
-    for (size_t i = 0; i < cli->arguments.count; i++) {
-        Argument argument = cli->arguments.items[i];
-        if (strcmp(argument.flag->name, "input") == 0)
-            model_spare(apply->model, strchr(argument.value, '=') + 1, "an input of --check");
-    }
+static void print_bisection(void *data, size_t first, size_t last) {
+    (void)data;
+    fprintf(stderr, "bisecting: firings %zu to %zu\033[K\r", first, last);
 }
 
-static void protect_files(void *data) {
-    const Apply *apply = data;
-    rwc_model *model = apply->model;
-    spare_inputs(apply);
-    if (!apply->report_path || output_is_stream(apply->report_path))
-        return;
-    onnx_check_side_file(model->model, apply->report_path, bytes_of(apply->json), &model->writing);
-    model_spare(model, apply->report_path, "the report");
+static _Noreturn void fail_check(Cli *cli, const rwc_comparison *result) {
+    fprintf(stderr, "%s%s", os_is_terminal(stderr) ? "\033[K" : "", result->text);
+    Text cause = {.context = cli->context};
+    text_add(&cause, result->culprit ? "The first firing that makes it differ:\n"
+                                     : "It differs before any rule fires.\n");
+    if (result->culprit)
+        summary_add_firing(&cause, result->culprit_number, result->culprit);
+    context_fail(cli->context, STATUS_RULES,
+                 "the result differs from the input, so nothing was written\n%s",
+                 text_string(&cause));
 }
 
-/* The report is written first and put in place last, so that a failure of either leaves neither. */
-static void write_results(Apply *apply) {
+static void rewrite_and_check(Apply *apply) {
     Cli *cli = apply->cli;
-    if (apply->report_path && !(apply->json = rwc_report_json(apply->report, &cli->error)))
+    rwc_compare_settings settings = cli_compare_settings(cli);
+    settings.progress = os_is_terminal(stderr) ? print_bisection : NULL;
+    const rwc_comparison *result = cli_result(
+        cli, rwc_apply_checked(cli->rules, apply->model, cli->options, &settings, &cli->error));
+    if (!result->agree)
+        fail_check(cli, result);
+    apply->report = result->report;
+    apply->checked = result->text;
+}
+
+static void rewrite(Apply *apply) {
+    static const Flag of_check[] = {COMPARE_FLAGS};
+    Cli *cli = apply->cli;
+    for (size_t i = 0; i < COUNT_OF(of_check); i++)
+        if (cli_has(cli, of_check[i].name))
+            cli_usage_error(cli, "--%s has a meaning only with --check", of_check[i].name);
+    apply->report = cli->report = rwc_apply(cli->rules, apply->model, cli->options, &cli->error);
+    if (!apply->report)
         cli_fail(cli);
-    Status status = model_try(apply->model, protect_files, apply);
-    if (!handle_conclude(&apply->model->handle, status, &cli->error))
-        cli_fail(cli);
-    Output *report = NULL;
-    if (apply->report_path) {
-        const char *target = destination_target(&cli->arena, apply->report_path);
-        report = output_open(cli->context, target, ACCESS_ANY);
-        output_write(report, bytes_of(apply->json));
-        output_flush(report);
-    }
-    if (apply->output && !rwc_model_write_file(apply->model, apply->output,
-                                               cli_value(cli, "external-data"), &cli->error))
-        cli_fail(cli);
-    if (report)
-        output_commit(report);
-    output_close(report);
+}
+
+static bool write_results(const Apply *apply) {
+    Cli *cli = apply->cli;
+    const char *data_file = cli_value(cli, "external-data");
+    /* The library does not know that rules which it got as text came from a file. */
+    if (cli->stdin_rules.data &&
+        !rwc_model_protect(apply->model, "/dev/stdin", "a loaded rule file", &cli->error))
+        return false;
+    if (apply->report_path)
+        return rwc_model_write_with_report(apply->model, apply->output, data_file, apply->report,
+                                           apply->report_path, &cli->error);
+    return !apply->output ||
+           rwc_model_write_file(apply->model, apply->output, data_file, &cli->error);
 }
 
 /* Whoever copies the result must know if its data is not where they expect it. */
@@ -134,8 +130,9 @@ static void add_data_note(Text *text, const Apply *apply) {
     const char *name = rwc_model_data_file(apply->model);
     if (!name)
         return;
-    const char *requested = cli_value(apply->cli, "external-data");
-    const char *wanted = data_wanted_name(&apply->cli->arena, apply->output, requested);
+    const char *wanted = cli_value(apply->cli, "external-data");
+    wanted =
+        wanted ? wanted : path_leaf(path_with_suffix(&apply->cli->arena, apply->output, ".data"));
     if (strcmp(name, wanted) == 0)
         return;
     text_add(text, "note: the weights are in ");
@@ -153,29 +150,27 @@ static void print_summary(const Apply *apply, FILE *stream) {
     summary_add_notes(&text, apply->report);
     summary_add_opset_note(&text, apply->report, (int64_t)cli_number(apply->cli, "opset", 1, 0));
     add_data_note(&text, apply);
-    text_add(&text, apply->checked);
+    if (apply->checked)
+        text_printf(&text, "The result agrees with the input:\n%s", apply->checked);
     fputs(text_string(&text), stream);
 }
 
 static Status run(Cli *cli) {
     Apply *apply = NEW(&cli->arena, Apply);
     apply->cli = cli;
-    context_defer(cli->context, release, apply);
     choose_files(apply);
     choose_options(apply);
-    bool stdout_taken = destinations_collide(&cli->arena, apply->output, "-") ||
-                        destinations_collide(&cli->arena, apply->report_path, "-");
+    bool stdout_taken = outputs_collide(&cli->arena, apply->output, "-") ||
+                        outputs_collide(&cli->arena, apply->report_path, "-");
 
-    const rwc_rules *rules = cli_compile_to_apply(cli, cli_packs(cli));
-    apply->model = rwc_model_read_file(apply->input, &cli->error);
-    if (!apply->model)
+    cli_compile(cli, cli_packs(cli), FOR_APPLYING);
+    apply->model = cli_read_model(cli, apply->input);
+    if (cli_has(cli, "check"))
+        rewrite_and_check(apply);
+    else
+        rewrite(apply);
+    if (!write_results(apply))
         cli_fail(cli);
-    Check *check = check_begin(cli, rules, apply->input, apply->model);
-    apply->report = rwc_apply(rules, apply->model, apply->options, &cli->error);
-    if (!apply->report)
-        cli_fail(cli);
-    apply->checked = check ? check_finish(check, apply->options, apply->model, apply->report) : "";
-    write_results(apply);
     if (!cli_has(cli, "quiet"))
         print_summary(apply, stdout_taken ? stderr : stdout);
     return STATUS_OK;

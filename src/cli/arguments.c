@@ -1,15 +1,15 @@
 /* Parsing a command's arguments. Flags and operands may mix, a value may follow `=` or be the next
  * word, short flags may be joined, and `--` ends the flags. */
+#include "base/suggest.h"
+#include "cli/cli.h"
+#include "os/path.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/suggest.h"
-#include "check/disk.h"
-#include "cli/command.h"
 
 typedef struct Words {
     char *const *items;
@@ -178,13 +178,15 @@ uint64_t cli_number(Cli *cli, const char *name, uint64_t least, uint64_t fallbac
     return text ? cli_parse_number(cli, name, text, least) : fallback;
 }
 
-double cli_real(Cli *cli, const char *name, double fallback) {
+const double *cli_real(Cli *cli, const char *name) {
     const char *text = cli_value(cli, name);
+    if (!text)
+        return NULL;
     char *end = NULL;
-    double number = text ? strtod(text, &end) : fallback;
-    if (text && (end == text || *end || !isfinite(number) || number < 0))
+    double number = strtod(text, &end);
+    if (end == text || *end || !isfinite(number) || number < 0)
         cli_usage_error(cli, "--%s takes a number of 0 or more, not '%s'", name, text);
-    return number;
+    return arena_copy(&cli->arena, &number, sizeof number);
 }
 
 const char *cli_split(Cli *cli, Argument argument, const char **value) {

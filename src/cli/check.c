@@ -1,10 +1,9 @@
 /* rwc check: compiles rules and reports every error and warning. */
-#include "cli/messages.h"
-#include "cli/packs.h"
+#include "cli/cli.h"
 
 static Status run(Cli *cli) {
     Format format = cli_format(cli);
-    DiagnosticList list = cli_diagnostics(cli, cli_try_compile(cli, cli->operands, true));
+    DiagnosticList list = cli_diagnostics(cli, cli_try_compile(cli, cli->operands, FOR_TESTING));
     cli_print_diagnostics(cli, format, list);
     size_t errors = diagnostics_count(list, RWC_SEVERITY_ERROR);
     size_t warnings = diagnostics_count(list, RWC_SEVERITY_WARNING);

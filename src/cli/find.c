@@ -1,50 +1,30 @@
 /* rwc find: searches a model for a pattern. */
-#include "tools/find/find.h"
+#include "cli/cli.h"
+#include "os/path.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-#include "check/disk.h"
-#include "cli/messages.h"
-#include "cli/packs.h"
-#include "compile/compiler.h"
-#include "onnx/onnx.h"
 
 #define KEYWORD "match"
 #define SPACES " \t\r\n"
 
 /* A line from `rwc show` starts with the keyword. Spaces in its place keep the columns right. */
-static Bytes read_query(Cli *cli) {
+static const char *read_query(Cli *cli) {
     char *query = arena_strdup(&cli->arena, cli->operands.items[0]);
     char *start = query + strspn(query, SPACES);
     size_t size = strlen(KEYWORD);
     if (strncmp(start, KEYWORD, size) == 0 && start[size] && strchr(SPACES, start[size]))
         memset(start, ' ', size);
-    return bytes_of(query);
+    return query;
 }
 
-static void require_no_errors(Cli *cli, const Program *program) {
-    const Diagnostics *found = &program->diagnostics;
-    if (found->error_count == 0)
-        return;
-    cli_print_diagnostics(cli, FORMAT_TEXT, cli_export(cli, found->list.items, found->list.count));
-    context_fail(cli->context, STATUS_RULES, "%s", "");
-}
-
-/* A program that a query can be added to, which one of the library's can't. */
-static const RuleSet *load(Cli *cli, Bytes declarations) {
-    StringList packs = cli_declaring_packs(cli);
-    VECTOR(PackRequest) requests = {0};
-    for (size_t i = 0; i < packs.count; i++)
-        ARENA_PUSH(&cli->arena, &requests, cli_request(cli, packs.items[i]));
-    if (declarations.size > 0)
-        ARENA_PUSH(&cli->arena, &requests, (PackRequest){"<model>", declarations});
-    Program *program = program_load(cli->context, requests.items, requests.count,
-                                    &(LoadOptions){.search_path = getenv("RWC_PATH")});
-    require_no_errors(cli, program);
-    const RuleSet *rules = ruleset_compile(program);
-    require_no_errors(cli, program);
-    return rules;
+static void print_matches(const rwc_find_result *result) {
+    for (size_t i = 0; i < result->match_count; i++) {
+        const rwc_match *match = result->matches[i];
+        puts(match->text);
+        for (size_t j = 0; j < match->binding_count; j++)
+            printf("  %s is %s\n", match->bindings[j]->variable, match->bindings[j]->text);
+    }
+    printf("%zu match%s\n", result->match_count, result->match_count == 1 ? "" : "es");
 }
 
 static Status run(Cli *cli) {
@@ -52,26 +32,21 @@ static Status run(Cli *cli) {
         cli_usage_error(cli, "the pattern comes before the model");
     if (cli_has(cli, "count") && cli_has(cli, "json"))
         cli_usage_error(cli, "give only one of --count and --json");
-    Bytes text = read_query(cli);
     cli_claim_input(cli, cli->operands.items[1]);
-    const RuleSet *rules = load(cli, (Bytes){0});
-    Model *model = onnx_read_file(cli->context, cli->operands.items[1]);
-    Bytes declarations = find_declarations(rules, model, text);
-    if (declarations.size > 0)
-        rules = load(cli, declarations);
-    const Decl *query = program_add_query(rules->program, text);
-    require_no_errors(cli, rules->program);
-    const Code *code = compile_rule(&cli->arena, query);
-    if (!code)
-        context_fail(cli->context, STATUS_RULES,
-                     "the pattern compiles to more than %d instructions", MAX_INSTRUCTIONS);
-
-    Text found = {.context = cli->context};
-    find_matches(&found, rules, code, model,
-                 cli_has(cli, "count")  ? FIND_COUNT
-                 : cli_has(cli, "json") ? FIND_JSON
-                                        : FIND_TEXT);
-    fputs(text_string(&found), stdout);
+    /* This fills in cli->sources, and reports a fault in the packs ahead of one in the model. */
+    cli_compile(cli, cli_declaring_packs(cli), FOR_APPLYING);
+    rwc_model *model = cli_read_model(cli, cli->operands.items[1]);
+    rwc_find_form form = cli_has(cli, "count")  ? RWC_FIND_COUNT
+                         : cli_has(cli, "json") ? RWC_FIND_JSON
+                                                : RWC_FIND_MATCHES;
+    const rwc_find_result *result =
+        cli_result(cli, rwc_find(cli->sources, read_query(cli), model, form, &cli->error));
+    if (form == RWC_FIND_COUNT)
+        printf("%zu\n", result->match_count);
+    else if (form == RWC_FIND_JSON)
+        fputs(result->json, stdout);
+    else
+        print_matches(result);
     return STATUS_OK;
 }
 

@@ -1,8 +1,7 @@
 /* rwc --generate: the man page and the shells' completions, made from the commands' own tables. */
-#include <string.h>
+#include "cli/cli.h"
 
-#include "check/shipped.h"
-#include "cli/command.h"
+#include <string.h>
 
 typedef void FlagPrinter(const Flag *flag);
 
@@ -99,8 +98,8 @@ static Completion operand_completion(const Command *command) {
 }
 
 static void print_pack_names(void) {
-    for (const ShippedPack *pack = shipped_packs; pack->name; pack++)
-        printf(" %s", pack->name);
+    for (size_t i = 0; rwc_shipped_pack(i); i++)
+        printf(" %s", rwc_shipped_pack(i));
 }
 
 static const char *const bash_actions[] = {

@@ -1,5 +1,5 @@
 /* The text of --help, made from the commands' own tables. */
-#include "cli/command.h"
+#include "cli/cli.h"
 
 enum { HELP_COLUMN = 30 };
 

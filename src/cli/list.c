@@ -1,16 +1,15 @@
 /* rwc list: the packs that a name can load, or what the given packs hold. */
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "cli/packs.h"
-
+#include "cli/cli.h"
 #include "os/folder.h"
 #include "os/os.h"
 #include "os/path.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
 static void add_doc(Text *text, const char *doc) {
-    while (doc && *doc) {
+    while (*doc) {
         size_t size = strcspn(doc, "\n");
         text_add(text, size > 0 ? "    " : "");
         text_add_printable(text, (Bytes){doc, size});
@@ -19,62 +18,40 @@ static void add_doc(Text *text, const char *doc) {
     }
 }
 
-static void add_name(Text *text, const char *keyword, const Decl *decl) {
-    text_printf(text, "  %s ", keyword);
-    text_add_printable(text, bytes_of(decl->name));
-}
-
-static void add_rule(Text *text, const Decl *decl) {
-    static const char *const phases[PHASE_COUNT] = {"prepare", "simplify", "fuse", "finish"};
-    add_name(text, "rule", decl);
-    text_printf(text, " in %s", phases[decl->rule.phase]);
-    if (decl->rule.priority != 0)
-        text_printf(text, " priority %" PRId64, decl->rule.priority);
-    const RuleHead *rule = &decl->rule;
-    text_printf(text, "%s%s%s%s%s%s", rule->once ? " once" : "", rule->exact ? " exact" : "",
-                rule->rounds ? " rounds" : "", rule->lossy ? " lossy" : "",
-                rule->finite ? " finite" : "", rule->nonempty ? " nonempty" : "");
-}
-
-/* Lists what a user can name on the command line. */
-static void add_decl(Text *text, const Decl *decl) {
-    if (decl->kind == DECL_RULE) {
-        add_rule(text, decl);
-    } else if (decl->kind == DECL_BUILTIN) {
-        add_name(text, "builtin", decl);
-    } else if (decl->kind == DECL_PARAM) {
-        add_name(text, "param", decl);
+static void add_declaration(Text *text, const rwc_declaration *declaration) {
+    static const char *const keywords[] = {[RWC_DECLARATION_RULE] = "rule",
+                                           [RWC_DECLARATION_BUILTIN] = "builtin",
+                                           [RWC_DECLARATION_PARAM] = "param",
+                                           [RWC_DECLARATION_OP] = "op"};
+    text_printf(text, "  %s ", keywords[declaration->kind]);
+    add_qualified(text, declaration->domain ? declaration->domain : "", "::", declaration->name);
+    if (declaration->value) {
         text_add(text, " = ");
-        text_add_printable(text, span_text(decl->body->span));
-    } else if (decl->kind == DECL_OP) {
-        text_add(text, "  op ");
-        text_add_printable(text, bytes_of(decl->signature->domain));
-        text_add(text, *decl->signature->domain ? "::" : "");
-        text_add_printable(text, bytes_of(decl->signature->name));
-    } else {
-        return;
+        text_add_printable(text, bytes_of(declaration->value));
+    } else if (declaration->kind == RWC_DECLARATION_RULE) {
+        text_printf(text, " in %s", declaration->phase);
+        if (declaration->priority != 0)
+            text_printf(text, " priority %" PRId64, declaration->priority);
+        for (size_t i = 0; i < declaration->modifier_count; i++)
+            text_printf(text, " %s", declaration->modifiers[i]);
     }
     text_add(text, "\n");
-    add_doc(text, decl->doc);
-}
-
-static void add_pack(Text *text, const Pack *pack, bool with_contents) {
-    text_add_printable(text, bytes_of(pack->name));
-    text_add(text, "\n");
-    add_doc(text, pack->doc);
-    for (size_t i = 0; with_contents && i < pack->files.count; i++)
-        for (size_t j = 0; j < pack->files.items[i]->decls.count; j++)
-            add_decl(text, pack->files.items[i]->decls.items[j]);
+    add_doc(text, declaration->doc);
 }
 
 static void add_packs(Cli *cli, Text *text, StringList names, bool with_contents) {
-    const Program *program = cli_load_rules(cli, names, false)->program;
-    for (size_t i = 0; i < program->packs.count; i++) {
-        const Pack *pack = program->packs.items[i];
+    const rwc_pack_list *list =
+        cli_result(cli, rwc_list(cli_compile(cli, names, FOR_INSPECTING), &cli->error));
+    for (size_t i = 0; i < list->pack_count; i++) {
+        const rwc_pack *pack = list->packs[i];
         if (!pack->requested && !(with_contents && pack->runs))
             continue;
         text_add(text, with_contents && text->size > 0 ? "\n" : "");
-        add_pack(text, pack, with_contents);
+        text_add_printable(text, bytes_of(pack->name));
+        text_add(text, "\n");
+        add_doc(text, pack->doc);
+        for (size_t j = 0; with_contents && j < pack->declaration_count; j++)
+            add_declaration(text, pack->declarations[j]);
     }
 }
 
@@ -106,7 +83,7 @@ static void add_available(Cli *cli, Text *text) {
     /* What follows describes the shipped packs, even hidden ones. */
     os_set_variable("RWC_PATH", NULL);
     const char *name;
-    for (size_t i = 0; (name = shipped_pack_name(i)); i++)
+    for (size_t i = 0; (name = rwc_shipped_pack(i)); i++)
         add_packs(cli, text, (StringList){&name, 1, 1}, false);
 }
 

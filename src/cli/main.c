@@ -1,12 +1,10 @@
 /* The rwc command: picks a command from the table, runs it, and reports how it ended. */
+#include "base/suggest.h"
+#include "cli/cli.h"
+#include "os/os.h"
+
 #include <errno.h>
 #include <string.h>
-
-#include "base/suggest.h"
-#include "cli/messages.h"
-#include "cli/options.h"
-#include "os/mapping.h"
-#include "os/os.h"
 
 /* In the order of the help. X(name) stands for `name_command`, in name.c. */
 #define COMMANDS(X) \
@@ -90,6 +88,17 @@ static void print_failure(void *data) {
     cli_print_failure(cli, context_message(cli->context));
 }
 
+static void free_handles(const Cli *cli) {
+    rwc_result_free(cli->result);
+    rwc_report_free(cli->report);
+    rwc_model_free(cli->models[0]);
+    rwc_model_free(cli->models[1]);
+    rwc_options_free(cli->options);
+    rwc_rules_free(cli->rules);
+    rwc_sources_free(cli->sources);
+    rwc_error_free(cli->error);
+}
+
 int main(int argc, char **argv) {
     os_tune_heap();
     os_ignore_write_signals();
@@ -100,12 +109,12 @@ int main(int argc, char **argv) {
         .words = argv + 1,
         .count = argc > 0 ? (size_t)argc - 1 : 0,
     };
-    Status status = context ? mappings_try(context, run, &invocation) : STATUS_MEMORY;
+    Status status = context ? context_try(context, run, &invocation) : STATUS_MEMORY;
     if (status == STATUS_OK)
         status = invocation.status;
     else if (!context || context_try(context, print_failure, &invocation.cli) != STATUS_OK)
         fputs("rwc: error: out of memory\n", stderr);
-    rwc_error_free(invocation.cli.error);
+    free_handles(&invocation.cli);
     context_free(context);
     return (int)(status == STATUS_MEMORY ? STATUS_FILE : status);
 }

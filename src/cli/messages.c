@@ -1,11 +1,10 @@
 /* Printing failures and diagnostics. */
-#include "cli/messages.h"
+#include "base/json.h"
+#include "cli/cli.h"
+#include "os/os.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/json.h"
-#include "os/os.h"
 
 #define BOLD "\x1b[1m"
 #define RED "\x1b[1;31m"
@@ -30,29 +29,15 @@ bool wants_colour(FILE *stream) {
            !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-const char *plural(size_t count) {
-    return count == 1 ? "" : "s";
-}
-
 DiagnosticList cli_diagnostics(Cli *cli, const rwc_rules *rules) {
-    DiagnosticList list = {0};
+    VECTOR(const rwc_diagnostic *) list = {0};
     for (;;) {
         const rwc_diagnostic *next = rules ? rwc_rules_diagnostic(rules, list.count)
                                            : rwc_error_diagnostic(cli->error, list.count);
         if (!next)
-            return list;
+            return (DiagnosticList){list.items, list.count};
         ARENA_PUSH(&cli->arena, &list, next);
     }
-}
-
-DiagnosticList cli_export(Cli *cli, const Diagnostic *diagnostics, size_t count) {
-    DiagnosticList list = {0};
-    rwc_diagnostic *exported = NEW_ARRAY(&cli->arena, rwc_diagnostic, count);
-    for (size_t i = 0; i < count; i++) {
-        exported[i] = diagnostic_export(&cli->arena, &diagnostics[i]);
-        ARENA_PUSH(&cli->arena, &list, &exported[i]);
-    }
-    return list;
 }
 
 size_t diagnostics_count(DiagnosticList list, rwc_severity severity) {
@@ -171,4 +156,11 @@ void cli_fail(Cli *cli) {
     cli_print_diagnostics(cli, FORMAT_TEXT, list);
     context_fail(cli->context, (Status)rwc_error_status(cli->error), "%s",
                  list.count > 0 ? "" : rwc_error_message(cli->error));
+}
+
+void *cli_result(Cli *cli, void *result) {
+    if (!result)
+        cli_fail(cli);
+    rwc_result_free(cli->result);
+    return cli->result = result;
 }

@@ -1,9 +1,7 @@
 /* From the library's options to flags, and from the arguments back to options. */
-#include "cli/options.h"
+#include "cli/cli.h"
 
 #include <string.h>
-
-#include "cli/messages.h"
 
 const Command *cli_expand_options(Cli *cli, const Command *command) {
     VECTOR(Flag) flags = {0};
@@ -40,14 +38,8 @@ static void set_option(Cli *cli, rwc_options *options, const rwc_option_info *op
         cli_fail(cli);
 }
 
-static void release(void *owned) {
-    rwc_options_free(*(rwc_options **)owned);
-}
-
 rwc_options *cli_options(Cli *cli) {
-    rwc_options **owned = NEW(&cli->arena, rwc_options *);
-    context_defer(cli->context, release, (void *)owned);
-    rwc_options *options = *owned = rwc_options_new();
+    rwc_options *options = cli->options = rwc_options_new();
     for (size_t i = 0; i < cli->arguments.count; i++)
         for (size_t j = 0; rwc_option(j); j++)
             if (strcmp(cli->arguments.items[i].flag->name, rwc_option(j)->name) == 0)

@@ -1,11 +1,7 @@
 /* rwc show: prints a model, or a part of one, in rule syntax. */
-#include "tools/show/show.h"
-#include "cli/packs.h"
-#include "onnx/onnx.h"
-#include "ops/infer/infer.h"
-#include "vm/vm.h"
+#include "cli/cli.h"
 
-enum { DEFAULT_DEPTH = 3, TEST_CONTENTS_LIMIT = 16 };
+enum { DEFAULT_DEPTH = 3 };
 
 static void check_flags(Cli *cli) {
     if (cli_has(cli, "summary") + cli_has(cli, "dot") + cli_has(cli, "test") > 1)
@@ -20,28 +16,16 @@ static Status run(Cli *cli) {
     check_flags(cli);
     size_t depth = cli_number(cli, "depth", 0, DEFAULT_DEPTH);
     cli_claim_input(cli, cli->operands.items[0]);
-    const RuleSet *rules = cli_load_rules(cli, cli_declaring_packs(cli), false);
-    Model *model = onnx_read_file(cli->context, cli->operands.items[0]);
-    Ops *ops = vm_ops(vm_new(rules, model, NULL, 0));
-    infer_model(ops);
-
-    Text text = {.context = cli->context};
-    Printer *printer = printer_new(&text, ops, rules->program, cli_has(cli, "test"));
-    Region region = {model->graph, NULL};
-    if (cli->operands.count > 1)
-        region = region_around(printer, cli->operands.items[1], depth);
-    if (cli_has(cli, "summary")) {
-        show_summary(printer, onnx_size_read(model));
-    } else if (cli_has(cli, "dot")) {
-        show_dot(printer, &region);
-    } else if (cli_has(cli, "test")) {
-        text_add(&text, "test \"as exported\"\n");
-        show_test(printer, &region, TEST_CONTENTS_LIMIT, NULL);
-        text_add(&text, "  expect  unchanged\n");
-    } else {
-        show_listing(printer, &region);
-    }
-    fputs(text_string(&text), stdout);
+    const rwc_rules *rules = cli_compile(cli, cli_declaring_packs(cli), FOR_INSPECTING);
+    rwc_model *model = cli_read_model(cli, cli->operands.items[0]);
+    rwc_show_form form = cli_has(cli, "summary") ? RWC_SHOW_SUMMARY
+                         : cli_has(cli, "dot")   ? RWC_SHOW_DOT
+                         : cli_has(cli, "test")  ? RWC_SHOW_TEST
+                                                 : RWC_SHOW_PATTERNS;
+    const char *name = cli->operands.count > 1 ? cli->operands.items[1] : NULL;
+    const rwc_listing *listing =
+        cli_result(cli, rwc_show(rules, model, form, name, depth, &cli->error));
+    fputs(listing->text, stdout);
     return STATUS_OK;
 }
 

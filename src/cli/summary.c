@@ -1,11 +1,9 @@
 /* A report as text for people. */
-#include "cli/summary.h"
+#include "cli/cli.h"
 
 #include <inttypes.h>
 
-#include "cli/messages.h"
-
-static void add_qualified(Text *text, const char *scope, const char *separator, const char *name) {
+void add_qualified(Text *text, const char *scope, const char *separator, const char *name) {
     text_add_printable(text, bytes_of(scope));
     text_add(text, *scope ? separator : "");
     text_add_printable(text, bytes_of(name));

@@ -15,20 +15,10 @@ void destination_refuse(const Destination *destination, Status status, const cha
     context_fail(destination->arena->context, status, "can't write %s: %s", label, cause);
 }
 
-bool destinations_collide(Arena *arena, const char *a, const char *b) {
-    if (!a || !b)
-        return false;
-    FileInfo first = output_info(a);
-    FileInfo second = output_info(b);
-    if (first.kind == FILE_NONE || second.kind == FILE_NONE)
-        return path_leads_to(arena, a, b) || path_leads_to(arena, b, a);
-    return file_is_same(first, second) && first.kind != FILE_DEVICE;
-}
-
 const char *destination_spares(const Destination *destination, const char *path) {
     const WriteOptions *options = destination->options;
     for (size_t i = 0; i < options->spared.count; i++)
-        if (destinations_collide(destination->arena, options->spared.items[i].path, path))
+        if (outputs_collide(destination->arena, options->spared.items[i].path, path))
             return options->spared.items[i].role;
     return NULL;
 }

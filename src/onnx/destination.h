@@ -16,9 +16,6 @@ typedef struct Destination {
 } Destination;
 
 /* destination.c */
-/* Whether a write to one path would land on the other. Neither need exist, either may be NULL, and
- * "-" is standard output. A device such as /dev/null takes any number of writes. */
-bool destinations_collide(Arena *arena, const char *a, const char *b);
 /* The name that a write to `path` replaces. A symbolic link is followed, unless it leads to a
  * stream, or into a store of shared files, as in a download cache. */
 const char *destination_target(Arena *arena, const char *path);

@@ -43,6 +43,8 @@ void onnx_check_side_file(const Model *model, const char *path, Bytes contents,
 /* One message with every tensor inline, in a heap block of the model's context. */
 Bytes onnx_write_memory(Model *model);
 
+/* The path that it was read from, if another process would read the same model there; or NULL. */
+const char *onnx_source_path(const Model *model);
 /* The bytes that were read, external data included. */
 uint64_t onnx_size_read(const Model *model);
 /* The bytes that the model would take now, with every tensor inline. */

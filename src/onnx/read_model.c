@@ -183,6 +183,20 @@ void onnx_require_unchanged(const Model *model) {
         input_require_unchanged(source->data_files.items[i]);
 }
 
+static bool is_at_its_path(const Input *input) {
+    return input && input->path && file_is_same(input->info, file_info(input->path));
+}
+
+const char *onnx_source_path(const Model *model) {
+    const ModelSource *source = model->source;
+    if (!source || !is_at_its_path(source->file) || !path_is_shareable(source->file->path))
+        return NULL;
+    for (size_t i = 0; i < source->data_files.count; i++)
+        if (!is_at_its_path(source->data_files.items[i]))
+            return NULL;
+    return source->file->path;
+}
+
 uint64_t onnx_size_read(const Model *model) {
     return model->source ? model->source->size_read : 0;
 }

@@ -78,6 +78,16 @@ static bool create_as(Output *output, const char *name) {
     return output->descriptor >= 0;
 }
 
+bool outputs_collide(Arena *arena, const char *a, const char *b) {
+    if (!a || !b)
+        return false;
+    FileInfo first = output_info(a);
+    FileInfo second = output_info(b);
+    if (first.kind == FILE_NONE || second.kind == FILE_NONE)
+        return path_leads_to(arena, a, b) || path_leads_to(arena, b, a);
+    return file_is_same(first, second) && first.kind != FILE_DEVICE;
+}
+
 bool output_is_temporary(const char *name) {
     return glob_matches(bytes_of(".rwc-*.tmp"), bytes_of(name));
 }

@@ -6,6 +6,7 @@
 #ifndef RWC_OS_OUTPUT_H
 #define RWC_OS_OUTPUT_H
 
+#include "base/arena.h"
 #include "base/text.h"
 #include "os/access.h"
 
@@ -15,6 +16,9 @@ typedef struct Output Output;
 bool output_is_stream(const char *path);
 /* What a write to the path would land on. */
 FileInfo output_info(const char *path);
+/* Whether a write to one path would land on the other. Neither need exist, either may be NULL, and
+ * "-" is standard output. A device such as /dev/null takes any number of writes. */
+bool outputs_collide(Arena *arena, const char *a, const char *b);
 /* Whether a file of that name is one that was not committed. */
 bool output_is_temporary(const char *name);
 

@@ -155,3 +155,11 @@ PathList path_split_list(Arena *arena, const char *list) {
     }
     return folders;
 }
+
+bool path_is_rule_file(const char *path) {
+    return glob_matches(bytes_of("?*.rw"), bytes_of(path));
+}
+
+bool path_is_model(const char *path) {
+    return glob_matches(bytes_of("?*.onnx"), bytes_of(path));
+}

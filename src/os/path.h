@@ -37,5 +37,8 @@ bool path_is_shareable(const char *path);
 const char *path_last_match(Arena *arena, const char *folder, const char *pattern);
 /* Splits a list of folders, as in PATH, and drops its empty items. Accepts NULL. */
 PathList path_split_list(Arena *arena, const char *list);
+bool path_is_rule_file(const char *path);
+/* Goes by the name alone, so it serves only to explain a mistake. */
+bool path_is_model(const char *path);
 
 #endif

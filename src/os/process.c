@@ -116,6 +116,8 @@ const char *process_stop(Process *child) {
     if (child->id != 0)
         close(child->socket);
     *child = (Process){0};
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGINT)
+        return NULL;
     return WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited";
 }
 

@@ -20,7 +20,8 @@ typedef void (*ProcessMain)(Context *context, Process *parent, void *data);
 /* The child runs `body` on a copy of this process's memory, with a context of its own, and exits.
  * It is killed if the calling thread ends first. */
 Process process_start(Context *context, ProcessMain body, void *data);
-/* Kills a child unless it is stopped, and returns how it ended, as in "Segmentation fault". */
+/* Kills a child unless it is stopped, and returns how it ended, as in "Segmentation fault"; or
+ * NULL if by the user's interrupt. */
 const char *process_stop(Process *child);
 
 /* Both return false when the other side is gone. A received message is aligned to 8 bytes. */

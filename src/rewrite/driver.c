@@ -289,10 +289,15 @@ static void tally_opset_misses(Run *run) {
 }
 
 void run_phases(Run *run) {
+    const Tracker *tracker = run->options.tracker;
+    if (tracker)
+        tracker->started(tracker->data, run);
     for (Phase phase = PHASE_PREPARE; phase < PHASE_COUNT && !run_is_stopped(run); phase++)
         if (has_own_rules(run, phase))
             run_phase(run, phase);
     tally_opset_misses(run);
     rounding_free(run);
     type_errors_check(run);
+    if (tracker)
+        tracker->finished(tracker->data, run);
 }

@@ -139,7 +139,7 @@ static void keep_node(Node *node) {
             keep_node(inner);
 }
 
-static bool name_matches(const char *glob, const char *name) {
+static bool is_named(const char *glob, const char *name) {
     return name && *name && glob_matches(bytes_of(glob), bytes_of(name));
 }
 
@@ -151,7 +151,7 @@ void prepare_keep(Model *model, const char *glob) {
     for (size_t i = 0; i < graphs.count; i++) {
         graph_list_values(graphs.items[i], &values);
         FOR_EACH_NODE (node, graphs.items[i]) {
-            if (name_matches(glob, node->name)) {
+            if (is_named(glob, node->name)) {
                 keep_node(node);
                 found = true;
             }
@@ -159,7 +159,7 @@ void prepare_keep(Model *model, const char *glob) {
     }
     for (size_t i = 0; i < values.count; i++) {
         Value *value = values.items[i];
-        if (!name_matches(glob, value->name))
+        if (!is_named(glob, value->name))
             continue;
         value->kept = value->pinned = found = true;
         if (value->producer)

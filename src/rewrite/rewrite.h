@@ -43,6 +43,9 @@ typedef struct Tracker {
     void (*round)(void *data, Run *run, Phase phase);
     void (*edited)(void *data, Run *run, const Decl *rule);
     void (*removing)(void *data, const Node *node);
+    /* Before the first phase and after the last. They too may call run_probe. */
+    void (*started)(void *data, Run *run);
+    void (*finished)(void *data, Run *run);
 } Tracker;
 
 typedef struct RewriteOptions {

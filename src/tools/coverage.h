@@ -4,7 +4,7 @@
 #define RWC_TOOLS_COVERAGE_H
 
 #include "rewrite/rewrite.h"
-#include "tools/findings.h"
+#include "tools/results.h"
 
 typedef struct Coverage Coverage;
 

@@ -261,6 +261,14 @@ static void add_clause(TestBuild *build, const Clause *clause) {
         add_output(build, clause->values.items[i]);
 }
 
+size_t test_opset_count(const Decl *test) {
+    return test->test.opsets.count ? test->test.opsets.count : 1;
+}
+
+int64_t test_opset(const Decl *test, size_t index) {
+    return test->test.opsets.count ? test->test.opsets.items[index] : TEST_DEFAULT_OPSET;
+}
+
 Model *test_build(Context *context, const RuleSet *rules, const Decl *test, int64_t opset) {
     if (test->test.model)
         return onnx_read_file(context, test->test.model);

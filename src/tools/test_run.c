@@ -1,16 +1,13 @@
 /* Running a `test` block's rules on its model, and checking what it expects. */
 #include "graph/edit.h"
 #include "tools/explain/explain.h"
+#include "tools/show/printer.h"
 #include "tools/tests.h"
 #include "vm/fragments.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-/* How much of a result is spelled out in a message. */
-#define DEEPEST_SHOWN 6
-#define LONGEST_SHOWN 600
-#define MOST_ELEMENTS_SHOWN 8
 #define MOST_CAUSES_SHOWN 3
 /* In a test of more rules than this, it is no news that some never fire. */
 #define FEW_RULES 4
@@ -60,70 +57,11 @@ static void note_firing(void *data, const Firing *firing) {
         coverage_note_firing(run->coverage, firing->rule);
 }
 
-static void print_constant(Text *text, const Tensor *tensor) {
-    Term items[MOST_ELEMENTS_SHOWN] = {0};
-    for (size_t i = 0; i < tensor->count; i++)
-        items[i] = term_element(tensor, i);
-    term_print(text, tensor->rank == 0 ? items[0] : term_list(items, tensor->count));
-}
-
-static void print_attr(Text *text, const Attr *attr) {
-    Term items[MOST_ELEMENTS_SHOWN] = {0};
-    text_add_printable(text, bytes_of(attr->name));
-    text_add(text, "=");
-    bool is_list = attr->kind == ATTR_INTS || attr->kind == ATTR_FLOATS;
-    for (size_t i = 0; is_list && !attr->reference && i < attr->count && i < MOST_ELEMENTS_SHOWN;
-         i++)
-        items[i] = attr->kind == ATTR_INTS ? term_int(attr->ints[i])
-                                           : term_float(attr->floats[i], DTYPE_FLOAT);
-    if (attr->reference || (is_list && attr->count > MOST_ELEMENTS_SHOWN))
-        text_add(text, "_");
-    else if (is_list)
-        term_print(text, term_list(items, attr->count));
-    else if (attr->kind == ATTR_INT || attr->kind == ATTR_FLOAT)
-        term_print(text,
-                   attr->kind == ATTR_INT ? term_int(attr->i) : term_float(attr->f, DTYPE_FLOAT));
-    else
-        term_print(text, attr->kind == ATTR_STRING ? term_string(attr->s) : term_unknown());
-}
-
-static void print_value(Text *text, Ops *ops, const Value *value, int depth) {
-    const Tensor *tensor = value ? value->constant : NULL;
-    if (!value || depth > DEEPEST_SHOWN || text->size > LONGEST_SHOWN) {
-        text_add(text, value ? "_" : "none");
-    } else if (tensor && tensor->dtype && tensor->rank <= 1 &&
-               tensor->count <= MOST_ELEMENTS_SHOWN) {
-        print_constant(text, tensor);
-    } else if (tensor) {
-        text_add(text, "const ");
-        type_print(text, &value->type);
-    } else if (!value->producer) {
-        text_add_printable(text, bytes_of(value->name ? value->name : "_"));
-    } else {
-        const Node *view = ops_view(ops, value->producer);
-        const Node *node = view ? view : value->producer;
-        text_add_printable(text, bytes_of(node->op_type));
-        text_add(text, "(");
-        for (size_t i = 0; i < node->input_count && text->size <= LONGEST_SHOWN; i++) {
-            text_add(text, i ? ", " : "");
-            print_value(text, ops, node_input(node, i), depth + 1);
-        }
-        for (size_t i = 0; i < node->attr_count; i++) {
-            text_add(text, i || node->input_count ? ", " : "");
-            print_attr(text, &node->attrs[i]);
-        }
-        text_add(text, ")");
-    }
-}
-
 static const char *describe_result(const TestRun *run, Ops *ops) {
     Text text = {.context = run->context};
-    const Node *results = run->model->graph->results;
     text_add(&text, "the result is ");
-    for (size_t i = 0; i < results->input_count && text.size <= LONGEST_SHOWN; i++) {
-        text_add(&text, i ? ", " : "");
-        print_value(&text, ops, node_input(results, i), 0);
-    }
+    printer_add_nested_inputs(printer_new(&text, ops, run->rules->program, false),
+                              run->model->graph->results);
     return text_string(&text);
 }
 
@@ -158,9 +96,11 @@ static RewriteOptions options_for(const Decl *test) {
 static void explain_rules(const TestRun *run) {
     const DeclList *rules = &run->test->test.rules;
     Model *model = test_build(run->context, run->rules, run->test, run->opset);
-    explanations_add_notes(run->findings,
-                           explain_run(run->rules, model, options_for(run->test), rules),
-                           rules->count, run->first_fired ? 1 : MOST_CAUSES_SHOWN);
+    RewriteOptions options = options_for(run->test);
+    const Explanation *explanations = explain_attach(&options, run->rules, model, rules);
+    run_phases(run_new(run->rules, model, &options));
+    explanations_add_notes(run->findings, explanations, rules->count,
+                           run->first_fired ? 1 : MOST_CAUSES_SHOWN);
 }
 
 static void check_patterns(TestRun *run, Run *rewrite, const Clause *expect) {
@@ -210,33 +150,58 @@ static void run_test(void *data) {
     check_expectation(run, rewrite);
 }
 
-static void free_context(void *context) {
-    context_free(*(Context **)context);
-}
-
-static void run_apart(TestRun run) {
+/* Runs a test at each of its opsets, up to the first where it fails. */
+static bool test_passes(TestRun run) {
     Findings *findings = run.findings;
-    Context *outer = findings->arena->context;
-    Context **inner = NEW(findings->arena, Context *);
-    Cleanup *cleanup = context_defer(outer, free_context, (void *)inner);
-    run.context = *inner = context_new(NULL);
-    if (!run.context)
-        context_out_of_memory(outer);
-    Status status = context_try(run.context, run_test, &run);
-    if (status == STATUS_MEMORY)
-        context_out_of_memory(outer);
-    if (status != STATUS_OK)
-        findings_add_failure(findings, run.test, context_message(run.context));
-    context_release(outer, cleanup);
-}
-
-bool test_passes(const RuleSet *rules, const Decl *test, Coverage *coverage, Findings *findings) {
     size_t before = findings->list.count;
-    TestRun run = {.rules = rules, .test = test, .coverage = coverage, .findings = findings};
-    size_t opset_count = test->test.opsets.count;
-    for (size_t i = 0; (i == 0 || i < opset_count) && findings->list.count == before; i++) {
-        run.opset = opset_count ? test->test.opsets.items[i] : TEST_DEFAULT_OPSET;
-        run_apart(run);
+    for (size_t i = 0; i < test_opset_count(run.test) && findings->list.count == before; i++) {
+        const char *failure = NULL;
+        run.opset = test_opset(run.test, i);
+        run.first_fired = NULL;
+        if (try_apart(findings->arena, &run.context, run_test, &run, &failure) == STATUS_MEMORY)
+            context_out_of_memory(findings->arena->context);
+        if (failure)
+            findings_add(findings, SEVERITY_ERROR, run.test->name_span, NULL,
+                         "this test stops on an error:\n%s", failure);
     }
     return findings->list.count == before;
+}
+
+/* The rules of the requested packs, and then their tests. */
+static DeclList list_rules_and_tests(Arena *arena, const Program *program) {
+    DeclList decls = {0};
+    for (size_t i = 0; i < program->rules.count; i++)
+        if (program->rules.items[i]->file->pack->requested)
+            ARENA_PUSH(arena, &decls, program->rules.items[i]);
+    for (size_t i = 0; i < program->tests.count; i++)
+        ARENA_PUSH(arena, &decls, program->tests.items[i]);
+    return decls;
+}
+
+void tests_run(Arena *arena, const RuleSet *rules, StringList globs, bool with_coverage,
+               rwc_test_result *result) {
+    DeclList chosen = decls_choose(arena, list_rules_and_tests(arena, rules->program), globs, true);
+    DeclList to_cover = {0};
+    Findings findings = {.arena = arena};
+    TestRun run = {.rules = rules,
+                   .coverage = with_coverage ? coverage_new(arena) : NULL,
+                   .findings = &findings};
+    for (size_t i = 0; i < chosen.count; i++) {
+        if (chosen.items[i]->kind != DECL_TEST) {
+            ARENA_PUSH(arena, &to_cover, chosen.items[i]);
+            continue;
+        }
+        run.test = chosen.items[i];
+        rwc_test_run *outcome = NEW(arena, rwc_test_run);
+        *outcome = (rwc_test_run){result_declaration(arena, run.test), test_passes(run)};
+        RESULT_ADD(arena, result->tests, result->test_count, outcome);
+        result->failed += !outcome->passed;
+    }
+    size_t before = findings.list.count;
+    if (with_coverage)
+        coverage_list_gaps(run.coverage, &to_cover, &findings);
+    result->gaps = findings.list.count - before;
+    for (size_t i = 0; i < findings.list.count; i++)
+        RESULT_ADD(arena, result->diagnostics, result->diagnostic_count,
+                   result_diagnostic(arena, &findings.list.items[i]));
 }

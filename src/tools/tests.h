@@ -10,8 +10,13 @@
  * test always gives the same model. Fails with STATUS_RULES when it can't be built. */
 Model *test_build(Context *context, const RuleSet *rules, const Decl *test, int64_t opset);
 
-/* Runs a test at each of its opsets, up to the first where it fails, and adds to `findings` why.
- * The test has a context of its own, so nothing else is left behind. `coverage` may be NULL. */
-bool test_passes(const RuleSet *rules, const Decl *test, Coverage *coverage, Findings *findings);
+/* Those that it names, or else the default. */
+size_t test_opset_count(const Decl *test);
+int64_t test_opset(const Decl *test, size_t index);
+
+/* Runs the tests that the globs choose. Each has a context of its own, so only the result is left
+ * in the arena. */
+void tests_run(Arena *arena, const RuleSet *rules, StringList globs, bool with_coverage,
+               rwc_test_result *result);
 
 #endif

@@ -1,4 +1,4 @@
-"""The library is a guest: it exports what rwc.h declares, and neither prints nor exits."""
+"""The library is a guest: it exports what its headers declare, and neither prints nor exits."""
 
 import re
 import subprocess
@@ -16,9 +16,9 @@ def symbols(library, *flags):
 
 @pytest.mark.parametrize(("library", "flag"), [("librwc.so", "-D"), ("librwc.a", "-g")])
 def test_exports_are_the_headers_functions(library, flag):
-    header = (ROOT / "include" / "rwc" / "rwc.h").read_text()
+    header = "".join(path.read_text() for path in (ROOT / "include" / "rwc").iterdir())
     declared = set(re.findall(r"RWC_API [^(;#]*\b(rwc_\w+)\(", header))
-    assert "rwc_apply" in declared
+    assert {"rwc_apply", "rwc_verify"} <= declared
     defined = symbols(library, flag, "--defined-only")
     assert {name for name in defined if not name.startswith("_")} == declared
 
@@ -26,4 +26,28 @@ def test_exports_are_the_headers_functions(library, flag):
 def test_nothing_prints_or_exits():
     used = symbols("librwc.so", "-D", "--undefined-only")
     assert any("memcpy" in name for name in used)
-    assert not used & {"exit", "_exit", "printf", "puts", "perror", "stdout", "stderr", "getenv"}
+    assert not used & {"exit", "printf", "puts", "perror", "stdout", "stderr"}
+
+
+def users_of(symbol):
+    objects = list(RWC.parent.glob("CMakeFiles/rwc_*.dir/src/**/*.o"))
+    sources = {
+        "src/" + str(path).split(".dir/src/")[1].removesuffix(".o"): path for path in objects
+    }
+    library = {name: path for name, path in sources.items() if (ROOT / name).exists()}
+    return {
+        name
+        for name, path in library.items()
+        if not name.startswith("src/cli/") and symbol in symbols(path, "--undefined-only")
+    }
+
+
+def test_only_running_onnx_runtime_reads_the_environment_or_ends_a_process():
+    assert users_of("_exit") == {"src/os/process.c"}
+    assert users_of("getenv") == {"src/tools/runtime/locate.c", "src/os/temporary.c"}
+
+
+def test_onnx_runtime_is_not_linked():
+    needed = subprocess.run(["ldd", RWC.parent / "librwc.so"], capture_output=True, check=True)
+    assert b"libc" in needed.stdout
+    assert b"onnxruntime" not in needed.stdout

@@ -36,39 +36,29 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
     return 0;
 }
 
-typedef struct Exercise {
-    Context *context;
-    const RuleSet *rules;
-    rwc_options *options;
-} Exercise;
-
-static void exercise_file(const Exercise *exercise, const File *file) {
-    Text text = {.context = exercise->context};
-    Arena arena = {.context = exercise->context};
-    Findings findings = {.arena = &arena};
-    Coverage *coverage = coverage_new(&arena);
-    for (size_t i = 0; i < file->decls.count; i++) {
-        const Decl *decl = file->decls.items[i];
-        ruleset_disassemble(exercise->rules, decl, &text);
-        if (decl->kind == DECL_TEST)
-            test_passes(exercise->rules, decl, coverage, &findings);
-        if (decl->kind == DECL_DOMAIN)
-            (i % 2 ? rwc_options_add_expand : rwc_options_add_functions)(exercise->options,
-                                                                         decl->name);
-    }
-    for (size_t i = 0; i < findings.list.count; i++)
-        diagnostic_print(&text, &findings.list.items[i], false);
-    require_printable(text_string(&text));
+static void exercise_tools(const rwc_rules *rules) {
+    rwc_result_free(rwc_disassemble(rules, NULL, NULL));
+    rwc_result_free(rwc_list(rules, NULL));
+    rwc_test_result *result = rwc_test(rules, NULL, true, NULL);
+    for (size_t i = 0; result && i < result->diagnostic_count; i++)
+        require_printable(result->diagnostics[i]->text);
+    rwc_result_free(result);
 }
 
-static void exercise_packs(void *data) {
-    const Exercise *exercise = data;
-    const Program *program = exercise->rules->program;
+/* Expands some of the text's own domains, and adds the others as functions. */
+static rwc_options *lower_domains(const Program *program) {
+    rwc_options *options = rwc_options_new();
     for (size_t i = 0; i < program->packs.count; i++) {
         const Pack *pack = program->packs.items[i];
-        for (size_t j = 0; pack->requested && j < pack->files.count; j++)
-            exercise_file(exercise, pack->files.items[j]);
+        for (size_t j = 0; pack->requested && j < pack->files.count; j++) {
+            const DeclList *decls = &pack->files.items[j]->decls;
+            for (size_t k = 0; k < decls->count; k++)
+                if (decls->items[k]->kind == DECL_DOMAIN)
+                    (k % 2 ? rwc_options_add_expand
+                           : rwc_options_add_functions)(options, decls->items[k]->name);
+        }
     }
+    return options;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -78,11 +68,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     rwc_sources_set_lint(sources, true);
     rwc_rules *rules = rwc_compile(sources, &error);
     if (rules) {
-        Exercise exercise = {context_new(NULL), rules->stages.items[0], rwc_options_new()};
-        context_try(exercise.context, exercise_packs, &exercise);
-        error = rewrite_bytes(rules, exercise.options, subject);
-        rwc_options_free(exercise.options);
-        context_free(exercise.context);
+        exercise_tools(rules);
+        rwc_options *options = lower_domains(rules->stages.items[0]->program);
+        error = rewrite_bytes(rules, options, subject);
+        rwc_options_free(options);
     }
     accept_error(error);
     rwc_rules_free(rules);

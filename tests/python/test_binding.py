@@ -332,7 +332,7 @@ def test_handles_outlive_their_makers_and_are_never_duplicated():
 
 
 def test_prototypes_agree_with_the_header():
-    header = (ROOT / "include" / "rwc" / "rwc.h").read_text()
+    header = "".join(path.read_text() for path in (ROOT / "include" / "rwc").iterdir())
     declared = dict(re.findall(r"RWC_API [^(;#]*\b(rwc_\w+)\(([^)]*)\)", header))
     for name, (_, *arguments) in _library.PROTOTYPES.items():
         assert len(arguments) == (declared[name] != "void") + declared[name].count(","), name

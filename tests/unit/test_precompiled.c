@@ -5,7 +5,7 @@
 static rwc_rules *compile_text_of(const char *pack) {
     rwc_sources *sources = rwc_sources_new();
     rwc_sources_add(sources, pack);
-    sources_keep_syntax(sources);
+    rwc_sources_set_keep_syntax(sources, true);
     rwc_rules *rules = rwc_compile(sources, NULL);
     rwc_sources_free(sources);
     return rules;

@@ -22,13 +22,13 @@ typedef struct SecondRun {
     Refusal refusal;
     /* For each output, unless the model did not run. */
     double *errors;
-    const char **lines;
+    rwc_difference *outputs;
 } SecondRun;
 
 typedef struct Candidate {
     Comparison *comparison;
     ComparedModel second;
-    Arena arena;
+    Arena *arena; /* The result's. */
     VECTOR(SecondRun) attempts;
 } Candidate;
 
@@ -52,7 +52,7 @@ static bool has_empty_input(const Model *model, const Data *inputs) {
 }
 
 static bool may_refuse_empty(const Candidate *candidate) {
-    const OpTypeList *allowed = candidate->second.may_refuse_empty;
+    const StringList *allowed = candidate->second.may_refuse_empty;
     for (size_t i = 0; allowed && i < allowed->count; i++)
         if (runtime_failed_in(candidate->comparison->runtime, allowed->items[i]))
             return true;
@@ -86,21 +86,19 @@ static Refusal classify_refusal(const Candidate *candidate, const SecondRun *att
 static void measure_outputs(Candidate *candidate, SecondRun *attempt, const Data *outputs) {
     const Data *wanted = &attempt->run->outputs;
     Text line = {.context = candidate->comparison->context};
-    attempt->errors = NEW_ARRAY(&candidate->arena, double, wanted->count);
-    attempt->lines = NEW_ARRAY(&candidate->arena, const char *, wanted->count);
-    for (size_t i = 0; i < wanted->count; i++) {
-        attempt->errors[i] = difference_measure(candidate->comparison, attempt->run, i,
-                                                data_find(outputs, wanted->items[i].name), &line);
-        attempt->lines[i] = arena_strdup(&candidate->arena, text_string(&line));
-        text_clear(&line);
-    }
+    attempt->errors = NEW_ARRAY(candidate->arena, double, wanted->count);
+    attempt->outputs = NEW_ARRAY(candidate->arena, rwc_difference, wanted->count);
+    for (size_t i = 0; i < wanted->count; i++)
+        attempt->errors[i] =
+            difference_measure(candidate->arena, candidate->comparison, attempt->run, i,
+                               data_find(outputs, wanted->items[i].name), &attempt->outputs[i]);
     for (size_t i = 0; i < outputs->count; i++) {
         if (!data_find(wanted, outputs->items[i].name)) {
             difference_start_line(&line, &outputs->items[i]);
             text_add(&line, "  DIFFERS: the first model has no such output\n");
         }
     }
-    attempt->failure = line.size ? arena_strdup(&candidate->arena, text_string(&line)) : NULL;
+    attempt->failure = line.size ? result_text(candidate->arena, &line) : NULL;
     text_free(&line);
 }
 
@@ -114,12 +112,12 @@ static void attempt_run(Candidate *candidate, Reference *run, bool optimized, bo
         measure_outputs(candidate, &attempt, &outputs);
     } else {
         attempt.failure =
-            arena_printf(&candidate->arena, "  %s does not %s: %s\n", candidate->second.label,
+            arena_printf(candidate->arena, "  %s does not %s: %s\n", candidate->second.label,
                          loaded ? "run" : "load", runtime_problem(runtime));
         attempt.refusal = classify_refusal(candidate, &attempt);
     }
     arena_rewind(&comparison->arena, mark);
-    ARENA_PUSH(&candidate->arena, &candidate->attempts, attempt);
+    ARENA_PUSH(candidate->arena, &candidate->attempts, attempt);
 }
 
 /* Ends early if the model does not load, crashes or hangs. Returns whether it loaded. */
@@ -177,7 +175,7 @@ static ReferenceList list_suspects(Candidate *candidate, bool strict_too) {
     for (size_t i = 0; i < candidate->attempts.count; i++) {
         const SecondRun *attempt = &candidate->attempts.items[i];
         if (differs(attempt) && (strict_too || (attempt->errors && !is_strict(attempt))))
-            ARENA_PUSH(&candidate->arena, &runs, attempt->run);
+            ARENA_PUSH(candidate->arena, &runs, attempt->run);
     }
     return runs;
 }
@@ -198,7 +196,7 @@ static void print_attempt(const Candidate *candidate, const SecondRun *attempt, 
                 attempt->optimized ? ", optimizations on" : "");
     for (size_t i = 0; attempt->errors && i < run->outputs.count; i++) {
         if (is_strict(attempt) || output_differs(attempt, i))
-            text_printf(report, "%s\n", attempt->lines[i]);
+            text_printf(report, "%s\n", attempt->outputs[i].text);
         if (output_differs(attempt, i))
             print_movement(candidate, run->optimized[i], report);
     }
@@ -221,9 +219,8 @@ static bool is_beyond_tolerance(const SecondRun *attempt) {
 static void print_tally(const Candidate *candidate, RunCounts tally, Text *report) {
     const Comparison *comparison = candidate->comparison;
     text_printf(report, "%zu runs in all, on %zu set%s of inputs: %zu differ%s",
-                candidate->attempts.count, comparison->runs.count,
-                comparison->runs.count == 1 ? "" : "s", tally.differing,
-                tally.differing == 1 ? "s" : "");
+                candidate->attempts.count, comparison->runs.count, plural(comparison->runs.count),
+                tally.differing, tally.differing == 1 ? "s" : "");
     if (tally.unsteady > 0)
         text_printf(report, "; in %zu, %s is itself too unsteady to tell", tally.unsteady,
                     comparison->first.label);
@@ -265,25 +262,40 @@ static void print_load_failure(const Candidate *candidate, Text *report) {
         text_add(report, "  help: if a pack declares the operator, add -r PACK\n");
 }
 
-/* Each step loads a model, so the later ones are taken only while something differs. */
-static bool run_and_report(Candidate *candidate, Text *report) {
-    Comparison *comparison = candidate->comparison;
-    if (!attempt_runs(candidate, false)) {
-        print_load_failure(candidate, report);
-        return false;
+static const rwc_compared_run *export_run(const Candidate *candidate, const SecondRun *attempt) {
+    Arena *arena = candidate->arena;
+    rwc_compared_run run = {.input_set =
+                                (size_t)(attempt->run - candidate->comparison->runs.items) + 1,
+                            .inputs = result_string(arena, attempt->run->description),
+                            .optimized = attempt->optimized,
+                            .differs = differs(attempt),
+                            .failure = attempt->failure};
+    for (size_t i = 0; attempt->errors && i < attempt->run->outputs.count; i++) {
+        attempt->outputs[i].differs = output_differs(attempt, i);
+        RESULT_ADD(arena, run.outputs, run.output_count, &attempt->outputs[i]);
     }
-    attempt_runs(candidate, true);
-    references_measure_optimized(comparison, list_suspects(candidate, true));
-    references_measure_nudged(comparison, list_suspects(candidate, false));
-    return print_attempts(candidate, report);
+    return arena_copy(arena, &run, sizeof run);
 }
 
-bool comparison_check(Comparison *comparison, ComparedModel second, Text *report) {
-    Candidate candidate = {comparison, second, {.context = comparison->context}, {0}};
-    text_printf(report, "%s\n", runtime_name(comparison->runtime));
-    bool agrees = run_and_report(&candidate, report);
-    arena_free(&candidate.arena);
-    return agrees;
+/* Each step loads a model, so the later ones are taken only while something differs. */
+rwc_comparison comparison_check(Comparison *comparison, ComparedModel second, Arena *arena) {
+    Candidate candidate = {comparison, second, arena, {0}};
+    rwc_comparison result = {.runtime = result_string(arena, runtime_name(comparison->runtime))};
+    Text report = {.context = comparison->context};
+    text_printf(&report, "%s\n", result.runtime);
+    if (attempt_runs(&candidate, false)) {
+        attempt_runs(&candidate, true);
+        references_measure_optimized(comparison, list_suspects(&candidate, true));
+        references_measure_nudged(comparison, list_suspects(&candidate, false));
+        result.agree = print_attempts(&candidate, &report);
+        for (size_t i = 0; i < candidate.attempts.count; i++)
+            RESULT_ADD(arena, result.runs, result.run_count,
+                       export_run(&candidate, &candidate.attempts.items[i]));
+    } else {
+        print_load_failure(&candidate, &report);
+    }
+    result.text = result_text(arena, &report);
+    return result;
 }
 
 void comparison_narrow(Comparison *comparison) {

@@ -35,8 +35,8 @@ static double largest_magnitude(const Datum *datum) {
  * any tolerance, and `largest` is its largest magnitude. */
 static double absolute_tolerance(const Comparison *comparison, const Reference *run,
                                  const Tensor *tensor, double largest, double growth) {
-    if (comparison->options->absolute_tolerance >= 0)
-        return comparison->options->absolute_tolerance * growth;
+    if (comparison->options->given.atol)
+        return *comparison->options->given.atol * growth;
     double share = data_default_tolerance(tensor->dtype);
     double tolerance = share * fmax(growth, data_typical_magnitude(comparison->context, tensor));
     if (run->is_ordinary || largest == 0)
@@ -79,9 +79,9 @@ static Difference measure_all(const Comparison *comparison, const Reference *run
     Difference difference = {0};
     for (size_t i = 0; i < first->tensors.count; i++) {
         const Tensor *tensor = first->tensors.items[i];
-        double relative = comparison->options->relative_tolerance;
+        const double *rtol = comparison->options->given.rtol;
         measure(tensor, second->tensors.items[i],
-                relative < 0 ? data_default_tolerance(tensor->dtype) : relative,
+                rtol ? *rtol : data_default_tolerance(tensor->dtype),
                 absolute_tolerance(comparison, run, tensor, largest, growth), !run->is_ordinary,
                 &difference);
     }
@@ -122,24 +122,28 @@ void difference_start_line(Text *line, const Datum *output) {
     data_print_datum_type(line, output);
 }
 
-double difference_measure(const Comparison *comparison, const Reference *run, size_t output,
-                          const Datum *second, Text *line) {
+double difference_measure(Arena *arena, const Comparison *comparison, const Reference *run,
+                          size_t output, const Datum *second, rwc_difference *result) {
     const Datum *first = &run->outputs.items[output];
-    difference_start_line(line, first);
+    Difference difference = {.largest = INFINITY, .largest_wrong = INFINITY};
+    Text line = {.context = comparison->context};
+    difference_start_line(&line, first);
     if (!second) {
-        text_add(line, "  DIFFERS: the second model has no such output");
-        return INFINITY;
+        text_add(&line, "  DIFFERS: the second model has no such output");
+    } else if (!data_same_type(first, second)) {
+        text_add(&line, "  DIFFERS: the second model gives ");
+        data_print_datum_type(&line, second);
+    } else if (comparison->is_random) {
+        text_add(&line, "  same shape; values are not compared, since the model is random");
+        difference = (Difference){0};
+    } else {
+        difference = measure_all(comparison, run, output, second);
+        describe(&difference, first, &line);
     }
-    if (!data_same_type(first, second)) {
-        text_add(line, "  DIFFERS: the second model gives ");
-        data_print_datum_type(line, second);
-        return INFINITY;
-    }
-    if (comparison->is_random) {
-        text_add(line, "  same shape; values are not compared, since the model is random");
-        return 0;
-    }
-    Difference difference = measure_all(comparison, run, output, second);
-    describe(&difference, first, line);
+    *result = (rwc_difference){.output = result_string(arena, first->name),
+                               .largest_error = difference.largest,
+                               .beyond_tolerance = difference.wrong,
+                               .text = result_text(arena, &line)};
+    text_free(&line);
     return difference.largest_wrong;
 }

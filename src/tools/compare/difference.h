@@ -4,11 +4,11 @@
 
 #include "tools/compare/reference.h"
 
-/* Measures one output of a run against `second`, which may be NULL, and adds a line about it to
- * `line`, with no newline. Returns the largest error among the elements that are beyond the
- * tolerance: 0 if there are none, and infinity for another type or shape. */
-double difference_measure(const Comparison *comparison, const Reference *run, size_t output,
-                          const Datum *second, Text *line);
+/* Measures one output of a run against `second`, which may be NULL, and fills in all but `differs`.
+ * Returns the largest error among the elements that are beyond the tolerance: 0 if there are none,
+ * and infinity for another type or shape. */
+double difference_measure(Arena *arena, const Comparison *comparison, const Reference *run,
+                          size_t output, const Datum *second, rwc_difference *result);
 /* As in `  logits: float[2, 3]`. */
 void difference_start_line(Text *line, const Datum *output);
 

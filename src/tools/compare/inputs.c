@@ -234,7 +234,7 @@ Data inputs_guess(Arena *arena, const Model *model, const CompareOptions *option
             ARENA_PUSH(arena, &inputs, *given);
         else if (!input->initial)
             ARENA_PUSH(arena, &inputs,
-                       make_input(arena, input, guess.sizes + next, &guess, options->seed));
+                       make_input(arena, input, guess.sizes + next, &guess, options->given.seed));
         while (next < axes->count && axes->items[next].input == input)
             next++;
     }

@@ -114,15 +114,6 @@ static const char *describe(InputSearch *search, Guess guess) {
     return description;
 }
 
-/* Whether no earlier guess gave the same inputs. */
-static bool is_new(InputSearch *search, const Data *inputs) {
-    uint64_t hash = hash_data(inputs);
-    if (table_find(&search->tried, hash, NULL, NULL))
-        return false;
-    table_add(search->comparison->context, &search->tried, hash, search);
-    return true;
-}
-
 /* Keeps the run if the inputs are new and the model accepts them. */
 static bool try_guess(InputSearch *search, Guess guess, bool is_ordinary) {
     Comparison *comparison = search->comparison;
@@ -133,7 +124,7 @@ static bool try_guess(InputSearch *search, Guess guess, bool is_ordinary) {
                      .splits_name = sizes_split_a_name(&search->axes, guess.sizes)};
     run.inputs =
         inputs_guess(arena, comparison->first.model, comparison->options, &search->axes, guess);
-    bool ran = is_new(search, &run.inputs) &&
+    bool ran = hash_is_new(comparison->context, &search->tried, hash_data(&run.inputs)) &&
                (comparison_is_loaded(comparison, false) ||
                 comparison_load(comparison, comparison->first, false)) &&
                comparison_run(comparison, false, &run.inputs, &run.outputs);
@@ -184,7 +175,7 @@ static void find_ordinary_runs(InputSearch *search) {
 }
 
 /* A fused attention may assume that its mask does not enlarge the queries. */
-static bool is_worth_trying(const InputSearch *search, Sizes sizes) {
+static bool sizes_are_worth_trying(const InputSearch *search, Sizes sizes) {
     const Model *model = search->comparison->first.model;
     double most = HARD_GROWTH * inputs_count(model, &search->axes, search->base.sizes);
     return inputs_count(model, &search->axes, sizes) <= fmax(most, HARD_ELEMENTS) &&
@@ -202,7 +193,7 @@ static bool has_lone_boolean(const Data *inputs) {
 
 static void try_hard_guess(InputSearch *search, Sizes sizes, Contents contents) {
     Guess guess = {sizes, contents, search->base.integers, ORDINARY_RUNS};
-    if (!is_worth_trying(search, sizes))
+    if (!sizes_are_worth_trying(search, sizes))
         return;
     try_guess(search, guess, false);
     guess.turn++;
@@ -235,7 +226,7 @@ static void find_hard_runs(InputSearch *search) {
     size_t rounds = COUNT_OF(hard_contents);
     for (int kind = 0; kind < SIZES_KINDS; kind++)
         rounds = lists[kind].count > rounds ? lists[kind].count : rounds;
-    uint64_t seconds = comparison->options->seconds;
+    uint64_t seconds = comparison->options->given.timeout;
     runtime_set_limits(
         comparison->runtime,
         (RuntimeLimits){seconds < HARD_SECONDS ? seconds : HARD_SECONDS, HARD_RUN_BYTES});
@@ -254,27 +245,24 @@ static void find_hard_runs(InputSearch *search) {
 }
 
 static bool has_attention(Model *model) {
-    GraphList graphs = {0};
-    bool found = false;
-    model_list_graphs(model, &graphs);
-    for (size_t i = 0; i < graphs.count; i++)
-        FOR_EACH_NODE (node, graphs.items[i])
-            found |= node->op == OP_Softmax || node->op == OP_Attention;
-    VECTOR_FREE(model->context, &graphs);
-    return found;
+    NodeList nodes = model_list_nodes(&model->arena, model);
+    for (size_t i = 0; i < nodes.count; i++)
+        if (nodes.items[i]->op == OP_Softmax || nodes.items[i]->op == OP_Attention)
+            return true;
+    return false;
 }
 
-Comparison *comparison_new(ComparedModel first, const CompareOptions *options) {
-    Context *context = first.model->context;
+Comparison *comparison_new(Context *context, ComparedModel first, const CompareOptions *options) {
     inputs_check(first.model, options);
     Ops *ops = ops_new(first.model, NULL);
     infer_model(ops);
-    Comparison *comparison = NEW(&first.model->arena, Comparison);
+    Comparison *comparison = heap_alloc(context, sizeof *comparison);
     *comparison =
         (Comparison){.context = context,
                      .arena = {.context = context},
                      .options = options,
-                     .runtime = runtime_new(context, (RuntimeLimits){options->seconds, 0}, NULL),
+                     .runtime = runtime_new(context, (RuntimeLimits){options->given.timeout, 0},
+                                            options->given.onnxruntime),
                      .first = first,
                      .is_random = model_is_random(ops),
                      .has_attention = has_attention(first.model)};
@@ -285,7 +273,7 @@ Comparison *comparison_new(ComparedModel first, const CompareOptions *options) {
     InputSearch search = {.comparison = comparison,
                           .axes = sizes_list_axes(&comparison->arena, first.model, options)};
     find_ordinary_runs(&search);
-    if (!options->quick)
+    if (!options->given.quick)
         find_hard_runs(&search);
     table_free(context, &search.tried);
     return comparison;
@@ -363,7 +351,7 @@ static bool is_repeatable(Comparison *comparison, const Reference *run) {
  * direction, and is no less certain for that. So the steadier direction counts. */
 static void measure_nudged(Comparison *comparison, Reference *run) {
     Arena *arena = &comparison->arena;
-    Random random = {comparison->options->seed};
+    Random random = {comparison->options->given.seed};
     run->nudged = NEW_ARRAY(arena, double, run->outputs.count);
     ArenaMark mark = arena_mark(arena);
     double *lowered = NEW_ARRAY(arena, double, run->outputs.count);

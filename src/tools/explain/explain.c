@@ -7,7 +7,6 @@
 
 #include "graph/describe.h"
 #include "tools/explain/wording.h"
-#include "tools/roots.h"
 
 /* How many nodes downstream of an edit are probed. */
 #define NEIGHBOURHOOD 64
@@ -49,6 +48,7 @@ typedef struct Explainer {
     Map removals;      /* From each removed node to its Edit. */
     ValueList changed; /* What the edit has made or redirected to. */
     Text text;
+    Tracker tracker;
 } Explainer;
 
 static bool is_match(const Cause *cause) {
@@ -326,39 +326,44 @@ static const char *describe_absence(Explainer *explainer, Ops *ops, const Decl *
     return has_operator ? absence : NULL;
 }
 
-static void conclude(Explainer *explainer, Ops *ops, const TrackedRule *tracked) {
-    Explanation *explanation = tracked->explanation;
-    for (size_t i = 0; i < tracked->places.count; i++)
-        conclude_place(explainer, explanation, tracked->places.items[i]);
-    if (tracked->places.count == 0 && explanation->rule->kind == DECL_RULE)
-        explanation->absence = describe_absence(explainer, ops, explanation->rule);
+static void on_started(void *data, Run *run) {
+    Explainer *explainer = data;
+    explainer->recorder = recorder_new(explainer->arena, run_ops(run));
 }
 
-Explanation *explain_run(const RuleSet *rules, Model *model, RewriteOptions options,
-                         const DeclList *subjects) {
+static void on_finished(void *data, Run *run) {
+    Explainer *explainer = data;
+    probe_everywhere(explainer, run);
+    for (size_t i = 0; i < explainer->subject_count; i++) {
+        const TrackedRule *tracked = &explainer->subjects[i];
+        Explanation *explanation = tracked->explanation;
+        for (size_t j = 0; j < tracked->places.count; j++)
+            conclude_place(explainer, explanation, tracked->places.items[j]);
+        if (tracked->places.count == 0 && explanation->rule->kind == DECL_RULE)
+            explanation->absence = describe_absence(explainer, run_ops(run), explanation->rule);
+    }
+}
+
+Explanation *explain_attach(RewriteOptions *options, const RuleSet *rules, Model *model,
+                            const DeclList *subjects) {
     Arena *arena = &model->arena;
     Explanation *explanations = NEW_ARRAY(arena, Explanation, subjects->count);
-    Explainer explainer = {
+    Explainer *explainer = NEW(arena, Explainer);
+    *explainer = (Explainer){
         .arena = arena,
         .rules = rules,
         .subjects = NEW_ARRAY(arena, TrackedRule, subjects->count),
         .subject_count = subjects->count,
         .edit = NEW(arena, Edit),
         .text = {.context = model->context},
+        .tracker = {explainer, on_round, on_edited, on_removing, on_started, on_finished},
     };
     for (size_t i = 0; i < subjects->count; i++) {
         explanations[i].rule = subjects->items[i];
-        explainer.subjects[i].explanation = &explanations[i];
+        explainer->subjects[i].explanation = &explanations[i];
     }
-    options.on_firing = on_firing;
-    options.data = &explainer;
-    options.tracker = &(Tracker){&explainer, on_round, on_edited, on_removing};
-    Run *run = run_new(rules, model, &options);
-    explainer.recorder = recorder_new(arena, run_ops(run));
-    run_phases(run);
-    probe_everywhere(&explainer, run);
-    for (size_t i = 0; i < subjects->count; i++)
-        conclude(&explainer, run_ops(run), &explainer.subjects[i]);
-    run_finish(run);
+    options->on_firing = on_firing;
+    options->data = explainer;
+    options->tracker = &explainer->tracker;
     return explanations;
 }

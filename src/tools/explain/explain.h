@@ -1,10 +1,12 @@
-/* Finding out where a rule fires in a run, and what stops it elsewhere. */
+/* `rwc explain`: where a rule fires in a run, and what stops it elsewhere. Start with explain.c,
+ * which follows the run. recorder.h keeps the furthest failure of an attempt, wording.h puts it
+ * into words, and causes.c groups the failures. */
 #ifndef RWC_TOOLS_EXPLAIN_EXPLAIN_H
 #define RWC_TOOLS_EXPLAIN_EXPLAIN_H
 
 #include "rewrite/rewrite.h"
 #include "tools/explain/recorder.h"
-#include "tools/findings.h"
+#include "tools/results.h"
 
 /* A place where the rule came near to firing. */
 typedef struct NearMiss {
@@ -21,16 +23,14 @@ typedef struct Explanation {
     const char *absence;          /* Why there was no place to try it, or NULL. */
 } Explanation;
 
-/* Rewrites the model, and returns an explanation for each subject, in the model's arena. The
- * subjects are among the rules of the options. */
-Explanation *explain_run(const RuleSet *rules, Model *model, RewriteOptions options,
-                         const DeclList *subjects);
+/* Makes a run with these options explain some of its rules. Returns an explanation for each, in the
+ * model's arena, which is complete once run_phases has returned. */
+Explanation *explain_attach(RewriteOptions *options, const RuleSet *rules, Model *model,
+                            const DeclList *subjects);
 
-/* report.c */
+/* causes.c */
 
-/* The firings, and then the near misses by cause, nearest first. Lists are cut short unless `all`.
- */
-void explanation_print(Text *text, const Explanation *explanation, bool all, bool colour);
+const rwc_explanation *explanation_export(Arena *arena, const Explanation *explanation);
 /* For a test: a note for each of the nearest causes of all the rules that never fired. */
 void explanations_add_notes(Findings *findings, const Explanation *explanations, size_t count,
                             size_t most);

@@ -89,7 +89,7 @@ static const char *declare_domain(UnknownOps *unknown, Text *text, const Node *n
     const char *word = map_get_text(&unknown->domains, node->domain);
     if (word)
         return word;
-    word = program_domain_word(printer->program, node->domain)
+    word = printer_declared_domain(printer, node->domain)
                ? identifier_for(printer->arena, &printer->taken, "undeclared", false)
                : printer_domain(printer, node->domain);
     map_put_text(text->context, &unknown->domains, node->domain, (void *)word);
@@ -125,12 +125,9 @@ Bytes find_declarations(const RuleSet *rules, Model *model, Bytes query) {
     for (size_t i = 0; i < model->imports.count; i++)
         if (*model->imports.items[i].domain)
             printer_domain(unknown.printer, model->imports.items[i].domain);
-    GraphList graphs = {0};
-    model_list_graphs(model, &graphs);
-    for (size_t i = 0; i < graphs.count; i++)
-        FOR_EACH_NODE (node, graphs.items[i])
-            note_node(&unknown, node);
-    VECTOR_FREE(model->context, &graphs);
+    NodeList nodes = model_list_nodes(&model->arena, model);
+    for (size_t i = 0; i < nodes.count; i++)
+        note_node(&unknown, nodes.items[i]);
     Text text = {.context = model->context};
     for (size_t i = 0; i < unknown.usages.count; i++)
         declare(&unknown, &text, unknown.usages.items[i]);

@@ -1,26 +1,26 @@
-/* Listing the matches of a query, as text or as JSON. */
+/* Listing the matches of a query, as structs or as JSON. */
 #include "tools/find/find.h"
 
 #include "base/json.h"
 #include "check/bindings.h"
+#include "compile/compiler.h"
 #include "graph/describe.h"
 #include "ops/infer/infer.h"
 #include "rewrite/rewrite.h"
 #include "syntax/limits.h"
 #include "tools/explain/wording.h"
-#include "tools/roots.h"
 
 #include <math.h>
 
 typedef struct Finder {
-    Text *text;
+    Arena *arena;
+    rwc_find_result *result;
     Model *model;
-    FindFormat format;
+    rwc_find_form form;
     VariableList variables;
-    size_t count;
     NodeList nodes; /* Of the current match, each once. */
     JsonWriter json;
-    Text spelling; /* Of one JSON value. */
+    Text spelling; /* Of one description or JSON value. */
 } Finder;
 
 static void list_nodes(Finder *finder, const Match *match) {
@@ -34,22 +34,38 @@ static void list_nodes(Finder *finder, const Match *match) {
     }
 }
 
-static void print_match(const Finder *finder, const Match *match) {
-    Text *text = finder->text;
+static const rwc_binding *describe_binding(Finder *finder, const char *variable, Term term) {
+    term_describe(&finder->spelling, term);
+    rwc_binding binding = {
+        variable, result_string(finder->arena, term.kind == TERM_TENSOR ? term.value->name : NULL),
+        result_text(finder->arena, &finder->spelling)};
+    return arena_copy(finder->arena, &binding, sizeof binding);
+}
+
+static const rwc_match *describe_match(Finder *finder, const Match *match) {
+    Arena *arena = finder->arena;
+    Text *text = &finder->spelling;
+    const Graph *graph = match->root->graph;
+    rwc_match found = {.value = result_string(arena, match->root->name),
+                       .owner = graph->owner ? result_node(arena, graph->owner) : NULL,
+                       .function =
+                           result_string(arena, graph->function ? graph->function->name : NULL)};
     for (size_t i = 0; i < finder->nodes.count; i++) {
+        RESULT_ADD(arena, found.nodes, found.node_count,
+                   result_node(arena, finder->nodes.items[i]));
         text_add(text, i ? ", " : "");
         node_describe_briefly(text, finder->nodes.items[i]);
     }
     if (finder->nodes.count == 0)
         term_print(text, term_tensor(match->root));
-    graph_describe_place(text, match->root->graph);
-    text_add(text, "\n");
+    graph_describe_place(text, graph);
+    found.text = result_text(arena, text);
     for (size_t i = 0; i < finder->variables.count; i++) {
         const Variable *variable = finder->variables.items[i];
-        text_printf(text, "  %s is ", variable->name);
-        term_describe(text, match->variables[variable->slot]);
-        text_add(text, "\n");
+        RESULT_ADD(arena, found.bindings, found.binding_count,
+                   describe_binding(finder, variable->name, match->variables[variable->slot]));
     }
+    return arena_copy(arena, &found, sizeof found);
 }
 
 static void add_tensor(Finder *finder, const char *key, const Value *value) {
@@ -121,11 +137,14 @@ static void add_json_match(Finder *finder, const Match *match) {
 static Verdict on_match(void *data, const Match *match) {
     Finder *finder = data;
     list_nodes(finder, match);
-    if (finder->format == FIND_TEXT)
-        print_match(finder, match);
-    else if (finder->format == FIND_JSON)
+    rwc_find_result *result = finder->result;
+    if (finder->form == RWC_FIND_JSON)
         add_json_match(finder, match);
-    finder->count++;
+    if (finder->form == RWC_FIND_MATCHES)
+        RESULT_ADD(finder->arena, result->matches, result->match_count,
+                   describe_match(finder, match));
+    else
+        result->match_count++;
     return VERDICT_ACCEPT;
 }
 
@@ -138,35 +157,34 @@ static void link_calls(const Ops *ops, const ValueList *values) {
     }
 }
 
-void find_matches(Text *text, const RuleSet *rules, const Code *query, Model *model,
-                  FindFormat format) {
-    Finder finder = {.text = text,
+void find_matches(Arena *arena, const RuleSet *rules, const Decl *query, Model *model,
+                  rwc_find_form form, rwc_find_result *result) {
+    const Code *code = compile_rule(&model->arena, query);
+    if (!code)
+        context_fail(model->context, STATUS_RULES,
+                     "the pattern compiles to more than %d instructions", MAX_INSTRUCTIONS);
+    Text json = {.context = arena->context};
+    Finder finder = {.arena = arena,
+                     .result = result,
                      .model = model,
-                     .format = format,
-                     .variables = decl_list_bindings(&model->arena, query->decl),
-                     .json = {.text = text},
-                     .spelling = {.context = model->context}};
+                     .form = form,
+                     .variables = decl_list_bindings(&model->arena, query),
+                     .json = {.text = &json},
+                     .spelling = {.context = arena->context}};
     Vm *vm = vm_new(rules, model, NULL, 0);
     vm_set_fold_limit(vm, DEFAULT_FOLD_LIMIT);
     infer_model(vm_ops(vm));
     ValueList values = {0};
     model_list_values(model, &values);
     link_calls(vm_ops(vm), &values);
-    if (format == FIND_JSON) {
-        json_begin_object(&finder.json, NULL);
-        json_add_unsigned(&finder.json, "version", 1);
-        json_begin_array(&finder.json, "matches");
-    }
+    json_begin_object(&finder.json, NULL);
+    json_add_unsigned(&finder.json, "version", 1);
+    json_begin_array(&finder.json, "matches");
     for (size_t i = 0; i < values.count; i++)
-        if (is_worth_trying(query, values.items[i]))
-            vm_match(vm, query, values.items[i], on_match, &finder);
-    if (format == FIND_JSON) {
-        json_end_array(&finder.json);
-        json_end_object(&finder.json);
-    } else if (format == FIND_COUNT) {
-        text_printf(text, "%zu\n", finder.count);
-    } else {
-        text_printf(text, "%zu match%s\n", finder.count, finder.count == 1 ? "" : "es");
-    }
+        if (is_worth_trying(code, values.items[i]))
+            vm_match(vm, code, values.items[i], on_match, &finder);
+    json_end_array(&finder.json);
+    json_end_object(&finder.json);
+    result->json = form == RWC_FIND_JSON ? text_string(&json) : NULL;
     VECTOR_FREE(model->context, &values);
 }

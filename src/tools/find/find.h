@@ -1,8 +1,9 @@
-/* Searching a model for a pattern. */
+/* `rwc find`: searching a model for a pattern, which is compiled as a rule with no `replace`. Start
+ * with find_matches. */
 #ifndef RWC_TOOLS_FIND_FIND_H
 #define RWC_TOOLS_FIND_FIND_H
 
-#include "compile/bytecode.h"
+#include "tools/results.h"
 #include "vm/vm.h"
 
 /* declare.c */
@@ -13,10 +14,8 @@ Bytes find_declarations(const RuleSet *rules, Model *model, Bytes query);
 
 /* find.c */
 
-typedef enum FindFormat { FIND_TEXT, FIND_JSON, FIND_COUNT } FindFormat;
-
-/* Tries a compiled query at each value of each graph, and prints the first match at each. */
-void find_matches(Text *text, const RuleSet *rules, const Code *query, Model *model,
-                  FindFormat format);
+/* Tries a query at each value of each graph, and keeps the first match at each, in the arena. */
+void find_matches(Arena *arena, const RuleSet *rules, const Decl *query, Model *model,
+                  rwc_find_form form, rwc_find_result *result);
 
 #endif

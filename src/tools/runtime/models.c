@@ -3,6 +3,7 @@
 
 #include "onnx/onnx.h"
 #include "os/folder.h"
+#include "tools/tools.h"
 
 #include <string.h>
 
@@ -106,12 +107,9 @@ bool expander_load(Expander *expander, Runtime *runtime, int slot, Model *model)
 }
 
 bool model_is_random(Ops *ops) {
-    GraphList graphs = {0};
-    bool random = false;
-    model_list_graphs(ops->model, &graphs);
-    for (size_t i = 0; i < graphs.count; i++)
-        FOR_EACH_NODE (node, graphs.items[i])
-            random |= op_has(node->op, TRAIT_RANDOM) && !ops_is_deterministic(ops, node);
-    VECTOR_FREE(ops->model->context, &graphs);
-    return random;
+    NodeList nodes = model_list_nodes(&ops->model->arena, ops->model);
+    for (size_t i = 0; i < nodes.count; i++)
+        if (op_has(nodes.items[i]->op, TRAIT_RANDOM) && !ops_is_deterministic(ops, nodes.items[i]))
+            return true;
+    return false;
 }

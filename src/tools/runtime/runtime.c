@@ -33,6 +33,8 @@ static void stop(void *data) {
 static void note_crash(Runtime *runtime) {
     const char *cause = process_stop(&runtime->child);
     memset(runtime->loaded, 0, sizeof runtime->loaded);
+    if (!cause) /* A host that handles Ctrl-C is waiting for the call to return. */
+        context_fail(runtime->context, STATUS_FILE, "ONNX Runtime was interrupted");
     text_clear(&runtime->problem);
     if (runtime->timed_out)
         text_printf(&runtime->problem, "ONNX Runtime did not finish in %" PRIu64 " s",

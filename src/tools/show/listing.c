@@ -3,11 +3,13 @@
 
 #include "ops/infer/infer.h"
 #include "tools/runtime/data.h"
+#include "vm/vm.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #define COMMENT_COLUMN 64
+#define TEST_CONTENTS_LIMIT 16
 
 static void add_graph(Printer *printer, const Region *region, int indent);
 
@@ -125,7 +127,8 @@ static void add_domains(Printer *printer, const ImportList *imports) {
     }
 }
 
-void show_listing(Printer *printer, const Region *region) {
+/* For the whole main graph, functions follow. */
+static void show_patterns(Printer *printer, const Region *region) {
     Model *model = printer->ops->model;
     add_domains(printer, graph_imports(region->graph));
     add_graph(printer, region, 0);
@@ -181,4 +184,23 @@ void show_test(Printer *printer, const Region *region, size_t limit, const Map *
         text_add(text, "\n");
     }
     add_outputs(printer, region, 2);
+    text_add(text, "  expect  unchanged\n");
+}
+
+void show_model(Text *text, const RuleSet *rules, Model *model, rwc_show_form form,
+                const char *name, size_t depth) {
+    Ops *ops = vm_ops(vm_new(rules, model, NULL, 0));
+    infer_model(ops);
+    Printer *printer = printer_new(text, ops, rules->program, form == RWC_SHOW_TEST);
+    Region region = name ? region_around(printer, name, depth) : (Region){model->graph, NULL};
+    if (form == RWC_SHOW_SUMMARY) {
+        show_summary(printer);
+    } else if (form == RWC_SHOW_DOT) {
+        show_dot(printer, &region);
+    } else if (form == RWC_SHOW_TEST) {
+        text_add(text, "test \"as exported\"\n");
+        show_test(printer, &region, TEST_CONTENTS_LIMIT, NULL);
+    } else {
+        show_patterns(printer, &region);
+    }
 }

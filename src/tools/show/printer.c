@@ -10,12 +10,18 @@
 
 #define INLINE_LIMIT 10
 #define LIST_LIMIT 64
+#define DEEPEST_NESTING 6
+#define LONGEST_NESTING 600
 
-static void learn_declarations(Printer *printer, const File *file) {
-    for (size_t i = 0; i < file->decls.count; i++) {
-        const Decl *decl = file->decls.items[i];
+static void reserve_declared_names(Printer *printer, const Pack *pack) {
+    DeclList decls = pack_list_decls(printer->arena, pack);
+    for (size_t i = 0; i < decls.count; i++) {
+        const Decl *decl = decls.items[i];
         if (decl->kind == DECL_DEFINE || decl->kind == DECL_PARAM || decl->kind == DECL_DOMAIN)
             identifiers_reserve(printer->arena, &printer->taken, decl->name);
+        if (decl->kind == DECL_DOMAIN && !printer_declared_domain(printer, decl->body->value.chars))
+            map_put_text(printer->arena->context, &printer->declared_domains, decl->body->value.chars,
+                         (void *)decl->name);
     }
 }
 
@@ -38,8 +44,7 @@ Printer *printer_new(Text *text, Ops *ops, const Program *program, bool for_test
     printer->variables = NEW_ARRAY(printer->arena, const char *, model->value_count);
     identifiers_reserve_keywords(printer->arena, &printer->taken);
     for (size_t i = 0; i < program->packs.count; i++)
-        for (size_t j = 0; j < program->packs.items[i]->files.count; j++)
-            learn_declarations(printer, program->packs.items[i]->files.items[j]);
+        reserve_declared_names(printer, program->packs.items[i]);
     GraphList graphs = {0};
     model_list_graphs(model, &graphs);
     for (size_t i = 0; i < graphs.count; i++)
@@ -52,23 +57,13 @@ const char *printer_variable(const Printer *printer, const Value *value) {
     return printer->variables[value->id];
 }
 
-const char *program_domain_word(const Program *program, const char *domain) {
-    for (size_t i = 0; i < program->packs.count; i++) {
-        const Pack *pack = program->packs.items[i];
-        for (size_t j = 0; j < pack->files.count; j++) {
-            const DeclList *decls = &pack->files.items[j]->decls;
-            for (size_t k = 0; k < decls->count; k++)
-                if (decls->items[k]->kind == DECL_DOMAIN &&
-                    strcmp(decls->items[k]->body->value.chars, domain) == 0)
-                    return decls->items[k]->name;
-        }
-    }
-    return NULL;
+const char *printer_declared_domain(const Printer *printer, const char *domain) {
+    return map_get_text(&printer->declared_domains, domain);
 }
 
 const char *printer_domain(Printer *printer, const char *domain) {
     const char *word = map_get_text(&printer->domains, domain);
-    word = word ? word : program_domain_word(printer->program, domain);
+    word = word ? word : printer_declared_domain(printer, domain);
     if (!word) {
         const char *dot = strrchr(domain, '.');
         word = identifier_for(printer->arena, &printer->taken, dot ? dot + 1 : domain, false);
@@ -275,4 +270,38 @@ void printer_add_node(Printer *printer, const Node *node) {
     }
     add_attrs(printer, view, inputs ? ", " : "");
     text_add(printer->text, ")");
+}
+
+static void add_nested_inputs(Printer *printer, const Node *view, int depth);
+
+static void add_nested(Printer *printer, const Value *value, int depth) {
+    Text *text = printer->text;
+    if (!value || depth > DEEPEST_NESTING || text->size > LONGEST_NESTING) {
+        text_add(text, value ? "_" : "none");
+    } else if (value->constant && is_literal(value->constant)) {
+        data_print_contents(text, value->constant, SIZE_MAX);
+    } else if (value->constant) {
+        text_add(text, "const ");
+        data_print_type(text, value->constant);
+    } else if (!value->producer) {
+        text_add_printable(text, bytes_of(value->name ? value->name : "_"));
+    } else {
+        const Node *view = printer_view(printer, value->producer);
+        printer_add_operator(printer, view);
+        text_add(text, "(");
+        add_nested_inputs(printer, view, depth + 1);
+        add_attrs(printer, view, view->input_count ? ", " : "");
+        text_add(text, ")");
+    }
+}
+
+static void add_nested_inputs(Printer *printer, const Node *view, int depth) {
+    for (size_t i = 0; i < view->input_count && printer->text->size <= LONGEST_NESTING; i++) {
+        text_add(printer->text, i ? ", " : "");
+        add_nested(printer, node_input(view, i), depth);
+    }
+}
+
+void printer_add_nested_inputs(Printer *printer, const Node *node) {
+    add_nested_inputs(printer, node, 0);
 }

@@ -2,8 +2,8 @@
 #ifndef RWC_TOOLS_SHOW_PRINTER_H
 #define RWC_TOOLS_SHOW_PRINTER_H
 
-#include "check/check.h"
 #include "ops/ops.h"
+#include "tools/tools.h"
 
 /* It lives in the model's arena. */
 typedef struct Printer {
@@ -16,13 +16,14 @@ typedef struct Printer {
     Map taken;              /* Each word in use, to the next number to try after it. */
     Map symbols;            /* The word for each named symbol. */
     Map domains;            /* The word for each domain. */
+    Map declared_domains;   /* The same, for those that a loaded pack declares. */
 } Printer;
 
 /* Gives each value a variable: its own name if that is valid, or else one like it. */
 Printer *printer_new(Text *text, Ops *ops, const Program *program, bool for_test);
 const char *printer_variable(const Printer *printer, const Value *value);
 /* The word that a loaded pack has for a domain, or NULL. */
-const char *program_domain_word(const Program *program, const char *domain);
+const char *printer_declared_domain(const Printer *printer, const char *domain);
 /* The word before `::`: a loaded pack's, if one has it. */
 const char *printer_domain(Printer *printer, const char *domain);
 
@@ -37,5 +38,8 @@ void printer_add_type(Printer *printer, const Type *type);
 void printer_add_operator(Printer *printer, const Node *node);
 /* As in `y, _, z = Op(x, 0.5, axis=1)`. */
 void printer_add_node(Printer *printer, const Node *node);
+/* The node's inputs, each as a pattern of all that it is computed from, as in `Relu(Neg(x)), y`.
+ * What lies deep, or comes late in a long text, is `_`. */
+void printer_add_nested_inputs(Printer *printer, const Node *node);
 
 #endif

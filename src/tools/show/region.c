@@ -8,7 +8,7 @@ typedef struct Centre {
     NodeList nodes;
 } Centre;
 
-static bool name_matches(const char *name, const char *wanted, bool glob) {
+static bool is_named(const char *name, const char *wanted, bool glob) {
     return name && (glob ? glob_matches(bytes_of(wanted), bytes_of(name)) : !strcmp(name, wanted));
 }
 
@@ -26,8 +26,8 @@ static void find_centre(Printer *printer, const Graph *graph, const char *name, 
     graph_list_values(graph, &values);
     for (size_t i = 0; i < values.count; i++) {
         const Value *value = values.items[i];
-        if (!name_matches(value->name, name, glob) &&
-            !name_matches(printer_variable(printer, value), name, glob))
+        if (!is_named(value->name, name, glob) &&
+            !is_named(printer_variable(printer, value), name, glob))
             continue;
         centre->graph = graph;
         if (value->producer && !printer_skips(value->producer))
@@ -37,7 +37,7 @@ static void find_centre(Printer *printer, const Graph *graph, const char *name, 
     }
     VECTOR_FREE(printer->arena->context, &values);
     FOR_EACH_NODE (node, graph) {
-        if (*node->name && name_matches(node->name, name, glob)) {
+        if (*node->name && is_named(node->name, name, glob)) {
             centre->graph = graph;
             ARENA_PUSH(printer->arena, &centre->nodes, node);
         }

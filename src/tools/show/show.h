@@ -1,8 +1,14 @@
-/* Printing a model, or a part of one. Everything is added to the printer's text. */
+/* `rwc show`: a model, or a part of one, in the syntax of rules. Start with show_model. printer.h
+ * spells nodes and types, and other tools use it too. */
 #ifndef RWC_TOOLS_SHOW_SHOW_H
 #define RWC_TOOLS_SHOW_SHOW_H
 
+#include "rwc/tools.h"
 #include "tools/show/printer.h"
+
+/* The work of rwc_show. */
+void show_model(Text *text, const RuleSet *rules, Model *model, rwc_show_form form,
+                const char *name, size_t depth);
 
 /* Some nodes of one graph. */
 typedef struct Region {
@@ -22,11 +28,11 @@ Region region_around(Printer *printer, const char *name, size_t depth);
 ValueList region_inputs(Printer *printer, const Region *region);
 ValueList region_outputs(Printer *printer, const Region *region);
 
+/* These add to the printer's text. */
+
 /* Opsets, inputs, outputs, operator counts and size. */
-void show_summary(Printer *printer, uint64_t size);
-/* As `match` clauses. For the whole main graph, functions follow. */
-void show_listing(Printer *printer, const Region *region);
-/* As the clauses of a test, from `opset` to `output`. The printer must be `for_test`. Constants of
+void show_summary(Printer *printer);
+/* As the clauses of a test, from `opset` to `expect`. The printer must be `for_test`. Constants of
  * more than `limit` elements are left random. `bounds`, which may be NULL, maps the names of inputs
  * to what follows their `within`. */
 void show_test(Printer *printer, const Region *region, size_t limit, const Map *bounds);

@@ -1,6 +1,8 @@
 /* A model at a glance: opsets, interface, operator counts and size. */
 #include "tools/show/show.h"
 
+#include "onnx/onnx.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -81,13 +83,13 @@ static void add_value(Printer *printer, const char *label, const Value *value) {
     text_add(printer->text, value->is_input && value->initial ? " (has a default)\n" : "\n");
 }
 
-void show_summary(Printer *printer, uint64_t size) {
+void show_summary(Printer *printer) {
     Text *text = printer->text;
     const Model *model = printer->ops->model;
     const Graph *graph = model->graph;
     ModelCounts totals = count_model(printer);
     text_printf(text, "size      %" PRIu64 " bytes, %" PRIu64 " of them in %zu stored tensors\n",
-                size, totals.constant_bytes, totals.constants);
+                onnx_size_read(model), totals.constant_bytes, totals.constants);
     text_printf(text, "IR        %" PRId64 "\n", model->ir_version);
     for (size_t i = 0; i < model->imports.count; i++) {
         const Import *import = &model->imports.items[i];

@@ -57,11 +57,9 @@ static void run_check(void *data) {
 }
 
 static size_t count_valid_steps(VariantSearch *search, TestCase *variant) {
-    Checking checking = {context_new(NULL), search->verifier.rules, variant, 0};
-    if (!checking.context)
-        context_out_of_memory(search->verifier.arena->context);
-    context_try(checking.context, run_check, &checking);
-    context_free(checking.context);
+    Checking checking = {NULL, search->verifier.rules, variant, 0};
+    const char *ignored = NULL;
+    try_apart(search->verifier.arena, &checking.context, run_check, &checking, &ignored);
     return checking.valid_steps;
 }
 
@@ -84,17 +82,8 @@ static bool make_valid(VariantSearch *search, int attempts) {
            !is_undefined(search, mutator->variant);
 }
 
-static bool is_any(const void *item, const void *key) {
-    return item && key;
-}
-
-/* Only hashes are kept. */
 static bool is_new(VariantSearch *search, const TestCase *variant) {
-    uint64_t hash = test_case_hash(variant);
-    if (table_find(&search->seen, hash, is_any, search))
-        return false;
-    table_add(search->verifier.arena->context, &search->seen, hash, search);
-    return true;
+    return hash_is_new(search->verifier.arena->context, &search->seen, test_case_hash(variant));
 }
 
 Mutation search_pick_mutation(VariantSearch *search) {
@@ -108,7 +97,7 @@ TestCase *search_vary(VariantSearch *search, const TestCase *base, Mutation firs
     if (!first(mutator) || (second && !second(mutator)))
         return NULL;
     /* Most of ONNX Runtime's optimizations need constant weights. */
-    if (search->verifier.options->optimized && one_in(mutator, 2))
+    if (search->verifier.options->given.optimized && one_in(mutator, 2))
         mutate_freeze_weights(mutator);
     test_case_prune(mutator->arena, mutator->variant);
     const TestCase *unrepaired = mutator->variant;

@@ -37,11 +37,9 @@ static int count_rereadings(const TestCase *variant, int index) {
 
 /* Roughly, how hard the case is to read. */
 static double complexity_of(const TestCase *variant) {
-    const Decl *test = variant->test;
-    int64_t usual_opset = test->test.opsets.count ? test->test.opsets.items[0] : TEST_DEFAULT_OPSET;
     double complexity = 16.0 * (double)variant->outputs.count +
                         100 * test_case_has_empty_data(variant) +
-                        4 * (variant->opset != usual_opset);
+                        4 * (variant->opset != test_opset(variant->test, 0));
     for (size_t i = 0; i < variant->steps.count; i++)
         complexity += 32 + 4 * variant->steps.items[i].attr_count;
     for (size_t i = 0; i < variant->items.count; i++)

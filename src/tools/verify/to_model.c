@@ -4,6 +4,7 @@
 #include "graph/edit.h"
 #include "graph/names.h"
 #include "ops/infer/infer.h"
+#include "rewrite/builder.h"
 #include "vm/vm.h"
 
 typedef struct CaseBuilder {
@@ -14,7 +15,6 @@ typedef struct CaseBuilder {
     /* By item. Constants stay staged until a node reads them as an input: at an older opset, they
      * may become attributes instead. */
     Value **values;
-    Map placed; /* The constant of the model for each staged one. */
 } CaseBuilder;
 
 static Dim declared_dim(CaseBuilder *builder, int declared, int64_t size) {
@@ -68,7 +68,7 @@ static CaseBuilder begin(Context *context, const RuleSet *rules, const TestCase 
     for (size_t i = 0; i < variant->items.count; i++) {
         const CaseItem *item = &variant->items.items[i];
         if (item->role == ROLE_COMPUTED)
-            builder.values[i] = value_new(model->graph, NULL);
+            builder.values[i] = staged_value(builder.arena, model->graph);
         else if (item->role == ROLE_CONSTANT || (at_sizes && item->contents))
             builder.values[i] = staged_constant(builder.arena, model->graph, item->contents);
         else
@@ -121,43 +121,29 @@ size_t test_case_check(Context *context, const RuleSet *rules, TestCase *variant
     return variant->steps.count;
 }
 
-static Value *place_value(CaseBuilder *builder, Value *value) {
-    if (!value || !value->staged)
-        return value;
-    Value *placed = map_get(&builder->placed, value);
-    if (!placed) {
-        placed = graph_add_constant(builder->model->graph, value->name, value->constant);
-        map_put(builder->model->context, &builder->placed, value, placed);
-    }
-    return placed;
-}
-
-static void place_node(CaseBuilder *builder, const Node *lowered, const char *name) {
-    Graph *graph = builder->model->graph;
-    Node *node = node_new(graph, lowered->domain, lowered->op_type, lowered->input_count,
-                          lowered->output_count);
-    node->name = name;
-    node->attrs = lowered->attrs;
-    node->attr_count = lowered->attr_count;
-    for (size_t i = 0; i < lowered->input_count; i++)
-        node_set_input(node, i, place_value(builder, node_input(lowered, i)));
-    for (size_t i = 0; i < lowered->output_count; i++)
-        node_set_output(node, i, node_output(lowered, i));
-    node_place_after(node, graph->last);
-}
-
 Model *test_case_to_model(Context *context, const RuleSet *rules, const TestCase *variant) {
-    CaseBuilder builder = begin(context, rules, variant, false);
+    CaseBuilder staged = begin(context, rules, variant, false);
+    Builder builder = {
+        .ops = staged.ops, .graph = staged.model->graph, .values.arena = staged.arena};
     for (size_t i = 0; i < variant->steps.count; i++) {
-        const Node *lowered = lower(&builder, &variant->steps.items[i]);
+        const Node *lowered = lower(&staged, &variant->steps.items[i]);
         if (!lowered)
             return NULL;
-        place_node(&builder, lowered, variant->steps.items[i].name);
+        Node *node = builder_node(&builder, lowered);
+        builder_connect(&builder, node, lowered);
+        node->name = variant->steps.items[i].name;
     }
-    Value **outputs = NEW_ARRAY(builder.arena, Value *, variant->outputs.count);
+    Value **outputs = NEW_ARRAY(staged.arena, Value *, variant->outputs.count);
     for (size_t i = 0; i < variant->outputs.count; i++)
-        outputs[i] = place_value(&builder, builder.values[variant->outputs.items[i]]);
-    graph_set_outputs(builder.model->graph, outputs, variant->outputs.count);
-    model_settle_names(builder.model);
-    return builder.model;
+        outputs[i] = builder_value(&builder, staged.values[variant->outputs.items[i]]);
+    for (size_t i = 0; i < variant->items.count; i++) {
+        Value *placed = map_get(&builder.values, staged.values[i]);
+        if (placed) {
+            placed->name = staged.values[i]->name;
+            placed->type = staged.values[i]->type;
+        }
+    }
+    graph_set_outputs(builder.graph, outputs, variant->outputs.count);
+    model_settle_names(staged.model);
+    return staged.model;
 }

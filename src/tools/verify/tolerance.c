@@ -144,7 +144,7 @@ static bool rounding_explains(ValueCheck *check, const OutputElement *element) {
 
 static void describe(VariantTrial *trial, const char *name, const Tensor *before,
                      const Tensor *after, size_t index) {
-    Text *reason = &trial->reason;
+    Text *reason = trial->reason;
     text_add(reason, "the results differ: ");
     text_add_printable(reason, bytes_of(name));
     if (before->rank > 0)

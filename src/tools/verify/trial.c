@@ -78,14 +78,15 @@ static void load_expanding(void *data) {
 static void decide(VariantTrial *trial, TrialOutcome outcome, const char *what,
                    const char *detail) {
     trial->outcome = outcome;
-    text_clear(&trial->reason);
-    text_printf(&trial->reason, "%s%s", what, detail);
-    if (trial->reason.size == 0 || trial->reason.data[trial->reason.size - 1] != '\n')
-        text_add(&trial->reason, "\n");
+    text_clear(trial->reason);
+    text_printf(trial->reason, "%s%s", what, detail);
+    if (trial->reason->size == 0 || trial->reason->data[trial->reason->size - 1] != '\n')
+        text_add(trial->reason, "\n");
 }
 
 static bool may_not_load(const VariantTrial *trial) {
-    return trial->verifier->options->if_it_loads || runtime_is_too_old(trial->verifier->runtime);
+    return trial->verifier->options->given.if_it_loads ||
+           runtime_is_too_old(trial->verifier->runtime);
 }
 
 /* A model that can't be expanded proves nothing: a `means` need not cover every case. */
@@ -99,7 +100,7 @@ static bool load(VariantTrial *trial, Model *model, int slot) {
     else if (!loading.loaded)
         decide(trial, may_not_load(trial) ? OUTCOME_CANNOT_RUN : OUTCOME_RESULT_FAILS,
                "the result does not load: ", runtime_problem(runtime));
-    else if (trial->verifier->options->optimized)
+    else if (trial->verifier->options->given.optimized)
         trial->written[slot] = onnx_write_memory(model);
     return loading.loaded;
 }
@@ -107,13 +108,13 @@ static bool load(VariantTrial *trial, Model *model, int slot) {
 static void describe_inputs(VariantTrial *trial, const Data *inputs) {
     for (size_t i = 0; i < inputs->count; i++) {
         const Tensor *tensor = inputs->items[i].tensors.items[0];
-        text_add(&trial->reason, i ? " and " : "with ");
-        text_add_printable(&trial->reason, bytes_of(inputs->items[i].name));
-        text_add(&trial->reason, ": ");
-        data_print_type(&trial->reason, tensor);
-        text_add(&trial->reason, " = ");
-        data_print_contents(&trial->reason, tensor, SHOWN_ELEMENTS);
-        text_add(&trial->reason, "\n");
+        text_add(trial->reason, i ? " and " : "with ");
+        text_add_printable(trial->reason, bytes_of(inputs->items[i].name));
+        text_add(trial->reason, ": ");
+        data_print_type(trial->reason, tensor);
+        text_add(trial->reason, " = ");
+        data_print_contents(trial->reason, tensor, SHOWN_ELEMENTS);
+        text_add(trial->reason, "\n");
     }
 }
 
@@ -121,13 +122,13 @@ static bool forms_agree(VariantTrial *trial, const Data *before, const Data *aft
     for (size_t i = 0; i < before->count; i++) {
         if (data_same_type(&before->items[i], &after->items[i]))
             continue;
-        text_add(&trial->reason, "the results differ: ");
-        text_add_printable(&trial->reason, bytes_of(before->items[i].name));
-        text_add(&trial->reason, " was ");
-        data_print_datum_type(&trial->reason, &before->items[i]);
-        text_add(&trial->reason, " and becomes ");
-        data_print_datum_type(&trial->reason, &after->items[i]);
-        text_add(&trial->reason, "\n");
+        text_add(trial->reason, "the results differ: ");
+        text_add_printable(trial->reason, bytes_of(before->items[i].name));
+        text_add(trial->reason, " was ");
+        data_print_datum_type(trial->reason, &before->items[i]);
+        text_add(trial->reason, " and becomes ");
+        data_print_datum_type(trial->reason, &after->items[i]);
+        text_add(trial->reason, "\n");
         return false;
     }
     return true;
@@ -156,7 +157,7 @@ static bool run_slot(VariantTrial *trial, int slot, const Data *inputs, Data *ou
 /* Holds the model in a slot to the original's outputs, and sets the outcome. */
 static void check_slot(VariantTrial *trial, int slot, const Data *inputs, const Data *before) {
     Data after;
-    text_clear(&trial->reason);
+    text_clear(trial->reason);
     trial->outcome = OUTCOME_AGREED;
     bool exactly = trial->exact && slot == SLOT_AFTER; /* Optimizations round their own way. */
     bool ran = run_slot(trial, slot, inputs, &after);
@@ -180,7 +181,7 @@ static void check_optimized(VariantTrial *trial, const Data *inputs, const Data 
     TrialOutcome outcome = trial->outcome;
     if (outcome == OUTCOME_AGREED)
         return;
-    const char *reason = arena_strdup(&trial->arena, text_string(&trial->reason));
+    const char *reason = arena_strdup(&trial->arena, text_string(trial->reason));
     check_slot(trial, OPTIMIZED(SLOT_BEFORE), inputs, before);
     if (trial->outcome == OUTCOME_AGREED)
         decide(trial, outcome, "with ONNX Runtime's optimizations on, ", reason);
@@ -194,7 +195,7 @@ static bool is_unreliable(const VariantTrial *trial, RunKind runs) {
 
 static void run_result(VariantTrial *trial, const Data *inputs, const Data *before) {
     check_slot(trial, SLOT_AFTER, inputs, before);
-    if (trial->outcome == OUTCOME_AGREED && trial->verifier->options->optimized &&
+    if (trial->outcome == OUTCOME_AGREED && trial->verifier->options->given.optimized &&
         !is_unreliable(trial, RUNS_OPTIMIZED))
         check_optimized(trial, inputs, before);
     if (trial->outcome != OUTCOME_AGREED)
@@ -231,6 +232,7 @@ static void run_rounds(VariantTrial *trial, const char *error) {
 
 static void run_trial(void *data) {
     VariantTrial *trial = data;
+    trial->arena.context = trial->context;
     trial->after = build(trial);
     if (!trial->after)
         return;
@@ -245,30 +247,16 @@ static void run_trial(void *data) {
         run_rounds(trial, error);
 }
 
-static void free_context(void *context) {
-    context_free(*(Context **)context);
-}
-
 TrialOutcome trial_run(Verifier *verifier, const TestCase *variant, bool as_written) {
-    Context *outer = verifier->arena->context;
-    VariantTrial *trial = heap_zeroed(outer, 1, sizeof *trial);
-    Cleanup *cleanup = context_defer(outer, free_context, (void *)&trial->context);
-    Context *context = context_new(NULL);
-    if (!context)
-        context_out_of_memory(outer);
-    *trial = (VariantTrial){.verifier = verifier,
-                            .variant = variant,
-                            .as_written = as_written,
-                            .context = context,
-                            .arena = {.context = context},
-                            .random = {hash_mix(verifier->options->seed, test_case_hash(variant))},
-                            .reason = {.context = context}};
-    if (context_try(context, run_trial, trial) != STATUS_OK)
-        context_fail(outer, STATUS_FILE, "%s", context_message(context));
-    TrialOutcome outcome = trial->outcome;
-    text_clear(&verifier->reason);
-    text_add(&verifier->reason, text_string(&trial->reason));
-    context_release(outer, cleanup);
-    heap_free(outer, trial);
-    return outcome;
+    VariantTrial trial = {
+        .verifier = verifier,
+        .variant = variant,
+        .as_written = as_written,
+        .random = {hash_mix(verifier->options->given.seed, test_case_hash(variant))},
+        .reason = &verifier->reason};
+    const char *failure = NULL;
+    text_clear(trial.reason);
+    if (try_apart(verifier->arena, &trial.context, run_trial, &trial, &failure) != STATUS_OK)
+        context_fail(verifier->arena->context, STATUS_FILE, "%s", failure);
+    return trial.outcome;
 }

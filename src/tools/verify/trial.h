@@ -64,7 +64,7 @@ typedef struct VariantTrial {
     Bytes written[2];
     bool refuses_optimized; /* The result does not load with optimizations on. */
     TrialOutcome outcome;
-    Text reason;
+    Text *reason; /* The verifier's. */
 } VariantTrial;
 
 /* Sets VariantTrial.steps, and clears VariantTrial.exact where no rule could keep the last bit.

@@ -7,7 +7,6 @@
 
 #include <string.h>
 
-#define RUN_BYTES (UINT64_C(1) << 30)
 /* A constant with more elements is printed without its contents. */
 #define PRINTED_ELEMENTS 1024
 /* The prelude's param for the oldest ONNX Runtime that a result has to run on. */
@@ -20,23 +19,31 @@ static bool test_runs(const Decl *test, const Decl *rule) {
     return false;
 }
 
-static Subject *subject_for(Arena *arena, SubjectList *subjects, const Decl *decl) {
-    for (size_t i = subjects->count; i-- > 0;)
-        if (subjects->items[i].decl == decl)
-            return &subjects->items[i];
-    ARENA_PUSH(arena, subjects, (Subject){.decl = decl});
-    return &subjects->items[subjects->count - 1];
+/* In the order first met, with a Subject for each. */
+typedef struct SubjectIndex {
+    DeclList decls;
+    Map subjects;
+} SubjectIndex;
+
+static Subject *subject_for(Arena *arena, SubjectIndex *index, Decl *decl) {
+    Subject *subject = map_get(&index->subjects, decl);
+    if (!subject) {
+        subject = arena_copy(arena, &(Subject){.decl = decl}, sizeof *subject);
+        map_put(arena->context, &index->subjects, decl, subject);
+        ARENA_PUSH(arena, &index->decls, decl);
+    }
+    return subject;
 }
 
-static void list_file(Arena *arena, SubjectList *subjects, const File *file) {
-    const Decl *above = NULL;
+static void list_file(Arena *arena, SubjectIndex *subjects, const File *file) {
+    Decl *above = NULL;
     for (size_t i = 0; i < file->decls.count; i++) {
         Decl *decl = file->decls.items[i];
         if (decl->kind == DECL_RULE || decl->kind == DECL_BUILTIN) {
             above = decl;
             subject_for(arena, subjects, decl);
         } else if (decl->kind == DECL_TEST) {
-            const Decl *owner = decl->test.rules.count == 1 ? decl->test.rules.items[0] : decl;
+            Decl *owner = decl->test.rules.count == 1 ? decl->test.rules.items[0] : decl;
             bool names_above = false;
             for (size_t j = 0; above && j < decl->test.with.count; j++)
                 names_above |= bytes_is(span_text(decl->test.with.items[j]->span), above->name);
@@ -48,18 +55,31 @@ static void list_file(Arena *arena, SubjectList *subjects, const File *file) {
     }
 }
 
-SubjectList verify_list_subjects(Program *program) {
-    SubjectList subjects = {0};
+static bool can_fire(const Subject *subject) {
+    for (size_t i = 0; i < subject->tests.count; i++)
+        if (subject->tests.items[i]->test.model)
+            return true;
+    return !needs_model_file(subject->decl);
+}
+
+SubjectList verify_list_subjects(Arena *arena, const Program *program, StringList globs) {
+    SubjectIndex index = {0};
     for (size_t i = 0; i < program->packs.count; i++) {
         const Pack *pack = program->packs.items[i];
         for (size_t j = 0; pack->requested && j < pack->files.count; j++)
-            list_file(&program->arena, &subjects, pack->files.items[j]);
+            list_file(arena, &index, pack->files.items[j]);
     }
+    DeclList chosen = decls_choose(arena, index.decls, globs, false);
+    SubjectList subjects = {0};
+    for (size_t i = 0; i < chosen.count; i++) {
+        Subject *subject = map_get(&index.subjects, chosen.items[i]);
+        if (globs.count > 0 || can_fire(subject))
+            ARENA_PUSH(arena, &subjects, subject);
+    }
+    if (subjects.count == 0)
+        context_fail(arena->context, STATUS_USAGE,
+                     "there are no rules to verify; name an included pack to verify it");
     return subjects;
-}
-
-Runtime *verify_start_runtime(Context *context, const VerifyOptions *options) {
-    return runtime_new(context, (RuntimeLimits){options->seconds, RUN_BYTES}, NULL);
 }
 
 typedef struct Verification {
@@ -67,8 +87,10 @@ typedef struct Verification {
     Arena arena;
     Vocabulary vocabulary;
     VariantSearch search;
-    Finding finding;
+    rwc_verified result;
+    /* These two outlive the context. */
     Text report;
+    Text counterexample;
 } Verification;
 
 static void add_test(Verification *verification, const Decl *test, int64_t opset) {
@@ -100,15 +122,12 @@ static void add_tests(Verification *verification) {
     const Subject *subject = search->verifier.subject;
     for (size_t i = 0; i < subject->tests.count; i++) {
         const Decl *test = subject->tests.items[i];
-        const TestHead *head = &test->test;
-        if (needs_later_release(&search->verifier, head)) {
+        if (needs_later_release(&search->verifier, &test->test)) {
             search->obstacle = "its test is for a later release of ONNX Runtime\n";
             continue;
         }
-        for (size_t j = 0; j < head->opsets.count + (head->opsets.count == 0); j++)
-            if (!search->counterexample)
-                add_test(verification, test,
-                         head->opsets.count ? head->opsets.items[j] : TEST_DEFAULT_OPSET);
+        for (size_t j = 0; j < test_opset_count(test) && !search->counterexample; j++)
+            add_test(verification, test, test_opset(test, j));
     }
 }
 
@@ -145,7 +164,8 @@ static void report_counterexample(Verification *verification) {
     add_lines(report, "  ", search->reason);
     if (search->as_written)
         return;
-    text_add(report, "\ntest \"counterexample\"\n");
+    report = &verification->counterexample;
+    text_add(report, "test \"counterexample\"\n");
     for (size_t i = 0; i < with->count; i++) {
         text_add(report, i ? ", " : "  with    ");
         text_add_bytes(report, span_text(with->items[i]->span));
@@ -162,10 +182,9 @@ static void report_counterexample(Verification *verification) {
                                    search->verifier.rules->program, true);
     Map bounds = list_bounds(verification, variant);
     show_test(printer, &(Region){model->graph, NULL}, PRINTED_ELEMENTS, &bounds);
-    text_add(report, "  expect  unchanged\n\n");
 }
 
-static void report_vacuous(Verification *verification) {
+static void report_unverified(Verification *verification) {
     const VariantSearch *search = &verification->search;
     Text *report = &verification->report;
     if (search->verifier.subject->tests.count == 0)
@@ -180,51 +199,53 @@ static void verify(void *data) {
     Verification *verification = data;
     VariantSearch *search = &verification->search;
     const Decl *decl = search->verifier.subject->decl;
+    verification->arena.context = verification->context;
+    search->verifier.expander.context = search->verifier.reason.context = verification->context;
     if (decl->kind != DECL_TEST)
         vocabulary_learn(&verification->arena, &verification->vocabulary, decl);
     add_tests(verification);
     search_run(search);
     if (search->counterexample) {
-        verification->finding = FINDING_REFUTED;
+        verification->result.verdict = RWC_VERDICT_REFUTED;
         search_shrink(search);
         report_counterexample(verification);
     } else if (search->ran == 0) {
-        verification->finding = FINDING_VACUOUS;
-        report_vacuous(verification);
+        verification->result.verdict = RWC_VERDICT_UNVERIFIED;
+        report_unverified(verification);
     } else {
         text_printf(&verification->report,
                     "holds on the %zu variant%s that fired, of %zu tried%s\n", search->ran,
-                    search->ran == 1 ? "" : "s", search->tried,
+                    plural(search->ran), search->tried,
                     decl->rule.lossy ? " (lossy, so only checked to run)" : "");
     }
 }
 
-Finding verify_subject(const RuleSet *rules, const Subject *subject, const VerifyOptions *options,
-                       Runtime *runtime, Text *report) {
-    Context *context = context_new(NULL);
-    if (!context)
-        context_out_of_memory(report->context);
+rwc_verified verify_subject(Arena *arena, const RuleSet *rules, const Subject *subject,
+                            const VerifyOptions *options, Runtime *runtime) {
     const char *name = subject->decl->name;
-    Verification work = {
-        .context = context, .arena = {.context = context}, .report = {.context = context}};
+    const char *failure = NULL;
+    Verification work = {.report = {.context = arena->context},
+                         .counterexample = {.context = arena->context}};
     work.search.verifier =
         (Verifier){.arena = &work.arena,
                    .rules = rules,
                    .options = options,
                    .subject = subject,
                    .runtime = runtime,
-                   .expander = {context, rules, options->settings, options->setting_count, {0}},
-                   .reason = {.context = context}};
+                   .expander = {NULL, rules, options->settings, options->setting_count, {0}}};
     work.search.mutator = (Mutator){.arena = &work.arena,
-                                    .random = {hash_bytes(name, strlen(name), options->seed)},
+                                    .random = {hash_bytes(name, strlen(name), options->given.seed)},
                                     .vocabulary = &work.vocabulary};
-    if (context_try(context, verify, &work) == STATUS_OK) {
-        text_add(report, text_string(&work.report));
-    } else {
-        work.finding = FINDING_BROKEN;
-        text_add(report, "can't be verified\n");
-        add_lines(report, "  ", context_message(context));
+    if (try_apart(arena, &work.context, verify, &work, &failure) != STATUS_OK) {
+        work.result.verdict = RWC_VERDICT_BROKEN;
+        text_clear(&work.report);
+        text_add(&work.report, "can't be verified\n");
+        add_lines(&work.report, "  ", failure);
+    } else if (work.counterexample.size > 0) {
+        work.result.counterexample = text_string(&work.counterexample);
     }
-    context_free(context);
-    return work.finding;
+    work.result.tried = work.search.tried;
+    work.result.compared = work.search.ran;
+    work.result.text = text_string(&work.report);
+    return work.result;
 }

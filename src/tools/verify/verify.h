@@ -1,12 +1,14 @@
-/* Hunting for a counterexample to a rule, among variants of its tests. */
+/* `rwc verify`: a search for a counterexample to a rule, among variants of its tests.
+ *
+ * Start with workers.c, which shares the rules out among processes, and verify.c, which verifies
+ * one. search.h chooses variants (test_case.h) by mutation (mutate.h), and trial.h runs each before
+ * and after the rewrite. */
 #ifndef RWC_TOOLS_VERIFY_VERIFY_H
 #define RWC_TOOLS_VERIFY_VERIFY_H
 
 #include "rewrite/rewrite.h"
+#include "tools/results.h"
 #include "tools/runtime/runtime.h"
-
-#define VERIFY_DEFAULT_VARIANTS 400
-#define VERIFY_DEFAULT_SECONDS 20
 
 /* What is verified: a rule or builtin, or a test that runs several and belongs to none. */
 typedef struct Subject {
@@ -14,33 +16,24 @@ typedef struct Subject {
     DeclList tests;
 } Subject;
 
-typedef VECTOR(Subject) SubjectList;
-
-/* Those of the requested packs, in order, in the program's arena. */
-SubjectList verify_list_subjects(Program *program);
+typedef VECTOR(Subject *) SubjectList;
 
 typedef struct VerifyOptions {
-    uint64_t seed;
-    size_t variants;  /* About how many to run in ONNX Runtime. */
-    uint64_t seconds; /* For one run of one model. */
-    bool optimized;   /* Also runs each result with ONNX Runtime's optimizations on. */
-    bool if_it_loads; /* A result that ONNX Runtime can't load is no counterexample. */
+    rwc_verify_settings given;
+    size_t variants; /* About how many to run in ONNX Runtime. verify_rules sets it. */
     const Setting *settings;
     size_t setting_count;
 } VerifyOptions;
 
-typedef enum Finding {
-    FINDING_HOLDS,
-    FINDING_VACUOUS, /* No variant both fired and ran. */
-    FINDING_REFUTED,
-    FINDING_BROKEN, /* A test's model can't be built. */
-} Finding;
+/* The work of rwc_verify, on the subjects that the globs choose. */
+void verify_rules(Arena *arena, const RuleSet *rules, StringList globs, VerifyOptions options,
+                  rwc_verify_result *result);
 
-/* Starts ONNX Runtime with limits that suit small models. */
-Runtime *verify_start_runtime(Context *context, const VerifyOptions *options);
-/* Adds to `report` one line of counts for a rule that holds, or else the cause and any
- * counterexample. The same subject and options always give the same report. */
-Finding verify_subject(const RuleSet *rules, const Subject *subject, const VerifyOptions *options,
-                       Runtime *runtime, Text *report);
+/* Those of the requested packs that the globs choose, in order. */
+SubjectList verify_list_subjects(Arena *arena, const Program *program, StringList globs);
+/* Gives the verdict, the counts, any counterexample, and a text that lacks the place and the name.
+ * The same subject and options always give the same result. */
+rwc_verified verify_subject(Arena *arena, const RuleSet *rules, const Subject *subject,
+                            const VerifyOptions *options, Runtime *runtime);
 
 #endif

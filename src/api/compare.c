@@ -1,0 +1,248 @@
+/* rwc_compare, and rwc_apply_checked, which bisects on a difference. */
+#include "api/tools.h"
+
+#include "tools/compare/compare.h"
+
+enum { DEFAULT_SECONDS = 600 };
+
+typedef struct CompareCall {
+    ToolCall *call;
+    rwc_model *second; /* NULL for rwc_apply_checked. */
+    /* These last only as long as the call, and ONNX Runtime ends with them. */
+    Context *context;
+    Arena arena;
+    CompareOptions options;
+    Comparison *comparison;
+    /* The rest is for rwc_apply_checked. */
+    const char *file; /* The input; or NULL, and then `copy` holds it. */
+    Bytes copy;
+    StringList may_refuse_empty;
+    rwc_model *partial;         /* The latest rewrite that stopped early, */
+    rwc_report *partial_report; /* and its report. */
+} CompareCall;
+
+static void read_options(CompareCall *check) {
+    const ToolCall *call = check->call;
+    CompareOptions *options = &check->options;
+    rwc_compare_settings *given = &options->given;
+    given->timeout = given->timeout ? given->timeout : DEFAULT_SECONDS;
+    if (!given->labels[0] || !given->labels[1]) {
+        given->labels[0] = check->second ? "the first model" : "the input";
+        given->labels[1] = check->second ? "the second model" : "the result";
+    }
+    options->same_dims = call->options->same_dims;
+    options->rules = call->rules ? call->rules->stages.items : NULL;
+    options->rules_count = call->rules ? call->rules->stages.count : 0;
+    for (size_t i = 0; i < call->options->dims.count; i++) {
+        OptionItem dim = call->options->dims.items[i];
+        ARENA_PUSH(&check->arena, &options->dims, (FixedDim){dim.key, dim.number});
+    }
+    for (size_t i = 0; i < given->input_count; i++)
+        data_add_tensor(&check->arena, &options->inputs, given->inputs[i].name,
+                        npy_read(&check->arena, given->inputs[i].path));
+}
+
+/* A file that holds the model as it is now, or NULL. */
+static const char *file_of(const rwc_model *model) {
+    return model->rewritten ? NULL : onnx_source_path(model->model);
+}
+
+typedef struct SecondModel {
+    CompareCall *check;
+    rwc_model *model;
+    Arena *arena;
+    rwc_comparison result;
+} SecondModel;
+
+static void run_second(void *data) {
+    SecondModel *second = data;
+    CompareCall *check = second->check;
+    model_require_sound(second->model);
+    ComparedModel compared = {second->model->model, file_of(second->model),
+                              check->options.given.labels[1],
+                              check->second ? NULL : &check->may_refuse_empty};
+    second->result = comparison_check(check->comparison, compared, second->arena);
+}
+
+/* Reading the model can fail, and does so in the model's own context. */
+static rwc_comparison compare_with(CompareCall *check, rwc_model *model, Arena *arena) {
+    SecondModel second = {check, model, arena, {0}};
+    context_try_within(check->context, model->handle.context, run_second, &second);
+    return second.result;
+}
+
+static void drop_partial(void *data) {
+    CompareCall *check = data;
+    rwc_report_free(check->partial_report);
+    rwc_model_free(check->partial);
+    check->partial_report = NULL;
+    check->partial = NULL;
+}
+
+static void rewrite_partly(CompareCall *check, size_t firings) {
+    ToolCall *call = check->call;
+    rwc_options options = *call->options;
+    options.rewrite.stop_after = firings;
+    options.brief_report = false;
+    options.trace = NULL;
+    options.expect.count = 0;
+    drop_partial(check);
+    check->partial = tool_require(call, model_read_with(&call->model->handle.allocator, check->file,
+                                                        check->copy, NULL, &call->error));
+    check->partial_report =
+        tool_require(call, rwc_apply(call->rules, check->partial, &options, &call->error));
+}
+
+/* A number of firings after which the models differ, though they agree with one fewer. */
+static size_t bisect(CompareCall *check, size_t firings) {
+    const rwc_compare_settings *given = &check->options.given;
+    size_t low = 0;
+    size_t high = firings;
+    comparison_narrow(check->comparison);
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (given->progress)
+            given->progress(given->progress_data, low, high);
+        rewrite_partly(check, middle);
+        if (compare_with(check, check->partial, &check->arena).agree)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return high;
+}
+
+static bool is_nonempty(const Program *program, const rwc_firing *firing) {
+    for (size_t i = 0; i < program->rules.count; i++) {
+        const Decl *rule = program->rules.items[i];
+        if (rule->rule.nonempty && strcmp(rule->name, firing->rule) == 0 &&
+            strcmp(rule->file->pack->name, firing->pack) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool may_refuse(const CompareCall *check, const rwc_node *node) {
+    for (size_t i = 0; i < check->may_refuse_empty.count; i++)
+        if (strcmp(check->may_refuse_empty.items[i], node->op_type) == 0)
+            return true;
+    return false;
+}
+
+/* What a `nonempty` rule builds may refuse an empty input, and so may whatever a later rule makes
+ * of that. It goes by operator, since ONNX Runtime's errors may have no name for a node. */
+static bool builds_refusers(const CompareCall *check, const rwc_firing *firing) {
+    for (size_t i = 0; i < check->call->rules->stages.count; i++)
+        if (is_nonempty(check->call->rules->stages.items[i]->program, firing))
+            return true;
+    for (size_t i = 0; i < firing->matched_count; i++)
+        if (may_refuse(check, firing->matched[i]))
+            return true;
+    return false;
+}
+
+static void list_refusers(CompareCall *check, const rwc_report *report) {
+    const rwc_firing *firing = NULL;
+    for (size_t i = 0; (firing = rwc_report_firing(report, i)); i++) {
+        if (!builds_refusers(check, firing))
+            continue;
+        for (size_t j = 0; j < firing->built_count; j++)
+            if (!may_refuse(check, firing->built[j]))
+                ARENA_PUSH(&check->arena, &check->may_refuse_empty, firing->built[j]->op_type);
+    }
+}
+
+static void release_report(void *owned) {
+    rwc_report_free(*(rwc_report **)owned);
+}
+
+/* A place for a report that is freed with the result. */
+static rwc_report **result_report(Arena *arena) {
+    rwc_report **owned = NEW(arena, rwc_report *);
+    context_defer(arena->context, release_report, (void *)owned);
+    return owned;
+}
+
+static void find_culprit(CompareCall *check, rwc_comparison *result) {
+    context_defer(check->context, drop_partial, check);
+    result->culprit_number = bisect(check, rwc_report_totals(result->report)->firings);
+    if (result->culprit_number == 0)
+        return;
+    rewrite_partly(check, result->culprit_number);
+    result->culprit = rwc_report_firing(check->partial_report, result->culprit_number - 1);
+    *result_report(check->call->arena) = check->partial_report;
+    check->partial_report = NULL;
+}
+
+/* The input runs first, from a copy, so that one which can't be checked fails before the work. */
+static void apply_and_check(CompareCall *check) {
+    ToolCall *call = check->call;
+    const rwc_compare_settings *given = &check->options.given;
+    check->file = file_of(call->model);
+    if (!check->file)
+        check->copy = onnx_write_memory(call->model->model);
+    Model *input = check->file
+                       ? onnx_read_file(check->context, check->file)
+                       : onnx_read_memory(check->context, check->copy, NULL, given->labels[0]);
+    check->comparison =
+        comparison_new(check->context, (ComparedModel){input, check->file, given->labels[0], NULL},
+                       &check->options);
+    for (size_t i = 0; i < given->input_count; i++)
+        model_spare(call->model, given->inputs[i].path, "an input of --check");
+
+    rwc_options options = *call->options;
+    options.brief_report = false;
+    rwc_report **report = result_report(call->arena);
+    *report = tool_require(call, rwc_apply(call->rules, call->model, &options, &call->error));
+    list_refusers(check, *report);
+    rwc_comparison *result = call->result;
+    *result = compare_with(check, call->model, call->arena);
+    result->report = *report;
+    if (!result->agree)
+        find_culprit(check, result);
+    heap_free(call->model->handle.context, (void *)check->copy.data);
+}
+
+static void run_comparison(void *data) {
+    CompareCall *check = data;
+    check->arena.context = check->context;
+    read_options(check);
+    if (!check->second) {
+        apply_and_check(check);
+        return;
+    }
+    const ToolCall *call = check->call;
+    ComparedModel first = {call->model->model, file_of(call->model), check->options.given.labels[0],
+                           NULL};
+    compare_adopt_dims(&check->arena, &check->options, first.model, check->second->model);
+    check->comparison = comparison_new(check->context, first, &check->options);
+    *(rwc_comparison *)call->result = compare_with(check, check->second, call->arena);
+}
+
+static void compare(ToolCall *call) {
+    CompareCall *check = call->arguments;
+    const char *failure = NULL;
+    check->call = call;
+    if (check->second == call->model)
+        context_fail(call->arena->context, STATUS_USAGE,
+                     "the two models must be different handles");
+    Status status = try_apart(call->arena, &check->context, run_comparison, check, &failure);
+    if (status != STATUS_OK)
+        context_fail(call->arena->context, status, "%s", failure);
+}
+
+rwc_comparison *rwc_compare(rwc_model *first, rwc_model *second, const rwc_rules *rules,
+                            const rwc_options *options, const rwc_compare_settings *settings,
+                            rwc_error **error) {
+    CompareCall check = {.second = second};
+    tool_read_settings(&check.options.given, sizeof *settings, settings);
+    return tool_run(
+        (ToolCall){compare, sizeof(rwc_comparison), 0, rules, first, options, .arguments = &check},
+        error);
+}
+
+rwc_comparison *rwc_apply_checked(const rwc_rules *rules, rwc_model *model,
+                                  const rwc_options *options, const rwc_compare_settings *settings,
+                                  rwc_error **error) {
+    return rwc_compare(model, NULL, rules, options, settings, error);
+}

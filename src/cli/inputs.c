@@ -1,0 +1,89 @@
+/* From names on the command line to compiled rules and to models. */
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { STDIN_LIMIT_MB = 64 };
+
+StringList cli_packs(Cli *cli) {
+    StringList packs = {0};
+    for (size_t i = 0; i < cli->arguments.count; i++) {
+        Argument argument = cli->arguments.items[i];
+        bool is_then = strcmp(argument.flag->name, "then") == 0;
+        if (is_then && (packs.count == 0 || !packs.items[packs.count - 1]))
+            cli_usage_error(cli, "--then needs a -r PACK before it");
+        if (is_then || strcmp(argument.flag->name, "rules") == 0)
+            ARENA_PUSH(&cli->arena, &packs, argument.value);
+    }
+    if (packs.count == 0)
+        ARENA_PUSH(&cli->arena, &packs, "default");
+    if (!packs.items[packs.count - 1])
+        cli_usage_error(cli, "--then needs a -r PACK after it");
+    return packs;
+}
+
+/* ONNX Runtime's own operators are in many models, so their declarations come unasked. */
+StringList cli_declaring_packs(Cli *cli) {
+    StringList packs = cli_values(cli, "rules");
+    ARENA_PUSH(&cli->arena, &packs, "contrib");
+    return packs;
+}
+
+/* It is read once, however often it is named. */
+static Bytes read_stdin(Cli *cli) {
+    if (cli->stdin_rules.data)
+        return cli->stdin_rules;
+    Text text = {.context = cli->context};
+    char buffer[4096];
+    cli_claim_input(cli, "-");
+    for (size_t size; (size = fread(buffer, 1, sizeof buffer, stdin)) > 0;) {
+        text_add_bytes(&text, (Bytes){buffer, size});
+        if (text.size >> 20 >= STDIN_LIMIT_MB)
+            context_fail(cli->context, STATUS_FILE, "the rules on standard input pass %d MB",
+                         STDIN_LIMIT_MB);
+    }
+    if (ferror(stdin))
+        context_fail(cli->context, STATUS_FILE, "can't read standard input: %s", strerror(errno));
+    cli->stdin_rules = (Bytes){text_string(&text), text.size};
+    return cli->stdin_rules;
+}
+
+const rwc_rules *cli_try_compile(Cli *cli, StringList packs, RulesUse use) {
+    rwc_sources_free(cli->sources);
+    rwc_sources *sources = cli->sources = rwc_sources_new();
+    rwc_sources_set_search_path(sources, getenv("RWC_PATH"));
+    rwc_sources_set_keep_syntax(sources, use >= FOR_INSPECTING);
+    rwc_sources_set_lint(sources, use == FOR_TESTING);
+    for (size_t i = 0; i < packs.count; i++) {
+        if (!packs.items[i]) {
+            rwc_sources_then(sources);
+        } else if (strcmp(packs.items[i], "-") == 0) {
+            Bytes text = read_stdin(cli);
+            rwc_sources_add_text(sources, "<stdin>", text.data, text.size);
+        } else {
+            rwc_sources_add(sources, packs.items[i]);
+        }
+    }
+    rwc_error_free(cli->error);
+    cli->error = NULL;
+    rwc_rules_free(cli->rules);
+    cli->rules = rwc_compile(sources, &cli->error);
+    if (!cli->rules && !rwc_error_diagnostic(cli->error, 0))
+        cli_fail(cli);
+    return cli->rules;
+}
+
+const rwc_rules *cli_compile(Cli *cli, StringList packs, RulesUse use) {
+    if (!cli_try_compile(cli, packs, use))
+        cli_fail(cli);
+    return cli->rules;
+}
+
+rwc_model *cli_read_model(Cli *cli, const char *path) {
+    rwc_model *model = cli->models[cli->models[0] ? 1 : 0] = rwc_model_read_file(path, &cli->error);
+    if (!model)
+        cli_fail(cli);
+    return model;
+}
