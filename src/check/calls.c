@@ -47,7 +47,7 @@ static const char *unknown_attr_help(Arena *arena, const Signature *signature, c
 }
 
 /* What the arguments of a call of an operator come to. */
-typedef struct Tally {
+typedef struct ArgumentTally {
     size_t inputs; /* Not counting runs. */
     const Expr *excess;
     uint64_t attrs;
@@ -55,9 +55,10 @@ typedef struct Tally {
     bool has_rest;
     bool misnamed;
     bool disordered;
-} Tally;
+} ArgumentTally;
 
-static void tally_attr(Checker *checker, const Signature *signature, Expr *attr, Tally *tally) {
+static void tally_attr(Checker *checker, const Signature *signature, Expr *attr,
+                       ArgumentTally *tally) {
     Span name = {attr->span.source, attr->span.start,
                  attr->span.start + (uint32_t)strlen(attr->name)};
     int index = attr->attr = signature_attr(signature, attr->name);
@@ -75,7 +76,7 @@ static void tally_attr(Checker *checker, const Signature *signature, Expr *attr,
 }
 
 static void tally_input(Checker *checker, const Signature *signature, const Expr *input,
-                        Tally *tally) {
+                        ArgumentTally *tally) {
     if ((tally->attrs || tally->has_rest) && !tally->disordered) {
         report_error(checker->diagnostics, input->span, NULL, "inputs come before attributes");
         tally->disordered = true;
@@ -109,7 +110,7 @@ static void check_required_attrs(Checker *checker, const Signature *signature, S
 
 static void check_operator_call(Checker *checker, const Expr *call, Span callee, bool in_pattern) {
     const Signature *signature = call->signature;
-    Tally tally = {0};
+    ArgumentTally tally = {0};
     for (size_t i = 0; i < call->items.count; i++) {
         Expr *item = call->items.items[i];
         if (item->kind == EXPR_REST && tally.has_rest && in_pattern)

@@ -2,15 +2,15 @@
 #include "check/checker.h"
 
 /* A list of rules in the making. Stamps keep each rule, file and pass from coming twice. */
-typedef struct Order {
+typedef struct RuleOrder {
     Checker *checker;
     DeclList *rules;
     uint32_t stamp;
     unsigned passes;
     bool marks_packs;
-} Order;
+} RuleOrder;
 
-static void add_rule(Order *order, Decl *rule) {
+static void add_rule(RuleOrder *order, Decl *rule) {
     if (rule->kind == DECL_BUILTIN) {
         if (order->passes >> rule->rule.pass & 1)
             return;
@@ -21,25 +21,25 @@ static void add_rule(Order *order, Decl *rule) {
     rule->state->stamp = order->stamp;
 }
 
-typedef struct Cursor {
+typedef struct FileCursor {
     File *file;
     size_t next;
-} Cursor;
+} FileCursor;
 
-typedef VECTOR(Cursor) Cursors;
+typedef VECTOR(FileCursor) FileCursors;
 
-static void push_unit(Context *context, Cursors *stack, const Unit *unit) {
+static void push_unit(Context *context, FileCursors *stack, const Unit *unit) {
     for (size_t i = unit ? unit->files.count : 0; i-- > 0;)
-        VECTOR_PUSH(context, stack, (Cursor){unit->files.items[i], 0});
+        VECTOR_PUSH(context, stack, (FileCursor){unit->files.items[i], 0});
 }
 
 /* An included pack's rules stand where the `include` does. */
-static void add_unit(Order *order, const Unit *unit) {
+static void add_unit(RuleOrder *order, const Unit *unit) {
     Context *context = order->checker->arena->context;
-    Cursors stack = {0};
+    FileCursors stack = {0};
     push_unit(context, &stack, unit);
     while (stack.count > 0) {
-        Cursor *top = &stack.items[stack.count - 1];
+        FileCursor *top = &stack.items[stack.count - 1];
         FileScope *original = top->file->scope->original->scope;
         top->file->pack->runs |= order->marks_packs;
         if (top->next == top->file->decls.count ||
@@ -58,7 +58,7 @@ static void add_unit(Order *order, const Unit *unit) {
 }
 
 void order_rules(Checker *checker) {
-    Order order = {checker, &checker->program->rules, ++checker->stamp, 0, true};
+    RuleOrder order = {checker, &checker->program->rules, ++checker->stamp, 0, true};
     for (size_t i = 0; i < checker->requested.count; i++)
         add_unit(&order, checker->requested.items[i]);
 }
@@ -127,7 +127,7 @@ static Decl *rule_of_pack(Checker *checker, Unit *unit, const Ast *word) {
 }
 
 void order_test_rules(Checker *checker, Decl *test, Decl *above) {
-    Order order = {checker, &test->test.rules, ++checker->stamp, 0, false};
+    RuleOrder order = {checker, &test->test.rules, ++checker->stamp, 0, false};
     const AstList *with = &test->test.with;
     if (with->count == 0 && above)
         add_rule(&order, above);

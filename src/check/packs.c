@@ -14,13 +14,13 @@ const char *shipped_pack_name(size_t index) {
 }
 
 /* One attempt to find a pack. */
-typedef struct Search {
+typedef struct PackSearch {
     Loader *loader;
     Arena *arena;
     bool requested;
     const char *failure;
     const char *help;
-} Search;
+} PackSearch;
 
 static File *new_file(Arena *arena, const char *path, Bytes text) {
     if (text.size >= 3 && !memcmp(text.data, "\xEF\xBB\xBF", 3))
@@ -63,7 +63,7 @@ static void register_file(Loader *loader, File *file) {
     ARENA_PUSH(&loader->program->arena, &loader->files, file);
 }
 
-static File *add_file(Search *search, const char *identity, const char *path, Bytes text) {
+static File *add_file(PackSearch *search, const char *identity, const char *path, Bytes text) {
     File *file = new_file(search->arena, path, text);
     file->scope->folder = arena_string(search->arena, path, (size_t)(path_leaf(path) - path));
     register_file(search->loader, file);
@@ -72,12 +72,12 @@ static File *add_file(Search *search, const char *identity, const char *path, By
     return file;
 }
 
-static Unit *known_unit(const Search *search, const char *identity) {
+static Unit *known_unit(const PackSearch *search, const char *identity) {
     return map_get_text(&search->loader->units, identity);
 }
 
 /* Makes a pack of the unit's files that are in none yet. */
-static Unit *with_pack(Search *search, Unit *unit, const char *name, const char *path) {
+static Unit *with_pack(PackSearch *search, Unit *unit, const char *name, const char *path) {
     File *first = unit->files.items[0];
     if (unit == &first->scope->own && first->pack)
         unit->pack = first->pack;
@@ -97,7 +97,7 @@ static Unit *with_pack(Search *search, Unit *unit, const char *name, const char 
     return unit;
 }
 
-static Unit *shipped_file(Search *search, const ShippedFile *shipped) {
+static Unit *shipped_file(PackSearch *search, const ShippedFile *shipped) {
     Unit *unit = known_unit(search, shipped->path);
     if (unit)
         return unit;
@@ -106,7 +106,7 @@ static Unit *shipped_file(Search *search, const ShippedFile *shipped) {
     return &file->scope->own;
 }
 
-static Unit *find_shipped(Search *search, const char *path) {
+static Unit *find_shipped(PackSearch *search, const char *path) {
     Unit *unit = known_unit(search, path);
     if (unit)
         return with_pack(search, unit, path_stem(search->arena, path), NULL);
@@ -128,7 +128,7 @@ static Unit *find_shipped(Search *search, const char *path) {
     return with_pack(search, unit, path_stem(search->arena, path), NULL);
 }
 
-static Unit *read_file(Search *search, const DiskEntry *entry) {
+static Unit *read_file(PackSearch *search, const DiskEntry *entry) {
     Unit *unit = known_unit(search, entry->identity);
     if (unit)
         return unit;
@@ -146,7 +146,7 @@ static Unit *read_file(Search *search, const DiskEntry *entry) {
                            : &add_file(search, entry->identity, entry->path, text)->scope->own;
 }
 
-static Unit *read_folder(Search *search, const DiskEntry *folder) {
+static Unit *read_folder(PackSearch *search, const DiskEntry *folder) {
     Unit *unit = known_unit(search, folder->identity);
     if (unit)
         return unit;
@@ -166,7 +166,7 @@ static Unit *read_folder(Search *search, const DiskEntry *folder) {
     return unit;
 }
 
-static Unit *find_path(Search *search, const char *path) {
+static Unit *find_path(PackSearch *search, const char *path) {
     DiskEntry entry = {0};
     search->failure = disk_find(search->arena, path, &entry);
     if (!search->failure && !entry.is_folder && path_is_model(path))
@@ -227,7 +227,7 @@ static const char *unknown_pack_help(Arena *arena, const char *folder, const cha
     return suggestion_help(arena, &suggestion, help);
 }
 
-static Unit *find_name(Search *search, const char *folder, const char *name) {
+static Unit *find_name(PackSearch *search, const char *folder, const char *name) {
     const char *path = on_search_path(search->loader, name);
     if (path)
         return find_path(search, path);
@@ -284,7 +284,7 @@ static void parse_unit(Loader *loader, Unit *unit) {
     }
 }
 
-static Unit *find_import(Search *search, const File *from, const Ast *name) {
+static Unit *find_import(PackSearch *search, const File *from, const Ast *name) {
     if (name->kind != AST_LITERAL)
         return find_name(search, from->scope->folder,
                          name->domain.size ? name->domain.data : name->text.data);
@@ -308,7 +308,7 @@ Unit *load_import(Loader *loader, const File *from, const Ast *name) {
                      MAX_IMPORT_DEPTH);
         return NULL;
     }
-    Search search = {.loader = loader, .arena = &loader->program->arena};
+    PackSearch search = {.loader = loader, .arena = &loader->program->arena};
     Unit *unit = find_import(&search, from, name);
     if (!unit) {
         report_error(diagnostics, name->span, search.help, "%s", search.failure);
@@ -326,7 +326,7 @@ Unit *load_import(Loader *loader, const File *from, const Ast *name) {
     return unit;
 }
 
-static Unit *find_request(Search *search, const PackRequest *request) {
+static Unit *find_request(PackSearch *search, const PackRequest *request) {
     const char *name = arena_strdup(search->arena, request->name);
     if (request->text.data) {
         File *file = file_of_text(search->arena, name, request->text);
@@ -340,7 +340,7 @@ static Unit *find_request(Search *search, const PackRequest *request) {
 }
 
 Unit *load_request(Loader *loader, const PackRequest *request) {
-    Search search = {.loader = loader, .arena = &loader->program->arena, .requested = true};
+    PackSearch search = {.loader = loader, .arena = &loader->program->arena, .requested = true};
     Unit *unit = find_request(&search, request);
     if (!unit) {
         Text message = {.context = loader->program->context};
@@ -358,7 +358,7 @@ Unit *load_request(Loader *loader, const PackRequest *request) {
 }
 
 void load_prelude(Loader *loader) {
-    Search search = {.loader = loader, .arena = &loader->program->arena};
+    PackSearch search = {.loader = loader, .arena = &loader->program->arena};
     loader->prelude = find_shipped(&search, "stdrules/prelude.rw");
     if (loader->prelude)
         parse_unit(loader, loader->prelude);

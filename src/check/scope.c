@@ -3,11 +3,11 @@
 
 #include <string.h>
 
-typedef struct Entry {
+typedef struct ScopeEntry {
     Name name;
     Decl *decl;
     Decl *rival; /* Another file's declaration of the name. */
-} Entry;
+} ScopeEntry;
 
 static uint64_t hash_name(Name name) {
     uint64_t hash = hash_bytes(name.word, strlen(name.word), name.space);
@@ -15,7 +15,7 @@ static uint64_t hash_name(Name name) {
 }
 
 static bool entry_matches(const void *item, const void *key) {
-    const Name *a = &((const Entry *)item)->name;
+    const Name *a = &((const ScopeEntry *)item)->name;
     const Name *b = key;
     return a->space == b->space && !strcmp(a->word, b->word) &&
            (!a->qualifier || !strcmp(a->qualifier, b->qualifier));
@@ -54,10 +54,10 @@ static bool agree(const Decl *a, const Decl *b) {
 
 static void index_decl(Checker *checker, Unit *unit, Name name, Decl *decl) {
     uint64_t hash = hash_name(name);
-    Entry *entry = table_find(&unit->names, hash, entry_matches, &name);
+    ScopeEntry *entry = table_find(&unit->names, hash, entry_matches, &name);
     if (!entry) {
-        entry = NEW(checker->arena, Entry);
-        *entry = (Entry){name, decl, NULL};
+        entry = NEW(checker->arena, ScopeEntry);
+        *entry = (ScopeEntry){name, decl, NULL};
         table_add(checker->arena->context, &unit->names, hash, entry);
     } else if (!entry->rival && !agree(entry->decl, decl)) {
         entry->rival = decl;
@@ -75,19 +75,19 @@ static void index_space(Checker *checker, Unit *unit, Space space) {
     }
 }
 
-static const Entry *find_entry(Checker *checker, Unit *unit, Name name, uint64_t hash) {
+static const ScopeEntry *find_entry(Checker *checker, Unit *unit, Name name, uint64_t hash) {
     if (!(unit->indexed & 1U << name.space))
         index_space(checker, unit, name.space);
     return table_find(&unit->names, hash, entry_matches, &name);
 }
 
 Decl *unit_find(Checker *checker, Unit *unit, Name name) {
-    const Entry *entry = unit ? find_entry(checker, unit, name, hash_name(name)) : NULL;
+    const ScopeEntry *entry = unit ? find_entry(checker, unit, name, hash_name(name)) : NULL;
     return entry ? entry->decl : NULL;
 }
 
 /* A user's import wins over a shipped one, so that a name in a new release changes no file. */
-static Entry nearer(Entry found, const Entry *other) {
+static ScopeEntry nearer(ScopeEntry found, const ScopeEntry *other) {
     if (!found.decl || (found.decl->file->scope->embedded && !other->decl->file->scope->embedded))
         return *other;
     bool equally_near = found.decl->file->scope->embedded == other->decl->file->scope->embedded;
@@ -98,10 +98,10 @@ static Entry nearer(Entry found, const Entry *other) {
 
 Decl *scope_find_declared(Checker *checker, const File *file, Name name, Span use) {
     uint64_t hash = hash_name(name);
-    const Entry *entry = find_entry(checker, &file->scope->own, name, hash);
+    const ScopeEntry *entry = find_entry(checker, &file->scope->own, name, hash);
     if (entry)
         return entry->decl;
-    Entry found = {0};
+    ScopeEntry found = {0};
     for (size_t i = 0; i < file->scope->imports.count; i++) {
         entry = find_entry(checker, file->scope->imports.items[i], name, hash);
         if (entry)

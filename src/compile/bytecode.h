@@ -4,8 +4,8 @@
 #ifndef RWC_COMPILE_BYTECODE_H
 #define RWC_COMPILE_BYTECODE_H
 
+#include "compile/compile.h"
 #include "compile/prefilter.h"
-#include "compile/ruleset.h"
 
 /* X(ID, name, operands). The operands are a, b, c and d in turn: `s` a slot, `n` a number, `j` a
  * place to jump to, and `-` one that listings leave out, as the source beside it says the same.
@@ -22,7 +22,7 @@
     X(NOT_MATCHED, not_matched, "ss") /* It matched, so fail. */ \
     X(NOT_FAILED, not_failed, "ss")  /* It failed: go on, if that was certain. */ \
     X(WHERE, where, "")             /* Pops a condition, and fails unless it is true. */ \
-    X(REPLACE, replace, "nn")       /* Offers a pairs of old and new values; b for `each`. */ \
+    X(REPLACE, replace, "nn")       /* Hands the driver a pairs of old and new values; b for `each`. */ \
     X(RETURN, return, "") \
     /* Patterns. */ \
     X(COPY, copy, "ss")             /* b = a */ \

@@ -99,7 +99,7 @@ static void compile_condition(Compiler *compiler, const Expr *condition) {
 }
 
 static void compile_match_all(Compiler *compiler, const Clause *clause) {
-    Loop loop = loop_begin(compiler, clause->value, compile_candidates(compiler, clause));
+    ListLoop loop = loop_begin(compiler, clause->value, compile_candidates(compiler, clause));
     uint32_t guard = new_slot(compiler);
     emit(compiler, DO_GUARD, clause->value, loop.next, guard, 0);
     compile_match_at(compiler, clause, loop.item);

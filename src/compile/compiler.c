@@ -59,7 +59,7 @@ void *add_data(Compiler *compiler, size_t size, uint32_t *offset) {
     return compiler->data.items + start;
 }
 
-void land(Compiler *compiler, uint32_t place) {
+void patch_jump(Compiler *compiler, uint32_t place) {
     compiler->instrs.items[place].a = here(compiler);
 }
 
@@ -88,14 +88,15 @@ SlotList unbind_since(Compiler *compiler, size_t count) {
     return slots;
 }
 
-Loop loop_begin(Compiler *compiler, const Expr *expr, uint32_t list) {
-    Loop loop = {.expr = expr, .item = new_slot(compiler), .bound_before = compiler->bound.count};
+ListLoop loop_begin(Compiler *compiler, const Expr *expr, uint32_t list) {
+    ListLoop loop = {
+        .expr = expr, .item = new_slot(compiler), .bound_before = compiler->bound.count};
     loop.entry = emit(compiler, DO_JUMP, expr, 0, 0, 0);
     loop.next = emit(compiler, DO_NEXT, expr, 0, list, loop.item);
     return loop;
 }
 
-void loop_end(Compiler *compiler, const Loop *loop, uint32_t guard) {
+void loop_end(Compiler *compiler, const ListLoop *loop, uint32_t guard) {
     SlotList variables = unbind_since(compiler, loop->bound_before);
     uint32_t count = (uint32_t)variables.count;
     bool guarded = guard != NO_SLOT;
@@ -108,12 +109,12 @@ void loop_end(Compiler *compiler, const Loop *loop, uint32_t guard) {
         emit(compiler, DO_CUT, loop->expr, guard, 0, 0);
     emit(compiler, DO_JUMP, loop->expr, loop->next, 0, 0);
 
-    land(compiler, loop->entry);
+    patch_jump(compiler, loop->entry);
     for (uint32_t i = 0; i < count + guarded; i++)
         emit(compiler, DO_CLEAR, loop->expr, chains + i, 0, 0);
     emit(compiler, DO_JUMP, loop->expr, loop->next, 0, 0);
 
-    land(compiler, loop->next);
+    patch_jump(compiler, loop->next);
     if (guarded)
         emit(compiler, DO_COLLECTED, loop->expr, chains + count, loop->item, true);
     for (uint32_t i = 0; i < count; i++) {

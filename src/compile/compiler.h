@@ -45,7 +45,7 @@ static inline uint32_t here(const Compiler *compiler) {
     return (uint32_t)compiler->instrs.count;
 }
 /* Points the jump at `place` to the next instruction. */
-void land(Compiler *compiler, uint32_t place);
+void patch_jump(Compiler *compiler, uint32_t place);
 
 uint32_t new_slots(Compiler *compiler, uint32_t count);
 static inline uint32_t new_slot(Compiler *compiler) {
@@ -83,17 +83,17 @@ void compile_sequence(Compiler *compiler, Expr *const *patterns, size_t count, u
 uint32_t compile_node(Compiler *compiler, const Expr *pattern, uint32_t subject, NodeFlag flags);
 
 /* A loop over a list, whose body's new variables become lists. */
-typedef struct Loop {
+typedef struct ListLoop {
     const Expr *expr;
     uint32_t entry; /* A jump to the code that empties the chains, which comes last. */
     uint32_t next;
     uint32_t item; /* The slot of the current item. */
     size_t bound_before;
-} Loop;
+} ListLoop;
 
-Loop loop_begin(Compiler *compiler, const Expr *expr, uint32_t list);
+ListLoop loop_begin(Compiler *compiler, const Expr *expr, uint32_t list);
 /* With a `guard` slot, each turn's choices are cut, and at least one turn must succeed. */
-void loop_end(Compiler *compiler, const Loop *loop, uint32_t guard);
+void loop_end(Compiler *compiler, const ListLoop *loop, uint32_t guard);
 
 /* A `match` that is not a rule's first, a `where` or a `let`. */
 void compile_clause(Compiler *compiler, const Clause *clause);

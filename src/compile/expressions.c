@@ -149,7 +149,7 @@ static void compile_for(Compiler *compiler, const Expr *expr) {
     }
     compile_expr(compiler, expr->a);
     emit(compiler, DO_JUMP, expr, next, 0, 0);
-    land(compiler, next);
+    patch_jump(compiler, next);
     emit(compiler, DO_LIST, expr, mark, 0, 0);
 }
 
@@ -175,7 +175,7 @@ static void compile_comparisons(Compiler *compiler, const Expr *expr) {
             emit_plain(compiler, DO_AND, expr);
     }
     for (size_t i = 0; i < exits.count; i++)
-        land(compiler, exits.items[i]);
+        patch_jump(compiler, exits.items[i]);
 }
 
 static void compile_lazy(Compiler *compiler, const Expr *expr) {
@@ -185,7 +185,7 @@ static void compile_lazy(Compiler *compiler, const Expr *expr) {
     compile_expr(compiler, expr->b);
     if (expr->kind != EXPR_ELSE)
         emit_plain(compiler, expr->kind == EXPR_OR ? DO_OR : DO_AND, expr);
-    land(compiler, skip);
+    patch_jump(compiler, skip);
 }
 
 static void compile_if(Compiler *compiler, const Expr *expr) {
@@ -193,9 +193,9 @@ static void compile_if(Compiler *compiler, const Expr *expr) {
     uint32_t branch = emit(compiler, DO_BRANCH, expr, 0, 0, 0);
     compile_expr(compiler, expr->b);
     uint32_t skip = emit(compiler, DO_JUMP, expr, 0, 0, 0);
-    land(compiler, branch);
+    patch_jump(compiler, branch);
     compile_expr(compiler, expr->c);
-    land(compiler, skip);
+    patch_jump(compiler, skip);
     compiler->instrs.items[branch].b = here(compiler);
 }
 

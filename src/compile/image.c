@@ -5,17 +5,18 @@
 #include "check/shipped.h"
 #include "compile/bytecode.h"
 
-typedef struct Mover {
+typedef struct Serializer {
     bool loading;
     Arena *arena;
     Text fields; /* What has been made so far. */
     Text blocks;
     Image left; /* What has yet to be loaded. */
     RuleSet *rules;
-} Mover;
+} Serializer;
 
 /* Returns where the bytes are in the image, or `data` when making. */
-static const void *move_bytes(Mover *m, Text *made, Bytes *left, const void *data, size_t size) {
+static const void *move_bytes(Serializer *m, Text *made, Bytes *left, const void *data,
+                              size_t size) {
     if (!m->loading) {
         text_add_bytes(made, (Bytes){data, size});
         return data;
@@ -25,7 +26,7 @@ static const void *move_bytes(Mover *m, Text *made, Bytes *left, const void *dat
     return left->data - size;
 }
 
-static void move_field(Mover *m, void *field, size_t size) {
+static void move_field(Serializer *m, void *field, size_t size) {
     const void *bytes = move_bytes(m, &m->fields, &m->left.fields, field, size);
     if (m->loading)
         memcpy(field, bytes, size);
@@ -34,26 +35,26 @@ static void move_field(Mover *m, void *field, size_t size) {
 /* For a field with no pointers in it. */
 #define MOVE(m, field) move_field(m, (void *)&(field), sizeof(field))
 
-static const void *move_block(Mover *m, const void *data, size_t size) {
+static const void *move_block(Serializer *m, const void *data, size_t size) {
     static const char padding[DATA_ALIGNMENT];
     const void *block = move_bytes(m, &m->blocks, &m->left.blocks, data, size);
     move_bytes(m, &m->blocks, &m->left.blocks, padding, -size % DATA_ALIGNMENT);
     return block;
 }
 
-static Bytes move_text(Mover *m, Bytes text) {
+static Bytes move_text(Serializer *m, Bytes text) {
     MOVE(m, text.size);
     text.data = move_bytes(m, &m->fields, &m->left.fields, text.data, text.size);
     move_bytes(m, &m->fields, &m->left.fields, "", 1);
     return text;
 }
 
-static void move_name(Mover *m, const char **name) {
+static void move_name(Serializer *m, const char **name) {
     *name = move_text(m, m->loading ? (Bytes){0} : bytes_of(*name)).data;
 }
 
 /* The array whose items are to be moved next: a new one when loading. */
-static void *room_for(Mover *m, const void *items, size_t count, size_t size) {
+static void *room_for(Serializer *m, const void *items, size_t count, size_t size) {
     return m->loading ? arena_alloc(m->arena, count, size) : (void *)items;
 }
 
@@ -61,20 +62,20 @@ static void *room_for(Mover *m, const void *items, size_t count, size_t size) {
     (MOVE(m, count), (items) = room_for(m, items, count, sizeof *(items)))
 
 /* The same for one object, which may be missing. */
-static void *room_if_present(Mover *m, const void *object, size_t size) {
+static void *room_if_present(Serializer *m, const void *object, size_t size) {
     bool present = object != NULL;
     MOVE(m, present);
     return present ? room_for(m, object, 1, size) : NULL;
 }
 
-static void move_strings(Mover *m, const Bytes **strings, uint32_t count) {
+static void move_strings(Serializer *m, const Bytes **strings, uint32_t count) {
     Bytes *items = room_for(m, *strings, count, sizeof *items);
     for (size_t i = 0; i < count; i++)
         items[i] = move_text(m, items[i]);
     *strings = items;
 }
 
-static const Code *move_code(Mover *m, const Code *given, const Decl *decl) {
+static const Code *move_code(Serializer *m, const Code *given, const Decl *decl) {
     Code *code = room_if_present(m, given, sizeof *code);
     if (!code)
         return NULL;
@@ -98,7 +99,7 @@ static const Code *move_code(Mover *m, const Code *given, const Decl *decl) {
 }
 
 /* A declared operator's default is a number, a string or a list of them. */
-static const Attr *move_default(Mover *m, const AttrSpec *spec) {
+static const Attr *move_default(Serializer *m, const AttrSpec *spec) {
     Attr *attr = room_if_present(m, spec->fallback, sizeof *attr);
     if (!attr)
         return NULL;
@@ -120,7 +121,7 @@ static const Attr *move_default(Mover *m, const AttrSpec *spec) {
     return attr;
 }
 
-static const Formal *move_formals(Mover *m, const Formal *given, uint32_t *count) {
+static const Formal *move_formals(Serializer *m, const Formal *given, uint32_t *count) {
     MOVE(m, *count);
     Formal *formals = room_for(m, given, *count, sizeof *formals);
     for (size_t i = 0; i < *count; i++) {
@@ -133,7 +134,7 @@ static const Formal *move_formals(Mover *m, const Formal *given, uint32_t *count
 }
 
 /* A declared operator has no type constraints. */
-static const Signature *move_signature(Mover *m, const Signature *given) {
+static const Signature *move_signature(Serializer *m, const Signature *given) {
     Signature *signature = room_for(m, given, 1, sizeof *signature);
     MOVE(m, signature->op);
     move_name(m, &signature->domain);
@@ -156,7 +157,7 @@ static const Signature *move_signature(Mover *m, const Signature *given) {
 }
 
 /* As much of a body as tells a domain's name, or what kind of value a param takes. */
-static Expr *move_outline(Mover *m, Expr *given) {
+static Expr *move_outline(Serializer *m, Expr *given) {
     while (given && given->kind == EXPR_DEFINE)
         given = given->decl->body;
     Expr *expr = room_for(m, given, 1, sizeof *expr);
@@ -176,14 +177,14 @@ static Expr *move_outline(Mover *m, Expr *given) {
     return expr;
 }
 
-static void move_rule(Mover *m, Decl *decl, Compiled *compiled) {
+static void move_rule(Serializer *m, Decl *decl, Compiled *compiled) {
     MOVE(m, decl->rule);
     MOVE_COUNT(m, compiled->instances, compiled->instance_count);
     for (size_t i = 0; i < compiled->instance_count; i++)
         compiled->instances[i] = move_code(m, compiled->instances[i], decl);
 }
 
-static void move_decl(Mover *m, Decl *decl, File *file) {
+static void move_decl(Serializer *m, Decl *decl, File *file) {
     MOVE(m, decl->kind);
     MOVE(m, decl->index);
     MOVE(m, decl->name_span.start);
@@ -210,7 +211,7 @@ static void move_decl(Mover *m, Decl *decl, File *file) {
     }
 }
 
-static void move_file(Mover *m, File *file) {
+static void move_file(Serializer *m, File *file) {
     size_t place = 0;
     while (!m->loading && strcmp(shipped_files[place].path, file->source.path) != 0)
         place++;
@@ -224,7 +225,7 @@ static void move_file(Mover *m, File *file) {
     }
 }
 
-static void move_pack(Mover *m, Pack *pack) {
+static void move_pack(Serializer *m, Pack *pack) {
     move_name(m, &pack->name);
     MOVE(m, pack->hash);
     MOVE(m, pack->requested);
@@ -238,7 +239,7 @@ static void move_pack(Mover *m, Pack *pack) {
 }
 
 /* A list of declarations that have been moved already. */
-static void move_mentions(Mover *m, DeclList *list) {
+static void move_mentions(Serializer *m, DeclList *list) {
     MOVE_COUNT(m, list->items, list->count);
     for (size_t i = 0; i < list->count; i++) {
         uint32_t index = m->loading ? 0 : list->items[i]->index;
@@ -247,7 +248,7 @@ static void move_mentions(Mover *m, DeclList *list) {
     }
 }
 
-static void move_rules(Mover *m) {
+static void move_rules(Serializer *m) {
     Program *program = m->rules->program;
     MOVE_COUNT(m, m->rules->compiled, program->decl_count);
     MOVE_COUNT(m, program->packs.items, program->packs.count);
@@ -262,7 +263,7 @@ static void move_rules(Mover *m) {
 
 Image image_make(RuleSet *rules) {
     Context *context = rules->program->context;
-    Mover m = {.fields = {.context = context}, .blocks = {.context = context}, .rules = rules};
+    Serializer m = {.fields = {.context = context}, .blocks = {.context = context}, .rules = rules};
     move_rules(&m);
     return (Image){{text_string(&m.fields), m.fields.size},
                    {text_string(&m.blocks), m.blocks.size}};
@@ -270,7 +271,7 @@ Image image_make(RuleSet *rules) {
 
 RuleSet *image_load(Context *context, Image image) {
     Program *program = program_new(context);
-    Mover m = {.loading = true, .arena = &program->arena, .left = image};
+    Serializer m = {.loading = true, .arena = &program->arena, .left = image};
     m.rules = NEW(m.arena, RuleSet);
     m.rules->program = program;
     move_rules(&m);

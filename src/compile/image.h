@@ -5,7 +5,7 @@
 #ifndef RWC_COMPILE_IMAGE_H
 #define RWC_COMPILE_IMAGE_H
 
-#include "compile/ruleset.h"
+#include "compile/compile.h"
 
 typedef struct Image {
     Bytes fields; /* Unpacked on loading. */

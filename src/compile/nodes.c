@@ -11,7 +11,7 @@ static void compile_run_items(Compiler *compiler, const Expr *run, uint32_t list
     } else if (is_variable || pattern->kind == EXPR_WILDCARD) {
         compile_pattern(compiler, pattern, list);
     } else {
-        Loop loop = loop_begin(compiler, run, list);
+        ListLoop loop = loop_begin(compiler, run, list);
         compile_present(compiler, pattern, loop.item);
         loop_end(compiler, &loop, NO_SLOT);
     }

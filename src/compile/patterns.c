@@ -12,49 +12,51 @@ static void compile_variable(Compiler *compiler, const Expr *pattern, uint32_t s
     mark_bound(compiler, slot);
 }
 
-/* One of several ways through a pattern, each ending in a jump to where they join. */
-typedef struct Way {
+/* One of several branches through a pattern, each ending in a jump to where they join. */
+typedef struct Branch {
     const Expr *expr;
     uint32_t exit;
     SlotList binds;
-} Way;
+} Branch;
 
-typedef VECTOR(Way) WayList;
+typedef VECTOR(Branch) BranchList;
 
-static void end_way(Compiler *compiler, WayList *ways, const Expr *expr, size_t bound_before) {
-    Way way = {expr, emit(compiler, DO_JUMP, expr, 0, 0, 0), unbind_since(compiler, bound_before)};
-    ARENA_PUSH(&compiler->scratch, ways, way);
+static void end_branch(Compiler *compiler, BranchList *branches, const Expr *expr,
+                       size_t bound_before) {
+    Branch branch = {expr, emit(compiler, DO_JUMP, expr, 0, 0, 0),
+                     unbind_since(compiler, bound_before)};
+    ARENA_PUSH(&compiler->scratch, branches, branch);
 }
 
-static bool way_binds(const Way *way, uint32_t slot) {
-    for (size_t i = 0; i < way->binds.count; i++)
-        if (way->binds.items[i] == slot)
+static bool branch_binds(const Branch *branch, uint32_t slot) {
+    for (size_t i = 0; i < branch->binds.count; i++)
+        if (branch->binds.items[i] == slot)
             return true;
     return false;
 }
 
-/* Leads each way through code that sets to none what only the others bind. */
-static void join_ways(Compiler *compiler, const WayList *ways) {
+/* Leads each branch through code that sets to none what only the others bind. */
+static void join_branches(Compiler *compiler, const BranchList *branches) {
     size_t first = compiler->bound.count;
-    for (size_t i = 0; i < ways->count; i++)
-        for (size_t j = 0; j < ways->items[i].binds.count; j++)
-            mark_bound(compiler, ways->items[i].binds.items[j]);
-    for (size_t i = 0; i < ways->count && !compiler->too_large; i++) {
-        Way *way = &ways->items[i];
-        if (way->binds.count == compiler->bound.count - first)
+    for (size_t i = 0; i < branches->count; i++)
+        for (size_t j = 0; j < branches->items[i].binds.count; j++)
+            mark_bound(compiler, branches->items[i].binds.items[j]);
+    for (size_t i = 0; i < branches->count && !compiler->too_large; i++) {
+        Branch *branch = &branches->items[i];
+        if (branch->binds.count == compiler->bound.count - first)
             continue;
-        land(compiler, way->exit);
+        patch_jump(compiler, branch->exit);
         for (size_t j = first; j < compiler->bound.count; j++)
-            if (!way_binds(way, compiler->bound.items[j]))
-                emit(compiler, DO_CLEAR, way->expr, compiler->bound.items[j], 0, 0);
-        way->exit = emit(compiler, DO_JUMP, way->expr, 0, 0, 0);
+            if (!branch_binds(branch, compiler->bound.items[j]))
+                emit(compiler, DO_CLEAR, branch->expr, compiler->bound.items[j], 0, 0);
+        branch->exit = emit(compiler, DO_JUMP, branch->expr, 0, 0, 0);
     }
-    for (size_t i = 0; i < ways->count; i++)
-        land(compiler, ways->items[i].exit);
+    for (size_t i = 0; i < branches->count; i++)
+        patch_jump(compiler, branches->items[i].exit);
 }
 
 static void compile_either(Compiler *compiler, const Expr *pattern, uint32_t subject) {
-    WayList ways = {0};
+    BranchList branches = {0};
     size_t bound_before = compiler->bound.count;
     for (size_t i = 0; i < pattern->items.count; i++) {
         const Expr *side = pattern->items.items[i];
@@ -62,11 +64,11 @@ static void compile_either(Compiler *compiler, const Expr *pattern, uint32_t sub
         uint32_t choice = last ? 0 : emit(compiler, DO_CHOICE, side, 0, 0, 0);
         compile_present(compiler, side, subject);
         emit(compiler, DO_TAKEN, side, 0, 0, 0);
-        end_way(compiler, &ways, side, bound_before);
+        end_branch(compiler, &branches, side, bound_before);
         if (!last)
-            land(compiler, choice);
+            patch_jump(compiler, choice);
     }
-    join_ways(compiler, &ways);
+    join_branches(compiler, &branches);
 }
 
 /* Where the subject is omitted, a variable that was bound earlier must be none too. */
@@ -83,15 +85,15 @@ static void compile_optional(Compiler *compiler, const Expr *pattern, uint32_t s
         compile_pattern(compiler, pattern->a, subject);
         return;
     }
-    WayList ways = {0};
+    BranchList branches = {0};
     size_t bound_before = compiler->bound.count;
     uint32_t skip = emit(compiler, DO_IF_NONE, pattern, 0, subject, 0);
     compile_pattern(compiler, pattern->a, subject);
-    end_way(compiler, &ways, pattern, bound_before);
-    land(compiler, skip);
+    end_branch(compiler, &branches, pattern, bound_before);
+    patch_jump(compiler, skip);
     compile_omitted(compiler, pattern->a, subject);
-    end_way(compiler, &ways, pattern, bound_before);
-    join_ways(compiler, &ways);
+    end_branch(compiler, &branches, pattern, bound_before);
+    join_branches(compiler, &branches);
 }
 
 static void compile_not(Compiler *compiler, const Expr *pattern, uint32_t subject) {
@@ -100,7 +102,7 @@ static void compile_not(Compiler *compiler, const Expr *pattern, uint32_t subjec
     uint32_t begin = emit(compiler, DO_NOT_BEGIN, pattern, 0, guard, 0);
     compile_present(compiler, pattern->a, subject);
     emit(compiler, DO_NOT_MATCHED, pattern, guard, subject, 0);
-    land(compiler, begin);
+    patch_jump(compiler, begin);
     emit(compiler, DO_NOT_FAILED, pattern, guard, subject, 0);
     unbind_since(compiler, bound_before);
 }

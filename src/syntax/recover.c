@@ -6,12 +6,12 @@
 #include <string.h>
 
 /* The piece in which the parser stopped. */
-typedef struct Failure {
+typedef struct ParseFailure {
     Token *start;
     Token *token; /* The one that does not fit. */
     bool in_pattern;
     const Token *open; /* The innermost bracket that is open at `token`, or NULL. */
-} Failure;
+} ParseFailure;
 
 typedef struct Keyword {
     const char *spelling;
@@ -63,8 +63,8 @@ static bool starts_piece(const Token *token) {
            starts_operand(token + 1) && !token[1].starts_line;
 }
 
-static Failure locate(Parser *p) {
-    Failure failure = {.start = p->piece, .token = p->next};
+static ParseFailure locate(Parser *p) {
+    ParseFailure failure = {.start = p->piece, .token = p->next};
 
     /* The parser may have finished a piece just before a token that was meant to continue it. */
     if (failure.token == failure.start && failure.start > p->first &&
@@ -115,7 +115,7 @@ static bool may_resume(const Parser *p, const Token *token) {
 }
 
 /* Reads a misspelt keyword as the right one. */
-static bool repair_keyword(Parser *p, const Failure *failure) {
+static bool repair_keyword(Parser *p, const ParseFailure *failure) {
     Token *token = failure->token;
     const Keyword *keyword =
         token == p->piece && token->kind == TOKEN_NAME ? intended_keyword(p, token) : NULL;
@@ -131,7 +131,7 @@ static bool repair_keyword(Parser *p, const Failure *failure) {
 }
 
 /* A `//` on the line of the error, at or before it. */
-static Token *comment_before(const Parser *p, const Failure *failure) {
+static Token *comment_before(const Parser *p, const ParseFailure *failure) {
     Token *token = failure->token;
     if (token->starts_line && token > failure->start && token[-1].kind == TOKEN_SLASHES)
         token--;
@@ -204,7 +204,7 @@ static const char *pattern_hint(const Token *token) {
     }
 }
 
-static const char *expression_hint(const Failure *failure) {
+static const char *expression_hint(const ParseFailure *failure) {
     switch (failure->token->kind) {
     case TOKEN_BAR:
         return "'|' is for patterns; a condition uses 'or'";
@@ -236,7 +236,7 @@ static const char *expression_hint(const Failure *failure) {
 }
 
 /* What to write, where the token after an operand shows a known habit. */
-static const char *habit_hint(const Parser *p, const Failure *failure) {
+static const char *habit_hint(const Parser *p, const ParseFailure *failure) {
     const Token *token = failure->token;
     Span next = token_span(p, token + 1);
     if (token->kind == TOKEN_DOT && token_is_word(token + 1)) {
@@ -264,7 +264,7 @@ static const char *habit_hint(const Parser *p, const Failure *failure) {
 }
 
 /* The `then` or `else` that an `if` at this level still needs, or NULL. */
-static const char *missing_branch(const Failure *failure) {
+static const char *missing_branch(const ParseFailure *failure) {
     const Token *from = failure->open ? failure->open : failure->start;
     int ifs = 0;
     int thens = 0;
@@ -278,7 +278,7 @@ static const char *missing_branch(const Failure *failure) {
 }
 
 /* Reports a piece that stops too soon, at the place where more should have come. */
-static void report_unfinished(Parser *p, const Failure *failure) {
+static void report_unfinished(Parser *p, const ParseFailure *failure) {
     const Token *last = failure->token - 1;
     Span span = token_span(p, last);
     const char *branch = missing_branch(failure);
@@ -304,7 +304,7 @@ static void report_unfinished(Parser *p, const Failure *failure) {
     }
 }
 
-static void report_after_operand(Parser *p, const Failure *failure) {
+static void report_after_operand(Parser *p, const ParseFailure *failure) {
     const Token *token = failure->token;
     Span span = token_span(p, token);
     const char *hint = habit_hint(p, failure);
@@ -335,7 +335,7 @@ static bool is_meant_as_name(const Token *token) {
             next == TOKEN_COLON || token_may_declare(token - 1));
 }
 
-static void report_syntax(Parser *p, const Failure *failure) {
+static void report_syntax(Parser *p, const ParseFailure *failure) {
     const Token *token = failure->token;
     Span span = token_span(p, token);
     bool first = token == failure->start;
@@ -365,7 +365,7 @@ static void report_syntax(Parser *p, const Failure *failure) {
 }
 
 /* Drops what the parser made of the start of a piece that turned out wrong. */
-static void discard_piece(Parser *p, const Failure *failure) {
+static void discard_piece(Parser *p, const ParseFailure *failure) {
     const Token *start = failure->start;
     if (token_may_declare(start) && (!p->decl || p->decl->span.start < start->start))
         syntax_begin(p, (DeclKind)(DECL_USE + start->kind - TOKEN_USE), start, NULL);
@@ -389,7 +389,7 @@ static void discard_piece(Parser *p, const Failure *failure) {
 }
 
 void parse_recover(Parser *p) {
-    Failure failure = locate(p);
+    ParseFailure failure = locate(p);
     Token *comment = comment_before(p, &failure);
     Token *resume = failure.token;
     if (p->stop == STOP_DEPTH) {

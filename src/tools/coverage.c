@@ -66,7 +66,7 @@ static void on_miss(void *data, const Miss *miss) {
         reach(coverage, (Part){miss->origin.expr->span, true});
 }
 
-static void on_offer(void *data, const Match *match, const Expr *const *taken, size_t taken_count) {
+static void on_match(void *data, const Match *match, const Expr *const *taken, size_t taken_count) {
     (void)match;
     Coverage *coverage = data;
     coverage->offered.count = 0;
@@ -81,7 +81,7 @@ Coverage *coverage_new(Arena *arena) {
                                     .attempt = on_attempt,
                                     .step = on_step,
                                     .miss = on_miss,
-                                    .offer = on_offer};
+                                    .match = on_match};
     return coverage;
 }
 

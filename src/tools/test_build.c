@@ -7,8 +7,8 @@
 #include "ops/infer/infer.h"
 #include "rewrite/builder.h"
 #include "tools/tests.h"
-#include "vm/fragments.h"
 #include "vm/observer.h"
+#include "vm/test_clauses.h"
 
 #include <inttypes.h>
 
@@ -145,7 +145,7 @@ static void fill_as_given(TestBuild *build, const Clause *clause, Tensor *tensor
     Term given = vm_constant(build->vm, evaluate(build, clause->value), tensor->dtype);
     if (given.kind != TERM_TENSOR || vm_compute(build->vm, given.value) != YES ||
         given.value->constant->dtype != tensor->dtype)
-        test_fail(build->context, clause->value->span, vm_trouble(build->vm),
+        test_fail(build->context, clause->value->span, vm_build_error(build->vm),
                   "these are not contents of type %s", dtype_name(tensor->dtype));
     const Tensor *contents = given.value->constant;
     if (contents->rank > 0 && contents->count != tensor->count)
@@ -193,7 +193,8 @@ static void settle_node(Ops *ops, Node *node) {
 
 static Value *make_real(TestBuild *build, const Expr *expr, Term term) {
     if (term.kind != TERM_TENSOR || (term.value->staged && term.value->initial))
-        test_fail(build->context, expr->span, vm_trouble(build->vm), "the test can't build this");
+        test_fail(build->context, expr->span, vm_build_error(build->vm),
+                  "the test can't build this");
     Text why = {.context = build->context};
     Node *last = build->builder.after;
     Value *value = builder_add(&build->builder, &build->model->arena, term.value, &why);

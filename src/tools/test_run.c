@@ -3,7 +3,7 @@
 #include "tools/explain/explain.h"
 #include "tools/show/printer.h"
 #include "tools/tests.h"
-#include "vm/fragments.h"
+#include "vm/test_clauses.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -9,7 +9,7 @@
 
 #include "base/suggest.h"
 #include "compile/bytecode.h"
-#include "compile/ruleset.h"
+#include "compile/compile.h"
 
 /* Runs `body` with a new context in `*inner`, and frees that. After a failure, `*message` is its
  * text, in the arena. */

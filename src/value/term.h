@@ -17,7 +17,7 @@ typedef enum TermKind {
     TERM_DTYPE,    /* integer */
     TERM_OPERATOR, /* `count` is the OpId; `declared` is NULL for a standard one */
     TERM_LIST,
-    TERM_TENSOR, /* value; `count` is 0, or its place in Vm.broadcast_uses, from 1 */
+    TERM_TENSOR, /* value; `count` is 0, or its place in Staging.broadcast_uses, from 1 */
     TERM_ATTRS,  /* What `**` binds. */
     TERM_OPAQUE, /* An attribute that can only be passed on, such as a subgraph. */
 

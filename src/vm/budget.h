@@ -5,7 +5,7 @@
 
 #include "vm/vm.h"
 
-/* Raises every allowance, as if the model had that many more values. */
+/* Raises every budget, as if the model had that many more values. */
 void vm_allow_values(Vm *vm, size_t count);
 /* Counts work that a rule's firings caused toward its steps over the model. */
 void vm_charge(Vm *vm, const Decl *decl, uint64_t steps);

@@ -56,7 +56,7 @@ static bool set_inputs(Vm *vm, Node *node, const Signature *signature, const Ter
         if (input.kind == TERM_NONE && signature_input(signature, i)->arity == ARITY_OPTIONAL)
             continue;
         if (input.kind == TERM_NONE) {
-            trouble(vm, "input %zu of %s is none", i + 1, signature->name);
+            cannot_build(vm, "input %zu of %s is none", i + 1, signature->name);
             return false;
         }
         DType dtype = input.kind == TERM_TENSOR
@@ -64,8 +64,8 @@ static bool set_inputs(Vm *vm, Node *node, const Signature *signature, const Ter
                           : dtype_for(signature, inputs, node->input_count, i);
         if (input.kind != TERM_TENSOR)
             input = dtype ? constant_of(vm, input, dtype)
-                          : trouble(vm, "the element type for input %zu of %s is unknown", i + 1,
-                                    signature->name);
+                          : cannot_build(vm, "the element type for input %zu of %s is unknown",
+                                         i + 1, signature->name);
         if (input.kind != TERM_TENSOR)
             return false;
         staged_set_input(node, i, input.value);
@@ -83,7 +83,7 @@ static Node *stage(Vm *vm, const Signature *signature, const Term *inputs, size_
     while (count > signature->min_inputs && inputs[count - 1].kind == TERM_NONE)
         count--;
     if (count < signature->min_inputs || (count > 0 && !signature_input(signature, count - 1))) {
-        trouble(vm, "%s can't take %zu inputs", signature->name, count);
+        cannot_build(vm, "%s can't take %zu inputs", signature->name, count);
         return NULL;
     }
     Node *node = staged_node(&vm->scratch, vm->graph, count, 0);
@@ -94,7 +94,8 @@ static Node *stage(Vm *vm, const Signature *signature, const Term *inputs, size_
     node->attr_count = (uint32_t)attrs->count;
     for (size_t i = 0; i < signature->attr_count; i++) {
         if (signature->attrs[i].required && !node_attr(node, signature->attrs[i].name)) {
-            trouble(vm, "%s needs the attribute '%s'", signature->name, signature->attrs[i].name);
+            cannot_build(vm, "%s needs the attribute '%s'", signature->name,
+                         signature->attrs[i].name);
             return NULL;
         }
     }
@@ -105,8 +106,9 @@ static uint32_t depth_of(Vm *vm, const Node *node) {
     uint32_t depth = 0;
     for (size_t i = 0; i < node->input_count; i++) {
         const Value *input = node_input(node, i);
-        if (input && input->staged && input->producer && ((const Built *)input)->depth > depth)
-            depth = ((const Built *)input)->depth;
+        if (input && input->staged && input->producer &&
+            ((const StagedValue *)input)->depth > depth)
+            depth = ((const StagedValue *)input)->depth;
     }
     if (depth >= MAX_BUILT_DEPTH)
         vm_fail(vm, "builds a chain of more than %d nodes", MAX_BUILT_DEPTH);
@@ -122,7 +124,7 @@ static size_t source_bytes_of(const Node *node) {
         if (!input || (i > 0 && input == node_input(node, i - 1)))
             continue;
         if (input->staged && input->producer)
-            total += ((const Built *)input)->source_bytes;
+            total += ((const StagedValue *)input)->source_bytes;
         else if (input->constant)
             total += input->constant->size * (dtype_bits(input->constant->dtype) == 16 ? 2 : 1);
     }
@@ -166,8 +168,8 @@ static Term report_misfit(Vm *vm, const Node *node, const Signature *signature) 
         else
             text_add(&types, "none");
     }
-    Term unknown = trouble(vm, "the inputs and attributes of %s(%s) don't fit together",
-                           signature->name, text_string(&types));
+    Term unknown = cannot_build(vm, "the inputs and attributes of %s(%s) don't fit together",
+                                signature->name, text_string(&types));
     text_free(&types);
     return unknown;
 }
@@ -177,7 +179,7 @@ static Term finish(Vm *vm, Node *node, const Decl *declaration, const Recipe *re
     const Signature *signature = declaration ? declaration->signature : op_newest(node->op);
     size_t count = output_count(node, signature, recipe);
     if (count == 0)
-        return trouble(vm, "the number of outputs of %s is unknown", signature->name);
+        return cannot_build(vm, "the number of outputs of %s is unknown", signature->name);
     Term *items = new_items(vm, count);
     spend(vm, count * STEPS_PER_NODE);
     check_memory(vm);
@@ -186,12 +188,12 @@ static Term finish(Vm *vm, Node *node, const Decl *declaration, const Recipe *re
     size_t source_bytes = source_bytes_of(node);
     for (size_t i = 0; i < count; i++) {
         if (!is_skipped(signature, recipe, count, i)) {
-            Built *built = NEW(&vm->scratch, Built);
-            *built = (Built){.value = {.graph = vm->graph, .staged = true},
-                             .declaration = declaration,
-                             .call = observed_expr(vm),
-                             .depth = depth,
-                             .source_bytes = source_bytes};
+            StagedValue *built = NEW(&vm->scratch, StagedValue);
+            *built = (StagedValue){.value = {.graph = vm->graph, .staged = true},
+                                   .declaration = declaration,
+                                   .call = observed_expr(vm),
+                                   .depth = depth,
+                                   .source_bytes = source_bytes};
             node->output_count = (uint32_t)i + 1;
             node_set_output(node, i, &built->value);
         }
@@ -233,9 +235,9 @@ INSTRUCTION(build) {
 }
 
 const Decl *vm_declaration_of(const Node *staged) {
-    return ((const Built *)node_first_output(staged))->declaration;
+    return ((const StagedValue *)node_first_output(staged))->declaration;
 }
 
 const Expr *vm_call_of(const Node *staged) {
-    return ((const Built *)node_first_output(staged))->call;
+    return ((const StagedValue *)node_first_output(staged))->call;
 }

@@ -34,7 +34,8 @@ static Truth compute_rounded(Vm *vm, Value *value, size_t room);
 static Tensor *operand_of(Vm *vm, Value *input, bool widen) {
     if (!widen)
         return input->constant;
-    Tensor *tensor = input->staged && input->producer ? ((Built *)input)->wide : input->constant;
+    Tensor *tensor =
+        input->staged && input->producer ? ((StagedValue *)input)->wide : input->constant;
     return is_half(tensor->dtype)
                ? hold_tensor(vm, tensor_convert_floats(vm->context, tensor, DTYPE_FLOAT))
                : tensor;
@@ -63,7 +64,7 @@ static Truth evaluate(Vm *vm, const Node *node, bool widen, size_t room) {
     for (size_t i = 0; i < node->output_count; i++) {
         if (!outputs[i])
             continue;
-        ((Built *)node->outputs[i])->wide = hold_tensor(vm, outputs[i]);
+        ((StagedValue *)node->outputs[i])->wide = hold_tensor(vm, outputs[i]);
         spend(vm, outputs[i]->size / 1024);
         truth = overflowed(node, inputs, outputs[i]) ? NO : truth;
     }
@@ -94,18 +95,18 @@ static Truth compute_node(Vm *vm, const Node *node, size_t room) {
 static Truth compute_wide(Vm *vm, Value *value, size_t room) {
     if (!value->staged || !value->producer)
         return value->constant ? YES : MAYBE;
-    if (!((Built *)value)->tried) {
+    if (!((StagedValue *)value)->tried) {
         const Node *node = value->producer;
         Truth truth = compute_node(vm, node, room);
         for (size_t i = 0; i < node->output_count; i++) {
-            Built *output = (Built *)node->outputs[i];
+            StagedValue *output = (StagedValue *)node->outputs[i];
             if (output) {
                 output->tried = true;
                 output->computed = truth;
             }
         }
     }
-    return ((Built *)value)->computed;
+    return ((StagedValue *)value)->computed;
 }
 
 static Truth compute_rounded(Vm *vm, Value *value, size_t room) {
@@ -114,7 +115,7 @@ static Truth compute_rounded(Vm *vm, Value *value, size_t room) {
     Truth truth = compute_wide(vm, value, room);
     if (truth != YES)
         return truth;
-    Tensor *wide = ((Built *)value)->wide;
+    Tensor *wide = ((StagedValue *)value)->wide;
     Tensor *rounded = wide;
     if (is_half(value->type.dtype) && wide->dtype != value->type.dtype)
         rounded = hold_tensor(vm, tensor_convert_floats(vm->context, wide, value->type.dtype));
@@ -125,7 +126,7 @@ static Truth compute_rounded(Vm *vm, Value *value, size_t room) {
 }
 
 Truth vm_compute(Vm *vm, Value *value) {
-    size_t sources = value->staged && value->producer ? ((Built *)value)->source_bytes : 0;
+    size_t sources = value->staged && value->producer ? ((StagedValue *)value)->source_bytes : 0;
     size_t room = 0;
     if (__builtin_add_overflow(sources * GROWTH_FACTOR, vm->fold_limit, &room))
         room = SIZE_MAX;
@@ -134,7 +135,8 @@ Truth vm_compute(Vm *vm, Value *value) {
 
 /* Of the elements at one place of an axis that is `extent` long and `stride` elements apart. The
  * first of ordinary size ends the search, so most weights are hardly read. */
-static bool slice_underflowed(const Built *built, size_t place, size_t extent, size_t stride) {
+static bool slice_underflowed(const StagedValue *built, size_t place, size_t extent,
+                              size_t stride) {
     bool changed = false;
     for (size_t start = place * stride; start < built->wide->count; start += extent * stride) {
         for (size_t i = start; i < start + stride; i++) {
@@ -151,7 +153,7 @@ bool vm_underflowed(const Value *value) {
     if (!value->staged || !value->producer || !value->constant ||
         value->constant->dtype != DTYPE_FLOAT16)
         return false;
-    const Built *built = (const Built *)value;
+    const StagedValue *built = (const StagedValue *)value;
     size_t count = built->wide->count;
     if (count == 0 || slice_underflowed(built, 0, 1, count))
         return count > 0;

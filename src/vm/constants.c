@@ -9,7 +9,7 @@
 #define MAX_LITERAL_RANK 16
 
 Tensor *hold_tensor(Vm *vm, Tensor *tensor) {
-    VECTOR_PUSH(vm->context, &vm->tensors, tensor);
+    VECTOR_PUSH(vm->context, &vm->staging.tensors, tensor);
     check_memory(vm);
     return tensor;
 }
@@ -109,7 +109,7 @@ static Term unfit(Vm *vm, Term fact, DType dtype) {
         return term_unknown();
     Text text = {.context = vm->context};
     term_print(&text, fact);
-    trouble(vm, "%s can't be a constant of type %s", text_string(&text), dtype_name(dtype));
+    cannot_build(vm, "%s can't be a constant of type %s", text_string(&text), dtype_name(dtype));
     text_free(&text);
     return term_unknown();
 }

@@ -50,7 +50,7 @@ static Term variadic_inputs(Vm *vm, const Node *node, size_t first) {
 static Term call_with_node(Vm *vm, const Code *code, const Node *node) {
     const Signature *signature = code->decl->signature;
     Graph *outer = vm->graph;
-    begin_work(vm, node->graph);
+    begin_attempt(vm, node->graph);
     for (size_t i = 0; i < signature->input_count; i++) {
         bool variadic = signature->inputs[i].arity == ARITY_VARIADIC;
         push(vm, variadic ? variadic_inputs(vm, node, i) : term_tensor(node_input(node, i)));
@@ -132,7 +132,7 @@ static Term results_of(Vm *vm, const Code *code, const Node *node) {
     return results;
 }
 
-static Term meaning_of(Vm *vm, const Node *node) {
+static Term means_of(Vm *vm, const Node *node) {
     Term results = results_of(vm, vm->rules->compiled[decl_of(vm, node->op)->index].means, node);
     bool one_list =
         results.kind == TERM_LIST && results.count == 1 && results.items[0].kind == TERM_LIST;
@@ -140,10 +140,10 @@ static Term meaning_of(Vm *vm, const Node *node) {
 }
 
 bool vm_stage_means(Vm *vm, const Node *node, Value **outputs) {
-    vm->holds_staged = true;
-    Term results = node->op >= OP_STANDARD_COUNT ? meaning_of(vm, node) : term_unknown();
+    vm->staging.is_held = true;
+    Term results = node->op >= OP_STANDARD_COUNT ? means_of(vm, node) : term_unknown();
     if (results.kind == TERM_LIST && !vm->frame)
-        account_for_work(vm, decl_of(vm, node->op));
+        charge_attempt(vm, decl_of(vm, node->op));
     if (results.kind != TERM_LIST || breaks_requires(vm, node))
         return false;
     for (size_t i = 0; i < node->output_count; i++) {
@@ -179,12 +179,12 @@ static Type type_from_term(Arena *arena, Term term) {
 }
 
 static void infer_declared(Vm *vm, const Node *node, Arena *arena, Type *types) {
-    begin_work(vm, vm->graph); /* So that an operator with neither clause is charged nothing. */
+    begin_attempt(vm, vm->graph); /* So that an operator with neither clause is charged nothing. */
     Term declared = results_of(vm, vm->rules->compiled[decl_of(vm, node->op)->index].returns, node);
     for (size_t i = 0; declared.kind == TERM_LIST && i < declared.count && i < node->output_count;
          i++)
         types[i] = type_from_term(arena, declared.items[i]);
-    Term meant = declared.kind == TERM_LIST ? term_unknown() : meaning_of(vm, node);
+    Term meant = declared.kind == TERM_LIST ? term_unknown() : means_of(vm, node);
     if (meant.kind == TERM_LIST && !node->staged && breaks_requires(vm, node))
         meant = term_unknown();
     for (size_t i = 0; meant.kind == TERM_LIST && i < meant.count && i < node->output_count; i++)
@@ -192,9 +192,9 @@ static void infer_declared(Vm *vm, const Node *node, Arena *arena, Type *types) 
             types[i] = type_copy(arena, meant.items[i].value->type);
     if (vm->frame)
         return;
-    if (!vm->holds_staged)
+    if (!vm->staging.is_held)
         vm_release_staged(vm);
-    account_for_work(vm, decl_of(vm, node->op));
+    charge_attempt(vm, decl_of(vm, node->op));
 }
 
 static Vm *vm_for_runtime_operators(Model *model) {

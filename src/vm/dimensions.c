@@ -9,11 +9,16 @@ typedef struct DimSource {
     Value *value;
 } DimSource;
 
+typedef struct DimSources {
+    Table table;
+    Arena arena;
+} DimSources;
+
 /* An axis of a value. */
-typedef struct Place {
+typedef struct ValueAxis {
     Value *value;
     int axis;
-} Place;
+} ValueAxis;
 
 static uint64_t source_hash(const DimSource *source) {
     return hash_mix(source->expr->hash, (uintptr_t)source->graph);
@@ -32,13 +37,15 @@ static void note_value(Vm *vm, Value *value) {
         Dim dim = value->type.dims[i];
         DimSource source = {value->graph, dim.expr, value};
         if (dim.expr && dim_is_known(dim) &&
-            !table_find(&vm->dim_sources, source_hash(&source), same_source, &source))
-            table_add(vm->context, &vm->dim_sources, source_hash(&source),
-                      arena_copy(&vm->dim_arena, &source, sizeof source));
+            !table_find(&vm->caches.dim_sources->table, source_hash(&source), same_source, &source))
+            table_add(vm->context, &vm->caches.dim_sources->table, source_hash(&source),
+                      arena_copy(&vm->caches.dim_sources->arena, &source, sizeof source));
     }
 }
 
 static void note_sources(Vm *vm) {
+    vm->caches.dim_sources = heap_zeroed(vm->context, 1, sizeof(DimSources));
+    vm->caches.dim_sources->arena.context = vm->context;
     GraphList graphs = {0};
     model_list_graphs(vm->model, &graphs);
     for (size_t g = 0; g < graphs.count; g++) {
@@ -50,27 +57,35 @@ static void note_sources(Vm *vm) {
                 note_value(vm, node->outputs[i]);
     }
     VECTOR_FREE(vm->context, &graphs);
-    vm->has_dim_sources = true;
 }
 
-static Place place_in(Value *value, Dim dim) {
+void forget_dim_sources(Vm *vm) {
+    if (!vm->caches.dim_sources)
+        return;
+    table_free(vm->context, &vm->caches.dim_sources->table);
+    arena_free(&vm->caches.dim_sources->arena);
+    heap_free(vm->context, vm->caches.dim_sources);
+    vm->caches.dim_sources = NULL;
+}
+
+static ValueAxis place_in(Value *value, Dim dim) {
     for (int i = 0; value && !value->removed && value->type.has_rank && i < value->type.rank; i++)
         if (dim_same(value->type.dims[i], dim))
-            return (Place){value, i};
-    return (Place){0};
+            return (ValueAxis){value, i};
+    return (ValueAxis){0};
 }
 
 /* Where to read a dimension before the root is computed. An outer graph's value is the earlier. */
-static Place find_place(Vm *vm, Dim dim) {
-    if (!vm->has_dim_sources)
+static ValueAxis find_place(Vm *vm, Dim dim) {
+    if (!vm->caches.dim_sources)
         note_sources(vm);
-    Place best = {0};
-    const Node *before = vm->root ? vm->root->producer : NULL;
+    ValueAxis best = {0};
+    const Node *before = vm->attempt.root ? vm->attempt.root->producer : NULL;
     for (const Graph *graph = vm->graph; graph; graph = before ? before->graph : NULL) {
         DimSource key = {graph, dim.expr, NULL};
         const DimSource *source =
-            table_find(&vm->dim_sources, source_hash(&key), same_source, &key);
-        Place place = place_in(source ? source->value : NULL, dim);
+            table_find(&vm->caches.dim_sources->table, source_hash(&key), same_source, &key);
+        ValueAxis place = place_in(source ? source->value : NULL, dim);
         const Node *producer = place.value ? place.value->producer : NULL;
         if (place.value && (!producer || (before && producer->order < before->order)))
             best = place;
@@ -80,38 +95,39 @@ static Place find_place(Vm *vm, Dim dim) {
 }
 
 /* In `means`, the operator's own inputs are all that there is to read. */
-static Place find_among_inputs(const Vm *vm, Dim dim) {
+static ValueAxis find_among_inputs(const Vm *vm, Dim dim) {
     for (const Frame *frame = vm->frame; frame; frame = frame->caller) {
         const Decl *decl = frame->code->decl;
         for (size_t i = 0; decl->kind == DECL_OP && i < decl->signature->input_count; i++) {
             Term input = vm->slots.items[frame->slots + i];
-            Place place = place_in(input.kind == TERM_TENSOR ? input.value : NULL, dim);
+            ValueAxis place = place_in(input.kind == TERM_TENSOR ? input.value : NULL, dim);
             if (place.value)
                 return place;
         }
     }
-    return (Place){0};
+    return (ValueAxis){0};
 }
 
 static bool is_being_replaced(const Vm *vm, const Value *value) {
-    for (size_t i = 0; value && i < vm->matched.count; i++)
-        if (vm->matched.items[i].node == value->producer && !vm->matched.items[i].shared)
+    for (size_t i = 0; value && i < vm->attempt.matched.count; i++)
+        if (vm->attempt.matched.items[i].node == value->producer &&
+            !vm->attempt.matched.items[i].shared)
             return true;
     return false;
 }
 
-static Place locate(Vm *vm, Term term) {
+static ValueAxis locate(Vm *vm, Term term) {
     if (term.kind != TERM_DIM)
-        return (Place){0};
+        return (ValueAxis){0};
     Dim dim = term_to_dim(term);
-    Place place = find_among_inputs(vm, dim);
-    if (place.value || !vm->root)
+    ValueAxis place = find_among_inputs(vm, dim);
+    if (place.value || !vm->attempt.root)
         return place;
     place = find_place(vm, dim);
     /* Computing a broadcast extent is cheaper than keeping the node that broadcasts. */
     const Symbol *symbol = dim_symbol(dim);
     bool is_broadcast = symbol && symbol->kind == SYMBOL_BROADCAST;
-    return is_broadcast && is_being_replaced(vm, place.value) ? (Place){0} : place;
+    return is_broadcast && is_being_replaced(vm, place.value) ? (ValueAxis){0} : place;
 }
 
 static Term build_binary(Vm *vm, OpId op, Term a, Term b) {
@@ -123,7 +139,7 @@ static Term build_shape(Vm *vm, Value *value, const Attr *attrs, size_t attr_cou
 }
 
 /* `count` neighbouring dimensions of a value. */
-static Term build_span(Vm *vm, Place place, int count) {
+static Term build_span(Vm *vm, ValueAxis place, int count) {
     Attr attrs[2];
     size_t attr_count = 0;
     if (place.axis > 0)
@@ -161,7 +177,7 @@ static Term build_symbol(Vm *vm, const Symbol *symbol, bool scalar) {
                    dim_less(pool, symbol->left, dim_of(0)) == NO &&
                    dim_less(pool, dim_of(0), symbol->right) == YES;
     if (!divides && symbol->kind != SYMBOL_MIN && symbol->kind != SYMBOL_MAX)
-        return trouble(vm, "no earlier value has a dimension that the replacement needs");
+        return cannot_build(vm, "no earlier value has a dimension that the replacement needs");
     Term left = build_one(vm, symbol->left, scalar);
     Term right = build_one(vm, symbol->right, scalar);
     return build_binary(vm,
@@ -173,7 +189,7 @@ static Term build_symbol(Vm *vm, const Symbol *symbol, bool scalar) {
 
 /* A tensor of rank 0 or 1; or the number itself. One that no value has is computed. */
 static Term build_one(Vm *vm, Dim dim, bool scalar) {
-    Place place = locate(vm, term_dim(dim));
+    ValueAxis place = locate(vm, term_dim(dim));
     if (place.value && scalar)
         return build_binary(vm, OP_Gather, build_shape(vm, place.value, NULL, 0),
                             term_int(place.axis));
@@ -194,7 +210,7 @@ static Term build_one(Vm *vm, Dim dim, bool scalar) {
 }
 
 /* How many of the items are the dimensions of a value, in order, from a place on. */
-static int span_length(Place place, const Term *items, size_t count) {
+static int span_length(ValueAxis place, const Term *items, size_t count) {
     const Type *type = &place.value->type;
     int length = 0;
     while ((size_t)length < count && place.axis + length < type->rank &&
@@ -211,7 +227,7 @@ static Term build_piece(Vm *vm, const Term *items, size_t count, size_t *taken) 
             ++*taken;
         return constant_of(vm, term_list(items, *taken), DTYPE_INT64);
     }
-    Place place = locate(vm, items[0]);
+    ValueAxis place = locate(vm, items[0]);
     if (!place.value)
         return build_one(vm, term_to_dim(items[0]), false);
     /* Trailing numbers are better left as constants, unless they complete the whole shape. */
@@ -226,11 +242,11 @@ static Term build_piece(Vm *vm, const Term *items, size_t count, size_t *taken) 
  * earliest value, and a Gather from it, are built again as they are. */
 static Term build_from_one(Vm *vm, Value *value, Term dims) {
     for (int axis = 0; axis < value->type.rank; axis++)
-        if ((size_t)span_length((Place){value, axis}, dims.items, dims.count) == dims.count)
-            return build_span(vm, (Place){value, axis}, (int)dims.count);
+        if ((size_t)span_length((ValueAxis){value, axis}, dims.items, dims.count) == dims.count)
+            return build_span(vm, (ValueAxis){value, axis}, (int)dims.count);
     Term *axes = new_items(vm, dims.count);
     for (size_t i = 0; i < dims.count; i++) {
-        Place place = place_in(value, term_to_dim(dims.items[i]));
+        ValueAxis place = place_in(value, term_to_dim(dims.items[i]));
         if (!place.value)
             return term_none();
         axes[i] = term_int(place.axis);
@@ -240,12 +256,12 @@ static Term build_from_one(Vm *vm, Value *value, Term dims) {
 }
 
 Term build_dimensions(Vm *vm, Term dims) {
-    vm->looked_around = true;
-    vm->root_reads++;
+    extend_reach(vm, REACH_AROUND);
+    vm->caches.root_reads++;
     if (dims.kind == TERM_DIM)
         return build_one(vm, term_to_dim(dims), true);
     for (size_t i = 0; i < dims.count && dims.count <= TYPE_MAX_CONTENTS; i++) {
-        Place place = locate(vm, dims.items[i]);
+        ValueAxis place = locate(vm, dims.items[i]);
         Term whole = place.value ? build_from_one(vm, place.value, dims) : term_none();
         if (whole.kind != TERM_NONE)
             return whole;

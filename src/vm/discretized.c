@@ -26,8 +26,8 @@ static bool passes_on(const Vm *vm, const Node *user, size_t *budget) {
 }
 
 static bool reaches(const Vm *vm, const Value *value, size_t *budget) {
-    if (value->id < vm->discretized.count)
-        return vm->discretized.items[value->id];
+    if (value->id < vm->caches.discretized.count)
+        return vm->caches.discretized.items[value->id];
     if (*budget == 0)
         return true;
     --*budget;
@@ -43,7 +43,7 @@ static void mark_inputs(Vm *vm, const Node *node) {
         return;
     for (size_t i = 0; i < node->input_count; i++)
         if (may_be_float(node_input(node, i)))
-            vm->discretized.items[node_input(node, i)->id] = true;
+            vm->caches.discretized.items[node_input(node, i)->id] = true;
 }
 
 static void mark_graph(Vm *vm, const Graph *graph) {
@@ -57,7 +57,7 @@ static void mark_graph(Vm *vm, const Graph *graph) {
 
 static void mark_model(Vm *vm) {
     const Model *model = vm->model;
-    VECTOR_EXTEND(vm->context, &vm->discretized, (size_t)model->value_count);
+    VECTOR_EXTEND(vm->context, &vm->caches.discretized, (size_t)model->value_count);
     mark_graph(vm, model->graph);
     for (size_t i = 0; i < model->functions.count; i++)
         if (!model->functions.items[i]->removed)
@@ -68,7 +68,7 @@ GRAPH_FUNCTION(is_discretized) {
     Term tensor = args[0];
     if (tensor.kind != TERM_TENSOR || tensor.value->staged)
         return term_unknown();
-    if (vm->discretized.count == 0)
+    if (vm->caches.discretized.count == 0)
         mark_model(vm);
     size_t budget = MAX_NEW_VALUES;
     return term_bool(may_be_float(tensor.value) && reaches(vm, tensor.value, &budget));

@@ -5,15 +5,15 @@
 /* Past this many uses the answer is unknown, so that a rule which asks everywhere stays linear. */
 #define MAX_FOLLOWED_USES 256
 
-typedef struct Search {
+typedef struct DownstreamSearch {
     Vm *vm;
     Term stops;
     uint32_t visit;
     size_t uses_left;
     ValueList found;
-} Search;
+} DownstreamSearch;
 
-static bool stops_at(const Search *search, const Node *node) {
+static bool stops_at(const DownstreamSearch *search, const Node *node) {
     for (size_t i = 0; i < search->stops.count; i++)
         if (search->stops.items[i].count == node->op)
             return true;
@@ -21,7 +21,7 @@ static bool stops_at(const Search *search, const Node *node) {
 }
 
 /* False where the value leaves its graph for a caller, or goes into a node that hides its work. */
-static bool follow(Search *search, Node *user) {
+static bool follow(DownstreamSearch *search, Node *user) {
     if (node_is_results(user))
         return !user->graph->owner && !user->graph->function;
     if (user->visit == search->visit || stops_at(search, user))
@@ -35,7 +35,7 @@ static bool follow(Search *search, Node *user) {
     return true;
 }
 
-static bool follow_uses(Search *search, const Value *value) {
+static bool follow_uses(DownstreamSearch *search, const Value *value) {
     if (value->use_count > search->uses_left)
         return false;
     search->uses_left -= value->use_count;
@@ -60,7 +60,7 @@ GRAPH_FUNCTION(downstream) {
     Term start = args[0];
     if (start.kind != TERM_TENSOR || start.value->staged || !lists_operators(vm, args[1]))
         return term_unknown();
-    Search search = {vm, args[1], model_new_visit(vm->model), MAX_FOLLOWED_USES, {0}};
+    DownstreamSearch search = {vm, args[1], model_new_visit(vm->model), MAX_FOLLOWED_USES, {0}};
     if (!follow_uses(&search, start.value))
         return term_unknown();
     for (size_t i = 0; i < search.found.count; i++)

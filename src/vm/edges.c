@@ -25,14 +25,14 @@ static Term list_outputs(const Node *node, Term *items) {
 
 static const KeptEdges *kept_edges(Vm *vm, const Node *node) {
     Arena *arena = &vm->model->arena;
-    KeptEdges *kept = map_get(&vm->kept_edges, node);
+    KeptEdges *kept = map_get(&vm->caches.edges, node);
     if (kept && node->edges_listed)
         return kept;
     if (!kept || kept->input_room < node->input_count) {
         kept = NEW(arena, KeptEdges);
         *kept = (KeptEdges){NEW_ARRAY(arena, Term, node->input_count),
                             NEW_ARRAY(arena, Term, node->output_count), node->input_count};
-        map_put(vm->context, &vm->kept_edges, node, kept);
+        map_put(vm->context, &vm->caches.edges, node, kept);
     }
     spend(vm, (size_t)node->input_count + node->output_count);
     list_inputs(node, kept->inputs);

@@ -37,9 +37,9 @@ void frame_leave(Vm *vm) {
 }
 
 static void push_choice(Vm *vm, const Instr *place, uint32_t turn) {
-    VECTOR_PUSH(
-        vm->context, &vm->choices,
-        (Choice){place, turn, vm->trail.count, vm->matched.count, vm->taken.count, vm->passed});
+    VECTOR_PUSH(vm->context, &vm->choices,
+                (Choice){place, turn, vm->trail.count, vm->attempt.matched.count,
+                         vm->attempt.taken.count, vm->attempt.passed});
 }
 
 void choose_again(Vm *vm, uint32_t turn) {
@@ -52,7 +52,7 @@ uint32_t take_turn(Vm *vm) {
     return turn;
 }
 
-static bool back_up(Vm *vm, Frame *frame) {
+static bool backtrack(Vm *vm, Frame *frame) {
     vm->stack.count = frame->stack;
     if (frame->stopped || vm->choices.count == frame->choices)
         return false;
@@ -61,9 +61,9 @@ static bool back_up(Vm *vm, Frame *frame) {
         const Undo *undo = &vm->trail.items[--vm->trail.count];
         vm->slots.items[undo->slot] = undo->term;
     }
-    vm->matched.count = choice->matched_count;
-    vm->taken.count = choice->taken_count;
-    vm->passed = choice->passed;
+    vm->attempt.matched.count = choice->matched_count;
+    vm->attempt.taken.count = choice->taken_count;
+    vm->attempt.passed = choice->passed;
     frame->next = choice->place;
     frame->turn = choice->turn;
     return true;
@@ -72,8 +72,8 @@ static bool back_up(Vm *vm, Frame *frame) {
 static void report_step(Vm *vm, const Frame *frame) {
     const Term *top = vm->stack.count > frame->stack ? &vm->stack.items[vm->stack.count - 1] : NULL;
     Opcode opcode = frame->at->opcode;
-    vm->passed += opcode == DO_CONSTANT || opcode == DO_EQUALS || opcode == DO_WHERE ||
-                  opcode == DO_NO_MORE_INPUTS || opcode == DO_NO_MORE_ATTRS;
+    vm->attempt.passed += opcode == DO_CONSTANT || opcode == DO_EQUALS || opcode == DO_WHERE ||
+                          opcode == DO_NO_MORE_INPUTS || opcode == DO_NO_MORE_ATTRS;
     if (vm->observer->step)
         vm->observer->step(vm->observer->data, frame->code, frame->at, top);
 }
@@ -114,7 +114,7 @@ succeeded:
     goto *labels[instr->opcode];
 
 failed:
-    if (!back_up(vm, frame))
+    if (!backtrack(vm, frame))
         return false;
     instr = fetch(vm, frame);
     goto *labels[instr->opcode];
@@ -142,14 +142,14 @@ INSTRUCTION(choice) {
 
 INSTRUCTION(taken) {
     if (vm->observer)
-        VECTOR_PUSH(vm->context, &vm->taken, observed_expr(vm));
+        VECTOR_PUSH(vm->context, &vm->attempt.taken, observed_expr(vm));
     return true;
 }
 
-/* The slot holds the number of choices below the guard's, and in `count`, Vm.unsure. */
+/* The slot holds the number of choices below the guard's, and in `count`, Attempt.unsure. */
 INSTRUCTION(guard) {
     Term guard = term_int((int64_t)vm->choices.count);
-    guard.count = vm->unsure;
+    guard.count = vm->attempt.unsure;
     slot_set(vm, instr->b, guard);
     return do_choice(vm, instr);
 }
@@ -161,14 +161,14 @@ INSTRUCTION(cut) {
 
 INSTRUCTION(not_begin) {
     do_guard(vm, instr);
-    vm->unsure = false;
-    vm->negations++;
+    vm->attempt.unsure = false;
+    vm->attempt.negations++;
     return true;
 }
 
 static void end_negation(Vm *vm, const Instr *instr) {
-    vm->unsure = slot_get(vm, instr->a).count != 0;
-    vm->negations--;
+    vm->attempt.unsure = slot_get(vm, instr->a).count != 0;
+    vm->attempt.negations--;
 }
 
 INSTRUCTION(not_matched) {
@@ -178,7 +178,7 @@ INSTRUCTION(not_matched) {
 }
 
 INSTRUCTION(not_failed) {
-    bool unsure = vm->unsure;
+    bool unsure = vm->attempt.unsure;
     end_negation(vm, instr);
     return !unsure || miss(vm, MAYBE, MISS_NEGATED, slot_get(vm, instr->b), term_none());
 }

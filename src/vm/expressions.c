@@ -66,7 +66,8 @@ INSTRUCTION(function) {
         for (size_t i = instr->a; i-- > 0;)
             args[i] = pop(vm);
     const Builtin *builtin = &builtins[instr->b];
-    vm->looked_far |= builtin->looks_far && instr->a > 0 && args[0].kind == TERM_TENSOR;
+    if (builtin->looks_far && instr->a > 0 && args[0].kind == TERM_TENSOR)
+        extend_reach(vm, REACH_FAR);
     return push(vm, builtin->call ? builtin->call(&vm->facts, args, instr->a)
                                   : graph_functions[instr->b](vm, args));
 }

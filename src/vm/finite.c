@@ -12,22 +12,22 @@ typedef struct KeptBounds {
 } KeptBounds;
 
 /* One search upstream. It lives in the scratch arena. */
-typedef struct Walk {
+typedef struct BoundsWalk {
     Vm *vm;
     Map staged; /* KeptBounds of staged values, which have no id. */
     ValueList pending;
-} Walk;
+} BoundsWalk;
 
-static Bounds bounds_of(Walk *walk, Value *value);
+static Bounds bounds_of(BoundsWalk *walk, Value *value);
 
-static Walk walk_new(Vm *vm) {
-    return (Walk){.vm = vm, .staged = {.arena = &vm->scratch}};
+static BoundsWalk walk_new(Vm *vm) {
+    return (BoundsWalk){.vm = vm, .staged = {.arena = &vm->scratch}};
 }
 
-static KeptBounds *entry_of(Walk *walk, const Value *value) {
+static KeptBounds *entry_of(BoundsWalk *walk, const Value *value) {
     Vm *vm = walk->vm;
     if (!value->staged)
-        return &vm->bounds.items[value->id];
+        return &vm->caches.bounds.items[value->id];
     KeptBounds *entry = map_get(&walk->staged, value);
     if (!entry) {
         entry = NEW(&vm->scratch, KeptBounds);
@@ -36,11 +36,11 @@ static KeptBounds *entry_of(Walk *walk, const Value *value) {
     return entry;
 }
 
-static void keep(Walk *walk, const Value *value, Bounds bounds) {
+static void keep(BoundsWalk *walk, const Value *value, Bounds bounds) {
     *entry_of(walk, value) = (KeptBounds){bounds, true};
 }
 
-static void require_inputs(Walk *walk, const Node *node) {
+static void require_inputs(BoundsWalk *walk, const Node *node) {
     for (size_t i = 0; i < node->input_count; i++) {
         Value *input = node_input(node, i);
         if (input && !entry_of(walk, input)->known)
@@ -49,7 +49,7 @@ static void require_inputs(Walk *walk, const Node *node) {
 }
 
 /* Queues what a node's bounds depend on. Returns whether all of that is known already. */
-static bool is_ready(Walk *walk, const Node *node) {
+static bool is_ready(BoundsWalk *walk, const Node *node) {
     size_t before = walk->pending.count;
     require_inputs(walk, node);
     if (node->op == OP_If)
@@ -58,7 +58,7 @@ static bool is_ready(Walk *walk, const Node *node) {
     return walk->pending.count == before;
 }
 
-static Bounds of_branches(Walk *walk, const Node *node, const Value *output) {
+static Bounds of_branches(BoundsWalk *walk, const Node *node, const Value *output) {
     Bounds bounds = {.all = interval_empty(), .first = interval_empty()};
     FOR_EACH_SUBGRAPH (branch, node) {
         const Value *result = node_input(branch->results, output->index);
@@ -68,7 +68,7 @@ static Bounds of_branches(Walk *walk, const Node *node, const Value *output) {
     return bounds;
 }
 
-static void settle_standard(Walk *walk, const Node *node) {
+static void settle_standard(BoundsWalk *walk, const Node *node) {
     Bounds *inputs = NEW_ARRAY(&walk->vm->scratch, Bounds, node->input_count);
     for (size_t i = 0; i < node->input_count; i++)
         inputs[i] = node_input(node, i)
@@ -85,14 +85,14 @@ static void settle_standard(Walk *walk, const Node *node) {
 
 /* A declared operator has the bounds of its `means`. Each node is staged once, so that work is
  * given back and is not charged to the rule that happened to ask first. */
-static void settle_declared(Walk *walk, const Node *node) {
+static void settle_declared(BoundsWalk *walk, const Node *node) {
     Vm *vm = walk->vm;
     Bounds *results = NEW_ARRAY(&vm->scratch, Bounds, node->output_count);
     ArenaMark mark = arena_mark(&vm->scratch);
     size_t steps_left = vm->facts.steps_left;
     Value **meant = NEW_ARRAY(&vm->scratch, Value *, node->output_count);
     bool has_meaning = vm_stage_means(vm, node, meant);
-    Walk inner = walk_new(vm);
+    BoundsWalk inner = walk_new(vm);
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i])
             results[i] = has_meaning && meant[i] ? bounds_of(&inner, meant[i])
@@ -117,7 +117,7 @@ static bool is_source(const Vm *vm, const Value *value) {
     return value->constant || (!value->producer && value->graph == vm->model->graph);
 }
 
-static Bounds bounds_of(Walk *walk, Value *value) {
+static Bounds bounds_of(BoundsWalk *walk, Value *value) {
     ARENA_PUSH(&walk->vm->scratch, &walk->pending, value);
     while (walk->pending.count > 0) {
         const Value *top = walk->pending.items[walk->pending.count - 1];
@@ -142,7 +142,7 @@ GRAPH_FUNCTION(stays_finite) {
     Term tensor = args[0];
     if (tensor.kind != TERM_TENSOR)
         return term_unknown();
-    VECTOR_EXTEND(vm->context, &vm->bounds, (size_t)vm->model->value_count);
-    Walk walk = walk_new(vm);
+    VECTOR_EXTEND(vm->context, &vm->caches.bounds, (size_t)vm->model->value_count);
+    BoundsWalk walk = walk_new(vm);
     return term_bool(interval_is_finite(bounds_of(&walk, tensor.value).all));
 }

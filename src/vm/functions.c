@@ -1,4 +1,4 @@
-/* Built-in functions that ask about tensors, or make new ones. */
+/* StagedValue-in functions that ask about tensors, or make new ones. */
 #include "graph/edit.h"
 #include "onnx/onnx.h"
 #include "vm/machine.h"
@@ -205,7 +205,7 @@ GRAPH_FUNCTION(parameter) {
     Term initial = constant_of(vm, args[1], DTYPE_UNKNOWN);
     Tensor *contents = initial.kind == TERM_TENSOR ? contents_of(vm, initial.value) : NULL;
     if (name.kind != TERM_STRING || name.count == 0 || !contents)
-        return trouble(vm, "a parameter needs a name and constant contents");
+        return cannot_build(vm, "a parameter needs a name and constant contents");
     Value *value = staged_value(&vm->scratch, vm->graph);
     value->name = arena_string(&vm->scratch, name.chars, name.count);
     value->type = type_of_tensor(&vm->scratch, contents);

@@ -4,19 +4,11 @@
 
 #include "vm/observer.h"
 
-/* Limits of one attempt. The steps grow with the model, since a pattern may walk all of it. */
-#define MAX_STEPS 10000000
-#define STEPS_PER_VALUE 100
+/* Limits of one attempt. */
 #define MAX_BUILT_DEPTH 500
 #define MAX_NEW_TENSOR_BYTES ((size_t)1 << 28)
 
-/* What a declaration has used so far. */
-typedef struct Account {
-    uint64_t steps;
-    int64_t bytes;
-} Account;
-
-/* A place to back up to. */
+/* A place to backtrack to. */
 typedef struct Choice {
     const Instr *place;
     uint32_t turn; /* For an instruction that chooses among many, which one is next. */
@@ -46,7 +38,7 @@ typedef struct Frame {
 } Frame;
 
 /* A staged value that a node of the VM's produces. */
-typedef struct Built {
+typedef struct StagedValue {
     Value value;
     const Decl *declaration; /* Of its operator, or NULL for a standard one. */
     const Expr *call;        /* Set only while observed. */
@@ -56,23 +48,56 @@ typedef struct Built {
     bool tried;       /* Whether computing it was tried, */
     Truth computed;   /* and what came of that. */
     Tensor *wide;     /* Its contents, with 16-bit floats held as float. */
-} Built;
+} StagedValue;
+
+/* One rule tried at one value, or one call into the VM from outside any rule. */
+typedef struct Attempt {
+    Value *root; /* NULL outside a rule. */
+    OnMatch on_match;
+    void *on_match_data;
+    VECTOR(MatchedNode) matched;
+    Reach reach;
+    bool unsure;      /* Something failed for want of knowledge, since the innermost `not`. */
+    size_t negations; /* How many of those are open. */
+    /* Only while observed: the alternatives taken, Miss.passed, and why building last gave unknown.
+     */
+    VECTOR(const Expr *) taken;
+    size_t passed;
+    const char *build_error;
+} Attempt;
+
+/* What staged values need besides the scratch arena. All of it goes with vm_release_staged. */
+typedef struct Staging {
+    ArenaMark scratch_start;
+    VECTOR(Tensor *) tensors; /* It holds a reference to each. */
+    /* Inputs of broadcasting nodes from which patterns have read constants. */
+    VECTOR(const Use *) broadcast_uses;
+    bool is_held; /* By someone outside an attempt. */
+} Staging;
+
+/* What the VM has noted about the model. Each is private to the file named. */
+typedef struct Caches {
+    Table failures;                   /* memo.c */
+    size_t root_reads;                /* memo.c: counts what depends on the attempt's root. */
+    Map edges;                        /* edges.c */
+    VECTOR(bool) discretized;         /* discretized.c */
+    VECTOR(struct KeptBounds) bounds; /* finite.c */
+    struct DimSources *dim_sources;   /* dimensions.c */
+} Caches;
 
 struct Vm {
     FactContext facts; /* First, for vm_of. */
     Context *context;
     Model *model;
+    Graph *graph; /* Where it is working. */
     Ops *ops;
     const RuleSet *rules;
     Term *settings; /* By Decl.index. Unknown for a param that is not set. */
     const Observer *observer;
     size_t fold_limit;
+    Arena scratch;
 
-    Account *accounts; /* By Decl.index. See budget.c. */
-    uint64_t allowed_steps;
-    uint64_t allowed_bytes;
-    size_t held_at_first;
-
+    /* The interpreter's, in execute.c. */
     Frame *frame;
     VECTOR(Term) slots;
     Term *locals; /* The current frame's part of those. */
@@ -80,40 +105,15 @@ struct Vm {
     VECTOR(Choice) choices;
     VECTOR(Undo) trail;
 
-    /* The current attempt. */
-    Graph *graph;
-    Value *root; /* NULL outside a rule. */
-    OnMatch on_match;
-    void *on_match_data;
-    VECTOR(MatchedNode) matched;
-    VECTOR(const Expr *) taken;
-    size_t passed;        /* See Miss.passed. Counted only while observed. */
-    uint64_t steps_given; /* At its start, and since then for work on tensors. */
-    size_t held_before;
-    bool looked_far; /* See Reach. */
-    bool looked_around;
-    bool unsure;         /* Something failed for want of knowledge, since the innermost `not`. */
-    size_t negations;    /* How many of those are open. */
-    const char *trouble; /* Why building last gave unknown. Set only while observed. */
-    Arena scratch;
-    ArenaMark scratch_start;
-    VECTOR(Tensor *) tensors; /* The attempt holds a reference to each. */
-    /* Inputs of broadcasting nodes from which patterns have read constants. */
-    VECTOR(const Use *) broadcast_uses;
-    bool holds_staged; /* Someone outside an attempt holds staged values. */
-
-    /* See memo.c. */
-    Table failures;
-    size_t root_reads; /* Counts what depends on which value the rule was tried at. */
-
-    Map kept_edges;           /* By node. See edges.c. */
-    VECTOR(bool) discretized; /* By Value.id, or empty. See discretized.c. */
-    Table dim_sources;        /* See dimensions.c. */
-    Arena dim_arena;
-    bool has_dim_sources;
-
-    VECTOR(struct KeptBounds) bounds; /* By Value.id. See finite.c. */
+    Attempt attempt;
+    Staging staging;
+    Caches caches;
+    struct Budget *budget;
 };
+
+static inline void extend_reach(Vm *vm, Reach reach) {
+    vm->attempt.reach = reach > vm->attempt.reach ? reach : vm->attempt.reach;
+}
 
 /* Defines the code of an instruction, which returns false to backtrack. */
 #define INSTRUCTION(name) bool do_##name(Vm *vm, MAYBE_UNUSED const Instr *instr)
@@ -205,7 +205,7 @@ void report_miss(Vm *vm, Miss miss);
 
 /* Fails an instruction, because something is false (NO) or unknown (MAYBE). Returns false. */
 static inline bool miss(Vm *vm, Truth truth, MissKind kind, Term seen, Term wanted) {
-    vm->unsure |= truth == MAYBE;
+    vm->attempt.unsure |= truth == MAYBE;
     if (vm->observer)
         report_miss(vm,
                     (Miss){.kind = kind, .unsure = truth == MAYBE, .seen = seen, .wanted = wanted});
@@ -214,19 +214,21 @@ static inline bool miss(Vm *vm, Truth truth, MissKind kind, Term seen, Term want
 
 /* vm.c */
 
-/* Gives a new attempt, or a call from outside one, its allowance of steps. */
-void begin_work(Vm *vm, Graph *graph);
+/* Starts an attempt, unless one is running. */
+void begin_attempt(Vm *vm, Graph *graph);
 /* Notes why something can't be built, and returns unknown. */
-Term trouble(Vm *vm, const char *format, ...) PRINTF_LIKE(2);
+Term cannot_build(Vm *vm, const char *format, ...) PRINTF_LIKE(2);
 
 /* budget.c */
 
-void accounts_open(Vm *vm);
+void budget_init(Vm *vm);
+/* Gives a new attempt its steps. */
+void budget_begin_attempt(Vm *vm);
 /* Fails if the current attempt alone has taken more memory than is allowed. */
 void check_memory(Vm *vm);
-/* Charges a declaration for what was used since begin_work. Call it outside any frame. */
-void account_for_work(Vm *vm, const Decl *decl);
-/* Work that grows with the weights counts toward the allowance, but not the attempt's limit. */
+/* Charges a declaration for what was used since begin_attempt. Call it outside any frame. */
+void charge_attempt(Vm *vm, const Decl *decl);
+/* Work that grows with the weights counts toward the budget, but not the attempt's limit. */
 void spend_on_tensors(Vm *vm, uint64_t operations);
 
 /* tensors.c */
@@ -260,7 +262,7 @@ Term filled_constant(Vm *vm, Term shape, Term number, DType dtype);
 /* The element type that a fact would have by itself. */
 DType natural_dtype(Term fact);
 
-/* splice.c */
+/* new_attributes.c */
 
 typedef VECTOR(Attr) AttrList;
 
@@ -278,6 +280,7 @@ Term build_op(Vm *vm, OpId op, const Term *inputs, size_t input_count, const Att
 
 /* An int64 tensor that holds a dimension, or a list of them, some of which are symbolic. */
 Term build_dimensions(Vm *vm, Term dims);
+void forget_dim_sources(Vm *vm);
 
 /* edges.c */
 

@@ -64,9 +64,9 @@ INSTRUCTION(node) {
     if (!node)
         return miss(vm, subject.kind == TERM_UNKNOWN ? MAYBE : NO, MISS_OPERATOR, subject,
                     term_none());
-    if (vm->root && vm->matched.count >= PREFILTER_DEPTH &&
-        !reads_directly(vm->root->producer, node))
-        vm->looked_far = true;
+    if (vm->attempt.root && vm->attempt.matched.count >= PREFILTER_DEPTH &&
+        !reads_directly(vm->attempt.root->producer, node))
+        extend_reach(vm, REACH_FAR);
     if (node->graph != vm->graph)
         return miss(vm, MAYBE, MISS_OTHER_GRAPH, subject, term_none());
     if (node->kept)
@@ -75,7 +75,7 @@ INSTRUCTION(node) {
     const Node *view = op < OP_STANDARD_COUNT ? ops_view(vm->ops, node) : node;
     if (!view)
         return miss(vm, MAYBE, MISS_OPAQUE, subject, term_none());
-    VECTOR_PUSH(vm->context, &vm->matched,
+    VECTOR_PUSH(vm->context, &vm->attempt.matched,
                 (MatchedNode){node, instr->c & NODE_SHARED, observed_expr(vm)});
     slot_set(vm, instr->b, (Term){.kind = TERM_NODE, .view = view});
     return true;
@@ -99,8 +99,8 @@ static Term input_of(Vm *vm, Term node, size_t position) {
     if (input.kind == TERM_NONE || !input.value->constant)
         return input;
     if (input.value->constant->rank > 0 && op_has(node.view->op, TRAIT_BROADCASTS)) {
-        VECTOR_PUSH(vm->context, &vm->broadcast_uses, &node.view->inputs[index]);
-        input.count = (uint32_t)vm->broadcast_uses.count;
+        VECTOR_PUSH(vm->context, &vm->staging.broadcast_uses, &node.view->inputs[index]);
+        input.count = (uint32_t)vm->staging.broadcast_uses.count;
     }
     if (index > 0)
         input.axis_rank = (int16_t)ops_input_axis_rank(node.view, index);
@@ -173,7 +173,7 @@ INSTRUCTION(no_more_attrs) {
         Truth truth = ops_attr_is_default(others.view, others.signature, attr, &vm->scratch);
         if (truth == YES)
             continue;
-        vm->unsure |= truth == MAYBE;
+        vm->attempt.unsure |= truth == MAYBE;
         if (vm->observer)
             report_miss(vm, (Miss){.kind = MISS_EXTRA_ATTR,
                                    .unsure = truth == MAYBE,

@@ -38,12 +38,12 @@ static bool add_to_key(uint64_t *key, Term term, bool in_list) {
     }
 }
 
-/* The slot holds the key, and in `count`, Vm.root_reads as it was. */
+/* The slot holds the key, and in `count`, Caches.root_reads as it was. */
 INSTRUCTION(memo) {
     if (take_turn(vm) == 1) {
         Term noted = slot_get(vm, instr->a);
-        if (noted.count == (uint32_t)vm->root_reads)
-            table_add(vm->context, &vm->failures, (uint64_t)noted.integer, vm);
+        if (noted.count == (uint32_t)vm->caches.root_reads)
+            table_add(vm->context, &vm->caches.failures, (uint64_t)noted.integer, vm);
         return false;
     }
     uint64_t key = hash_mix((uintptr_t)instr, vm->graph->results->id);
@@ -53,12 +53,12 @@ INSTRUCTION(memo) {
     if (!usable)
         return true;
     /* The table holds only hashes. A collision could cost a fusion, never make one. */
-    if (table_find(&vm->failures, key, NULL, NULL)) {
-        vm->looked_far = true;
+    if (table_find(&vm->caches.failures, key, NULL, NULL)) {
+        extend_reach(vm, REACH_FAR);
         return false;
     }
     Term noted = term_int((int64_t)key);
-    noted.count = (uint32_t)vm->root_reads;
+    noted.count = (uint32_t)vm->caches.root_reads;
     slot_set(vm, instr->a, noted);
     choose_again(vm, 1);
     return true;

@@ -22,7 +22,7 @@ typedef enum MissKind {
     MISS_DECLINED,     /* The engine declined the replacement, because of `detail`. */
 } MissKind;
 
-/* Why the VM is about to back up. Valid only during the callback. */
+/* Why the VM is about to backtrack. Valid only during the callback. */
 typedef struct Miss {
     MissKind kind;
     bool unsure;      /* It is for want of knowledge. */
@@ -48,7 +48,7 @@ struct Observer {
     void (*step)(void *data, const Code *code, const Instr *instr, const Term *top);
     void (*miss)(void *data, const Miss *miss);
     /* When the rule reaches its end, with the alternatives that it took on the way there. */
-    void (*offer)(void *data, const Match *match, const Expr *const *taken, size_t taken_count);
+    void (*match)(void *data, const Match *match, const Expr *const *taken, size_t taken_count);
 };
 
 #endif

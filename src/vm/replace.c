@@ -1,4 +1,4 @@
-/* The end of a rule: pairing old values with new ones, and offering them to the driver. */
+/* The end of a rule: pairing old values with new ones, and handing them to the driver. */
 #include "vm/machine.h"
 
 typedef VECTOR(Replacement) ReplacementList;
@@ -12,14 +12,15 @@ static bool add_pair(Vm *vm, ReplacementList *list, Term from, Term to) {
     if (from.kind == TERM_NONE)
         return true; /* An output that the node omits. */
     if (from.kind != TERM_TENSOR)
-        return decline(vm, "what it replaces is not a value of the graph");
+        return decline(vm, "the value to replace is not a tensor of the graph");
     if (to.kind != TERM_NONE && to.kind != TERM_TENSOR && from.value->type.dtype == DTYPE_UNKNOWN)
-        return decline(vm, "the element type of what it replaces is unknown");
+        return decline(vm, "the value to replace has an unknown element type");
     if (to.kind != TERM_NONE)
         to = constant_of(vm, to, from.value->type.dtype);
     if (to.kind == TERM_UNKNOWN)
-        return decline(vm,
-                       vm->trouble ? vm->trouble : "the replacement depends on something unknown");
+        return decline(vm, vm->attempt.build_error
+                               ? vm->attempt.build_error
+                               : "the replacement depends on something unknown");
     ARENA_PUSH(&vm->scratch, list,
                (Replacement){from.value, to.kind == TERM_NONE ? NULL : to.value});
     return true;
@@ -29,7 +30,7 @@ static bool add_pairs(Vm *vm, ReplacementList *list, Term from, Term to) {
     if (from.kind != TERM_LIST || to.kind == TERM_UNKNOWN)
         return add_pair(vm, list, from.kind == TERM_LIST && from.count ? from.items[0] : from, to);
     if (to.kind != TERM_LIST || to.count != from.count)
-        return decline(vm, "a list is replaced by one of another length");
+        return decline(vm, "the list to replace and its replacement differ in length");
     for (size_t i = 0; i < from.count; i++)
         if (!add_pair(vm, list, from.items[i], to.items[i]))
             return false;
@@ -38,8 +39,8 @@ static bool add_pairs(Vm *vm, ReplacementList *list, Term from, Term to) {
 
 INSTRUCTION(replace) {
     ReplacementList list = {0};
-    vm->looked_around = true;
-    vm->root_reads++;
+    extend_reach(vm, REACH_AROUND);
+    vm->caches.root_reads++;
     size_t first = vm->stack.count - 2 * (size_t)instr->a;
     for (size_t i = first; i < vm->stack.count; i += 2)
         if (!add_pairs(vm, &list, vm->stack.items[i], vm->stack.items[i + 1]))
@@ -50,9 +51,9 @@ INSTRUCTION(replace) {
     const Decl *rule = frame->code->decl;
     Match match = {
         .rule = rule,
-        .root = vm->root,
-        .nodes = vm->matched.items,
-        .node_count = vm->matched.count,
+        .root = vm->attempt.root,
+        .nodes = vm->attempt.matched.items,
+        .node_count = vm->attempt.matched.count,
         .replacements = list.items,
         .replacement_count = list.count,
         .each = instr->b,
@@ -61,10 +62,12 @@ INSTRUCTION(replace) {
                                 rule->variable_count * sizeof(Term)),
     };
     spend(vm, rule->variable_count + match.node_count);
-    if (vm->observer && vm->observer->offer)
-        vm->observer->offer(vm->observer->data, &match, vm->taken.items, vm->taken.count);
-    Verdict verdict = vm->on_match(vm->on_match_data, &match);
-    vm->looked_far |= verdict == VERDICT_DECLINE;
+    if (vm->observer && vm->observer->match)
+        vm->observer->match(vm->observer->data, &match, vm->attempt.taken.items,
+                            vm->attempt.taken.count);
+    Verdict verdict = vm->attempt.on_match(vm->attempt.on_match_data, &match);
+    if (verdict == VERDICT_DECLINE)
+        extend_reach(vm, REACH_FAR);
     frame->returned = verdict == VERDICT_ACCEPT;
     frame->stopped = verdict == VERDICT_STOP;
     return frame->returned;

@@ -70,7 +70,7 @@ INSTRUCTION(next) {
     return true;
 }
 
-/* A chain only ever gains links, so backing up to an earlier one is restoring a slot. An empty
+/* A chain only ever gains links, so backtracking to an earlier one is restoring a slot. An empty
  * one is `none`, whose count is 0. */
 INSTRUCTION(collect) {
     Term *link = new_items(vm, 2);

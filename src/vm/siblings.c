@@ -73,7 +73,7 @@ static NodeList search(Vm *vm, const Term *pairs, size_t count) {
 INSTRUCTION(users) {
     Term expected = pop(vm);
     vm->stack.count -= 2 * (size_t)instr->b;
-    vm->looked_far = true;
+    extend_reach(vm, REACH_FAR);
     Value *only = expected.kind == TERM_TENSOR ? anchor_in(expected, false) : NULL;
     NodeList nodes = {0};
     if (!only)
@@ -85,9 +85,9 @@ INSTRUCTION(users) {
 }
 
 static bool is_matched(Vm *vm, const Node *node) {
-    spend(vm, vm->matched.count);
-    for (size_t i = 0; i < vm->matched.count; i++)
-        if (vm->matched.items[i].node == node)
+    spend(vm, vm->attempt.matched.count);
+    for (size_t i = 0; i < vm->attempt.matched.count; i++)
+        if (vm->attempt.matched.items[i].node == node)
             return true;
     return false;
 }
@@ -95,7 +95,7 @@ static bool is_matched(Vm *vm, const Node *node) {
 INSTRUCTION(pick) {
     Term candidates = slot_get(vm, instr->a);
     uint32_t first = take_turn(vm);
-    vm->root_reads++;
+    vm->caches.root_reads++;
     for (uint32_t i = first; i < candidates.count; i++) {
         if (is_matched(vm, candidates.items[i].value->producer))
             continue;

@@ -4,7 +4,7 @@
 
 Term tensor_arithmetic(FactContext *facts, BinaryOp op, Term a, Term b) {
     if (a.kind == TERM_NONE || b.kind == TERM_NONE || binary_operator(op) == OP_NONE)
-        return trouble(vm_of(facts), "it does arithmetic on none");
+        return cannot_build(vm_of(facts), "an operand of arithmetic on a tensor is none");
     return build_op(vm_of(facts), binary_operator(op), (Term[]){a, b}, 2, NULL, 0);
 }
 
@@ -31,7 +31,7 @@ static Truth acts_as_number(Vm *vm, const Tensor *tensor, Term subject) {
         return YES;
     if (subject.count == 0)
         return NO;
-    const Use *use = vm->broadcast_uses.items[subject.count - 1];
+    const Use *use = vm->staging.broadcast_uses.items[subject.count - 1];
     Truth truth = YES;
     for (int i = 0; i < tensor->rank && truth != NO; i++)
         truth =

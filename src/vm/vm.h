@@ -1,8 +1,12 @@
-/* The VM: runs a rule's bytecode at one value. It matches and builds, and changes nothing. */
+/* src/vm: the backtracking interpreter, which runs a rule's bytecode at one value.
+ *
+ * It matches and builds, and changes nothing: new nodes are staged in a scratch arena, and the
+ * driver decides whether they enter the graph. The loop is in execute.c, the instructions that look
+ * at nodes in match.c, and those that stage them in build.c. */
 #ifndef RWC_VM_VM_H
 #define RWC_VM_VM_H
 
-#include "compile/ruleset.h"
+#include "compile/compile.h"
 #include "ops/ops.h"
 #include "value/term.h"
 
@@ -44,7 +48,7 @@ typedef struct Match {
 
 typedef enum Verdict {
     VERDICT_ACCEPT,
-    VERDICT_DECLINE, /* Back up, and try to match another way. */
+    VERDICT_DECLINE, /* Backtrack, and try to match another way. */
     VERDICT_STOP,    /* End the attempt without a match. */
 } Verdict;
 

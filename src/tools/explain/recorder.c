@@ -114,7 +114,7 @@ static void on_step(void *data, const Code *code, const Instr *instr, const Term
         values_note(recorder->values, instr, code_origin(code, instr).expr, top);
 }
 
-static void on_offer(void *data, const Match *match, const Expr *const *taken, size_t taken_count) {
+static void on_match(void *data, const Match *match, const Expr *const *taken, size_t taken_count) {
     (void)taken;
     (void)taken_count;
     Recorder *recorder = data;
@@ -127,7 +127,7 @@ Recorder *recorder_new(Arena *arena, Ops *ops) {
     *recorder = (Recorder){
         .arena = arena,
         .ops = ops,
-        .observer = {recorder, on_attempt, on_step, on_miss, on_offer},
+        .observer = {recorder, on_attempt, on_step, on_miss, on_match},
         .values = values_new(arena, ops),
         .wording = {empty, empty, empty, empty},
         .kind = empty,

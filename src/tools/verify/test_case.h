@@ -3,7 +3,7 @@
 #ifndef RWC_TOOLS_VERIFY_TEST_CASE_H
 #define RWC_TOOLS_VERIFY_TEST_CASE_H
 
-#include "compile/ruleset.h"
+#include "compile/compile.h"
 
 #include "ops/ops.h"
 

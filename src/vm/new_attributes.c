@@ -22,8 +22,8 @@ static bool splice_given(Vm *vm, const OtherAttrs *source, const Attr *attr,
     if (index < 0 &&
         ops_attr_is_default(source->view, source->signature, attr, &vm->scratch) == YES)
         return true;
-    trouble(vm, "%s can't take the attribute '%s' of %s", target->name, attr->name,
-            source->signature->name);
+    cannot_build(vm, "%s can't take the attribute '%s' of %s", target->name, attr->name,
+                 source->signature->name);
     return false;
 }
 
@@ -34,8 +34,8 @@ static bool splice_default(Vm *vm, const OtherAttrs *source, const AttrSpec *fro
         return true;
     Attr attr;
     if (ops_read_attr(source->view, from, &vm->scratch, &attr) != YES || attr.kind != to->kind) {
-        trouble(vm, "the default of the attribute '%s' of %s is unknown", from->name,
-                source->signature->name);
+        cannot_build(vm, "the default of the attribute '%s' of %s is unknown", from->name,
+                     source->signature->name);
         return false;
     }
     attr.name = to->name;
@@ -73,8 +73,8 @@ static bool add_named(Vm *vm, Term value, int index, OtherAttrs *named, AttrList
         return true;
     Attr attr;
     if (!term_to_attr(vm, value, &target->attrs[index], &attr)) {
-        trouble(vm, "the attribute '%s' of %s is unknown, or doesn't fit its type",
-                target->attrs[index].name, target->name);
+        cannot_build(vm, "the attribute '%s' of %s is unknown, or doesn't fit its type",
+                     target->attrs[index].name, target->name);
         return false;
     }
     ARENA_PUSH(&vm->scratch, attrs, attr);

@@ -1,5 +1,5 @@
 /* Compiling and running the parts of a `test`. */
-#include "vm/fragments.h"
+#include "vm/test_clauses.h"
 
 #include "compile/compiler.h"
 #include "vm/machine.h"
@@ -24,8 +24,8 @@ static Term run(Vm *vm, Compiler *compiler, const Expr *expr, Term *variables, T
         context_fail(vm->context, STATUS_RULES, "a test compiles to more than %d instructions",
                      MAX_INSTRUCTIONS);
     Frame frame;
-    vm->holds_staged = true;
-    begin_work(vm, vm->model->graph);
+    vm->staging.is_held = true;
+    begin_attempt(vm, vm->model->graph);
     frame_enter(vm, &frame, code);
     memcpy(vm->slots.items, variables, test->slot_count * sizeof(Term));
     for (uint32_t i = 0; i < extra.count; i++)
@@ -51,13 +51,13 @@ void vm_run_let(Vm *vm, const Decl *test, const Clause *let, Term *variables) {
 }
 
 Term vm_constant(Vm *vm, Term fact, DType dtype) {
-    vm->holds_staged = true;
-    begin_work(vm, vm->model->graph);
+    vm->staging.is_held = true;
+    begin_attempt(vm, vm->model->graph);
     return constant_of(vm, fact, dtype);
 }
 
-const char *vm_trouble(const Vm *vm) {
-    return vm->trouble;
+const char *vm_build_error(const Vm *vm) {
+    return vm->attempt.build_error;
 }
 
 bool vm_expect(Vm *vm, const Decl *test, const Clause *expect, Term *variables) {

@@ -1,6 +1,10 @@
-/* Compiled rules. A rule set never changes, so threads may share it. */
-#ifndef RWC_COMPILE_RULESET_H
-#define RWC_COMPILE_RULESET_H
+/* src/compile: from the core form to bytecode (bytecode.h).
+ *
+ * clauses.c, patterns.c, nodes.c and expressions.c emit the instructions. Each rule also gets a
+ * prefilter (prefilter.h). image.h stores a compiled pack, and disasm.c lists one. A rule set never
+ * changes, so threads may share it. */
+#ifndef RWC_COMPILE_COMPILE_H
+#define RWC_COMPILE_COMPILE_H
 
 #include "check/check.h"
 
