@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,10 +18,7 @@ typedef struct Words {
 
 void cli_usage_error(Cli *cli, const char *format, ...) {
     char problem[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(problem, sizeof problem, format, arguments);
-    va_end(arguments);
+    FORMAT_ARGUMENTS(problem, format);
     const char *name = cli->command ? cli->command->name : "";
     context_fail(cli->context, STATUS_USAGE, "%s\n  help: see 'rwc %s%s--help'", problem, name,
                  *name ? " " : "");

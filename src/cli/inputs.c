@@ -1,6 +1,8 @@
 /* From names on the command line to compiled rules and to models. */
 #include "cli/cli.h"
 
+#include "os/input.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,18 +37,13 @@ StringList cli_declaring_packs(Cli *cli) {
 static Bytes read_stdin(Cli *cli) {
     if (cli->stdin_rules.data)
         return cli->stdin_rules;
-    Text text = {.context = cli->context};
-    char buffer[4096];
+    size_t limit = (size_t)STDIN_LIMIT_MB << 20;
     cli_claim_input(cli, "-");
-    for (size_t size; (size = fread(buffer, 1, sizeof buffer, stdin)) > 0;) {
-        text_add_bytes(&text, (Bytes){buffer, size});
-        if (text.size >> 20 >= STDIN_LIMIT_MB)
-            context_fail(cli->context, STATUS_FILE, "the rules on standard input pass %d MB",
-                         STDIN_LIMIT_MB);
-    }
-    if (ferror(stdin))
+    if (!input_read_whole(&cli->arena, NULL, limit, &cli->stdin_rules))
         context_fail(cli->context, STATUS_FILE, "can't read standard input: %s", strerror(errno));
-    cli->stdin_rules = (Bytes){text_string(&text), text.size};
+    if (cli->stdin_rules.size >= limit)
+        context_fail(cli->context, STATUS_FILE, "the rules on standard input pass %d MB",
+                     STDIN_LIMIT_MB);
     return cli->stdin_rules;
 }
 

@@ -38,7 +38,7 @@ static void scan_file(FolderScan *scan, const char *name) {
     const char *path = path_join(arena, scan->path, name);
     PathList locations = {0};
     FileInfo unreadable =
-        file_list_locations(arena, path, &locations) ? (FileInfo){FILE_NONE} : file_info(path);
+        file_list_locations(arena, path, &locations) ? (FileInfo){0} : file_info(path);
     if (unreadable.kind != FILE_NONE)
         ARENA_PUSH(arena, &scan->unreadable,
                    (UnreadableFile){path, unreadable, is_named_like_model(scan, name)});

@@ -32,17 +32,17 @@ static FileInfo info_of(const struct stat *status) {
 
 FileInfo file_info(const char *path) {
     struct stat status;
-    return stat(path, &status) == 0 ? info_of(&status) : (FileInfo){FILE_NONE};
+    return stat(path, &status) == 0 ? info_of(&status) : (FileInfo){0};
 }
 
 FileInfo file_link_info(const char *path) {
     struct stat status;
-    return lstat(path, &status) == 0 ? info_of(&status) : (FileInfo){FILE_NONE};
+    return lstat(path, &status) == 0 ? info_of(&status) : (FileInfo){0};
 }
 
 FileInfo file_handle_info(FileHandle handle) {
     struct stat status;
-    return fstat(handle, &status) == 0 ? info_of(&status) : (FileInfo){FILE_NONE};
+    return fstat(handle, &status) == 0 ? info_of(&status) : (FileInfo){0};
 }
 
 bool file_is_same(FileInfo a, FileInfo b) {

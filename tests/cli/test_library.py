@@ -44,7 +44,7 @@ def users_of(symbol):
 
 def test_only_running_onnx_runtime_reads_the_environment_or_ends_a_process():
     assert users_of("_exit") == {"src/os/process.c"}
-    assert users_of("getenv") == {"src/tools/runtime/locate.c", "src/os/temporary.c"}
+    assert users_of("getenv") == {"src/tools/runtime/locate.c", "src/os/folder.c"}
 
 
 def test_onnx_runtime_is_not_linked():
