@@ -51,6 +51,10 @@ test "fires" input x: float[2] output Softsign(x) expect acme::Soft(x)
 
 def test_each_allocation_may_fail(rwc):
     model = parse(MODEL)
+    # Writing the report allocates in Jansson only for names that need escaping.
+    nodes = [*model.graph.node, *model.functions[0].node]
+    for index, node in enumerate(nodes):
+        node.name = f'"{index}"'
     filters = weights("w", (16, 16, 1, 1))
     move_out(filters, rwc.folder / "w.bin")
     statistics = [weights(name, 16, i) for i, name in enumerate(["scale", "bias", "mean", "var"])]
@@ -63,7 +67,9 @@ def test_each_allocation_may_fail(rwc):
     command = [RWC.parent / "fail_allocations", pack, "acme", source, target]
     result = subprocess.run(command, capture_output=True, text=True, env=environment(), check=False)
     assert result.returncode == 0, result.stderr
-    assert all(int(count) > 100 for count in result.stdout.split())
+    compiling, reporting, *rewriting = map(int, result.stdout.split())
+    assert min(compiling, *rewriting) > 100
+    assert reporting > len(nodes)
 
     assert_equivalent(source, target)
     assert (target.parent / "out.onnx.data").exists()
