@@ -7,28 +7,30 @@ enum { DEFAULT_SECONDS = 600 };
 
 typedef struct CompareCall {
     ToolCall *call;
-    rwc_model *second; /* NULL for rwc_apply_checked. */
+    rwc_comparison *result;
     /* These last only as long as the call, and ONNX Runtime ends with them. */
     Context *context;
     Arena arena;
     CompareOptions options;
     Comparison *comparison;
+    rwc_model *compared; /* The model that is being held to the first, */
+    rwc_comparison found; /* and how it did. */
     /* The rest is for rwc_apply_checked. */
     const char *file; /* The input; or NULL, and then `copy` holds it. */
     Bytes copy;
     StringList may_refuse_empty;
-    rwc_model *partial;         /* The latest rewrite that stopped early, */
-    rwc_report *partial_report; /* and its report. */
+    rwc_model *partial; /* The latest rewrite that stopped early. */
 } CompareCall;
 
 static void read_options(CompareCall *check) {
     const ToolCall *call = check->call;
     CompareOptions *options = &check->options;
     rwc_compare_settings *given = &options->given;
+    tool_read_settings(given, sizeof *given, call->settings);
     given->timeout = given->timeout ? given->timeout : DEFAULT_SECONDS;
     if (!given->labels[0] || !given->labels[1]) {
-        given->labels[0] = check->second ? "the first model" : "the input";
-        given->labels[1] = check->second ? "the second model" : "the result";
+        given->labels[0] = call->second ? "the first model" : "the input";
+        given->labels[1] = call->second ? "the second model" : "the result";
     }
     options->same_dims = call->options->same_dims;
     options->rules = call->rules ? call->rules->stages.items : NULL;
@@ -47,36 +49,21 @@ static const char *file_of(const rwc_model *model) {
     return model->rewritten ? NULL : onnx_source_path(model->model);
 }
 
-typedef struct SecondModel {
-    CompareCall *check;
-    rwc_model *model;
-    Arena *arena;
-    rwc_comparison result;
-} SecondModel;
-
-static void run_second(void *data) {
-    SecondModel *second = data;
-    CompareCall *check = second->check;
-    model_require_sound(second->model);
-    ComparedModel compared = {second->model->model, file_of(second->model),
-                              check->options.given.labels[1],
-                              check->second ? NULL : &check->may_refuse_empty};
-    second->result = comparison_check(check->comparison, compared, second->arena);
+/* What a step of the bisection finds is not kept. */
+static void run_compared(void *data) {
+    CompareCall *check = data;
+    rwc_model *model = check->compared;
+    model_require_sound(model);
+    ComparedModel second = {model->model, file_of(model), check->options.given.labels[1],
+                            check->call->second ? NULL : &check->may_refuse_empty};
+    check->found = comparison_check(check->comparison, second, check->partial ? &check->arena : check->call->arena);
 }
 
 /* Reading the model can fail, and does so in the model's own context. */
-static rwc_comparison compare_with(CompareCall *check, rwc_model *model, Arena *arena) {
-    SecondModel second = {check, model, arena, {0}};
-    context_try_within(check->context, model->handle.context, run_second, &second);
-    return second.result;
-}
-
-static void drop_partial(void *data) {
-    CompareCall *check = data;
-    rwc_report_free(check->partial_report);
-    rwc_model_free(check->partial);
-    check->partial_report = NULL;
-    check->partial = NULL;
+static rwc_comparison compare_with(CompareCall *check, rwc_model *model) {
+    check->compared = model;
+    context_try_within(check->context, model->handle.context, run_compared, check);
+    return check->found;
 }
 
 static void rewrite_partly(CompareCall *check, size_t firings) {
@@ -86,11 +73,9 @@ static void rewrite_partly(CompareCall *check, size_t firings) {
     options.brief_report = false;
     options.trace = NULL;
     options.expect.count = 0;
-    drop_partial(check);
-    check->partial = tool_require(call, model_read_with(&call->model->handle.allocator, check->file,
-                                                        check->copy, NULL, &call->error));
-    check->partial_report =
-        tool_require(call, rwc_apply(call->rules, check->partial, &options, &call->error));
+    rwc_model_free(check->partial);
+    check->partial = model_read_with(&call->model->handle.allocator, check->file, check->copy, NULL, &call->error);
+    tool_apply(call, tool_require(call, check->partial), &options, &call->owner->partial);
 }
 
 /* A number of firings after which the models differ, though they agree with one fewer. */
@@ -104,7 +89,7 @@ static size_t bisect(CompareCall *check, size_t firings) {
         if (given->progress)
             given->progress(given->progress_data, low, high);
         rewrite_partly(check, middle);
-        if (compare_with(check, check->partial, &check->arena).agree)
+        if (compare_with(check, check->partial).agree)
             low = middle + 1;
         else
             high = middle;
@@ -112,12 +97,13 @@ static size_t bisect(CompareCall *check, size_t firings) {
     return high;
 }
 
-static bool is_nonempty(const Program *program, const rwc_firing *firing) {
-    for (size_t i = 0; i < program->rules.count; i++) {
-        const Decl *rule = program->rules.items[i];
-        if (rule->rule.nonempty && strcmp(rule->name, firing->rule) == 0 &&
-            strcmp(rule->file->pack->name, firing->pack) == 0)
-            return true;
+static bool is_nonempty(const rwc_rules *rules, const rwc_firing *firing) {
+    for (size_t stage = 0; stage < rules->stages.count; stage++) {
+        const DeclList *list = &rules->stages.items[stage]->program->rules;
+        for (size_t i = 0; i < list->count; i++)
+            if (list->items[i]->rule.nonempty && strcmp(list->items[i]->name, firing->rule) == 0 &&
+                strcmp(list->items[i]->file->pack->name, firing->pack) == 0)
+                return true;
     }
     return false;
 }
@@ -131,47 +117,29 @@ static bool may_refuse(const CompareCall *check, const rwc_node *node) {
 
 /* What a `nonempty` rule builds may refuse an empty input, and so may whatever a later rule makes
  * of that. It goes by operator, since ONNX Runtime's errors may have no name for a node. */
-static bool builds_refusers(const CompareCall *check, const rwc_firing *firing) {
-    for (size_t i = 0; i < check->call->rules->stages.count; i++)
-        if (is_nonempty(check->call->rules->stages.items[i]->program, firing))
-            return true;
-    for (size_t i = 0; i < firing->matched_count; i++)
-        if (may_refuse(check, firing->matched[i]))
-            return true;
-    return false;
-}
-
 static void list_refusers(CompareCall *check, const rwc_report *report) {
     const rwc_firing *firing = NULL;
     for (size_t i = 0; (firing = rwc_report_firing(report, i)); i++) {
-        if (!builds_refusers(check, firing))
-            continue;
-        for (size_t j = 0; j < firing->built_count; j++)
+        bool refuses = is_nonempty(check->call->rules, firing);
+        for (size_t j = 0; j < firing->matched_count; j++)
+            refuses |= may_refuse(check, firing->matched[j]);
+        for (size_t j = 0; refuses && j < firing->built_count; j++)
             if (!may_refuse(check, firing->built[j]))
                 ARENA_PUSH(&check->arena, &check->may_refuse_empty, firing->built[j]->op_type);
     }
 }
 
-static void release_report(void *owned) {
-    rwc_report_free(*(rwc_report **)owned);
-}
-
-/* A place for a report that is freed with the result. */
-static rwc_report **result_report(Arena *arena) {
-    rwc_report **owned = NEW(arena, rwc_report *);
-    context_defer(arena->context, release_report, (void *)owned);
-    return owned;
+static void free_partial(void *data) {
+    rwc_model_free(((CompareCall *)data)->partial);
 }
 
 static void find_culprit(CompareCall *check, rwc_comparison *result) {
-    context_defer(check->context, drop_partial, check);
+    context_defer(check->context, free_partial, check);
     result->culprit_number = bisect(check, rwc_report_totals(result->report)->firings);
     if (result->culprit_number == 0)
         return;
     rewrite_partly(check, result->culprit_number);
-    result->culprit = rwc_report_firing(check->partial_report, result->culprit_number - 1);
-    *result_report(check->call->arena) = check->partial_report;
-    check->partial_report = NULL;
+    result->culprit = rwc_report_firing(check->call->owner->partial, result->culprit_number - 1);
 }
 
 /* The input runs first, from a copy, so that one which can't be checked fails before the work. */
@@ -192,14 +160,12 @@ static void apply_and_check(CompareCall *check) {
 
     rwc_options options = *call->options;
     options.brief_report = false;
-    rwc_report **report = result_report(call->arena);
-    *report = tool_require(call, rwc_apply(call->rules, call->model, &options, &call->error));
-    list_refusers(check, *report);
-    rwc_comparison *result = call->result;
-    *result = compare_with(check, call->model, call->arena);
-    result->report = *report;
-    if (!result->agree)
-        find_culprit(check, result);
+    tool_apply(call, call->model, &options, &call->owner->report);
+    list_refusers(check, call->owner->report);
+    *check->result = compare_with(check, call->model);
+    check->result->report = call->owner->report;
+    if (!check->result->agree)
+        find_culprit(check, check->result);
     heap_free(call->model->handle.context, (void *)check->copy.data);
 }
 
@@ -207,25 +173,24 @@ static void run_comparison(void *data) {
     CompareCall *check = data;
     check->arena.context = check->context;
     read_options(check);
-    if (!check->second) {
+    if (!check->call->second) {
         apply_and_check(check);
         return;
     }
     const ToolCall *call = check->call;
     ComparedModel first = {call->model->model, file_of(call->model), check->options.given.labels[0],
                            NULL};
-    compare_adopt_dims(&check->arena, &check->options, first.model, check->second->model);
+    compare_adopt_dims(&check->arena, &check->options, first.model, call->second->model);
     check->comparison = comparison_new(check->context, first, &check->options);
-    *(rwc_comparison *)call->result = compare_with(check, check->second, call->arena);
+    *check->result = compare_with(check, call->second);
 }
 
-static void compare(ToolCall *call) {
-    CompareCall *check = call->arguments;
+static void compare(ToolCall *call, void *out) {
+    CompareCall *check = NEW(call->arena, CompareCall);
+    *check = (CompareCall){.call = call, .result = out};
     const char *failure = NULL;
-    check->call = call;
-    if (check->second == call->model)
-        context_fail(call->arena->context, STATUS_USAGE,
-                     "the two models must be different handles");
+    if (call->second == call->model)
+        context_fail(call->arena->context, STATUS_USAGE, "the two models must be different handles");
     Status status = try_apart(call->arena, &check->context, run_comparison, check, &failure);
     if (status != STATUS_OK)
         context_fail(call->arena->context, status, "%s", failure);
@@ -234,11 +199,8 @@ static void compare(ToolCall *call) {
 rwc_comparison *rwc_compare(rwc_model *first, rwc_model *second, const rwc_rules *rules,
                             const rwc_options *options, const rwc_compare_settings *settings,
                             rwc_error **error) {
-    CompareCall check = {.second = second};
-    tool_read_settings(&check.options.given, sizeof *settings, settings);
-    return tool_run(
-        (ToolCall){compare, sizeof(rwc_comparison), 0, rules, first, options, .arguments = &check},
-        error);
+    static const Tool tool = {compare, sizeof(rwc_comparison), 0};
+    return tool_run(&tool, (ToolCall){rules, first, options, settings, .second = second}, error);
 }
 
 rwc_comparison *rwc_apply_checked(const rwc_rules *rules, rwc_model *model,

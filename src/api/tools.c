@@ -1,4 +1,4 @@
-/* The functions of rwc/tools.h, but for the comparisons. A result lies behind a Handle, in whose
+/* The functions of rwc/tools.h, but for the comparisons. A result lies behind a ResultHandle, in whose
  * context the tool runs. */
 #include "api/tools.h"
 
@@ -10,26 +10,31 @@
 #include "tools/verify/verify.h"
 
 void rwc_result_free(void *result) {
-    handle_free(result ? (Handle *)result - 1 : NULL);
+    if (!result)
+        return;
+    ResultHandle *owner = (ResultHandle *)result - 1;
+    rwc_report_free(owner->report);
+    rwc_report_free(owner->partial);
+    handle_free(&owner->handle);
 }
 
 static void check_and_run(void *data) {
     ToolCall *call = data;
     Context *context = call->arena->context;
     const rwc_rules *rules = call->rules;
-    if ((call->needs & NEEDS_TESTS) && !rules->has_tests)
+    if ((call->tool->needs & NEEDS_TESTS) && !rules->has_tests)
         context_fail(context, STATUS_USAGE, "the rules lack their tests; use rwc_sources_set_lint");
-    if ((call->needs & NEEDS_SYNTAX) && !rules->has_syntax)
+    if ((call->tool->needs & NEEDS_SYNTAX) && !rules->has_syntax)
         context_fail(context, STATUS_USAGE,
                      "the rules lack their syntax trees; use rwc_sources_set_keep_syntax");
-    if ((call->needs & NEEDS_ONE_STAGE) && rules->stages.count > 1)
+    if ((call->tool->needs & NEEDS_ONE_STAGE) && rules->stages.count > 1)
         context_fail(context, STATUS_USAGE, "this tool takes rules of one stage");
     call->options = options_or_defaults(context, call->options);
     if (rules)
         rules_retain(rules, context);
     if (rules && call->model)
         rules_retain(rules, call->model->handle.context);
-    call->body(call);
+    call->tool->run(call, call->owner + 1);
 }
 
 /* The model's try is the outer one, since it must put the handler of SIGBUS back. */
@@ -38,24 +43,24 @@ static void run_within_model(void *data) {
     context_try_within(call->model->handle.context, call->arena->context, check_and_run, data);
 }
 
-void *tool_run(ToolCall call, rwc_error **error) {
-    Handle *owner = call.model ? &call.model->handle : NULL;
-    Handle *handle = handle_new(owner ? &owner->allocator : &call.rules->handle.allocator,
-                                sizeof *handle + call.result_size);
-    Status status = STATUS_MEMORY;
-    if (handle) {
-        call.result = handle + 1;
-        call.arena = &handle->arena;
-        status = owner ? model_try(call.model, run_within_model, &call)
-                       : context_try(handle->context, check_and_run, &call);
+void *tool_run(const Tool *tool, ToolCall call, rwc_error **error) {
+    const Handle *from = call.model ? &call.model->handle : &call.rules->handle;
+    call.tool = tool;
+    call.owner = handle_new(&from->allocator, sizeof *call.owner + tool->result_size);
+    if (!call.owner) {
+        handle_conclude(from, STATUS_MEMORY, error);
+        return NULL;
     }
+    call.arena = &call.owner->handle.arena;
+    Status status = call.model ? model_try(call.model, run_within_model, &call) : context_try(call.arena->context, check_and_run, &call);
+    rwc_rules_free(call.compiled);
     if (call.error && error)
         *error = call.error;
-    else if (handle_conclude(owner ? owner : handle, status, error))
-        return call.result;
+    else if (handle_conclude(call.model ? from : &call.owner->handle, status, error))
+        return call.owner + 1;
     else
         rwc_error_free(call.error);
-    handle_free(handle);
+    rwc_result_free(call.owner + 1);
     return NULL;
 }
 
@@ -63,6 +68,12 @@ void *tool_require(const ToolCall *call, void *returned) {
     if (!returned)
         context_fail(call->arena->context, (Status)rwc_error_status(call->error), "%s", "");
     return returned;
+}
+
+void tool_apply(ToolCall *call, rwc_model *model, const rwc_options *options, rwc_report **report) {
+    rwc_report_free(*report);
+    *report = rwc_apply(call->rules, model, options, &call->error);
+    tool_require(call, *report);
 }
 
 void tool_read_settings(void *to, size_t size, const void *given) {
@@ -93,8 +104,8 @@ static const rwc_pack *describe_pack(Arena *arena, const Pack *pack, size_t stag
     return arena_copy(arena, &result, sizeof result);
 }
 
-static void list(ToolCall *call) {
-    rwc_pack_list *result = call->result;
+static void list(ToolCall *call, void *out) {
+    rwc_pack_list *result = out;
     for (size_t stage = 0; stage < call->rules->stages.count; stage++) {
         const Program *program = call->rules->stages.items[stage]->program;
         for (size_t i = 0; i < program->packs.count; i++)
@@ -104,12 +115,13 @@ static void list(ToolCall *call) {
 }
 
 rwc_pack_list *rwc_list(const rwc_rules *rules, rwc_error **error) {
-    return tool_run((ToolCall){list, sizeof(rwc_pack_list), NEEDS_SYNTAX, .rules = rules}, error);
+    static const Tool tool = {list, sizeof(rwc_pack_list), NEEDS_SYNTAX};
+    return tool_run(&tool, (ToolCall){.rules = rules}, error);
 }
 
-static void disassemble(ToolCall *call) {
+static void disassemble(ToolCall *call, void *out) {
     const RuleSet *rules = call->rules->stages.items[0];
-    const char *glob = call->arguments;
+    const char *glob = call->text;
     Suggestion suggestion = {.word = bytes_of(glob ? glob : "")};
     Text text = {.context = call->arena->context};
     for (size_t i = 0; i < rules->program->packs.count; i++) {
@@ -129,45 +141,41 @@ static void disassemble(ToolCall *call) {
     }
     if (glob && text.size == 0)
         fail_unknown(text.context, "declaration with bytecode", &suggestion);
-    ((rwc_listing *)call->result)->text = text_string(&text);
+    ((rwc_listing *)out)->text = text_string(&text);
 }
 
 rwc_listing *rwc_disassemble(const rwc_rules *rules, const char *glob, rwc_error **error) {
-    return tool_run((ToolCall){disassemble, sizeof(rwc_listing), NEEDS_SYNTAX | NEEDS_ONE_STAGE,
-                               rules, .arguments = (void *)glob},
-                    error);
+    static const Tool tool = {disassemble, sizeof(rwc_listing), NEEDS_SYNTAX | NEEDS_ONE_STAGE};
+    return tool_run(&tool, (ToolCall){rules, .text = glob}, error);
 }
 
-static void test(ToolCall *call) {
+static void test(ToolCall *call, void *out) {
     tests_run(call->arena, call->rules->stages.items[0], only_globs(call),
-              *(const bool *)call->arguments, call->result);
+              call->coverage, out);
 }
 
 rwc_test_result *rwc_test(const rwc_rules *rules, const rwc_options *options, bool coverage,
                           rwc_error **error) {
-    return tool_run((ToolCall){test, sizeof(rwc_test_result), NEEDS_TESTS | NEEDS_ONE_STAGE, rules,
-                               .options = options, .arguments = &coverage},
-                    error);
+    static const Tool tool = {test, sizeof(rwc_test_result), NEEDS_TESTS | NEEDS_ONE_STAGE};
+    return tool_run(&tool, (ToolCall){rules, .options = options, .coverage = coverage}, error);
 }
 
-static void verify(ToolCall *call) {
+static void verify(ToolCall *call, void *out) {
     const RewriteOptions *stage =
         select_stages(call->arena, call->rules, &(rwc_options){.params = call->options->params});
     VerifyOptions options = {.settings = stage->settings, .setting_count = stage->setting_count};
-    tool_read_settings(&options.given, sizeof options.given, call->arguments);
+    tool_read_settings(&options.given, sizeof options.given, call->settings);
     verify_rules(call->arena, call->rules->stages.items[0], only_globs(call), options,
-                 call->result);
+                 out);
 }
 
 rwc_verify_result *rwc_verify(const rwc_rules *rules, const rwc_options *options,
                               const rwc_verify_settings *settings, rwc_error **error) {
-    return tool_run((ToolCall){verify, sizeof(rwc_verify_result), NEEDS_TESTS | NEEDS_ONE_STAGE,
-                               rules, .options = options, .arguments = (void *)settings},
-                    error);
+    static const Tool tool = {verify, sizeof(rwc_verify_result), NEEDS_TESTS | NEEDS_ONE_STAGE};
+    return tool_run(&tool, (ToolCall){rules, .options = options, .settings = settings}, error);
 }
 
 typedef struct ExplainCall {
-    const char *glob;
     const ToolCall *call;
     VECTOR(const Explanation *) explanations; /* In the model's arena. */
 } ExplainCall;
@@ -181,7 +189,7 @@ static void attach_explainers(void *data, RewriteOptions *stages) {
     for (size_t i = 0; i < rules->stages.count; i++) {
         DeclList subjects = {0};
         for (size_t j = 0; j < stages[i].rules->count; j++)
-            if (decl_matches(model->context, explaining->glob, stages[i].rules->items[j]))
+            if (decl_matches(model->context, explaining->call->text, stages[i].rules->items[j]))
                 ARENA_PUSH(&model->arena, &subjects, stages[i].rules->items[j]);
         if (subjects.count == 0)
             continue;
@@ -198,10 +206,10 @@ static void attach_explainers(void *data, RewriteOptions *stages) {
         stages[i].rules = NEW(&model->arena, DeclList);
 }
 
-static void explain(ToolCall *call) {
-    ExplainCall explaining = {call->arguments, call, {0}};
-    Suggestion suggestion = {.word = bytes_of(explaining.glob)};
-    if (!rule_exists(call->arena->context, call->rules, explaining.glob, &suggestion))
+static void explain(ToolCall *call, void *out) {
+    ExplainCall explaining = {call, {0}};
+    Suggestion suggestion = {.word = bytes_of(call->text)};
+    if (!rule_exists(call->arena->context, call->rules, call->text, &suggestion))
         fail_unknown(call->arena->context, "loaded rule", &suggestion);
     rwc_options options = *call->options;
     options.expect.count = 0;
@@ -209,9 +217,8 @@ static void explain(ToolCall *call) {
     options.trace = NULL;
     options.plan_stages = attach_explainers;
     options.trace_data = &explaining;
-    rwc_report_free(
-        tool_require(call, rwc_apply(call->rules, call->model, &options, &call->error)));
-    rwc_explain_result *result = call->result;
+    tool_apply(call, call->model, &options, &call->owner->report);
+    rwc_explain_result *result = out;
     for (size_t i = 0; i < explaining.explanations.count; i++)
         RESULT_ADD(call->arena, result->rules, result->rule_count,
                    explanation_export(call->arena, explaining.explanations.items[i]));
@@ -219,67 +226,41 @@ static void explain(ToolCall *call) {
 
 rwc_explain_result *rwc_explain(const rwc_rules *rules, const char *glob, rwc_model *model,
                                 const rwc_options *options, rwc_error **error) {
-    return tool_run((ToolCall){explain, sizeof(rwc_explain_result), NEEDS_SYNTAX, rules, model,
-                               options, .arguments = (void *)glob},
-                    error);
+    static const Tool tool = {explain, sizeof(rwc_explain_result), NEEDS_SYNTAX};
+    return tool_run(&tool, (ToolCall){rules, model, options, .text = glob}, error);
 }
 
-typedef struct FindCall {
-    const rwc_sources *sources;
-    Bytes pattern;
-    rwc_find_form form;
-} FindCall;
-
-static void release_owned_rules(void *owned) {
-    rwc_rules_free(*(rwc_rules **)owned);
+/* Returns the last stage. The model comes to point into it. */
+static const RuleSet *compile_to_find(ToolCall *call, Bytes declarations, Bytes pattern) {
+    rwc_rules_free(call->compiled);
+    call->compiled = compile_with_query(call->sources, declarations, pattern, &call->error);
+    rules_retain(tool_require(call, call->compiled), call->model->handle.context);
+    return call->compiled->stages.items[call->compiled->stages.count - 1];
 }
 
-/* Both the model and the result come to point into the rules. */
-static const rwc_rules *compile_to_find(ToolCall *call, Bytes declarations, Bytes pattern) {
-    const FindCall *finding = call->arguments;
-    rwc_rules **owned = NEW(call->arena, rwc_rules *);
-    context_defer(call->arena->context, release_owned_rules, (void *)owned);
-    *owned = tool_require(
-        call, compile_with_query(finding->sources, declarations, pattern, &call->error));
-    rules_retain(*owned, call->model->handle.context);
-    return *owned;
-}
-
-static void find(ToolCall *call) {
-    const FindCall *finding = call->arguments;
+static void find(ToolCall *call, void *out) {
     Model *model = call->model->model;
-    const rwc_rules *rules = compile_to_find(call, (Bytes){0}, (Bytes){0});
-    size_t last = rules->stages.count - 1;
-    Bytes declarations = find_declarations(rules->stages.items[last], model, finding->pattern);
-    rules = compile_to_find(call, declarations, finding->pattern);
-    find_matches(call->arena, rules->stages.items[last], rules->query, model, finding->form,
-                 call->result);
+    Bytes pattern = bytes_of(call->text);
+    const RuleSet *rules = compile_to_find(call, (Bytes){0}, (Bytes){0});
+    rules = compile_to_find(call, find_declarations(rules, model, pattern), pattern);
+    find_matches(call->arena, rules, call->compiled->query, model, (rwc_find_form)call->form, out);
 }
 
 rwc_find_result *rwc_find(const rwc_sources *sources, const char *pattern, rwc_model *model,
                           rwc_find_form form, rwc_error **error) {
-    FindCall finding = {sources, bytes_of(pattern), form};
-    return tool_run(
-        (ToolCall){find, sizeof(rwc_find_result), .model = model, .arguments = &finding}, error);
+    static const Tool tool = {find, sizeof(rwc_find_result), 0};
+    return tool_run(&tool, (ToolCall){.model = model, .sources = sources, .text = pattern, .form = form}, error);
 }
 
-typedef struct ShowCall {
-    rwc_show_form form;
-    const char *name;
-    size_t depth;
-} ShowCall;
-
-static void show(ToolCall *call) {
-    const ShowCall *showing = call->arguments;
+static void show(ToolCall *call, void *out) {
     Text text = {.context = call->arena->context};
-    show_model(&text, call->rules->stages.items[0], call->model->model, showing->form,
-               showing->name, showing->depth);
-    ((rwc_listing *)call->result)->text = text_string(&text);
+    show_model(&text, call->rules->stages.items[0], call->model->model, (rwc_show_form)call->form,
+               call->text, call->depth);
+    ((rwc_listing *)out)->text = text_string(&text);
 }
 
 rwc_listing *rwc_show(const rwc_rules *rules, rwc_model *model, rwc_show_form form,
                       const char *name, size_t depth, rwc_error **error) {
-    return tool_run((ToolCall){show, sizeof(rwc_listing), NEEDS_SYNTAX | NEEDS_ONE_STAGE, rules,
-                               model, .arguments = &(ShowCall){form, name, depth}},
-                    error);
+    static const Tool tool = {show, sizeof(rwc_listing), NEEDS_SYNTAX | NEEDS_ONE_STAGE};
+    return tool_run(&tool, (ToolCall){rules, model, .text = name, .form = form, .depth = depth}, error);
 }

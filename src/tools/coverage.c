@@ -1,5 +1,5 @@
 /* Counting what tests reach, and listing what they don't. */
-#include "tools/coverage.h"
+#include "tools/tests.h"
 
 #include "base/map.h"
 #include "vm/observer.h"

@@ -24,13 +24,6 @@ typedef struct TestRun {
     const Decl *first_fired;
 } TestRun;
 
-static Value *find_named(const ValueList *values, const char *name) {
-    for (size_t i = 0; i < values->count; i++)
-        if (values->items[i]->name && strcmp(values->items[i]->name, name) == 0)
-            return values->items[i];
-    return NULL;
-}
-
 /* A constant stands for its contents, since a rewrite may remove it or merge it with another. */
 static void bind_sources(TestRun *run) {
     Graph *graph = run->model->graph;
@@ -39,7 +32,7 @@ static void bind_sources(TestRun *run) {
         if (clause->kind != CLAUSE_INPUT && clause->kind != CLAUSE_CONST)
             continue;
         const Variable *variable = clause->targets.items[0]->variable;
-        Value *value = find_named(
+        Value *value = values_find(
             clause->kind == CLAUSE_INPUT ? &graph->inputs : &graph->initializers, variable->name);
         if (value && value->constant) {
             value = staged_constant(&run->model->arena, graph, tensor_retain(value->constant));

@@ -2,7 +2,8 @@
 #ifndef RWC_TOOLS_TESTS_H
 #define RWC_TOOLS_TESTS_H
 
-#include "tools/coverage.h"
+#include "tools/results.h"
+#include "rewrite/rewrite.h"
 
 #define TEST_DEFAULT_OPSET 21
 
@@ -18,5 +19,23 @@ int64_t test_opset(const Decl *test, size_t index);
  * in the arena. */
 void tests_run(Arena *arena, const RuleSet *rules, StringList globs, bool with_coverage,
                rwc_test_result *result);
+
+/* coverage.c: which parts of the rules the tests reach. A part is known by its place in the source,
+ * so the instances of a `for` rule, and the uses of a named pattern, count together. */
+
+typedef struct Coverage Coverage;
+
+Coverage *coverage_new(Arena *arena);
+/* A run that counts is given the observer, and tells of each firing. */
+const Observer *coverage_observer(const Coverage *coverage);
+void coverage_note_firing(Coverage *coverage, const Decl *rule);
+
+/* Whether it is a pass that fires only on subgraphs or functions, which a test can't spell. */
+bool needs_model_file(const Decl *rule);
+
+/* Adds a warning for each of the rules that never fired. For the others, and the named patterns of
+ * requested packs that they use, it adds one for each alternative that no firing took and each
+ * `where` that never failed. */
+void coverage_list_gaps(Coverage *coverage, const DeclList *rules, Findings *gaps);
 
 #endif

@@ -73,6 +73,15 @@ NodeList model_list_nodes(Arena *arena, Model *model) {
     return nodes;
 }
 
+Value *values_find(const ValueList *values, const char *name) {
+    for (size_t i = 0; i < values->count; i++) {
+        Value *value = values->items[i];
+        if (!value->removed && value->name && strcmp(value->name, name) == 0)
+            return value;
+    }
+    return NULL;
+}
+
 bool hash_is_new(Context *context, Table *seen, uint64_t hash) {
     if (table_find(seen, hash, NULL, NULL))
         return false;

@@ -25,6 +25,8 @@ DeclList decls_choose(Arena *arena, DeclList decls, StringList globs, bool tests
 
 /* Every node of every graph and function. */
 NodeList model_list_nodes(Arena *arena, Model *model);
+/* NULL if none has that name. */
+Value *values_find(const ValueList *values, const char *name);
 /* Whether a run would try the rule at this value. */
 bool is_worth_trying(const Code *rule, const Value *value);
 /* Adds the hash to the set, and returns whether it was missing. */

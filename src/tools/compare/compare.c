@@ -1,6 +1,6 @@
 /* Running a second model on the inputs of the first, telling its faults from the first one's own
  * unsteadiness, and reporting. */
-#include "tools/compare/difference.h"
+#include "tools/compare/reference.h"
 
 #include "ops/schema/schema.h"
 
@@ -285,8 +285,8 @@ rwc_comparison comparison_check(Comparison *comparison, ComparedModel second, Ar
     text_printf(&report, "%s\n", result.runtime);
     if (attempt_runs(&candidate, false)) {
         attempt_runs(&candidate, true);
-        references_measure_optimized(comparison, list_suspects(&candidate, true));
-        references_measure_nudged(comparison, list_suspects(&candidate, false));
+        references_measure(comparison, list_suspects(&candidate, true), true);
+        references_measure(comparison, list_suspects(&candidate, false), false);
         result.agree = print_attempts(&candidate, &report);
         for (size_t i = 0; i < candidate.attempts.count; i++)
             RESULT_ADD(arena, result.runs, result.run_count,

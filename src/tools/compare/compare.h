@@ -1,6 +1,6 @@
 /* `rwc compare`: running two models on the same inputs.
  *
- * Start with reference.c, which finds inputs (inputs.h, sizes.h) and runs the first model.
+ * Start with reference.c, which finds inputs (inputs.h) and runs the first model.
  * compare.c runs the second, and difference.c holds each output to a tolerance. */
 #ifndef RWC_TOOLS_COMPARE_COMPARE_H
 #define RWC_TOOLS_COMPARE_COMPARE_H

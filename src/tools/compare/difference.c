@@ -1,5 +1,5 @@
 /* Holding the elements of one output to a tolerance. */
-#include "tools/compare/difference.h"
+#include "tools/compare/reference.h"
 
 #include <math.h>
 

@@ -10,14 +10,6 @@
 #define USE_DEPTH 4
 #define USES_FOLLOWED 8
 
-static const Value *find_input(const Model *model, const char *name) {
-    const ValueList *inputs = &model->graph->inputs;
-    for (size_t i = 0; i < inputs->count; i++)
-        if (!inputs->items[i]->removed && strcmp(inputs->items[i]->name, name) == 0)
-            return inputs->items[i];
-    return NULL;
-}
-
 static bool has_symbol(const Model *model, const char *name) {
     for (size_t i = 0; i < model->graph->inputs.count; i++) {
         const Type *type = input_tensor_type(model->graph->inputs.items[i]);
@@ -29,15 +21,12 @@ static bool has_symbol(const Model *model, const char *name) {
     return false;
 }
 
-static _Noreturn void refuse(const Model *model, const char *before, const char *name,
-                             const char *after) {
-    Text text = {.context = model->context};
-    text_add_printable(&text, bytes_of(name));
-    context_fail(model->context, STATUS_USAGE, "%s'%s'%s", before, text_string(&text), after);
+static _Noreturn void refuse(Model *model, const char *before, const char *name, const char *after) {
+    context_fail(model->context, STATUS_USAGE, "%s'%s'%s", before, arena_printable(&model->arena, name), after);
 }
 
-static void check_given(const Model *model, const Datum *given) {
-    const Value *input = find_input(model, given->name);
+static void check_given(Model *model, const Datum *given) {
+    const Value *input = values_find(&model->graph->inputs, given->name);
     if (!input)
         refuse(model, "the model has no input ", given->name, "");
     const Type *type = input_tensor_type(input);
@@ -56,7 +45,7 @@ static void check_given(const Model *model, const Datum *given) {
     refuse(model, "the input ", given->name, text_string(&text));
 }
 
-void inputs_check(const Model *model, const CompareOptions *options) {
+void inputs_check(Model *model, const CompareOptions *options) {
     for (size_t i = 0; i < options->dims.count; i++)
         if (!has_symbol(model, options->dims.items[i].name))
             refuse(model, "no input has the dimension ", options->dims.items[i].name, "");
@@ -65,7 +54,7 @@ void inputs_check(const Model *model, const CompareOptions *options) {
     for (size_t i = 0; i < model->graph->inputs.count; i++) {
         const Value *input = model->graph->inputs.items[i];
         if (!input->initial && !input_tensor_type(input))
-            refuse(model, "can't make up the input ", input->name,
+            refuse(model, "can't generate the input ", input->name,
                    ": it is neither a tensor nor a sequence of tensors");
     }
 }
@@ -74,7 +63,7 @@ void compare_adopt_dims(Arena *arena, CompareOptions *options, const Model *firs
                         const Model *second) {
     for (size_t i = 0; i < first->graph->inputs.count; i++) {
         const Value *input = first->graph->inputs.items[i];
-        const Value *twin = find_input(second, input->name);
+        const Value *twin = values_find(&second->graph->inputs, input->name);
         const Type *open = input_tensor_type(input);
         const Type *fixed = twin ? input_tensor_type(twin) : NULL;
         for (int axis = 0; open && fixed && open->rank == fixed->rank && axis < open->rank; axis++)

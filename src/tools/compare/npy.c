@@ -1,10 +1,8 @@
 /* Reading NumPy's .npy files: numbers and booleans, little-endian, in either order of axes. */
 #include "tools/compare/compare.h"
 
-#include "os/file.h"
+#include "os/input.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,31 +12,29 @@
 typedef struct NpyReader {
     Arena *arena;
     const char *path;
-    FILE *file;
+    Bytes rest;
 } NpyReader;
 
 static _Noreturn void refuse(const NpyReader *reader, const char *why) {
     context_fail(reader->arena->context, STATUS_FILE, "can't read %s: %s", reader->path, why);
 }
 
-static void read_exactly(const NpyReader *reader, void *to, size_t size) {
-    if (fread(to, 1, size, reader->file) != size)
-        refuse(reader, ferror(reader->file) ? strerror(errno) : "it is not a whole .npy file");
+static const unsigned char *take(NpyReader *reader, size_t size) {
+    if (size > reader->rest.size)
+        refuse(reader, "it is not a whole .npy file");
+    reader->rest = (Bytes){reader->rest.data + size, reader->rest.size - size};
+    return (const unsigned char *)reader->rest.data - size;
 }
 
-static const char *read_header(const NpyReader *reader) {
-    unsigned char start[8];
-    unsigned char length[4] = {0};
-    read_exactly(reader, start, sizeof start);
+static const char *read_header(NpyReader *reader) {
+    const unsigned char *start = take(reader, 8);
     if (memcmp(start, MAGIC, sizeof MAGIC - 1) != 0)
         refuse(reader, "it is not a .npy file");
-    read_exactly(reader, length, start[6] == 1 ? 2 : 4);
-    if (length[2] || length[3])
+    const unsigned char *length = take(reader, start[6] == 1 ? 2 : 4);
+    if (start[6] != 1 && (length[2] || length[3]))
         refuse(reader, "its header is too long");
     size_t size = length[0] | (size_t)length[1] << 8;
-    char *header = arena_alloc(reader->arena, size + 1, 1);
-    read_exactly(reader, header, size);
-    return header;
+    return arena_string(reader->arena, (const char *)take(reader, size), size);
 }
 
 /* What follows a key of the header, which is a Python dictionary. */
@@ -92,31 +88,17 @@ static Tensor *reorder(Arena *arena, const Tensor *stored) {
     return tensor;
 }
 
-static void close_file(void *data) {
-    const NpyReader *reader = data;
-    if (reader->file)
-        fclose(reader->file);
-}
-
 Tensor *npy_read(Arena *arena, const char *path) {
-    NpyReader *reader = NEW(arena, NpyReader);
-    Cleanup *cleanup = context_defer(arena->context, close_file, reader);
-    *reader = (NpyReader){arena, path, fopen(path, "rb")};
-    if (!reader->file)
-        refuse(reader, strerror(errno));
-    FileInfo info = file_info(path);
-    const char *header = read_header(reader);
-    DType dtype = read_dtype(reader, find_entry(reader, header, "descr"));
+    NpyReader reader = {arena, path, input_open(arena, path)->bytes};
+    const char *header = read_header(&reader);
     int64_t dims[RANK_LIMIT];
-    int rank = read_shape(reader, find_entry(reader, header, "shape"), dims);
-    size_t count = 0;
-    size_t size = 0;
-    if (!tensor_measure(dtype, rank, dims, &count, &size) ||
-        (info.kind == FILE_REGULAR && size > info.size))
-        refuse(reader, "it is not a whole .npy file");
-    Tensor *tensor = data_new_tensor(arena, dtype, rank, dims);
-    read_exactly(reader, tensor_payload(tensor), size);
-    bool by_columns = *find_entry(reader, header, "fortran_order") == 'T';
-    context_release(arena->context, cleanup);
-    return by_columns ? reorder(arena, tensor) : tensor;
+    Tensor stored = {.dtype = read_dtype(&reader, find_entry(&reader, header, "descr")), .dims = dims};
+    stored.rank = read_shape(&reader, find_entry(&reader, header, "shape"), dims);
+    if (!tensor_measure(stored.dtype, stored.rank, dims, &stored.count, &stored.size))
+        refuse(&reader, "it is not a whole .npy file");
+    stored.data = take(&reader, stored.size);
+    if (*find_entry(&reader, header, "fortran_order") == 'T')
+        return reorder(arena, &stored);
+    stored.dims = arena_copy(arena, dims, (size_t)stored.rank * sizeof *dims);
+    return arena_copy(arena, &stored, sizeof stored);
 }

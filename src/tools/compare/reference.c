@@ -328,17 +328,6 @@ static void measure_optimized(Comparison *comparison, Reference *run) {
             run->optimized[i] = INFINITY;
 }
 
-void references_measure_optimized(Comparison *comparison, ReferenceList runs) {
-    bool loaded = false;
-    for (size_t i = 0; i < runs.count; i++) {
-        if (runs.items[i]->optimized)
-            continue;
-        if (!loaded || !comparison_is_loaded(comparison, true))
-            loaded = comparison_load(comparison, comparison->first, true);
-        measure_optimized(comparison, runs.items[i]);
-    }
-}
-
 static bool is_repeatable(Comparison *comparison, const Reference *run) {
     const double *changes = changes_with_other_fill(comparison, run, false);
     for (size_t i = 0; i < run->outputs.count; i++)
@@ -352,6 +341,7 @@ static bool is_repeatable(Comparison *comparison, const Reference *run) {
 static void measure_nudged(Comparison *comparison, Reference *run) {
     Arena *arena = &comparison->arena;
     Random random = {comparison->options->given.seed};
+    run->is_erratic = !comparison->is_random && !is_repeatable(comparison, run);
     run->nudged = NEW_ARRAY(arena, double, run->outputs.count);
     ArenaMark mark = arena_mark(arena);
     double *lowered = NEW_ARRAY(arena, double, run->outputs.count);
@@ -364,15 +354,13 @@ static void measure_nudged(Comparison *comparison, Reference *run) {
     arena_rewind(arena, mark);
 }
 
-void references_measure_nudged(Comparison *comparison, ReferenceList runs) {
+void references_measure(Comparison *comparison, ReferenceList runs, bool optimized) {
     bool loaded = false;
     for (size_t i = 0; i < runs.count; i++) {
-        if (runs.items[i]->nudged)
+        if (optimized ? runs.items[i]->optimized : runs.items[i]->nudged)
             continue;
-        if (!loaded || !comparison_is_loaded(comparison, false))
-            loaded = comparison_load(comparison, comparison->first, false);
-        runs.items[i]->is_erratic =
-            !comparison->is_random && !is_repeatable(comparison, runs.items[i]);
-        measure_nudged(comparison, runs.items[i]);
+        if (!loaded || !comparison_is_loaded(comparison, optimized))
+            loaded = comparison_load(comparison, comparison->first, optimized);
+        (optimized ? measure_optimized : measure_nudged)(comparison, runs.items[i]);
     }
 }

@@ -44,9 +44,18 @@ bool comparison_run(Comparison *comparison, bool optimized, const Data *inputs, 
 
 typedef VECTOR(Reference *) ReferenceList;
 
-/* These fill in Reference.optimized and Reference.nudged where they are NULL. Both may replace the
- * loaded model. */
-void references_measure_optimized(Comparison *comparison, ReferenceList runs);
-void references_measure_nudged(Comparison *comparison, ReferenceList runs);
+/* Fills in Reference.optimized, or else Reference.nudged, where it is NULL. It may replace the loaded
+ * model. */
+void references_measure(Comparison *comparison, ReferenceList runs, bool optimized);
+
+/* difference.c */
+
+/* Measures one output of a run against `second`, which may be NULL, and fills in all but `differs`.
+ * Returns the largest error among the elements that are beyond the tolerance: 0 if there are none,
+ * and infinity for another type or shape. */
+double difference_measure(Arena *arena, const Comparison *comparison, const Reference *run,
+                          size_t output, const Datum *second, rwc_difference *result);
+/* As in `  logits: float[2, 3]`. */
+void difference_start_line(Text *line, const Datum *output);
 
 #endif

@@ -1,6 +1,6 @@
 /* Sizes for the open axes of a model's inputs: some that it is likely to accept, and then others
  * that a wrong rewrite is likely to trip on. */
-#include "tools/compare/sizes.h"
+#include "tools/compare/inputs.h"
 
 #include "ops/schema/schema.h"
 

@@ -9,21 +9,21 @@
 /* Numbers that differ by less were probably meant to be equal. */
 #define NEARLY 1e-5
 
-typedef struct Case {
+typedef struct MissReport {
     Wording *wording;
     Ops *ops;
     const Values *values;
     const Miss *miss;
     const Value *value; /* The one seen, if it is a tensor. */
-} Case;
+} MissReport;
 
-static void add_found(const Case *c) {
+static void add_found(const MissReport *c) {
     text_add(&c->wording->detail, "found ");
     term_describe_source(&c->wording->detail, c->miss->seen);
 }
 
 /* Axes, defaults, broadcasts and old forms of operators all depend on the shapes of inputs. */
-static void blame_shapes(const Case *c, const Node *node) {
+static void blame_shapes(const MissReport *c, const Node *node) {
     for (size_t i = 0; node && i < node->input_count; i++) {
         const Value *input = node_input(node, i);
         if (input && value_lacks(input, LACK_SHAPE)) {
@@ -45,7 +45,7 @@ static const Node *node_at_fault(const Miss *miss) {
     return miss->matched ? miss->nodes[miss->matched - 1].node : NULL;
 }
 
-static void wrong_operator(const Case *c) {
+static void wrong_operator(const MissReport *c) {
     const Signature *wanted = expr_operator(c->miss->origin.expr);
     const Node *node = c->value ? c->value->producer : NULL;
     Text *help = &c->wording->help;
@@ -67,7 +67,7 @@ static void wrong_operator(const Case *c) {
         text_add(help, "a call stands for its first output; `match a, b = ...` names the others");
 }
 
-static void opaque_node(const Case *c) {
+static void opaque_node(const MissReport *c) {
     const Node *node = c->value ? c->value->producer : NULL;
     text_add(&c->wording->headline, "no rule matches this form of the operator");
     add_found(c);
@@ -80,14 +80,14 @@ static void opaque_node(const Case *c) {
                                     "with that of the operator's newest version");
 }
 
-static void not_constant(const Case *c) {
+static void not_constant(const MissReport *c) {
     text_add(&c->wording->headline, "expected a constant");
     add_found(c);
     if (c->value)
         help_with_contents(c->wording, c->value);
 }
 
-static void help_with_number(const Case *c) {
+static void help_with_number(const MissReport *c) {
     const Tensor *tensor = c->value ? c->value->constant : NULL;
     Term seen = tensor && tensor->count ? term_element(tensor, 0) : c->miss->seen;
     if (!term_is_number(seen) || !term_is_number(c->miss->wanted) || c->wording->help.size)
@@ -103,7 +103,7 @@ static void help_with_number(const Case *c) {
                                     "provably leaves the result's shape as it is");
 }
 
-static void different(const Case *c) {
+static void different(const MissReport *c) {
     const Expr *expr = c->miss->origin.expr;
     Text *detail = &c->wording->detail;
     text_add(&c->wording->headline, c->miss->unsure ? "this is not known to be " : "expected ");
@@ -122,7 +122,7 @@ static void different(const Case *c) {
     help_with_number(c);
 }
 
-static void extra_argument(const Case *c) {
+static void extra_argument(const MissReport *c) {
     bool is_input = c->miss->kind == MISS_EXTRA_INPUT;
     Text *detail = &c->wording->detail;
     text_printf(&c->wording->headline, "the node has an %s that this call leaves out",
@@ -142,7 +142,7 @@ static void extra_argument(const Case *c) {
                                              : "name it, or take all the others with `**rest`");
 }
 
-static void wrong_length(const Case *c) {
+static void wrong_length(const MissReport *c) {
     bool is_call = expr_operator(c->miss->origin.expr) != NULL;
     text_add(&c->wording->headline, is_call ? "the node has more inputs or outputs than are named"
                                             : "expected a list of another length");
@@ -150,7 +150,7 @@ static void wrong_length(const Case *c) {
     term_describe_source(&c->wording->detail, c->miss->seen);
 }
 
-static void failed_condition(const Case *c) {
+static void failed_condition(const MissReport *c) {
     const Decl *decl = c->miss->code->decl;
     Text *headline = &c->wording->headline;
     if (decl->kind == DECL_OP) {
@@ -163,7 +163,7 @@ static void failed_condition(const Case *c) {
     values_explain_condition(c->values, c->wording, c->miss);
 }
 
-static void declined(const Case *c) {
+static void declined(const MissReport *c) {
     const Obstacle *obstacle = &c->miss->obstacle;
     text_add(&c->wording->headline, "it matches, but is declined");
     text_add(&c->wording->detail, c->miss->detail);
@@ -177,56 +177,43 @@ static void declined(const Case *c) {
     }
 }
 
-static void plain(const Case *c, const char *headline) {
-    text_add(&c->wording->headline, headline);
+static void negated(const MissReport *c) {
+    text_add(&c->wording->headline, c->miss->unsure ? "the pattern under `not` may match" : "the pattern under `not` matches");
     if (c->miss->seen.kind != TERM_NONE)
         add_found(c);
 }
 
+/* A kind of miss has either a function that describes it, or a fixed headline. */
+static const struct {
+    void (*describe)(const MissReport *c);
+    const char *headline;
+    const char *help;
+} kinds[] = {
+    [MISS_OPERATOR] = {.describe = wrong_operator},
+    [MISS_OPAQUE] = {.describe = opaque_node},
+    [MISS_OTHER_GRAPH] = {.headline = "this node lies outside the subgraph, and a match stays in one graph"},
+    [MISS_KEPT] = {.headline = "--keep protects this node"},
+    [MISS_OMITTED] = {.headline = "the node omits this", .help = "write `?` after it to allow that"},
+    [MISS_NOT_CONSTANT] = {.describe = not_constant},
+    [MISS_DIFFERENT] = {.describe = different},
+    [MISS_EXTRA_INPUT] = {.describe = extra_argument},
+    [MISS_EXTRA_ATTR] = {.describe = extra_argument},
+    [MISS_LENGTH] = {.describe = wrong_length},
+    [MISS_NEGATED] = {.describe = negated},
+    [MISS_NO_SIBLING] = {.headline = "no other node nearby matches this"},
+    [MISS_CONDITION] = {.describe = failed_condition},
+    [MISS_DECLINED] = {.describe = declined},
+};
+
 Span explain_miss(Wording *wording, Ops *ops, const Values *values, const Miss *miss) {
-    Case c = {wording, ops, values, miss, miss->seen.kind == TERM_TENSOR ? miss->seen.value : NULL};
-    switch (miss->kind) {
-    case MISS_OPERATOR:
-        wrong_operator(&c);
-        break;
-    case MISS_OPAQUE:
-        opaque_node(&c);
-        break;
-    case MISS_OTHER_GRAPH:
-        plain(&c, "this node lies outside the subgraph, and a match stays in one graph");
-        break;
-    case MISS_KEPT:
-        plain(&c, "--keep holds this node");
-        break;
-    case MISS_OMITTED:
-        plain(&c, "the node omits this");
-        text_add(&wording->help, "write `?` after it to allow that");
-        break;
-    case MISS_NOT_CONSTANT:
-        not_constant(&c);
-        break;
-    case MISS_DIFFERENT:
-        different(&c);
-        break;
-    case MISS_EXTRA_INPUT:
-    case MISS_EXTRA_ATTR:
-        extra_argument(&c);
-        break;
-    case MISS_LENGTH:
-        wrong_length(&c);
-        break;
-    case MISS_NEGATED:
-        plain(&c, miss->unsure ? "what this forbids may match" : "what this forbids matches");
-        break;
-    case MISS_NO_SIBLING:
-        plain(&c, "no other node nearby matches this");
-        break;
-    case MISS_CONDITION:
-        failed_condition(&c);
-        break;
-    case MISS_DECLINED:
-        declined(&c);
-        break;
+    MissReport c = {wording, ops, values, miss, miss->seen.kind == TERM_TENSOR ? miss->seen.value : NULL};
+    if (kinds[miss->kind].describe) {
+        kinds[miss->kind].describe(&c);
+    } else {
+        text_add(&wording->headline, kinds[miss->kind].headline);
+        text_add(&wording->help, kinds[miss->kind].help ? kinds[miss->kind].help : "");
+        if (miss->seen.kind != TERM_NONE)
+            add_found(&c);
     }
     return miss->obstacle.expr ? miss->obstacle.expr->span : miss->origin.expr->span;
 }

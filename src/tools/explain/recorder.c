@@ -16,9 +16,7 @@ struct Recorder {
     size_t last_clause; /* Of the rule being tried. */
     bool unmet;         /* The latest miss was that of a `requires`. */
     bool has_missed;
-    Progress progress;
-    bool is_unlike;
-    Span span;
+    Cause cause; /* Without its texts. */
     NodeList nodes;
     NodeList offered;
 };
@@ -77,11 +75,11 @@ static void record(Recorder *recorder, const Miss *miss, Progress progress) {
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         text_clear(texts[i]);
     recorder->has_missed = true;
-    recorder->progress = progress;
-    recorder->is_unlike =
+    recorder->cause.progress = progress;
+    recorder->cause.is_unlike =
         miss->kind == MISS_OPERATOR && progress.clause == 0 &&
         !(miss->matched > 0 && pattern_resembles(miss->code, miss->nodes[0].node));
-    recorder->span = explain_miss(wording, recorder->ops, recorder->values, miss);
+    recorder->cause.span = explain_miss(wording, recorder->ops, recorder->values, miss);
     if (miss->kind == MISS_DECLINED && !miss->obstacle.expr)
         add_kind(&recorder->kind, miss->detail);
     copy_nodes(recorder, &recorder->nodes, miss->nodes, miss->matched);
@@ -94,7 +92,7 @@ static void on_miss(void *data, const Miss *miss) {
     bool repeats = recorder->unmet && miss->kind == MISS_DECLINED;
     recorder->unmet = miss->code->decl->kind == DECL_OP;
     if (!miss->negated && !repeats &&
-        (!recorder->has_missed || progress_compare(progress, recorder->progress) > 0))
+        (!recorder->has_missed || progress_compare(progress, recorder->cause.progress) > 0))
         record(recorder, miss, progress);
     values_end_condition(recorder->values);
 }
@@ -154,16 +152,12 @@ bool recorder_cause(Recorder *recorder, Cause *cause) {
     if (!recorder->has_missed)
         return false;
     const Wording *wording = &recorder->wording;
-    *cause = (Cause){
-        .progress = recorder->progress,
-        .is_unlike = recorder->is_unlike,
-        .span = recorder->span,
-        .headline = recorder_keep(recorder, text_string(&wording->headline)),
-        .detail = recorder_keep(recorder, text_string(&wording->detail)),
-        .help = recorder_keep(recorder, text_string(&wording->help)),
-        .flag = recorder_keep(recorder, text_string(&wording->flag)),
-        .kind = recorder_keep(recorder, text_string(&recorder->kind)),
-    };
+    *cause = recorder->cause;
+    cause->headline = recorder_keep(recorder, text_string(&wording->headline));
+    cause->detail = recorder_keep(recorder, text_string(&wording->detail));
+    cause->help = recorder_keep(recorder, text_string(&wording->help));
+    cause->flag = recorder_keep(recorder, text_string(&wording->flag));
+    cause->kind = recorder_keep(recorder, text_string(&recorder->kind));
     return true;
 }
 

@@ -10,18 +10,18 @@ typedef struct Noted {
 } Noted;
 
 /* A tensor that a built-in function knew too little about. */
-typedef struct Blank {
+typedef struct UnknownFact {
     const Value *value;
     Lack lack;
     size_t condition;
-} Blank;
+} UnknownFact;
 
 struct Values {
     Arena *arena;
     Ops *ops;
     Map noted;             /* From each Expr to its Noted. */
     size_t condition;      /* Counts conditions and attempts. */
-    Blank blank;           /* The attempt's latest. */
+    UnknownFact unknown;           /* The attempt's latest. */
     Dim symbolic;          /* The first that the condition compared in vain, or a number. */
     Dim operand;           /* The latest symbolic one on the stack, or a number. */
     Term operands[2];      /* The latest two terms on the stack that hold symbols. */
@@ -44,7 +44,7 @@ void values_end_condition(Values *values) {
 
 void values_reset(Values *values) {
     values_end_condition(values);
-    values->blank.value = NULL;
+    values->unknown.value = NULL;
 }
 
 static const Term *value_of(const Values *values, const Expr *expr) {
@@ -59,14 +59,14 @@ static bool has_unknown(Term term) {
     return term.kind == TERM_UNKNOWN;
 }
 
-static void note_blank(Values *values, const Expr *call) {
+static void note_unknown(Values *values, const Expr *call) {
     const Term *argument = call->items.count ? value_of(values, call->items.items[0]) : NULL;
     FunctionId function = call->function;
     Lack lack = function == FUNCTION_dtype                                  ? LACK_DTYPE
                 : function == FUNCTION_value || function == FUNCTION_scalar ? LACK_CONTENTS
                                                                             : LACK_SHAPE;
     if (argument && argument->kind == TERM_TENSOR && value_lacks(argument->value, lack))
-        values->blank = (Blank){argument->value, lack, values->condition};
+        values->unknown = (UnknownFact){argument->value, lack, values->condition};
 }
 
 /* Looks for dimensions that keep the two operands from being equal, and would not by their names.
@@ -129,7 +129,7 @@ void values_note(Values *values, const Instr *instr, const Expr *expr, const Ter
     *noted = (Noted){*top, values->condition};
     note_symbols(values, instr, *top);
     if (instr->opcode == DO_FUNCTION && has_unknown(*top))
-        note_blank(values, expr);
+        note_unknown(values, expr);
 }
 
 typedef struct ConditionFacts {
@@ -139,7 +139,7 @@ typedef struct ConditionFacts {
     Span told[MOST_FACTS];
     size_t count;
     bool met_unknown;
-    Span blank_name; /* The condition's own variable for the Blank, if it has one. */
+    Span unknown_name; /* The condition's own variable for the UnknownFact, if it has one. */
 } ConditionFacts;
 
 static void add_fact(ConditionFacts *facts, const Expr *expr, Term term) {
@@ -161,8 +161,8 @@ static void add_facts(ConditionFacts *facts, const Expr *expr, bool settled) {
     bool is_tensor = term && term->kind == TERM_TENSOR;
     bool is_whole = expr == facts->condition;
     facts->met_unknown |= term && has_unknown(*term);
-    if (is_tensor && term->value == facts->values->blank.value)
-        facts->blank_name = expr->span;
+    if (is_tensor && term->value == facts->values->unknown.value)
+        facts->unknown_name = expr->span;
     if (term && !(is_tensor && settled) &&
         !(is_whole && (expr->kind == EXPR_CALL || expr->kind == EXPR_FUNCTION)))
         add_fact(facts, expr, *term);
@@ -175,17 +175,12 @@ static void add_facts(ConditionFacts *facts, const Expr *expr, bool settled) {
         add_facts(facts, part, settled);
 }
 
-static void add_blank(const Values *values, Wording *wording, Span name) {
-    explain_lack(wording, values->ops, values->blank.value, name, values->blank.lack);
-}
-
 static const Expr *param_in(const Expr *expr) {
-    if (!expr || (expr->kind == EXPR_DEFINE && expr->decl->kind == DECL_PARAM))
+    if (expr->kind == EXPR_DEFINE && expr->decl->kind == DECL_PARAM)
         return expr;
-    const Expr *param = param_in(expr->a);
-    param = param ? param : param_in(expr->b);
-    for (size_t i = 0; !param && i < expr->items.count; i++)
-        param = param_in(expr->items.items[i]);
+    const Expr *param = NULL;
+    FOR_EACH_PART (part, expr)
+        param = param ? param : param_in(part);
     return param;
 }
 
@@ -195,10 +190,10 @@ void values_explain_condition(const Values *values, Wording *wording, const Miss
     add_facts(&facts, facts.condition, false);
     const char *because = facts.count ? "; unknown, because " : "unknown, because ";
     const Expr *param = param_in(facts.condition);
-    if (miss->unsure && values->blank.value &&
-        (values->blank.condition == values->condition || facts.met_unknown)) {
+    if (miss->unsure && values->unknown.value &&
+        (values->unknown.condition == values->condition || facts.met_unknown)) {
         text_add(text, because);
-        add_blank(values, wording, facts.blank_name);
+        explain_lack(wording, values->ops, values->unknown.value, facts.unknown_name, values->unknown.lack);
     } else if (miss->unsure && values->only_names_agree) {
         text_add(text, because);
         dim_print(text, values->namesakes[0]);
@@ -220,8 +215,8 @@ void values_explain_condition(const Values *values, Wording *wording, const Miss
 }
 
 void values_explain_unknown(const Values *values, Wording *wording) {
-    if (!values->blank.value)
+    if (!values->unknown.value)
         return;
     text_add(&wording->detail, ", because ");
-    add_blank(values, wording, (Span){0});
+    explain_lack(wording, values->ops, values->unknown.value, (Span){0}, values->unknown.lack);
 }

@@ -1,6 +1,5 @@
 /* Declaring a model's unknown operators from their nodes, so that a query can name them. */
 #include "tools/find/find.h"
-#include "tools/show/identifiers.h"
 #include "tools/show/printer.h"
 
 #include <inttypes.h>
@@ -65,22 +64,8 @@ static void note_node(UnknownOps *unknown, const Node *node) {
 
 /* The language has no type for the other kinds. An attribute of the wrong one reads as unknown. */
 static const char *type_word(AttrKind kind) {
-    switch (kind) {
-    case ATTR_INT:
-        return "int";
-    case ATTR_FLOAT:
-        return "float";
-    case ATTR_STRING:
-        return "string";
-    case ATTR_INTS:
-        return "ints";
-    case ATTR_FLOATS:
-        return "floats";
-    case ATTR_STRINGS:
-        return "strings";
-    default:
-        return "tensor";
-    }
+    static const char *const words[] = {[ATTR_INT] = "int", [ATTR_FLOAT] = "float", [ATTR_STRING] = "string", [ATTR_INTS] = "ints", [ATTR_FLOATS] = "floats", [ATTR_STRINGS] = "strings"};
+    return kind < COUNT_OF(words) && words[kind] ? words[kind] : "tensor";
 }
 
 /* A word that a loaded pack has for the domain is left to that pack. */

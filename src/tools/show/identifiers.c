@@ -1,5 +1,5 @@
 /* Turning a model's names into words that the rule language accepts. */
-#include "tools/show/identifiers.h"
+#include "tools/show/printer.h"
 
 #include <ctype.h>
 #include <string.h>

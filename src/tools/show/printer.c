@@ -2,7 +2,6 @@
 #include "tools/show/printer.h"
 
 #include "tools/runtime/data.h"
-#include "tools/show/identifiers.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -25,9 +24,9 @@ static void reserve_declared_names(Printer *printer, const Pack *pack) {
     }
 }
 
-static void name_values(Printer *printer, const Graph *graph) {
+static void name_values(Printer *printer, Model *model) {
     ValueList values = {0};
-    graph_list_values(graph, &values);
+    model_list_values(model, &values);
     for (size_t i = 0; i < values.count; i++) {
         const Value *value = values.items[i];
         printer->variables[value->id] =
@@ -45,11 +44,7 @@ Printer *printer_new(Text *text, Ops *ops, const Program *program, bool for_test
     identifiers_reserve_keywords(printer->arena, &printer->taken);
     for (size_t i = 0; i < program->packs.count; i++)
         reserve_declared_names(printer, program->packs.items[i]);
-    GraphList graphs = {0};
-    model_list_graphs(model, &graphs);
-    for (size_t i = 0; i < graphs.count; i++)
-        name_values(printer, graphs.items[i]);
-    VECTOR_FREE(model->context, &graphs);
+    name_values(printer, model);
     return printer;
 }
 
@@ -83,9 +78,8 @@ bool printer_skips(const Node *node) {
 }
 
 static bool is_literal(const Tensor *tensor) {
-    DType dtype = tensor->dtype;
     if (tensor->rank > 1 || tensor->count > INLINE_LIMIT ||
-        !(dtype_is_float(dtype) || dtype_is_integer(dtype) || dtype == DTYPE_BOOL))
+        !dtype_is_real(tensor->dtype))
         return false;
     for (size_t i = 0; i < tensor->count; i++)
         if (isnan(tensor_float(tensor, i)))

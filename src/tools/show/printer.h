@@ -2,6 +2,7 @@
 #ifndef RWC_TOOLS_SHOW_PRINTER_H
 #define RWC_TOOLS_SHOW_PRINTER_H
 
+#include "graph/graph.h"
 #include "ops/ops.h"
 #include "tools/tools.h"
 
@@ -41,5 +42,13 @@ void printer_add_node(Printer *printer, const Node *node);
 /* The node's inputs, each as a pattern of all that it is computed from, as in `Relu(Neg(x)), y`.
  * What lies deep, or comes late in a long text, is `_`. */
 void printer_add_nested_inputs(Printer *printer, const Node *node);
+
+/* identifiers.c: words of the rule language for a model's names. `taken` is a set, empty at first. */
+
+bool identifier_is_valid(const char *name);
+void identifiers_reserve(Arena *arena, Map *taken, const char *word);
+void identifiers_reserve_keywords(Arena *arena, Map *taken);
+/* Takes a word that is not taken yet: the name itself if it will do, or else one like it. */
+const char *identifier_for(Arena *arena, Map *taken, const char *name, bool capital);
 
 #endif

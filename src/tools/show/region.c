@@ -79,12 +79,8 @@ Region region_around(Printer *printer, const char *name, size_t depth) {
         for (size_t i = 0; i < graphs.count && !centre.graph; i++)
             find_centre(printer, graphs.items[i], name, glob, &centre);
     VECTOR_FREE(model->context, &graphs);
-    if (!centre.graph) {
-        Text quoted = {.context = model->context};
-        text_add_printable(&quoted, bytes_of(name));
-        context_fail(model->context, STATUS_USAGE, "the model has no value or node named '%s'",
-                     text_string(&quoted));
-    }
+    if (!centre.graph)
+        context_fail(model->context, STATUS_USAGE, "the model has no value or node named '%s'", arena_printable(printer->arena, name));
     bool *chosen = NEW_ARRAY(printer->arena, bool, model->node_count);
     spread(printer, centre.nodes, depth, true, chosen);
     spread(printer, centre.nodes, depth, false, chosen);

@@ -12,67 +12,55 @@ typedef struct OperatorCount {
     size_t nodes;
 } OperatorCount;
 
-typedef struct ModelCounts {
-    VECTOR(OperatorCount *) counts;
-    Map by_operator;
-    size_t nodes;
-    size_t constants;
-    uint64_t constant_bytes;
-} ModelCounts;
-
-static void count_node(Printer *printer, ModelCounts *totals, const Node *node) {
-    Text *text = printer->text;
-    size_t start = text->size;
-    printer_add_operator(printer, node);
-    OperatorCount *count = map_get_text(&totals->by_operator, text_string(text) + start);
-    if (!count) {
-        count = NEW(printer->arena, OperatorCount);
-        count->name = arena_strdup(printer->arena, text_string(text) + start);
-        map_put_text(text->context, &totals->by_operator, count->name, count);
-        ARENA_PUSH(printer->arena, &totals->counts, count);
-    }
-    text_clear(text);
-    count->nodes++;
-    totals->nodes++;
-}
-
-static void count_graph(Printer *printer, ModelCounts *totals, const Graph *graph) {
-    FOR_EACH_NODE (node, graph)
-        count_node(printer, totals, node);
-    ValueList values = {0};
-    graph_list_values(graph, &values);
-    for (size_t i = 0; i < values.count; i++) {
-        const Value *value = values.items[i];
-        const Tensor *contents = value->constant ? value->constant : value->initial;
-        totals->constants += contents != NULL;
-        totals->constant_bytes += contents ? contents->size : 0;
-    }
-    VECTOR_FREE(printer->arena->context, &values);
-}
-
-static ModelCounts count_model(Printer *printer) {
-    Model *model = printer->ops->model;
-    Text *text = printer->text;
-    Text spelling = {.context = model->context};
-    ModelCounts totals = {0};
-    GraphList graphs = {0};
-    model_list_graphs(model, &graphs);
-    printer->text = &spelling;
-    for (size_t i = 0; i < graphs.count; i++)
-        count_graph(printer, &totals, graphs.items[i]);
-    printer->text = text;
-    VECTOR_FREE(model->context, &graphs);
-    map_free(model->context, &totals.by_operator);
-    text_free(&spelling);
-    return totals;
-}
-
 static int most_first(const void *a, const void *b) {
     const OperatorCount *x = *(OperatorCount *const *)a;
     const OperatorCount *y = *(OperatorCount *const *)b;
     if (x->nodes != y->nodes)
         return x->nodes > y->nodes ? -1 : 1;
     return strcmp(x->name, y->name);
+}
+
+static void add_operator_counts(Printer *printer) {
+    Text *text = printer->text;
+    Text spelling = {.context = printer->arena->context};
+    NodeList nodes = model_list_nodes(printer->arena, printer->ops->model);
+    VECTOR(OperatorCount *) counts = {0};
+    Map by_name = {.arena = printer->arena};
+    printer->text = &spelling;
+    for (size_t i = 0; i < nodes.count; i++) {
+        printer_add_operator(printer, nodes.items[i]);
+        OperatorCount *count = map_get_text(&by_name, text_string(&spelling));
+        if (!count) {
+            count = NEW(printer->arena, OperatorCount);
+            count->name = arena_strdup(printer->arena, text_string(&spelling));
+            map_put_text(spelling.context, &by_name, count->name, count);
+            ARENA_PUSH(printer->arena, &counts, count);
+        }
+        text_clear(&spelling);
+        count->nodes++;
+    }
+    printer->text = text;
+    text_printf(text, "nodes     %zu\n", nodes.count);
+    if (counts.count > 0)
+        qsort((void *)counts.items, counts.count, sizeof(OperatorCount *), most_first);
+    for (size_t i = 0; i < counts.count; i++)
+        text_printf(text, "%8zu  %s\n", counts.items[i]->nodes, counts.items[i]->name);
+}
+
+static void add_size(Text *text, Model *model) {
+    ValueList values = {0};
+    size_t count = 0;
+    uint64_t bytes = 0;
+    model_list_values(model, &values);
+    for (size_t i = 0; i < values.count; i++) {
+        const Value *value = values.items[i];
+        const Tensor *contents = value->constant ? value->constant : value->initial;
+        count += contents != NULL;
+        bytes += contents ? contents->size : 0;
+    }
+    VECTOR_FREE(model->context, &values);
+    text_printf(text, "size      %" PRIu64 " bytes, %" PRIu64 " of them in %zu stored tensors\n",
+                onnx_size_read(model), bytes, count);
 }
 
 static void add_value(Printer *printer, const char *label, const Value *value) {
@@ -87,9 +75,7 @@ void show_summary(Printer *printer) {
     Text *text = printer->text;
     const Model *model = printer->ops->model;
     const Graph *graph = model->graph;
-    ModelCounts totals = count_model(printer);
-    text_printf(text, "size      %" PRIu64 " bytes, %" PRIu64 " of them in %zu stored tensors\n",
-                onnx_size_read(model), totals.constant_bytes, totals.constants);
+    add_size(text, printer->ops->model);
     text_printf(text, "IR        %" PRId64 "\n", model->ir_version);
     for (size_t i = 0; i < model->imports.count; i++) {
         const Import *import = &model->imports.items[i];
@@ -105,11 +91,5 @@ void show_summary(Printer *printer) {
         add_value(printer, "output", node_input(graph->results, i));
     if (model->functions.count > 0)
         text_printf(text, "functions %zu\n", model->functions.count);
-    text_printf(text, "nodes     %zu\n", totals.nodes);
-    if (totals.counts.count > 0)
-        qsort((void *)totals.counts.items, totals.counts.count, sizeof(OperatorCount *),
-              most_first);
-    for (size_t i = 0; i < totals.counts.count; i++)
-        text_printf(text, "%8zu  %s\n", totals.counts.items[i]->nodes,
-                    totals.counts.items[i]->name);
+    add_operator_counts(printer);
 }

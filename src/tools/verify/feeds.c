@@ -1,5 +1,5 @@
 /* Making inputs that are likely to tell a wrong rewrite from a right one. */
-#include "tools/verify/feeds.h"
+#include "tools/verify/test_case.h"
 
 #include <math.h>
 

@@ -5,7 +5,7 @@
  * test. Later they are piled on variants that are known to fire. */
 #include "tools/verify/search.h"
 
-#include "tools/verify/undefined.h"
+#include "tools/verify/test_case.h"
 
 #define ATTEMPTS_PER_TURN 24
 #define ATTEMPTS_PER_VARIANT 16

@@ -3,6 +3,8 @@
 #ifndef RWC_TOOLS_VERIFY_TEST_CASE_H
 #define RWC_TOOLS_VERIFY_TEST_CASE_H
 
+#include "tools/runtime/data.h"
+#include "base/random.h"
 #include "compile/compile.h"
 
 #include "ops/ops.h"
@@ -85,5 +87,36 @@ size_t test_case_check(Context *context, const RuleSet *rules, TestCase *variant
 /* NULL when a step is invalid, or can't be spelled at the test case's opset. The model borrows from
  * the test case. */
 Model *test_case_to_model(Context *context, const RuleSet *rules, const TestCase *variant);
+
+/* undefined.c: variants that ONNX Runtime runs, though what it gives for them sets no standard. */
+
+/* Which runs of a variant are in doubt. */
+typedef enum RunKind {
+    RUNS_ALL,
+    RUNS_NOT_FINITE, /* Those on NaN and infinities. */
+    RUNS_OPTIMIZED,  /* Those with the runtime's optimizations on. */
+} RunKind;
+
+/* Whether ONNX gives a checked test case no meaning, or this release is known to give it a wrong
+ * one. No rule should have to guard against either. */
+bool test_case_is_unreliable(const TestCase *variant, RunKind runs, double release);
+
+/* feeds.c: inputs for a test case. All are inside the test's `within`. */
+
+typedef enum FeedStyle {
+    STYLE_ORDINARY,
+    STYLE_TIES,  /* A few round numbers, 0 among them. */
+    STYLE_EDGES, /* The model's own constants, and their neighbours. */
+    STYLE_LARGE,
+    STYLE_TINY,
+    STYLE_POSITIVE,
+    STYLE_NEGATIVE,
+    STYLE_ZERO,
+    STYLE_MIXED,      /* Any magnitude next to any other. */
+    STYLE_NOT_FINITE, /* Some NaNs and infinities. No other style has any. */
+    STYLE_COUNT,
+} FeedStyle;
+
+Data feeds_make(Arena *arena, const TestCase *variant, FeedStyle style, Random *random);
 
 #endif

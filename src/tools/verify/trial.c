@@ -4,8 +4,6 @@
 #include "onnx/onnx.h"
 #include "ops/infer/infer.h"
 #include "tools/tests.h"
-#include "tools/verify/feeds.h"
-#include "tools/verify/undefined.h"
 
 #define SHOWN_ELEMENTS 16
 

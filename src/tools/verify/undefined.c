@@ -1,6 +1,6 @@
 /* A table of the nodes that inference lets pass though ONNX forbids them, and of those that some
  * releases of ONNX Runtime get wrong. */
-#include "tools/verify/undefined.h"
+#include "tools/verify/test_case.h"
 
 #include "ops/schema/operands.h"
 #include "tools/verify/mutate.h"
