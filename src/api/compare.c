@@ -13,7 +13,7 @@ typedef struct CompareCall {
     Arena arena;
     CompareOptions options;
     Comparison *comparison;
-    rwc_model *compared; /* The model that is being held to the first, */
+    rwc_model *compared;  /* The model that is being held to the first, */
     rwc_comparison found; /* and how it did. */
     /* The rest is for rwc_apply_checked. */
     const char *file; /* The input; or NULL, and then `copy` holds it. */
@@ -56,7 +56,8 @@ static void run_compared(void *data) {
     model_require_sound(model);
     ComparedModel second = {model->model, file_of(model), check->options.given.labels[1],
                             check->call->second ? NULL : &check->may_refuse_empty};
-    check->found = comparison_check(check->comparison, second, check->partial ? &check->arena : check->call->arena);
+    check->found = comparison_check(check->comparison, second,
+                                    check->partial ? &check->arena : check->call->arena);
 }
 
 /* Reading the model can fail, and does so in the model's own context. */
@@ -74,7 +75,8 @@ static void rewrite_partly(CompareCall *check, size_t firings) {
     options.trace = NULL;
     options.expect.count = 0;
     rwc_model_free(check->partial);
-    check->partial = model_read_with(&call->model->handle.allocator, check->file, check->copy, NULL, &call->error);
+    check->partial = model_read_with(&call->model->handle.allocator, check->file, check->copy, NULL,
+                                     &call->error);
     tool_apply(call, tool_require(call, check->partial), &options, &call->owner->partial);
 }
 
@@ -190,7 +192,8 @@ static void compare(ToolCall *call, void *out) {
     *check = (CompareCall){.call = call, .result = out};
     const char *failure = NULL;
     if (call->second == call->model)
-        context_fail(call->arena->context, STATUS_USAGE, "the two models must be different handles");
+        context_fail(call->arena->context, STATUS_USAGE,
+                     "the two models must be different handles");
     Status status = try_apart(call->arena, &check->context, run_comparison, check, &failure);
     if (status != STATUS_OK)
         context_fail(call->arena->context, status, "%s", failure);

@@ -1,5 +1,5 @@
-/* The functions of rwc/tools.h, but for the comparisons. A result lies behind a ResultHandle, in whose
- * context the tool runs. */
+/* The functions of rwc/tools.h, but for the comparisons. A result lies behind a ResultHandle, in
+ * whose context the tool runs. */
 #include "api/tools.h"
 
 #include "api/select.h"
@@ -52,7 +52,8 @@ void *tool_run(const Tool *tool, ToolCall call, rwc_error **error) {
         return NULL;
     }
     call.arena = &call.owner->handle.arena;
-    Status status = call.model ? model_try(call.model, run_within_model, &call) : context_try(call.arena->context, check_and_run, &call);
+    Status status = call.model ? model_try(call.model, run_within_model, &call)
+                               : context_try(call.arena->context, check_and_run, &call);
     rwc_rules_free(call.compiled);
     if (call.error && error)
         *error = call.error;
@@ -150,8 +151,7 @@ rwc_listing *rwc_disassemble(const rwc_rules *rules, const char *glob, rwc_error
 }
 
 static void test(ToolCall *call, void *out) {
-    tests_run(call->arena, call->rules->stages.items[0], only_globs(call),
-              call->coverage, out);
+    tests_run(call->arena, call->rules->stages.items[0], only_globs(call), call->coverage, out);
 }
 
 rwc_test_result *rwc_test(const rwc_rules *rules, const rwc_options *options, bool coverage,
@@ -165,8 +165,7 @@ static void verify(ToolCall *call, void *out) {
         select_stages(call->arena, call->rules, &(rwc_options){.params = call->options->params});
     VerifyOptions options = {.settings = stage->settings, .setting_count = stage->setting_count};
     tool_read_settings(&options.given, sizeof options.given, call->settings);
-    verify_rules(call->arena, call->rules->stages.items[0], only_globs(call), options,
-                 out);
+    verify_rules(call->arena, call->rules->stages.items[0], only_globs(call), options, out);
 }
 
 rwc_verify_result *rwc_verify(const rwc_rules *rules, const rwc_options *options,
@@ -249,7 +248,9 @@ static void find(ToolCall *call, void *out) {
 rwc_find_result *rwc_find(const rwc_sources *sources, const char *pattern, rwc_model *model,
                           rwc_find_form form, rwc_error **error) {
     static const Tool tool = {find, sizeof(rwc_find_result), 0};
-    return tool_run(&tool, (ToolCall){.model = model, .sources = sources, .text = pattern, .form = form}, error);
+    return tool_run(&tool,
+                    (ToolCall){.model = model, .sources = sources, .text = pattern, .form = form},
+                    error);
 }
 
 static void show(ToolCall *call, void *out) {
@@ -262,5 +263,6 @@ static void show(ToolCall *call, void *out) {
 rwc_listing *rwc_show(const rwc_rules *rules, rwc_model *model, rwc_show_form form,
                       const char *name, size_t depth, rwc_error **error) {
     static const Tool tool = {show, sizeof(rwc_listing), NEEDS_SYNTAX | NEEDS_ONE_STAGE};
-    return tool_run(&tool, (ToolCall){rules, model, .text = name, .form = form, .depth = depth}, error);
+    return tool_run(&tool, (ToolCall){rules, model, .text = name, .form = form, .depth = depth},
+                    error);
 }

@@ -29,8 +29,8 @@ typedef struct ToolCall {
     /* tool_run sets the rest. */
     const struct Tool *tool;
     ResultHandle *owner;
-    Arena *arena;     /* The result's. */
-    rwc_error *error; /* For the public functions that the tool calls, and tool_require. */
+    Arena *arena;        /* The result's. */
+    rwc_error *error;    /* For the public functions that the tool calls, and tool_require. */
     rwc_rules *compiled; /* If the tool compiles rules, tool_run releases them. */
 } ToolCall;
 

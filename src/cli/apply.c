@@ -105,7 +105,7 @@ static void rewrite(Apply *apply) {
     Cli *cli = apply->cli;
     for (size_t i = 0; i < COUNT_OF(of_check); i++)
         if (cli_has(cli, of_check[i].name))
-            cli_usage_error(cli, "--%s has a meaning only with --check", of_check[i].name);
+            cli_usage_error(cli, "--%s needs --check", of_check[i].name);
     apply->report = cli->report = rwc_apply(cli->rules, apply->model, cli->options, &cli->error);
     if (!apply->report)
         cli_fail(cli);
@@ -127,28 +127,22 @@ static bool write_results(const Apply *apply) {
 
 /* Whoever copies the result must know if its data is not where they expect it. */
 static void add_data_note(Text *text, const Apply *apply) {
+    Arena *arena = &apply->cli->arena;
     const char *name = rwc_model_data_file(apply->model);
     if (!name)
         return;
     const char *wanted = cli_value(apply->cli, "external-data");
     wanted =
-        wanted ? wanted : path_leaf(path_with_suffix(&apply->cli->arena, apply->output, ".data"));
-    if (strcmp(name, wanted) == 0)
-        return;
-    text_add(text, "note: the weights are in ");
-    text_add_printable(text, bytes_of(name));
-    text_add(text, ", since ");
-    text_add_printable(text, bytes_of(wanted));
-    text_add(text, " is taken\n");
+        wanted ? wanted : path_leaf(path_with_suffix(arena, apply->output, ".data"));
+    if (strcmp(name, wanted) != 0)
+        text_printf(text, "note: the weights are in %s, since %s is taken\n", arena_printable(arena, name), arena_printable(arena, wanted));
 }
 
 static void print_summary(const Apply *apply, FILE *stream) {
     Text text = {.context = apply->cli->context};
     summary_add(&text, apply->report,
                 apply->output ? rwc_model_size(apply->model)
-                              : rwc_report_totals(apply->report)->bytes_after);
-    summary_add_notes(&text, apply->report);
-    summary_add_opset_note(&text, apply->report, (int64_t)cli_number(apply->cli, "opset", 1, 0));
+                              : rwc_report_totals(apply->report)->bytes_after, (int64_t)cli_number(apply->cli, "opset", 1, 0));
     add_data_note(&text, apply);
     if (apply->checked)
         text_printf(&text, "The result agrees with the input:\n%s", apply->checked);

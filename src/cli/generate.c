@@ -75,26 +75,25 @@ static void print_man(const Command *const *commands, size_t count) {
 
 /* ---- Completions ---- */
 
-/* What a value is completed with follows from what the help calls it. */
-typedef enum Completion {
-    COMPLETE_NOTHING,
-    COMPLETE_FILE,
-    COMPLETE_PACK,
-    COMPLETE_FORMAT
+/* What each shell completes a value with. */
+typedef struct Completion {
+    const char *bash;
+    const char *zsh;
 } Completion;
 
+/* It follows from what the help calls the value. */
 static Completion completion_of(const char *placeholder) {
     if (strstr(placeholder, "PACK"))
-        return COMPLETE_PACK;
+        return (Completion){"words=$packs", "_rwc_packs"};
     if (strcmp(placeholder, "FORMAT") == 0)
-        return COMPLETE_FORMAT;
-    return strcmp(placeholder, "FILE") == 0 ? COMPLETE_FILE : COMPLETE_NOTHING;
+        return (Completion){"files= words='text json github'", "(text json github)"};
+    return strcmp(placeholder, "FILE") == 0 ? (Completion){"files=yes", "_files"} : (Completion){"files=", " "};
 }
 
 /* Operands are files, and packs too where the usage ends in them. */
 static Completion operand_completion(const Command *command) {
     bool takes_packs = strstr(command->usage, "PACK") && !strstr(command->usage, "-r PACK");
-    return takes_packs ? COMPLETE_PACK : COMPLETE_FILE;
+    return completion_of(takes_packs ? "PACK" : "FILE");
 }
 
 static void print_pack_names(void) {
@@ -102,20 +101,13 @@ static void print_pack_names(void) {
         printf(" %s", rwc_shipped_pack(i));
 }
 
-static const char *const bash_actions[] = {
-    [COMPLETE_NOTHING] = "files=",
-    [COMPLETE_FILE] = "files=yes",
-    [COMPLETE_PACK] = "words=$packs",
-    [COMPLETE_FORMAT] = "files= words='text json github'",
-};
-
 static void print_bash_case(const Flag *flag) {
     if (!flag->value)
         return;
     fputs("        ", stdout);
     if (flag->letter)
         printf("-%c | ", flag->letter);
-    printf("--%s) %s ;;\n", flag->name, bash_actions[completion_of(flag->value)]);
+    printf("--%s) %s ;;\n", flag->name, completion_of(flag->value).bash);
 }
 
 static void print_bash_word(const Flag *flag) {
@@ -127,7 +119,7 @@ static void print_bash_command(const Command *command) {
     print_flags(command, print_bash_case);
     fputs("        *) if [[ $word == -* ]]; then files= words='", stdout);
     print_flags(command, print_bash_word);
-    printf("'; else %s; fi ;;\n        esac ;;\n", bash_actions[operand_completion(command)]);
+    printf("'; else %s; fi ;;\n        esac ;;\n", operand_completion(command).bash);
 }
 
 static void print_bash(const Command *const *commands, size_t count) {
@@ -154,13 +146,6 @@ static void print_bash(const Command *const *commands, size_t count) {
          "complete -o filenames -F _rwc rwc");
 }
 
-static const char *const zsh_actions[] = {
-    [COMPLETE_NOTHING] = " ",
-    [COMPLETE_FILE] = "_files",
-    [COMPLETE_PACK] = "_rwc_packs",
-    [COMPLETE_FORMAT] = "(text json github)",
-};
-
 /* For the inside of single quotes, in a specification that gives `[`, `]` and `:` a meaning. */
 static void print_zsh_text(const char *text) {
     for (; *text; text++) {
@@ -178,7 +163,7 @@ static void print_zsh_spelling(const Flag *flag, const char *dashes, const char 
     print_zsh_text(flag->help);
     putchar(']');
     if (flag->value)
-        printf(":%s:%s", flag->value, zsh_actions[completion_of(flag->value)]);
+        printf(":%s:%s", flag->value, completion_of(flag->value).zsh);
     putchar('\'');
 }
 
@@ -204,7 +189,7 @@ static void print_zsh(const Command *const *commands, size_t count) {
          "    --generate) compadd man bash zsh ;;");
     for (size_t i = 0; i < count; i++) {
         printf("    %s) _arguments -S '*:argument:%s'", commands[i]->name,
-               zsh_actions[operand_completion(commands[i])]);
+               operand_completion(commands[i]).zsh);
         print_flags(commands[i], print_zsh_flag);
         puts(" ;;");
     }

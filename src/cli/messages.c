@@ -81,15 +81,12 @@ static void add_percent_encoded(Text *text, const char *string, const char *spec
     }
 }
 
-static void add_annotation(Text *text, const rwc_diagnostic *diagnostic) {
+static void add_annotation(Cli *cli, Text *text, const rwc_diagnostic *diagnostic) {
     static const char *const levels[] = {"error", "warning", "notice"};
     text_printf(text, "::%s", levels[diagnostic->severity]);
     if (diagnostic->file) {
         text_add(text, " file=");
-        Text file = {.context = text->context};
-        text_add_printable(&file, bytes_of(diagnostic->file));
-        add_percent_encoded(text, text_string(&file), "%:,");
-        text_free(&file);
+        add_percent_encoded(text, arena_printable(&cli->arena, diagnostic->file), "%:,");
         text_printf(text, ",line=%u,endLine=%u", diagnostic->line, diagnostic->end_line);
         /* GitHub takes columns only for a place within one line. */
         if (diagnostic->line == diagnostic->end_line)
@@ -111,7 +108,7 @@ void cli_print_diagnostics(Cli *cli, Format format, DiagnosticList list) {
         add_json(&(JsonWriter){.text = &text}, list);
     for (size_t i = 0; i < list.count; i++) {
         if (format == FORMAT_GITHUB)
-            add_annotation(&text, list.items[i]);
+            add_annotation(cli, &text, list.items[i]);
         else if (format == FORMAT_TEXT)
             text_add(&text, colour ? list.items[i]->color_text : list.items[i]->text);
     }

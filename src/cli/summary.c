@@ -43,18 +43,8 @@ static void add_size(Text *text, uint64_t bytes) {
     text_printf(text, "%.*f %s", unit > 0, size, units[unit]);
 }
 
-void summary_add(Text *text, const rwc_report *report, uint64_t bytes_after) {
-    const rwc_totals *totals = rwc_report_totals(report);
-    add_rules(text, report);
-    add_operators(text, report);
-    text_printf(text, "Nodes: %zu -> %zu\nSize: ", totals->nodes_before, totals->nodes_after);
-    add_size(text, totals->bytes_before);
-    text_add(text, " -> ");
-    add_size(text, bytes_after);
-    text_add(text, "\n");
-}
-
-void summary_add_notes(Text *text, const rwc_report *report) {
+/* What held the run back: the opset, or --stop-after. */
+static void add_notes(Text *text, const rwc_report *report) {
     const rwc_rule_info *rule;
     for (size_t i = 0; (rule = rwc_report_rule(report, i)); i++) {
         if (rule->needed_opset == 0)
@@ -75,7 +65,7 @@ static const char *const without_kernels[] = {
     "GlobalLpPool",     "MaxRoiPool",    "Multinomial",       "RandomNormal",
     "RandomNormalLike", "RandomUniform", "RandomUniformLike", "RoiAlign"};
 
-void summary_add_opset_note(Text *text, const rwc_report *report, int64_t raised_to) {
+static void add_opset_note(Text *text, const rwc_report *report, int64_t raised_to) {
     const rwc_operator_info *op;
     for (size_t i = 0;
          raised_to >= FIRST_OPSET_WITHOUT_KERNELS && (op = rwc_report_operator(report, i)); i++)
@@ -85,6 +75,19 @@ void summary_add_opset_note(Text *text, const rwc_report *report, int64_t raised
                             "note: ONNX Runtime 1.32 can't load %s at opset %" PRId64
                             "; it can up to --opset %d\n",
                             without_kernels[j], raised_to, FIRST_OPSET_WITHOUT_KERNELS - 1);
+}
+
+void summary_add(Text *text, const rwc_report *report, uint64_t bytes_after, int64_t raised_to) {
+    const rwc_totals *totals = rwc_report_totals(report);
+    add_rules(text, report);
+    add_operators(text, report);
+    text_printf(text, "Nodes: %zu -> %zu\nSize: ", totals->nodes_before, totals->nodes_after);
+    add_size(text, totals->bytes_before);
+    text_add(text, " -> ");
+    add_size(text, bytes_after);
+    text_add(text, "\n");
+    add_notes(text, report);
+    add_opset_note(text, report, raised_to);
 }
 
 static void add_nodes(Text *text, const rwc_node *const *nodes, size_t count) {

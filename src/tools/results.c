@@ -80,7 +80,7 @@ const rwc_declaration *result_declaration(Arena *arena, const Decl *decl) {
 static const char *printed(Arena *arena, const Diagnostic *diagnostic, bool colour) {
     Text text = {.context = arena->context};
     diagnostic_print(&text, diagnostic, colour);
-    const char *copy = arena_strdup(arena, text_string(&text));
+    const char *copy = result_text(arena, &text);
     text_free(&text);
     return copy;
 }

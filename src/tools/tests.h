@@ -2,8 +2,8 @@
 #ifndef RWC_TOOLS_TESTS_H
 #define RWC_TOOLS_TESTS_H
 
-#include "tools/results.h"
 #include "rewrite/rewrite.h"
+#include "tools/results.h"
 
 #define TEST_DEFAULT_OPSET 21
 

@@ -21,8 +21,10 @@ static bool has_symbol(const Model *model, const char *name) {
     return false;
 }
 
-static _Noreturn void refuse(Model *model, const char *before, const char *name, const char *after) {
-    context_fail(model->context, STATUS_USAGE, "%s'%s'%s", before, arena_printable(&model->arena, name), after);
+static _Noreturn void refuse(Model *model, const char *before, const char *name,
+                             const char *after) {
+    context_fail(model->context, STATUS_USAGE, "%s'%s'%s", before,
+                 arena_printable(&model->arena, name), after);
 }
 
 static void check_given(Model *model, const Datum *given) {

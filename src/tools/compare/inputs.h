@@ -2,8 +2,8 @@
 #ifndef RWC_TOOLS_COMPARE_INPUTS_H
 #define RWC_TOOLS_COMPARE_INPUTS_H
 
-#include "tools/compare/compare.h"
 #include "base/random.h"
+#include "tools/compare/compare.h"
 
 /* sizes.c: sizes for the axes that the inputs leave open. */
 

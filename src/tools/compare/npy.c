@@ -92,7 +92,8 @@ Tensor *npy_read(Arena *arena, const char *path) {
     NpyReader reader = {arena, path, input_open(arena, path)->bytes};
     const char *header = read_header(&reader);
     int64_t dims[RANK_LIMIT];
-    Tensor stored = {.dtype = read_dtype(&reader, find_entry(&reader, header, "descr")), .dims = dims};
+    Tensor stored = {.dtype = read_dtype(&reader, find_entry(&reader, header, "descr")),
+                     .dims = dims};
     stored.rank = read_shape(&reader, find_entry(&reader, header, "shape"), dims);
     if (!tensor_measure(stored.dtype, stored.rank, dims, &stored.count, &stored.size))
         refuse(&reader, "it is not a whole .npy file");

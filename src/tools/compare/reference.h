@@ -44,8 +44,8 @@ bool comparison_run(Comparison *comparison, bool optimized, const Data *inputs, 
 
 typedef VECTOR(Reference *) ReferenceList;
 
-/* Fills in Reference.optimized, or else Reference.nudged, where it is NULL. It may replace the loaded
- * model. */
+/* Fills in Reference.optimized, or else Reference.nudged, where it is NULL. It may replace the
+ * loaded model. */
 void references_measure(Comparison *comparison, ReferenceList runs, bool optimized);
 
 /* difference.c */

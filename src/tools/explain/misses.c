@@ -178,7 +178,8 @@ static void declined(const MissReport *c) {
 }
 
 static void negated(const MissReport *c) {
-    text_add(&c->wording->headline, c->miss->unsure ? "the pattern under `not` may match" : "the pattern under `not` matches");
+    text_add(&c->wording->headline, c->miss->unsure ? "the pattern under `not` may match"
+                                                    : "the pattern under `not` matches");
     if (c->miss->seen.kind != TERM_NONE)
         add_found(c);
 }
@@ -191,9 +192,11 @@ static const struct {
 } kinds[] = {
     [MISS_OPERATOR] = {.describe = wrong_operator},
     [MISS_OPAQUE] = {.describe = opaque_node},
-    [MISS_OTHER_GRAPH] = {.headline = "this node lies outside the subgraph, and a match stays in one graph"},
+    [MISS_OTHER_GRAPH] =
+        {.headline = "this node lies outside the subgraph, and a match stays in one graph"},
     [MISS_KEPT] = {.headline = "--keep protects this node"},
-    [MISS_OMITTED] = {.headline = "the node omits this", .help = "write `?` after it to allow that"},
+    [MISS_OMITTED] = {.headline = "the node omits this",
+                      .help = "write `?` after it to allow that"},
     [MISS_NOT_CONSTANT] = {.describe = not_constant},
     [MISS_DIFFERENT] = {.describe = different},
     [MISS_EXTRA_INPUT] = {.describe = extra_argument},
@@ -206,7 +209,8 @@ static const struct {
 };
 
 Span explain_miss(Wording *wording, Ops *ops, const Values *values, const Miss *miss) {
-    MissReport c = {wording, ops, values, miss, miss->seen.kind == TERM_TENSOR ? miss->seen.value : NULL};
+    MissReport c = {wording, ops, values, miss,
+                    miss->seen.kind == TERM_TENSOR ? miss->seen.value : NULL};
     if (kinds[miss->kind].describe) {
         kinds[miss->kind].describe(&c);
     } else {

@@ -21,7 +21,7 @@ struct Values {
     Ops *ops;
     Map noted;             /* From each Expr to its Noted. */
     size_t condition;      /* Counts conditions and attempts. */
-    UnknownFact unknown;           /* The attempt's latest. */
+    UnknownFact unknown;   /* The attempt's latest. */
     Dim symbolic;          /* The first that the condition compared in vain, or a number. */
     Dim operand;           /* The latest symbolic one on the stack, or a number. */
     Term operands[2];      /* The latest two terms on the stack that hold symbols. */
@@ -193,7 +193,8 @@ void values_explain_condition(const Values *values, Wording *wording, const Miss
     if (miss->unsure && values->unknown.value &&
         (values->unknown.condition == values->condition || facts.met_unknown)) {
         text_add(text, because);
-        explain_lack(wording, values->ops, values->unknown.value, facts.unknown_name, values->unknown.lack);
+        explain_lack(wording, values->ops, values->unknown.value, facts.unknown_name,
+                     values->unknown.lack);
     } else if (miss->unsure && values->only_names_agree) {
         text_add(text, because);
         dim_print(text, values->namesakes[0]);

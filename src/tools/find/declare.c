@@ -64,7 +64,9 @@ static void note_node(UnknownOps *unknown, const Node *node) {
 
 /* The language has no type for the other kinds. An attribute of the wrong one reads as unknown. */
 static const char *type_word(AttrKind kind) {
-    static const char *const words[] = {[ATTR_INT] = "int", [ATTR_FLOAT] = "float", [ATTR_STRING] = "string", [ATTR_INTS] = "ints", [ATTR_FLOATS] = "floats", [ATTR_STRINGS] = "strings"};
+    static const char *const words[] = {
+        [ATTR_INT] = "int",   [ATTR_FLOAT] = "float",   [ATTR_STRING] = "string",
+        [ATTR_INTS] = "ints", [ATTR_FLOATS] = "floats", [ATTR_STRINGS] = "strings"};
     return kind < COUNT_OF(words) && words[kind] ? words[kind] : "tensor";
 }
 

@@ -37,7 +37,8 @@ static void list_nodes(Finder *finder, const Match *match) {
 static const rwc_binding *describe_binding(Finder *finder, const char *variable, Term term) {
     term_describe(&finder->spelling, term);
     rwc_binding binding = {
-        result_string(finder->arena, variable), result_string(finder->arena, term.kind == TERM_TENSOR ? term.value->name : NULL),
+        result_string(finder->arena, variable),
+        result_string(finder->arena, term.kind == TERM_TENSOR ? term.value->name : NULL),
         result_text(finder->arena, &finder->spelling)};
     return arena_copy(finder->arena, &binding, sizeof binding);
 }

@@ -19,8 +19,8 @@ static void reserve_declared_names(Printer *printer, const Pack *pack) {
         if (decl->kind == DECL_DEFINE || decl->kind == DECL_PARAM || decl->kind == DECL_DOMAIN)
             identifiers_reserve(printer->arena, &printer->taken, decl->name);
         if (decl->kind == DECL_DOMAIN && !printer_declared_domain(printer, decl->body->value.chars))
-            map_put_text(printer->arena->context, &printer->declared_domains, decl->body->value.chars,
-                         (void *)decl->name);
+            map_put_text(printer->arena->context, &printer->declared_domains,
+                         decl->body->value.chars, (void *)decl->name);
     }
 }
 
@@ -78,8 +78,7 @@ bool printer_skips(const Node *node) {
 }
 
 static bool is_literal(const Tensor *tensor) {
-    if (tensor->rank > 1 || tensor->count > INLINE_LIMIT ||
-        !dtype_is_real(tensor->dtype))
+    if (tensor->rank > 1 || tensor->count > INLINE_LIMIT || !dtype_is_real(tensor->dtype))
         return false;
     for (size_t i = 0; i < tensor->count; i++)
         if (isnan(tensor_float(tensor, i)))

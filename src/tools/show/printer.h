@@ -43,7 +43,8 @@ void printer_add_node(Printer *printer, const Node *node);
  * What lies deep, or comes late in a long text, is `_`. */
 void printer_add_nested_inputs(Printer *printer, const Node *node);
 
-/* identifiers.c: words of the rule language for a model's names. `taken` is a set, empty at first. */
+/* identifiers.c: words of the rule language for a model's names. `taken` is a set, empty at first.
+ */
 
 bool identifier_is_valid(const char *name);
 void identifiers_reserve(Arena *arena, Map *taken, const char *word);

@@ -80,7 +80,8 @@ Region region_around(Printer *printer, const char *name, size_t depth) {
             find_centre(printer, graphs.items[i], name, glob, &centre);
     VECTOR_FREE(model->context, &graphs);
     if (!centre.graph)
-        context_fail(model->context, STATUS_USAGE, "the model has no value or node named '%s'", arena_printable(printer->arena, name));
+        context_fail(model->context, STATUS_USAGE, "the model has no value or node named '%s'",
+                     arena_printable(printer->arena, name));
     bool *chosen = NEW_ARRAY(printer->arena, bool, model->node_count);
     spread(printer, centre.nodes, depth, true, chosen);
     spread(printer, centre.nodes, depth, false, chosen);

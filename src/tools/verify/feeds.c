@@ -43,11 +43,9 @@ static double make_float(const TestCase *variant, DType dtype, FeedStyle style, 
         return 0;
     case STYLE_MIXED:
         return normal * pow(10, (double)random_between(random, narrow ? -2 : -9, narrow ? 2 : 5));
-    case STYLE_NOT_FINITE:
-        if (random_between(random, 0, 3) == 0)
-            return either(random, NAN, either(random, INFINITY, -INFINITY));
-        return normal * 1.5;
     default:
+        if (style == STYLE_NOT_FINITE && random_between(random, 0, 3) == 0)
+            return either(random, NAN, either(random, INFINITY, -INFINITY));
         return normal * 1.5;
     }
 }
@@ -113,9 +111,8 @@ static Tensor *make_tensor(Arena *arena, const TestCase *variant, const CaseItem
 
 Data feeds_make(Arena *arena, const TestCase *variant, FeedStyle style, Random *random) {
     Data feeds = {0};
-    for (size_t i = 0; i < variant->items.count; i++) {
-        const CaseItem *item = &variant->items.items[i];
-        if (item->role != ROLE_INPUT && item->role != ROLE_OVERRIDABLE)
+    FOR_EACH_ITEM (item, variant) {
+        if (!item_is_fed(item))
             continue;
         bool as_usual = item->contents && (style != STYLE_TIES || !dtype_is_float(item->dtype));
         data_add_tensor(arena, &feeds, item->name,

@@ -13,14 +13,8 @@ typedef struct CaseReader {
 
 /* A copy that no model owns, so that any number of them may borrow it. */
 static Tensor *borrow_tensor(Arena *arena, const Tensor *tensor) {
-    Tensor *copy = NEW(arena, Tensor);
-    *copy = (Tensor){.dtype = tensor->dtype,
-                     .rank = tensor->rank,
-                     .dims = tensor->dims,
-                     .count = tensor->count,
-                     .data = tensor->data,
-                     .size = tensor->size};
-    return copy;
+    Tensor copy = {tensor->dtype, tensor->rank, tensor->dims, tensor->count, tensor->data, .size = tensor->size};
+    return arena_copy(arena, &copy, sizeof copy);
 }
 
 static void read_dim(CaseReader *reader, Dim dim, CaseShape *shape, int axis) {

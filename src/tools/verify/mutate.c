@@ -27,9 +27,7 @@ int pick_item(Mutator *mutator, bool (*accepts)(const TestCase *, int)) {
 }
 
 CaseStep *pick_step(Mutator *mutator) {
-    TestCase *variant = mutator->variant;
-    return variant->steps.count ? &variant->steps.items[pick_below(mutator, variant->steps.count)]
-                                : NULL;
+    return mutator->variant->steps.count ? &PICK_FROM(mutator, mutator->variant->steps) : NULL;
 }
 
 static bool has_axes(const TestCase *variant, int index) {
@@ -67,8 +65,7 @@ bool item_is_data(const TestCase *variant, int index) {
     if (!item_is_leaf(item) || !item->contents || item->dtype != DTYPE_INT64 ||
         item->shape.rank > 1)
         return item_is_leaf(item);
-    for (size_t i = 0; i < variant->steps.count; i++) {
-        const CaseStep *step = &variant->steps.items[i];
+    FOR_EACH_STEP (step, variant) {
         for (int j = 0; j < step->input_count; j++) {
             const Formal *formal = signature_input(step->signature, (size_t)j);
             if (step->inputs[j] == index && formal &&
@@ -132,10 +129,10 @@ int item_for_one_use(Mutator *mutator, int index) {
     TestCase *variant = mutator->variant;
     int *chosen = NULL;
     size_t uses = 0;
-    for (size_t i = 0; i < variant->steps.count; i++)
-        for (int j = 0; j < variant->steps.items[i].input_count; j++)
-            if (variant->steps.items[i].inputs[j] == index && one_in(mutator, ++uses))
-                chosen = &variant->steps.items[i].inputs[j];
+    FOR_EACH_STEP (step, variant)
+        for (int j = 0; j < step->input_count; j++)
+            if (step->inputs[j] == index && one_in(mutator, ++uses))
+                chosen = &step->inputs[j];
     if (index == NO_ITEM || !chosen || uses < 2 || !item_at(mutator, index)->contents ||
         one_in(mutator, 2))
         return index;
@@ -172,7 +169,7 @@ bool step_read_integers(const TestCase *variant, const CaseStep *step, const cha
             integers_insert(list, list->count, attr->ints[i]);
         return true;
     }
-    if (position < 0 || position >= step->input_count || step->inputs[position] == NO_ITEM)
+    if (step_input(step, position) == NO_ITEM)
         return false;
     const Tensor *contents = variant->items.items[step->inputs[position]].contents;
     if (!contents || !dtype_is_integer(contents->dtype) || contents->rank > 1 ||
@@ -185,7 +182,7 @@ bool step_read_integers(const TestCase *variant, const CaseStep *step, const cha
 
 /* The constant is a new one, since other steps may read the old. */
 static void write_input(Mutator *mutator, CaseStep *step, int position, const Integers *list) {
-    int old = position < step->input_count ? step->inputs[position] : NO_ITEM;
+    int old = step_input(step, position);
     CaseItem item = {.role = ROLE_CONSTANT, .dtype = DTYPE_INT64, .shape = {1, {list->count}, {0}}};
     if (old != NO_ITEM && item_at(mutator, old)->contents) {
         item.role = item_at(mutator, old)->role;

@@ -70,6 +70,7 @@ bool mutate_opset(Mutator *mutator);
 /* Below `count`, which is not 0. */
 size_t pick_below(Mutator *mutator, size_t count);
 #define PICK(mutator, array) ((array)[pick_below(mutator, COUNT_OF(array))])
+#define PICK_FROM(mutator, vector) ((vector).items[pick_below(mutator, (vector).count)])
 bool one_in(Mutator *mutator, size_t count);
 /* These give NO_ITEM or NULL when there is none. `accepts` may be NULL. */
 int pick_item(Mutator *mutator, bool (*accepts)(const TestCase *, int));

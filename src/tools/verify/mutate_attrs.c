@@ -53,7 +53,7 @@ static bool vary_string(Mutator *mutator, const char *name, Bytes *value) {
         return letters[first] >= 'A' && letters[second] >= 'A';
     }
     if (vocabulary->strings.count > 0)
-        *value = vocabulary->strings.items[pick_below(mutator, vocabulary->strings.count)];
+        *value = PICK_FROM(mutator, vocabulary->strings);
     return vocabulary->strings.count > 0;
 }
 
@@ -64,8 +64,7 @@ static float vary_float(Mutator *mutator, const char *name, float current) {
 }
 
 static int input_rank(const Mutator *mutator, const CaseStep *step) {
-    bool has_input = step->input_count > 0 && step->inputs[0] != NO_ITEM;
-    return has_input ? item_at(mutator, step->inputs[0])->shape.rank : 0;
+    return step_input(step, 0) != NO_ITEM ? item_at(mutator, step->inputs[0])->shape.rank : 0;
 }
 
 /* Often one that some step already has, in either spelling. */
@@ -150,8 +149,7 @@ bool mutate_attribute(Mutator *mutator) {
     if (!vary_attr(mutator, step, spec, &attr))
         return false;
     bool everywhere = one_in(mutator, 4);
-    for (size_t i = 0; i < mutator->variant->steps.count; i++) {
-        CaseStep *other = &mutator->variant->steps.items[i];
+    FOR_EACH_STEP (other, mutator->variant) {
         if (other != step && !(everywhere && takes_attr(other, &attr)))
             continue;
         step_set_attr(mutator->arena, other, attr);
@@ -335,8 +333,7 @@ static Integers inverse_of(const Integers *perm) {
 
 static void replace_everywhere(Mutator *mutator, const char *name, const Integers *from,
                                const Integers *to) {
-    for (size_t i = 0; i < mutator->variant->steps.count; i++) {
-        CaseStep *step = &mutator->variant->steps.items[i];
+    FOR_EACH_STEP (step, mutator->variant) {
         Integers list;
         if (step_read_integers(mutator->variant, step, name, &list) && list.count == from->count &&
             memcmp(list.items, from->items, (size_t)list.count * sizeof(int64_t)) == 0)

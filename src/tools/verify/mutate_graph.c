@@ -35,7 +35,7 @@ static DType dtype_for(Mutator *mutator, const CaseStep *step, const Formal *for
 static int add_operand(Mutator *mutator, const CaseStep *step, int position) {
     const Formal *formal = signature_input(step->signature, (size_t)position);
     CaseItem item = {.role = ROLE_CONSTANT, .dtype = dtype_for(mutator, step, formal)};
-    int previous = position > 0 && position <= step->input_count ? step->inputs[position - 1] : -1;
+    int previous = step_input(step, position - 1);
     size_t way = pick_below(mutator, 4);
     if (way == 0)
         item.shape = (CaseShape){1, {pick_size(mutator)}, {0}};
@@ -77,7 +77,7 @@ bool mutate_optional_input(Mutator *mutator) {
         return vary_variadic(mutator, step);
     if (arity != ARITY_OPTIONAL || position >= CASE_MAX_OPERANDS)
         return false;
-    bool present = position < step->input_count && step->inputs[position] != NO_ITEM;
+    bool present = step_input(step, position) != NO_ITEM;
     step_set_input(step, position, present ? NO_ITEM : add_operand(mutator, step, position));
     /* Some optional inputs only matter together. */
     int next = position + 1;
@@ -214,17 +214,15 @@ bool mutate_operator(Mutator *mutator) {
     if (!step || vocabulary->operators.count == 0)
         return false;
     const Signature *to =
-        vocabulary->operators.items[pick_below(mutator, vocabulary->operators.count)];
+        PICK_FROM(mutator, vocabulary->operators);
     to = mutator->wanted_operator ? mutator->wanted_operator : to;
     const Signature *from = step->signature;
     if (one_in(mutator, 4))
         return insert_before(mutator, (size_t)(step - variant->steps.items), to);
     bool everywhere = one_in(mutator, 2);
-    for (size_t i = 0; i < variant->steps.count; i++) {
-        CaseStep *other = &variant->steps.items[i];
+    FOR_EACH_STEP (other, variant)
         if (other == step || (everywhere && other->signature == from))
             change_operator(mutator, other, to);
-    }
     return from != to;
 }
 

@@ -214,8 +214,8 @@ bool mutate_rank_everywhere(Mutator *mutator) {
             return false;
     }
     bool keep_axes = one_in(mutator, 2);
-    for (size_t i = 0; i < variant->steps.count; i++)
-        change_step(mutator, &variant->steps.items[i], &change, keep_axes);
+    FOR_EACH_STEP (step, variant)
+        change_step(mutator, step, &change, keep_axes);
     return true;
 }
 
@@ -249,8 +249,7 @@ bool mutate_one_rank(Mutator *mutator) {
 static int pick_neighbour(Mutator *mutator, int index) {
     int chosen = pick_item(mutator, NULL);
     size_t seen = 1;
-    for (size_t i = 0; i < mutator->variant->steps.count; i++) {
-        const CaseStep *step = &mutator->variant->steps.items[i];
+    FOR_EACH_STEP (step, mutator->variant) {
         for (int j = 0; j < step->input_count; j++) {
             int other = j == 0 && step->input_count > 1 ? step->inputs[1] : step->inputs[0];
             other = one_in(mutator, 2) ? other : step->outputs[0];
@@ -290,10 +289,10 @@ static bool is_plain_input(const TestCase *variant, int index) {
 
 static int unused_symbol(const TestCase *variant) {
     int highest = 0;
-    for (size_t i = 0; i < variant->items.count; i++)
-        for (int axis = 0; axis < variant->items.items[i].shape.rank; axis++)
-            if (variant->items.items[i].shape.declared[axis] > highest)
-                highest = variant->items.items[i].shape.declared[axis];
+    FOR_EACH_ITEM (item, variant)
+        for (int axis = 0; axis < item->shape.rank; axis++)
+            if (item->shape.declared[axis] > highest)
+                highest = item->shape.declared[axis];
     return highest + 1;
 }
 

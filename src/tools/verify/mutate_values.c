@@ -31,7 +31,7 @@ static ConstantChange pick_change(Mutator *mutator, DType dtype) {
         return (ConstantChange){-1, 1};
     if (vocabulary->numbers.count > 0 && one_in(mutator, 6))
         return (ConstantChange){
-            0, vocabulary->numbers.items[pick_below(mutator, vocabulary->numbers.count)]};
+            0, PICK_FROM(mutator, vocabulary->numbers)};
     if (dtype_is_float(dtype))
         return PICK(mutator, floats);
     if (dtype_bits(dtype) <= 16 && one_in(mutator, 3)) {
@@ -143,8 +143,8 @@ bool mutate_constness(Mutator *mutator) {
 }
 
 static bool is_first_operand(const TestCase *variant, int index) {
-    for (size_t i = 0; i < variant->steps.count; i++)
-        if (variant->steps.items[i].input_count > 0 && variant->steps.items[i].inputs[0] == index)
+    FOR_EACH_STEP (step, variant)
+        if (step->input_count > 0 && step->inputs[0] == index)
             return true;
     return false;
 }

@@ -27,8 +27,8 @@ static const Mutation mutations[] = {
 
 static int64_t count_elements(const TestCase *variant) {
     int64_t count = 0;
-    for (size_t i = 0; i < variant->items.count; i++)
-        count += shape_size(&variant->items.items[i].shape);
+    FOR_EACH_ITEM (item, variant)
+        count += shape_size(&item->shape);
     return count;
 }
 
@@ -208,8 +208,8 @@ static const TestCase *pick_base(VariantSearch *search, bool piling) {
 
 static uint64_t hash_operators(const TestCase *variant) {
     uint64_t hash = 0;
-    for (size_t i = 0; i < variant->steps.count; i++)
-        hash = hash_mix(hash, variant->steps.items[i].signature->op);
+    FOR_EACH_STEP (step, variant)
+        hash = hash_mix(hash, step->signature->op);
     return hash;
 }
 
@@ -230,7 +230,7 @@ static void sweep_operators(VariantSearch *search, size_t budget) {
         mutator->wanted_operator = vocabulary->operators.items[i];
         for (int j = 0; j < REPAIR_ATTEMPTS && !search->counterexample; j++) {
             TrialOutcome outcome = OUTCOME_INVALID;
-            const TestCase *base = search->seeds.items[pick_below(mutator, search->seeds.count)];
+            const TestCase *base = PICK_FROM(mutator, search->seeds);
             const TestCase *found = attempt(search, base, mutate_operator, NULL, &outcome);
             if (outcome != OUTCOME_AGREED)
                 continue;

@@ -29,9 +29,9 @@ static double leaf_complexity(const CaseItem *item) {
 /* One leaf in two roles is shorter, but hides which of them matters. */
 static int count_rereadings(const TestCase *variant, int index) {
     int uses = 0;
-    for (size_t i = 0; i < variant->steps.count; i++)
-        for (int j = 0; j < variant->steps.items[i].input_count; j++)
-            uses += variant->steps.items[i].inputs[j] == index;
+    FOR_EACH_STEP (step, variant)
+        for (int j = 0; j < step->input_count; j++)
+            uses += step->inputs[j] == index;
     return uses > 0 ? uses - 1 : 0;
 }
 
@@ -40,8 +40,8 @@ static double complexity_of(const TestCase *variant) {
     double complexity = 16.0 * (double)variant->outputs.count +
                         100 * test_case_has_empty_data(variant) +
                         4 * (variant->opset != test_opset(variant->test, 0));
-    for (size_t i = 0; i < variant->steps.count; i++)
-        complexity += 32 + 4 * variant->steps.items[i].attr_count;
+    FOR_EACH_STEP (step, variant)
+        complexity += 32 + 4 * step->attr_count;
     for (size_t i = 0; i < variant->items.count; i++)
         if (item_is_leaf(&variant->items.items[i]))
             complexity +=

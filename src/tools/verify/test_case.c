@@ -28,8 +28,8 @@ TestCase *test_case_copy(Arena *arena, const TestCase *variant) {
 }
 
 static bool has_name(const TestCase *variant, const char *name) {
-    for (size_t i = 0; i < variant->items.count; i++)
-        if (strcmp(variant->items.items[i].name, name) == 0)
+    FOR_EACH_ITEM (item, variant)
+        if (strcmp(item->name, name) == 0)
             return true;
     return false;
 }
@@ -82,8 +82,7 @@ void test_case_prune(Arena *arena, TestCase *variant) {
     }
     variant->items.count = kept;
     renumber(numbers, variant->outputs.items, variant->outputs.count);
-    for (size_t i = 0; i < variant->steps.count; i++) {
-        CaseStep *step = &variant->steps.items[i];
+    FOR_EACH_STEP (step, variant) {
         renumber(numbers, step->inputs, (size_t)step->input_count);
         renumber(numbers, step->outputs, (size_t)step->output_count);
     }
@@ -116,11 +115,11 @@ uint64_t test_case_hash(const TestCase *variant) {
     const Decl *test = variant->test;
     bool is_special = test->test.with.count > 0 || test->test.settings.count > 0;
     uint64_t hash = hash_text(is_special ? test->name : "", (uint64_t)variant->opset);
-    for (size_t i = 0; i < variant->items.count; i++)
-        if (item_is_leaf(&variant->items.items[i]))
-            hash = hash_leaf(&variant->items.items[i], hash);
-    for (size_t i = 0; i < variant->steps.count; i++)
-        hash = hash_step(&variant->steps.items[i], hash);
+    FOR_EACH_ITEM (item, variant)
+        if (item_is_leaf(item))
+            hash = hash_leaf(item, hash);
+    FOR_EACH_STEP (step, variant)
+        hash = hash_step(step, hash);
     return hash_bytes(variant->outputs.items, variant->outputs.count * sizeof(int), hash);
 }
 
@@ -129,6 +128,11 @@ const Attr *step_find_attr(const CaseStep *step, const char *name) {
         if (strcmp(step->attrs[i].name, name) == 0)
             return &step->attrs[i];
     return NULL;
+}
+
+int64_t step_int_attr(const CaseStep *step, const char *name, int64_t fallback) {
+    const Attr *attr = step_find_attr(step, name);
+    return attr ? attr->i : fallback;
 }
 
 static void replace_attr(Arena *arena, CaseStep *step, const char *name, const Attr *replacement) {

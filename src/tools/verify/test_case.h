@@ -3,9 +3,9 @@
 #ifndef RWC_TOOLS_VERIFY_TEST_CASE_H
 #define RWC_TOOLS_VERIFY_TEST_CASE_H
 
-#include "tools/runtime/data.h"
 #include "base/random.h"
 #include "compile/compile.h"
+#include "tools/runtime/data.h"
 
 #include "ops/ops.h"
 
@@ -58,6 +58,19 @@ typedef struct TestCase {
     VECTOR(int) outputs;
 } TestCase;
 
+/* The body must not add to the list. An empty one may have no array, so it gets no arithmetic. */
+#define FOR_EACH_IN(Type, each, list) \
+    for (Type *each = (list).items; each && each < (list).items + (list).count; each++)
+#define FOR_EACH_STEP(step, variant) FOR_EACH_IN(CaseStep, step, (variant)->steps)
+#define FOR_EACH_ITEM(item, variant) FOR_EACH_IN(CaseItem, item, (variant)->items)
+
+/* NO_ITEM past the last. */
+static inline int step_input(const CaseStep *step, int position) {
+    return position >= 0 && position < step->input_count ? step->inputs[position] : NO_ITEM;
+}
+static inline bool item_is_fed(const CaseItem *item) {
+    return item->role == ROLE_INPUT || item->role == ROLE_OVERRIDABLE;
+}
 static inline bool item_is_leaf(const CaseItem *item) {
     return item->role != ROLE_COMPUTED;
 }
@@ -77,6 +90,7 @@ void test_case_prune(Arena *arena, TestCase *variant);
 uint64_t test_case_hash(const TestCase *variant);
 
 const Attr *step_find_attr(const CaseStep *step, const char *name);
+int64_t step_int_attr(const CaseStep *step, const char *name, int64_t fallback);
 /* Both leave alone the array that other copies share. */
 void step_set_attr(Arena *arena, CaseStep *step, Attr attr);
 void step_drop_attr(Arena *arena, CaseStep *step, const char *name);

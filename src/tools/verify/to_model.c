@@ -8,7 +8,6 @@
 #include "vm/vm.h"
 
 typedef struct CaseBuilder {
-    const TestCase *variant;
     Model *model;
     Arena *arena;
     Ops *ops;
@@ -55,12 +54,12 @@ static CaseBuilder begin(Context *context, const RuleSet *rules, const TestCase 
                          bool at_sizes) {
     enum { IR_VERSION = 10 };
     Model *model = model_new(context);
-    CaseBuilder builder = {.variant = variant, .model = model, .arena = &model->arena};
+    CaseBuilder builder = {.model = model, .arena = &model->arena};
     model->ir_version = IR_VERSION;
     model->same_dims = true; /* As in a test, one name is one size. */
     graph_import(model->graph, "", variant->opset);
-    for (size_t i = 0; i < variant->steps.count; i++) {
-        const Signature *signature = variant->steps.items[i].signature;
+    FOR_EACH_STEP (step, variant) {
+        const Signature *signature = step->signature;
         graph_import(model->graph, signature->domain, signature->since);
     }
     builder.ops = vm_ops(vm_new(rules, model, NULL, 0));
@@ -125,13 +124,13 @@ Model *test_case_to_model(Context *context, const RuleSet *rules, const TestCase
     CaseBuilder staged = begin(context, rules, variant, false);
     Builder builder = {
         .ops = staged.ops, .graph = staged.model->graph, .values.arena = staged.arena};
-    for (size_t i = 0; i < variant->steps.count; i++) {
-        const Node *lowered = lower(&staged, &variant->steps.items[i]);
+    FOR_EACH_STEP (step, variant) {
+        const Node *lowered = lower(&staged, step);
         if (!lowered)
             return NULL;
         Node *node = builder_node(&builder, lowered);
         builder_connect(&builder, node, lowered);
-        node->name = variant->steps.items[i].name;
+        node->name = step->name;
     }
     Value **outputs = NEW_ARRAY(staged.arena, Value *, variant->outputs.count);
     for (size_t i = 0; i < variant->outputs.count; i++)

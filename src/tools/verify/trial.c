@@ -59,20 +59,6 @@ static void rewrite(void *data) {
     run_finish(run);
 }
 
-typedef struct Loading {
-    VariantTrial *trial;
-    Model *model;
-    int slot;
-    bool loaded;
-} Loading;
-
-static void load_expanding(void *data) {
-    Loading *loading = data;
-    Verifier *verifier = loading->trial->verifier;
-    loading->loaded =
-        expander_load(&verifier->expander, verifier->runtime, loading->slot, loading->model);
-}
-
 static void decide(VariantTrial *trial, TrialOutcome outcome, const char *what,
                    const char *detail) {
     trial->outcome = outcome;
@@ -87,20 +73,28 @@ static bool may_not_load(const VariantTrial *trial) {
            runtime_is_too_old(trial->verifier->runtime);
 }
 
+static void load_expanding(void *data) {
+    VariantTrial *trial = data;
+    Verifier *verifier = trial->verifier;
+    bool is_original = trial->loading == SLOT_BEFORE;
+    Model *model = is_original ? trial->before : trial->after;
+    trial->loaded = expander_load(&verifier->expander, verifier->runtime, trial->loading, model);
+    const char *problem = runtime_problem(verifier->runtime);
+    if (!trial->loaded && is_original)
+        decide(trial, OUTCOME_CANNOT_RUN, "the original does not load: ", problem);
+    else if (!trial->loaded)
+        decide(trial, may_not_load(trial) ? OUTCOME_CANNOT_RUN : OUTCOME_RESULT_FAILS, "the result does not load: ", problem);
+    else if (verifier->options->given.optimized)
+        trial->written[trial->loading] = onnx_write_memory(model);
+}
+
 /* A model that can't be expanded proves nothing: a `means` need not cover every case. */
-static bool load(VariantTrial *trial, Model *model, int slot) {
-    Loading loading = {trial, model, slot, false};
-    const Runtime *runtime = trial->verifier->runtime;
-    if (context_try(trial->context, load_expanding, &loading) != STATUS_OK)
-        decide(trial, OUTCOME_CANNOT_RUN, "", context_message(trial->context));
-    else if (!loading.loaded && slot == SLOT_BEFORE)
-        decide(trial, OUTCOME_CANNOT_RUN, "the original does not load: ", runtime_problem(runtime));
-    else if (!loading.loaded)
-        decide(trial, may_not_load(trial) ? OUTCOME_CANNOT_RUN : OUTCOME_RESULT_FAILS,
-               "the result does not load: ", runtime_problem(runtime));
-    else if (trial->verifier->options->given.optimized)
-        trial->written[slot] = onnx_write_memory(model);
-    return loading.loaded;
+static bool load(VariantTrial *trial, int slot) {
+    trial->loading = slot;
+    if (context_try(trial->context, load_expanding, trial) == STATUS_OK)
+        return trial->loaded;
+    decide(trial, OUTCOME_CANNOT_RUN, "", context_message(trial->context));
+    return false;
 }
 
 static void describe_inputs(VariantTrial *trial, const Data *inputs) {
@@ -116,7 +110,7 @@ static void describe_inputs(VariantTrial *trial, const Data *inputs) {
     }
 }
 
-static bool forms_agree(VariantTrial *trial, const Data *before, const Data *after) {
+static bool types_agree(VariantTrial *trial, const Data *before, const Data *after) {
     for (size_t i = 0; i < before->count; i++) {
         if (data_same_type(&before->items[i], &after->items[i]))
             continue;
@@ -166,8 +160,8 @@ static void check_slot(VariantTrial *trial, int slot, const Data *inputs, const 
     if (!ran)
         decide(trial, OUTCOME_RESULT_FAILS,
                "the result does not run: ", runtime_problem(trial->verifier->runtime));
-    else if (!trial->lossy && !forms_agree(trial, before, &after))
-        trial->outcome = OUTCOME_OTHER_FORM;
+    else if (!trial->lossy && !types_agree(trial, before, &after))
+        trial->outcome = OUTCOME_OTHER_TYPE;
     else if (!trial->lossy && !trial->is_random &&
              !values_agree(trial, inputs, before, &after, exactly))
         trial->outcome = OUTCOME_OTHER_VALUES;
@@ -219,7 +213,7 @@ static void run_rounds(VariantTrial *trial, const char *error) {
         }
         if (error)
             decide(trial, OUTCOME_RULE_ERROR, "the rewrite fails:\n", error);
-        if (error || (!started && !load(trial, trial->after, SLOT_AFTER)))
+        if (error || (!started && !load(trial, SLOT_AFTER)))
             return;
         started = true;
         run_result(trial, &inputs, &before);
@@ -241,7 +235,7 @@ static void run_trial(void *data) {
         return;
     trial->before = build(trial);
     trial->is_random &= model_is_random(verifier_infer(trial->verifier, trial->before));
-    if (load(trial, trial->before, SLOT_BEFORE))
+    if (load(trial, SLOT_BEFORE))
         run_rounds(trial, error);
 }
 

@@ -1,4 +1,4 @@
-/* One variant on trial: rewritten, run before and after, and judged. */
+/* A trial of one variant: it is rewritten, run before and after, and the results are compared. */
 #ifndef RWC_TOOLS_VERIFY_TRIAL_H
 #define RWC_TOOLS_VERIFY_TRIAL_H
 
@@ -15,7 +15,7 @@ typedef enum TrialOutcome {
     /* The rest are counterexamples. */
     OUTCOME_RULE_ERROR,
     OUTCOME_RESULT_FAILS,
-    OUTCOME_OTHER_FORM,
+    OUTCOME_OTHER_TYPE,
     OUTCOME_OTHER_VALUES,
 } TrialOutcome;
 
@@ -63,6 +63,8 @@ typedef struct VariantTrial {
     /* Before and after, as they were loaded. A probe changes the models themselves. */
     Bytes written[2];
     bool refuses_optimized; /* The result does not load with optimizations on. */
+    int loading; /* The slot of the latest load, */
+    bool loaded; /* and whether that succeeded. */
     TrialOutcome outcome;
     Text *reason; /* The verifier's. */
 } VariantTrial;

@@ -9,8 +9,7 @@
 #include <string.h>
 
 static const CaseItem *operand(const TestCase *variant, const CaseStep *step, int position) {
-    bool is_given = position < step->input_count && step->inputs[position] != NO_ITEM;
-    return is_given ? &variant->items.items[step->inputs[position]] : NULL;
+    return step_input(step, position) != NO_ITEM ? &variant->items.items[step->inputs[position]] : NULL;
 }
 
 /* NULL if the operand is absent, or its rank is not known. */
@@ -31,9 +30,9 @@ static bool has_misshapen_bias(const TestCase *variant, const CaseStep *step) {
     const CaseShape *bias = operand_shape(variant, step, 2);
     if (!w || !bias || w->rank < 2)
         return false;
-    const Attr *group = step_find_attr(step, "group");
+    int64_t groups = step_int_attr(step, "group", 1);
     int64_t filters =
-        step->signature->op == OP_Conv ? w->dims[0] : w->dims[1] * (group ? group->i : 1);
+        step->signature->op == OP_Conv ? w->dims[0] : w->dims[1] * groups;
     return bias->rank != 1 || bias->dims[0] != filters;
 }
 
@@ -56,8 +55,7 @@ static bool pads_output_too_far(const TestCase *variant, const CaseStep *step) {
 
 static bool searches_empty_axis(const TestCase *variant, const CaseStep *step) {
     const CaseShape *x = operand_shape(variant, step, 0);
-    const Attr *given = step_find_attr(step, "axis");
-    int64_t axis = given ? given->i : 0;
+    int64_t axis = step_int_attr(step, "axis", 0);
     return x && axis >= -x->rank && axis < x->rank && x->dims[axis_from_front(axis, x->rank)] == 0;
 }
 
@@ -125,8 +123,7 @@ static bool reduces_empty_by_negative_axis(const TestCase *variant, const CaseSt
 
 static bool passes_empty_through(const TestCase *variant, const CaseStep *step) {
     const CaseShape *x = operand_shape(variant, step, 0);
-    const Attr *passes = step_find_attr(step, "noop_with_empty_axes");
-    return passes && passes->i && x && shape_size(x) == 0;
+    return step_int_attr(step, "noop_with_empty_axes", 0) && x && shape_size(x) == 0;
 }
 
 static bool is_product(const CaseStep *step) {
@@ -186,9 +183,8 @@ static bool has_boolean_mask(const TestCase *variant, const CaseStep *step) {
 }
 
 static bool counts_uneven_padding(const TestCase *variant, const CaseStep *step) {
-    const Attr *counts = step_find_attr(step, "count_include_pad");
     Integers pads;
-    if (!counts || !counts->i)
+    if (!step_int_attr(step, "count_include_pad", 0))
         return false;
     if (!step_read_integers(variant, step, "pads", &pads))
         return step_find_attr(step, "auto_pad") != NULL;
@@ -224,7 +220,7 @@ static bool may_pass_table(const TestCase *variant, const CaseStep *step) {
 
 typedef struct KnownFault {
     RunKind runs;
-    double mended; /* The first release without it. */
+    double fixed_in; /* The first release without it. */
     OpId op;       /* Or ANY_OP. */
     bool (*applies)(const TestCase *variant, const CaseStep *step); /* NULL for every such node. */
 } KnownFault;
@@ -232,7 +228,7 @@ typedef struct KnownFault {
 #define ANY_OP OP_NONE
 #define NEVER INFINITY
 
-static const KnownFault flaws[] = {
+static const KnownFault faults[] = {
     /* ONNX forbids these, and the runtime reads or returns whatever is in memory. */
     {RUNS_ALL, NEVER, ANY_OP, names_axis_of_scalar},
     {RUNS_ALL, NEVER, ANY_OP, multiplies_unequal_vectors},
@@ -265,35 +261,27 @@ static const KnownFault flaws[] = {
     {RUNS_OPTIMIZED, 1.30, OP_Transpose, keeps_order_before_product}, /* It is taken to swap. */
 };
 
-static bool is_fed(const CaseItem *item) {
-    return item->role == ROLE_INPUT || item->role == ROLE_OVERRIDABLE;
-}
-
 /* A model is built with one size for each symbol. */
 static bool gives_symbol_two_sizes(const TestCase *variant, const CaseShape *shape) {
-    for (size_t i = 0; i < variant->items.count; i++) {
-        const CaseItem *item = &variant->items.items[i];
-        for (int a = 0; is_fed(item) && a < item->shape.rank; a++)
+    FOR_EACH_ITEM (item, variant)
+        for (int a = 0; item_is_fed(item) && a < item->shape.rank; a++)
             for (int b = 0; b < shape->rank; b++)
                 if (shape->declared[b] > 0 && shape->declared[b] == item->shape.declared[a] &&
                     shape->dims[b] != item->shape.dims[a])
                     return true;
-    }
     return false;
 }
 
 bool test_case_is_unreliable(const TestCase *variant, RunKind runs, double release) {
     for (size_t i = 0; runs == RUNS_ALL && i < variant->items.count; i++)
-        if (is_fed(&variant->items.items[i]) &&
+        if (item_is_fed(&variant->items.items[i]) &&
             gives_symbol_two_sizes(variant, &variant->items.items[i].shape))
             return true;
-    for (size_t i = 0; i < variant->steps.count; i++) {
-        const CaseStep *step = &variant->steps.items[i];
-        for (const KnownFault *flaw = flaws; flaw < flaws + COUNT_OF(flaws); flaw++)
-            if (flaw->runs == runs && release < flaw->mended &&
-                (flaw->op == ANY_OP || flaw->op == step->signature->op) &&
-                (!flaw->applies || flaw->applies(variant, step)))
+    FOR_EACH_STEP (step, variant)
+        for (const KnownFault *fault = faults; fault < faults + COUNT_OF(faults); fault++)
+            if (fault->runs == runs && release < fault->fixed_in &&
+                (fault->op == ANY_OP || fault->op == step->signature->op) &&
+                (!fault->applies || fault->applies(variant, step)))
                 return true;
-    }
     return false;
 }

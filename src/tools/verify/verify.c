@@ -143,13 +143,11 @@ static void add_lines(Text *text, const char *prefix, const char *lines) {
 
 static Map list_bounds(Verification *verification, const TestCase *variant) {
     Map bounds = {0};
-    for (size_t i = 0; i < variant->items.count; i++) {
-        const CaseItem *item = &variant->items.items[i];
+    FOR_EACH_ITEM (item, variant)
         if (item->bounded)
             map_put_text(
                 verification->context, &bounds, item->name,
                 arena_printf(&verification->arena, "[%.17g, %.17g]", item->low, item->high));
-    }
     return bounds;
 }
 
