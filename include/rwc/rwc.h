@@ -1,4 +1,5 @@
-/* rwc: rewrites ONNX models by rules. This header is the library's whole interface.
+/* rwc: rewrites ONNX models by rules. This header compiles and applies rules, and tools.h has
+ * the tools that test, verify and inspect them.
  *
  *     rwc_error *error = NULL;
  *     rwc_sources *sources = rwc_sources_new();
@@ -18,7 +19,8 @@
  * Errors. A function that takes `rwc_error **error` returns NULL or false when it fails, and then
  * stores an error for the caller to free. It stores nothing on success, and `error` may be NULL.
  * Making and filling in sources and options needs no checks: if memory runs out there, the call
- * that uses the handle fails instead. The library never prints, exits or reads the environment.
+ * that uses the handle fails instead. The library never prints or exits, and nothing in this
+ * header reads the environment.
  *
  * Threads. Any number of threads may use a handle through `const` pointers, so one rwc_rules can
  * rewrite many models at once. Any other use must be exclusive.

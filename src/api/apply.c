@@ -113,20 +113,19 @@ static void rewrite(void *data) {
     onnx_require_unchanged(model);
 }
 
-/* The job allocates in two contexts, so it runs inside a context_try of each. */
+/* The job allocates in two contexts, so it runs inside a try of each. The model's is the outer one,
+ * since it must put the handler of SIGBUS back. */
 static void rewrite_for_report(void *data) {
     const Job *job = data;
-    Context *context = job->model->handle.context;
-    Status status = model_try(job->model, rewrite, data);
-    if (status != STATUS_OK)
-        context_fail(job->report->handle.context, status, "%s", context_message(context));
+    context_try_within(job->model->handle.context, job->report->handle.context, rewrite, data);
 }
 
 rwc_report *rwc_apply(const rwc_rules *rules, rwc_model *model, const rwc_options *options,
                       rwc_error **error) {
     rwc_report *report = handle_new(&model->handle.allocator, sizeof *report);
     Job job = {.rules = rules, .model = model, .options = options, .report = report};
-    if (handle_try((Handle *)report, rewrite_for_report, &job, error)) {
+    Status status = report ? model_try(model, rewrite_for_report, &job) : STATUS_MEMORY;
+    if (handle_conclude(&model->handle, status, error)) {
         model->rewritten = true;
         return report;
     }

@@ -87,7 +87,9 @@ Status context_try(Context *context, void (*body)(void *data), void *data) {
 }
 
 void context_try_within(Context *outer, Context *inner, void (*body)(void *data), void *data) {
+    jmp_buf *handler = outer->handler;
     Status status = context_try(inner, body, data);
+    outer->handler = handler; /* The failure may have jumped out of a later try of `outer`. */
     if (status != STATUS_OK)
         context_fail(outer, status, "%s", context_message(inner));
 }

@@ -132,17 +132,18 @@ static void add_data_note(Text *text, const Apply *apply) {
     if (!name)
         return;
     const char *wanted = cli_value(apply->cli, "external-data");
-    wanted =
-        wanted ? wanted : path_leaf(path_with_suffix(arena, apply->output, ".data"));
+    wanted = wanted ? wanted : path_leaf(path_with_suffix(arena, apply->output, ".data"));
     if (strcmp(name, wanted) != 0)
-        text_printf(text, "note: the weights are in %s, since %s is taken\n", arena_printable(arena, name), arena_printable(arena, wanted));
+        text_printf(text, "note: the weights are in %s, since %s is taken\n",
+                    arena_printable(arena, name), arena_printable(arena, wanted));
 }
 
 static void print_summary(const Apply *apply, FILE *stream) {
     Text text = {.context = apply->cli->context};
     summary_add(&text, apply->report,
                 apply->output ? rwc_model_size(apply->model)
-                              : rwc_report_totals(apply->report)->bytes_after, (int64_t)cli_number(apply->cli, "opset", 1, 0));
+                              : rwc_report_totals(apply->report)->bytes_after,
+                (int64_t)cli_number(apply->cli, "opset", 1, 0));
     add_data_note(&text, apply);
     if (apply->checked)
         text_printf(&text, "The result agrees with the input:\n%s", apply->checked);
@@ -176,7 +177,7 @@ static const Flag flags[] = {
     THEN_FLAG,
     {.name = ALL_OPTIONS},
     {"external-data", 0, "NAME", "Writes large tensors to that file, beside the result.", false},
-    {"check", 0, NULL, "Writes nothing unless the result agrees in ONNX Runtime.", false},
+    {"check", 0, NULL, "Compares input and result in ONNX Runtime; writes nothing if they differ.", false},
     COMPARE_FLAGS,
     {"report", 0, "FILE", "Writes a JSON record of the run.", false},
     {"dry-run", 0, NULL, "Writes no model.", false},

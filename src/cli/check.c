@@ -14,7 +14,7 @@ static Status run(Cli *cli) {
 }
 
 static const Flag flags[] = {
-    {"strict", 0, NULL, "Makes warnings fail too.", false},
+    {"strict", 0, NULL, "Treats warnings as errors.", false},
     FORMAT_FLAG,
     {0},
 };

@@ -162,8 +162,8 @@ rwc_compare_settings cli_compare_settings(Cli *cli);
 
 /* As in `pack.rule`, safe to print. An empty scope needs no separator. */
 void add_qualified(Text *text, const char *scope, const char *separator, const char *name);
-/* The rules that fired, the operators whose counts changed, the totals, and any notes. `raised_to` is
- * the value of `--opset`, or 0. */
+/* The rules that fired, the operators whose counts changed, the totals, and any notes. `raised_to`
+ * is the value of `--opset`, or 0. */
 void summary_add(Text *text, const rwc_report *report, uint64_t bytes_after, int64_t raised_to);
 /* One line. */
 void summary_add_firing(Text *text, size_t number, const rwc_firing *firing);

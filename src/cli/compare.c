@@ -50,9 +50,9 @@ static Status run(Cli *cli) {
 
 static const Flag flags[] = {
     {"dim", 0, "NAME=SIZE", "Runs at this size of a symbolic dimension.", true},
-    {"same-dims", 0, NULL, "Gives input axes with one name one size.", false},
+    {"same-dims", 0, NULL, "Gives input axes that share a name the same size.", false},
     COMPARE_FLAGS,
-    {"rules", 'r', "PACK", "Runs its declared operators through their `means`.", true},
+    {"rules", 'r', "PACK", "Runs the pack's own operators by their `means` definitions.", true},
     {0},
 };
 

@@ -137,7 +137,7 @@ static const Flag flags[] = {
     RULES_FLAG,
     THEN_FLAG,
     {.name = MATCHING_OPTIONS},
-    {"all", 0, NULL, "Lists every firing, cause and place.", false},
+    {"all", 0, NULL, "Lists every firing and every near miss.", false},
     {0},
 };
 

@@ -53,7 +53,7 @@ static Status run(Cli *cli) {
 static const Flag flags[] = {
     {"count", 'c', NULL, "Prints only the number of matches.", false},
     {"json", 0, NULL, "Prints the matches as JSON.", false},
-    {"rules", 'r', "PACK", "Lets the pattern use its declarations.", true},
+    {"rules", 'r', "PACK", "Loads a pack whose declarations the pattern may use.", true},
     {0},
 };
 

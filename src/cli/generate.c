@@ -68,7 +68,7 @@ static void print_man(const Command *const *commands, size_t count) {
          ".TP\n.B NO_COLOR\nTurns colour off.\n"
          ".SH EXIT STATUS\n"
          ".TP\n0\nDone.\n"
-         ".TP\n1\nThe rules are at fault.\n"
+         ".TP\n1\nAn error in the rules, or a failed test or check.\n"
          ".TP\n2\nWrong usage.\n"
          ".TP\n3\nA file can't be read or written, or is not a valid model.");
 }
@@ -87,7 +87,8 @@ static Completion completion_of(const char *placeholder) {
         return (Completion){"words=$packs", "_rwc_packs"};
     if (strcmp(placeholder, "FORMAT") == 0)
         return (Completion){"files= words='text json github'", "(text json github)"};
-    return strcmp(placeholder, "FILE") == 0 ? (Completion){"files=yes", "_files"} : (Completion){"files=", " "};
+    return strcmp(placeholder, "FILE") == 0 ? (Completion){"files=yes", "_files"}
+                                            : (Completion){"files=", " "};
 }
 
 /* Operands are files, and packs too where the usage ends in them. */

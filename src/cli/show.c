@@ -9,7 +9,7 @@ static void check_flags(Cli *cli) {
     if (cli->operands.count == 1 && cli_has(cli, "depth"))
         cli_usage_error(cli, "--depth needs the name of a value or node after the model");
     if (cli->operands.count > 1 && cli_has(cli, "summary"))
-        cli_usage_error(cli, "--summary is of the whole model, and takes no name");
+        cli_usage_error(cli, "--summary covers the whole model, and takes no name");
 }
 
 static Status run(Cli *cli) {
@@ -34,7 +34,7 @@ static const Flag flags[] = {
     {"summary", 's', NULL, "Prints only opsets, inputs, outputs, operator counts and size.", false},
     {"test", 0, NULL, "Prints a test block that builds these nodes.", false},
     {"dot", 0, NULL, "Prints a drawing for Graphviz.", false},
-    {"rules", 'r', "PACK", "Uses its declarations of domains and operators.", true},
+    {"rules", 'r', "PACK", "Loads a pack for its declarations of domains and operators.", true},
     {0},
 };
 

@@ -23,9 +23,9 @@ static Status run(Cli *cli) {
 }
 
 static const Flag flags[] = {
-    {"coverage", 0, NULL, "Also fails on rules, alternatives and conditions that no test tries.",
+    {"coverage", 0, NULL, "Also fails on rules, alternatives and conditions that no test covers.",
      false},
-    {"only", 0, "GLOB", "Runs only the tests of these rules, or those with such a title.", true},
+    {"only", 0, "GLOB", "Runs only the tests whose rule or title matches.", true},
     FORMAT_FLAG,
     {0},
 };

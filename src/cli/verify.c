@@ -40,20 +40,20 @@ static const Flag flags[] = {
     {"only", 0, "GLOB", "Verifies only these rules, named as NAME or PACK.NAME.", true},
     {"set", 0, "NAME=VALUE", "Sets a param.", true},
     {"effort", 0, "X", "Searches X times as long.", false},
-    {"seed", 0, "N", "Searches other variants.", false},
+    {"seed", 0, "N", "Random seed for the search.", false},
     {"optimized", 0, NULL, "Also runs results with ONNX Runtime's optimizations on.", false},
-    {"if-it-loads", 0, NULL, "Passes over results that ONNX Runtime can't load.", false},
+    {"if-it-loads", 0, NULL, "Skips results that ONNX Runtime can't load.", false},
     {"timeout", 0, "SECONDS", "Seconds before a run counts as hung. The default is 20.", false},
     {"jobs", 'j', "N", "Verifies N rules at a time. The default is one for each processor.", false},
     {"strict", 0, NULL, "Also fails on a rule that could not be verified.", false},
-    {"quiet", 'q', NULL, "Says nothing of the rules that hold.", false},
+    {"quiet", 'q', NULL, "Does not list the rules that hold.", false},
     {0},
 };
 
 const Command verify_command = {
     .name = "verify",
     .usage = "[FLAG]... PACK...",
-    .summary = "Hunts for a case where a rule fires and is wrong.",
+    .summary = "Searches for counterexamples: models on which a rule fires and is wrong.",
     .examples = "  rwc verify my_rules.rw\n"
                 "  rwc verify --only 'conv_*' --effort 20 default\n",
     .flags = flags,

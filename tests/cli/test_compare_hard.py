@@ -181,7 +181,7 @@ def test_a_difference_is_set_beside_what_the_optimizations_do(rwc):
         c = Conv(x, w)  m = Mul(c, k)  y = Sin(m) }"""
     report = compare(rwc, chaotic, chaotic.replace("Sin", "Cos"), status=1)
     assert float(re.search(r"own optimizations move a.onnx by (\S+)", report)[1]) > 1e-3
-    assert "too unsteady to tell" in compare(rwc, chaotic, chaotic)
+    assert "too numerically unstable to compare" in compare(rwc, chaotic, chaotic)
     steady = compare(rwc, COPY, COPY.replace("Identity", "Neg"), status=1)
     assert "own optimizations move a.onnx by 0\n" in steady
 

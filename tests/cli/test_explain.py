@@ -153,7 +153,7 @@ TWICE = "rule r match Neg(Neg(v)) "
         (
             "rule r match Abs(v @ not Neg) replace v",
             graph("[a] h = Neg(x) y = Abs(h)"),
-            ["what this forbids matches", 'found the Neg node "a"'],
+            ["the pattern under `not` matches", 'found the Neg node "a"'],
         ),
         (
             "rule r match Relu(v) match w = Abs(v) replace w",
@@ -174,7 +174,7 @@ TWICE = "rule r match Neg(Neg(v)) "
         (
             "rule other match Relu(Neg(v)) replace Abs(v)\n" + TWICE + "replace v",
             graph("h = Neg(x) [b] n = Neg(h) y = Relu(n)"),
-            ["r.rw:1:6: note: it matched, but 'other' took the nodes first", 'at "b"', "priority"],
+            ["r.rw:1:6: note: it matched, but 'other' replaced the nodes first", 'at "b"', "priority"],
         ),
         (
             "rule other in simplify match Neg(v) where is_input(v) replace v * -1\n"
@@ -192,7 +192,7 @@ TWICE = "rule r match Neg(Neg(v)) "
             "rule made priority 2 match v * -1 replace Neg(v)\n"
             "rule other priority 1 match Relu(Neg(v)) replace Abs(v)\n" + TWICE + "replace v",
             graph("h = Mul(x, c) n = Neg(h) y = Relu(n)", constants="float c = {-1}"),
-            ["it matched, but 'other' took the nodes first"],
+            ["it matched, but 'other' replaced the nodes first"],
         ),
         (
             "rule late match v * -1 replace Neg(v)\nrule r in prepare match Neg(Neg(v)) replace v",
@@ -225,7 +225,7 @@ def test_the_flag_that_it_suggests_makes_the_rule_fire(rwc, rules, flags):
 
 
 def test_kept_nodes_are_named(rwc):
-    assert "--keep holds this node" in explain(rwc, TWICE + "replace v", graph(NEG), "--keep", "a")
+    assert "--keep protects this node" in explain(rwc, TWICE + "replace v", graph(NEG), "--keep", "a")
 
 
 def test_a_later_stage_is_explained_on_what_the_earlier_left(rwc):

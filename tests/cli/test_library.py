@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support import ROOT, RWC
+from support import ROOT, RWC, environment
 
 
 def symbols(library, *flags):
@@ -51,3 +51,28 @@ def test_onnx_runtime_is_not_linked():
     needed = subprocess.run(["ldd", RWC.parent / "librwc.so"], capture_output=True, check=True)
     assert b"libc" in needed.stdout
     assert b"onnxruntime" not in needed.stdout
+
+
+RULES = """\
+rule right match Neg(Neg(x)) replace Identity(x)
+test "fires" input x: float[2] output Neg(Neg(x)) expect Identity(x)
+rule wrong in fuse match Abs(x) replace Relu(x)
+test "also fires" input x: float[8] output Abs(x) expect Relu(x)
+rule untested match Tanh(Tanh(x)) replace x
+"""
+
+
+def test_the_tools_that_run_models_give_data(rwc):
+    graph = "g (float[16] x) => (float[16] y, float[16] z) { a = Neg(x)  y = Neg(a)  z = Abs(x) }"
+    command = [RWC.parent / "run_onnx_runtime", rwc.write("r.rw", RULES), rwc.model(graph)]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment(), check=False)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.splitlines() == [
+        "held 1, refuted 1, unverified 1, calls 3 3",
+        "right line 1: verdict 0, compared 1, none",
+        'wrong line 3: verdict 1, compared 1, test "counterexample"',
+        "untested line 5: verdict 2, compared 0, none",
+        "agree 0, firings 2, culprit 2 wrong",
+        "y: differs 0, error 0, elements 0",
+        "z: differs 1, error 1, elements 1",
+    ]

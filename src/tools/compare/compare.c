@@ -1,5 +1,5 @@
 /* Running a second model on the inputs of the first, telling its faults from the first one's own
- * unsteadiness, and reporting. */
+ * instability, and reporting. */
 #include "tools/compare/reference.h"
 
 #include "ops/schema/schema.h"
@@ -141,9 +141,9 @@ static bool is_strict(const SecondRun *attempt) {
     return attempt->run->is_ordinary && !attempt->optimized;
 }
 
-/* How far an output may be off because the first model is itself unsteady, as far as is measured.
+/* How far an output may be off because the first model is itself unstable, as far as is measured.
  * Only a first model that the optimizations break excuses a NaN or another shape. */
-static double leeway(const SecondRun *attempt, size_t output) {
+static double allowance(const SecondRun *attempt, size_t output) {
     const Reference *run = attempt->run;
     double optimized = run->optimized ? run->optimized[output] : 0;
     double nudged = run->nudged ? run->nudged[output] : 0;
@@ -158,7 +158,7 @@ static double leeway(const SecondRun *attempt, size_t output) {
 
 static bool output_differs(const SecondRun *attempt, size_t output) {
     double error = attempt->errors ? attempt->errors[output] : INFINITY;
-    return error > leeway(attempt, output);
+    return error > allowance(attempt, output);
 }
 
 static bool differs(const SecondRun *attempt) {
@@ -170,7 +170,7 @@ static bool differs(const SecondRun *attempt) {
     return attempt->errors && attempt->failure;
 }
 
-static ReferenceList list_suspects(Candidate *candidate, bool strict_too) {
+static ReferenceList list_differing(Candidate *candidate, bool strict_too) {
     ReferenceList runs = {0};
     for (size_t i = 0; i < candidate->attempts.count; i++) {
         const SecondRun *attempt = &candidate->attempts.items[i];
@@ -205,7 +205,7 @@ static void print_attempt(const Candidate *candidate, const SecondRun *attempt, 
 
 typedef struct RunCounts {
     size_t differing;
-    size_t unsteady; /* Beyond the tolerance, but within the leeway. */
+    size_t unstable; /* Beyond the tolerance, but within the allowance. */
     size_t refusals[REFUSAL_KINDS];
 } RunCounts;
 
@@ -221,8 +221,8 @@ static void print_tally(const Candidate *candidate, RunCounts tally, Text *repor
     text_printf(report, "%zu runs in all, on %zu set%s of inputs: %zu differ%s",
                 candidate->attempts.count, comparison->runs.count, plural(comparison->runs.count),
                 tally.differing, tally.differing == 1 ? "s" : "");
-    if (tally.unsteady > 0)
-        text_printf(report, "; in %zu, %s is itself too unsteady to tell", tally.unsteady,
+    if (tally.unstable > 0)
+        text_printf(report, "; in %zu, %s is too numerically unstable to compare", tally.unstable,
                     comparison->first.label);
     if (tally.refusals[REFUSAL_EMPTY] > 0)
         text_printf(report, "; in %zu, %s refuses an empty input", tally.refusals[REFUSAL_EMPTY],
@@ -231,7 +231,7 @@ static void print_tally(const Candidate *candidate, RunCounts tally, Text *repor
         text_printf(report, "; in %zu, ONNX Runtime itself needs axes of one name to be equal",
                     tally.refusals[REFUSAL_NAMES]);
     text_add(report,
-             comparison->is_cut_short ? "; more would have taken too much time or memory\n" : "\n");
+             comparison->is_cut_short ? "; other edge cases were skipped, to save time or memory\n" : "\n");
 }
 
 /* Returns whether none differs. */
@@ -248,7 +248,7 @@ static bool print_attempts(const Candidate *candidate, Text *report) {
             comparison->failed_optimized = attempt->optimized;
         }
         tally.refusals[attempt->refusal]++;
-        tally.unsteady += !wrong && !attempt->refusal && is_beyond_tolerance(attempt);
+        tally.unstable += !wrong && !attempt->refusal && is_beyond_tolerance(attempt);
     }
     print_tally(candidate, tally, report);
     return tally.differing == 0;
@@ -285,8 +285,8 @@ rwc_comparison comparison_check(Comparison *comparison, ComparedModel second, Ar
     text_printf(&report, "%s\n", result.runtime);
     if (attempt_runs(&candidate, false)) {
         attempt_runs(&candidate, true);
-        references_measure(comparison, list_suspects(&candidate, true), true);
-        references_measure(comparison, list_suspects(&candidate, false), false);
+        references_measure(comparison, list_differing(&candidate, true), true);
+        references_measure(comparison, list_differing(&candidate, false), false);
         result.agree = print_attempts(&candidate, &report);
         for (size_t i = 0; i < candidate.attempts.count; i++)
             RESULT_ADD(arena, result.runs, result.run_count,

@@ -1,4 +1,4 @@
-/* Making up inputs that a real model accepts, with contents that suit what each is used for. */
+/* Generating inputs that a real model accepts, with contents that suit what each is used for. */
 #include "tools/compare/inputs.h"
 
 #include "ops/schema/schema.h"
@@ -98,7 +98,7 @@ static int64_t index_limit(const Value *value, int depth) {
     return limit;
 }
 
-static void fill_integers(const Guess *guess, const Value *input, Tensor *tensor, Random *random) {
+static void fill_integers(const InputGuess *guess, const Value *input, Tensor *tensor, Random *random) {
     static const int64_t ranges[INTEGER_RANGES][2] = {{0, 9}, {0, 1}, {1, 1}, {0, 0}};
     int64_t low = ranges[guess->integers][0];
     int64_t high = ranges[guess->integers][1];
@@ -113,7 +113,7 @@ static void fill_integers(const Guess *guess, const Value *input, Tensor *tensor
         data_set_nearest(tensor, i, (double)random_between(random, low, high));
 }
 
-static void fill_floats(const Contents *contents, Tensor *tensor, Random *random) {
+static void fill_floats(const InputContents *contents, Tensor *tensor, Random *random) {
     for (size_t i = 0; i < tensor->count; i++) {
         double number = contents->mean + contents->deviation * random_normal(random);
         data_set_nearest(tensor, i,
@@ -151,8 +151,8 @@ static void hide_later_keys(Tensor *tensor, double hidden) {
 }
 
 /* Ones, but for its padding. The first guess has some, since most batches do. */
-static void fill_mask(const Guess *guess, Tensor *tensor) {
-    const Contents *contents = &guess->contents;
+static void fill_mask(const InputGuess *guess, Tensor *tensor) {
+    const InputContents *contents = &guess->contents;
     bool is_first = !contents->name && guess->turn == 0 && guess->integers == 0;
     for (size_t i = 0; i < tensor->count; i++)
         data_set_nearest(tensor, i, contents->mean != 0 || contents->deviation != 0);
@@ -161,7 +161,7 @@ static void fill_mask(const Guess *guess, Tensor *tensor) {
         hide_later_keys(tensor, 0);
 }
 
-static void fill_score_bias(const Contents *contents, Tensor *tensor) {
+static void fill_score_bias(const InputContents *contents, Tensor *tensor) {
     double hidden = contents->hides_with_infinity ? -INFINITY : -dtype_highest(tensor->dtype);
     for (size_t i = 0; i < tensor->count; i++)
         data_set_nearest(tensor, i, 0);
@@ -170,7 +170,7 @@ static void fill_score_bias(const Contents *contents, Tensor *tensor) {
         hide_later_keys(tensor, hidden);
 }
 
-static void fill(const Guess *guess, const Value *input, Tensor *tensor, Random *random) {
+static void fill(const InputGuess *guess, const Value *input, Tensor *tensor, Random *random) {
     static const char *const words[] = {"a", "b", "Cd", ""};
     Padding padding = guess->contents.padding;
     if (tensor->dtype == DTYPE_STRING) {
@@ -194,7 +194,7 @@ static void fill(const Guess *guess, const Value *input, Tensor *tensor, Random 
 }
 
 /* `sizes` are those of the input's own open axes. */
-static Datum make_input(Arena *arena, const Value *input, Sizes sizes, const Guess *guess,
+static Datum make_input(Arena *arena, const Value *input, Sizes sizes, const InputGuess *guess,
                         uint64_t seed) {
     const Type *type = input_tensor_type(input);
     const Type *outer = input->declared;
@@ -215,7 +215,7 @@ static Datum make_input(Arena *arena, const Value *input, Sizes sizes, const Gue
 }
 
 Data inputs_guess(Arena *arena, const Model *model, const CompareOptions *options,
-                  const OpenAxes *axes, Guess guess) {
+                  const OpenAxes *axes, InputGuess guess) {
     Data inputs = {0};
     size_t next = 0;
     for (size_t i = 0; i < model->graph->inputs.count; i++) {

@@ -59,7 +59,7 @@ void sizes_print(Text *text, const OpenAxes *axes, Sizes sizes);
 typedef enum Padding { PADDING_NONE, PADDING_RIGHT, PADDING_LEFT } Padding;
 
 /* What the elements are like. */
-typedef struct Contents {
+typedef struct InputContents {
     const char *name; /* For the report, or NULL for ordinary ones. */
     /* Floats are normal with this mean and deviation. With no deviation, integers and booleans are
      * constant too. */
@@ -68,25 +68,25 @@ typedef struct Contents {
     bool is_whole;   /* Floats are bytes, as pixels are. */
     Padding padding; /* Zeroes at one end of the last batch entry: in masks, ids and rows. */
     bool hides_with_infinity; /* Otherwise a bias of scores hides padding with the lowest float. */
-} Contents;
+} InputContents;
 
 /* How many ranges of integers there are. They go from the most telling to the most likely to run.
  */
 #define INTEGER_RANGES 4
 
-typedef struct Guess {
+typedef struct InputGuess {
     Sizes sizes;
-    Contents contents;
+    InputContents contents;
     size_t integers; /* Below INTEGER_RANGES. */
     size_t turn;     /* Chooses the random numbers, and the side that a lone boolean takes. */
-} Guess;
+} InputGuess;
 
 /* Fails with STATUS_USAGE on a dimension or input that the model lacks or that does not fit, and on
  * an input that can't be generated. */
 void inputs_check(Model *model, const CompareOptions *options);
 /* The model must be inferred. */
 Data inputs_guess(Arena *arena, const Model *model, const CompareOptions *options,
-                  const OpenAxes *axes, Guess guess);
+                  const OpenAxes *axes, InputGuess guess);
 /* About how many elements inputs_guess would make at these sizes. */
 double inputs_count(const Model *model, const OpenAxes *axes, Sizes sizes);
 /* A copy whose floats are a few last bits higher, or with a `sign` of -1, lower. */

@@ -20,11 +20,11 @@
 #define HARD_GROWTH 4
 #define NUDGES 3
 
-static const Contents ordinary = {.deviation = 1};
+static const InputContents ordinary = {.deviation = 1};
 
 /* Trained models meet all of these: flat and blank images, silence, and batches of uneven length.
  */
-static const Contents hard_contents[] = {
+static const InputContents hard_contents[] = {
     {"padding on the left", .deviation = 1, .padding = PADDING_LEFT},
     {"padding on the right", .deviation = 1, .padding = PADDING_RIGHT},
     {"every element 255", .mean = 255},
@@ -34,11 +34,11 @@ static const Contents hard_contents[] = {
     {"floats around 35", .mean = 35, .deviation = 3},
     {"floats around -25", .mean = -25, .deviation = 4},
     {"every element 1", .mean = 1},
-    {"floats that are bytes", .mean = 128, .deviation = 64, .is_whole = true},
+    {"whole floats from 0 to 255", .mean = 128, .deviation = 64, .is_whole = true},
     {"every element 0.5", .mean = 0.5},
     {"floats around 0.5", .mean = 0.5, .deviation = 0.15},
     {"floats around 1000", .mean = 1000, .deviation = 1},
-    {"floats spread by 20", .deviation = 20},
+    {"floats with a deviation of 20", .deviation = 20},
     {"every element -1", .mean = -1},
     {"every element 127", .mean = 127},
 };
@@ -79,7 +79,7 @@ bool comparison_run(Comparison *comparison, bool optimized, const Data *inputs, 
 typedef struct InputSearch {
     Comparison *comparison;
     OpenAxes axes;
-    Guess base;     /* The first that ran. */
+    InputGuess base;     /* The first that ran. */
     Table tried;    /* The hashes of inputs. */
     uint64_t bytes; /* Of the runs that are kept. */
 } InputSearch;
@@ -104,7 +104,7 @@ static uint64_t count_bytes(const Data *data) {
     return bytes;
 }
 
-static const char *describe(InputSearch *search, Guess guess) {
+static const char *describe(InputSearch *search, InputGuess guess) {
     Text text = {.context = search->comparison->context};
     sizes_print(&text, &search->axes, guess.sizes);
     if (guess.contents.name)
@@ -115,7 +115,7 @@ static const char *describe(InputSearch *search, Guess guess) {
 }
 
 /* Keeps the run if the inputs are new and the model accepts them. */
-static bool try_guess(InputSearch *search, Guess guess, bool is_ordinary) {
+static bool try_guess(InputSearch *search, InputGuess guess, bool is_ordinary) {
     Comparison *comparison = search->comparison;
     Arena *arena = &comparison->arena;
     ArenaMark mark = arena_mark(arena);
@@ -142,7 +142,7 @@ static bool try_guess(InputSearch *search, Guess guess, bool is_ordinary) {
 /* With `new_sizes`, the sizes of the first run are passed over. */
 static bool find_ordinary_run(InputSearch *search, bool new_sizes, Text *problem) {
     Comparison *comparison = search->comparison;
-    Guess guess = {.contents = ordinary, .turn = comparison->runs.count};
+    InputGuess guess = {.contents = ordinary, .turn = comparison->runs.count};
     for (size_t plan = 0; plan < (search->axes.count ? SIZE_PLANS : 1); plan++) {
         guess.sizes = sizes_plan(&comparison->arena, &search->axes, plan);
         if (new_sizes &&
@@ -191,8 +191,8 @@ static bool has_lone_boolean(const Data *inputs) {
     return false;
 }
 
-static void try_hard_guess(InputSearch *search, Sizes sizes, Contents contents) {
-    Guess guess = {sizes, contents, search->base.integers, ORDINARY_RUNS};
+static void try_hard_guess(InputSearch *search, Sizes sizes, InputContents contents) {
+    InputGuess guess = {sizes, contents, search->base.integers, ORDINARY_RUNS};
     if (!sizes_are_worth_trying(search, sizes))
         return;
     try_guess(search, guess, false);
@@ -316,7 +316,7 @@ static double *changes_with_other_fill(Comparison *comparison, const Reference *
     return changes;
 }
 
-/* An output that the optimizations leave unwritten is broken, and says nothing of steadiness. */
+/* An output that the optimizations leave unwritten is broken, and says nothing of stability. */
 static void measure_optimized(Comparison *comparison, Reference *run) {
     run->optimized = NEW_ARRAY(&comparison->arena, double, run->outputs.count);
     add_changes(comparison, run, true, &run->inputs, run->optimized);
@@ -337,7 +337,7 @@ static bool is_repeatable(Comparison *comparison, const Reference *run) {
 }
 
 /* A result that lies exactly on a step, as a whole number before a Floor does, moves in only one
- * direction, and is no less certain for that. So the steadier direction counts. */
+ * direction, and is no less certain for that. So the more stable direction counts. */
 static void measure_nudged(Comparison *comparison, Reference *run) {
     Arena *arena = &comparison->arena;
     Random random = {comparison->options->given.seed};

@@ -1,5 +1,5 @@
 /* What the first model of a comparison does: the inputs that it accepts, its outputs for them, and
- * how steady those are. */
+ * how stable those are. */
 #ifndef RWC_TOOLS_COMPARE_REFERENCE_H
 #define RWC_TOOLS_COMPARE_REFERENCE_H
 

@@ -192,10 +192,10 @@ Sizes sizes_plan(Arena *arena, const OpenAxes *axes, size_t plan) {
     return settle(axes, sizes);
 }
 
-typedef VECTOR(size_t) Members;
+typedef VECTOR(size_t) AxisIndices;
 
 /* The free axes of each of the first names that have any. */
-static size_t list_names(Arena *arena, const OpenAxes *axes, Members names[VARIED_NAMES]) {
+static size_t list_names(Arena *arena, const OpenAxes *axes, AxisIndices names[VARIED_NAMES]) {
     size_t count = 0;
     for (size_t i = 0; i < axes->count; i++) {
         size_t name = 0;
@@ -209,7 +209,7 @@ static size_t list_names(Arena *arena, const OpenAxes *axes, Members names[VARIE
     return count;
 }
 
-static void add_resized(Arena *arena, const OpenAxes *axes, Sizes base, Members members,
+static void add_resized(Arena *arena, const OpenAxes *axes, Sizes base, AxisIndices members,
                         int64_t size, SizesList *list) {
     int64_t *sizes = arena_copy(arena, base, axes->count * sizeof *sizes);
     for (size_t i = 0; i < members.count; i++)
@@ -218,13 +218,13 @@ static void add_resized(Arena *arena, const OpenAxes *axes, Sizes base, Members 
 }
 
 /* Some axes of a name at 1, which broadcasts, and at a size that keeps their divisors. */
-static void split_off(Arena *arena, const OpenAxes *axes, Sizes base, Members some,
+static void split_off(Arena *arena, const OpenAxes *axes, Sizes base, AxisIndices some,
                       SizesList *list) {
     add_resized(arena, axes, base, some, 1, list);
     add_resized(arena, axes, base, some, 2 * base[some.items[0]], list);
 }
 
-static void split_name(Arena *arena, const OpenAxes *axes, Sizes base, Members name,
+static void split_name(Arena *arena, const OpenAxes *axes, Sizes base, AxisIndices name,
                        SizesList *list) {
     for (unsigned bits = 1; name.count <= FEW_AXES && bits + 1 < 1U << name.count; bits++) {
         size_t some[FEW_AXES];
@@ -232,18 +232,18 @@ static void split_name(Arena *arena, const OpenAxes *axes, Sizes base, Members n
         for (size_t i = 0; i < name.count; i++)
             if (bits >> i & 1)
                 some[count++] = name.items[i];
-        split_off(arena, axes, base, (Members){some, count, 0}, list);
+        split_off(arena, axes, base, (AxisIndices){some, count, 0}, list);
     }
     /* Inputs that belong together are usually listed together. */
     for (size_t i = 1; name.count > FEW_AXES && i < name.count && i <= VARIED_AXES; i++) {
-        split_off(arena, axes, base, (Members){name.items + i, 1, 0}, list);
-        split_off(arena, axes, base, (Members){name.items, i, 0}, list);
-        split_off(arena, axes, base, (Members){name.items + name.count - i, i, 0}, list);
+        split_off(arena, axes, base, (AxisIndices){name.items + i, 1, 0}, list);
+        split_off(arena, axes, base, (AxisIndices){name.items, i, 0}, list);
+        split_off(arena, axes, base, (AxisIndices){name.items + name.count - i, i, 0}, list);
     }
 }
 
 void sizes_split(Arena *arena, const OpenAxes *axes, Sizes base, bool same_dims, SizesList *list) {
-    Members names[VARIED_NAMES] = {0};
+    AxisIndices names[VARIED_NAMES] = {0};
     size_t count = list_names(arena, axes, names);
     for (size_t i = 0; i < count; i++)
         if (!same_dims || !axes->items[names[i].items[0]].is_named)
@@ -251,7 +251,7 @@ void sizes_split(Arena *arena, const OpenAxes *axes, Sizes base, bool same_dims,
 }
 
 void sizes_vary_names(Arena *arena, const OpenAxes *axes, Sizes base, SizesList *list) {
-    Members names[VARIED_NAMES] = {0};
+    AxisIndices names[VARIED_NAMES] = {0};
     size_t count = list_names(arena, axes, names);
     for (size_t i = 0; i < count; i++) {
         add_resized(arena, axes, base, names[i], 0, list);

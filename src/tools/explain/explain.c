@@ -250,7 +250,7 @@ static Cause preempted(Explainer *explainer, const Decl *rule, const MatchSite *
     Cause cause = {.progress = place->best.progress, .span = other->name_span};
     cause.kind = cause.detail = cause.flag = take_text(explainer);
     text_printf(text, "it matched, but '%s' %s first", other->name,
-                was_blocked ? "changed the nodes" : "took the nodes");
+                was_blocked ? "changed the nodes" : "replaced the nodes");
     cause.headline = take_text(explainer);
     if (was_blocked) {
         text_add(text, "after that, at ");
@@ -261,7 +261,7 @@ static Cause preempted(Explainer *explainer, const Decl *rule, const MatchSite *
     }
     if (other->rule.phase < rule->rule.phase)
         text_printf(
-            text, "match what it leaves, or go before it with `in %s`",
+            text, "match that rule's result, or run before it with `in %s`",
             phase_name(other->rule.phase > PHASE_SIMPLIFY ? other->rule.phase : PHASE_PREPARE));
     else
         text_printf(text, "give '%s' a `priority` above %lld", rule->name,
@@ -290,8 +290,8 @@ static void conclude_place(Explainer *explainer, Explanation *explanation, const
                     : place->blocker;
     Cause cause = place->best;
     /* That a node which is gone had the first operator is not worth telling. */
-    bool is_faint = cause.progress.clause == 0 && cause.progress.nodes <= 1;
-    if (place->fired || !place->label || edit.rule == rule || (is_faint && place->root->removed))
+    bool is_trivial = cause.progress.clause == 0 && cause.progress.nodes <= 1;
+    if (place->fired || !place->label || edit.rule == rule || (is_trivial && place->root->removed))
         return;
     if (is_match(&cause)) {
         cause = edit.rule && !place->is_late ? preempted(explainer, rule, place, edit)

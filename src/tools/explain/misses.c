@@ -12,7 +12,7 @@
 typedef struct MissReport {
     Wording *wording;
     Ops *ops;
-    const Values *values;
+    const ValueTrace *values;
     const Miss *miss;
     const Value *value; /* The one seen, if it is a tensor. */
 } MissReport;
@@ -64,7 +64,7 @@ static void wrong_operator(const MissReport *c) {
                     "operator is not declared",
                     graph_opset(node->graph, node->domain));
     else
-        text_add(help, "a call stands for its first output; `match a, b = ...` names the others");
+        text_add(help, "a call matches only the node's first output; `match a, b = ...` names the others");
 }
 
 static void opaque_node(const MissReport *c) {
@@ -76,8 +76,8 @@ static void opaque_node(const MissReport *c) {
                     graph_opset(node->graph, node->domain));
     blame_shapes(c, node);
     if (!c->wording->help.size)
-        text_add(&c->wording->help, "rules see a node only where its meaning is known to agree "
-                                    "with that of the operator's newest version");
+        text_add(&c->wording->help, "a node of an older opset is matched only if it provably "
+                                    "behaves like the operator's newest version");
 }
 
 static void not_constant(const MissReport *c) {
@@ -99,8 +99,8 @@ static void help_with_number(const MissReport *c) {
         c->miss->origin.expr->kind != EXPR_NEAR)
         text_add(&c->wording->help, "write `~` before a number to allow for rounding");
     else if (is_near && tensor && tensor->rank > 0 && tensor_is_uniform(tensor))
-        text_add(&c->wording->help, "a number matches a constant that has axes only where it "
-                                    "provably leaves the result's shape as it is");
+        text_add(&c->wording->help, "a number matches a constant of rank 1 or more only if "
+                                    "broadcasting it provably keeps the result's shape");
 }
 
 static void different(const MissReport *c) {
@@ -208,7 +208,7 @@ static const struct {
     [MISS_DECLINED] = {.describe = declined},
 };
 
-Span explain_miss(Wording *wording, Ops *ops, const Values *values, const Miss *miss) {
+Span explain_miss(Wording *wording, Ops *ops, const ValueTrace *values, const Miss *miss) {
     MissReport c = {wording, ops, values, miss,
                     miss->seen.kind == TERM_TENSOR ? miss->seen.value : NULL};
     if (kinds[miss->kind].describe) {

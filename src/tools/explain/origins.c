@@ -6,7 +6,7 @@
 /* A long chain must not be walked to its start for each node on it. */
 #define MOST_STEPS_UPSTREAM 2000
 
-bool value_lacks(const Value *value, Lack lack) {
+bool value_lacks(const Value *value, MissingFact lack) {
     if (lack == LACK_CONTENTS)
         return !value->constant;
     if (lack == LACK_DTYPE)
@@ -18,7 +18,7 @@ bool value_lacks(const Value *value, Lack lack) {
 }
 
 /* An operator that has no inference loses the knowledge whatever its inputs are. */
-static const Value *lacking_input(Ops *ops, const Node *node, Lack lack) {
+static const Value *lacking_input(Ops *ops, const Node *node, MissingFact lack) {
     if (!node || (lack != LACK_CONTENTS && !node->function && !infer_supports(ops, node->op)))
         return NULL;
     for (size_t i = 0; i < node->input_count; i++)
@@ -47,7 +47,7 @@ void help_with_contents(Wording *wording, const Value *value) {
     }
 }
 
-void explain_lack(Wording *wording, Ops *ops, const Value *value, Span called, Lack lack) {
+void explain_lack(Wording *wording, Ops *ops, const Value *value, Span called, MissingFact lack) {
     Text *text = &wording->detail;
     if (lack != LACK_CONTENTS)
         text_add(text, lack == LACK_SHAPE ? "the shape of " : "the element type of ");
@@ -73,7 +73,7 @@ void explain_lack(Wording *wording, Ops *ops, const Value *value, Span called, L
     }
     term_describe_source(text, term_tensor((Value *)value));
     graph_describe_place(text, value->graph);
-    text_add(text, value->graph->function ? ", which each call decides" : ", which declares none");
+    text_add(text, value->graph->function ? ", which depends on the caller" : ", for which the model declares none");
 }
 
 /* The first symbol in it that is not computed from others, or NULL. */

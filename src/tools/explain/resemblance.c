@@ -6,42 +6,42 @@
 #define MOST_OPERATORS 64
 #define MOST_NODES 24
 
-typedef struct Operators {
+typedef struct OperatorSet {
     OpId items[MOST_OPERATORS];
     size_t count;
-} Operators;
+} OperatorSet;
 
-static bool has(const Operators *set, OpId op) {
+static bool has(const OperatorSet *set, OpId op) {
     for (size_t i = 0; i < set->count; i++)
         if (set->items[i] == op)
             return true;
     return false;
 }
 
-static void add(Operators *set, OpId op) {
+static void add(OperatorSet *set, OpId op) {
     if (set->count < MOST_OPERATORS && !has(set, op))
         set->items[set->count++] = op;
 }
 
-/* Those of the wanted operators that lie upstream, joined by each other and by one stranger. */
-static size_t count_found(const Operators *wanted, Node *root) {
+/* Those of the wanted operators that lie upstream, joined by each other and by one other node. */
+static size_t count_found(const OperatorSet *wanted, Node *root) {
     uint32_t visit = root->visit = model_new_visit(root->graph->model);
     Node *nodes[MOST_NODES] = {root};
-    bool is_past_stranger[MOST_NODES] = {false};
-    Operators found = {0};
+    bool is_past_other[MOST_NODES] = {false};
+    OperatorSet found = {0};
     for (size_t done = 0, count = 1; done < count; done++) {
         const Node *node = nodes[done];
-        bool is_stranger = !has(wanted, node->op);
-        if (is_stranger && is_past_stranger[done])
+        bool is_other = !has(wanted, node->op);
+        if (is_other && is_past_other[done])
             continue;
-        if (!is_stranger)
+        if (!is_other)
             add(&found, node->op);
         for (size_t i = 0; i < node->input_count && count < MOST_NODES; i++) {
             const Value *input = node_input(node, i);
             if (!input || input->constant || !input->producer || input->producer->visit == visit)
                 continue;
             input->producer->visit = visit;
-            is_past_stranger[count] = is_stranger || is_past_stranger[done];
+            is_past_other[count] = is_other || is_past_other[done];
             nodes[count++] = input->producer;
         }
     }
@@ -49,7 +49,7 @@ static size_t count_found(const Operators *wanted, Node *root) {
 }
 
 bool pattern_resembles(const Code *rule, Node *root) {
-    Operators wanted = {0};
+    OperatorSet wanted = {0};
     for (size_t i = 0; i < rule->count && rule->origins[i].clause == rule->decl->clauses.items; i++)
         if (rule->instrs[i].opcode == DO_NODE)
             add(&wanted, rule->instrs[i].d);

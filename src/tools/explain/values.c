@@ -4,19 +4,19 @@
 #define MOST_FACTS 6
 
 /* The latest value of an expression. It holds only while `condition` is the current one. */
-typedef struct Noted {
+typedef struct NotedValue {
     Term term;
     size_t condition;
-} Noted;
+} NotedValue;
 
 /* A tensor that a built-in function knew too little about. */
 typedef struct UnknownFact {
     const Value *value;
-    Lack lack;
+    MissingFact lack;
     size_t condition;
 } UnknownFact;
 
-struct Values {
+struct ValueTrace {
     Arena *arena;
     Ops *ops;
     Map noted;             /* From each Expr to its Noted. */
@@ -25,30 +25,30 @@ struct Values {
     Dim symbolic;          /* The first that the condition compared in vain, or a number. */
     Dim operand;           /* The latest symbolic one on the stack, or a number. */
     Term operands[2];      /* The latest two terms on the stack that hold symbols. */
-    bool only_names_agree; /* Of `namesakes`, which the condition compared in vain. */
-    Dim namesakes[2];
+    bool only_names_agree; /* Of `same_named`, which the condition compared in vain. */
+    Dim same_named[2];
 };
 
-Values *values_new(Arena *arena, Ops *ops) {
-    Values *values = NEW(arena, Values);
-    *values = (Values){.arena = arena, .ops = ops};
+ValueTrace *values_new(Arena *arena, Ops *ops) {
+    ValueTrace *values = NEW(arena, ValueTrace);
+    *values = (ValueTrace){.arena = arena, .ops = ops};
     return values;
 }
 
-void values_end_condition(Values *values) {
+void values_end_condition(ValueTrace *values) {
     values->condition++;
     values->symbolic = values->operand = dim_of(0);
     values->only_names_agree = false;
     values->operands[0] = values->operands[1] = term_none();
 }
 
-void values_reset(Values *values) {
+void values_reset(ValueTrace *values) {
     values_end_condition(values);
     values->unknown.value = NULL;
 }
 
-static const Term *value_of(const Values *values, const Expr *expr) {
-    const Noted *noted = map_get(&values->noted, expr);
+static const Term *value_of(const ValueTrace *values, const Expr *expr) {
+    const NotedValue *noted = map_get(&values->noted, expr);
     return noted && noted->condition == values->condition ? &noted->term : NULL;
 }
 
@@ -59,10 +59,10 @@ static bool has_unknown(Term term) {
     return term.kind == TERM_UNKNOWN;
 }
 
-static void note_unknown(Values *values, const Expr *call) {
+static void note_unknown(ValueTrace *values, const Expr *call) {
     const Term *argument = call->items.count ? value_of(values, call->items.items[0]) : NULL;
     FunctionId function = call->function;
-    Lack lack = function == FUNCTION_dtype                                  ? LACK_DTYPE
+    MissingFact lack = function == FUNCTION_dtype                                  ? LACK_DTYPE
                 : function == FUNCTION_value || function == FUNCTION_scalar ? LACK_CONTENTS
                                                                             : LACK_SHAPE;
     if (argument && argument->kind == TERM_TENSOR && value_lacks(argument->value, lack))
@@ -71,7 +71,7 @@ static void note_unknown(Values *values, const Expr *call) {
 
 /* Looks for dimensions that keep the two operands from being equal, and would not by their names.
  */
-static void note_namesakes(Values *values) {
+static void note_same_named(ValueTrace *values) {
     DimPool *pool = values->ops->model->dims;
     const Term *both = values->operands;
     Term left = both[0].kind == TERM_LIST ? both[0] : term_list(&both[0], 1);
@@ -85,13 +85,13 @@ static void note_namesakes(Values *values) {
         }
         if (dim_equal(pool, a, b) != YES) {
             values->only_names_agree = true;
-            values->namesakes[0] = a;
-            values->namesakes[1] = b;
+            values->same_named[0] = a;
+            values->same_named[1] = b;
         }
     }
 }
 
-static void note_symbols(Values *values, const Instr *instr, Term top) {
+static void note_symbols(ValueTrace *values, const Instr *instr, Term top) {
     Term list = top.kind == TERM_LIST ? top : term_list(&top, 1);
     for (size_t i = 0; i < list.count && i < TYPE_MAX_CONTENTS; i++) {
         if (list.items[i].kind == TERM_DIM) {
@@ -105,7 +105,7 @@ static void note_symbols(Values *values, const Instr *instr, Term top) {
         return;
     if (top.kind == TERM_UNKNOWN && dim_is_number(values->symbolic)) {
         values->symbolic = values->operand;
-        note_namesakes(values);
+        note_same_named(values);
     }
     values->operand = dim_of(0);
 }
@@ -118,22 +118,22 @@ static bool gives_its_value(const Instr *instr, const Expr *expr) {
            (opcode == DO_LIST && expr->kind == EXPR_FOR);
 }
 
-void values_note(Values *values, const Instr *instr, const Expr *expr, const Term *top) {
+void values_note(ValueTrace *values, const Instr *instr, const Expr *expr, const Term *top) {
     if (!top || !gives_its_value(instr, expr))
         return;
-    Noted *noted = map_get(&values->noted, expr);
+    NotedValue *noted = map_get(&values->noted, expr);
     if (!noted) {
-        noted = NEW(values->arena, Noted);
+        noted = NEW(values->arena, NotedValue);
         map_put(values->arena->context, &values->noted, expr, noted);
     }
-    *noted = (Noted){*top, values->condition};
+    *noted = (NotedValue){*top, values->condition};
     note_symbols(values, instr, *top);
     if (instr->opcode == DO_FUNCTION && has_unknown(*top))
         note_unknown(values, expr);
 }
 
 typedef struct ConditionFacts {
-    const Values *values;
+    const ValueTrace *values;
     Text *text;
     const Expr *condition;
     Span told[MOST_FACTS];
@@ -184,7 +184,7 @@ static const Expr *param_in(const Expr *expr) {
     return param;
 }
 
-void values_explain_condition(const Values *values, Wording *wording, const Miss *miss) {
+void values_explain_condition(const ValueTrace *values, Wording *wording, const Miss *miss) {
     Text *text = &wording->detail;
     ConditionFacts facts = {.values = values, .text = text, .condition = miss->origin.expr};
     add_facts(&facts, facts.condition, false);
@@ -197,9 +197,9 @@ void values_explain_condition(const Values *values, Wording *wording, const Miss
                      values->unknown.lack);
     } else if (miss->unsure && values->only_names_agree) {
         text_add(text, because);
-        dim_print(text, values->namesakes[0]);
+        dim_print(text, values->same_named[0]);
         text_add(text, " and ");
-        dim_print(text, values->namesakes[1]);
+        dim_print(text, values->same_named[1]);
         text_add(text, " are equal only if input axes with one name have one size");
         text_add(&wording->flag, "--same-dims");
     } else if (miss->unsure && !dim_is_number(values->symbolic)) {
@@ -215,7 +215,7 @@ void values_explain_condition(const Values *values, Wording *wording, const Miss
     }
 }
 
-void values_explain_unknown(const Values *values, Wording *wording) {
+void values_explain_unknown(const ValueTrace *values, Wording *wording) {
     if (!values->unknown.value)
         return;
     text_add(&wording->detail, ", because ");

@@ -21,34 +21,34 @@ void term_describe_source(Text *text, Term term);
 /* Some of a rule's own text, on one line, between backquotes. */
 void span_quote(Text *text, Span span);
 
-/* origins.c: following a want of knowledge upstream. What they add may follow "because". */
+/* origins.c: following an unknown upstream. What they add may follow "because". */
 
-typedef enum Lack { LACK_SHAPE, LACK_DTYPE, LACK_CONTENTS } Lack;
+typedef enum MissingFact { LACK_SHAPE, LACK_DTYPE, LACK_CONTENTS } MissingFact;
 
-bool value_lacks(const Value *value, Lack lack);
+bool value_lacks(const Value *value, MissingFact lack);
 /* `called` is the value's name in the rule, or has no source. */
-void explain_lack(Wording *wording, Ops *ops, const Value *value, Span called, Lack lack);
+void explain_lack(Wording *wording, Ops *ops, const Value *value, Span called, MissingFact lack);
 void explain_symbol(Wording *wording, Ops *ops, Dim dim);
 /* Says what would make a constant of a value that the detail has just named, if anything would. */
 void help_with_contents(Wording *wording, const Value *value);
 
 /* values.c: what the parts of a condition came to. */
 
-typedef struct Values Values;
+typedef struct ValueTrace ValueTrace;
 
-Values *values_new(Arena *arena, Ops *ops);
+ValueTrace *values_new(Arena *arena, Ops *ops);
 /* Call these from an observer: before each attempt, and at each step. */
-void values_reset(Values *values);
-void values_note(Values *values, const Instr *instr, const Expr *expr, const Term *top);
+void values_reset(ValueTrace *values);
+void values_note(ValueTrace *values, const Instr *instr, const Expr *expr, const Term *top);
 /* Call it once a condition has passed or failed, and been explained. */
-void values_end_condition(Values *values);
-void values_explain_condition(const Values *values, Wording *wording, const Miss *miss);
+void values_end_condition(ValueTrace *values);
+void values_explain_condition(const ValueTrace *values, Wording *wording, const Miss *miss);
 /* Adds to the detail why the attempt met an unknown, if that is known. */
-void values_explain_unknown(const Values *values, Wording *wording);
+void values_explain_unknown(const ValueTrace *values, Wording *wording);
 
 /* misses.c */
 
 /* Returns the part of the rule that the words are about. */
-Span explain_miss(Wording *wording, Ops *ops, const Values *values, const Miss *miss);
+Span explain_miss(Wording *wording, Ops *ops, const ValueTrace *values, const Miss *miss);
 
 #endif

@@ -174,7 +174,7 @@ void show_test(Printer *printer, const Region *region, size_t limit, const Map *
             continue;
         if (node_has_subgraphs(node))
             context_fail(text->context, STATUS_USAGE,
-                         "a test can't spell out a subgraph: give it the file, with `model`");
+                         "a test block can't contain a subgraph; load the file with `model` instead");
         text_add(text, "  let     ");
         printer_add_node(printer, node);
         if (*node->name) {

@@ -213,8 +213,7 @@ bool mutate_operator(Mutator *mutator) {
     CaseStep *step = pick_step(mutator);
     if (!step || vocabulary->operators.count == 0)
         return false;
-    const Signature *to =
-        PICK_FROM(mutator, vocabulary->operators);
+    const Signature *to = PICK_FROM(mutator, vocabulary->operators);
     to = mutator->wanted_operator ? mutator->wanted_operator : to;
     const Signature *from = step->signature;
     if (one_in(mutator, 4))

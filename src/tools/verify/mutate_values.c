@@ -30,8 +30,7 @@ static ConstantChange pick_change(Mutator *mutator, DType dtype) {
     if (dtype == DTYPE_BOOL)
         return (ConstantChange){-1, 1};
     if (vocabulary->numbers.count > 0 && one_in(mutator, 6))
-        return (ConstantChange){
-            0, PICK_FROM(mutator, vocabulary->numbers)};
+        return (ConstantChange){0, PICK_FROM(mutator, vocabulary->numbers)};
     if (dtype_is_float(dtype))
         return PICK(mutator, floats);
     if (dtype_bits(dtype) <= 16 && one_in(mutator, 3)) {

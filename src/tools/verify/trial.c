@@ -83,7 +83,8 @@ static void load_expanding(void *data) {
     if (!trial->loaded && is_original)
         decide(trial, OUTCOME_CANNOT_RUN, "the original does not load: ", problem);
     else if (!trial->loaded)
-        decide(trial, may_not_load(trial) ? OUTCOME_CANNOT_RUN : OUTCOME_RESULT_FAILS, "the result does not load: ", problem);
+        decide(trial, may_not_load(trial) ? OUTCOME_CANNOT_RUN : OUTCOME_RESULT_FAILS,
+               "the result does not load: ", problem);
     else if (verifier->options->given.optimized)
         trial->written[trial->loading] = onnx_write_memory(model);
 }

@@ -63,8 +63,8 @@ typedef struct VariantTrial {
     /* Before and after, as they were loaded. A probe changes the models themselves. */
     Bytes written[2];
     bool refuses_optimized; /* The result does not load with optimizations on. */
-    int loading; /* The slot of the latest load, */
-    bool loaded; /* and whether that succeeded. */
+    int loading;            /* The slot of the latest load, */
+    bool loaded;            /* and whether that succeeded. */
     TrialOutcome outcome;
     Text *reason; /* The verifier's. */
 } VariantTrial;

@@ -9,7 +9,8 @@
 #include <string.h>
 
 static const CaseItem *operand(const TestCase *variant, const CaseStep *step, int position) {
-    return step_input(step, position) != NO_ITEM ? &variant->items.items[step->inputs[position]] : NULL;
+    return step_input(step, position) != NO_ITEM ? &variant->items.items[step->inputs[position]]
+                                                 : NULL;
 }
 
 /* NULL if the operand is absent, or its rank is not known. */
@@ -31,8 +32,7 @@ static bool has_misshapen_bias(const TestCase *variant, const CaseStep *step) {
     if (!w || !bias || w->rank < 2)
         return false;
     int64_t groups = step_int_attr(step, "group", 1);
-    int64_t filters =
-        step->signature->op == OP_Conv ? w->dims[0] : w->dims[1] * groups;
+    int64_t filters = step->signature->op == OP_Conv ? w->dims[0] : w->dims[1] * groups;
     return bias->rank != 1 || bias->dims[0] != filters;
 }
 
@@ -221,7 +221,7 @@ static bool may_pass_table(const TestCase *variant, const CaseStep *step) {
 typedef struct KnownFault {
     RunKind runs;
     double fixed_in; /* The first release without it. */
-    OpId op;       /* Or ANY_OP. */
+    OpId op;         /* Or ANY_OP. */
     bool (*applies)(const TestCase *variant, const CaseStep *step); /* NULL for every such node. */
 } KnownFault;
 
