@@ -20,8 +20,9 @@ void help_print_overview(FILE *stream, const Command *const *commands, size_t co
           "'rwc --generate man|bash|zsh' prints the man page, or a shell's completions.\n"
           "A PACK is a .rw file, a folder of them, or a name, which is looked for in the folders\n"
           "of RWC_PATH and then among the shipped packs. '-' is standard input or output.\n\n"
-          "Exit status: 0 success; 1 an error in the rules, or a failed test or check; 2 wrong usage;\n"
-"3 a file can't be read or written, or is not a valid model.\n",
+          "Exit status: 0 success; 1 an error in the rules, or a failed test or check; 2 wrong "
+          "usage;\n"
+          "3 a file can't be read or written, or is not a valid model.\n",
           stream);
 }
 

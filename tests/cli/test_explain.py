@@ -174,7 +174,11 @@ TWICE = "rule r match Neg(Neg(v)) "
         (
             "rule other match Relu(Neg(v)) replace Abs(v)\n" + TWICE + "replace v",
             graph("h = Neg(x) [b] n = Neg(h) y = Relu(n)"),
-            ["r.rw:1:6: note: it matched, but 'other' replaced the nodes first", 'at "b"', "priority"],
+            [
+                "r.rw:1:6: note: it matched, but 'other' replaced the nodes first",
+                'at "b"',
+                "priority",
+            ],
         ),
         (
             "rule other in simplify match Neg(v) where is_input(v) replace v * -1\n"
@@ -225,7 +229,9 @@ def test_the_flag_that_it_suggests_makes_the_rule_fire(rwc, rules, flags):
 
 
 def test_kept_nodes_are_named(rwc):
-    assert "--keep protects this node" in explain(rwc, TWICE + "replace v", graph(NEG), "--keep", "a")
+    assert "--keep protects this node" in explain(
+        rwc, TWICE + "replace v", graph(NEG), "--keep", "a"
+    )
 
 
 def test_a_later_stage_is_explained_on_what_the_earlier_left(rwc):

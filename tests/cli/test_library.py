@@ -30,16 +30,12 @@ def test_nothing_prints_or_exits():
 
 
 def users_of(symbol):
-    objects = list(RWC.parent.glob("CMakeFiles/rwc_*.dir/src/**/*.o"))
-    sources = {
-        "src/" + str(path).split(".dir/src/")[1].removesuffix(".o"): path for path in objects
-    }
-    library = {name: path for name, path in sources.items() if (ROOT / name).exists()}
-    return {
-        name
-        for name, path in library.items()
-        if not name.startswith("src/cli/") and symbol in symbols(path, "--undefined-only")
-    }
+    """The sources of the library that call a function. The build may hold stale objects."""
+    objects = RWC.parent.glob("CMakeFiles/rwc_*.dir/src/**/*.o")
+    command = ["nm", "--print-file-name", "--undefined-only", *objects]
+    listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    users = re.findall(rf"\.dir/(src/\S+)\.o: +U {symbol}$", listing, re.MULTILINE)
+    return {user for user in users if (ROOT / user).exists() and not user.startswith("src/cli/")}
 
 
 def test_only_running_onnx_runtime_reads_the_environment_or_ends_a_process():
@@ -54,7 +50,7 @@ def test_onnx_runtime_is_not_linked():
 
 
 RULES = """\
-rule right match Neg(Neg(x)) replace Identity(x)
+rule right in simplify match Neg(Neg(x)) replace Identity(x)
 test "fires" input x: float[2] output Neg(Neg(x)) expect Identity(x)
 rule wrong in fuse match Abs(x) replace Relu(x)
 test "also fires" input x: float[8] output Abs(x) expect Relu(x)

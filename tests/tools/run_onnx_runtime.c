@@ -1,5 +1,5 @@
-/* run_onnx_runtime PACK MODEL: calls the tools that run ONNX Runtime, and prints the fields of their
- * results. It then checks the rewrite again and again, refusing one allocation each time. */
+/* run_onnx_runtime PACK MODEL: calls the tools that run ONNX Runtime, and prints the fields of
+ * their results. It then checks the rewrite again and again, refusing one allocation each time. */
 #include "../unit/faulty_heap.h"
 #include "api/handles.h"
 
@@ -24,20 +24,26 @@ static void count_calls(void *data, const rwc_verified *subject, size_t index, s
 
 static void verify(const rwc_rules *rules) {
     size_t calls[2] = {0};
-    rwc_verify_settings settings = {.size = sizeof settings, .jobs = 2, .effort = &(double){0.05},
-                                    .progress = count_calls, .progress_data = calls};
+    rwc_verify_settings settings = {.size = sizeof settings,
+                                    .jobs = 2,
+                                    .effort = &(double){0.05},
+                                    .progress = count_calls,
+                                    .progress_data = calls};
     rwc_verify_result *result = rwc_verify(rules, NULL, &settings, NULL);
     require(result, "rwc_verify failed");
-    printf("held %zu, refuted %zu, unverified %zu, calls %zu %zu\n", result->held, result->refuted, result->unverified, calls[0], calls[1]);
+    printf("held %zu, refuted %zu, unverified %zu, calls %zu %zu\n", result->held, result->refuted,
+           result->unverified, calls[0], calls[1]);
     for (size_t i = 0; i < result->subject_count; i++) {
         const rwc_verified *found = result->subjects[i];
-        printf("%s line %u: verdict %d, compared %d, %.21s\n", found->subject->name, found->subject->line,
-               found->verdict, found->compared > 0, found->counterexample ? found->counterexample : "none");
+        printf("%s line %u: verdict %d, compared %d, %.21s\n", found->subject->name,
+               found->subject->line, found->verdict, found->compared > 0,
+               found->counterexample ? found->counterexample : "none");
     }
     rwc_result_free(result);
 }
 
-static rwc_comparison *check(const Allocator *allocator, const rwc_rules *rules, const char *path, rwc_error **error) {
+static rwc_comparison *check(const Allocator *allocator, const rwc_rules *rules, const char *path,
+                             rwc_error **error) {
     rwc_model *model = model_read_with(allocator, path, (Bytes){"", 0}, NULL, error);
     rwc_comparison *result = model ? rwc_apply_checked(rules, model, NULL, &quick, error) : NULL;
     rwc_model_free(model);
@@ -46,11 +52,14 @@ static rwc_comparison *check(const Allocator *allocator, const rwc_rules *rules,
 
 static void print_comparison(const rwc_comparison *result) {
     require(result && result->culprit, "rwc_apply_checked failed");
-    printf("agree %d, firings %zu, culprit %zu %s\n", result->agree, rwc_report_totals(result->report)->firings, result->culprit_number, result->culprit->rule);
+    printf("agree %d, firings %zu, culprit %zu %s\n", result->agree,
+           rwc_report_totals(result->report)->firings, result->culprit_number,
+           result->culprit->rule);
     const rwc_compared_run *run = result->runs[0];
     for (size_t i = 0; i < run->output_count; i++)
-        printf("%s: differs %d, error %d, elements %d\n", run->outputs[i]->output, run->outputs[i]->differs,
-               run->outputs[i]->largest_error > 0, run->outputs[i]->beyond_tolerance > 0);
+        printf("%s: differs %d, error %d, elements %d\n", run->outputs[i]->output,
+               run->outputs[i]->differs, run->outputs[i]->largest_error > 0,
+               run->outputs[i]->beyond_tolerance > 0);
 }
 
 static void refuse_allocations(const rwc_rules *rules, const char *path) {
@@ -59,7 +68,8 @@ static void refuse_allocations(const rwc_rules *rules, const char *path) {
         rwc_error *error = NULL;
         rwc_result_free(check(&(Allocator){faulty_resize, &heap}, rules, path, &error));
         bool was_refused = heap.until_failure < 0;
-        require(was_refused ? error && rwc_error_status(error) == RWC_ERROR_MEMORY : !error, error ? rwc_error_message(error) : "no error was returned");
+        require(was_refused ? error && rwc_error_status(error) == RWC_ERROR_MEMORY : !error,
+                error ? rwc_error_message(error) : "no error was returned");
         rwc_error_free(error);
         require(heap.live == 0, "memory leaked");
         if (!was_refused)

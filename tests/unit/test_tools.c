@@ -4,16 +4,17 @@
 #include "tools/tests.h"
 #include "unit.h"
 
-static const char pack[] = "param most = 3\n"
-                           "## Cancels two negations.\n"
-                           "rule twice exact match Neg(Neg(x)) where rank(x) <= most replace Identity(x)\n"
-                           "test \"fires\" input x: float[2] output Neg(Neg(x)) expect Identity(x)\n"
-                           "test \"wrong\" input x: float[2] output Relu(Neg(Neg(x)) * 2) expect unchanged\n"
-                           "rule never match Abs(Abs(x)) replace Abs(x)\n";
-static const char models[] = "test \"m\" input x: float[N], big: float[1, 1, 1, 1]\n"
+static const char pack[] =
+    "param most = 3\n"
+    "## Cancels two negations.\n"
+    "rule twice exact match Neg(Neg(x)) where rank(x) <= most replace Identity(x)\n"
+    "test \"fires\" input x: float[2] output Neg(Neg(x)) expect Identity(x)\n"
+    "test \"wrong\" input x: float[2] output Relu(Neg(Neg(x)) * 2) expect unchanged\n"
+    "rule never match Abs(Abs(x)) replace Abs(x)\n";
+static const char models[] = "rule unused match Abs(Abs(x)) replace Abs(x)\n"
+                             "test \"m\" input x: float[N], big: float[1, 1, 1, 1]\n"
                              "let a = Neg(x) named \"first\" let y = Neg(a) named \"second\"\n"
-                             "output y, Neg(Neg(big)) expect unchanged\n"
-                             "rule unused match Abs(x) replace x\n";
+                             "output y, Neg(Neg(big)) expect unchanged\n";
 
 static rwc_sources *sources_of(const Allocator *allocator, const char *text, bool lint) {
     rwc_sources *sources = sources_new_with(allocator);
@@ -36,7 +37,8 @@ static Bytes sample(Context *context) {
     rwc_rules *rules = compile(sources_of(NULL, models, true), NULL);
     ck_assert_ptr_nonnull(rules);
     const RuleSet *set = rules->stages.items[0];
-    Bytes bytes = onnx_write_memory(test_build(context, set, set->program->tests.items[0], TEST_DEFAULT_OPSET));
+    Bytes bytes = onnx_write_memory(
+        test_build(context, set, set->program->tests.items[0], TEST_DEFAULT_OPSET));
     rules_retain(rules, context);
     rwc_rules_free(rules);
     return bytes;
@@ -47,7 +49,8 @@ static rwc_model *read_sample(Context *context) {
     return rwc_model_read_memory(bytes.data, bytes.size, NULL, NULL);
 }
 
-static void assert_refused(const void *result, rwc_error **error, rwc_status status, const char *part) {
+static void assert_refused(const void *result, rwc_error **error, rwc_status status,
+                           const char *part) {
     ck_assert_ptr_null(result);
     ck_assert_int_eq(rwc_error_status(*error), status);
     ASSERT_CONTAINS(rwc_error_message(*error), part);
@@ -163,8 +166,10 @@ TEST(unsuitable_arguments_are_refused) {
     assert_refused(rwc_test(plain, NULL, false, &error), &error, RWC_ERROR_USAGE, "set_lint");
     assert_refused(rwc_list(plain, &error), &error, RWC_ERROR_USAGE, "keep_syntax");
     assert_refused(rwc_verify(staged, NULL, NULL, &error), &error, RWC_ERROR_USAGE, "one stage");
-    assert_refused(rwc_explain(staged, "nope", model, NULL, &error), &error, RWC_ERROR_USAGE, "nope");
-    assert_refused(rwc_compare(model, model, NULL, NULL, NULL, &error), &error, RWC_ERROR_USAGE, "different");
+    assert_refused(rwc_explain(staged, "nope", model, NULL, &error), &error, RWC_ERROR_USAGE,
+                   "nope");
+    assert_refused(rwc_compare(model, model, NULL, NULL, NULL, &error), &error, RWC_ERROR_USAGE,
+                   "different");
     rwc_model_free(model);
     rwc_rules_free(staged);
     rwc_rules_free(plain);
@@ -181,7 +186,8 @@ static rwc_status run_every_tool(const Allocator *allocator, Bytes bytes) {
     rwc_sources *sources = sources_of(allocator, pack, true);
     rwc_rules *rules = rwc_compile(sources, &error);
     rwc_model *model = rules ? model_read_with(allocator, NULL, bytes, NULL, &error) : NULL;
-    bool done = model && kept(rwc_list(rules, &error)) && kept(rwc_disassemble(rules, NULL, &error)) &&
+    bool done = model && kept(rwc_list(rules, &error)) &&
+                kept(rwc_disassemble(rules, NULL, &error)) &&
                 kept(rwc_test(rules, NULL, true, &error)) &&
                 kept(rwc_show(rules, model, RWC_SHOW_SUMMARY, NULL, 0, &error)) &&
                 kept(rwc_find(sources, "Neg(v)", model, RWC_FIND_MATCHES, &error)) &&
@@ -201,7 +207,8 @@ TEST(any_allocation_may_fail) {
         rwc_status status = run_every_tool(&(Allocator){faulty_resize, &heap}, bytes);
         ck_assert_int_eq(heap.live, 0);
         bool failed = heap.until_failure < 0;
-        ck_assert_msg(status == (failed ? RWC_ERROR_MEMORY : RWC_OK), "allocation %d gave %d", failing, status);
+        ck_assert_msg(status == (failed ? RWC_ERROR_MEMORY : RWC_OK), "allocation %d gave %d",
+                      failing, status);
         if (!failed)
             break;
     }

@@ -230,8 +230,9 @@ static void print_tally(const Candidate *candidate, RunCounts tally, Text *repor
     if (tally.refusals[REFUSAL_NAMES] > 0)
         text_printf(report, "; in %zu, ONNX Runtime itself needs axes of one name to be equal",
                     tally.refusals[REFUSAL_NAMES]);
-    text_add(report,
-             comparison->is_cut_short ? "; other edge cases were skipped, to save time or memory\n" : "\n");
+    text_add(report, comparison->is_cut_short
+                         ? "; other edge cases were skipped, to save time or memory\n"
+                         : "\n");
 }
 
 /* Returns whether none differs. */

@@ -98,7 +98,8 @@ static int64_t index_limit(const Value *value, int depth) {
     return limit;
 }
 
-static void fill_integers(const InputGuess *guess, const Value *input, Tensor *tensor, Random *random) {
+static void fill_integers(const InputGuess *guess, const Value *input, Tensor *tensor,
+                          Random *random) {
     static const int64_t ranges[INTEGER_RANGES][2] = {{0, 9}, {0, 1}, {1, 1}, {0, 0}};
     int64_t low = ranges[guess->integers][0];
     int64_t high = ranges[guess->integers][1];

@@ -79,9 +79,9 @@ bool comparison_run(Comparison *comparison, bool optimized, const Data *inputs, 
 typedef struct InputSearch {
     Comparison *comparison;
     OpenAxes axes;
-    InputGuess base;     /* The first that ran. */
-    Table tried;    /* The hashes of inputs. */
-    uint64_t bytes; /* Of the runs that are kept. */
+    InputGuess base; /* The first that ran. */
+    Table tried;     /* The hashes of inputs. */
+    uint64_t bytes;  /* Of the runs that are kept. */
 } InputSearch;
 
 static uint64_t hash_data(const Data *data) {

@@ -64,7 +64,9 @@ static void wrong_operator(const MissReport *c) {
                     "operator is not declared",
                     graph_opset(node->graph, node->domain));
     else
-        text_add(help, "a call matches only the node's first output; `match a, b = ...` names the others");
+        text_add(
+            help,
+            "a call matches only the node's first output; `match a, b = ...` names the others");
 }
 
 static void opaque_node(const MissReport *c) {

@@ -73,7 +73,8 @@ void explain_lack(Wording *wording, Ops *ops, const Value *value, Span called, M
     }
     term_describe_source(text, term_tensor((Value *)value));
     graph_describe_place(text, value->graph);
-    text_add(text, value->graph->function ? ", which depends on the caller" : ", for which the model declares none");
+    text_add(text, value->graph->function ? ", which depends on the caller"
+                                          : ", for which the model declares none");
 }
 
 /* The first symbol in it that is not computed from others, or NULL. */

@@ -63,8 +63,8 @@ static void note_unknown(ValueTrace *values, const Expr *call) {
     const Term *argument = call->items.count ? value_of(values, call->items.items[0]) : NULL;
     FunctionId function = call->function;
     MissingFact lack = function == FUNCTION_dtype                                  ? LACK_DTYPE
-                : function == FUNCTION_value || function == FUNCTION_scalar ? LACK_CONTENTS
-                                                                            : LACK_SHAPE;
+                       : function == FUNCTION_value || function == FUNCTION_scalar ? LACK_CONTENTS
+                                                                                   : LACK_SHAPE;
     if (argument && argument->kind == TERM_TENSOR && value_lacks(argument->value, lack))
         values->unknown = (UnknownFact){argument->value, lack, values->condition};
 }

@@ -173,8 +173,9 @@ void show_test(Printer *printer, const Region *region, size_t limit, const Map *
         if (!region_has(region, node) || printer_skips(node))
             continue;
         if (node_has_subgraphs(node))
-            context_fail(text->context, STATUS_USAGE,
-                         "a test block can't contain a subgraph; load the file with `model` instead");
+            context_fail(
+                text->context, STATUS_USAGE,
+                "a test block can't contain a subgraph; load the file with `model` instead");
         text_add(text, "  let     ");
         printer_add_node(printer, node);
         if (*node->name) {
