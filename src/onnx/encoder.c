@@ -109,8 +109,9 @@ void encoder_end(Encoder *encoder, size_t message) {
 }
 
 void encode_name(Encoder *encoder, uint32_t tag, const char *name) {
-    if (!strchr(name, ESCAPE)) {
-        encode_bytes(encoder, tag, bytes_of(name));
+    size_t size = strcspn(name, (char[]){ESCAPE, 0});
+    if (!name[size]) {
+        encode_bytes(encoder, tag, (Bytes){name, size});
         return;
     }
     size_t message = encoder_begin(encoder, tag);
