@@ -16,7 +16,7 @@ typedef enum Refusal { REFUSAL_NONE, REFUSAL_EMPTY, REFUSAL_NAMES, REFUSAL_KINDS
 
 /* What the second model did on the inputs of one run. */
 typedef struct SecondRun {
-    Reference *run;
+    ReferenceRun *run;
     bool optimized;
     const char *failure; /* Lines about what is wrong with the run as a whole, or NULL. */
     Refusal refusal;
@@ -60,7 +60,7 @@ static bool may_refuse_empty(const Candidate *candidate) {
 }
 
 /* With optimizations on, which come second, the node that refused may be another operator. */
-static bool was_refused_as_empty(const Candidate *candidate, const Reference *run) {
+static bool was_refused_as_empty(const Candidate *candidate, const ReferenceRun *run) {
     for (size_t i = 0; i < candidate->attempts.count; i++) {
         const SecondRun *earlier = &candidate->attempts.items[i];
         if (earlier->run == run && earlier->refusal == REFUSAL_EMPTY)
@@ -71,7 +71,7 @@ static bool was_refused_as_empty(const Candidate *candidate, const Reference *ru
 
 static Refusal classify_refusal(const Candidate *candidate, const SecondRun *attempt) {
     const Comparison *comparison = candidate->comparison;
-    const Reference *run = attempt->run;
+    const ReferenceRun *run = attempt->run;
     if (run->is_ordinary || !comparison_is_loaded(comparison, attempt->optimized))
         return REFUSAL_NONE;
     if (was_refused_as_empty(candidate, run))
@@ -102,7 +102,7 @@ static void measure_outputs(Candidate *candidate, SecondRun *attempt, const Data
     text_free(&line);
 }
 
-static void attempt_run(Candidate *candidate, Reference *run, bool optimized, bool loaded) {
+static void attempt_run(Candidate *candidate, ReferenceRun *run, bool optimized, bool loaded) {
     Comparison *comparison = candidate->comparison;
     const Runtime *runtime = comparison->runtime;
     ArenaMark mark = arena_mark(&comparison->arena);
@@ -144,7 +144,7 @@ static bool is_strict(const SecondRun *attempt) {
 /* How far an output may be off because the first model is itself unstable, as far as is measured.
  * Only a first model that the optimizations break excuses a NaN or another shape. */
 static double allowance(const SecondRun *attempt, size_t output) {
-    const Reference *run = attempt->run;
+    const ReferenceRun *run = attempt->run;
     double optimized = run->optimized ? run->optimized[output] : 0;
     double nudged = run->nudged ? run->nudged[output] : 0;
     if (is_strict(attempt))
@@ -190,7 +190,7 @@ static void print_movement(const Candidate *candidate, double change, Text *repo
 }
 
 static void print_attempt(const Candidate *candidate, const SecondRun *attempt, Text *report) {
-    const Reference *run = attempt->run;
+    const ReferenceRun *run = attempt->run;
     text_printf(report, "run %zu%s%s%s\n", (size_t)(run - candidate->comparison->runs.items) + 1,
                 *run->description ? ", with " : "", run->description,
                 attempt->optimized ? ", optimizations on" : "");

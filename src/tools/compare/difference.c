@@ -33,7 +33,7 @@ static double largest_magnitude(const Datum *datum) {
 
 /* `growth` is how many times as large the output is as on ordinary inputs, for which the user chose
  * any tolerance, and `largest` is its largest magnitude. */
-static double absolute_tolerance(const Comparison *comparison, const Reference *run,
+static double absolute_tolerance(const Comparison *comparison, const ReferenceRun *run,
                                  const Tensor *tensor, double largest, double growth) {
     if (comparison->options->given.atol)
         return *comparison->options->given.atol * growth;
@@ -70,7 +70,7 @@ static void measure(const Tensor *first, const Tensor *second, double relative, 
     }
 }
 
-static Difference measure_all(const Comparison *comparison, const Reference *run, size_t output,
+static Difference measure_all(const Comparison *comparison, const ReferenceRun *run, size_t output,
                               const Datum *second) {
     const Datum *first = &run->outputs.items[output];
     double largest = largest_magnitude(first);
@@ -122,7 +122,7 @@ void difference_start_line(Text *line, const Datum *output) {
     data_print_datum_type(line, output);
 }
 
-double difference_measure(Arena *arena, const Comparison *comparison, const Reference *run,
+double difference_measure(Arena *arena, const Comparison *comparison, const ReferenceRun *run,
                           size_t output, const Datum *second, rwc_difference *result) {
     const Datum *first = &run->outputs.items[output];
     Difference difference = {.largest = INFINITY, .largest_wrong = INFINITY};

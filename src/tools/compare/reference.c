@@ -119,9 +119,9 @@ static bool try_guess(InputSearch *search, InputGuess guess, bool is_ordinary) {
     Comparison *comparison = search->comparison;
     Arena *arena = &comparison->arena;
     ArenaMark mark = arena_mark(arena);
-    Reference run = {.description = describe(search, guess),
-                     .is_ordinary = is_ordinary,
-                     .splits_name = sizes_split_a_name(&search->axes, guess.sizes)};
+    ReferenceRun run = {.description = describe(search, guess),
+                        .is_ordinary = is_ordinary,
+                        .splits_name = sizes_split_a_name(&search->axes, guess.sizes)};
     run.inputs =
         inputs_guess(arena, comparison->first.model, comparison->options, &search->axes, guess);
     bool ran = hash_is_new(comparison->context, &search->tried, hash_data(&run.inputs)) &&
@@ -294,7 +294,7 @@ static double largest_change(const Datum *from, const Datum *to) {
 }
 
 /* Raises each of `changes` to how far the loaded model is from the run on these inputs. */
-static void add_changes(Comparison *comparison, const Reference *run, bool optimized,
+static void add_changes(Comparison *comparison, const ReferenceRun *run, bool optimized,
                         const Data *inputs, double *changes) {
     ArenaMark mark = arena_mark(&comparison->arena);
     Data outputs;
@@ -307,7 +307,7 @@ static void add_changes(Comparison *comparison, const Reference *run, bool optim
 
 /* A kernel that is given an empty operand may leave its result unwritten. Then the result depends
  * on what the memory held, which this measures with another fill than the usual one. */
-static double *changes_with_other_fill(Comparison *comparison, const Reference *run,
+static double *changes_with_other_fill(Comparison *comparison, const ReferenceRun *run,
                                        bool optimized) {
     double *changes = NEW_ARRAY(&comparison->arena, double, run->outputs.count);
     runtime_set_fill(comparison->runtime, FILL_OTHER);
@@ -317,7 +317,7 @@ static double *changes_with_other_fill(Comparison *comparison, const Reference *
 }
 
 /* An output that the optimizations leave unwritten is broken, and says nothing of stability. */
-static void measure_optimized(Comparison *comparison, Reference *run) {
+static void measure_optimized(Comparison *comparison, ReferenceRun *run) {
     run->optimized = NEW_ARRAY(&comparison->arena, double, run->outputs.count);
     add_changes(comparison, run, true, &run->inputs, run->optimized);
     if (comparison->is_random)
@@ -328,7 +328,7 @@ static void measure_optimized(Comparison *comparison, Reference *run) {
             run->optimized[i] = INFINITY;
 }
 
-static bool is_repeatable(Comparison *comparison, const Reference *run) {
+static bool is_repeatable(Comparison *comparison, const ReferenceRun *run) {
     const double *changes = changes_with_other_fill(comparison, run, false);
     for (size_t i = 0; i < run->outputs.count; i++)
         if (changes[i] > 0)
@@ -338,7 +338,7 @@ static bool is_repeatable(Comparison *comparison, const Reference *run) {
 
 /* A result that lies exactly on a step, as a whole number before a Floor does, moves in only one
  * direction, and is no less certain for that. So the more stable direction counts. */
-static void measure_nudged(Comparison *comparison, Reference *run) {
+static void measure_nudged(Comparison *comparison, ReferenceRun *run) {
     Arena *arena = &comparison->arena;
     Random random = {comparison->options->given.seed};
     run->is_erratic = !comparison->is_random && !is_repeatable(comparison, run);

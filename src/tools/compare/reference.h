@@ -6,7 +6,7 @@
 #include "tools/compare/compare.h"
 
 /* One run of the first model, with ONNX Runtime's optimizations off. */
-typedef struct Reference {
+typedef struct ReferenceRun {
     const char *description; /* Its sizes and contents, or "". */
     bool is_ordinary;        /* Otherwise it was chosen to be hard on a model. */
     bool splits_name;        /* Axes that share a name have different sizes. */
@@ -17,7 +17,7 @@ typedef struct Reference {
     double *optimized; /* With ONNX Runtime's optimizations on. */
     double *nudged;    /* With the last bits of the inputs changed. */
     bool is_erratic;   /* The same inputs gave other outputs. Measured with `nudged`. */
-} Reference;
+} ReferenceRun;
 
 struct Comparison {
     Context *context;
@@ -27,8 +27,8 @@ struct Comparison {
     ComparedModel first;
     bool is_random;
     bool has_attention;
-    VECTOR(Reference) runs; /* The ordinary ones come first. */
-    bool is_cut_short;      /* Time or memory ran out before every hard input was tried. */
+    VECTOR(ReferenceRun) runs; /* The ordinary ones come first. */
+    bool is_cut_short;         /* Time or memory ran out before every hard input was tried. */
     /* Where the latest model that differed did so first, and whether only that is still tried. */
     size_t failed_run;
     bool failed_optimized;
@@ -42,10 +42,10 @@ bool comparison_is_loaded(const Comparison *comparison, bool optimized);
 /* Runs the model that was loaded last with the same `optimized`. Outputs go in the arena. */
 bool comparison_run(Comparison *comparison, bool optimized, const Data *inputs, Data *outputs);
 
-typedef VECTOR(Reference *) ReferenceList;
+typedef VECTOR(ReferenceRun *) ReferenceList;
 
-/* Fills in Reference.optimized, or else Reference.nudged, where it is NULL. It may replace the
- * loaded model. */
+/* Fills in ReferenceRun.optimized, or else ReferenceRun.nudged, where it is NULL. It may replace
+ * the loaded model. */
 void references_measure(Comparison *comparison, ReferenceList runs, bool optimized);
 
 /* difference.c */
@@ -53,7 +53,7 @@ void references_measure(Comparison *comparison, ReferenceList runs, bool optimiz
 /* Measures one output of a run against `second`, which may be NULL, and fills in all but `differs`.
  * Returns the largest error among the elements that are beyond the tolerance: 0 if there are none,
  * and infinity for another type or shape. */
-double difference_measure(Arena *arena, const Comparison *comparison, const Reference *run,
+double difference_measure(Arena *arena, const Comparison *comparison, const ReferenceRun *run,
                           size_t output, const Datum *second, rwc_difference *result);
 /* As in `  logits: float[2, 3]`. */
 void difference_start_line(Text *line, const Datum *output);
