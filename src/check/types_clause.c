@@ -261,7 +261,7 @@ static void type_values(Typer *t, const Clause *clause) {
 }
 
 void type_clauses(Typer *t, const Clause *clauses, size_t count) {
-    for (const Clause *clause = clauses; clause < clauses + count; clause++) {
+    for (const Clause *clause = clauses; count > 0 && clause < clauses + count; clause++) {
         if (clause->kind == CLAUSE_MATCH || clause->kind == CLAUSE_MATCH_ALL)
             type_match(t, clause);
         else if (clause->kind == CLAUSE_WHERE || clause->kind == CLAUSE_REQUIRES)
