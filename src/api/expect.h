@@ -2,7 +2,7 @@
 #ifndef RWC_API_EXPECT_H
 #define RWC_API_EXPECT_H
 
-#include "api/handles.h"
+#include "api/api.h"
 
 typedef struct Expectation {
     const char *text;

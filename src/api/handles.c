@@ -1,5 +1,5 @@
 /* Making handles, and turning the library's failures into errors. */
-#include "api/handles.h"
+#include "api/api.h"
 
 #include <string.h>
 

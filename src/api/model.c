@@ -1,5 +1,5 @@
 /* Reading and writing models. */
-#include "api/handles.h"
+#include "api/api.h"
 #include "onnx/destination.h"
 #include "os/mapping.h"
 

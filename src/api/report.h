@@ -3,7 +3,7 @@
 #ifndef RWC_API_REPORT_H
 #define RWC_API_REPORT_H
 
-#include "api/handles.h"
+#include "api/api.h"
 
 /* A name in the report that is to be read again once the model's names are settled. */
 typedef struct PendingName {

@@ -1,5 +1,5 @@
 /* Lists of packs, and compiling them into rules. */
-#include "api/handles.h"
+#include "api/api.h"
 #include "api/precompiled.h"
 #include "os/path.h"
 #include "tools/results.h"

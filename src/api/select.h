@@ -2,7 +2,7 @@
 #ifndef RWC_API_SELECT_H
 #define RWC_API_SELECT_H
 
-#include "api/handles.h"
+#include "api/api.h"
 #include "tools/tools.h"
 
 /* Whether the glob matches any rule of any stage. If not, `suggestion` has seen them all. */

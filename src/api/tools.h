@@ -2,7 +2,7 @@
 #ifndef RWC_API_TOOLS_H
 #define RWC_API_TOOLS_H
 
-#include "api/handles.h"
+#include "api/api.h"
 
 /* What a tool needs of the rules that it is given. */
 enum { NEEDS_SYNTAX = 1, NEEDS_TESTS = 2, NEEDS_ONE_STAGE = 4 };

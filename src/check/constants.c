@@ -52,7 +52,8 @@ static Term fold_comprehension(Folding *f, const Expr *expr) {
     Term source = fold_as(f, expr->b, TERM_LIST);
     Term *items = facts_new_items(&f->facts, source.count);
     size_t count = 0;
-    for (const Term *entry = source.items; entry < source.items + source.count; entry++) {
+    for (size_t at = 0; at < source.count; at++) {
+        const Term *entry = &source.items[at];
         Term parts = expr->items.count > 1 ? *entry : term_list(entry, 1);
         if (parts.kind != TERM_LIST || parts.count != expr->items.count)
             give_up(f, expr->b);

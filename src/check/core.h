@@ -167,6 +167,7 @@ struct Clause {
 };
 
 typedef enum Phase { PHASE_PREPARE, PHASE_SIMPLIFY, PHASE_FUSE, PHASE_FINISH, PHASE_COUNT } Phase;
+extern const char *const phase_names[PHASE_COUNT];
 
 /* The engine's passes, which `builtin` turns on. X(ID, name). */
 #define BUILTIN_PASSES(X)                 \

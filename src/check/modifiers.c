@@ -4,9 +4,11 @@
 
 #include <string.h>
 
+const char *const phase_names[] = {"prepare", "simplify", "fuse", "finish"};
+
 static Phase read_phase(Diagnostics *diagnostics, const Ast *name) {
-    static const char *const phases[] = {"prepare", "simplify", "fuse", "finish"};
-    size_t phase = find_word(diagnostics, name->span, name->text, "phase", phases, PHASE_COUNT);
+    size_t phase =
+        find_word(diagnostics, name->span, name->text, "phase", phase_names, PHASE_COUNT);
     return phase < PHASE_COUNT ? (Phase)phase : PHASE_FUSE;
 }
 

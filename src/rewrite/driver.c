@@ -17,11 +17,6 @@ static const Pass *const passes[] = {
 #undef X
 };
 
-const char *phase_name(Phase phase) {
-    static const char *const names[] = {"prepare", "simplify", "fuse", "finish"};
-    return names[phase];
-}
-
 typedef struct PhaseRun {
     Run *run;
     Phase phase;
@@ -49,7 +44,7 @@ static _Noreturn void fail_on_limit(const PhaseRun *phase, size_t limit) {
                  "the %s phase passed its limit of %zu rewrites. These rules were still firing:%s\n"
                  "  help: rules may be undoing each other, or one may need 'once'; --max-rewrites "
                  "raises the limit",
-                 phase_name(phase->phase), limit, text_string(&names));
+                 phase_names[phase->phase], limit, text_string(&names));
 }
 
 static void count_firing(PhaseRun *phase, const Decl *rule) {

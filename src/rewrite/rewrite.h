@@ -96,7 +96,6 @@ void run_add_functions(Run *run, const char *domain);
 /* Settles the model's names, if anything changed, and frees what the run no longer needs. */
 void run_finish(Run *run);
 
-const char *phase_name(Phase phase);
 /* `simplify` rules also run in the fuse phase. */
 bool runs_in_phase(const Decl *rule, Phase phase);
 Ops *run_ops(const Run *run);

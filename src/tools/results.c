@@ -44,7 +44,7 @@ static void add_rule_head(Arena *arena, rwc_declaration *result, const RuleHead 
     static const char *const words[] = {"once", "exact", "rounds", "lossy", "finite", "nonempty"};
     const bool has[] = {rule->once,  rule->exact,  rule->rounds,
                         rule->lossy, rule->finite, rule->nonempty};
-    result->phase = phase_name(rule->phase);
+    result->phase = phase_names[rule->phase];
     result->priority = rule->priority;
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (has[i])

@@ -26,10 +26,10 @@ def test_the_command_passes(tmp_path):
 @pytest.mark.parametrize(
     "line",
     [
-        '#include "api/handles.h"',
+        '#include "api/api.h"',
         '#include "tools/tools.h"',
-        "#include <api/handles.h>",
-        '#include "base/../api/handles.h"',
+        "#include <api/api.h>",
+        '#include "base/../api/api.h"',
         "struct rwc_model { int guess; };",
         "extern void model_spare(void);",
     ],

@@ -2,7 +2,7 @@
 #ifndef RWC_TESTS_FUZZ_H
 #define RWC_TESTS_FUZZ_H
 
-#include "api/handles.h"
+#include "api/api.h"
 
 #include <stdio.h>
 #include <stdlib.h>

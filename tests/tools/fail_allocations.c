@@ -3,7 +3,7 @@
  *
  * Each refusal must give RWC_ERROR_MEMORY and leave nothing behind. Prints how many there were. */
 #include "../unit/faulty_heap.h"
-#include "api/handles.h"
+#include "api/api.h"
 
 #include <dirent.h>
 #include <jansson.h>

@@ -1,7 +1,7 @@
 /* run_onnx_runtime PACK MODEL: calls the tools that run ONNX Runtime, and prints the fields of
  * their results. It then checks the rewrite again and again, refusing one allocation each time. */
 #include "../unit/faulty_heap.h"
-#include "api/handles.h"
+#include "api/api.h"
 
 #include <stdio.h>
 #include <sys/wait.h>

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "api/handles.h"
+#include "api/api.h"
 #include "base/map.h"
 #include "onnx/onnx.h"
 #include "tools/tests.h"

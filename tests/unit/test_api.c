@@ -1,5 +1,5 @@
 /* rwc.h as an embedder sees it: errors, lifetimes, and running out of memory anywhere. */
-#include "api/handles.h"
+#include "api/api.h"
 #include "faulty_heap.h"
 #include "graph/edit.h"
 #include "onnx/onnx.h"

@@ -1,5 +1,5 @@
 /* tools.h as an embedder sees it. tests/tools/run_onnx_runtime.c has the tools that run models. */
-#include "api/handles.h"
+#include "api/api.h"
 #include "faulty_heap.h"
 #include "tools/tests.h"
 #include "unit.h"

@@ -58,25 +58,26 @@ DEFINE_FLOAT_ROW(multiply_row, *)
 DEFINE_FLOAT_ROW(divide_row, /)
 
 static FloatRow *const float_rows[] = {
-    [DO_ADD] = add_row,
-    [DO_SUBTRACT] = subtract_row,
-    [DO_MULTIPLY] = multiply_row,
-    [DO_DIVIDE] = divide_row,
+    [COMBINE_ADD] = add_row,
+    [COMBINE_SUBTRACT] = subtract_row,
+    [COMBINE_MULTIPLY] = multiply_row,
+    [COMBINE_DIVIDE] = divide_row,
 };
 
 static Operation operation_of(EvalCall *call) {
     static const Operation operations[OP_STANDARD_COUNT] = {
-        [OP_Add] = DO_ADD,        [OP_Sum] = DO_ADD,      [OP_Mean] = DO_ADD,
-        [OP_Sub] = DO_SUBTRACT,   [OP_Mul] = DO_MULTIPLY, [OP_Div] = DO_DIVIDE,
-        [OP_Max] = DO_MAX,        [OP_Min] = DO_MIN,      [OP_Pow] = DO_POWER,
-        [OP_PRelu] = DO_PRELU,    [OP_And] = DO_AND,      [OP_BitwiseAnd] = DO_AND,
-        [OP_Or] = DO_OR,          [OP_BitwiseOr] = DO_OR, [OP_Xor] = DO_XOR,
-        [OP_BitwiseXor] = DO_XOR,
+        [OP_Add] = COMBINE_ADD,        [OP_Sum] = COMBINE_ADD,      [OP_Mean] = COMBINE_ADD,
+        [OP_Sub] = COMBINE_SUBTRACT,   [OP_Mul] = COMBINE_MULTIPLY, [OP_Div] = COMBINE_DIVIDE,
+        [OP_Max] = COMBINE_MAX,        [OP_Min] = COMBINE_MIN,      [OP_Pow] = COMBINE_POWER,
+        [OP_PRelu] = COMBINE_PRELU,    [OP_And] = COMBINE_AND,      [OP_BitwiseAnd] = COMBINE_AND,
+        [OP_Or] = COMBINE_OR,          [OP_BitwiseOr] = COMBINE_OR, [OP_Xor] = COMBINE_XOR,
+        [OP_BitwiseXor] = COMBINE_XOR,
     };
     if (call->op == OP_Mod)
-        return eval_flag(call, "fmod") ? DO_REMAINDER : DO_MODULO;
+        return eval_flag(call, "fmod") ? COMBINE_REMAINDER : COMBINE_MODULO;
     if (call->op == OP_BitShift)
-        return EVAL_CHOICE(call, "direction", "LEFT", "RIGHT") ? DO_SHIFT_RIGHT : DO_SHIFT_LEFT;
+        return EVAL_CHOICE(call, "direction", "LEFT", "RIGHT") ? COMBINE_SHIFT_RIGHT
+                                                               : COMBINE_SHIFT_LEFT;
     return operations[call->op];
 }
 
@@ -86,7 +87,7 @@ void eval_binary(EvalCall *call) {
     Layout layouts[3];
     LayoutWalk walk;
     Tensor *result = start_result(call, call->inputs[0]->dtype, &shape, layouts);
-    need(call, operation != DO_PRELU || shape_is(&shape, call->inputs[0]));
+    need(call, operation != COMBINE_PRELU || shape_is(&shape, call->inputs[0]));
     if (result->dtype != DTYPE_FLOAT || operation >= COUNT_OF(float_rows)) {
         for (walk_elements(&walk, &shape, layouts, 3); walk.more; walk_next(&walk))
             combine(call, operation, result, (size_t)walk.at[0], input_at(call, &walk, 0),
@@ -124,7 +125,7 @@ void eval_variadic(EvalCall *call) {
         /* Adding to -0.0 changes no number, not even the sign of a zero. */
         for (size_t i = 0; i < total->count; i++)
             tensor_set_float(total, i, -0.0);
-        accumulate(call, DO_ADD, total, call->inputs[0]);
+        accumulate(call, COMBINE_ADD, total, call->inputs[0]);
     } else {
         Layout layout = layout_reading(call, call->inputs[0], &shape);
         copy_gathered(total, call->inputs[0], &layout, &shape);

@@ -52,24 +52,24 @@ static double float_modulo(double a, double b) {
 
 static double combine_floats(EvalCall *call, Operation operation, double a, double b) {
     switch (operation) {
-    case DO_ADD:
+    case COMBINE_ADD:
         return a + b;
-    case DO_SUBTRACT:
+    case COMBINE_SUBTRACT:
         return a - b;
-    case DO_MULTIPLY:
+    case COMBINE_MULTIPLY:
         return a * b;
-    case DO_DIVIDE:
+    case COMBINE_DIVIDE:
         return a / b;
-    case DO_MAX:
-    case DO_MIN:
-        return float_extreme(call, operation == DO_MAX, a, b);
-    case DO_MODULO:
+    case COMBINE_MAX:
+    case COMBINE_MIN:
+        return float_extreme(call, operation == COMBINE_MAX, a, b);
+    case COMBINE_MODULO:
         return float_modulo(a, b);
-    case DO_REMAINDER:
+    case COMBINE_REMAINDER:
         return fmod(a, b);
-    case DO_POWER:
+    case COMBINE_POWER:
         return pow(a, b);
-    case DO_PRELU:
+    case COMBINE_PRELU:
         need(call, isfinite(b));
         return a < 0 ? a * b : a;
     default:
@@ -81,16 +81,16 @@ static int64_t divide(EvalCall *call, Operation operation, DType dtype, int64_t 
     need(call, b != 0);
 
     if (!dtype_is_signed(dtype))
-        return (int64_t)(operation == DO_DIVIDE ? (uint64_t)a / (uint64_t)b
-                                                : (uint64_t)a % (uint64_t)b);
+        return (int64_t)(operation == COMBINE_DIVIDE ? (uint64_t)a / (uint64_t)b
+                                                     : (uint64_t)a % (uint64_t)b);
     int64_t low;
     int64_t high;
     dtype_integer_range(dtype, &low, &high);
     need(call, a != low || b != -1);
-    if (operation == DO_DIVIDE)
+    if (operation == COMBINE_DIVIDE)
         return a / b;
     int64_t rest = a % b;
-    return operation == DO_MODULO && rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+    return operation == COMBINE_MODULO && rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 /* ONNX Runtime raises integers to powers as doubles, so only exact results are certain. */
@@ -106,10 +106,11 @@ static int64_t integer_power(EvalCall *call, DType dtype, int64_t base, int64_t 
 }
 
 static int64_t shift(Operation operation, DType dtype, int64_t number, int64_t count) {
-    uint64_t fill = operation == DO_SHIFT_RIGHT && dtype_is_signed(dtype) && number < 0 ? ~0ULL : 0;
+    uint64_t fill =
+        operation == COMBINE_SHIFT_RIGHT && dtype_is_signed(dtype) && number < 0 ? ~0ULL : 0;
     if (count < 0 || count >= dtype_bits(dtype))
         return (int64_t)fill;
-    if (operation == DO_SHIFT_LEFT)
+    if (operation == COMBINE_SHIFT_LEFT)
         return (int64_t)((uint64_t)number << count);
     return (int64_t)((((uint64_t)number ^ fill) >> count) ^ fill);
 }
@@ -118,28 +119,28 @@ static int64_t combine_ints(EvalCall *call, Operation operation, DType dtype, in
                             int64_t b) {
     bool less = dtype == DTYPE_UINT64 ? (uint64_t)a < (uint64_t)b : a < b;
     switch (operation) {
-    case DO_ADD:
+    case COMBINE_ADD:
         return (int64_t)((uint64_t)a + (uint64_t)b);
-    case DO_SUBTRACT:
+    case COMBINE_SUBTRACT:
         return (int64_t)((uint64_t)a - (uint64_t)b);
-    case DO_MULTIPLY:
+    case COMBINE_MULTIPLY:
         return (int64_t)((uint64_t)a * (uint64_t)b);
-    case DO_MAX:
+    case COMBINE_MAX:
         return less ? b : a;
-    case DO_MIN:
+    case COMBINE_MIN:
         return less ? a : b;
-    case DO_POWER:
+    case COMBINE_POWER:
         return integer_power(call, dtype, a, b);
-    case DO_PRELU:
+    case COMBINE_PRELU:
         return a < 0 && dtype_is_signed(dtype) ? (int64_t)((uint64_t)a * (uint64_t)b) : a;
-    case DO_AND:
+    case COMBINE_AND:
         return a & b;
-    case DO_OR:
+    case COMBINE_OR:
         return a | b;
-    case DO_XOR:
+    case COMBINE_XOR:
         return a ^ b;
-    case DO_SHIFT_LEFT:
-    case DO_SHIFT_RIGHT:
+    case COMBINE_SHIFT_LEFT:
+    case COMBINE_SHIFT_RIGHT:
         return shift(operation, dtype, a, b);
     default:
         return divide(call, operation, dtype, a, b);
@@ -162,8 +163,8 @@ void combine(EvalCall *call, Operation operation, Tensor *result, size_t index, 
         return;
     }
     need(call, dtype_is_integer(dtype) || dtype == DTYPE_BOOL);
-    int64_t right = operation == DO_POWER ? eval_int_at(call, b.tensor, b.index)
-                                          : tensor_int(b.tensor, b.index);
+    int64_t right = operation == COMBINE_POWER ? eval_int_at(call, b.tensor, b.index)
+                                               : tensor_int(b.tensor, b.index);
     tensor_set_int(result, index,
                    combine_ints(call, operation, dtype, tensor_int(a.tensor, a.index), right));
 }

@@ -5,21 +5,21 @@
 #include "ops/eval/call.h"
 
 typedef enum Operation {
-    DO_ADD,
-    DO_SUBTRACT,
-    DO_MULTIPLY,
-    DO_DIVIDE,
-    DO_MAX,
-    DO_MIN,
-    DO_MODULO,    /* With the sign of the divisor. */
-    DO_REMAINDER, /* With the sign of the dividend. */
-    DO_POWER,
-    DO_PRELU,
-    DO_AND,
-    DO_OR,
-    DO_XOR,
-    DO_SHIFT_LEFT,
-    DO_SHIFT_RIGHT,
+    COMBINE_ADD,
+    COMBINE_SUBTRACT,
+    COMBINE_MULTIPLY,
+    COMBINE_DIVIDE,
+    COMBINE_MAX,
+    COMBINE_MIN,
+    COMBINE_MODULO,    /* With the sign of the divisor. */
+    COMBINE_REMAINDER, /* With the sign of the dividend. */
+    COMBINE_POWER,
+    COMBINE_PRELU,
+    COMBINE_AND,
+    COMBINE_OR,
+    COMBINE_XOR,
+    COMBINE_SHIFT_LEFT,
+    COMBINE_SHIFT_RIGHT,
 } Operation;
 
 typedef struct ElementRef {

@@ -133,7 +133,7 @@ static void overwrite_runs(EvalCall *call, Tensor *result, const Runs *runs) {
 
 /* ScatterElements and ScatterND. */
 void eval_scatter(EvalCall *call) {
-    static const Operation operations[] = {DO_ADD, DO_MULTIPLY, DO_MAX, DO_MIN};
+    static const Operation operations[] = {COMBINE_ADD, COMBINE_MULTIPLY, COMBINE_MAX, COMBINE_MIN};
     const Tensor *x = call->inputs[0];
     const Tensor *updates = call->inputs[2];
     size_t reduction = (size_t)EVAL_CHOICE(call, "reduction", "add", "mul", "max", "min", "none");

@@ -143,7 +143,7 @@ static void scale_and_add(EvalCall *call, Tensor *sums, double alpha, double bet
         if (sums->dtype == DTYPE_DOUBLE)
             floats[i] = alpha * floats[i] + (c ? beta * tensor_float(c, (size_t)walk.at[0]) : 0);
         else if (c)
-            combine(call, DO_ADD, sums, i, (ElementRef){sums, i},
+            combine(call, COMBINE_ADD, sums, i, (ElementRef){sums, i},
                     (ElementRef){c, (size_t)walk.at[0]});
     }
 }

@@ -202,7 +202,7 @@ void eval_global_pool(EvalCall *call) {
 /* CumSum and CumProd. */
 void eval_cumulative(EvalCall *call) {
     const Tensor *x = call->inputs[0];
-    Operation operation = call->op == OP_CumSum ? DO_ADD : DO_MULTIPLY;
+    Operation operation = call->op == OP_CumSum ? COMBINE_ADD : COMBINE_MULTIPLY;
     bool reverse = eval_flag(call, "reverse");
     bool exclusive = eval_flag(call, "exclusive");
     Tensor *result = eval_result_like(call, x);
@@ -211,7 +211,7 @@ void eval_cumulative(EvalCall *call) {
     Groups line;
     start_lines(call, &line, x, eval_scalar(call, call->inputs[1]));
     while (groups_next(&line)) {
-        tensor_set_int(total, 0, operation == DO_MULTIPLY);
+        tensor_set_int(total, 0, operation == COMBINE_MULTIPLY);
         for (size_t i = 0; i < line.length; i++) {
             size_t at = line.members[reverse ? line.length - 1 - i : i];
             if (!exclusive)

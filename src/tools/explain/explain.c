@@ -262,7 +262,7 @@ static Cause preempted(Explainer *explainer, const Decl *rule, const MatchSite *
     if (other->rule.phase < rule->rule.phase)
         text_printf(
             text, "match that rule's result, or run before it with `in %s`",
-            phase_name(other->rule.phase > PHASE_SIMPLIFY ? other->rule.phase : PHASE_PREPARE));
+            phase_names[other->rule.phase > PHASE_SIMPLIFY ? other->rule.phase : PHASE_PREPARE]);
     else
         text_printf(text, "give '%s' a `priority` above %lld", rule->name,
                     (long long)other->rule.priority);
@@ -276,7 +276,7 @@ static Cause too_late(Explainer *explainer, const Decl *rule, const MatchSite *p
     Cause cause = {.progress = place->best.progress, .span = rule->name_span};
     cause.kind = cause.detail = cause.flag = take_text(explainer);
     text_printf(&explainer->text, "it matches only once its phase, %s, is over",
-                phase_name(rule->rule.phase));
+                phase_names[rule->rule.phase]);
     cause.headline = take_text(explainer);
     cause.help = recorder_keep(explainer->recorder, "move it to a later phase, with `in`");
     return cause;

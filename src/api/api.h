@@ -1,7 +1,10 @@
-/* What lies behind rwc.h's handles. Each one lives in a context of its own, so freeing that
- * context frees the handle. */
-#ifndef RWC_API_HANDLES_H
-#define RWC_API_HANDLES_H
+/* The functions of the public headers, include/rwc/rwc.h and tools.h. The library ends here.
+ *
+ * Start at apply.c. rules.c compiles packs, options.c has one row for each option, and tools.c is
+ * the door to src/tools. This header has what lies behind the handles. Each one lives in a context
+ * of its own, so freeing that context frees the handle. */
+#ifndef RWC_API_API_H
+#define RWC_API_API_H
 
 #include <stdatomic.h>
 
