@@ -116,6 +116,8 @@ static int scan(Lexer *lexer) {
     "nonempty"  { return TOKEN_NONEMPTY; }
     "named"     { return TOKEN_NAMED; }
     "within"    { return TOKEN_WITHIN; }
+    "private"   { return TOKEN_PRIVATE; }
+    "except"    { return TOKEN_EXCEPT; }
 
     letter (letter | digit)* { return TOKEN_NAME; }
     digit+                   { return TOKEN_INTEGER; }

@@ -44,10 +44,11 @@ void parse_pieces(Parser *p) {
 %fallback NAME
     USE INCLUDE DOMAIN DEFINE PARAM FN PATTERN OP BUILTIN RULE TEST
     WITH OPSET INPUT OUTPUT MODEL SET TOLERANCE EXPECT REQUIRES MEANS RETURNS
-    VERSION PRIORITY ONCE EXACT ROUNDS FINITE LOSSY NONEMPTY NAMED WITHIN.
+    VERSION PRIORITY ONCE EXACT ROUNDS FINITE LOSSY NONEMPTY NAMED WITHIN PRIVATE EXCEPT.
 %token MATCH WHERE LET REPLACE CONST AND OR NOT IN IF THEN ELSE FOR SHARED EACH ALL UNCHANGED NONE
     TRUE FALSE.
-%token INVALID.
+// `any` is a name, except before another name: see src/syntax/parse.c.
+%token ANY INVALID.
 
 %nonassoc REPLACE.
 %nonassoc WITH.
@@ -60,6 +61,7 @@ void parse_pieces(Parser *p) {
 %right OTHERWISE.
 %left PLUS MINUS.
 %left STAR SLASH SLASHES PERCENT.
+%right COLON.
 %right AT.
 %left LBRACKET.
 
@@ -73,7 +75,12 @@ piece ::= SETTING expr(E). { p->setting = E; }
 // Declarations
 
 piece ::= USE(K) pack(N).     { syntax_import(p, DECL_USE, K, N); }
-piece ::= INCLUDE(K) pack(N). { syntax_import(p, DECL_INCLUDE, K, N); }
+piece ::= include_head.
+piece ::= include_head EXCEPT(K) globs(L). { syntax_modifier(p, MODIFIER_EXCEPT, K, L, NULL); }
+include_head ::= INCLUDE(K) pack(N). { syntax_import(p, DECL_INCLUDE, K, N); }
+%type globs {AstList}
+globs(A) ::= pack(N).                { A = syntax_one(p, N); }
+globs(A) ::= globs(L) COMMA pack(N). { A = syntax_add(p, L, N); }
 pack(A) ::= name(A).
 pack(A) ::= string(A).
 
@@ -84,13 +91,16 @@ domain_head ::= DOMAIN(K) NAME(N). { syntax_begin(p, DECL_DOMAIN, K, N); }
 
 piece ::= value_head ASSIGN expr(E). { syntax_body(p, E); }
 value_head ::= DEFINE(K) NAME(N). { syntax_begin(p, DECL_DEFINE, K, N); }
+value_head ::= PRIVATE(K) DEFINE NAME(N). { syntax_begin(p, DECL_DEFINE, K, N); }
 value_head ::= PARAM(K) NAME(N).  { syntax_begin(p, DECL_PARAM, K, N); }
 
 piece ::= fn_head parameters ASSIGN expr(E). { syntax_body(p, E); }
 fn_head ::= FN(K) NAME(N). { syntax_begin(p, DECL_FN, K, N); }
+fn_head ::= PRIVATE(K) FN NAME(N). { syntax_begin(p, DECL_FN, K, N); }
 
 piece ::= pattern_head parameters ASSIGN pattern(P). { syntax_body(p, P); }
 pattern_head ::= PATTERN(K) NAME(N). { syntax_begin(p, DECL_PATTERN, K, N); }
+pattern_head ::= PRIVATE(K) PATTERN NAME(N). { syntax_begin(p, DECL_PATTERN, K, N); }
 
 parameters ::= LPAREN RPAREN.
 parameters ::= LPAREN names(L) comma RPAREN. { p->decl->params = L; }
@@ -196,17 +206,30 @@ pattern(A) ::= literal(A).
 pattern(A) ::= reference(A).
 pattern(A) ::= reference(F) LPAREN pattern_arguments(L) RPAREN(Z). { A = syntax_call(p, F, L, Z); }
 pattern(A) ::= LPAREN(K) pattern(P) RPAREN(Z).                { A = syntax_group(K, P, Z); }
-pattern(A) ::= LBRACKET(K) RBRACKET(Z).                       { A = syntax_list(p, K, NO_ITEMS, Z); }
-pattern(A) ::= LBRACKET(K) pattern_items(L) comma RBRACKET(Z). { A = syntax_list(p, K, L, Z); }
+pattern(A) ::= list_pattern(A).
+pattern(A) ::= ANY(K) name(N). { A = syntax_prefix(p, AST_ANY, K, N); }
+pattern(A) ::= ANY(K) name(N) LPAREN pattern_arguments(L) RPAREN(Z).
+    { A = syntax_call(p, syntax_prefix(p, AST_ANY, K, N), L, Z); }
+pattern(A) ::= pattern(P) COLON type_pattern(T).    { A = syntax_typed(p, P, T); }
 pattern(A) ::= pattern(L) BAR pattern(R).           { A = syntax_either(p, L, R); }
 pattern(A) ::= pattern(L) PLUS|MINUS(K) pattern(R). { A = syntax_arithmetic(p, L, K, R); }
 pattern(A) ::= pattern(L) STAR|SLASH(K) pattern(R). { A = syntax_arithmetic(p, L, K, R); }
 pattern(A) ::= pattern(L) AT pattern(R).            { A = syntax_node(p, AST_AS, L, R, NULL); }
 pattern(A) ::= MINUS(K) pattern(P). [AT]            { A = syntax_prefix(p, AST_NEGATE, K, P); }
-pattern(A) ::= NOT(K) pattern(P). [AT]              { A = syntax_prefix(p, AST_NOT, K, P); }
-pattern(A) ::= SHARED(K) pattern(P). [AT]           { A = syntax_prefix(p, AST_SHARED, K, P); }
-pattern(A) ::= CONST(K) pattern(P). [AT]            { A = syntax_prefix(p, AST_CONST, K, P); }
+pattern(A) ::= NOT(K) pattern(P). [COLON]           { A = syntax_prefix(p, AST_NOT, K, P); }
+pattern(A) ::= SHARED(K) pattern(P). [COLON]        { A = syntax_prefix(p, AST_SHARED, K, P); }
+pattern(A) ::= CONST(K) pattern(P). [COLON]         { A = syntax_prefix(p, AST_CONST, K, P); }
 pattern(A) ::= TILDE(K) pattern(P). [AT]            { A = syntax_prefix(p, AST_NEAR, K, P); }
+
+list_pattern(A) ::= LBRACKET(K) RBRACKET(Z).                        { A = syntax_list(p, K, NO_ITEMS, Z); }
+list_pattern(A) ::= LBRACKET(K) pattern_items(L) comma RBRACKET(Z). { A = syntax_list(p, K, L, Z); }
+
+%type type_pattern {TypePattern}
+type_pattern(A) ::= element_pattern(E).                 { A = (TypePattern){E, NULL}; }
+type_pattern(A) ::= element_pattern(E) list_pattern(S). { A = (TypePattern){E, S}; }
+type_pattern(A) ::= list_pattern(S).                    { A = (TypePattern){NULL, S}; }
+element_pattern(A) ::= name(A).
+element_pattern(A) ::= LPAREN(K) pattern(P) RPAREN(Z). { A = syntax_group(K, P, Z); }
 
 %type patterns {AstList}
 patterns(A) ::= pattern(P).                   { A = syntax_one(p, P); }
@@ -214,6 +237,8 @@ patterns(A) ::= patterns(L) COMMA pattern(P). { A = syntax_add(p, L, P); }
 
 optional(A) ::= pattern(A).
 optional(A) ::= pattern(P) QUESTION(Z). { A = syntax_optional(p, P, Z); }
+optional(A) ::= pattern(P) QUESTION COLON type_pattern(T).
+    { A = syntax_node(p, AST_OPTIONAL, syntax_typed(p, P, T), NULL, NULL); }
 pattern_item(A) ::= optional(A).
 pattern_item(A) ::= STAR(K) pattern(P). { A = syntax_prefix(p, AST_SPLAT, K, P); }
 %type pattern_items {AstList}

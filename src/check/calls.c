@@ -133,6 +133,24 @@ static void check_operator_call(Checker *checker, const Expr *call, Span callee,
         check_required_attrs(checker, signature, callee, tally.attrs, in_pattern);
 }
 
+/* All that can be said without knowing the operator. */
+static void check_any_call(Checker *checker, const Expr *call, bool in_pattern) {
+    Map names = {.arena = checker->arena};
+    bool has_rest = false;
+    for (size_t i = 0; i < call->items.count; i++) {
+        Expr *item = call->items.items[i];
+        if (item->kind == EXPR_REST && has_rest && in_pattern)
+            report_error(checker->diagnostics, item->span, NULL, "a pattern takes one '**' a call");
+        else if (item->kind == EXPR_ATTR && map_get_text(&names, item->name))
+            report_error(checker->diagnostics, item->span, NULL, "'%s' is given twice", item->name);
+        else if (item->kind == EXPR_ATTR)
+            map_put_text(checker->arena->context, &names, item->name, item);
+        else if (item->kind != EXPR_REST && (has_rest || names.count > 0))
+            report_error(checker->diagnostics, item->span, NULL, "inputs come before attributes");
+        has_rest |= item->kind == EXPR_REST;
+    }
+}
+
 static void check_plain_call(Checker *checker, const Expr *call, const char *name, size_t fewest,
                              size_t most) {
     bool spreads = takes_list_or_items(call);
@@ -162,6 +180,8 @@ void check_call(Checker *checker, const Expr *call, const Ast *callee, bool in_p
         return;
     if (call->kind == EXPR_NODE) {
         check_operator_call(checker, call, callee->span, in_pattern);
+    } else if (call->kind == EXPR_ANY_NODE) {
+        check_any_call(checker, call, in_pattern);
     } else if (call->decl) {
         check_plain_call(checker, call, callee->text.data, call->decl->param_count,
                          call->decl->param_count);

@@ -132,6 +132,7 @@ Decl *program_add_query(Program *program, Bytes text) {
     size_t errors = program->diagnostics.errors_seen;
     File *file = file_of_text(checker->arena, "<query>", text);
     file->source.order = UINT32_MAX;
+    file->scope->is_query = true;
     file->pack = NEW(checker->arena, Pack);
     *file->pack = (Pack){.name = "query", .doc = ""};
     /* With what they import, so that the `ms::` of a pack's own rules works here too. */

@@ -36,6 +36,7 @@ typedef struct DeclState {
     Unit *unit;            /* What `use` or `include` loaded, or NULL. */
     UnitList with;         /* The pack of each name in a test's `with`, or NULL. */
     ExprList defaults;     /* For each parameter of an `op`; NULL where it has none. */
+    DeclList included;     /* The rules that an `include` with `except` leaves. */
     Decl *next_definition; /* A pattern's next alternative. */
     Decl *last_definition;
     VECTOR(Reference) references;
@@ -50,6 +51,7 @@ typedef struct VariableState {
     bool visible;
     bool bound;
     bool exempt;         /* From the warning about unused variables. */
+    bool holds_operator; /* `any` binds it. */
     bool outlives_model; /* An input or constant of a test, which `expect` sees. */
     uint32_t stamp;
     uint32_t mentions;
@@ -95,6 +97,10 @@ void scope_report_unknown(Checker *checker, const File *file, Name name, Span us
 const Decl *scope_domain(Checker *checker, const File *file, const Ast *name);
 /* Reports names that are declared twice, and links the definitions of each pattern. */
 void scope_declare(Checker *checker, File *file);
+
+/* privacy.c */
+
+bool sees_private(Checker *checker, const File *viewer, const File *owner);
 
 /* operators.c */
 

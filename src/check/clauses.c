@@ -43,7 +43,8 @@ static void check_outputs(Resolver *r, const Expr *pattern, const ExprList *targ
         check_output_count(r->checker, pattern, targets);
     } else if (pattern->kind == EXPR_SHARED) {
         check_outputs(r, pattern->a, targets);
-    } else if (pattern->kind != EXPR_OPERATOR && pattern->kind != EXPR_ERROR) {
+    } else if (pattern->kind != EXPR_OPERATOR && pattern->kind != EXPR_ANY_NODE &&
+               pattern->kind != EXPR_ERROR) {
         report_error(r->diagnostics, pattern->span, "as in: match a, b = Split(x, **_)",
                      "several targets need a call of an operator");
     }
@@ -62,8 +63,15 @@ static void resolve_match(Resolver *r, const AstClause *ast, Clause *clause, boo
     r->anchor_count = r->trail.count;
     r->anchored = false;
     clause->value = resolve_root(r, ast->value, resolve_pattern);
+    /* In `match y: T = P`, the type goes with the pattern. */
+    const Ast *typed = ast->targets.count == 1 && ast->targets.items[0]->kind == AST_TYPED
+                           ? ast->targets.items[0]
+                           : NULL;
+    if (typed)
+        clause->value = resolve_type_of(r, clause->value, typed);
+    AstList targets = typed ? (AstList){(const Ast **)&typed->a, 1, 1} : ast->targets;
     clause->targets = resolve_targets(
-        r, &ast->targets, ast->kind == CLAUSE_MATCH ? resolve_binder : bind_for_match_all);
+        r, &targets, ast->kind == CLAUSE_MATCH ? resolve_binder : bind_for_match_all);
     clause->extra = resolve_value(r, ast->extra);
     check_splats(r, &clause->targets, false);
     if (targets_unpack(&clause->targets))
@@ -104,7 +112,7 @@ static void resolve_let(Resolver *r, const AstClause *ast, Clause *clause) {
     clause->value = resolve_value(r, ast->value);
     clause->targets = resolve_targets(r, &ast->targets, bind_for_let);
     clause->extra = resolve_expr(r, ast->extra);
-    check_splats(r, &clause->targets, clause->value->kind == EXPR_NODE);
+    check_splats(r, &clause->targets, expr_is_node(clause->value));
     if (targets_unpack(&clause->targets) && clause->value->kind == EXPR_NODE)
         check_output_count(r->checker, clause->value, &clause->targets);
     if (clause->extra && r->decl->kind != DECL_TEST)

@@ -43,7 +43,8 @@ typedef enum ExprKind {
     /* A call of an operator: signature, decl, items. It builds a node, or as a pattern matches one.
      * The `+ - * /` of a pattern have become these. */
     EXPR_NODE,
-    EXPR_ATTR, /* name=a. `attr` is its place in the signature, or -1. */
+    EXPR_ANY_NODE, /* The same, of the operator that the variable a holds or is bound to. */
+    EXPR_ATTR,     /* name=a. `attr` is its place in the signature, or -1. */
     EXPR_SPLAT,
     EXPR_REST,
     EXPR_LIST,
@@ -71,7 +72,8 @@ typedef enum ExprKind {
     EXPR_AS,
     EXPR_EITHER,
     EXPR_SHARED,
-    EXPR_NEAR, /* ~a, where a is a number or a `define` */
+    EXPR_NEAR,  /* ~a, where a is a number or a `define` */
+    EXPR_TYPED, /* a, and then b matches its `function`, which is `dtype` or `shape`. */
     /* A use of the named pattern `decl`. `body` is its definition, or an EXPR_EITHER of several,
      * and binds the slots from `first_param` on. Those are then matched against items. `body` is
      * NULL after an error, and in a pattern's own declaration. */
@@ -124,6 +126,10 @@ static inline bool expr_is_literal(const Expr *expr, TermKind kind) {
     return expr->kind == EXPR_LITERAL && expr->value.kind == kind;
 }
 
+static inline bool expr_is_node(const Expr *expr) {
+    return expr->kind == EXPR_NODE || expr->kind == EXPR_ANY_NODE;
+}
+
 /* The operator that it calls or names, or NULL. */
 static inline const Signature *expr_operator(const Expr *expr) {
     return expr->kind == EXPR_NODE || expr->kind == EXPR_OPERATOR ? expr->signature : NULL;
@@ -131,7 +137,8 @@ static inline const Signature *expr_operator(const Expr *expr) {
 
 /* The part of a pattern that must match the same value as the whole, if it has just one. */
 static inline const Expr *pattern_within(const Expr *pattern) {
-    if (pattern->kind == EXPR_SHARED || pattern->kind == EXPR_DEFINITION)
+    if (pattern->kind == EXPR_SHARED || pattern->kind == EXPR_DEFINITION ||
+        pattern->kind == EXPR_TYPED)
         return pattern->a;
     return pattern->kind == EXPR_AS        ? pattern->b
            : pattern->kind == EXPR_INLINED ? pattern->body

@@ -269,7 +269,7 @@ static bool rebuilds(Lint *lint, const Expr *pattern, const Expr *expr) {
     if (!step(lint))
         return false;
     if (pattern->kind == EXPR_CONST || pattern->kind == EXPR_OPTIONAL ||
-        pattern->kind == EXPR_SHARED)
+        pattern->kind == EXPR_TYPED || pattern->kind == EXPR_SHARED)
         return rebuilds(lint, pattern->a, expr);
     if (pattern->kind == EXPR_AS)
         return same_tree(pattern->a, expr) || rebuilds(lint, pattern->b, expr);

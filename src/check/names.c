@@ -251,9 +251,22 @@ static Expr *resolve_node(Resolver *r, const Ast *callee, const Term *entry, boo
     return node;
 }
 
+/* A parameter or a test's tensor may have the name of an operator, and a call still means that one.
+ */
+static bool calls_variable(const Resolver *r, const Ast *callee, const Variable *variable) {
+    bool is_param = variable->slot < r->decl->param_count && r->decl->kind != DECL_OP;
+    return variable->state->holds_operator || (is_param && is_capitalised(callee->text) &&
+                                               !operator_find(r->checker, r->decl->file, callee));
+}
+
 Expr *resolve_callee(Resolver *r, const Ast *callee, bool in_pattern) {
-    const Variable *variable = callee->domain.size ? NULL : variable_find(r, callee->text.data);
+    Variable *variable = callee->domain.size ? NULL : variable_find(r, callee->text.data);
     const Term *entry = variable ? variable->state->entry : NULL;
+    if (variable && !entry && calls_variable(r, callee, variable)) {
+        Expr *node = expr_new(r->checker, EXPR_ANY_NODE, callee->span);
+        node->a = read_variable(r, callee, variable);
+        return node->a->kind == EXPR_ERROR ? node->a : node;
+    }
     if (callee->domain.size || is_capitalised(callee->text) ||
         (entry && entry->kind == TERM_OPERATOR))
         return resolve_node(r, callee, entry, in_pattern);

@@ -1,5 +1,6 @@
 /* Decides which rules run, and in what order: for the program, and for each test. */
 #include "check/checker.h"
+#include "syntax/limits.h"
 
 /* A list of rules in the making. Stamps keep each rule, file and pass from coming twice. */
 typedef struct RuleOrder {
@@ -16,9 +17,17 @@ static void add_rule(RuleOrder *order, Decl *rule) {
             return;
         order->passes |= 1U << rule->rule.pass;
     }
-    if (rule->state->stamp != order->stamp)
+    /* A checkout's rule and its embedded copy count as one. */
+    FileScope *original = rule->file->scope->original->scope;
+    const Decl *twin =
+        original == rule->file->scope
+            ? NULL
+            : unit_find(order->checker, &original->own, (Name){SPACE_RULE, rule->name, NULL});
+    DeclState *state = twin ? twin->state : rule->state;
+    if (state->stamp != order->stamp)
         ARENA_PUSH(order->checker->arena, order->rules, rule);
-    rule->state->stamp = order->stamp;
+    state->stamp = order->stamp;
+    rule->file->pack->runs |= order->marks_packs;
 }
 
 typedef struct FileCursor {
@@ -51,13 +60,50 @@ static void add_unit(RuleOrder *order, const Unit *unit) {
         Decl *decl = top->file->decls.items[top->next++];
         if (decl->kind == DECL_RULE || decl->kind == DECL_BUILTIN)
             add_rule(order, decl);
-        else if (decl->kind == DECL_INCLUDE)
+        else if (decl->kind == DECL_INCLUDE && !ast_modifier(decl->state->ast, MODIFIER_EXCEPT))
             push_unit(context, &stack, decl->state->unit);
+        for (size_t i = 0; i < decl->state->included.count; i++)
+            add_rule(order, decl->state->included.items[i]);
     }
     VECTOR_FREE(context, &stack);
 }
 
+/* Marks the rules that a name or glob of `except` matches. */
+static void exclude(Checker *checker, const Decl *include, const DeclList *rules, const Ast *glob,
+                    uint32_t stamp) {
+    Suggestion suggestion = {.word = glob->text};
+    bool found = false;
+    for (size_t i = 0; i < rules->count; i++) {
+        const Decl *rule = rules->items[i];
+        bool matches = name_matches(checker->arena->context, glob->text.data,
+                                    rule->file->pack->name, rule->name);
+        rule->state->stamp = matches ? stamp : rule->state->stamp;
+        found |= matches;
+    }
+    for (size_t i = 0; i < rules->count && !found; i++)
+        suggest(&suggestion, rules->items[i]->name);
+    if (!found)
+        report_error(checker->diagnostics, glob->span,
+                     suggestion_help(checker->arena, &suggestion, NULL),
+                     "no rule of '%s' matches '%s'", include->name, glob->text.data);
+}
+
+static void order_partial_include(Checker *checker, const Decl *include) {
+    const AstList *globs = &ast_modifier(include->state->ast, MODIFIER_EXCEPT)->items;
+    DeclList rules = {0};
+    add_unit(&(RuleOrder){checker, &rules, ++checker->stamp, 0, false}, include->state->unit);
+    uint32_t excluded = ++checker->stamp;
+    for (size_t i = 0; i < globs->count && spend_expansion(checker, include, rules.count); i++)
+        exclude(checker, include, &rules, globs->items[i], excluded);
+    for (size_t i = 0; i < rules.count; i++)
+        if (rules.items[i]->state->stamp != excluded)
+            ARENA_PUSH(checker->arena, &include->state->included, rules.items[i]);
+}
+
 void order_rules(Checker *checker) {
+    const DeclList *includes = &checker->loader.partial_includes;
+    for (size_t i = 0; i < includes->count && checker->expansion <= MAX_EXPANSION; i++)
+        order_partial_include(checker, includes->items[i]);
     RuleOrder order = {checker, &checker->program->rules, ++checker->stamp, 0, true};
     for (size_t i = 0; i < checker->requested.count; i++)
         add_unit(&order, checker->requested.items[i]);

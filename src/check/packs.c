@@ -41,8 +41,10 @@ File *file_of_text(Arena *arena, const char *label, Bytes text) {
         context_fail(arena->context, STATUS_FILE,
                      "%s is too large for a rule file: the limit is %d MB", label,
                      MAX_FILE_BYTES >> 20);
-    return new_file(arena, arena_strdup(arena, label),
-                    (Bytes){arena_string(arena, text.data, text.size), text.size});
+    File *file = new_file(arena, arena_strdup(arena, label),
+                          (Bytes){arena_string(arena, text.data, text.size), text.size});
+    file->scope->pack_root = "";
+    return file;
 }
 
 /* A checkout's file and its embedded copy are told apart everywhere but in what runs. */
@@ -157,8 +159,10 @@ static Unit *read_folder(PackSearch *search, const DiskEntry *folder) {
     unit = NEW(search->arena, Unit);
     for (size_t i = 0; i < entries.count && !search->failure; i++) {
         const Unit *part = read_file(search, &entries.items[i]);
-        if (part)
-            ARENA_PUSH(search->arena, &unit->files, part->files.items[0]);
+        if (!part)
+            continue;
+        ARENA_PUSH(search->arena, &unit->files, part->files.items[0]);
+        ARENA_PUSH(search->arena, &part->files.items[0]->scope->folders, unit);
     }
     if (search->failure)
         return NULL;
@@ -261,6 +265,8 @@ static void follow_imports(Loader *loader, File *file) {
             file_import(&loader->program->arena, file, decl->state->unit);
         else
             file->scope->lacks_imports = true;
+        if (decl->state->unit && ast_modifier(decl->state->ast, MODIFIER_EXCEPT))
+            ARENA_PUSH(&loader->program->arena, &loader->partial_includes, decl);
     }
 }
 

@@ -24,7 +24,10 @@ typedef struct FileScope {
     Unit own;   /* The file alone. */
     Unit *home; /* The unit that it was loaded with. */
     UnitList imports;
-    const char *folder; /* As path_folder gives it. */
+    const char *folder;    /* As path_folder gives it. */
+    UnitList folders;      /* Every loaded one that holds it. */
+    const char *pack_root; /* See privacy.c. NULL until it is needed. */
+    bool is_query;
     bool embedded;
     bool authored;      /* Its tests are checked, and it may get warnings. */
     bool lacks_imports; /* One failed, so an unknown name is no news. */
@@ -38,8 +41,9 @@ typedef struct Loader {
     Program *program;
     const LoadOptions *options;
     FileList files;
-    Map units;  /* By DiskEntry.identity, or by a shipped path. */
-    Map copies; /* By ShippedFile: its FileScope.original. */
+    Map units;                 /* By DiskEntry.identity, or by a shipped path. */
+    Map copies;                /* By ShippedFile: its FileScope.original. */
+    DeclList partial_includes; /* Those with `except`, each after any that it leads to. */
     Unit *prelude;
     int depth;
 } Loader;

@@ -56,8 +56,45 @@ static Expr *resolve_operands(Resolver *r, const Ast *ast, Resolve *resolve) {
     return expr;
 }
 
+/* The node, without its arguments. */
+static Expr *resolve_any(Resolver *r, const Ast *any) {
+    const Ast *name = any->a;
+    Variable *variable = variable_find(r, name->text.data);
+    Expr *node = expr_new(r->checker, EXPR_ANY_NODE, any->span);
+    if (name->kind == AST_WILDCARD) {
+        node->a = resolve_shell(r, name);
+        return node;
+    }
+    if (!is_capitalised(name->text) || (variable && variable->state->entry)) {
+        report_error(r->diagnostics, name->span, "as in: any Op(*inputs, **attrs)",
+                     "'any' needs a new capitalised name for the operator");
+        if (variable)
+            return expr_error(r, any);
+    }
+    if (!variable && op_find("", name->text) != OP_NONE)
+        report_warning(r->diagnostics, name->span, "to match only that one, remove 'any'",
+                       "this matches every operator, and hides the one named %s", name->text.data);
+    variable = variable ? variable : variable_new(r, name);
+    variable->state->holds_operator = true;
+    variable_bind(r, variable);
+    node->a = variable_mention(r, name, variable);
+    return node;
+}
+
+/* `any Op` is `any Op(*_, **_)`. */
+static Expr *resolve_bare_any(Resolver *r, const Ast *any) {
+    Expr *node = resolve_any(r, any);
+    node->items = expr_list_new(r->checker, 2);
+    for (size_t i = 0; i < 2; i++) {
+        node->items.items[i] = expr_new(r->checker, i ? EXPR_REST : EXPR_SPLAT, any->span);
+        node->items.items[i]->a = expr_new(r->checker, EXPR_WILDCARD, any->span);
+    }
+    return node;
+}
+
 static Expr *resolve_call(Resolver *r, const Ast *ast, bool in_pattern) {
-    Expr *call = resolve_callee(r, ast->a, in_pattern);
+    Expr *call =
+        ast->a->kind == AST_ANY ? resolve_any(r, ast->a) : resolve_callee(r, ast->a, in_pattern);
     call->span = ast->span;
     call->items = resolve_each(r, &ast->items, in_pattern ? resolve_pattern : resolve_expr);
     check_call(r->checker, call, ast->a, in_pattern);
@@ -123,7 +160,11 @@ Expr *resolve_binder(Resolver *r, const Ast *name) {
         return resolve_shell(r, name);
     Variable *variable = name->kind == AST_NAME ? variable_find(r, name->text.data) : NULL;
     if (name->kind != AST_NAME || name->domain.size || (variable && variable->state->entry)) {
-        report_error(r->diagnostics, name->span, NULL, "expected the name of a variable");
+        report_error(r->diagnostics, name->span,
+                     name->kind == AST_TYPED
+                         ? "give its type in a clause of its own: match y = _: float"
+                         : NULL,
+                     "expected the name of a variable");
         return expr_error(r, name);
     }
     if (!variable) {
@@ -167,6 +208,31 @@ static Expr *resolve_near(Resolver *r, const Ast *ast) {
     return expr_error(r, ast);
 }
 
+static Expr *add_type(Resolver *r, Expr *pattern, const Ast *typed, FunctionId function,
+                      const Ast *type) {
+    if (!type)
+        return pattern;
+    Expr *whole = expr_new(r->checker, EXPR_TYPED, typed->span);
+    whole->function = function;
+    whole->a = pattern;
+    whole->b = resolve_pattern(r, type);
+    /* As a new variable, `half` or `int` would match every type. */
+    if (whole->b->kind == EXPR_VARIABLE && whole->b->variable->state->mentions == 1 &&
+        dtype_alias(type->text))
+        report_error(r->diagnostics, type->span,
+                     arena_printf(r->checker->arena, "did you mean '%s'?", dtype_alias(type->text)),
+                     "unknown element type '%s'", type->text.data);
+    return whole;
+}
+
+Expr *resolve_type_of(Resolver *r, Expr *pattern, const Ast *typed) {
+    bool anchored = r->anchored; /* No search can start from a dimension. */
+    pattern = add_type(r, pattern, typed, FUNCTION_dtype, typed->b);
+    pattern = add_type(r, pattern, typed, FUNCTION_shape, typed->c);
+    r->anchored = anchored;
+    return pattern;
+}
+
 static Expr *resolve_not(Resolver *r, const Ast *ast) {
     size_t mark = r->trail.count;
     bool anchored = r->anchored;
@@ -185,16 +251,17 @@ static bool is_new_variable(const Expr *pattern) {
 
 static Expr *resolve_as(Resolver *r, const Ast *ast) {
     const char *help = "a matrix product is MatMul(a, b)";
-    if (ast->a->kind == AST_CALL)
+    const Ast *name = ast->a->kind == AST_TYPED ? ast->a->a : ast->a;
+    if (name->kind == AST_CALL)
         report_error(r->diagnostics, ast->a->span, help,
                      "'@' goes after a name, as in 'y @ Relu(x)'");
     Expr *pattern = resolve_shell(r, ast);
-    pattern->a = ast->a->kind == AST_CALL ? resolve_pattern(r, ast->a) : resolve_binder(r, ast->a);
+    pattern->a = name->kind == AST_CALL ? resolve_pattern(r, name) : resolve_binder(r, name);
     pattern->b = resolve_pattern(r, ast->b);
     bool warns = r->decl->kind == DECL_RULE && r->decl->file->scope->authored && !r->is_repeat;
     if (warns && is_new_variable(pattern->a) && is_new_variable(pattern->b))
         report_warning(r->diagnostics, ast->span, help, "'@' here gives one value two names");
-    return pattern;
+    return name == ast->a ? pattern : resolve_type_of(r, pattern, ast->a);
 }
 
 Expr *resolve_pattern(Resolver *r, const Ast *ast) {
@@ -212,6 +279,10 @@ Expr *resolve_pattern(Resolver *r, const Ast *ast) {
         return resolve_not(r, ast);
     case AST_AS:
         return resolve_as(r, ast);
+    case AST_TYPED:
+        return resolve_type_of(r, resolve_pattern(r, ast->a), ast);
+    case AST_ANY:
+        return resolve_bare_any(r, ast);
     default:
         return resolve_operands(r, ast, ast->kind == AST_REST ? resolve_binder : resolve_pattern);
     }

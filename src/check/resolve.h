@@ -41,6 +41,8 @@ Expr *resolve_expr(Resolver *r, const Ast *ast); /* NULL for NULL. */
 Expr *resolve_pattern(Resolver *r, const Ast *ast);
 /* A name that a pattern binds, or compares with when it is bound; or `_`. */
 Expr *resolve_binder(Resolver *r, const Ast *name);
+/* Adds the type that an AST_TYPED gives to a pattern that is resolved already. */
+Expr *resolve_type_of(Resolver *r, Expr *pattern, const Ast *typed);
 /* The node itself, without its operands. Not for a name or a call. */
 Expr *resolve_shell(Resolver *r, const Ast *ast);
 ExprList resolve_each(Resolver *r, const AstList *items, Resolve *resolve);

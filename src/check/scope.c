@@ -3,10 +3,15 @@
 
 #include <string.h>
 
-typedef struct ScopeEntry {
-    Name name;
+typedef struct Candidates {
     Decl *decl;
     Decl *rival; /* Another file's declaration of the name. */
+} Candidates;
+
+typedef struct ScopeEntry {
+    Name name;
+    Candidates all;
+    Candidates exported; /* Without those that are private. */
 } ScopeEntry;
 
 static uint64_t hash_name(Name name) {
@@ -52,16 +57,28 @@ static bool agree(const Decl *a, const Decl *b) {
            a->state->version == b->state->version;
 }
 
+static void add_candidate(Candidates *candidates, Decl *decl) {
+    if (!candidates->decl)
+        candidates->decl = decl;
+    else if (!candidates->rival && !agree(candidates->decl, decl))
+        candidates->rival = decl;
+}
+
 static void index_decl(Checker *checker, Unit *unit, Name name, Decl *decl) {
     uint64_t hash = hash_name(name);
     ScopeEntry *entry = table_find(&unit->names, hash, entry_matches, &name);
     if (!entry) {
         entry = NEW(checker->arena, ScopeEntry);
-        *entry = (ScopeEntry){name, decl, NULL};
+        entry->name = name;
         table_add(checker->arena->context, &unit->names, hash, entry);
-    } else if (!entry->rival && !agree(entry->decl, decl)) {
-        entry->rival = decl;
     }
+    add_candidate(&entry->all, decl);
+    if (!decl->state->ast->is_private)
+        add_candidate(&entry->exported, decl);
+}
+
+static bool is_hidden(Checker *checker, const File *viewer, const Decl *decl) {
+    return decl && decl->state->ast->is_private && !sees_private(checker, viewer, decl->file);
 }
 
 static void index_space(Checker *checker, Unit *unit, Space space) {
@@ -83,11 +100,11 @@ static const ScopeEntry *find_entry(Checker *checker, Unit *unit, Name name, uin
 
 Decl *unit_find(Checker *checker, Unit *unit, Name name) {
     const ScopeEntry *entry = unit ? find_entry(checker, unit, name, hash_name(name)) : NULL;
-    return entry ? entry->decl : NULL;
+    return entry ? entry->all.decl : NULL;
 }
 
 /* A user's import wins over a shipped one, so that a name in a new release changes no file. */
-static ScopeEntry nearer(ScopeEntry found, const ScopeEntry *other) {
+static Candidates nearer(Candidates found, const Candidates *other) {
     if (!found.decl || (found.decl->file->scope->embedded && !other->decl->file->scope->embedded))
         return *other;
     bool equally_near = found.decl->file->scope->embedded == other->decl->file->scope->embedded;
@@ -100,12 +117,16 @@ Decl *scope_find_declared(Checker *checker, const File *file, Name name, Span us
     uint64_t hash = hash_name(name);
     const ScopeEntry *entry = find_entry(checker, &file->scope->own, name, hash);
     if (entry)
-        return entry->decl;
-    ScopeEntry found = {0};
+        return entry->all.decl;
+    Candidates found = {0};
     for (size_t i = 0; i < file->scope->imports.count; i++) {
         entry = find_entry(checker, file->scope->imports.items[i], name, hash);
-        if (entry)
-            found = nearer(found, entry);
+        if (!entry)
+            continue;
+        bool hides =
+            is_hidden(checker, file, entry->all.decl) || is_hidden(checker, file, entry->all.rival);
+        const Candidates *seen = hides ? &entry->exported : &entry->all;
+        found = seen->decl ? nearer(found, seen) : found;
     }
     if (found.rival && !diagnostics_full(checker->diagnostics))
         report_error(checker->diagnostics, use,
@@ -121,12 +142,14 @@ Decl *scope_find(Checker *checker, const File *file, Name name, Span use) {
     return decl ? decl : unit_find(checker, checker->loader.prelude, name);
 }
 
-static void suggest_from(Suggestion *suggestion, const Unit *unit, Name wanted) {
+static void suggest_from(Checker *checker, const File *file, Suggestion *suggestion,
+                         const Unit *unit, Name wanted) {
     for (size_t i = 0; unit && i < unit->files.count; i++) {
         const DeclList *decls = &unit->files.items[i]->decls;
         Name name;
         for (size_t j = 0; j < decls->count; j++)
             if (name_in(wanted.space, decls->items[j], &name) &&
+                !is_hidden(checker, file, decls->items[j]) &&
                 (!name.qualifier ||
                  (wanted.qualifier && !strcmp(name.qualifier, wanted.qualifier))))
                 suggest(suggestion, name.word);
@@ -135,9 +158,12 @@ static void suggest_from(Suggestion *suggestion, const Unit *unit, Name wanted) 
 
 /* Says which import is missing, when a loaded file declares the name. */
 static const char *import_help(Checker *checker, const File *file, Name name) {
+    const Decl *hidden = NULL;
     for (size_t i = 0; i < checker->loader.files.count; i++) {
         const File *other = checker->loader.files.items[i];
-        if (!other->pack || !unit_find(checker, &other->scope->own, name))
+        const Decl *decl = other->pack ? unit_find(checker, &other->scope->own, name) : NULL;
+        hidden = !hidden && is_hidden(checker, file, decl) ? decl : hidden;
+        if (!decl || is_hidden(checker, file, decl))
             continue;
         size_t size = strlen(file->scope->folder);
         if (!strncmp(other->source.path, file->scope->folder, size) &&
@@ -150,7 +176,14 @@ static const char *import_help(Checker *checker, const File *file, Name name) {
         return arena_printf(checker->arena, "%s declares it, but this file does not 'use' that one",
                             other->source.path);
     }
-    return NULL;
+    if (!hidden)
+        return NULL;
+    return arena_printf(
+        checker->arena, "the one at %s is private to its pack; %s",
+        span_string(checker->arena, hidden->name_span),
+        hidden->file->scope->embedded
+            ? "copy it into yours"
+            : "a file named pack.rw makes its folder one pack, however its files are loaded");
 }
 
 void scope_report_unknown(Checker *checker, const File *file, Name name, Span use, const char *noun,
@@ -159,10 +192,10 @@ void scope_report_unknown(Checker *checker, const File *file, Name name, Span us
     if (file->scope->lacks_imports || diagnostics_full(checker->diagnostics) ||
         diagnostics_has_error_at(checker->diagnostics, use))
         return;
-    suggest_from(&suggestion, &file->scope->own, name);
+    suggest_from(checker, file, &suggestion, &file->scope->own, name);
     for (size_t i = 0; i < file->scope->imports.count; i++)
-        suggest_from(&suggestion, file->scope->imports.items[i], name);
-    suggest_from(&suggestion, checker->loader.prelude, name);
+        suggest_from(checker, file, &suggestion, file->scope->imports.items[i], name);
+    suggest_from(checker, file, &suggestion, checker->loader.prelude, name);
     Bytes written = span_text(use);
     const char *colons = bytes_find(written, bytes_of("::"));
     if (colons && suggestion.best)
@@ -200,6 +233,12 @@ static void add_definition(Checker *checker, Decl *first, Decl *decl) {
                      count == 1 ? "" : "s");
         decl->state->faulty = true;
     }
+    if (decl->state->ast->is_private != first->state->ast->is_private && !decl->state->faulty &&
+        !first->state->faulty)
+        report_error(checker->diagnostics, decl->name_span,
+                     arena_printf(checker->arena, "the first is at %s",
+                                  span_string(checker->arena, first->name_span)),
+                     "every definition of '%s' must be private, or none", decl->name);
     Decl *last = first->state->last_definition ? first->state->last_definition : first;
     last->state->next_definition = first->state->last_definition = decl;
 }

@@ -110,10 +110,13 @@ static void type_input(Typer *t, const Expr *call, const Expr *input) {
     /* Only a standard operator says what type a number should take. */
     if (!type_fits(type, call->decl ? T_TENSOR : T_TENSOR | T_CONTENTS))
         require(t, input, type, T_TENSOR,
-                arena_printf(t->checker->arena, "an input of %s", call->signature->name));
+                arena_printf(t->checker->arena, "an input of %s",
+                             call->a ? call->a->variable->name : call->signature->name));
 }
 
 static TypeSet type_operator(Typer *t, const Expr *call) {
+    if (call->a)
+        type_as(t, call->a, T_OPERATOR, "a call");
     for (size_t i = 0; i < call->items.count; i++) {
         const Expr *item = call->items.items[i];
         if (item->kind == EXPR_ATTR)
@@ -127,7 +130,7 @@ static TypeSet type_operator(Typer *t, const Expr *call) {
 }
 
 TypeSet type_call(Typer *t, const Expr *call) {
-    return call->kind == EXPR_NODE       ? type_operator(t, call)
+    return expr_is_node(call)            ? type_operator(t, call)
            : call->kind == EXPR_FUNCTION ? type_builtin(t, call)
                                          : type_fn(t, call);
 }

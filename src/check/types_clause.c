@@ -118,7 +118,9 @@ static bool type_inlined(Typer *t, const Expr *use, TypeSet subject) {
 
 static void type_pattern_call(Typer *t, const Expr *call, TypeSet subject) {
     bool has_params = type_inlined(t, call, subject);
-    if (call->kind == EXPR_NODE && !type_fits(subject, T_TENSOR))
+    if (call->a)
+        type_pattern(t, call->a, T_OPERATOR);
+    if (expr_is_node(call) && !type_fits(subject, T_TENSOR))
         complain(t, call->span, "bind a variable here, and compute with it in a 'where' clause",
                  "a node's output can never match %s", type_name(t, subject));
     for (size_t i = 0; i < call->items.count; i++) {
@@ -129,9 +131,9 @@ static void type_pattern_call(Typer *t, const Expr *call, TypeSet subject) {
             type_pattern(t, item->a, T_ATTRS);
         else
             type_element(t, item,
-                         has_params                ? t->slots[call->first_param + i]
-                         : call->kind == EXPR_NODE ? T_TENSOR
-                                                   : T_ANY);
+                         has_params           ? t->slots[call->first_param + i]
+                         : expr_is_node(call) ? T_TENSOR
+                                              : T_ANY);
     }
 }
 
@@ -139,6 +141,7 @@ void type_pattern(Typer *t, const Expr *pattern, TypeSet subject) {
     switch (pattern->kind) {
     case EXPR_ERROR:
     case EXPR_NODE:
+    case EXPR_ANY_NODE:
     case EXPR_INLINED:
         type_pattern_call(t, pattern, subject);
         break;
@@ -164,6 +167,13 @@ void type_pattern(Typer *t, const Expr *pattern, TypeSet subject) {
             complain(t, pattern->span, "remove 'const': an attribute or other fact is always known",
                      "'const' matches a tensor, not %s", type_name(t, subject));
         type_pattern(t, pattern->a, subject);
+        break;
+    case EXPR_TYPED:
+        if (!type_fits(subject, T_TENSOR))
+            complain(t, pattern->span, "only a tensor has an element type and a shape",
+                     "a type can never match %s", type_name(t, subject));
+        type_pattern(t, pattern->a, subject);
+        type_pattern(t, pattern->b, builtins[pattern->function].result);
         break;
     case EXPR_NEAR:
         if (possible(type_as(t, pattern->a, T_NUMBER | T_NUMBERS, "'~'")) != possible(T_ANY))
@@ -207,7 +217,7 @@ static void type_match(Typer *t, const Clause *clause) {
 
 static void type_let(Typer *t, const Clause *clause) {
     TypeSet type = type_expr(t, clause->value);
-    if (targets_unpack(&clause->targets) && clause->value->kind != EXPR_NODE) {
+    if (targets_unpack(&clause->targets) && !expr_is_node(clause->value)) {
         bool fits = type_fits(type, T_ANY_LIST);
         if (!fits)
             complain(t, clause->value->span, NULL,

@@ -174,6 +174,7 @@ TypeSet type_expr(Typer *t, const Expr *expr) {
     switch (expr->kind) {
     case EXPR_ERROR:
     case EXPR_NODE:
+    case EXPR_ANY_NODE:
     case EXPR_FUNCTION:
     case EXPR_CALL:
         return type_call(t, expr);

@@ -32,7 +32,7 @@
     X(CONSTANT, constant, "s") \
     X(EQUALS, equals, "sn")         /* Pops what a must be; b is a Likeness. */ \
     X(NODE, node, "ssn-")           /* b = the producer of a, if its OpId is d; c has NodeFlags. */ \
-    X(ORDER, order, "s")            /* Chooses an order for a's two inputs. */ \
+    X(ORDER, order, "s")            /* Chooses an order for a's two inputs, if they commute. */ \
     X(INPUT, input, "ssn")          /* b = input c of a */ \
     X(INPUTS, inputs, "ss")         /* b = all the inputs of a */ \
     X(OUTPUTS, outputs, "ss") \
@@ -40,6 +40,9 @@
     X(ATTR, attr, "ssno")           /* b = attribute c of a */ \
     X(NO_MORE_ATTRS, no_more_attrs, "snno") /* Those not in the mask b, c are at their defaults. */ \
     X(OTHER_ATTRS, other_attrs, "snno")    /* Pushes those not in the mask. */ \
+    X(OPEN_NODE, open_node, "sss")  /* b = the operator of a, c = the set of its attributes */ \
+    X(TAKE_ATTR, take_attr, "ss")   /* Pops a name, and moves that attribute of the set a to b. */ \
+    X(NO_ATTRS_LEFT, no_attrs_left, "s") /* Those of the set a are at their defaults. */ \
     X(ITEMS, items, "ss")           /* b = a as a list */ \
     X(TAKE, take, "ss")             /* Moves the head of the list a to b, or sets b to none. */ \
     X(RUN, run, "ssn")              /* Moves all but the last c items of a to b. */ \
@@ -84,7 +87,9 @@
     X(INDEX, index, "") \
     X(SLICE, slice, "--")           /* a and b say whether a start and an end were written. */ \
     X(BUILD, build, "s-o")          /* Pops the attributes of the Recipe at b in the data, and \
-                                       inputs down to the mark a. */
+                                       inputs down to the mark a. */ \
+    X(BUILD_ANY, build_any, "s-")   /* The same, after popping the operator, and for each \
+                                       attribute its name, or none for a `**`. */
 /* clang-format on */
 
 typedef enum Opcode {
@@ -99,7 +104,7 @@ typedef enum Likeness {
     LIKE_RUN,    /* A run: equal to a list, or else each of its items equal to the term. */
 } Likeness;
 
-typedef enum NodeFlag { NODE_SHARED = 1, NODE_ANY_OUTPUT = 2 } NodeFlag;
+typedef enum NodeFlag { NODE_SHARED = 1, NODE_ANY_OUTPUT = 2, NODE_ANY_OPERATOR = 4 } NodeFlag;
 
 typedef struct Instr {
     Opcode opcode;

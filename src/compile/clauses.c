@@ -22,8 +22,7 @@ static uint32_t pattern_height(const Expr *pattern) {
         uint32_t below = pattern_height(part);
         height = below > height ? below : height;
     }
-    height +=
-        pattern->kind == EXPR_INLINED ? pattern_height(pattern->body) : pattern->kind == EXPR_NODE;
+    height += pattern->kind == EXPR_INLINED ? pattern_height(pattern->body) : expr_is_node(pattern);
     for (size_t i = 0; pattern->kind == EXPR_DEFINITION && i < pattern->decl->clauses.count; i++)
         if (pattern->clauses[i].kind == CLAUSE_MATCH)
             height += pattern_height(pattern->clauses[i].value);
@@ -40,8 +39,7 @@ static uint32_t push_anchors(Compiler *compiler, const Expr *pattern, uint32_t d
         emit(compiler, DO_NUMBER, pattern, depth, 0, 0);
         return 1;
     }
-    depth +=
-        pattern->kind == EXPR_INLINED ? pattern_height(pattern->body) : pattern->kind == EXPR_NODE;
+    depth += pattern->kind == EXPR_INLINED ? pattern_height(pattern->body) : expr_is_node(pattern);
     uint32_t count = 0;
     FOR_EACH_PART (part, pattern)
         count += push_anchors(compiler, part, depth);
@@ -66,7 +64,10 @@ static uint32_t compile_candidates(Compiler *compiler, const Clause *clause) {
     const Expr *expected = expected_value(compiler, clause);
     emit(compiler, expected ? DO_LOAD : DO_NONE, pattern, expected ? expected->variable->slot : 0,
          0, 0);
-    const Signature *wanted = expr_operator(pattern);
+    const Expr *node = pattern;
+    while (node->kind == EXPR_TYPED)
+        node = node->a;
+    const Signature *wanted = expr_operator(node);
     emit(compiler, DO_USERS, pattern, candidates, anchors, wanted ? wanted->op : OP_NONE);
     return candidates;
 }

@@ -51,6 +51,11 @@ void emit_for_operator(Compiler *compiler, Opcode opcode, const Expr *expr, uint
         op < OP_STANDARD_COUNT ? op : OP_STANDARD_COUNT + expr->decl->index;
 }
 
+void emit_string(Compiler *compiler, Opcode opcode, const Expr *expr, Bytes string) {
+    emit(compiler, opcode, expr, (uint32_t)compiler->strings.count, 0, 0);
+    VECTOR_PUSH(compiler->context, &compiler->strings, string);
+}
+
 void *add_data(Compiler *compiler, size_t size, uint32_t *offset) {
     size_t start = compiler->data.count;
     size_t end = start + (size / DATA_ALIGNMENT + 1) * DATA_ALIGNMENT;

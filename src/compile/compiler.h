@@ -39,6 +39,8 @@ uint32_t emit(Compiler *compiler, Opcode opcode, const Expr *expr, uint32_t a, u
 /* The same, with the `o` operand for a call of an operator, or a mention of one, as d. */
 void emit_for_operator(Compiler *compiler, Opcode opcode, const Expr *expr, uint32_t a, uint32_t b,
                        uint32_t c);
+/* An instruction whose operand is a string, which must outlive the code. */
+void emit_string(Compiler *compiler, Opcode opcode, const Expr *expr, Bytes string);
 /* Adds zeroed room to the code's data, and sets where it starts. Valid until the next call. */
 void *add_data(Compiler *compiler, size_t size, uint32_t *offset);
 static inline uint32_t here(const Compiler *compiler) {

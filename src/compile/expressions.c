@@ -15,11 +15,10 @@ static void compile_literal(Compiler *compiler, const Expr *expr) {
     Term value = expr->value;
     if (expr->kind == EXPR_OPERATOR) {
         emit_for_operator(compiler, DO_OPERATOR, expr, 0, 0, 0);
-    } else if (expr->kind == EXPR_SYMBOL || value.kind == TERM_STRING) {
-        emit(compiler, expr->kind == EXPR_SYMBOL ? DO_SYMBOL : DO_STRING, expr,
-             (uint32_t)compiler->strings.count, 0, 0);
-        VECTOR_PUSH(compiler->context, &compiler->strings,
-                    expr->kind == EXPR_SYMBOL ? bytes_of(expr->name) : term_text(value));
+    } else if (expr->kind == EXPR_SYMBOL) {
+        emit_string(compiler, DO_SYMBOL, expr, bytes_of(expr->name));
+    } else if (value.kind == TERM_STRING) {
+        emit_string(compiler, DO_STRING, expr, term_text(value));
     } else {
         uint64_t bits = (uint64_t)value.integer;
         emit(compiler, DO_LITERAL, expr, value.kind | (uint32_t)value.dtype << 8, (uint32_t)bits,
@@ -94,7 +93,19 @@ static void compile_build(Compiler *compiler, const Expr *call, const ExprList *
     for (size_t i = 0; i < call->items.count; i++)
         if (is_attribute(call->items.items[i]))
             compile_expr(compiler, call->items.items[i]->a);
-    emit_for_operator(compiler, DO_BUILD, call, mark, add_recipe(compiler, call, targets), 0);
+    if (call->kind == EXPR_NODE) {
+        emit_for_operator(compiler, DO_BUILD, call, mark, add_recipe(compiler, call, targets), 0);
+        return;
+    }
+    for (size_t i = 0; i < call->items.count; i++) {
+        const Expr *item = call->items.items[i];
+        if (item->kind == EXPR_ATTR)
+            emit_string(compiler, DO_STRING, item, bytes_of(item->name));
+        else if (item->kind == EXPR_REST)
+            emit_plain(compiler, DO_NONE, item);
+    }
+    compile_expr(compiler, call->a);
+    emit(compiler, DO_BUILD_ANY, call, mark, add_recipe(compiler, call, targets), 0);
 }
 
 static void compile_call(Compiler *compiler, const Expr *call) {
@@ -235,6 +246,7 @@ void compile_expr(Compiler *compiler, const Expr *expr) {
         emit(compiler, DO_DEFINE, expr, expr->decl->index, 0, 0);
         break;
     case EXPR_NODE:
+    case EXPR_ANY_NODE:
         compile_build(compiler, expr, &(ExprList){0});
         break;
     case EXPR_FUNCTION:
@@ -284,7 +296,7 @@ void compile_expr(Compiler *compiler, const Expr *expr) {
 
 void compile_let(Compiler *compiler, const Clause *clause) {
     const Expr *value = clause->value;
-    if (value->kind == EXPR_NODE && targets_unpack(&clause->targets))
+    if (expr_is_node(value) && targets_unpack(&clause->targets))
         compile_build(compiler, value, &clause->targets);
     else
         compile_expr(compiler, value);

@@ -66,7 +66,8 @@ static void compile_inputs(Compiler *compiler, const Expr *call, uint32_t node) 
         if (item->kind != EXPR_ATTR && item->kind != EXPR_REST)
             ARENA_PUSH(&compiler->scratch, &inputs, item);
     }
-    if (inputs.count > 1 && op_has(call->signature->op, TRAIT_COMMUTATIVE))
+    if (inputs.count > 1 &&
+        (call->kind == EXPR_ANY_NODE || op_has(call->signature->op, TRAIT_COMMUTATIVE)))
         emit(compiler, DO_ORDER, call, node, 0, 0);
     if (has_run) {
         uint32_t list = new_slot(compiler);
@@ -111,12 +112,39 @@ static void compile_attrs(Compiler *compiler, const Expr *call, uint32_t node) {
     compile_rest(compiler, call, rest, node, named);
 }
 
+static void compile_any_node(Compiler *compiler, const Expr *call, uint32_t node) {
+    uint32_t op = new_slot(compiler);
+    uint32_t attrs = new_slot(compiler);
+    const Expr *rest = NULL;
+    emit(compiler, DO_OPEN_NODE, call, node, op, attrs);
+    compile_pattern(compiler, call->a, op);
+    compile_inputs(compiler, call, node);
+    for (size_t i = 0; i < call->items.count; i++) {
+        const Expr *item = call->items.items[i];
+        rest = item->kind == EXPR_REST ? item : rest;
+        if (item->kind != EXPR_ATTR)
+            continue;
+        uint32_t attr = new_slot(compiler);
+        emit_string(compiler, DO_STRING, item, bytes_of(item->name));
+        emit(compiler, DO_TAKE_ATTR, call, attrs, attr, 0);
+        compile_present(compiler, item->a, attr);
+    }
+    if (rest)
+        compile_pattern(compiler, rest->a, attrs);
+    else
+        emit(compiler, DO_NO_ATTRS_LEFT, call, attrs, 0, 0);
+}
+
 uint32_t compile_node(Compiler *compiler, const Expr *pattern, uint32_t subject, NodeFlag flags) {
     uint32_t node = new_slot(compiler);
-    uint32_t place = emit(compiler, DO_NODE, pattern, subject, node,
-                          flags | (compiler->shared ? NODE_SHARED : 0));
-    compiler->instrs.items[place].d = expr_operator(pattern)->op;
-    if (pattern->kind == EXPR_NODE) {
+    bool is_any = pattern->kind == EXPR_ANY_NODE;
+    uint32_t place =
+        emit(compiler, DO_NODE, pattern, subject, node,
+             flags | (compiler->shared ? NODE_SHARED : 0) | (is_any ? NODE_ANY_OPERATOR : 0));
+    compiler->instrs.items[place].d = is_any ? OP_NONE : pattern->signature->op;
+    if (is_any) {
+        compile_any_node(compiler, pattern, node);
+    } else if (pattern->kind == EXPR_NODE) {
         compile_inputs(compiler, pattern, node);
         compile_attrs(compiler, pattern, node);
     }
@@ -134,8 +162,9 @@ void compile_outputs(Compiler *compiler, const ExprList *targets, const Expr *pa
     uint32_t list = new_slot(compiler);
     emit(compiler, DO_OUTPUTS, pattern, node, list, 0);
     compile_sequence(compiler, targets->items, targets->count, list, SEQUENCE_OF_OUTPUTS);
-    /* Where the number of outputs is part of the meaning, as in Split, all must be named. */
+    /* Where the number of outputs is part of the meaning, as in Split, or may be, all must be
+     * named. */
     const Signature *signature = expr_operator(pattern);
-    if (signature->outputs[signature->output_count - 1].arity == ARITY_VARIADIC)
+    if (!signature || signature->outputs[signature->output_count - 1].arity == ARITY_VARIADIC)
         emit(compiler, DO_END, pattern, list, list, 0);
 }

@@ -76,7 +76,7 @@ static void compile_omitted(Compiler *compiler, const Expr *pattern, uint32_t su
     if (is_bound_variable(compiler, pattern))
         compile_variable(compiler, pattern, subject);
     else if (pattern->kind == EXPR_CONST || pattern->kind == EXPR_AS ||
-             pattern->kind == EXPR_SHARED)
+             pattern->kind == EXPR_TYPED || pattern->kind == EXPR_SHARED)
         compile_omitted(compiler, pattern->a, subject);
 }
 
@@ -134,6 +134,15 @@ static void compile_list(Compiler *compiler, const Expr *pattern, uint32_t subje
     emit(compiler, DO_END, pattern, list, subject, 0);
 }
 
+static void compile_typed(Compiler *compiler, const Expr *pattern, uint32_t subject) {
+    uint32_t type = new_slot(compiler);
+    compile_pattern(compiler, pattern->a, subject);
+    emit(compiler, DO_LOAD, pattern, subject, 0, 0);
+    emit(compiler, DO_FUNCTION, pattern, 1, pattern->function, 0);
+    emit(compiler, DO_STORE, pattern, type, 0, 0);
+    compile_pattern(compiler, pattern->b, type);
+}
+
 static void compile_shared(Compiler *compiler, const Expr *pattern, uint32_t subject) {
     bool outer = compiler->shared;
     compiler->shared = true;
@@ -175,7 +184,11 @@ void compile_pattern(Compiler *compiler, const Expr *pattern, uint32_t subject) 
         break;
     case EXPR_OPERATOR:
     case EXPR_NODE:
+    case EXPR_ANY_NODE:
         compile_node(compiler, pattern, subject, 0);
+        break;
+    case EXPR_TYPED:
+        compile_typed(compiler, pattern, subject);
         break;
     case EXPR_INLINED:
         compile_inlined(compiler, pattern, subject);
@@ -201,6 +214,7 @@ static bool takes_anything(const Compiler *compiler, const Expr *pattern) {
     case EXPR_AS:
         return takes_anything(compiler, pattern->b);
     case EXPR_SHARED:
+    case EXPR_TYPED:
         return takes_anything(compiler, pattern->a);
     default:
         return false;

@@ -36,12 +36,16 @@ Node *builder_node(Builder *builder, const Node *lowered) {
     /* The model may outlive the rules that declare an operator. */
     const char *domain = standard ? lowered->domain : arena_strdup(arena, lowered->domain);
     const char *op_type = standard ? lowered->op_type : arena_strdup(arena, lowered->op_type);
-    graph_import(graph, domain,
-                 standard || !*domain ? ops_target_opset(graph, domain)
-                                      : vm_declaration_of(lowered)->signature->since);
+    /* An undeclared operator is that of a node in the graph, so its domain is imported. */
+    if (lowered->op != OP_NONE)
+        graph_import(graph, domain,
+                     standard || !*domain ? ops_target_opset(graph, domain)
+                                          : vm_declaration_of(lowered)->signature->since);
 
     Node *node = node_new(graph, domain, op_type, lowered->input_count, lowered->output_count);
     node->is_new = true;
+    node->overload = lowered->overload;
+    node->function = lowered->function;
     copy_attrs(node, lowered);
     for (size_t i = 0; i < lowered->output_count; i++) {
         if (!lowered->outputs[i])
@@ -61,6 +65,8 @@ void builder_connect(Builder *builder, Node *node, const Node *lowered) {
 
 const Node *builder_lower(Ops *ops, Arena *arena, const Node *staged, Text *why,
                           int64_t *needed_opset) {
+    if (staged->op == OP_NONE)
+        return staged;
     if (staged->op < OP_STANDARD_COUNT)
         return ops_lower(ops, arena, staged, why, needed_opset);
     int64_t declared = vm_declaration_of(staged)->signature->since;

@@ -16,16 +16,16 @@ static bool same_input(IdentityCheck *check, const Node *made, const Node *view,
     if (a && b)
         return same_value(check, a, b);
     return (!a && !b) ||
-           (made->op < OP_STANDARD_COUNT && ops_input_is_default(a ? made : view, index) == YES);
+           (op_is_standard(made->op) && ops_input_is_default(a ? made : view, index) == YES);
 }
 
 static bool same_node(IdentityCheck *check, const Node *made, const Node *real) {
     Run *run = check->run;
     if (map_get(&check->same, made) == real)
         return true;
-    const Node *view = made->op != real->op           ? NULL
-                       : made->op < OP_STANDARD_COUNT ? ops_view(run->ops, real)
-                                                      : real;
+    const Node *view = !nodes_have_same_operator(made, real) ? NULL
+                       : op_is_standard(made->op)            ? ops_view(run->ops, real)
+                                                             : real;
     if (!view)
         return false;
     for (size_t i = 0; i < made->input_count || i < view->input_count; i++)

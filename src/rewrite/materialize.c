@@ -20,11 +20,11 @@ static const Node *origin_of(const RewritePlan *plan, const Node *staged, bool *
     for (size_t i = 0; i < plan->changes.count && i < staged->output_count && !replaced; i++)
         if (plan->changes.items[i].to->producer == staged)
             replaced = plan->changes.items[i].from->producer;
-    if (replaced && replaced->op == staged->op)
+    if (replaced && nodes_have_same_operator(replaced, staged))
         return replaced;
     /* In a large match, the first few nodes are as good a guess as any. */
     for (size_t i = 0; i < plan->match->node_count && i < 64; i++)
-        if (plan->match->nodes[i].node->op == staged->op)
+        if (nodes_have_same_operator(plan->match->nodes[i].node, staged))
             return plan->match->nodes[i].node;
     *is_helper = !replaced;
     return replaced ? replaced : plan->changes.items[0].from->producer;

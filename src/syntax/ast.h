@@ -43,6 +43,8 @@ typedef enum AstKind {
     AST_EITHER,   /* items, two or more */
     AST_SHARED,   /* shared a */
     AST_NEAR,     /* ~a */
+    AST_TYPED, /* a: b c, where b is an element type and c a list for the shape. One may be NULL. */
+    AST_ANY,   /* any a: by itself, or as what is called */
 } AstKind;
 
 struct Ast {
@@ -93,9 +95,10 @@ typedef struct AstClause {
     const Ast *type;
 } AstClause;
 
-/* What a declaration says about itself: in the head of a domain or a rule, or among a test's
- * clauses. */
+/* What a declaration says about itself: in the head of an `include`, a domain or a rule, or among a
+ * test's clauses. */
 typedef enum ModifierKind {
+    MODIFIER_EXCEPT, /* except items */
     MODIFIER_VERSION,
     MODIFIER_PHASE,
     MODIFIER_PRIORITY,
@@ -148,6 +151,7 @@ typedef struct AstDecl {
     Span name_span;
     const char *doc;    /* The `##` lines without their marks, or "". */
     const Ast *subject; /* What `use` or `include` names, or an `op`'s name. */
+    bool is_private;
     AstList params;
     VECTOR(OpParam) op_params;
     AstList outputs;

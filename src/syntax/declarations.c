@@ -32,12 +32,10 @@ static bool has_blank_line_after(const Comment *comment) {
     const char *at = comment->span.source->text.data + comment->span.end;
     at += at[0] == '\r' && at[1] == '\n' ? 2 : at[0] != 0;
     at += strspn(at, " \t");
-    return *at == '\r' || *at == '\n';
+    return *at == '\r' || *at == '\n' || *at == 0;
 }
 
-/* Takes the comments before the keyword, and returns their last run of `##` lines. A blank line
- * ends a run, and at the top of the file makes the first one the file's own. */
-static const char *read_doc(Parser *p, const Token *keyword) {
+const char *syntax_doc(Parser *p, const Token *keyword) {
     const CommentList *comments = &p->file->comments;
     uint32_t start = keyword == p->first ? 0 : keyword[-1].end;
     const char *doc = NULL;
@@ -69,7 +67,8 @@ void syntax_begin(Parser *p, DeclKind kind, const Token *keyword, const Token *n
     decl->name = name ? syntax_text(p, name).data : "";
     decl->name_span = token_span(p, name ? name : keyword);
     decl->span = (Span){p->source, keyword->start, decl->name_span.end};
-    decl->doc = read_doc(p, keyword);
+    decl->is_private = keyword->kind == TOKEN_PRIVATE;
+    decl->doc = syntax_doc(p, keyword);
     ARENA_PUSH(p->arena, &p->file->decls, decl);
     p->decl = decl;
 }

@@ -280,6 +280,10 @@ Ast *syntax_type(Parser *p, Ast *element, AstList dims, const Token *close) {
     return close ? syntax_until(type, close) : type;
 }
 
+Ast *syntax_typed(Parser *p, Ast *pattern, TypePattern type) {
+    return syntax_node(p, AST_TYPED, pattern, type.element, type.shape);
+}
+
 Ast *syntax_from(const Token *first, Ast *ast) {
     ast->span.start = first->start;
     return ast;

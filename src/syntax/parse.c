@@ -36,6 +36,44 @@ static void free_reserved_words(TokenList *tokens) {
     }
 }
 
+/* `any` is a keyword only before a name that is none, where no name could stand. */
+static void mark_any(const Parser *p, TokenList *tokens) {
+    for (Token *token = tokens->items; token + 1 < tokens->items + tokens->count; token++)
+        if (token->kind == TOKEN_NAME && token[1].kind == TOKEN_NAME &&
+            bytes_is(span_text(token_span(p, token)), "any"))
+            token->kind = TOKEN_ANY;
+}
+
+static bool is_glob_part(const Token *token) {
+    int kind = token->kind;
+    return token_is_word(token) || kind == TOKEN_STAR || kind == TOKEN_STARS ||
+           kind == TOKEN_QUESTION || kind == TOKEN_OTHERWISE || kind == TOKEN_DOT ||
+           kind == TOKEN_INTEGER;
+}
+
+/* In the list after `include PACK except`, tokens that touch are one name, as `conv_*` is. */
+static void join_globs(TokenList *tokens) {
+    Token *kept = tokens->items;
+    bool expects_glob = false;
+    for (const Token *token = tokens->items; token < tokens->items + tokens->count;
+         token++, kept++) {
+        *kept = *token;
+        bool is_glob = expects_glob && is_glob_part(token);
+        while (is_glob && is_glob_part(token + 1) && token[1].start == token->end)
+            kept->end = (++token)->end;
+        if (is_glob && (kept->start != token->start || !token_is_word(token)))
+            kept->kind = TOKEN_NAME;
+        bool starts_list = kept->kind == TOKEN_EXCEPT && kept - tokens->items >= 2 &&
+                           kept[-2].kind == TOKEN_INCLUDE &&
+                           (token_is_name(kept - 1) || kept[-1].kind == TOKEN_STRING);
+        if (expects_glob && token[1].kind == TOKEN_COMMA)
+            *++kept = *++token;
+        else
+            expects_glob = starts_list;
+    }
+    tokens->count = (size_t)(kept - tokens->items);
+}
+
 /* `opening` is a token to put before the text, or TOKEN_END. */
 static void run(Parser *p, uint16_t opening, bool skip_tests) {
     Context *context = p->arena->context;
@@ -50,6 +88,8 @@ static void run(Parser *p, uint16_t opening, bool skip_tests) {
     for (int i = 0; i < 2; i++)
         VECTOR_PUSH(context, &tokens, (Token){.kind = TOKEN_END});
     free_reserved_words(&tokens);
+    join_globs(&tokens);
+    mark_any(p, &tokens);
     p->first = p->next = tokens.items + (opening == TOKEN_END || tokens.items[1].kind == opening);
     if (opening == TOKEN_MATCH) {
         syntax_begin(p, DECL_RULE, p->first, NULL);
@@ -63,6 +103,8 @@ static void run(Parser *p, uint16_t opening, bool skip_tests) {
         if (p->stop != STOP_NONE)
             parse_recover(p);
     } while (p->next->kind != TOKEN_END && !diagnostics_full(p->diagnostics));
+    if (!p->decl)
+        syntax_doc(p, p->next);
     VECTOR_FREE(context, &tokens);
 }
 

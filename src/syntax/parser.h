@@ -31,6 +31,11 @@ static inline Span token_span(const Parser *p, const Token *token) {
     return (Span){p->source, token->start, token->end};
 }
 
+typedef struct TypePattern {
+    Ast *element;
+    Ast *shape;
+} TypePattern;
+
 /* Expressions and patterns: expressions.c */
 Ast *syntax_literal(Parser *p, const Token *token);
 Ast *syntax_name(Parser *p, const Token *word);
@@ -47,6 +52,7 @@ Ast *syntax_list(Parser *p, const Token *open, AstList items, const Token *close
 Ast *syntax_comprehension(Parser *p, Ast *item, AstList names, Ast *list, Ast *filter);
 /* `close` is NULL for a type with no dimensions. */
 Ast *syntax_type(Parser *p, Ast *element, AstList dims, const Token *close);
+Ast *syntax_typed(Parser *p, Ast *pattern, TypePattern type);
 /* These three widen a span. */
 Ast *syntax_from(const Token *first, Ast *expr);
 Ast *syntax_until(Ast *expr, const Token *last);
@@ -70,6 +76,9 @@ void syntax_values(Parser *p, ClauseKind kind, const Token *keyword, AstList val
 void syntax_replace(Parser *p, const Token *keyword, AstList pairs);
 void syntax_tensor(Parser *p, const Token *keyword, Ast *name, Ast *type, Ast *contents,
                    Ast *bounds);
+/* Takes the comments before the keyword, and returns their last run of `##` lines. A blank line
+ * ends a run, and at the top of the file makes the first one the file's own. */
+const char *syntax_doc(Parser *p, const Token *keyword);
 /* Notes that the current declaration lacks the meaning of this text. */
 void syntax_lose(Parser *p, Span span);
 

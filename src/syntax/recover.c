@@ -32,7 +32,7 @@ static const Keyword keywords[] = {
     {"model", TOKEN_MODEL},       {"with", TOKEN_WITH},
     {"requires", TOKEN_REQUIRES}, {"means", TOKEN_MEANS},
     {"returns", TOKEN_RETURNS},   {"tolerance", TOKEN_TOLERANCE},
-    {"set", TOKEN_SET},
+    {"set", TOKEN_SET},           {"private", TOKEN_PRIVATE},
 };
 
 static const Keyword foreign_keywords[] = {
@@ -56,7 +56,10 @@ static bool starts_piece(const Token *token) {
     if (token->kind >= TOKEN_MATCH && token->kind <= TOKEN_REPLACE)
         return token->starts_line || ends_operand(token - 1);
     if (token->kind == TOKEN_CONST)
-        return token_is_name(token + 1) && token[2].kind == TOKEN_COLON;
+        return token_is_name(token + 1) && token[2].kind == TOKEN_COLON &&
+               (ends_operand(token - 1) || (token->starts_line && token[-1].kind != TOKEN_COMMA));
+    if (token->kind == TOKEN_PRIVATE)
+        return token->starts_line && token_may_declare(token + 1);
     if (token->kind == TOKEN_END)
         return true;
     return token_may_start_piece(token) && token->kind != TOKEN_WITH && token->starts_line &&
@@ -72,6 +75,13 @@ static ParseFailure locate(Parser *p) {
         failure.start = p->previous ? p->previous : failure.start;
     /* The keyword of the next piece may have been taken for a missing operand. */
     if (failure.token - failure.start > 1 && starts_piece(failure.token - 1))
+        failure.token--;
+    if (failure.start->kind == TOKEN_PRIVATE && token_may_declare(failure.start + 1) &&
+        failure.token > failure.start)
+        failure.start++;
+    /* A colon at the end of a line is a habit from Python, not the start of a type. */
+    if (failure.token - failure.start > 1 && failure.token[-1].kind == TOKEN_COLON &&
+        failure.token->starts_line && failure.start->kind == TOKEN_MATCH)
         failure.token--;
     int kind = failure.start->kind;
     failure.in_pattern = kind == TOKEN_MATCH || kind == TOKEN_EXPECT || kind == TOKEN_PATTERN;
@@ -149,8 +159,11 @@ static Token *comment_before(const Parser *p, const ParseFailure *failure) {
 
 static const char *piece_form(const Token *keyword) {
     switch (keyword->kind) {
-    case TOKEN_USE:
+    case TOKEN_PRIVATE:
+        return "'private' goes before 'fn', 'pattern' or 'define'";
     case TOKEN_INCLUDE:
+        return "write: include PACK [except RULE, ...], where PACK is a word or a path in quotes";
+    case TOKEN_USE:
         return "a pack is named by a word, or by a path in quotes: use \"common.rw\"";
     case TOKEN_DOMAIN:
         return "write: domain acme = \"com.acme\" version 1";
@@ -198,7 +211,7 @@ static const char *pattern_hint(const Token *token) {
     case TOKEN_OTHERWISE:
         return "a pattern computes nothing: bind a variable, and test it in a 'where' clause";
     case TOKEN_QUESTION:
-        return "'?' marks a whole argument as optional";
+        return "'?' marks a whole argument as optional; '_' matches any dimension";
     default:
         return NULL;
     }
@@ -211,6 +224,7 @@ static const char *expression_hint(const ParseFailure *failure) {
     case TOKEN_AT:
         return "'@' names a value in a pattern; a matrix product is MatMul(a, b)";
     case TOKEN_TILDE:
+    case TOKEN_ANY:
     case TOKEN_CONST:
     case TOKEN_SHARED:
         return "that is only for patterns, in a 'match' clause";
@@ -367,7 +381,7 @@ static void report_syntax(Parser *p, const ParseFailure *failure) {
 /* Drops what the parser made of the start of a piece that turned out wrong. */
 static void discard_piece(Parser *p, const ParseFailure *failure) {
     const Token *start = failure->start;
-    if (token_may_declare(start) && (!p->decl || p->decl->span.start < start->start))
+    if (token_may_declare(start) && (!p->decl || p->decl->name_span.start < start->start))
         syntax_begin(p, (DeclKind)(DECL_USE + start->kind - TOKEN_USE), start, NULL);
     if (!p->decl && !token_may_declare(p->next))
         syntax_begin(p, DECL_RULE, start, NULL);
@@ -402,6 +416,12 @@ void parse_recover(Parser *p) {
                      "'//' divides, and does not start a comment");
         for (resume = comment + 1; !resume->starts_line && resume->kind != TOKEN_END;)
             resume++;
+    } else if (failure.token == failure.start && p->piece->kind == TOKEN_PRIVATE &&
+               failure.token > p->piece) {
+        report_error(p->diagnostics, token_span(p, p->piece), "remove it",
+                     "only a 'fn', 'pattern' or 'define' can be private");
+        p->next = failure.token;
+        return;
     } else if (repair_keyword(p, &failure)) {
         return;
     } else if (failure.token->kind != TOKEN_INVALID) {

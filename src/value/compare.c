@@ -62,7 +62,7 @@ static Truth same_kind_equal(FactContext *facts, Term a, Term b, Equality how) {
     case TERM_DTYPE:
         return truth_of(a.integer == b.integer);
     case TERM_OPERATOR:
-        return truth_of(a.count == b.count);
+        return truth_of(operators_equal(term_signature(a), term_signature(b)));
     case TERM_LIST:
         return lists_equal(facts, a, b, how);
     case TERM_ATTRS:
@@ -123,7 +123,7 @@ Truth term_less(FactContext *facts, Term a, Term b) {
 static inline Truth same(FactContext *facts, Term a, Term b) {
     if (a.kind == b.kind && (a.kind == TERM_INT || a.kind == TERM_DTYPE))
         return truth_of(a.integer == b.integer);
-    if (a.kind == b.kind && a.kind == TERM_OPERATOR)
+    if (a.kind == b.kind && a.kind == TERM_OPERATOR && a.count != OP_NONE)
         return truth_of(a.count == b.count);
     return terms_equal(facts, a, b, (Equality){0});
 }

@@ -37,6 +37,21 @@ typedef struct OtherAttrs {
 /* Whether an attribute of the view is among those that its pattern did not name. */
 bool is_other_attr(const OtherAttrs *others, const char *name);
 
+/* An operator that nothing declares, whose Signature.op is OP_NONE. One of its nodes describes it.
+ */
+typedef struct UndeclaredOp {
+    Signature signature;
+    const Node *node;
+} UndeclaredOp;
+
+static inline const Node *undeclared_node(const Signature *signature) {
+    return ((const UndeclaredOp *)signature)->node;
+}
+static inline bool operators_equal(const Signature *a, const Signature *b) {
+    return a->op == b->op &&
+           (a->op != OP_NONE || nodes_have_same_operator(undeclared_node(a), undeclared_node(b)));
+}
+
 /* Two words, so that it is passed and returned in registers. */
 typedef struct Term {
     uint8_t kind;
@@ -83,7 +98,7 @@ static inline Term term_string(Bytes text) {
 static inline Term term_operator(const Signature *signature) {
     return (Term){.kind = TERM_OPERATOR,
                   .count = signature->op,
-                  .declared = signature->op < OP_STANDARD_COUNT ? NULL : signature};
+                  .declared = op_is_standard(signature->op) ? NULL : signature};
 }
 static inline Term term_list(const Term *items, size_t count) {
     return (Term){.kind = TERM_LIST, .count = (uint32_t)count, .items = items};

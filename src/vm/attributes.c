@@ -51,6 +51,7 @@ Term attr_term(Vm *vm, const Node *view, const AttrSpec *spec) {
     if (attr.kind != spec->kind)
         return term_unknown();
     Term term = attr_to_term(vm, &attr, spec->holds_dtype);
+    term.axis_rank = (int16_t)ops_attr_axis_rank(view, spec->name);
     return term.kind == TERM_OPAQUE && attr.count > MAX_LIST_ITEMS ? term_unknown() : term;
 }
 
@@ -97,10 +98,8 @@ static Truth attrs_agree(Vm *vm, const OtherAttrs *a, const AttrSpec *spec, cons
         return YES;
     Term left = attr_term(vm, a->view, spec);
     Term right = attr_term(vm, b->view, &b->signature->attrs[index]);
-    if (a->view->op < OP_STANDARD_COUNT && b->view->op < OP_STANDARD_COUNT) {
-        left.axis_rank = (int16_t)ops_attr_axis_rank(a->view, spec->name);
-        right.axis_rank = (int16_t)ops_attr_axis_rank(b->view, spec->name);
-    }
+    if (!op_is_standard(a->view->op) || !op_is_standard(b->view->op))
+        left.axis_rank = right.axis_rank = 0;
     return term_matches(vm, left, right, LIKE_EXACTLY);
 }
 

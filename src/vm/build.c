@@ -53,7 +53,8 @@ static DType dtype_for(const Signature *signature, const Term *inputs, size_t co
 static bool set_inputs(Vm *vm, Node *node, const Signature *signature, const Term *inputs) {
     for (size_t i = 0; i < node->input_count; i++) {
         Term input = inputs[i];
-        if (input.kind == TERM_NONE && signature_input(signature, i)->arity == ARITY_OPTIONAL)
+        if (input.kind == TERM_NONE &&
+            (signature->op == OP_NONE || signature_input(signature, i)->arity == ARITY_OPTIONAL))
             continue;
         if (input.kind == TERM_NONE) {
             cannot_build(vm, "input %zu of %s is none", i + 1, signature->name);
@@ -90,6 +91,10 @@ static Node *stage(Vm *vm, const Signature *signature, const Term *inputs, size_
     node->op = signature->op;
     node->domain = signature->domain;
     node->op_type = signature->name;
+    if (signature->op == OP_NONE) {
+        node->overload = undeclared_node(signature)->overload;
+        node->function = undeclared_node(signature)->function;
+    }
     node->attrs = attrs->items;
     node->attr_count = (uint32_t)attrs->count;
     for (size_t i = 0; i < signature->attr_count; i++) {
@@ -175,8 +180,8 @@ static Term report_misfit(Vm *vm, const Node *node, const Signature *signature) 
 }
 
 /* Gives the node its outputs and their types, and returns the list of them. */
-static Term finish(Vm *vm, Node *node, const Decl *declaration, const Recipe *recipe) {
-    const Signature *signature = declaration ? declaration->signature : op_newest(node->op);
+static Term finish(Vm *vm, Node *node, const Signature *signature, const Decl *declaration,
+                   const Recipe *recipe) {
     size_t count = output_count(node, signature, recipe);
     if (count == 0)
         return cannot_build(vm, "the number of outputs of %s is unknown", signature->name);
@@ -214,13 +219,13 @@ Term build_op(Vm *vm, OpId op, const Term *inputs, size_t input_count, const Att
     AttrList list = {arena_copy(&vm->scratch, attrs, attr_count * sizeof *attrs), attr_count,
                      attr_count};
     Node *node = stage(vm, op_newest(op), inputs, input_count, &list);
-    return node ? first_of(finish(vm, node, NULL, &(Recipe){.is_open = true})) : term_unknown();
+    return node ? first_of(finish(vm, node, op_newest(op), NULL, &(Recipe){.is_open = true}))
+                : term_unknown();
 }
 
-INSTRUCTION(build) {
-    const Signature *signature = signature_of(vm, instr->d);
-    const Recipe *recipe = data_at(vm, instr->b);
-    size_t mark = (size_t)slot_get(vm, instr->a).integer;
+bool build_call(Vm *vm, uint32_t mark_slot, const Signature *signature, const Decl *declaration,
+                const Recipe *recipe) {
+    size_t mark = (size_t)slot_get(vm, mark_slot).integer;
     size_t input_count = vm->stack.count - mark - recipe->attr_count;
     const Term *terms = vm->stack.items + mark;
     AttrList attrs = {0};
@@ -230,8 +235,13 @@ INSTRUCTION(build) {
     vm->stack.count = mark;
     if (!node)
         return push(vm, term_unknown());
-    Term outputs = finish(vm, node, declaration_of(vm, instr->d), recipe);
+    Term outputs = finish(vm, node, signature, declaration, recipe);
     return push(vm, recipe->target_count ? outputs : first_of(outputs));
+}
+
+INSTRUCTION(build) {
+    return build_call(vm, instr->a, signature_of(vm, instr->d), declaration_of(vm, instr->d),
+                      data_at(vm, instr->b));
 }
 
 const Decl *vm_declaration_of(const Node *staged) {

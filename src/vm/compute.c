@@ -72,7 +72,7 @@ static Truth evaluate(Vm *vm, const Node *node, bool widen, size_t room) {
 }
 
 static Truth compute_node(Vm *vm, const Node *node, size_t room) {
-    if (node->op >= OP_STANDARD_COUNT || op_has(node->op, TRAIT_MARKS_QUANTIZED) ||
+    if (!op_is_standard(node->op) || op_has(node->op, TRAIT_MARKS_QUANTIZED) ||
         !ops_is_deterministic(vm->ops, node))
         return MAYBE;
     for (size_t i = 0; i < node->input_count; i++) {

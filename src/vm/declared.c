@@ -17,10 +17,6 @@ typedef struct Declarations {
     Vm *runtime;
 } Declarations;
 
-static const Decl *decl_of(const Vm *vm, OpId op) {
-    return vm->rules->program->operators.items[op - OP_STANDARD_COUNT];
-}
-
 /* A declaration describes one version of its domain. A model that imports another may mean
  * something else by the name. The standard domain's number says nothing of a runtime's own. */
 static OpId find(void *data, const char *domain, const char *name, int64_t version) {

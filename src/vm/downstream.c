@@ -15,7 +15,9 @@ typedef struct DownstreamSearch {
 
 static bool stops_at(const DownstreamSearch *search, const Node *node) {
     for (size_t i = 0; i < search->stops.count; i++)
-        if (search->stops.items[i].count == node->op)
+        if (search->stops.items[i].count == node->op &&
+            (node->op != OP_NONE ||
+             nodes_have_same_operator(node, undeclared_node(search->stops.items[i].declared))))
             return true;
     return false;
 }

@@ -109,7 +109,7 @@ static const Node *understood_producer(Vm *vm, const Value *value) {
     const Node *node = value->producer;
     if (!node || value->constant || node->op == OP_NONE)
         return NULL;
-    return node->op < OP_STANDARD_COUNT ? ops_view(vm->ops, node) : node;
+    return view_of(vm, node);
 }
 
 /* The inputs of a loop body or a function may be anything. */

@@ -80,12 +80,6 @@ GRAPH_FUNCTION(users) {
     return term_int((int64_t)value_user_count(value) + (value->pinned && value->output_count == 0));
 }
 
-static Term operator_of(const Vm *vm, const Node *node) {
-    if (node->op == OP_NONE)
-        return term_unknown();
-    return term_operator(ops_signature(vm->ops, node->op));
-}
-
 GRAPH_FUNCTION(operator) {
     Term tensor = args[0];
     if (tensor.kind != TERM_TENSOR)
@@ -99,7 +93,7 @@ GRAPH_FUNCTION(inputs) {
     const Node *node = args[0].value->producer;
     if (!node)
         return term_list(new_items(vm, 0), 0);
-    const Node *view = node->op < OP_STANDARD_COUNT ? ops_view(vm->ops, node) : node;
+    const Node *view = view_of(vm, node);
     return view ? inputs_of(vm, view) : term_unknown();
 }
 

@@ -182,6 +182,16 @@ static inline const Signature *signature_of(const Vm *vm, uint32_t operand) {
                                        : declaration_of(vm, operand)->signature;
 }
 
+/* The first declaration of an operator that is not standard. */
+static inline const Decl *decl_of(const Vm *vm, OpId op) {
+    return vm->rules->program->operators.items[op - OP_STANDARD_COUNT];
+}
+
+/* A node as rules see it, or NULL. Only a standard operator has several forms. */
+static inline const Node *view_of(const Vm *vm, const Node *node) {
+    return op_is_standard(node->op) ? ops_view(vm->ops, node) : node;
+}
+
 /* execute.c */
 
 /* Starts a frame whose slots are unset, runs it until it returns or has no choice left, and ends
@@ -239,6 +249,15 @@ Truth graph_equal(FactContext *facts, Term a, Term b, Equality how);
 /* Equality as a pattern has it, which also knows axes in either spelling. */
 Truth term_matches(Vm *vm, Term subject, Term wanted, Likeness likeness);
 
+/* match.c */
+
+/* Fails the instruction unless each of them holds its default. */
+bool are_at_defaults(Vm *vm, const OtherAttrs *others);
+
+/* any_operator.c */
+
+Term operator_of(Vm *vm, const Node *node);
+
 /* attributes.c */
 
 Term attr_to_term(Vm *vm, const Attr *attr, bool holds_dtype);
@@ -272,6 +291,9 @@ bool gather_attrs(Vm *vm, const Signature *signature, const Recipe *recipe, cons
 
 /* build.c */
 
+/* Pops attributes, and inputs down to the mark in a slot, and pushes the node's outputs. */
+bool build_call(Vm *vm, uint32_t mark_slot, const Signature *signature, const Decl *declaration,
+                const Recipe *recipe);
 /* Stages a standard operator, and returns its first output. */
 Term build_op(Vm *vm, OpId op, const Term *inputs, size_t input_count, const Attr *attrs,
               size_t attr_count);

@@ -40,13 +40,15 @@ INSTRUCTION(equals) {
 
 /* The node of `subject`, if it runs the operator. A list stands for its first item, as when a
  * bound run names a node's outputs. */
-static Node *producer_of(Term subject, OpId op, bool any_output) {
+static Node *producer_of(Term subject, OpId op, NodeFlag flags) {
+    bool any_output = flags & NODE_ANY_OUTPUT;
     if (any_output && subject.kind == TERM_LIST && subject.count > 0)
         subject = subject.items[0];
     if (subject.kind != TERM_TENSOR || subject.value->staged)
         return NULL;
     Node *node = subject.value->producer;
-    return node && node->op == op && (any_output || subject.value->index == 0) ? node : NULL;
+    bool fits = node && (flags & NODE_ANY_OPERATOR ? !node_has_subgraphs(node) : node->op == op);
+    return fits && (any_output || subject.value->index == 0) ? node : NULL;
 }
 
 /* Whether one of the node's first few inputs comes from the producer. */
@@ -59,8 +61,7 @@ static bool reads_directly(const Node *node, const Node *producer) {
 
 INSTRUCTION(node) {
     Term subject = slot_get(vm, instr->a);
-    OpId op = instr->d;
-    Node *node = producer_of(subject, op, instr->c & NODE_ANY_OUTPUT);
+    Node *node = producer_of(subject, instr->d, (NodeFlag)instr->c);
     if (!node)
         return miss(vm, subject.kind == TERM_UNKNOWN ? MAYBE : NO, MISS_OPERATOR, subject,
                     term_none());
@@ -71,8 +72,7 @@ INSTRUCTION(node) {
         return miss(vm, MAYBE, MISS_OTHER_GRAPH, subject, term_none());
     if (node->kept)
         return miss(vm, MAYBE, MISS_KEPT, subject, term_none());
-    /* A declared operator has one form, and each file reads it by its own declaration. */
-    const Node *view = op < OP_STANDARD_COUNT ? ops_view(vm->ops, node) : node;
+    const Node *view = view_of(vm, node);
     if (!view)
         return miss(vm, MAYBE, MISS_OPAQUE, subject, term_none());
     VECTOR_PUSH(vm->context, &vm->attempt.matched,
@@ -86,7 +86,7 @@ INSTRUCTION(order) {
     if (take_turn(vm) == 1) {
         node.count = 1;
         slot_set(vm, instr->a, node);
-    } else if (node.view->input_count == 2 &&
+    } else if (node.view->input_count == 2 && op_has(node.view->op, TRAIT_COMMUTATIVE) &&
                node_input(node.view, 0) != node_input(node.view, 1)) {
         choose_again(vm, 1);
     }
@@ -138,9 +138,7 @@ INSTRUCTION(no_more_inputs) {
     const Node *view = slot_get(vm, instr->a).view;
     for (size_t i = instr->b; i < view->input_count; i++) {
         Value *input = node_input(view, i);
-        Truth truth = !input                         ? YES
-                      : view->op < OP_STANDARD_COUNT ? ops_input_is_default(view, i)
-                                                     : NO;
+        Truth truth = !input ? YES : op_is_standard(view->op) ? ops_input_is_default(view, i) : NO;
         if (truth != YES)
             return miss(vm, truth, MISS_EXTRA_INPUT, term_tensor(input), term_int((int64_t)i));
     }
@@ -150,10 +148,7 @@ INSTRUCTION(no_more_inputs) {
 INSTRUCTION(attr) {
     const Node *view = slot_get(vm, instr->a).view;
     const AttrSpec *spec = &signature_of(vm, instr->d)->attrs[instr->c];
-    Term attr = attr_term(vm, view, spec);
-    if (view->op < OP_STANDARD_COUNT)
-        attr.axis_rank = (int16_t)ops_attr_axis_rank(view, spec->name);
-    slot_set(vm, instr->b, attr);
+    slot_set(vm, instr->b, attr_term(vm, view, spec));
     return true;
 }
 
@@ -162,15 +157,12 @@ static OtherAttrs other_attrs(const Vm *vm, const Instr *instr) {
                         instr->b | (uint64_t)instr->c << 32};
 }
 
-INSTRUCTION(no_more_attrs) {
-    if (slot_get(vm, instr->a).view->attr_count == 0)
-        return true;
-    OtherAttrs others = other_attrs(vm, instr);
-    for (size_t i = 0; i < others.view->attr_count; i++) {
-        const Attr *attr = &others.view->attrs[i];
-        if (!is_other_attr(&others, attr->name))
+bool are_at_defaults(Vm *vm, const OtherAttrs *others) {
+    for (size_t i = 0; i < others->view->attr_count; i++) {
+        const Attr *attr = &others->view->attrs[i];
+        if (!is_other_attr(others, attr->name))
             continue;
-        Truth truth = ops_attr_is_default(others.view, others.signature, attr, &vm->scratch);
+        Truth truth = ops_attr_is_default(others->view, others->signature, attr, &vm->scratch);
         if (truth == YES)
             continue;
         vm->attempt.unsure |= truth == MAYBE;
@@ -182,6 +174,13 @@ INSTRUCTION(no_more_attrs) {
         return false;
     }
     return true;
+}
+
+INSTRUCTION(no_more_attrs) {
+    if (slot_get(vm, instr->a).view->attr_count == 0)
+        return true;
+    OtherAttrs others = other_attrs(vm, instr);
+    return are_at_defaults(vm, &others);
 }
 
 INSTRUCTION(other_attrs) {

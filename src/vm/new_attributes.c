@@ -13,7 +13,7 @@ static bool has_attr(const AttrList *attrs, const char *name) {
 static bool splice_given(Vm *vm, const OtherAttrs *source, const Attr *attr,
                          const Signature *target, AttrList *attrs) {
     int index = signature_attr(target, attr->name);
-    bool same_op = source->signature->op == target->op;
+    bool same_op = operators_equal(source->signature, target);
     /* A caller may leave a reference unset, and another operator's default would then apply. */
     if (same_op || (index >= 0 && target->attrs[index].kind == attr->kind && !attr->reference)) {
         ARENA_PUSH(&vm->scratch, attrs, *attr);

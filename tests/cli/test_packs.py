@@ -1,10 +1,11 @@
 """Finding packs, what their files see of each other, and the limits on rule files."""
 
+import json
 import os
 
 import pytest
 
-from support import count_ops
+from support import ROOT, count_ops
 
 TWO_NEGS = "g (float[2] x) => (float[2] y) { a = Neg(x) b = Neg(a) y = Relu(b) }"
 
@@ -19,11 +20,116 @@ def fires(rwc, *packs, env=None):
     return count_ops(rwc.folder / "out.onnx")["Neg"] == 0
 
 
-def test_a_file_can_call_a_shipped_packs_helpers(rwc):
-    rules = """use default
-        rule r match y = Shape(_) where only_reads(rebuilt(y)) replace rebuilt(y)
-        test "fires" input x: float[N, 3] output Shape(Relu(x)) expect Shape(x)"""
-    assert "1 passed, 0 failed" in rwc("test", rwc.write("r.rw", rules)).stdout
+def test_a_shipped_packs_helpers_are_private(rwc):
+    rules = "use default\nrule r match y = Shape(_) replace rebuilt(y)"
+    stderr = rwc("check", rwc.write("r.rw", rules), status=1).stderr
+    assert "unknown function 'rebuilt'" in stderr
+    assert "is private to its pack; copy it into yours" in stderr
+
+
+def test_the_shipped_packs_can_be_used_together(rwc):
+    uses = "".join(f"use {pack}\n" for pack in ("default", "contrib", "onnx", "ort", "qdq"))
+    rwc.write("mine.rw", "fn plus(a, b) = a + b")
+    rwc("check", rwc.write("r.rw", uses + 'use "mine.rw"\n' + rule("r", "plus(1, 1) == 2")))
+    stderr = rwc("check", rwc.write("r.rw", uses + rule("r", "plus(1, 1) == 2")), status=1).stderr
+    assert "unknown function 'plus'" in stderr
+
+
+LIBRARY = """private define two = 2
+             private fn is_two(n) = n == two
+             private pattern negated(x) = Neg(x)
+             fn is_even(n) = is_two(n)
+             pattern twice_negated(x) = negated(negated(x))"""
+USES_PRIVATE = "rule r match negated(negated(x)) where is_two(two) replace x"
+
+
+@pytest.mark.parametrize("imported", ['"lib/a.rw"', '"lib"', "lib"])
+def test_another_pack_sees_only_what_is_not_private(rwc, imported):
+    env = {"RWC_PATH": "."}
+    rwc.write("lib/a.rw", LIBRARY)
+    rwc.write(
+        "r.rw", f"use {imported} rule r match twice_negated(two) where is_even(2) replace two"
+    )
+    assert fires(rwc, "r.rw", env=env)
+    rwc.write("r.rw", f"use {imported} {USES_PRIVATE}")
+    stderr = rwc("check", "r.rw", status=1, env=env).stderr
+    assert all(f"'{name}'" in stderr for name in ("negated", "is_two", "two"))
+    assert "is private to its pack" in stderr
+
+
+def test_the_files_of_a_pack_see_what_is_private_in_any_order_of_loading(rwc):
+    rwc.write("lib/common/a.rw", LIBRARY)
+    rwc.write("lib/b.rw", f'use "common/a.rw" {USES_PRIVATE}')
+    rwc.write("first.rw", 'use "lib/common/a.rw"')
+    assert fires(rwc, "lib")
+    assert fires(rwc, "first.rw", "lib")
+    found = rwc("find", "--count", "-r", "lib", "negated(x)", rwc.model(TWO_NEGS))
+    assert int(found.stdout) == 2
+
+
+def test_pack_rw_makes_a_folder_one_pack_however_it_is_loaded(rwc):
+    rwc.write("packs/lib/common/a.rw", LIBRARY)
+    rwc.write("packs/lib/b.rw", f'use "common/a.rw" {USES_PRIVATE}')
+    assert "pack.rw" in rwc("check", "packs/lib/b.rw", status=1).stderr
+    rwc.write("packs/lib/pack.rw", "")
+    assert fires(rwc, "packs/lib/b.rw")
+    rwc.write("packs/other.rw", f'use "lib" {USES_PRIVATE}')
+    assert "packs/other.rw:1" in rwc("check", "packs", status=1).stderr
+
+
+def test_a_private_name_hides_no_public_one(rwc):
+    rwc.write("a.rw", "private define on = false")
+    rwc.write("b.rw", "define on = true")
+    assert fires(rwc, rwc.write("r.rw", 'use "a.rw" use "b.rw"\n' + rule("r", "on")))
+
+
+def rules_run(rwc, *packs):
+    flags = [word for pack in packs for word in ("-r", pack)]
+    rwc("apply", *flags, rwc.model(TWO_NEGS), "-o", "out.onnx", "--report", "report.json")
+    return [rule["name"] for rule in json.loads((rwc.folder / "report.json").read_text())["rules"]]
+
+
+@pytest.mark.parametrize(
+    ("excepted", "left"),
+    [
+        ("a_one", "a_two test b2"),
+        ("a_*, test", "b2"),
+        ("*_two,b?", "a_one test"),
+        ('*2, "a_t*"', "a_one test"),
+        ("inner.*", "a_two test b2"),
+        ("*", ""),
+    ],
+)
+def test_include_leaves_out_the_rules_that_except_names(rwc, excepted, left):
+    rwc.write("inner.rw", rule("a_one"))
+    rwc.write("lib.rw", 'include "inner.rw"\n' + "".join(map(rule, ["a_two", "test", "b2"])))
+    rwc.write("r.rw", f'include "lib.rw" except {excepted}\n' + rule("own"))
+    assert rules_run(rwc, "r.rw") == [*left.split(), "own"]
+
+
+def test_a_rule_runs_once_if_any_include_leaves_it_in(rwc):
+    rwc.write("lib.rw", "".join(map(rule, "abc")))
+    rwc.write("mid.rw", 'include "lib.rw" except a')
+    rwc.write("r.rw", 'include "mid.rw" except b')
+    assert rules_run(rwc, "r.rw") == ["c"]
+    assert rules_run(rwc, "r.rw", "mid.rw", "lib.rw") == ["c", "b", "a"]
+    assert rules_run(rwc, "lib.rw", "r.rw") == ["a", "b", "c"]
+
+
+def test_except_does_what_disable_does(rwc):
+    rwc.write("r.rw", "include default except involution, fold_constants, conv_*")
+    assert not fires(rwc, "r.rw")
+    rwc.write("t.rw", 'test "t" with "r.rw" input x: float[2] output Relu(-(-x)) expect unchanged')
+    assert "1 passed" in rwc("test", "t.rw").stdout
+    whole, part = rules_run(rwc, "default"), rules_run(rwc, "r.rw")
+    gone = [
+        name
+        for name in whole
+        if name in ("involution", "fold_constants") or name.startswith("conv_")
+    ]
+    assert len(gone) > 3
+    assert part == [name for name in whole if name not in gone]
+    assert len(rules_run(rwc, "r.rw", ROOT / "stdrules" / "default")) == len(whole)
 
 
 def test_use_imports_and_include_also_runs(rwc):

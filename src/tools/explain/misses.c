@@ -49,10 +49,12 @@ static void wrong_operator(const MissReport *c) {
     const Signature *wanted = expr_operator(c->miss->origin.expr);
     const Node *node = c->value ? c->value->producer : NULL;
     Text *help = &c->wording->help;
-    text_add(&c->wording->headline, "expected ");
-    operator_describe(&c->wording->headline, wanted->domain, wanted->name);
+    text_add(&c->wording->headline,
+             wanted ? "expected " : "expected the first output of a node without subgraphs");
+    if (wanted)
+        operator_describe(&c->wording->headline, wanted->domain, wanted->name);
     add_found(c);
-    if (!node || strcmp(node->op_type, wanted->name) != 0 ||
+    if (!node || !wanted || strcmp(node->op_type, wanted->name) != 0 ||
         strcmp(node->domain, wanted->domain) != 0)
         return;
     if (node->function)
@@ -145,7 +147,7 @@ static void extra_argument(const MissReport *c) {
 }
 
 static void wrong_length(const MissReport *c) {
-    bool is_call = expr_operator(c->miss->origin.expr) != NULL;
+    bool is_call = expr_is_node(c->miss->origin.expr) || expr_operator(c->miss->origin.expr);
     text_add(&c->wording->headline, is_call ? "the node has more inputs or outputs than are named"
                                             : "expected a list of another length");
     text_add(&c->wording->detail, is_call ? "left over: " : "found ");

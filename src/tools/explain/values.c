@@ -113,7 +113,8 @@ static void note_symbols(ValueTrace *values, const Instr *instr, Term top) {
 static bool gives_its_value(const Instr *instr, const Expr *expr) {
     Opcode opcode = instr->opcode;
     return opcode == DO_FUNCTION || opcode == DO_CALL || opcode == DO_DEFINE ||
-           opcode == DO_INDEX || opcode == DO_SLICE || opcode == DO_BUILD || opcode == DO_COMPARE ||
+           opcode == DO_INDEX || opcode == DO_SLICE || opcode == DO_BUILD ||
+           opcode == DO_BUILD_ANY || opcode == DO_COMPARE ||
            (opcode == DO_LOAD && expr->kind == EXPR_VARIABLE) ||
            (opcode == DO_LIST && expr->kind == EXPR_FOR);
 }
