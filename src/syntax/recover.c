@@ -128,7 +128,9 @@ static bool may_resume(const Parser *p, const Token *token) {
 static bool repair_keyword(Parser *p, const ParseFailure *failure) {
     Token *token = failure->token;
     const Keyword *keyword =
-        token == p->piece && token->kind == TOKEN_NAME ? intended_keyword(p, token) : NULL;
+        token == p->piece && (token->kind == TOKEN_NAME || token->kind == TOKEN_EXCEPT)
+            ? intended_keyword(p, token)
+            : NULL;
     if (!keyword)
         return false;
     Span span = token_span(p, token);
