@@ -40,7 +40,11 @@ static void enrol(Checker *checker, Decl *decl) {
         operator_declare(checker, decl);
 }
 
+/* A shipped rule that is only imported would cost time, and no error can lie in it. */
 static void resolve(Checker *checker, Decl *decl) {
+    if (decl->kind == DECL_RULE && decl->file->scope->embedded && !decl->state->runs &&
+        !checker->options.authoring)
+        return;
     check_outline(checker, decl);
     resolve_decl(checker, decl);
 }
@@ -77,6 +81,7 @@ static void check_all(Checker *checker) {
     for_each(checker, EVERY_KIND, enrol);
     for (size_t i = 0; i < files->count; i++)
         scope_declare(checker, files->items[i]);
+    order_rules(checker);
     for_each(checker, NAMEABLE, resolve);
     for_each(checker, NAMEABLE, check_recursion);
     for_each(checker, OPS, operator_set_defaults);
@@ -85,7 +90,6 @@ static void check_all(Checker *checker) {
     for_each(checker, TESTS, resolve_settings);
     for_each(checker, EVERY_KIND, check_unless_shipped);
     for_each(checker, 1 << DECL_RULE, lint);
-    order_rules(checker);
     for (size_t i = 0; i < files->count; i++)
         order_tests(checker, files->items[i]);
 }

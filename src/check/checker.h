@@ -43,6 +43,7 @@ typedef struct DeclState {
     uint32_t depth; /* Of its deepest tree; once visited, with all that it refers to. */
     Visit visit;
     uint32_t stamp;
+    bool runs; /* It is among Program.rules. */
     bool typed;
     struct CallTypes *calls; /* See types.c. */
 } DeclState;

@@ -8,7 +8,7 @@ typedef struct RuleOrder {
     DeclList *rules;
     uint32_t stamp;
     unsigned passes;
-    bool marks_packs;
+    bool is_for_program;
 } RuleOrder;
 
 static void add_rule(RuleOrder *order, Decl *rule) {
@@ -27,7 +27,8 @@ static void add_rule(RuleOrder *order, Decl *rule) {
     if (state->stamp != order->stamp)
         ARENA_PUSH(order->checker->arena, order->rules, rule);
     state->stamp = order->stamp;
-    rule->file->pack->runs |= order->marks_packs;
+    rule->state->runs |= order->is_for_program;
+    rule->file->pack->runs |= order->is_for_program;
 }
 
 typedef struct FileCursor {
@@ -50,7 +51,7 @@ static void add_unit(RuleOrder *order, const Unit *unit) {
     while (stack.count > 0) {
         FileCursor *top = &stack.items[stack.count - 1];
         FileScope *original = top->file->scope->original->scope;
-        top->file->pack->runs |= order->marks_packs;
+        top->file->pack->runs |= order->is_for_program;
         if (top->next == top->file->decls.count ||
             (top->next == 0 && original->stamp == order->stamp)) {
             stack.count--;

@@ -25,7 +25,7 @@ void os_prefault(char *block, size_t size) {
 enum { HUGE_PAGE = 2 << 20, STRETCH = 64 << 20, OWN_MAPPING_FROM = 4 << 20, USUAL_PAD = 1 << 20 };
 /* Between these two, faults are a small part of the time, and the unused end of a huge page would
  * be a large part of the memory. */
-enum { SMALL_HEAP = 4 << 20, LARGE_HEAP = 16 << 20 };
+enum { SMALL_HEAP = 8 << 20, LARGE_HEAP = 16 << 20 };
 
 /* On a small model, taking the heap's pages one fault at a time is a third of the whole run. So the
  * first stretch of it is reserved at once, and backed by huge pages as it is touched. */
