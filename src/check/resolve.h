@@ -38,18 +38,27 @@ void variables_finish(Resolver *r, bool warn);
 typedef Expr *Resolve(Resolver *r, const Ast *ast);
 
 Expr *resolve_expr(Resolver *r, const Ast *ast); /* NULL for NULL. */
+/* The node itself, without its operands. Not for a name or a call. */
+Expr *resolve_shell(Resolver *r, const Ast *ast);
+ExprList resolve_each(Resolver *r, const AstList *items, Resolve *resolve);
+/* The node, with `resolve` for each of its operands. */
+Expr *resolve_operands(Resolver *r, const Ast *ast, Resolve *resolve);
+/* Completes and checks a call whose callee is resolved. */
+Expr *resolve_arguments(Resolver *r, Expr *call, const Ast *ast, bool in_pattern);
+/* Negates it if it is a number: for `-inf`, and a minus before a name of the rule's `for`. */
+bool fold_sign(Expr *number, Span span);
+
+static inline Expr *expr_error(Resolver *r, const Ast *ast) {
+    return expr_new(r->checker, EXPR_ERROR, ast->span);
+}
+
+/* resolve_pattern.c */
+
 Expr *resolve_pattern(Resolver *r, const Ast *ast);
 /* A name that a pattern binds, or compares with when it is bound; or `_`. */
 Expr *resolve_binder(Resolver *r, const Ast *name);
 /* Adds the type that an AST_TYPED gives to a pattern that is resolved already. */
 Expr *resolve_type_of(Resolver *r, Expr *pattern, const Ast *typed);
-/* The node itself, without its operands. Not for a name or a call. */
-Expr *resolve_shell(Resolver *r, const Ast *ast);
-ExprList resolve_each(Resolver *r, const AstList *items, Resolve *resolve);
-
-static inline Expr *expr_error(Resolver *r, const Ast *ast) {
-    return expr_new(r->checker, EXPR_ERROR, ast->span);
-}
 
 /* clauses.c */
 

@@ -36,7 +36,7 @@ static void free_reserved_words(TokenList *tokens) {
     }
 }
 
-/* `any` is a keyword only before a name that is none, where no name could stand. */
+/* `any` is a keyword only before a plain name. Two names in a row mean nothing else. */
 static void mark_any(const Parser *p, TokenList *tokens) {
     for (Token *token = tokens->items; token + 1 < tokens->items + tokens->count; token++)
         if (token->kind == TOKEN_NAME && token[1].kind == TOKEN_NAME &&

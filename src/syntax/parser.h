@@ -54,9 +54,9 @@ Ast *syntax_comprehension(Parser *p, Ast *item, AstList names, Ast *list, Ast *f
 Ast *syntax_type(Parser *p, Ast *element, AstList dims, const Token *close);
 Ast *syntax_typed(Parser *p, Ast *pattern, TypePattern type);
 /* These three widen a span. */
-Ast *syntax_from(const Token *first, Ast *expr);
-Ast *syntax_until(Ast *expr, const Token *last);
-Ast *syntax_group(const Token *open, Ast *expr, const Token *close);
+Ast *syntax_from(const Token *first, Ast *ast);
+Ast *syntax_until(Ast *ast, const Token *last);
+Ast *syntax_group(const Token *open, Ast *ast, const Token *close);
 AstList syntax_one(Parser *p, const Ast *item);
 AstList syntax_add(Parser *p, AstList list, const Ast *item);
 /* A word as it is, or a string with its escapes decoded. Terminated. */
