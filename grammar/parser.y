@@ -273,7 +273,7 @@ expr(A) ::= expr(L) LBRACKET bound(I) COLON bound(J) RBRACKET(Z).
 expr(A) ::= MINUS(K) expr(E). [AT]                        { A = syntax_prefix(p, AST_NEGATE, K, E); }
 expr(A) ::= expr(L) STAR|SLASH|SLASHES|PERCENT(K) expr(R). { A = syntax_arithmetic(p, L, K, R); }
 expr(A) ::= expr(L) PLUS|MINUS(K) expr(R).                { A = syntax_arithmetic(p, L, K, R); }
-expr(A) ::= expr(L) OTHERWISE expr(R).                    { A = syntax_node(p, AST_ELSE, L, R, NULL); }
+expr(A) ::= expr(L) OTHERWISE expr(R).                    { A = syntax_node(p, AST_COALESCE, L, R, NULL); }
 expr(A) ::= expr(L) EQUAL|NOT_EQUAL|LESS|LESS_EQUAL|GREATER|GREATER_EQUAL|IN(K) expr(R).
     { A = syntax_compare(p, L, K, R); }
 expr(A) ::= expr(L) NOT(K) IN expr(R). [IN] { A = syntax_compare(p, L, K, R); }

@@ -323,7 +323,8 @@ typedef enum rwc_find_form {
 
 /* Lists the first match of a pattern at each value. The pattern is spelled as after a rule's
  * `match`, and may go on with `where` and `let`. It is compiled with the sources, whose
- * declarations it sees, and errors in it come with diagnostics. */
+ * declarations it sees (add `contrib` for ONNX Runtime's operators), and errors in it come with
+ * diagnostics. */
 RWC_API rwc_find_result *rwc_find(const rwc_sources *sources, const char *pattern, rwc_model *model,
                                   rwc_find_form form, rwc_error **error);
 

@@ -26,7 +26,9 @@ static void read_options(CompareCall *check) {
     const ToolCall *call = check->call;
     CompareOptions *options = &check->options;
     rwc_compare_settings *given = &options->given;
-    tool_read_settings(given, sizeof *given, call->settings);
+    tool_read_settings(call, given, sizeof *given);
+    tool_check_amount(call, "rtol", given->rtol);
+    tool_check_amount(call, "atol", given->atol);
     given->timeout = given->timeout ? given->timeout : DEFAULT_SECONDS;
     if (!given->labels[0] || !given->labels[1]) {
         given->labels[0] = call->second ? "the first model" : "the input";

@@ -9,6 +9,8 @@
 #include "tools/tests.h"
 #include "tools/verify/verify.h"
 
+#include <math.h>
+
 void rwc_result_free(void *result) {
     if (!result)
         return;
@@ -77,9 +79,23 @@ void tool_apply(ToolCall *call, rwc_model *model, const rwc_options *options, rw
     tool_require(call, *report);
 }
 
-void tool_read_settings(void *to, size_t size, const void *given) {
-    if (given)
-        memcpy(to, given, *(const size_t *)given < size ? *(const size_t *)given : size);
+void tool_read_settings(const ToolCall *call, void *to, size_t size) {
+    size_t given = call->settings ? *(const size_t *)call->settings : 0;
+    if (call->settings && given < sizeof given)
+        context_fail(call->arena->context, STATUS_USAGE, "set the settings' size to their sizeof");
+    if (call->settings)
+        memcpy(to, call->settings, given < size ? given : size);
+}
+
+void tool_check_amount(const ToolCall *call, const char *name, const double *amount) {
+    if (amount && !(*amount >= 0 && isfinite(*amount)))
+        context_fail(call->arena->context, STATUS_USAGE, "%s must be a finite number, at least 0",
+                     name);
+}
+
+static void check_form(const ToolCall *call, unsigned last) {
+    if ((unsigned)call->form > last)
+        context_fail(call->arena->context, STATUS_USAGE, "there is no form %d", (int)call->form);
 }
 
 static StringList only_globs(const ToolCall *call) {
@@ -99,7 +115,8 @@ static const rwc_pack *describe_pack(Arena *arena, const Pack *pack, size_t stag
     DeclList decls = pack_list_decls(arena, pack);
     for (size_t i = 0; i < decls.count; i++) {
         const rwc_declaration *declaration = result_declaration(arena, decls.items[i]);
-        if (declaration && declaration->kind != RWC_DECLARATION_TEST)
+        if (declaration && declaration->kind != RWC_DECLARATION_TEST &&
+            !decls.items[i]->is_excepted)
             RESULT_ADD(arena, result.declarations, result.declaration_count, declaration);
     }
     return arena_copy(arena, &result, sizeof result);
@@ -164,7 +181,8 @@ static void verify(ToolCall *call, void *out) {
     const RewriteOptions *stage =
         select_stages(call->arena, call->rules, &(rwc_options){.params = call->options->params});
     VerifyOptions options = {.settings = stage->settings, .setting_count = stage->setting_count};
-    tool_read_settings(&options.given, sizeof options.given, call->settings);
+    tool_read_settings(call, &options.given, sizeof options.given);
+    tool_check_amount(call, "effort", options.given.effort);
     verify_rules(call->arena, call->rules->stages.items[0], only_globs(call), options, out);
 }
 
@@ -238,6 +256,7 @@ static const RuleSet *compile_to_find(ToolCall *call, Bytes declarations, Bytes 
 }
 
 static void find(ToolCall *call, void *out) {
+    check_form(call, RWC_FIND_JSON);
     Model *model = call->model->model;
     Bytes pattern = bytes_of(call->text);
     const RuleSet *rules = compile_to_find(call, (Bytes){0}, (Bytes){0});
@@ -254,6 +273,7 @@ rwc_find_result *rwc_find(const rwc_sources *sources, const char *pattern, rwc_m
 }
 
 static void show(ToolCall *call, void *out) {
+    check_form(call, RWC_SHOW_SUMMARY);
     Text text = {.context = call->arena->context};
     show_model(&text, call->rules->stages.items[0], call->model->model, (rwc_show_form)call->form,
                call->text, call->depth);

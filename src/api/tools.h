@@ -48,6 +48,8 @@ void *tool_require(const ToolCall *call, void *returned);
 /* rwc_apply with the call's rules. The report replaces one of the ResultHandle's. */
 void tool_apply(ToolCall *call, rwc_model *model, const rwc_options *options, rwc_report **report);
 /* Copies as much of a caller's settings, which may be NULL, as both versions have. */
-void tool_read_settings(void *to, size_t size, const void *given);
+void tool_read_settings(const ToolCall *call, void *to, size_t size);
+/* Refuses a setting that is given, and is negative or not finite. */
+void tool_check_amount(const ToolCall *call, const char *name, const double *amount);
 
 #endif

@@ -156,10 +156,9 @@ static void check_plain_call(Checker *checker, const Expr *call, const char *nam
     bool spreads = takes_list_or_items(call);
     for (size_t i = 0; i < call->items.count; i++) {
         const Expr *item = call->items.items[i];
-        if (item->kind == EXPR_ATTR || item->kind == EXPR_REST ||
-            (item->kind == EXPR_SPLAT && !spreads)) {
+        if (is_attribute(item) || (item->kind == EXPR_SPLAT && !spreads)) {
             report_error(checker->diagnostics, item->span,
-                         "only an operator takes named arguments, '*' and '**'",
+                         "named arguments and '**' are for operators, and '*' also for min and max",
                          "'%s' takes plain arguments, in order", name);
             return;
         }

@@ -2,8 +2,6 @@
 #include "check/checker.h"
 
 enum {
-    /* What others may refer to, and so is resolved first. */
-    NAMEABLE = 1 << DECL_DEFINE | 1 << DECL_PARAM | 1 << DECL_FN | 1 << DECL_PATTERN | 1 << DECL_OP,
     RUNNABLE = 1 << DECL_RULE | 1 << DECL_BUILTIN,
     OPS = 1 << DECL_OP,
     TESTS = 1 << DECL_TEST,

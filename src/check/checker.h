@@ -61,6 +61,15 @@ typedef struct VariableState {
     const Term *entry;  /* The value of a name of a rule's `for`. */
 } VariableState;
 
+/* The declarations that others may refer to. */
+enum {
+    NAMEABLE = 1 << DECL_DEFINE | 1 << DECL_PARAM | 1 << DECL_FN | 1 << DECL_PATTERN | 1 << DECL_OP
+};
+
+static inline bool is_nameable(const Decl *decl) {
+    return NAMEABLE >> decl->kind & 1;
+}
+
 /* modifiers.c */
 
 /* Gives a parsed file its declarations, with no bodies or clauses yet. */
@@ -159,8 +168,8 @@ typedef struct Constant {
 Constant constant_fold(Arena *arena, const Decl *owner, const Expr *expr, size_t steps);
 /* The same, with the steps counted towards MAX_EXPANSION. */
 Constant constant_value(Checker *checker, const Decl *owner, const Expr *expr);
-/* A constant as an expression, with every part at `span`. `depth` starts at 0. */
-Expr *constant_expr(Checker *checker, const Decl *owner, Term value, Span span, int depth);
+/* A constant as an expression, with every part at `span`. Unknown gives an EXPR_ERROR. */
+Expr *constant_expr(Checker *checker, const Decl *owner, Term value, Span span);
 /* Counts work towards MAX_EXPANSION. Past it, reports that against `owner` and returns false. */
 bool spend_expansion(Checker *checker, const Decl *owner, size_t steps);
 

@@ -43,6 +43,10 @@ static void check_outputs(Resolver *r, const Expr *pattern, const ExprList *targ
         check_output_count(r->checker, pattern, targets);
     } else if (pattern->kind == EXPR_SHARED) {
         check_outputs(r, pattern->a, targets);
+    } else if (pattern->kind == EXPR_TYPED) {
+        report_error(r->diagnostics, pattern->span,
+                     "give each its type in a clause of its own: match y: float",
+                     "one type can't stand for several targets");
     } else if (pattern->kind != EXPR_OPERATOR && pattern->kind != EXPR_ANY_NODE &&
                pattern->kind != EXPR_ERROR) {
         report_error(r->diagnostics, pattern->span, "as in: match a, b = Split(x, **_)",
@@ -58,15 +62,27 @@ static Expr *bind_for_match_all(Resolver *r, const Ast *name) {
     return resolve_binder(r, name);
 }
 
+static bool types_bound_variable(const Resolver *r, const Ast *pattern) {
+    const Ast *name = pattern->kind == AST_TYPED ? pattern->a : NULL;
+    const Variable *variable = name && name->kind == AST_NAME && !name->domain.size
+                                   ? variable_find(r, name->text.data)
+                                   : NULL;
+    return variable && variable->state->bound;
+}
+
 static void resolve_match(Resolver *r, const AstClause *ast, Clause *clause, bool first) {
     size_t errors = r->diagnostics->errors_seen;
     r->anchor_count = r->trail.count;
     r->anchored = false;
-    clause->value = resolve_root(r, ast->value, resolve_pattern);
-    /* In `match y: T = P`, the type goes with the pattern. */
+    /* In `match y: T = P`, the type goes with the pattern. For a bound `y`, `match y: T` has `_`
+     * for P. */
     const Ast *typed = ast->targets.count == 1 && ast->targets.items[0]->kind == AST_TYPED
                            ? ast->targets.items[0]
                            : NULL;
+    bool only_types = ast->targets.count == 0 && types_bound_variable(r, ast->value);
+    typed = only_types ? ast->value : typed;
+    clause->value = only_types ? expr_new(r->checker, EXPR_WILDCARD, typed->span)
+                               : resolve_root(r, ast->value, resolve_pattern);
     if (typed)
         clause->value = resolve_type_of(r, clause->value, typed);
     AstList targets = typed ? (AstList){(const Ast **)&typed->a, 1, 1} : ast->targets;

@@ -31,7 +31,7 @@ typedef struct Variable {
 
 /* The comment gives each kind's fields. Those without one are as in AstKind. */
 typedef enum ExprKind {
-    /* Leaves. */
+    /* The leaves come first, up to EXPR_VARIABLE. */
     EXPR_LITERAL,  /* value: a number, string, boolean, element type, none or unknown */
     EXPR_OPERATOR, /* signature; decl too if it is declared. As a pattern, any node of it. */
     EXPR_DEFINE,   /* decl: a `define` or a `param` */
@@ -62,7 +62,7 @@ typedef enum ExprKind {
     EXPR_LINK,
     EXPR_AND,
     EXPR_OR,
-    EXPR_ELSE,
+    EXPR_COALESCE,
     EXPR_IF,
     EXPR_TYPE,
 
@@ -124,6 +124,15 @@ static inline bool expr_is_number(const Expr *expr) {
 
 static inline bool expr_is_literal(const Expr *expr, TermKind kind) {
     return expr->kind == EXPR_LITERAL && expr->value.kind == kind;
+}
+
+static inline bool expr_is_leaf(const Expr *expr) {
+    return expr->kind <= EXPR_VARIABLE;
+}
+
+/* Whether an argument is `name=...` or `**...`, and so no input. */
+static inline bool is_attribute(const Expr *argument) {
+    return argument->kind == EXPR_ATTR || argument->kind == EXPR_REST;
 }
 
 static inline bool expr_is_node(const Expr *expr) {
@@ -243,6 +252,7 @@ struct Decl {
     /* What to compile for a rule: itself, or one for each entry of its `for`. Only these have
      * clauses. */
     DeclList instances;
+    bool is_excepted; /* An `except` left it out, and nothing else runs it. */
     TestHead test;
     struct DeclState *state; /* The checker's own. */
 };

@@ -57,7 +57,7 @@ static Term fold_entries(Checker *checker, const Decl *rule, const Expr *written
     Constant list = constant_value(checker, rule, written);
     if (list.obstacle)
         report_error(checker->diagnostics, written->span,
-                     arena_printf(checker->arena, "'%.*s' has no value while the rules load",
+                     arena_printf(checker->arena, "'%.*s' is unknown while the rules load",
                                   SPAN_ARGS(list.obstacle->span)),
                      "the list of 'for' must be a constant");
     else if (list.value.kind == TERM_PARAM)
@@ -98,6 +98,9 @@ static bool add_instance(Checker *checker, Decl *rule, const AstList *names, con
 static void expand_for(Checker *checker, Decl *rule, const AstList *names, const Expr *written) {
     Term list = fold_entries(checker, rule, written);
     rule->state->has_errors |= list.kind != TERM_LIST;
+    /* The rest of the rule is still checked, with nothing known of the names. */
+    if (list.kind != TERM_LIST && !diagnostics_full(checker->diagnostics))
+        add_instance(checker, rule, names, NEW_ARRAY(checker->arena, Term, names->count));
     for (size_t i = 0; i < list.count; i++) {
         Term parts = names->count > 1 ? list.items[i] : term_list(&list.items[i], 1);
         if (parts.kind != TERM_LIST || parts.count != names->count) {
@@ -117,7 +120,7 @@ void resolve_decl(Checker *checker, Decl *decl) {
     const AstDecl *ast = decl->state->ast;
     const Modifier *loop = ast_modifier(ast, MODIFIER_FOR);
     Resolver r = start(checker, decl);
-    r.referrer = decl->kind < DECL_BUILTIN ? decl->state : NULL;
+    r.referrer = is_nameable(decl) ? decl->state : NULL;
     const Expr *entries = loop ? resolve_expr(&r, loop->value) : NULL;
     if (decl->kind == DECL_DEFINE || decl->kind == DECL_PARAM)
         decl->body = resolve_value(&r, ast->body);

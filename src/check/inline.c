@@ -28,7 +28,7 @@ static ExprList copy_list(Inliner *in, Variable **renamed, const ExprList *list)
 /* `renamed` has the owner's variable for each slot of the definition that has been met. */
 static Expr *copy_expr(Inliner *in, Variable **renamed, const Expr *expr) {
     in->checker->parts_made += expr != NULL;
-    if (!expr || expr->kind < EXPR_VARIABLE)
+    if (!expr || (expr_is_leaf(expr) && expr->kind != EXPR_VARIABLE))
         return (Expr *)expr;
     Expr *copy = arena_copy(in->checker->arena, expr, sizeof *expr);
     if (expr->kind == EXPR_VARIABLE) {

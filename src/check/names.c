@@ -54,7 +54,7 @@ static Expr *refer(Resolver *r, const Ast *name, ExprKind kind, const Decl *decl
 }
 
 static Expr *constant(Resolver *r, const Ast *name, Term value) {
-    return constant_expr(r->checker, r->decl, value, name->span, 0);
+    return constant_expr(r->checker, r->decl, value, name->span);
 }
 
 Term built_in_value(Bytes name) {
@@ -121,7 +121,8 @@ static bool is_function(Resolver *r, const Ast *name) {
     return find_decl(r, SPACE_FN, name) || find_function(name) < FUNCTION_COUNT;
 }
 
-/* Whether an unknown name is news. Finding what was meant takes time. */
+/* Counts an unknown name as an error, and says whether to report it. Finding what was meant takes
+ * time. */
 static bool needs_report(const Resolver *r, const Ast *name) {
     r->diagnostics->errors_seen++;
     return !r->decl->file->scope->lacks_imports && !diagnostics_full(r->diagnostics) &&
@@ -236,7 +237,7 @@ static void report_unknown_callee(Resolver *r, const Ast *callee, bool in_patter
 
 /* `entry` is what the name holds, if it is one of the rule's `for`. */
 static Expr *resolve_node(Resolver *r, const Ast *callee, const Term *entry, bool in_pattern) {
-    if (entry && entry->kind != TERM_OPERATOR) {
+    if (entry && entry->kind != TERM_OPERATOR && entry->kind != TERM_UNKNOWN) {
         report_error(r->diagnostics, callee->span, NULL,
                      "'%s' is called, but an entry of its 'for' list is not an operator",
                      callee->text.data);
@@ -268,7 +269,7 @@ Expr *resolve_callee(Resolver *r, const Ast *callee, bool in_pattern) {
         return node->a->kind == EXPR_ERROR ? node->a : node;
     }
     if (callee->domain.size || is_capitalised(callee->text) ||
-        (entry && entry->kind == TERM_OPERATOR))
+        (entry && (entry->kind == TERM_OPERATOR || entry->kind == TERM_UNKNOWN)))
         return resolve_node(r, callee, entry, in_pattern);
     const Decl *decl = find_decl(r, in_pattern ? SPACE_PATTERN : SPACE_FN, callee);
     if (decl)

@@ -130,7 +130,8 @@ static void set_default(Checker *checker, const Decl *decl, const OpParam *param
     if (constant.obstacle || constant.value.kind == TERM_PARAM)
         report_error(checker->diagnostics, fallback->span,
                      "write a literal, or the name of a 'define'", "a default must be a constant");
-    if (constant.value.kind <= TERM_NONE || spec->kind == ATTR_UNDEFINED)
+    if (term_is_undecided(constant.value) || constant.value.kind == TERM_NONE ||
+        spec->kind == ATTR_UNDEFINED)
         return;
     Attr *attr = NEW(checker->arena, Attr);
     *attr = (Attr){.name = spec->name, .kind = spec->kind};

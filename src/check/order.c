@@ -27,6 +27,7 @@ static void add_rule(RuleOrder *order, Decl *rule) {
     if (state->stamp != order->stamp)
         ARENA_PUSH(order->checker->arena, order->rules, rule);
     state->stamp = order->stamp;
+    rule->is_excepted &= !order->is_for_program;
     rule->state->runs |= order->is_for_program;
     rule->file->pack->runs |= order->is_for_program;
 }
@@ -99,6 +100,8 @@ static void order_partial_include(Checker *checker, const Decl *include) {
     for (size_t i = 0; i < rules.count; i++)
         if (rules.items[i]->state->stamp != excluded)
             ARENA_PUSH(checker->arena, &include->state->included, rules.items[i]);
+        else
+            rules.items[i]->is_excepted = true;
 }
 
 void order_rules(Checker *checker) {

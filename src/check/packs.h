@@ -30,7 +30,7 @@ typedef struct FileScope {
     bool is_query;
     bool embedded;
     bool authored;      /* Its tests are checked, and it may get warnings. */
-    bool lacks_imports; /* One failed, so an unknown name is no news. */
+    bool lacks_imports; /* An import failed, so unknown names are not reported. */
     /* The first loaded file with the same name and text as a shipped one, or else itself. */
     File *original;
     Visit visit;

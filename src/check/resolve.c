@@ -9,7 +9,7 @@ static const ExprKind same_kinds[] = {
     [AST_NEGATE] = EXPR_NEGATE,   [AST_BINARY] = EXPR_BINARY,     [AST_NOT] = EXPR_NOT,
     [AST_FOR] = EXPR_FOR,         [AST_INDEX] = EXPR_INDEX,       [AST_SLICE] = EXPR_SLICE,
     [AST_COMPARE] = EXPR_COMPARE, [AST_LINK] = EXPR_LINK,         [AST_AND] = EXPR_AND,
-    [AST_OR] = EXPR_OR,           [AST_ELSE] = EXPR_ELSE,         [AST_IF] = EXPR_IF,
+    [AST_OR] = EXPR_OR,           [AST_COALESCE] = EXPR_COALESCE, [AST_IF] = EXPR_IF,
     [AST_TYPE] = EXPR_TYPE,       [AST_CONST] = EXPR_CONST,       [AST_OPTIONAL] = EXPR_OPTIONAL,
     [AST_AS] = EXPR_AS,           [AST_EITHER] = EXPR_EITHER,     [AST_SHARED] = EXPR_SHARED,
     [AST_NEAR] = EXPR_NEAR,

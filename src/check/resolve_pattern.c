@@ -6,11 +6,10 @@ Expr *resolve_binder(Resolver *r, const Ast *name) {
         return resolve_shell(r, name);
     Variable *variable = name->kind == AST_NAME ? variable_find(r, name->text.data) : NULL;
     if (name->kind != AST_NAME || name->domain.size || (variable && variable->state->entry)) {
-        report_error(r->diagnostics, name->span,
-                     name->kind == AST_TYPED
-                         ? "give its type in a clause of its own: match y = _: float"
-                         : NULL,
-                     "expected the name of a variable");
+        report_error(
+            r->diagnostics, name->span,
+            name->kind == AST_TYPED ? "give its type in a clause of its own: match y: float" : NULL,
+            "expected the name of a variable");
         return expr_error(r, name);
     }
     if (!variable) {
@@ -91,6 +90,17 @@ static Expr *resolve_near(Resolver *r, const Ast *ast) {
     return expr_error(r, ast);
 }
 
+/* As a new variable, `half` or `float_types` would match every type. */
+static void check_type_variable(Resolver *r, const Ast *name) {
+    const char *alias = dtype_alias(name->text);
+    if (alias || glob_matches(bytes_of("*_types"), name->text))
+        report_error(r->diagnostics, name->span,
+                     alias ? arena_printf(r->checker->arena, "did you mean '%s'?", alias)
+                           : "write (float | float16) for one of several, or test dtype(...) in a "
+                             "'where' clause",
+                     "unknown element type '%s'", name->text.data);
+}
+
 static Expr *add_type(Resolver *r, Expr *pattern, const Ast *typed, FunctionId function,
                       const Ast *type) {
     if (!type)
@@ -99,12 +109,8 @@ static Expr *add_type(Resolver *r, Expr *pattern, const Ast *typed, FunctionId f
     whole->function = function;
     whole->a = pattern;
     whole->b = resolve_pattern(r, type);
-    /* As a new variable, `half` or `int` would match every type. */
-    if (whole->b->kind == EXPR_VARIABLE && whole->b->variable->state->mentions == 1 &&
-        dtype_alias(type->text))
-        report_error(r->diagnostics, type->span,
-                     arena_printf(r->checker->arena, "did you mean '%s'?", dtype_alias(type->text)),
-                     "unknown element type '%s'", type->text.data);
+    if (whole->b->kind == EXPR_VARIABLE && whole->b->variable->state->mentions == 1)
+        check_type_variable(r, type);
     return whole;
 }
 

@@ -6,7 +6,8 @@
 static const Expr *example_of(const Expr *expr) {
     while (expr && expr->kind == EXPR_DEFINE)
         expr = expr->decl->body;
-    bool is_literal = expr && (expr->kind <= EXPR_OPERATOR || expr->kind == EXPR_LIST);
+    bool is_literal = expr && (expr->kind == EXPR_LITERAL || expr->kind == EXPR_OPERATOR ||
+                               expr->kind == EXPR_LIST);
     return is_literal && !expr_is_literal(expr, TERM_NONE) ? expr : NULL;
 }
 

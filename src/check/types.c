@@ -194,7 +194,7 @@ void check_types(Checker *checker, Decl *decl) {
         type_decl(checker, decl->instances.items[i], NULL);
     if (decl->kind == DECL_TEST)
         type_decl(checker, decl, NULL);
-    else if (decl->kind >= DECL_DEFINE && decl->kind <= DECL_OP)
+    else if (is_nameable(decl))
         is_well_typed(checker, decl);
     decl->state->has_errors |= checker->diagnostics->errors_seen != errors;
 }

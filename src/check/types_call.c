@@ -16,7 +16,7 @@ static TypeSet wanted_by(const Expr *call, size_t index) {
 
 /* Types an argument that may have been reported as out of place. */
 static TypeSet type_argument(Typer *t, const Expr *argument) {
-    if (argument->kind != EXPR_ATTR && argument->kind != EXPR_REST)
+    if (!is_attribute(argument))
         return type_item(t, argument);
     type_expr(t, argument->a);
     return T_ANY;

@@ -21,6 +21,8 @@ static void mismatch(Typer *t, const Expr *pattern, TypeSet type, TypeSet subjec
     if (pattern->kind == EXPR_DEFINE)
         help = arena_printf(t->checker->arena, "'%s' is a %s; a variable needs another name",
                             pattern->decl->name, decl_keyword(pattern->decl->kind));
+    if (pattern->kind == EXPR_DEFINE && possible(type) == T_LIST && possible(subject) == T_DTYPE)
+        help = "write (float | float16) for one of several, or test dtype(...) in a 'where' clause";
     complain(t, pattern->span, help, "%s can never match %s", type_name(t, type),
              type_name(t, subject));
 }

@@ -81,7 +81,7 @@ static TypeSet type_arithmetic(Typer *t, const Expr *expr) {
 /* A boolean equals 0 or 1, in lists too. */
 static TypeSet loosen(TypeSet type) {
     const TypeSet every_level = 0x0001000100010001;
-    return type | (type & T_BOOL * every_level) / (T_BOOL / T_NUMBER);
+    return type | (type & T_BOOL * every_level) / T_BOOL * T_NUMBER;
 }
 
 static void type_equality(Typer *t, const Expr *left, TypeSet a, const Expr *right, TypeSet b) {
@@ -125,8 +125,8 @@ static TypeSet type_choice(Typer *t, const Expr *first, const Expr *second) {
     if (!is_tensor(a) && !is_tensor(b))
         return a | b;
     TypeSet wanted = T_TENSOR | T_CONTENTS;
-    bool fits = require(t, first, a, wanted, "a choice with a tensor") &&
-                require(t, second, b, wanted, "a choice with a tensor");
+    bool fits = require(t, first, a, wanted, "beside a tensor, this branch") &&
+                require(t, second, b, wanted, "beside a tensor, this branch");
     return fits ? T_TENSOR : T_ANY;
 }
 
@@ -195,7 +195,7 @@ TypeSet type_expr(Typer *t, const Expr *expr) {
     case EXPR_OR:
     case EXPR_NOT:
         return type_logic(t, expr);
-    case EXPR_ELSE:
+    case EXPR_COALESCE:
         return type_choice(t, expr->a, expr->b);
     case EXPR_IF:
         type_as(t, expr->a, T_BOOL, "'if'");
@@ -203,6 +203,6 @@ TypeSet type_expr(Typer *t, const Expr *expr) {
     case EXPR_TYPE:
         return type_type(t, expr);
     default:
-        return expr->kind <= EXPR_VARIABLE ? type_leaf(t, expr) : T_ANY;
+        return expr_is_leaf(expr) ? type_leaf(t, expr) : T_ANY;
     }
 }

@@ -22,7 +22,7 @@
     X(NOT_MATCHED, not_matched, "ss") /* It matched, so fail. */ \
     X(NOT_FAILED, not_failed, "ss")  /* It failed: go on, if that was certain. */ \
     X(WHERE, where, "")             /* Pops a condition, and fails unless it is true. */ \
-    X(REPLACE, replace, "nn")       /* Hands the driver a pairs of old and new values; b for `each`. */ \
+    X(REPLACE, replace, "nn")       /* Pops pairs of old and new values, a of them; b for `each`. */ \
     X(RETURN, return, "") \
     /* Patterns. */ \
     X(COPY, copy, "ss")             /* b = a */ \
@@ -51,10 +51,10 @@
     X(NEXT, next, "jss")            /* TAKE b, c; or jumps to a when b is empty. */ \
     X(COLLECT, collect, "ss")       /* Adds b to the chain a. */ \
     X(COLLECTED, collected, "ssn")  /* b = the chain a as a list; with c, fails when empty. */ \
-    X(USERS, users, "sn-")          /* Pops the only tensor that can do, or none, then b tensors \
+    X(USERS, users, "sn-")          /* Pops the expected tensor, or none, then b tensors \
                                        and depths; a = the users of one, of the OpId c if that \
                                        is not OP_NONE. */ \
-    X(MEMO, memo, "sn")         /* Pops b terms. Fails if what follows has, with the same. */ \
+    X(MEMO, memo, "sn")         /* Pops b terms. Fails if the rest has failed for them before. */ \
     X(PICK, pick, "ss")             /* Chooses for b an item of a whose node is not matched yet. */ \
     /* Expressions. */ \
     X(LITERAL, literal, "---")      /* a has its kind and dtype, b and c its bits. */ \
@@ -104,7 +104,12 @@ typedef enum Likeness {
     LIKE_RUN,    /* A run: equal to a list, or else each of its items equal to the term. */
 } Likeness;
 
-typedef enum NodeFlag { NODE_SHARED = 1, NODE_ANY_OUTPUT = 2, NODE_ANY_OPERATOR = 4 } NodeFlag;
+typedef enum NodeFlag {
+    NODE_SHARED = 1,
+    NODE_ANY_OUTPUT = 2,
+    NODE_ANY_OPERATOR = 4,
+    NODE_BARE = 8, /* Only the name is written, which also matches the operator as a fact. */
+} NodeFlag;
 
 typedef struct Instr {
     Opcode opcode;

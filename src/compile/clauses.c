@@ -32,7 +32,7 @@ static uint32_t pattern_height(const Expr *pattern) {
 /* Pushes each bound variable that the pattern reads as an input, and then how many nodes lie
  * above it at most. Returns how many variables that was. */
 static uint32_t push_anchors(Compiler *compiler, const Expr *pattern, uint32_t depth) {
-    if (pattern->kind == EXPR_NOT || pattern->kind == EXPR_ATTR || pattern->kind == EXPR_REST)
+    if (pattern->kind == EXPR_NOT || is_attribute(pattern))
         return 0;
     if (is_bound_variable(compiler, pattern)) {
         compile_expr(compiler, pattern);

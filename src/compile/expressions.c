@@ -33,7 +33,7 @@ static bool compile_literal_list(Compiler *compiler, const Expr *list) {
     Expr *const *items = list->items.items;
     size_t count = list->items.count;
     for (size_t i = 0; i < count; i++)
-        if (items[i]->kind > EXPR_OPERATOR || items[i]->decl ||
+        if ((items[i]->kind != EXPR_LITERAL && items[i]->kind != EXPR_OPERATOR) || items[i]->decl ||
             expr_is_literal(items[i], TERM_STRING))
             return false;
     uint32_t offset = 0;
@@ -44,10 +44,6 @@ static bool compile_literal_list(Compiler *compiler, const Expr *list) {
     compiler->listed += count;
     emit(compiler, DO_LITERALS, list, offset, (uint32_t)count, 0);
     return true;
-}
-
-static bool is_attribute(const Expr *argument) {
-    return argument->kind == EXPR_ATTR || argument->kind == EXPR_REST;
 }
 
 /* Pushes the items that are not attributes, splats spread out. */
@@ -191,10 +187,10 @@ static void compile_comparisons(Compiler *compiler, const Expr *expr) {
 
 static void compile_lazy(Compiler *compiler, const Expr *expr) {
     compile_expr(compiler, expr->a);
-    Opcode test = expr->kind == EXPR_ELSE ? DO_IF_SOME : DO_SHORT_CIRCUIT;
+    Opcode test = expr->kind == EXPR_COALESCE ? DO_IF_SOME : DO_SHORT_CIRCUIT;
     uint32_t skip = emit(compiler, test, expr, 0, expr->kind == EXPR_OR, 0);
     compile_expr(compiler, expr->b);
-    if (expr->kind != EXPR_ELSE)
+    if (expr->kind != EXPR_COALESCE)
         emit_plain(compiler, expr->kind == EXPR_OR ? DO_OR : DO_AND, expr);
     patch_jump(compiler, skip);
 }
@@ -280,7 +276,7 @@ void compile_expr(Compiler *compiler, const Expr *expr) {
         break;
     case EXPR_AND:
     case EXPR_OR:
-    case EXPR_ELSE:
+    case EXPR_COALESCE:
         compile_lazy(compiler, expr);
         break;
     case EXPR_IF:

@@ -63,7 +63,7 @@ static void compile_inputs(Compiler *compiler, const Expr *call, uint32_t node) 
     for (size_t i = 0; i < call->items.count; i++) {
         Expr *item = call->items.items[i];
         has_run |= item->kind == EXPR_SPLAT;
-        if (item->kind != EXPR_ATTR && item->kind != EXPR_REST)
+        if (!is_attribute(item))
             ARENA_PUSH(&compiler->scratch, &inputs, item);
     }
     if (inputs.count > 1 &&
@@ -138,6 +138,7 @@ static void compile_any_node(Compiler *compiler, const Expr *call, uint32_t node
 uint32_t compile_node(Compiler *compiler, const Expr *pattern, uint32_t subject, NodeFlag flags) {
     uint32_t node = new_slot(compiler);
     bool is_any = pattern->kind == EXPR_ANY_NODE;
+    flags |= pattern->kind == EXPR_OPERATOR && !(flags & NODE_ANY_OUTPUT) ? NODE_BARE : 0;
     uint32_t place =
         emit(compiler, DO_NODE, pattern, subject, node,
              flags | (compiler->shared ? NODE_SHARED : 0) | (is_any ? NODE_ANY_OPERATOR : 0));

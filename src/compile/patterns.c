@@ -140,6 +140,12 @@ static void compile_typed(Compiler *compiler, const Expr *pattern, uint32_t subj
     emit(compiler, DO_LOAD, pattern, subject, 0, 0);
     emit(compiler, DO_FUNCTION, pattern, 1, pattern->function, 0);
     emit(compiler, DO_STORE, pattern, type, 0, 0);
+    /* An unknown element type does not equal itself, so no name binds it. */
+    if (pattern->function == FUNCTION_dtype && pattern->b->kind != EXPR_WILDCARD &&
+        pattern->b->kind != EXPR_LITERAL) {
+        emit(compiler, DO_LOAD, pattern, type, 0, 0);
+        emit(compiler, DO_EQUALS, pattern->b, type, LIKE_EXACTLY, 0);
+    }
     compile_pattern(compiler, pattern->b, type);
 }
 

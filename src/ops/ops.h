@@ -85,7 +85,8 @@ uint64_t ops_attrs_covered(const Signature *signature, int attr);
 int ops_attr_axis_rank(const Node *view, const char *name);
 int ops_input_axis_rank(const Node *view, size_t index);
 
-/* How many outputs its inputs and attributes call for (`split`, `num_outputs`), or else 0. */
+/* How many outputs its inputs and attributes call for, or else 0: the parts of a Split, or the
+ * state that a node must give back when it is given one. */
 size_t ops_implied_output_count(const Node *view);
 /* Whether any node, its subgraphs and the function it calls provably give the same results for
  * the same inputs. Unknown operators don't. */

@@ -2,6 +2,7 @@
 #include "rewrite/builder.h"
 
 #include "graph/edit.h"
+#include "ops/infer/infer.h"
 #include "vm/vm.h"
 
 #include <inttypes.h>
@@ -44,8 +45,10 @@ Node *builder_node(Builder *builder, const Node *lowered) {
 
     Node *node = node_new(graph, domain, op_type, lowered->input_count, lowered->output_count);
     node->is_new = true;
-    node->overload = lowered->overload;
-    node->function = lowered->function;
+    if (lowered->op == OP_NONE) {
+        node->overload = lowered->overload;
+        node->function = lowered->function;
+    }
     copy_attrs(node, lowered);
     for (size_t i = 0; i < lowered->output_count; i++) {
         if (!lowered->outputs[i])
@@ -65,8 +68,12 @@ void builder_connect(Builder *builder, Node *node, const Node *lowered) {
 
 const Node *builder_lower(Ops *ops, Arena *arena, const Node *staged, Text *why,
                           int64_t *needed_opset) {
+    /* A function has no signature, but its body may not take the types that it is now given. */
     if (staged->op == OP_NONE)
-        return staged;
+        return !staged->function ||
+                       infer_checking_types(ops, arena, staged_copy(arena, staged), why)
+                   ? staged
+                   : NULL;
     if (staged->op < OP_STANDARD_COUNT)
         return ops_lower(ops, arena, staged, why, needed_opset);
     int64_t declared = vm_declaration_of(staged)->signature->since;

@@ -201,7 +201,7 @@ static _Noreturn void fail_on_type(const Run *run, const Value *from, const Type
     vm_fail(run->vm, "replaces %s", text_string(&text));
 }
 
-static bool check_types(RewritePlan *plan) {
+static bool keeps_types(RewritePlan *plan) {
     for (size_t i = 0; i < plan->changes.count; i++) {
         const Value *from = plan->changes.items[i].from;
         const Value *to = plan->changes.items[i].to;
@@ -230,7 +230,7 @@ static Verdict check_legality(RewritePlan *plan) {
     if (!changes_something(plan))
         return VERDICT_STOP;
     return plan_keeps_devices(plan) && causes_no_load_error(plan) && meets_preconditions(plan) &&
-                   plan_order(plan) && lower_all(plan) && check_types(plan)
+                   plan_order(plan) && lower_all(plan) && keeps_types(plan)
                ? VERDICT_ACCEPT
                : VERDICT_DECLINE;
 }

@@ -25,16 +25,16 @@ typedef enum AstKind {
     AST_NOT,      /* not a */
 
     /* Only in expressions. */
-    AST_FOR,     /* [a for items in b if c]; c may be NULL */
-    AST_INDEX,   /* a[b] */
-    AST_SLICE,   /* a[b:c]; b and c may be NULL */
-    AST_COMPARE, /* a, then items: each an AST_LINK */
-    AST_LINK,    /* op a: one step of a chain of comparisons */
-    AST_AND,     /* a and b */
-    AST_OR,      /* a or b */
-    AST_ELSE,    /* a ?? b */
-    AST_IF,      /* if a then b else c */
-    AST_TYPE,    /* a[items], or just a. A dimension `?` is the literal unknown. */
+    AST_FOR,      /* [a for items in b if c]; c may be NULL */
+    AST_INDEX,    /* a[b] */
+    AST_SLICE,    /* a[b:c]; b and c may be NULL */
+    AST_COMPARE,  /* a, then items: each an AST_LINK */
+    AST_LINK,     /* op a: one step of a chain of comparisons */
+    AST_AND,      /* a and b */
+    AST_OR,       /* a or b */
+    AST_COALESCE, /* a ?? b */
+    AST_IF,       /* if a then b else c */
+    AST_TYPE,     /* a[items], or just a. A dimension `?` is the literal unknown. */
 
     /* Only in patterns. */
     AST_CONST,    /* const a. `const b?` is an AST_OPTIONAL around this. */

@@ -36,10 +36,12 @@ static void free_reserved_words(TokenList *tokens) {
     }
 }
 
-/* `any` is a keyword only before a plain name. Two names in a row mean nothing else. */
+/* `any` is a keyword only before a plain name, or `op(`. Those in a row mean nothing else. */
 static void mark_any(const Parser *p, TokenList *tokens) {
     for (Token *token = tokens->items; token + 1 < tokens->items + tokens->count; token++)
-        if (token->kind == TOKEN_NAME && token[1].kind == TOKEN_NAME &&
+        if (token->kind == TOKEN_NAME &&
+            (token[1].kind == TOKEN_NAME ||
+             (token[1].kind == TOKEN_OP && token[2].kind == TOKEN_LPAREN)) &&
             bytes_is(span_text(token_span(p, token)), "any"))
             token->kind = TOKEN_ANY;
 }

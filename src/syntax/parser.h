@@ -79,7 +79,7 @@ void syntax_tensor(Parser *p, const Token *keyword, Ast *name, Ast *type, Ast *c
 /* Takes the comments before the keyword, and returns their last run of `##` lines. A blank line
  * ends a run, and at the top of the file makes the first one the file's own. */
 const char *syntax_doc(Parser *p, const Token *keyword);
-/* Notes that the current declaration lacks the meaning of this text. */
+/* Records text of the current declaration that error recovery skipped. */
 void syntax_lose(Parser *p, Span span);
 
 #endif

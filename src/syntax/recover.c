@@ -270,6 +270,8 @@ static const char *habit_hint(const Parser *p, const ParseFailure *failure) {
         return "'**' is not a power: write Pow(x, y) for tensors, or x * x";
     if (token->kind == TOKEN_COLON && !failure->open && token[1].starts_line)
         return "remove it: a keyword starts each clause";
+    if (token->kind == TOKEN_COLON && failure->start[1].kind == TOKEN_ALL)
+        return "here the type goes after the pattern: match all v = Relu(x): float";
     if (token->kind == TOKEN_MINUS && failure->start->kind == TOKEN_RULE)
         return "a name may hold only letters, digits and '_'";
     if (bytes_is(span_text(token_span(p, token)), "is"))

@@ -81,7 +81,7 @@ static Truth dim_equals(FactContext *facts, Dim dim, Term other) {
 }
 
 Truth terms_equal(FactContext *facts, Term a, Term b, Equality how) {
-    if (a.kind <= TERM_PARAM || b.kind <= TERM_PARAM)
+    if (term_is_undecided(a) || term_is_undecided(b))
         return MAYBE;
     if (term_is_number(a) && term_is_number(b))
         return numbers_equal(a, b, how);
@@ -99,7 +99,8 @@ Truth terms_equal(FactContext *facts, Term a, Term b, Equality how) {
     return truth_of(type_and_code && a.integer == b.integer);
 }
 
-/* Against an integer, a fraction or an infinity acts as the integer on its far side. */
+/* For `a < b` on dimensions, a float on the left is rounded down, and one on the right is rounded
+ * up. */
 static Dim bound_of(Term term, double (*round_away)(double)) {
     if (term.kind != TERM_FLOAT)
         return term_to_dim(term);

@@ -2,8 +2,10 @@
  *
  *     X(name, fewest arguments, most arguments, reach, result type, argument types...)
  *
- * The last argument type repeats. The reach says what a function reads when it is given a tensor:
- * NEAR for that value and its producer, FAR for anything else, such as its users. */
+ * The types are those of types.h, and the last argument type repeats. The reach is FAR if it reads
+ * more of the graph than the tensors that it is given and their producers, and otherwise NEAR. A
+ * function with 1 to ANY_COUNT arguments also takes one list of them, as `max` does, and gets a
+ * splat as such. */
 #ifndef RWC_VALUE_FUNCTIONS_H
 #define RWC_VALUE_FUNCTIONS_H
 

@@ -37,25 +37,28 @@ typedef struct OtherAttrs {
 /* Whether an attribute of the view is among those that its pattern did not name. */
 bool is_other_attr(const OtherAttrs *others, const char *name);
 
-/* An operator that nothing declares, whose Signature.op is OP_NONE. One of its nodes describes it.
- */
-typedef struct UndeclaredOp {
+/* An operator together with one of its nodes: what `any` binds. It is the only description of an
+ * operator that nothing declares, whose Signature.op is OP_NONE. */
+typedef struct NodeOperator {
     Signature signature;
     const Node *node;
-} UndeclaredOp;
+} NodeOperator;
 
-static inline const Node *undeclared_node(const Signature *signature) {
-    return ((const UndeclaredOp *)signature)->node;
+static inline const Node *operator_node(const Signature *signature) {
+    return ((const NodeOperator *)signature)->node;
 }
 static inline bool operators_equal(const Signature *a, const Signature *b) {
     return a->op == b->op &&
-           (a->op != OP_NONE || nodes_have_same_operator(undeclared_node(a), undeclared_node(b)));
+           (a->op != OP_NONE || nodes_have_same_operator(operator_node(a), operator_node(b)));
 }
 
 /* Two words, so that it is passed and returned in registers. */
 typedef struct Term {
     uint8_t kind;
-    uint8_t dtype;
+    union {
+        uint8_t dtype;
+        bool has_node; /* Of an operator: `declared` is that of a NodeOperator. */
+    };
     /* If it was read as an axis, or as axes, the rank that negative ones count from, or -1 for an
      * unknown rank. Only patterns look at this. */
     int16_t axis_rank;
@@ -149,6 +152,11 @@ static inline Bytes term_text(Term string) {
 }
 static inline const Signature *term_signature(Term op) {
     return op.declared ? op.declared : op_newest(op.count);
+}
+
+/* Whether its value is not known yet, or not at all. */
+static inline bool term_is_undecided(Term term) {
+    return term.kind == TERM_UNKNOWN || term.kind == TERM_PARAM;
 }
 
 /* The integer that a number is exactly, if it is one. */

@@ -3,42 +3,49 @@
  */
 #include "vm/machine.h"
 
-/* It takes any inputs, and has the outputs and attributes of this node, with no defaults. */
-static const Signature *describe_undeclared(Vm *vm, const Node *node) {
-    static const Formal inputs = {"inputs", ARITY_VARIADIC, -1, true};
-    uint32_t attr_count =
+/* It takes any inputs and outputs, and has the attributes of this node, with no defaults. */
+static Signature describe_undeclared(Vm *vm, const Node *node) {
+    static const Formal any = {"values", ARITY_VARIADIC, -1, true};
+    uint32_t count =
         node->attr_count < SIGNATURE_MAX_ATTRS ? node->attr_count : SIGNATURE_MAX_ATTRS;
-    spend(vm, (size_t)attr_count + node->output_count);
-    AttrSpec *attrs = NEW_ARRAY(&vm->scratch, AttrSpec, attr_count);
-    for (size_t i = 0; i < attr_count; i++)
+    AttrSpec *attrs = NEW_ARRAY(&vm->scratch, AttrSpec, count);
+    spend(vm, count);
+    for (size_t i = 0; i < count; i++)
         attrs[i] = (AttrSpec){.name = node->attrs[i].name, .kind = node->attrs[i].kind};
-    Formal *outputs = NEW_ARRAY(&vm->scratch, Formal, node->output_count);
-    for (size_t i = 0; i < node->output_count; i++)
-        outputs[i] = (Formal){"output", ARITY_OPTIONAL, -1, true};
-    UndeclaredOp *op = NEW(&vm->scratch, UndeclaredOp);
-    op->signature = (Signature){.domain = node->domain,
-                                .name = node->op_type,
-                                .inputs = &inputs,
-                                .outputs = outputs,
-                                .attrs = attrs,
-                                .input_count = 1,
-                                .output_count = node->output_count,
-                                .attr_count = attr_count,
-                                .min_outputs = node->output_count};
+    return (Signature){.domain = node->domain,
+                       .name = node->op_type,
+                       .inputs = &any,
+                       .outputs = &any,
+                       .attrs = attrs,
+                       .input_count = 1,
+                       .output_count = 1,
+                       .attr_count = count};
+}
+
+static Term operator_with_node(Vm *vm, const Node *node) {
+    NodeOperator *op = NEW(&vm->scratch, NodeOperator);
+    op->signature =
+        node->op == OP_NONE ? describe_undeclared(vm, node) : *ops_signature(vm->ops, node->op);
     op->node = node;
-    return &op->signature;
+    return (Term){
+        .kind = TERM_OPERATOR, .has_node = true, .count = node->op, .declared = &op->signature};
 }
 
 Term operator_of(Vm *vm, const Node *node) {
-    return term_operator(node->op == OP_NONE ? describe_undeclared(vm, node)
-                                             : ops_signature(vm->ops, node->op));
+    return node->op == OP_NONE ? operator_with_node(vm, node)
+                               : term_operator(ops_signature(vm->ops, node->op));
+}
+
+/* The signature that the rest of the VM knows the operator by. */
+static const Signature *signature_of_term(const Vm *vm, Term op) {
+    return op.count == OP_NONE ? op.declared : ops_signature(vm->ops, op.count);
 }
 
 INSTRUCTION(open_node) {
     const Node *view = slot_get(vm, instr->a).view;
-    Term op = operator_of(vm, view);
+    Term op = operator_with_node(vm, view);
     OtherAttrs *attrs = NEW(&vm->scratch, OtherAttrs);
-    *attrs = (OtherAttrs){view, term_signature(op), 0};
+    *attrs = (OtherAttrs){view, signature_of_term(vm, op), 0};
     slot_set(vm, instr->b, op);
     slot_set(vm, instr->c, (Term){.kind = TERM_ATTRS, .attrs = attrs});
     return true;
@@ -78,22 +85,6 @@ static bool place_attrs(Vm *vm, const Signature *signature, Recipe *recipe, cons
     return true;
 }
 
-/* Where the number of outputs is free, it may be part of the meaning, and no attribute need tell
- * it. So a node that takes another's attributes gets as many. */
-static const Signature *with_outputs_of_source(Vm *vm, const Signature *signature,
-                                               const Term *values, size_t count) {
-    for (size_t i = 0;
-         i < count && signature->outputs[signature->output_count - 1].arity == ARITY_VARIADIC;
-         i++) {
-        if (values[i].kind != TERM_ATTRS || values[i].attrs->view->op != signature->op)
-            continue;
-        Signature *copy = arena_copy(&vm->scratch, signature, sizeof *signature);
-        copy->min_outputs = values[i].attrs->view->output_count;
-        return copy;
-    }
-    return signature;
-}
-
 INSTRUCTION(build_any) {
     Term op = pop(vm);
     const Recipe *given = data_at(vm, instr->b);
@@ -101,16 +92,13 @@ INSTRUCTION(build_any) {
         arena_copy(&vm->scratch, given, sizeof *given + given->attr_count + given->target_count);
     vm->stack.count -= recipe->attr_count;
     const Term *names = vm->stack.items + vm->stack.count;
-    const Decl *decl =
-        op.kind == TERM_OPERATOR && op.count >= OP_STANDARD_COUNT ? decl_of(vm, op.count) : NULL;
-    const Signature *signature = decl                       ? decl->signature
-                                 : op.kind == TERM_OPERATOR ? term_signature(op)
-                                                            : NULL;
-    if (decl && recipe->target_count == 0)
-        signature =
-            with_outputs_of_source(vm, signature, names - recipe->attr_count, recipe->attr_count);
+    const Signature *signature = op.kind == TERM_OPERATOR ? signature_of_term(vm, op) : NULL;
     if (signature && place_attrs(vm, signature, recipe, names, names - recipe->attr_count))
-        return build_call(vm, instr->a, signature, decl, recipe);
+        return build_call(
+            vm, instr->a,
+            &(NodeForm){signature,
+                        op.count >= OP_STANDARD_COUNT ? first_declaration(vm, op.count) : NULL,
+                        recipe, op.has_node ? operator_node(op.declared) : NULL});
     vm->stack.count = (size_t)slot_get(vm, instr->a).integer;
     return push(vm, term_unknown());
 }

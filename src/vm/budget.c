@@ -82,7 +82,7 @@ static void check_growth(Vm *vm, const Decl *decl, int64_t growth) {
                    (long long)(allowed >> 20));
 }
 
-/* One who holds staged values is building a test or a meaning, in many calls, and nothing else. */
+/* A test or a `means` is built over many calls, so then this measures from the start of the run. */
 void check_memory(Vm *vm) {
     check_growth(
         vm, NULL,

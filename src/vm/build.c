@@ -84,7 +84,8 @@ static Node *stage(Vm *vm, const Signature *signature, const Term *inputs, size_
     while (count > signature->min_inputs && inputs[count - 1].kind == TERM_NONE)
         count--;
     if (count < signature->min_inputs || (count > 0 && !signature_input(signature, count - 1))) {
-        cannot_build(vm, "%s can't take %zu inputs", signature->name, count);
+        cannot_build(vm, "%s can't take %zu input%s", signature->name, count,
+                     count == 1 ? "" : "s");
         return NULL;
     }
     Node *node = staged_node(&vm->scratch, vm->graph, count, 0);
@@ -92,8 +93,8 @@ static Node *stage(Vm *vm, const Signature *signature, const Term *inputs, size_
     node->domain = signature->domain;
     node->op_type = signature->name;
     if (signature->op == OP_NONE) {
-        node->overload = undeclared_node(signature)->overload;
-        node->function = undeclared_node(signature)->function;
+        node->overload = operator_node(signature)->overload;
+        node->function = operator_node(signature)->function;
     }
     node->attrs = attrs->items;
     node->attr_count = (uint32_t)attrs->count;
@@ -136,26 +137,35 @@ static size_t source_bytes_of(const Node *node) {
     return total < MAX_SOURCE_BYTES ? total : MAX_SOURCE_BYTES;
 }
 
-static size_t output_count(const Node *node, const Signature *signature, const Recipe *recipe) {
+static size_t output_count(const Node *node, const NodeForm *form) {
+    const Signature *signature = form->signature;
+    const Recipe *recipe = form->recipe;
     /* Subgraphs give as many results as they did for the node that they are taken from. */
     for (size_t i = 0; i < node->attr_count; i++)
         if (attr_graph_count(&node->attrs[i]) > 0)
             return attr_graph(&node->attrs[i], 0)->owner->output_count;
-    size_t named = recipe->target_count ? recipe->target_count : 1;
-    bool open = recipe->is_open;
-    size_t implied = open && node->op < OP_STANDARD_COUNT ? ops_implied_output_count(node) : 0;
-    if (implied)
+    bool is_variadic = signature->outputs[signature->output_count - 1].arity == ARITY_VARIADIC;
+    bool takes_all = recipe->is_open && recipe->target_count > 0;
+    size_t implied = op_is_standard(node->op) ? ops_implied_output_count(node) : 0;
+    if (is_variadic && recipe->is_open && implied)
         return implied;
-    if (open && recipe->target_count)
-        return signature->outputs[signature->output_count - 1].arity == ARITY_VARIADIC
-                   ? 0
-                   : signature->output_count;
-    return named > signature->min_outputs ? named : signature->min_outputs;
+    if (takes_all && !form->like)
+        return is_variadic ? 0 : signature->output_count;
+    size_t named = recipe->target_count ? recipe->target_count - takes_all : 1;
+    size_t fewest = form->like ? form->like->output_count : signature->min_outputs;
+    fewest = !is_variadic && implied > fewest ? implied : fewest;
+    return named > fewest ? named : fewest;
 }
 
-static bool is_skipped(const Signature *signature, const Recipe *recipe, size_t count,
-                       size_t index) {
-    if (index >= signature->output_count || signature->outputs[index].arity != ARITY_OPTIONAL)
+static bool is_skipped(const NodeForm *form, size_t count, size_t index) {
+    const Recipe *recipe = form->recipe;
+    bool is_named = recipe->target_count ? index + recipe->is_open < recipe->target_count &&
+                                               !recipe->parts[recipe->attr_count + index]
+                                         : index == 0;
+    if (form->like)
+        return !is_named && index < form->like->output_count && !form->like->outputs[index];
+    if (index >= form->signature->output_count ||
+        form->signature->outputs[index].arity != ARITY_OPTIONAL)
         return false;
     return recipe->target_count == count && recipe->parts[recipe->attr_count + index];
 }
@@ -180,9 +190,10 @@ static Term report_misfit(Vm *vm, const Node *node, const Signature *signature) 
 }
 
 /* Gives the node its outputs and their types, and returns the list of them. */
-static Term finish(Vm *vm, Node *node, const Signature *signature, const Decl *declaration,
-                   const Recipe *recipe) {
-    size_t count = output_count(node, signature, recipe);
+static Term finish(Vm *vm, Node *node, const NodeForm *form) {
+    const Signature *signature = form->signature;
+    const Recipe *recipe = form->recipe;
+    size_t count = output_count(node, form);
     if (count == 0)
         return cannot_build(vm, "the number of outputs of %s is unknown", signature->name);
     Term *items = new_items(vm, count);
@@ -192,10 +203,10 @@ static Term finish(Vm *vm, Node *node, const Signature *signature, const Decl *d
     uint32_t depth = depth_of(vm, node);
     size_t source_bytes = source_bytes_of(node);
     for (size_t i = 0; i < count; i++) {
-        if (!is_skipped(signature, recipe, count, i)) {
+        if (!is_skipped(form, count, i)) {
             StagedValue *built = NEW(&vm->scratch, StagedValue);
             *built = (StagedValue){.value = {.graph = vm->graph, .staged = true},
-                                   .declaration = declaration,
+                                   .declaration = form->declaration,
                                    .call = observed_expr(vm),
                                    .depth = depth,
                                    .source_bytes = source_bytes};
@@ -219,12 +230,14 @@ Term build_op(Vm *vm, OpId op, const Term *inputs, size_t input_count, const Att
     AttrList list = {arena_copy(&vm->scratch, attrs, attr_count * sizeof *attrs), attr_count,
                      attr_count};
     Node *node = stage(vm, op_newest(op), inputs, input_count, &list);
-    return node ? first_of(finish(vm, node, op_newest(op), NULL, &(Recipe){.is_open = true}))
+    return node ? first_of(finish(
+                      vm, node, &(NodeForm){op_newest(op), NULL, &(Recipe){.is_open = true}, NULL}))
                 : term_unknown();
 }
 
-bool build_call(Vm *vm, uint32_t mark_slot, const Signature *signature, const Decl *declaration,
-                const Recipe *recipe) {
+bool build_call(Vm *vm, uint32_t mark_slot, const NodeForm *form) {
+    const Signature *signature = form->signature;
+    const Recipe *recipe = form->recipe;
     size_t mark = (size_t)slot_get(vm, mark_slot).integer;
     size_t input_count = vm->stack.count - mark - recipe->attr_count;
     const Term *terms = vm->stack.items + mark;
@@ -235,13 +248,14 @@ bool build_call(Vm *vm, uint32_t mark_slot, const Signature *signature, const De
     vm->stack.count = mark;
     if (!node)
         return push(vm, term_unknown());
-    Term outputs = finish(vm, node, signature, declaration, recipe);
+    Term outputs = finish(vm, node, form);
     return push(vm, recipe->target_count ? outputs : first_of(outputs));
 }
 
 INSTRUCTION(build) {
-    return build_call(vm, instr->a, signature_of(vm, instr->d), declaration_of(vm, instr->d),
-                      data_at(vm, instr->b));
+    return build_call(vm, instr->a,
+                      &(NodeForm){operand_signature(vm, instr->d),
+                                  operand_declaration(vm, instr->d), data_at(vm, instr->b), NULL});
 }
 
 const Decl *vm_declaration_of(const Node *staged) {

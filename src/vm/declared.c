@@ -31,7 +31,7 @@ static OpId find(void *data, const char *domain, const char *name, int64_t versi
 }
 
 static const Signature *signature_for(void *data, OpId op) {
-    return decl_of(((const Declarations *)data)->vm, op)->signature;
+    return first_declaration(((const Declarations *)data)->vm, op)->signature;
 }
 
 static Term variadic_inputs(Vm *vm, const Node *node, size_t first) {
@@ -108,7 +108,7 @@ static void note_false(void *data, const Miss *miss) {
 
 /* A model may hold a form of the operator that `requires` excludes, and that `means` gets wrong. */
 static bool breaks_requires(Vm *vm, const Node *node) {
-    const Code *code = vm->rules->compiled[decl_of(vm, node->op)->index].precondition;
+    const Code *code = vm->rules->compiled[first_declaration(vm, node->op)->index].precondition;
     bool broken = false;
     const Observer *outer = vm->observer;
     vm->observer = &(Observer){.data = &broken, .miss = note_false};
@@ -129,7 +129,8 @@ static Term results_of(Vm *vm, const Code *code, const Node *node) {
 }
 
 static Term means_of(Vm *vm, const Node *node) {
-    Term results = results_of(vm, vm->rules->compiled[decl_of(vm, node->op)->index].means, node);
+    Term results =
+        results_of(vm, vm->rules->compiled[first_declaration(vm, node->op)->index].means, node);
     bool one_list =
         results.kind == TERM_LIST && results.count == 1 && results.items[0].kind == TERM_LIST;
     return one_list ? results.items[0] : results;
@@ -139,7 +140,7 @@ bool vm_stage_means(Vm *vm, const Node *node, Value **outputs) {
     vm->staging.is_held = true;
     Term results = node->op >= OP_STANDARD_COUNT ? means_of(vm, node) : term_unknown();
     if (results.kind == TERM_LIST && !vm->frame)
-        charge_attempt(vm, decl_of(vm, node->op));
+        charge_attempt(vm, first_declaration(vm, node->op));
     if (results.kind != TERM_LIST || breaks_requires(vm, node))
         return false;
     for (size_t i = 0; i < node->output_count; i++) {
@@ -176,7 +177,8 @@ static Type type_from_term(Arena *arena, Term term) {
 
 static void infer_declared(Vm *vm, const Node *node, Arena *arena, Type *types) {
     begin_attempt(vm, vm->graph); /* So that an operator with neither clause is charged nothing. */
-    Term declared = results_of(vm, vm->rules->compiled[decl_of(vm, node->op)->index].returns, node);
+    Term declared =
+        results_of(vm, vm->rules->compiled[first_declaration(vm, node->op)->index].returns, node);
     for (size_t i = 0; declared.kind == TERM_LIST && i < declared.count && i < node->output_count;
          i++)
         types[i] = type_from_term(arena, declared.items[i]);
@@ -190,7 +192,7 @@ static void infer_declared(Vm *vm, const Node *node, Arena *arena, Type *types) 
         return;
     if (!vm->staging.is_held)
         vm_release_staged(vm);
-    charge_attempt(vm, decl_of(vm, node->op));
+    charge_attempt(vm, first_declaration(vm, node->op));
 }
 
 static Vm *vm_for_runtime_operators(Model *model) {

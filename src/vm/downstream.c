@@ -17,7 +17,7 @@ static bool stops_at(const DownstreamSearch *search, const Node *node) {
     for (size_t i = 0; i < search->stops.count; i++)
         if (search->stops.items[i].count == node->op &&
             (node->op != OP_NONE ||
-             nodes_have_same_operator(node, undeclared_node(search->stops.items[i].declared))))
+             nodes_have_same_operator(node, operator_node(search->stops.items[i].declared))))
             return true;
     return false;
 }

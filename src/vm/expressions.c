@@ -1,7 +1,7 @@
 /* Instructions of expressions: calls, lists and logic. */
 #include "vm/machine.h"
 
-static Term (*const graph_functions[])(Vm *vm, const Term *args) = {
+static Term (*const graph_functions[])(Vm *vm, const Term *args, size_t count) = {
 #define X(name, ...) [FUNCTION_##name] = builtin_##name,
     GRAPH_FUNCTIONS(X)
 #undef X
@@ -27,7 +27,7 @@ INSTRUCTION(symbol) {
 }
 
 INSTRUCTION(operator) {
-    return push(vm, term_operator(signature_of(vm, instr->d)));
+    return push(vm, term_operator(operand_signature(vm, instr->d)));
 }
 
 INSTRUCTION(none) {
@@ -66,10 +66,11 @@ INSTRUCTION(function) {
         for (size_t i = instr->a; i-- > 0;)
             args[i] = pop(vm);
     const Builtin *builtin = &builtins[instr->b];
-    if (builtin->looks_far && instr->a > 0 && args[0].kind == TERM_TENSOR)
+    /* `name` reads nothing of the graph for an operator. */
+    if (builtin->looks_far && !(instr->a == 1 && args[0].kind == TERM_OPERATOR))
         extend_reach(vm, REACH_FAR);
     return push(vm, builtin->call ? builtin->call(&vm->facts, args, instr->a)
-                                  : graph_functions[instr->b](vm, args));
+                                  : graph_functions[instr->b](vm, args, instr->a));
 }
 
 INSTRUCTION(mark) {

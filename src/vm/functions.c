@@ -1,4 +1,4 @@
-/* StagedValue-in functions that ask about tensors, or make new ones. */
+/* Built-in functions that ask about tensors, or make new ones. */
 #include "graph/edit.h"
 #include "onnx/onnx.h"
 #include "vm/machine.h"

@@ -122,7 +122,9 @@ INSTRUCTIONS(X)
 #undef X
 
 /* Defines a built-in function. Its arguments last only as long as the call. */
-#define GRAPH_FUNCTION(name) Term builtin_##name(MAYBE_UNUSED Vm *vm, MAYBE_UNUSED const Term *args)
+#define GRAPH_FUNCTION(name)                                                \
+    Term builtin_##name(MAYBE_UNUSED Vm *vm, MAYBE_UNUSED const Term *args, \
+                        MAYBE_UNUSED size_t count)
 #define X(name, ...) GRAPH_FUNCTION(name);
 GRAPH_FUNCTIONS(X)
 #undef X
@@ -172,18 +174,18 @@ static inline const void *data_at(const Vm *vm, uint32_t offset) {
 }
 
 /* The declaration that an `o` operand names, or NULL for a standard operator. */
-static inline const Decl *declaration_of(const Vm *vm, uint32_t operand) {
+static inline const Decl *operand_declaration(const Vm *vm, uint32_t operand) {
     return operand < OP_STANDARD_COUNT ? NULL
                                        : vm->rules->compiled[operand - OP_STANDARD_COUNT].decl;
 }
 
-static inline const Signature *signature_of(const Vm *vm, uint32_t operand) {
+static inline const Signature *operand_signature(const Vm *vm, uint32_t operand) {
     return operand < OP_STANDARD_COUNT ? op_newest(operand)
-                                       : declaration_of(vm, operand)->signature;
+                                       : operand_declaration(vm, operand)->signature;
 }
 
 /* The first declaration of an operator that is not standard. */
-static inline const Decl *decl_of(const Vm *vm, OpId op) {
+static inline const Decl *first_declaration(const Vm *vm, OpId op) {
     return vm->rules->program->operators.items[op - OP_STANDARD_COUNT];
 }
 
@@ -291,9 +293,18 @@ bool gather_attrs(Vm *vm, const Signature *signature, const Recipe *recipe, cons
 
 /* build.c */
 
+/* What a new node is to be, apart from its inputs and attributes. */
+typedef struct NodeForm {
+    const Signature *signature;
+    const Decl *declaration; /* NULL unless an `op` declares it. */
+    const Recipe *recipe;
+    /* The node that `any` matched, or NULL. Which outputs it has may be part of what it means, even
+     * if nothing reads them, so the new node has them too. */
+    const Node *like;
+} NodeForm;
+
 /* Pops attributes, and inputs down to the mark in a slot, and pushes the node's outputs. */
-bool build_call(Vm *vm, uint32_t mark_slot, const Signature *signature, const Decl *declaration,
-                const Recipe *recipe);
+bool build_call(Vm *vm, uint32_t mark_slot, const NodeForm *form);
 /* Stages a standard operator, and returns its first output. */
 Term build_op(Vm *vm, OpId op, const Term *inputs, size_t input_count, const Attr *attrs,
               size_t attr_count);

@@ -62,6 +62,8 @@ static bool reads_directly(const Node *node, const Node *producer) {
 INSTRUCTION(node) {
     Term subject = slot_get(vm, instr->a);
     Node *node = producer_of(subject, instr->d, (NodeFlag)instr->c);
+    if (!node && instr->c & NODE_BARE && subject.kind == TERM_OPERATOR && subject.count == instr->d)
+        return true;
     if (!node)
         return miss(vm, subject.kind == TERM_UNKNOWN ? MAYBE : NO, MISS_OPERATOR, subject,
                     term_none());
@@ -147,13 +149,13 @@ INSTRUCTION(no_more_inputs) {
 
 INSTRUCTION(attr) {
     const Node *view = slot_get(vm, instr->a).view;
-    const AttrSpec *spec = &signature_of(vm, instr->d)->attrs[instr->c];
+    const AttrSpec *spec = &operand_signature(vm, instr->d)->attrs[instr->c];
     slot_set(vm, instr->b, attr_term(vm, view, spec));
     return true;
 }
 
 static OtherAttrs other_attrs(const Vm *vm, const Instr *instr) {
-    return (OtherAttrs){slot_get(vm, instr->a).view, signature_of(vm, instr->d),
+    return (OtherAttrs){slot_get(vm, instr->a).view, operand_signature(vm, instr->d),
                         instr->b | (uint64_t)instr->c << 32};
 }
 

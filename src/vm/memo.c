@@ -1,4 +1,4 @@
-/* Remembering that a `match all`, or what follows it, failed. Each of a value's users may be the
+/* Memoizes the failures of a `match all`, or of what follows it. Each of a value's users may be the
  * root of such a rule, and would otherwise look at all the others again. */
 #include "vm/machine.h"
 
@@ -16,6 +16,9 @@ static bool add_to_key(uint64_t *key, Term term, bool in_list) {
     case TERM_FLOAT:
         *key = hash_mix(*key, (uint64_t)term.integer);
         return true;
+    case TERM_OPERATOR:
+        *key = hash_mix(*key, term.count);
+        return !term.has_node; /* What is built of it depends on that node. */
     case TERM_DIM:
         *key = hash_mix(*key, term.dim->hash);
         return true;

@@ -91,3 +91,73 @@ def test_a_declared_operator_keeps_its_free_number_of_outputs(rwc):
                rule r lossy once match any Op(x, _?, w, **attrs) replace Op(w, none, x, **attrs)"""
     rebuilt = nodes(rwc.apply(UNDECLARED, rules=rules, judged=False), "Mix")[0]
     assert (list(rebuilt.input), len(rebuilt.output)) == (["w", "", "x"], 2)
+
+
+WRAP = (
+    "rule wrap exact once match any Op(x, *rest, **attrs) replace Op(Identity(x), *rest, **attrs)"
+)
+WRAP_ALL = """rule wrap exact once match *old = any Op(x, *rest, **attrs)
+              let *new = Op(Identity(x), *rest, **attrs) replace old with new"""
+# Nodes whose unread or omitted outputs are part of their meaning, each with its opset.
+UNREAD = {
+    "BatchNormalization": (
+        """g (float[4, 2] x, float[2] s) => (float[4, 2] y) <float[2] one = {1, 1}> {
+             y, m, v = BatchNormalization<training_mode = 1>(x, s, s, one, one) }""",
+        18,
+    ),
+    "Attention": (
+        """g (float[1, 2, 3, 4] x, float[1, 2, 5, 4] p) => (float[1, 2, 3, 4] y) {
+             y, k, v = Attention(x, x, x, "", p, p) }""",
+        23,
+    ),
+    "MultiHeadAttention": (
+        """<ir_version: 10, opset_import: ["" : 18, "com.microsoft" : 1]>
+           g (float[1, 3, 8] x, float[1, 2, 5, 4] p) => (float[1, 3, 8] y) {
+             y, k, v = com.microsoft.MultiHeadAttention<num_heads = 2>(x, x, x, "", "", "", p, p) }""",
+        18,
+    ),
+    "Split": ("g (float[6] x) => (float[2] y) { y, a, b = Split(x) }", 13),
+}
+
+
+@pytest.mark.parametrize("rules", [WRAP, WRAP_ALL], ids=["first", "all"])
+@pytest.mark.parametrize("op", UNREAD)
+def test_a_rebuilt_node_keeps_outputs_that_nothing_reads(rwc, op, rules):
+    source, opset = UNREAD[op]
+    model = rwc.apply(
+        source, rules="use contrib " + rules, opset=opset, for_ort="microsoft" in source
+    )
+    assert count_ops(model)["Identity"] == 1
+    assert len(nodes(model, op)[0].output) == 3
+
+
+def test_a_split_keeps_its_parts_when_no_attribute_is_passed_on(rwc):
+    rules = "rule r exact once match any Op(x) replace Op(Identity(x))"
+    assert count_ops(rwc.apply(UNREAD["Split"][0], rules=rules, opset=13))["Identity"] == 1
+
+
+@pytest.mark.parametrize("op", ["BatchNormalization", "Attention"])
+def test_a_named_operator_gets_the_outputs_that_it_must_have(rwc, op):
+    rules = WRAP.replace("any Op", op).replace("Op(", f"{op}(")
+    model = rwc.apply(UNREAD[op][0], rules=rules, opset=UNREAD[op][1])
+    assert count_ops(model)["Identity"] == 1
+
+
+def test_omitted_outputs_stay_omitted(rwc):
+    source = """g (float[3, 1, 2] x, float[1, 8, 2] w) => (float[1, 1, 2] h) {
+                  "", h = LSTM<hidden_size = 2>(x, w, w) }"""
+    model = rwc.apply(source, rules=WRAP_ALL)
+    assert count_ops(model)["Identity"] == 1
+    assert nodes(model, "LSTM")[0].output == ["", "h"]
+
+
+def test_a_function_is_not_called_with_types_that_its_body_cannot_take(rwc):
+    rules = """rule r lossy once match any Op(x, **attrs) where name(Op) == "Odd"
+               replace Cast(Op(Cast(x, to=float16), **attrs), to=float)"""
+    assert count_ops(rwc.apply(FUNCTION, rules=rules))["Cast"] == 0
+
+
+def test_verify_tries_other_operators(rwc):
+    rules = """rule twice exact match any Op(Op(x)) replace x
+               test "t" input x: float[2] output Abs(-(-x)) expect Abs(x)"""
+    assert "refuted" in rwc("verify", rwc.write("r.rw", rules), status=1).stdout

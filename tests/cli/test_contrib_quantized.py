@@ -163,10 +163,10 @@ def contrib_without_requires(rwc):
     """A copy of the declarations that --expand also applies to nodes that break the conditions."""
     for path in (ROOT / "stdrules" / "contrib").glob("*.rw"):
         text = re.sub(r"^  requires .*\n(   .*\n)*", "", path.read_text(), flags=re.MULTILINE)
-        rwc.write(f"lenient/{path.name}", text)
-    imported = "onnx/patterns/batches.rw"
-    rwc.write(imported, (ROOT / "stdrules" / imported).read_text())
-    return rwc.folder / "lenient"
+        rwc.write(f"lenient/contrib/{path.name}", text)
+    for imported in ("onnx/patterns/batches.rw", "onnx/pack.rw"):
+        rwc.write(f"lenient/{imported}", (ROOT / "stdrules" / imported).read_text())
+    return rwc.folder / "lenient" / "contrib"
 
 
 def run_meaning(rwc, node, pack="contrib"):

@@ -121,6 +121,9 @@ def test_except_does_what_disable_does(rwc):
     assert not fires(rwc, "r.rw")
     rwc.write("t.rw", 'test "t" with "r.rw" input x: float[2] output Relu(-(-x)) expect unchanged')
     assert "1 passed" in rwc("test", "t.rw").stdout
+    listed = rwc("list", "r.rw").stdout
+    assert "rule involution" not in listed
+    assert "builtin merge_duplicates" in listed
     whole, part = rules_run(rwc, "default"), rules_run(rwc, "r.rw")
     gone = [
         name

@@ -38,7 +38,7 @@ static void spell(Text *text, const Expr *expr) {
         [EXPR_COMPARE] = "is",
         [EXPR_AND] = "and",
         [EXPR_OR] = "or",
-        [EXPR_ELSE] = "??",
+        [EXPR_COALESCE] = "??",
         [EXPR_IF] = "if",
         [EXPR_NOT] = "not",
         [EXPR_CONST] = "const",

@@ -4,6 +4,8 @@
 #include "tools/tests.h"
 #include "unit.h"
 
+#include <math.h>
+
 static const char pack[] =
     "param most = 3\n"
     "## Cancels two negations.\n"
@@ -170,6 +172,14 @@ TEST(unsuitable_arguments_are_refused) {
                    "nope");
     assert_refused(rwc_compare(model, model, NULL, NULL, NULL, &error), &error, RWC_ERROR_USAGE,
                    "different");
+    rwc_model *other = read_sample(context);
+    rwc_compare_settings settings = {.atol = &(double){NAN}};
+    assert_refused(rwc_compare(model, other, NULL, NULL, &settings, &error), &error,
+                   RWC_ERROR_USAGE, "sizeof");
+    settings.size = sizeof settings;
+    assert_refused(rwc_compare(model, other, NULL, NULL, &settings, &error), &error,
+                   RWC_ERROR_USAGE, "atol");
+    rwc_model_free(other);
     rwc_model_free(model);
     rwc_rules_free(staged);
     rwc_rules_free(plain);

@@ -116,7 +116,7 @@ typedef struct TypeCheck {
     Text *why;
 } TypeCheck;
 
-static void check_types(TypeCheck *check, const Node *node, const Signature *signature) {
+static void check_operand_types(TypeCheck *check, const Node *node, const Signature *signature) {
     if (check->fits && fit_form(node, signature, NULL))
         check->fits = fit_types(node, signature, check->why);
 }
@@ -134,7 +134,7 @@ static void run_rule(InferStep *step) {
                 infer_graph(ops, subgraph, NULL);
     if (signature) {
         if (ops->type_check)
-            check_types(ops->type_check, node, signature);
+            check_operand_types(ops->type_check, node, signature);
         step->version = signature->since;
         apply_signature(step, signature);
         rule(step);

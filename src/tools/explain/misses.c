@@ -149,7 +149,7 @@ static void extra_argument(const MissReport *c) {
 static void wrong_length(const MissReport *c) {
     bool is_call = expr_is_node(c->miss->origin.expr) || expr_operator(c->miss->origin.expr);
     text_add(&c->wording->headline, is_call ? "the node has more inputs or outputs than are named"
-                                            : "expected a list of another length");
+                                            : "expected a list, or a shape, of another length");
     text_add(&c->wording->detail, is_call ? "left over: " : "found ");
     term_describe_source(&c->wording->detail, c->miss->seen);
 }

@@ -1,4 +1,5 @@
 /* Collecting the operators, numbers and strings that a rule mentions. */
+#include "ops/table.h"
 #include "tools/verify/mutate.h"
 
 #include <math.h>
@@ -27,9 +28,19 @@ static bool is_new(Arena *arena, Vocabulary *vocabulary, const void *thing) {
     return !seen;
 }
 
+/* A rule for any operator mentions none. It gets those that rwc can compute, which are the common
+ * ones. */
+static void learn_common_operators(Arena *arena, Vocabulary *vocabulary) {
+    for (OpId op = OP_NONE + 1; op < OP_STANDARD_COUNT; op++)
+        if (op_info(op)->eval && is_new(arena, vocabulary, op_newest(op)))
+            ARENA_PUSH(arena, &vocabulary->operators, op_newest(op));
+}
+
 static void learn_expr(Arena *arena, Vocabulary *vocabulary, const Expr *expr) {
     if (!expr)
         return;
+    if (expr->kind == EXPR_ANY_NODE)
+        learn_common_operators(arena, vocabulary);
     if (expr_operator(expr) && is_new(arena, vocabulary, expr->signature))
         ARENA_PUSH(arena, &vocabulary->operators, expr->signature);
     else if (expr_is_number(expr))
