@@ -31,6 +31,8 @@
     X(IF_NONE, if_none, "js") \
     X(CONSTANT, constant, "s") \
     X(EQUALS, equals, "sn")         /* Pops what a must be; b is a Likeness. */ \
+    X(DTYPE, dtype, "ss")           /* b = the element type of a, if it is known. */ \
+    X(SHAPE, shape, "ssn-")         /* b = the shape of a, if its rank is from c to d. */ \
     X(NODE, node, "ssn-")           /* b = the producer of a, if its OpId is d; c has NodeFlags. */ \
     X(ORDER, order, "s")            /* Chooses an order for a's two inputs, if they commute. */ \
     X(INPUT, input, "ssn")          /* b = input c of a */ \

@@ -134,19 +134,30 @@ static void compile_list(Compiler *compiler, const Expr *pattern, uint32_t subje
     emit(compiler, DO_END, pattern, list, subject, 0);
 }
 
+/* The rank is tested first, so that a wrong one is reported as such. */
+static void compile_shape(Compiler *compiler, const Expr *list, uint32_t subject) {
+    uint32_t fewest = 0;
+    for (size_t i = 0; i < list->items.count; i++)
+        fewest +=
+            list->items.items[i]->kind != EXPR_SPLAT && list->items.items[i]->kind != EXPR_OPTIONAL;
+    uint32_t dims = new_slot(compiler);
+    uint32_t place = emit(compiler, DO_SHAPE, list, subject, dims, fewest);
+    compiler->instrs.items[place].d =
+        has_splat(&list->items) ? UINT32_MAX : (uint32_t)list->items.count;
+    compile_sequence(compiler, list->items.items, list->items.count, dims, SEQUENCE_OF_ITEMS);
+    if (fewest < list->items.count)
+        emit(compiler, DO_END, list, dims, dims, 0);
+}
+
 static void compile_typed(Compiler *compiler, const Expr *pattern, uint32_t subject) {
-    uint32_t type = new_slot(compiler);
     compile_pattern(compiler, pattern->a, subject);
-    emit(compiler, DO_LOAD, pattern, subject, 0, 0);
-    emit(compiler, DO_FUNCTION, pattern, 1, pattern->function, 0);
-    emit(compiler, DO_STORE, pattern, type, 0, 0);
-    /* An unknown element type does not equal itself, so no name binds it. */
-    if (pattern->function == FUNCTION_dtype && pattern->b->kind != EXPR_WILDCARD &&
-        pattern->b->kind != EXPR_LITERAL) {
-        emit(compiler, DO_LOAD, pattern, type, 0, 0);
-        emit(compiler, DO_EQUALS, pattern->b, type, LIKE_EXACTLY, 0);
+    if (pattern->function == FUNCTION_shape) {
+        compile_shape(compiler, pattern->b, subject);
+    } else if (pattern->b->kind != EXPR_WILDCARD) {
+        uint32_t dtype = new_slot(compiler);
+        emit(compiler, DO_DTYPE, pattern->b, subject, dtype, 0);
+        compile_pattern(compiler, pattern->b, dtype);
     }
-    compile_pattern(compiler, pattern->b, type);
 }
 
 static void compile_shared(Compiler *compiler, const Expr *pattern, uint32_t subject) {

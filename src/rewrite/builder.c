@@ -37,8 +37,8 @@ Node *builder_node(Builder *builder, const Node *lowered) {
     /* The model may outlive the rules that declare an operator. */
     const char *domain = standard ? lowered->domain : arena_strdup(arena, lowered->domain);
     const char *op_type = standard ? lowered->op_type : arena_strdup(arena, lowered->op_type);
-    /* An undeclared operator is that of a node in the graph, so its domain is imported. */
-    if (lowered->op != OP_NONE)
+    /* Where the domain is imported already, a declaration has nothing to add. */
+    if (lowered->op != OP_NONE && graph_opset(graph, domain) == 0)
         graph_import(graph, domain,
                      standard || !*domain ? ops_target_opset(graph, domain)
                                           : vm_declaration_of(lowered)->signature->since);

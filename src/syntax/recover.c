@@ -223,6 +223,10 @@ static const char *expression_hint(const ParseFailure *failure) {
     switch (failure->token->kind) {
     case TOKEN_BAR:
         return "'|' is for patterns; a condition uses 'or'";
+    case TOKEN_COLON:
+        return failure->start->kind == TOKEN_WHERE && !failure->open
+                   ? "a type is for patterns: write 'match x: float'"
+                   : NULL;
     case TOKEN_AT:
         return "'@' names a value in a pattern; a matrix product is MatMul(a, b)";
     case TOKEN_TILDE:
@@ -272,6 +276,8 @@ static const char *habit_hint(const Parser *p, const ParseFailure *failure) {
         return "remove it: a keyword starts each clause";
     if (token->kind == TOKEN_COLON && failure->start[1].kind == TOKEN_ALL)
         return "here the type goes after the pattern: match all v = Relu(x): float";
+    if (token->kind == TOKEN_EXCEPT && failure->start->kind == TOKEN_USE)
+        return "'use' runs no rules; 'except' goes after 'include'";
     if (token->kind == TOKEN_MINUS && failure->start->kind == TOKEN_RULE)
         return "a name may hold only letters, digits and '_'";
     if (bytes_is(span_text(token_span(p, token)), "is"))

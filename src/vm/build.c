@@ -258,6 +258,13 @@ INSTRUCTION(build) {
                                   operand_declaration(vm, instr->d), data_at(vm, instr->b), NULL});
 }
 
+Value *vm_new_output(Arena *arena, Graph *graph) {
+    StagedValue *output = NEW(arena, StagedValue);
+    *output =
+        (StagedValue){.value = {.graph = graph, .staged = true}, .tried = true, .computed = MAYBE};
+    return &output->value;
+}
+
 const Decl *vm_declaration_of(const Node *staged) {
     return ((const StagedValue *)node_first_output(staged))->declaration;
 }

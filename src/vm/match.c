@@ -38,6 +38,25 @@ INSTRUCTION(equals) {
     return truth == YES || miss(vm, truth, MISS_DIFFERENT, subject, wanted);
 }
 
+INSTRUCTION(dtype) {
+    Term subject = slot_get(vm, instr->a);
+    Term dtype = builtin_dtype(vm, &subject, 1);
+    slot_set(vm, instr->b, dtype);
+    return dtype.kind == TERM_DTYPE ||
+           miss(vm, subject.kind == TERM_NONE ? NO : MAYBE, MISS_DTYPE, subject, term_none());
+}
+
+INSTRUCTION(shape) {
+    Term subject = slot_get(vm, instr->a);
+    Term rank = builtin_rank(vm, &subject, 1);
+    bool is_known = rank.kind == TERM_INT;
+    if (!is_known || rank.integer < instr->c || rank.integer > instr->d)
+        return miss(vm, is_known || subject.kind == TERM_NONE ? NO : MAYBE, MISS_RANK, subject,
+                    rank);
+    slot_set(vm, instr->b, builtin_shape(vm, &subject, 1));
+    return true;
+}
+
 /* The node of `subject`, if it runs the operator. A list stands for its first item, as when a
  * bound run names a node's outputs. */
 static Node *producer_of(Term subject, OpId op, NodeFlag flags) {

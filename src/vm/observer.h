@@ -13,6 +13,8 @@ typedef enum MissKind {
     MISS_OMITTED,      /* An input, attribute or item is not there. */
     MISS_NOT_CONSTANT, /* `seen` is not a constant. */
     MISS_DIFFERENT,    /* `seen` is not `wanted`. */
+    MISS_DTYPE,        /* `seen` has no known element type. */
+    MISS_RANK,         /* `seen` has the rank `wanted`, which does not fit, or an unknown one. */
     MISS_EXTRA_INPUT,  /* The input `seen`, at index `wanted`, is not at its default. */
     MISS_EXTRA_ATTR,   /* The attribute `detail`, whose value is `seen`, is not at its default. */
     MISS_LENGTH,       /* `seen` is no list, or has too many or too few items. */

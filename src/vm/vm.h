@@ -97,6 +97,9 @@ void vm_release_staged(Vm *vm);
 Truth vm_compute(Vm *vm, Value *value);
 /* Whether rounding a computed constant to float16 cost a whole row or column of it its digits. */
 bool vm_underflowed(const Value *value);
+/* An output for a node that is staged outside the VM, and that the VM may come to read, as when it
+ * infers a declared operator. It is never computed. */
+Value *vm_new_output(Arena *arena, Graph *graph);
 /* The call that staged a node. Known only while observed. */
 const Expr *vm_call_of(const Node *staged);
 /* The `op` that a staged node of a declared operator was built by. */

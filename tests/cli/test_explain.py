@@ -319,3 +319,13 @@ def test_a_place_that_differs_only_at_the_end_is_not_buried(rwc):
     assert 'at "like": found the Tanh' in output
     assert '"unlike"' not in output
     assert '"unlike"' in explain(rwc, rules, model, "--all")
+
+
+@pytest.mark.parametrize(
+    ("declared", "words"),
+    [("float[2]", "does not fit a tensor of rank 1"), ("float[]", "the rank is not known")],
+)
+def test_a_type_that_does_not_fit_is_told_by_its_rank(rwc, declared, words):
+    rules = rwc.write("r.rw", "rule r lossy match Relu(x: [_, _]) replace x")
+    model = rwc.model(f"g ({declared} x) => (y) {{ y = Relu(x) }}")
+    assert words in rwc("explain", "-r", rules, "r", model).stdout

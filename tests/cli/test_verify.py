@@ -352,3 +352,11 @@ END_OF_THE_RANGE = one_rule(
 @pytest.mark.parametrize("rules", [EDGE_OF_A_DOMAIN, END_OF_THE_RANGE], ids=["domain", "range"])
 def test_rounding_at_an_edge_refutes_nothing(rwc, rules):
     assert "1 held" in rwc("verify", "--effort", "0", rwc.write("r.rw", rules)).stdout
+
+
+def test_variants_may_chain_declared_operators(rwc):
+    rules = """domain acme = "com.acme" version 1
+        op acme::Twice(x) means x + x
+        rule r rounds match acme::Twice(acme::Twice(x)) where is_float(x) replace x * 4
+        test "t" input x: float[2] output acme::Twice(acme::Twice(Relu(x))) expect Relu(x) * 4"""
+    assert "holds" in rwc("verify", rwc.write("r.rw", rules)).stdout

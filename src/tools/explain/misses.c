@@ -149,9 +149,25 @@ static void extra_argument(const MissReport *c) {
 static void wrong_length(const MissReport *c) {
     bool is_call = expr_is_node(c->miss->origin.expr) || expr_operator(c->miss->origin.expr);
     text_add(&c->wording->headline, is_call ? "the node has more inputs or outputs than are named"
-                                            : "expected a list, or a shape, of another length");
+                                            : "expected a list of another length");
     text_add(&c->wording->detail, is_call ? "left over: " : "found ");
     term_describe_source(&c->wording->detail, c->miss->seen);
+}
+
+static void wrong_type(const MissReport *c) {
+    bool of_rank = c->miss->kind == MISS_RANK;
+    MissingFact lack = of_rank ? LACK_SHAPE : LACK_DTYPE;
+    if (c->miss->wanted.kind == TERM_INT)
+        text_printf(&c->wording->headline, "this shape does not fit a tensor of rank %" PRId64,
+                    c->miss->wanted.integer);
+    else
+        text_printf(&c->wording->headline, "the %s is not known",
+                    of_rank ? "rank" : "element type");
+    add_found(c);
+    if (c->miss->unsure && c->value && value_lacks(c->value, lack)) {
+        text_add(&c->wording->detail, "; unknown, because ");
+        explain_lack(c->wording, c->ops, c->value, (Span){0}, lack);
+    }
 }
 
 static void failed_condition(const MissReport *c) {
@@ -203,6 +219,8 @@ static const struct {
                       .help = "write `?` after it to allow that"},
     [MISS_NOT_CONSTANT] = {.describe = not_constant},
     [MISS_DIFFERENT] = {.describe = different},
+    [MISS_DTYPE] = {.describe = wrong_type},
+    [MISS_RANK] = {.describe = wrong_type},
     [MISS_EXTRA_INPUT] = {.describe = extra_argument},
     [MISS_EXTRA_ATTR] = {.describe = extra_argument},
     [MISS_LENGTH] = {.describe = wrong_length},

@@ -67,7 +67,7 @@ static CaseBuilder begin(Context *context, const RuleSet *rules, const TestCase 
     for (size_t i = 0; i < variant->items.count; i++) {
         const CaseItem *item = &variant->items.items[i];
         if (item->role == ROLE_COMPUTED)
-            builder.values[i] = staged_value(builder.arena, model->graph);
+            builder.values[i] = vm_new_output(builder.arena, model->graph);
         else if (item->role == ROLE_CONSTANT || (at_sizes && item->contents))
             builder.values[i] = staged_constant(builder.arena, model->graph, item->contents);
         else
