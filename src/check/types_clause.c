@@ -17,8 +17,8 @@ static void mismatch(Typer *t, const Expr *pattern, TypeSet type, TypeSet subjec
     if (possible(type) == T_STRING && subject & T_DTYPE)
         help = conversion_help(t, pattern, type, subject);
     if (expr_is_literal(pattern, TERM_DTYPE) && !(subject & T_DTYPE))
-        help = "this word names an element type; several go in brackets, as in "
-               "x: (float | float16), and a variable needs another name";
+        help = "this word names an element type: a variable needs another name, and several types "
+               "go in brackets, as in x: (float | float16)";
     if (pattern->kind == EXPR_DEFINE)
         help = arena_printf(t->checker->arena, "'%s' is a %s; a variable needs another name",
                             pattern->decl->name, decl_keyword(pattern->decl->kind));

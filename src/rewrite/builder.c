@@ -37,11 +37,12 @@ Node *builder_node(Builder *builder, const Node *lowered) {
     /* The model may outlive the rules that declare an operator. */
     const char *domain = standard ? lowered->domain : arena_strdup(arena, lowered->domain);
     const char *op_type = standard ? lowered->op_type : arena_strdup(arena, lowered->op_type);
-    /* Where the domain is imported already, a declaration has nothing to add. */
-    if (lowered->op != OP_NONE && graph_opset(graph, domain) == 0)
+    /* Only a domain that is new to the graph takes its version from the declaration. */
+    bool has_version = standard || !*domain || graph_opset(graph, domain) != 0;
+    if (lowered->op != OP_NONE)
         graph_import(graph, domain,
-                     standard || !*domain ? ops_target_opset(graph, domain)
-                                          : vm_declaration_of(lowered)->signature->since);
+                     has_version ? ops_target_opset(graph, domain)
+                                 : vm_declaration_of(lowered)->signature->since);
 
     Node *node = node_new(graph, domain, op_type, lowered->input_count, lowered->output_count);
     node->is_new = true;
