@@ -137,18 +137,18 @@ static inline Term slot_get(const Vm *vm, uint32_t slot) {
     return vm->locals[slot];
 }
 
-/* These two stay out of line, so that what calls them is short enough to inline. */
+/* These two stay out of line, so that slot_set and push are short enough to inline everywhere. */
 __attribute__((noinline)) void trail_slot(Vm *vm, uint32_t slot);
 __attribute__((noinline, cold)) void grow_stack(Vm *vm);
 
-static inline void slot_set(Vm *vm, uint32_t slot, Term term) {
+__attribute__((always_inline)) static inline void slot_set(Vm *vm, uint32_t slot, Term term) {
     if (vm->choices.count > vm->frame->choices)
         trail_slot(vm, slot);
     vm->locals[slot] = term;
 }
 
 /* Returns true, for an instruction to end on. */
-static inline bool push(Vm *vm, Term term) {
+__attribute__((always_inline)) static inline bool push(Vm *vm, Term term) {
     if (vm->stack.count == vm->stack.capacity)
         grow_stack(vm);
     vm->stack.items[vm->stack.count++] = term;
