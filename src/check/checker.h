@@ -15,9 +15,10 @@ typedef struct Checker {
     Map declarations;  /* By Signature: its `op`. */
     size_t parts_made; /* Counts each Expr. */
     size_t parts_inlined;
-    Map variables;    /* By name: the innermost, if VariableState.visible. */
-    Map operator_ids; /* By "domain::name": the first declaration. */
-    size_t expansion; /* Counts towards MAX_EXPANSION. */
+    bool inlined_too_much; /* Then no more is, so that the file is refused quickly. */
+    Map variables;         /* By name: the innermost, if VariableState.visible. */
+    Map operator_ids;      /* By "domain::name": the first declaration. */
+    size_t expansion;      /* Counts towards MAX_EXPANSION. */
     uint32_t stamp;
 } Checker;
 

@@ -94,6 +94,8 @@ static void inline_within(Inliner *in, Expr *pattern) {
 }
 
 void inline_patterns(Checker *checker, Decl *decl) {
+    if (checker->inlined_too_much)
+        return;
     size_t start = checker->parts_made;
     size_t room = checker->parts_inlined < MAX_TOTAL_INLINED ? MAX_INLINED : 0;
     Inliner in = {checker, decl, start + room};
@@ -108,8 +110,9 @@ void inline_patterns(Checker *checker, Decl *decl) {
         }
     }
     checker->parts_inlined += checker->parts_made - start;
-    decl->state->has_errors |= checker->parts_made > in.limit;
-    if (checker->parts_made > in.limit)
+    checker->inlined_too_much = checker->parts_made > in.limit;
+    decl->state->has_errors |= checker->inlined_too_much;
+    if (checker->inlined_too_much)
         report_error(checker->diagnostics, decl->name_span,
                      "each use of a named pattern, and each entry of 'for', is compiled separately",
                      "'%s' is too large: %s named patterns expand to more than %d parts",

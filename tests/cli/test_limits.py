@@ -81,6 +81,12 @@ RULES = {
         + "rule big match p30(x) replace x",
         "too large",
     ),
+    "patterns_in_many_rules": (
+        "pattern p0(x) = Relu(x)\n" + doubling("pattern p{next}(x) = p{i}(x) | Neg(p{i}(x))", 13)
+        + "".join(f"rule r{i} match p13(x) replace x\n" for i in range(49))
+        + "rule big match p13(x) replace x",
+        "more than 4000000 parts",
+    ),
     "growing_slowly": (at_relu("replace Relu(Neg(x))"), "limit of"),
     "growing_fast": (WIDE + at_relu("replace Relu(wide(x))"), MEMORY),
     "doubling_inputs": ("rule big match Sum(*xs) replace Sum(*xs, *xs)", "'big'"),
