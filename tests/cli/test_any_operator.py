@@ -113,7 +113,8 @@ UNREAD = {
     "MultiHeadAttention": (
         """<ir_version: 10, opset_import: ["" : 18, "com.microsoft" : 1]>
            g (float[1, 3, 8] x, float[1, 2, 5, 4] p) => (float[1, 3, 8] y) {
-             y, k, v = com.microsoft.MultiHeadAttention<num_heads = 2>(x, x, x, "", "", "", p, p) }""",
+             y, k, v = com.microsoft.MultiHeadAttention<num_heads = 2>(
+               x, x, x, "", "", "", p, p) }""",
         18,
     ),
     "Split": ("g (float[6] x) => (float[2] y) { y, a, b = Split(x) }", 13),
