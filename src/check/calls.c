@@ -7,7 +7,7 @@
 static const char *count_phrase(Arena *arena, size_t fewest, size_t most, const char *noun) {
     if (fewest == most || most == SIZE_MAX)
         return arena_printf(arena, "%s%zu %s%s", fewest == most ? "" : "at least ", fewest, noun,
-                            fewest == 1 ? "" : "s");
+                            plural(fewest));
     return arena_printf(arena, "%zu %s %zu %ss", fewest, most == fewest + 1 ? "or" : "to", most,
                         noun);
 }

@@ -44,11 +44,10 @@ static void check_results(Diagnostics *diagnostics, const Decl *op, const AstCla
     size_t count = clause->values.count;
     bool variadic = signature->outputs[signature->output_count - 1].arity == ARITY_VARIADIC;
     if ((count > signature->output_count && !variadic) || count < signature->min_outputs)
-        report_error(diagnostics, keyword_span(clause),
-                     "outputs are listed after '->': -> y, mean?",
-                     "'%s' gives %zu result%s, but %s has %u output%s",
-                     clause_keyword(clause->kind), count, count == 1 ? "" : "s", op->name,
-                     signature->output_count, signature->output_count == 1 ? "" : "s");
+        report_error(
+            diagnostics, keyword_span(clause), "outputs are listed after '->': -> y, mean?",
+            "'%s' gives %zu result%s, but %s has %u output%s", clause_keyword(clause->kind), count,
+            plural(count), op->name, signature->output_count, plural(signature->output_count));
 }
 
 static void check_op(Diagnostics *diagnostics, const Decl *op) {

@@ -183,7 +183,7 @@ static Unit *find_path(PackSearch *search, const char *path) {
 
 /* An empty entry of the search path is skipped: it does not mean the current folder. */
 static const char *in_folders(Arena *arena, const char *folders, const char *name) {
-    PathList list = path_split_list(arena, folders);
+    StringList list = path_split_list(arena, folders);
     for (size_t i = 0; i < list.count; i++) {
         for (int folder = 0; folder < 2; folder++) {
             const char *path =

@@ -24,7 +24,7 @@ typedef struct FileScope {
     Unit own;   /* The file alone. */
     Unit *home; /* The unit that it was loaded with. */
     UnitList imports;
-    const char *folder;    /* As path_folder gives it. */
+    const char *folder;    /* Ends in a slash, or is "". */
     UnitList folders;      /* Every loaded one that holds it. */
     const char *pack_root; /* See privacy.c. NULL until it is needed. */
     bool is_query;

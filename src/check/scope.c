@@ -223,21 +223,22 @@ const Decl *scope_domain(Checker *checker, const File *file, const Ast *name) {
     return domain && domain->body ? domain : NULL;
 }
 
+static const char *first_place_help(Checker *checker, const Decl *first) {
+    return arena_printf(checker->arena, "the first is at %s",
+                        span_string(checker->arena, first->name_span));
+}
+
 static void add_definition(Checker *checker, Decl *first, Decl *decl) {
     size_t count = first->param_count;
     if (decl->param_count != count && !decl->state->faulty && !first->state->faulty) {
-        report_error(checker->diagnostics, decl->name_span,
-                     arena_printf(checker->arena, "the first is at %s",
-                                  span_string(checker->arena, first->name_span)),
+        report_error(checker->diagnostics, decl->name_span, first_place_help(checker, first),
                      "every definition of '%s' needs %zu parameter%s", decl->name, count,
-                     count == 1 ? "" : "s");
+                     plural(count));
         decl->state->faulty = true;
     }
     if (decl->state->ast->is_private != first->state->ast->is_private && !decl->state->faulty &&
         !first->state->faulty)
-        report_error(checker->diagnostics, decl->name_span,
-                     arena_printf(checker->arena, "the first is at %s",
-                                  span_string(checker->arena, first->name_span)),
+        report_error(checker->diagnostics, decl->name_span, first_place_help(checker, first),
                      "every definition of '%s' must be private, or none", decl->name);
     Decl *last = first->state->last_definition ? first->state->last_definition : first;
     last->state->next_definition = first->state->last_definition = decl;
@@ -261,9 +262,7 @@ void scope_declare(Checker *checker, File *file) {
         if (decl->kind == DECL_PATTERN)
             add_definition(checker, first, decl);
         else if (!diagnostics_full(checker->diagnostics))
-            report_error(checker->diagnostics, decl->name_span,
-                         arena_printf(checker->arena, "the first is at %s",
-                                      span_string(checker->arena, first->name_span)),
+            report_error(checker->diagnostics, decl->name_span, first_place_help(checker, first),
                          "%s '%s' is declared twice", decl_keyword(decl->kind), decl->name);
     }
 }

@@ -15,6 +15,13 @@ static void compile_match_at(Compiler *compiler, const Clause *clause, uint32_t 
     compile_pattern(compiler, clause->value, subject);
 }
 
+static uint32_t pattern_height(const Expr *pattern);
+
+/* How many nodes lie between a pattern's subject and its parts, at most. */
+static uint32_t own_height(const Expr *pattern) {
+    return pattern->kind == EXPR_INLINED ? pattern_height(pattern->body) : expr_is_node(pattern);
+}
+
 /* How many nodes deep a pattern reaches, at most. */
 static uint32_t pattern_height(const Expr *pattern) {
     uint32_t height = 0;
@@ -22,7 +29,7 @@ static uint32_t pattern_height(const Expr *pattern) {
         uint32_t below = pattern_height(part);
         height = below > height ? below : height;
     }
-    height += pattern->kind == EXPR_INLINED ? pattern_height(pattern->body) : expr_is_node(pattern);
+    height += own_height(pattern);
     for (size_t i = 0; pattern->kind == EXPR_DEFINITION && i < pattern->decl->clauses.count; i++)
         if (pattern->clauses[i].kind == CLAUSE_MATCH)
             height += pattern_height(pattern->clauses[i].value);
@@ -39,7 +46,7 @@ static uint32_t push_anchors(Compiler *compiler, const Expr *pattern, uint32_t d
         emit(compiler, DO_NUMBER, pattern, depth, 0, 0);
         return 1;
     }
-    depth += pattern->kind == EXPR_INLINED ? pattern_height(pattern->body) : expr_is_node(pattern);
+    depth += own_height(pattern);
     uint32_t count = 0;
     FOR_EACH_PART (part, pattern)
         count += push_anchors(compiler, part, depth);

@@ -22,9 +22,7 @@ static unsigned op_feature(OpId op) {
 
 static void add_constant(Features *features, int step, const Tensor *tensor) {
     add_feature(features, step, FEATURE_CONSTANT);
-    bool is_number = dtype_is_float(tensor->dtype) || dtype_is_integer(tensor->dtype) ||
-                     tensor->dtype == DTYPE_BOOL;
-    if (!is_number || tensor->count == 0)
+    if (!dtype_is_real(tensor->dtype) || tensor->count == 0)
         return;
     bool hidden = tensor->size > MAX_INSPECTED_BYTES;
     double first = hidden ? 0 : tensor_float(tensor, 0);

@@ -158,13 +158,14 @@ struct Model {
 #define FOR_EACH_NODE(node, graph) for (Node *node = (graph)->first; node; node = node->next)
 #define FOR_EACH_USE(use, value) for (Use *use = (value)->uses; use; use = use->next)
 
-/* NULL when omitted or out of range. */
 /* Also tells apart operators that nothing declares, which all have the OpId 0. */
 static inline bool nodes_have_same_operator(const Node *a, const Node *b) {
     return a->op == b->op &&
            (a->op || (names_equal(a->op_type, b->op_type) && names_equal(a->domain, b->domain) &&
                       names_equal(a->overload, b->overload)));
 }
+
+/* NULL when omitted or out of range. */
 static inline Value *node_input(const Node *node, size_t index) {
     return index < node->input_count ? node->inputs[index].value : NULL;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 struct Names {
-    VECTOR(const char *) reserved;
+    StringList reserved;
 };
 
 typedef struct Namer {

@@ -21,7 +21,8 @@ typedef struct NameSearch {
     bool input_survives; /* It may lie in another folder, or in memory. */
 } NameSearch;
 
-const char *data_wanted_name(Arena *arena, const char *output, const char *requested) {
+/* The name that the data of `output` has unless that is taken. `requested` may be NULL. */
+static const char *data_wanted_name(Arena *arena, const char *output, const char *requested) {
     return requested ? requested : path_leaf(path_with_suffix(arena, output, ".data"));
 }
 

@@ -41,12 +41,10 @@ typedef struct DataNames {
     const char *interim;
     bool is_unchanged;       /* The file at `path` has these very bytes, so it takes no interim. */
     const char *predecessor; /* The file whose permissions the data takes, if that exists. */
-    PathList stale;          /* Earlier names of the old model's data, to remove after the write. */
+    StringList stale;        /* Earlier names of the old model's data, to remove after the write. */
 } DataNames;
 
-/* The name that the data of `output` has unless that is taken. `requested` may be NULL. */
-const char *data_wanted_name(Arena *arena, const char *output, const char *requested);
-/* The same as a path. Fails if the data must never have it. */
+/* The path that the data has unless that is taken. Fails if the data must never have it. */
 const char *data_wanted_path(const Destination *destination, const char *model_path);
 /* Takes the lock on the folder. The answer holds until the caller unlocks it. */
 DataNames data_choose_names(const Destination *destination, const char *model_path, Output *data,

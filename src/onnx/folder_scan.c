@@ -23,7 +23,7 @@ static bool is_outgoing_model(const FolderScan *scan, const char *path) {
     return info.kind == FILE_LINK || info.name_count == 1;
 }
 
-static void add_references(FolderScan *scan, const char *model, const PathList *locations) {
+static void add_references(FolderScan *scan, const char *model, const StringList *locations) {
     bool is_outgoing = is_outgoing_model(scan, model);
     for (size_t i = 0; i < locations->count; i++) {
         const char *path = path_join(scan->arena, scan->path, locations->items[i]);
@@ -36,7 +36,7 @@ static void scan_file(FolderScan *scan, const char *name) {
     Arena *arena = scan->arena;
     ArenaMark mark = arena_mark(arena);
     const char *path = path_join(arena, scan->path, name);
-    PathList locations = {0};
+    StringList locations = {0};
     FileInfo unreadable =
         file_list_locations(arena, path, &locations) ? (FileInfo){0} : file_info(path);
     if (unreadable.kind != FILE_NONE)

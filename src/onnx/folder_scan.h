@@ -26,7 +26,7 @@ typedef struct FolderScan {
     const char *path;
     const char *outgoing; /* The path that is about to be replaced, or NULL. */
     VECTOR(DataReference) references;
-    PathList unseen; /* The names of the files that it has not looked into yet. */
+    StringList unseen; /* The names of the files that it has not looked into yet. */
     VECTOR(UnreadableFile) unreadable;
 } FolderScan;
 

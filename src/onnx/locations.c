@@ -15,7 +15,7 @@ enum {
 typedef struct LocationSearch {
     FileView file;
     Arena *arena;
-    PathList *locations;
+    StringList *locations;
     Map seen;
 } LocationSearch;
 
@@ -127,7 +127,7 @@ static void walk_model(void *data) {
         note_location(search, bytes_of(location));
 }
 
-bool file_list_locations(Arena *arena, const char *path, PathList *locations) {
+bool file_list_locations(Arena *arena, const char *path, StringList *locations) {
     LocationSearch search = {.arena = arena, .locations = locations, .seen = {.arena = arena}};
     if (file_view_open(&search.file, path)) {
         Status status = context_try(arena->context, walk_model, &search);

@@ -10,7 +10,7 @@
 bool file_holds_model(const char *path);
 /* Adds each `location` of external data that a regular file names, as protobuf or as text, once, up
  * to any damage. Returns false when the file can't be read. */
-bool file_list_locations(Arena *arena, const char *path, PathList *locations);
+bool file_list_locations(Arena *arena, const char *path, StringList *locations);
 
 /* text_locations.c: models that are stored as text, which rwc can't read but others do. */
 enum { MAX_LOCATION = 4096 };

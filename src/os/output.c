@@ -78,6 +78,11 @@ static bool create_as(Output *output, const char *name) {
     return output->descriptor >= 0;
 }
 
+/* What a write to the path would land on. */
+static FileInfo output_info(const char *path) {
+    return strcmp(path, "-") == 0 ? file_handle_info(STDOUT_FILENO) : file_info(path);
+}
+
 bool outputs_collide(Arena *arena, const char *a, const char *b) {
     if (!a || !b)
         return false;
@@ -131,10 +136,6 @@ static void start_file(Output *output, const char *path, FileMode limit) {
 
 static bool is_standard_output(const char *path) {
     return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
-}
-
-FileInfo output_info(const char *path) {
-    return strcmp(path, "-") == 0 ? file_handle_info(STDOUT_FILENO) : file_info(path);
 }
 
 bool output_is_stream(const char *path) {

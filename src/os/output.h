@@ -14,8 +14,6 @@ typedef struct Output Output;
 
 /* Whether output_open would write directly. */
 bool output_is_stream(const char *path);
-/* What a write to the path would land on. */
-FileInfo output_info(const char *path);
 /* Whether a write to one path would land on the other. Neither need exist, either may be NULL, and
  * "-" is standard output. A device such as /dev/null takes any number of writes. */
 bool outputs_collide(Arena *arena, const char *a, const char *b);

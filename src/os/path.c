@@ -146,8 +146,8 @@ const char *path_last_match(Arena *arena, const char *folder, const char *patter
     return *match ? match : NULL;
 }
 
-PathList path_split_list(Arena *arena, const char *list) {
-    PathList folders = {0};
+StringList path_split_list(Arena *arena, const char *list) {
+    StringList folders = {0};
     for (char *rest = list ? arena_strdup(arena, list) : NULL; rest;) {
         const char *folder = strsep(&rest, ":");
         if (*folder)

@@ -4,8 +4,6 @@
 
 #include "base/vector.h"
 
-typedef VECTOR(const char *) PathList;
-
 /* "." for a path that has no slash. */
 const char *path_parent(Arena *arena, const char *path);
 const char *path_leaf(const char *path);
@@ -36,7 +34,7 @@ bool path_is_shareable(const char *path);
 /* The last path, in sorted order, under `folder` that matches a shell pattern; or NULL. */
 const char *path_last_match(Arena *arena, const char *folder, const char *pattern);
 /* Splits a list of folders, as in PATH, and drops its empty items. Accepts NULL. */
-PathList path_split_list(Arena *arena, const char *list);
+StringList path_split_list(Arena *arena, const char *list);
 bool path_is_rule_file(const char *path);
 /* Goes by the name alone, so it serves only to explain a mistake. */
 bool path_is_model(const char *path);

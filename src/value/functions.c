@@ -229,7 +229,7 @@ FACT_FUNCTION(abs) {
     Truth negative = term_less(facts, number, term_int(0));
     if (negative == MAYBE)
         return term_unknown();
-    return negative == YES ? term_arithmetic(facts, BINARY_SUB, term_int(0), number) : number;
+    return negative == YES ? term_negate(facts, number) : number;
 }
 
 FACT_FUNCTION(sqrt) {

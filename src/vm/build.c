@@ -84,8 +84,7 @@ static Node *stage(Vm *vm, const Signature *signature, const Term *inputs, size_
     while (count > signature->min_inputs && inputs[count - 1].kind == TERM_NONE)
         count--;
     if (count < signature->min_inputs || (count > 0 && !signature_input(signature, count - 1))) {
-        cannot_build(vm, "%s can't take %zu input%s", signature->name, count,
-                     count == 1 ? "" : "s");
+        cannot_build(vm, "%s can't take %zu input%s", signature->name, count, plural(count));
         return NULL;
     }
     Node *node = staged_node(&vm->scratch, vm->graph, count, 0);

@@ -15,7 +15,7 @@ TEST(joins_with_one_slash) {
 }
 
 TEST(a_list_of_folders_has_no_empty_items) {
-    PathList list = path_split_list(arena, ":a::b/c:");
+    StringList list = path_split_list(arena, ":a::b/c:");
     ck_assert_uint_eq(list.count, 2);
     ck_assert_str_eq(list.items[0], "a");
     ck_assert_str_eq(list.items[1], "b/c");

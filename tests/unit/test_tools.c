@@ -1,6 +1,6 @@
 /* tools.h as an embedder sees it. tests/tools/run_onnx_runtime.c has the tools that run models. */
+#include "allocation_sweep.h"
 #include "api/api.h"
-#include "faulty_heap.h"
 #include "tools/tests.h"
 #include "unit.h"
 
@@ -211,15 +211,5 @@ static rwc_status run_every_tool(const Allocator *allocator, Bytes bytes) {
 }
 
 TEST(any_allocation_may_fail) {
-    Bytes bytes = sample(context);
-    for (int failing = 0;; failing++) {
-        FaultyHeap heap = {.until_failure = failing};
-        rwc_status status = run_every_tool(&(Allocator){faulty_resize, &heap}, bytes);
-        ck_assert_int_eq(heap.live, 0);
-        bool failed = heap.until_failure < 0;
-        ck_assert_msg(status == (failed ? RWC_ERROR_MEMORY : RWC_OK), "allocation %d gave %d",
-                      failing, status);
-        if (!failed)
-            break;
-    }
+    refuse_each_allocation(run_every_tool, sample(context));
 }

@@ -6,7 +6,8 @@
 static bool check_attention_mask(NodeEdit *edit) {
     Dim mask = operand_dim(edit_input(edit, ATTENTION_MASK_INPUT), -1);
     Dim keys = operand_dim(edit_input(edit, 1), -2);
-    Dim past = edit_input(edit, 4) ? operand_dim(edit_input(edit, 4), -2) : dim_of(0);
+    const Value *past_keys = edit_input(edit, ATTENTION_PAST_KEY);
+    Dim past = past_keys ? operand_dim(past_keys, -2) : dim_of(0);
     if (!dim_is_number(mask))
         return true;
     bool counted = dim_is_number(keys) && dim_is_number(past);

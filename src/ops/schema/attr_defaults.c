@@ -169,9 +169,9 @@ uint64_t ops_attrs_covered(const Signature *signature, int attr) {
 }
 
 size_t ops_implied_output_count(const Node *view) {
-    enum { PAST_KEY = 4, WITH_STATE = 3 };
+    enum { WITH_STATE = 3 };
     if ((view->op == OP_BatchNormalization && operand_flag(view, "training_mode") == YES) ||
-        (view->op == OP_Attention && node_input(view, PAST_KEY)))
+        (view->op == OP_Attention && node_input(view, ATTENTION_PAST_KEY)))
         return WITH_STATE;
     if (view->op != OP_Split)
         return 0;

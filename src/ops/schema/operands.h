@@ -7,6 +7,7 @@
 
 enum {
     ATTENTION_MASK_INPUT = 3,
+    ATTENTION_PAST_KEY = 4,
     DROPOUT_RATIO = 1,
     DROPOUT_TRAINING_MODE = 2,
     GEMM_C = 2,

@@ -18,9 +18,9 @@ typedef VECTOR(NearMiss) NearMissList;
 
 typedef struct Explanation {
     const Decl *rule;
-    VECTOR(const char *) firings; /* The nodes of each. */
-    NearMissList misses;          /* In the order first met. */
-    const char *absence;          /* Why there was no place to try it, or NULL. */
+    StringList firings;  /* The nodes of each. */
+    NearMissList misses; /* In the order first met. */
+    const char *absence; /* Why there was no place to try it, or NULL. */
 } Explanation;
 
 /* Makes a run with these options explain some of its rules. Returns an explanation for each, in the

@@ -29,7 +29,7 @@ static const char *find_in_environment(Arena *arena, const char *prefix, const c
 }
 
 static const char *find_on_python_path(Arena *arena) {
-    PathList folders = path_split_list(arena, getenv("PYTHONPATH"));
+    StringList folders = path_split_list(arena, getenv("PYTHONPATH"));
     const char *package = NULL;
     for (size_t i = 0; i < folders.count && !package; i++)
         package = path_last_match(arena, folders.items[i], PACKAGE);

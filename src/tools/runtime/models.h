@@ -15,7 +15,7 @@ typedef struct Expander {
     const RuleSet *rules;
     const Setting *settings;
     size_t setting_count;
-    VECTOR(const char *) lacking; /* The domains that it has been found to lack. */
+    StringList lacking; /* The domains that it has been found to lack. */
 } Expander;
 
 /* Changes the model. Fails in its context when an operator is lacking and can't be expanded. */
