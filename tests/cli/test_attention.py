@@ -152,10 +152,11 @@ def test_layers_fuse_though_each_may_fold_a_wider_batch_into_its_length(rwc, pac
       batch = Shape<end=1>(x0)  merge = Concat<axis=0>(batch, rest)"""
     feeds = {"x0": noise(2, 3, 16), "m": noise(2, 1, 3, 4)}
     for i in range(layers):
-        inputs += f", float[B, 2, L, 8] k{i}"
-        feeds[f"k{i}"] = noise(2, 2, 4, 8) / 8
+        inputs += f", float[B, 2, L, 8] memory{i}"
+        feeds[f"memory{i}"] = noise(2, 2, 4, 8) / 8
         body += f"""
           view{i} = Reshape(x{i}, split)  q{i} = Transpose<perm=[0, 2, 1, 3]>(view{i})
+          k{i} = Tanh(memory{i})  # Keys that the caller keeps would not be copied for a kernel.
           kt{i} = Transpose<perm=[0, 1, 3, 2]>(k{i})  raw{i} = MatMul(q{i}, kt{i})
           s{i} = Add(raw{i}, m)  p{i} = Softmax(s{i})  out{i} = MatMul(p{i}, k{i})
           back{i} = Transpose<perm=[0, 2, 1, 3]>(out{i})  flat{i} = Reshape(back{i}, merge)

@@ -150,6 +150,7 @@ SUITES = {
     "qdq": Suite("quantized", [QDQ], 60, 12, pack="qdq.", optimized=True),
     "tinyml": Suite("convolutional", [TINYML], 50, 8, pack="tinyml."),
     "names": Suite("names", [DEFAULT, ORT, NEWEST], 60, 40),
+    "rows": Suite("partly read", [["-r", "rows"], ORT, NEWEST], 60, 6, "rows.", optimized=True),
     "steps": Suite("stepped", [DEFAULT, ORT, NEWEST, TINYML], 100, 10, tolerance=0),
 }
 

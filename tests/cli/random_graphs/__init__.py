@@ -7,6 +7,7 @@ from .builder import Builder
 from .layers import Convolutional, Layered
 from .names import SharedNames
 from .quantized import Quantized
+from .rows import PartlyRead
 from .steps import Stepped
 
 KINDS = {
@@ -15,6 +16,7 @@ KINDS = {
     "convolutional": Convolutional,
     "quantized": Quantized,
     "names": SharedNames,
+    "partly read": PartlyRead,
     "stepped": Stepped,
 }
 
