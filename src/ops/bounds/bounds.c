@@ -332,6 +332,15 @@ static Interval total(Interval x) {
                                    : interval_anything();
 }
 
+/* A fixed number of terms bounds the sum. The margin is for rounding. */
+static Interval of_mat_mul(const BoundsQuery *query) {
+    Interval term = product(query->inputs[0].all, query->inputs[1].all);
+    Dim count = operand_dim(node_input(query->node, 0), -1);
+    if (!dim_is_number(count) || !interval_is_ordinary(term))
+        return total(term);
+    return product(term, interval_between(0, 1.1 * (double)count.number));
+}
+
 /* The sum is taken in at least float, and may overflow before it is divided. */
 static Interval mean(Interval x, bool of_something) {
     return of_something && interval_is_ordinary(x) ? x : interval_anything();
@@ -363,13 +372,28 @@ static Interval of_normalization(const BoundsQuery *query, double least_variance
     return arithmetic_if(query, least_variance + float_attr_or(query, "epsilon", 1e-5) > 0);
 }
 
+/* No element of a normalized row of n is beyond the root of n. The margin is for rounding. */
+static Interval of_row_normalization(const BoundsQuery *query) {
+    Interval loose = of_normalization(query, 0);
+    int64_t axis;
+    bool by_row = operand_int_attr(query->node, "axis", -1, &axis) &&
+                  (axis == -1 || axis == operand_rank(query->output) - 1);
+    Dim count = operand_dim(query->output, -1);
+    if (query->output->index > 0 || !by_row || !dim_is_number(count) || !interval_is_finite(loose))
+        return loose;
+    double most = 1.1 * sqrt((double)count.number);
+    return sum(product(interval_between(-most, most), query->inputs[1].all), input_or(query, 2, 0));
+}
+
 static Interval of_combining(const BoundsQuery *query) {
     Interval x = operand(query, 0, false);
+    if (query->node->op == OP_LayerNormalization || query->node->op == OP_RMSNormalization)
+        return of_row_normalization(query);
     if (op_has(query->node->op, TRAIT_NORMALIZES))
         return of_normalization(query, 0);
     switch (query->node->op) {
         // clang-format off
-    case OP_MatMul: return total(product(x, query->inputs[1].all));
+    case OP_MatMul: return of_mat_mul(query);
     case OP_ReduceSum: case OP_CumSum: return total(x);
     case OP_ReduceL1: return total(interval_abs(x));
     case OP_ReduceL2: case OP_ReduceSumSquare:

@@ -211,7 +211,6 @@ void step_set_dtype(InferStep *step, const char *name, DType fallback) {
     step_out(step, 0)->dtype = code == DTYPE_UNKNOWN ? fallback : dtype_from_code(code);
 }
 
-/* A broadcast forces no equality, since either extent may be 1. */
 static void learn_from_broadcast(InferStep *step, Dim extent, Dim other) {
     if (step->learns && dim_range(extent).low == 0 && dim_broadcast_rules_out_zero(extent, other))
         step_require_nonzero(step, extent);
@@ -224,9 +223,9 @@ void step_broadcast_into(InferStep *step, Dim *end, const Dim *dims, int rank) {
         Dim a = result[i];
         Dim b = dims[i];
         if (!dim_same(a, b) && !dim_is(a, 1) && !dim_is(b, 1)) {
-            step_require(step, dim_equal(step->pool, a, one) != NO ||
-                                   dim_equal(step->pool, b, one) != NO ||
-                                   dim_equal(step->pool, a, b) != NO);
+            /* A broadcast forces an equality only where neither extent can be 1. */
+            if (dim_equal(step->pool, a, one) == NO && dim_equal(step->pool, b, one) == NO)
+                step_agree(step, a, b);
             learn_from_broadcast(step, a, b);
             learn_from_broadcast(step, b, a);
         }
