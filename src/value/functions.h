@@ -61,6 +61,8 @@
     X(inputs, 1, 1, FAR, LIST_OF(T_TENSOR), T_TENSOR)                          \
     X(downstream, 2, 2, FAR, LIST_OF(T_TENSOR), T_TENSOR, LIST_OF(T_OPERATOR)) \
     X(builds, 1, 1, NEAR, LIST_OF(T_OPERATOR), T_TENSOR)                       \
+    X(saves, 2, 2, FAR, T_NUMBER, T_TENSOR)                                    \
+    X(uniform, 1, 1, FAR, T_TENSOR, T_TENSOR)                                  \
     X(value, 1, 1, NEAR, LIST_OF(T_ELEMENT), T_TENSOR | T_NUMBER | T_NUMBERS)  \
     X(scalar, 1, 1, NEAR, T_ELEMENT, T_TENSOR | T_NUMBER)                      \
     X(node_name, 1, 1, NEAR, T_STRING, T_TENSOR)                               \

@@ -97,28 +97,6 @@ GRAPH_FUNCTION(inputs) {
     return view ? inputs_of(vm, view) : term_unknown();
 }
 
-static void list_staged(Vm *vm, Value *value, uint32_t visit, NodeList *nodes) {
-    if (!value || !value->staged || !value->producer || value->producer->visit == visit ||
-        contents_of(vm, value))
-        return;
-    Node *node = value->producer;
-    node->visit = visit;
-    for (size_t i = 0; i < node->input_count; i++)
-        list_staged(vm, node_input(node, i), visit, nodes);
-    ARENA_PUSH(&vm->scratch, nodes, node);
-}
-
-GRAPH_FUNCTION(builds) {
-    if (args[0].kind != TERM_TENSOR)
-        return term_unknown();
-    NodeList nodes = {0};
-    list_staged(vm, args[0].value, model_new_visit(vm->model), &nodes);
-    Term *items = new_items(vm, nodes.count);
-    for (size_t i = 0; i < nodes.count; i++)
-        items[i] = operator_of(vm, nodes.items[i]);
-    return term_list(items, nodes.count);
-}
-
 GRAPH_FUNCTION(value) {
     Term tensor = args[0];
     if (term_is_number(tensor)) {
