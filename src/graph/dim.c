@@ -6,12 +6,38 @@ static bool both_numbers(Dim a, Dim b) {
     return dim_is_number(a) && dim_is_number(b);
 }
 
+static bool is_lone(const Monomial *term, SymbolKind kind) {
+    return term->degree == 1 && term->factors[0]->kind == kind;
+}
+
+/* min(a, b) + max(a, b) is a + b, as when the two slices of an axis are joined again. */
+static void cancel_extremes(Poly *sum) {
+    for (size_t i = 0; i < sum->count; i++) {
+        for (size_t j = 0; is_lone(&sum->terms[i], SYMBOL_MIN) && j < sum->count; j++) {
+            Monomial least = sum->terms[i];
+            Monomial most = sum->terms[j];
+            if (!is_lone(&most, SYMBOL_MAX) || most.coefficient != least.coefficient ||
+                !dim_same(most.factors[0]->left, least.factors[0]->left) ||
+                !dim_same(most.factors[0]->right, least.factors[0]->right))
+                continue;
+            poly_add_dim(sum, least.factors[0]->left, least.coefficient);
+            poly_add_dim(sum, least.factors[0]->right, least.coefficient);
+            least.coefficient = most.coefficient = -least.coefficient;
+            poly_add_term(sum, &least);
+            poly_add_term(sum, &most);
+            return;
+        }
+    }
+}
+
 static Dim add_scaled(DimPool *pool, Dim a, Dim b, int64_t scale) {
     if (dim_is(b, 0))
         return a;
     Poly sum;
     poly_set(&sum, a);
     poly_add_dim(&sum, b, scale);
+    if (!sum.unknown)
+        cancel_extremes(&sum);
     return dim_of_poly(pool, &sum);
 }
 

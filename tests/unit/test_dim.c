@@ -55,6 +55,8 @@ TEST(comparisons_use_ranges_and_cases) {
     ck_assert(dim_less(pool, n, dim_min(pool, n, dim_of(5))) == NO);
     ck_assert(dim_less(pool, n, dim_floor_div(pool, n, dim_of(2))) == NO);
     ck_assert(dim_less(pool, dim_max(pool, n, s), s) == NO);
+    ck_assert(dim_equal(pool, dim_add(pool, dim_min(pool, n, s), dim_max(pool, s, n)),
+                        dim_add(pool, n, s)) == YES);
 }
 
 TEST(broadcasting_finds_the_deciding_extent) {
