@@ -8,6 +8,7 @@ from .layers import Convolutional, Layered
 from .names import SharedNames
 from .quantized import Quantized
 from .rows import PartlyRead
+from .spellings import Spelled
 from .steps import Stepped
 
 KINDS = {
@@ -17,6 +18,7 @@ KINDS = {
     "quantized": Quantized,
     "names": SharedNames,
     "partly read": PartlyRead,
+    "spelled": Spelled,
     "stepped": Stepped,
 }
 
