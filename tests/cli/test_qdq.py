@@ -98,6 +98,10 @@ def firings(rwc, *args):
     return json.loads(report)["totals"]["firings"]
 
 
+# Integers are compared by name, and a shifted activation is a new value.
+SIGNED = ["--set", "unsigned_activations=false"]
+
+
 def assert_fuses(rwc, path, *flags):
     assert count_ops(rwc.apply(path, "-r", "qdq", *flags, judged=False)) == FUSED
     onnx.checker.check_model(rwc.folder / "out.onnx", full_check=True)
@@ -111,12 +115,14 @@ def assert_fuses(rwc, path, *flags):
 @pytest.mark.parametrize("per_channel", [False, True])
 @pytest.mark.parametrize("types", [(INT8, INT8), (UINT8, INT8), (UINT8, UINT8)], ids=str)
 def test_every_group_of_the_quantizer_fuses(rwc, types, per_channel):
-    assert_fuses(rwc, quantized_network(rwc, *types, per_channel))
+    assert_fuses(rwc, quantized_network(rwc, *types, per_channel), *SIGNED)
 
 
 @pytest.mark.parametrize("option", ["AddQDQPairToWeight", "DedicatedQDQPair", "QuantizeBias"])
 def test_other_styles_of_the_quantizer_fuse(rwc, option):
-    assert_fuses(rwc, quantized_network(rwc, INT8, INT8, **{option: option != "QuantizeBias"}))
+    path = quantized_network(rwc, INT8, INT8, **{option: option != "QuantizeBias"})
+    assert_fuses(rwc, path, *SIGNED)
+    assert count_ops(rwc.apply(path, "-r", "qdq", judged=False)) == FUSED
 
 
 def test_a_relu_that_must_stay_does_not_hold_up_its_conv(rwc):
@@ -184,12 +190,12 @@ def test_signed_weights_decides_the_type_beside_uint8(rwc, signed, dtype):
 
 def test_unsigned_activations_is_exact_and_still_fuses(rwc):
     path = quantized_network(rwc, INT8, INT8)
-    flags = ["-r", "qdq", "--set", "unsigned_activations=true"]
-    shifted = rwc.apply(path, *flags, "--only", "int8_to_uint8")
+    shifted = rwc.apply(path, "-r", "qdq", "--only", "*int8")
     types = {t.name: t.data_type for t in shifted.graph.initializer}
     zeros = [n.input[2] for n in shifted.graph.node if n.op_type == "QuantizeLinear"]
     assert {types[zero] for zero in zeros} == {onnx.TensorProto.UINT8}
-    assert count_ops(rwc.apply(path, *flags, judged=False)) == FUSED
+    assert_fuses(rwc, rwc.model(shifted, "shifted.onnx"))
+    assert count_ops(rwc.apply(path, "-r", "qdq", judged=False)) == FUSED
 
 
 def test_qdq_form_changes_only_the_count_of_dequantize(rwc):

@@ -29,6 +29,8 @@ NONEMPTY_RULES = {
 }
 DEFAULT, ONNX, NEWEST = ["-r", "default"], ["-r", "onnx"], ["-r", "onnx", "--opset", "24"]
 ORT, QDQ, TINYML = ["-r", "ort"], ["-r", "qdq"], ["-r", "tinyml"]
+# Steps are counted between integers of one name, so the shift to uint8 is judged by itself.
+SIGNED, SHIFT = [*QDQ, "--set", "unsigned_activations=false"], [*QDQ, "--only", "*int8"]
 
 
 @dataclass
@@ -71,10 +73,8 @@ def hints_for(suite, model):
     text = onnx.printer.to_text(model)
     uses_float16 = "float16" in text or f"to: int = {onnx.TensorProto.FLOAT16}>" in text
     tolerance = 3e-2 if uses_float16 else suite.tolerance
-    # The values of a quantized model are compared in steps instead.
-    return judge.Hints(
-        tolerance=(tolerance, tolerance), for_ort=True, random=suite.kind == "quantized"
-    )
+    in_steps = suite.kind == "quantized" and suite.tolerance > 0
+    return judge.Hints(tolerance=(tolerance, tolerance), for_ort=True, random=in_steps)
 
 
 def fired(rwc, flags, source, target):
@@ -147,7 +147,8 @@ SUITES = {
     "standard": Suite("mixed", [DEFAULT, ONNX, DEFAULT, NEWEST], 150, 80),
     "others": Suite("mixed", [ORT, QDQ, ORT, TINYML], 40, 40),
     "ort": Suite("layered", [ORT], 60, 12, pack="ort.", optimized=True),
-    "qdq": Suite("quantized", [QDQ], 60, 12, pack="qdq.", optimized=True),
+    "qdq": Suite("quantized", [SIGNED], 60, 12, pack="qdq.", optimized=True),
+    "unsigned": Suite("quantized", [SHIFT], 30, 2, tolerance=0),
     "tinyml": Suite("convolutional", [TINYML], 50, 8, pack="tinyml."),
     "names": Suite("names", [DEFAULT, ORT, NEWEST], 60, 40),
     "rows": Suite("partly read", [["-r", "rows"], ORT, NEWEST], 60, 6, "rows.", optimized=True),
