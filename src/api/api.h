@@ -68,6 +68,7 @@ struct rwc_options {
     size_t opset;
     bool no_rules;
     bool freeze_initializers;
+    bool inline_functions;
     bool same_dims;
     bool brief_report;
     /* May be NULL. Lets a tool change what each stage runs, before the first. Gets `trace_data`. */

@@ -11,6 +11,7 @@ typedef struct Job {
     rwc_report *report;
     RewriteOptions *stages;
     Expectation *expectations;
+    size_t fired_early[PASS_COUNT]; /* By the first stage's passes, for the opset's sake. */
 } Job;
 
 static void require_domains(const Job *job, const OptionList *domains) {
@@ -26,7 +27,7 @@ static void plan(Job *job) {
     job->expectations = NEW_ARRAY(arena, Expectation, expect->count);
     for (size_t i = 0; i < expect->count; i++)
         job->expectations[i] =
-            expectation_read(arena, expect->items[i].text, job->rules, job->report);
+            expectation_read(arena, expect->items[i].text, job->rules, job->options, job->report);
     require_domains(job, &job->options->expand);
     require_domains(job, &job->options->functions);
     if (job->options->plan_stages)
@@ -41,8 +42,6 @@ static void prepare_model(Model *model, const rwc_options *options) {
         prepare_dim(model, options->dims.items[i].key, options->dims.items[i].number);
     if (options->freeze_initializers)
         prepare_freeze_initializers(model);
-    if (options->opset != 0)
-        prepare_opset(model, (int64_t)options->opset);
 }
 
 static void on_firing(void *data, const Firing *firing) {
@@ -50,25 +49,72 @@ static void on_firing(void *data, const Firing *firing) {
     report_add_firing(job->report, firing, job->options);
 }
 
-static void run_stage(Job *job, size_t stage) {
-    const RuleSet *rules = job->rules->stages.items[stage];
+/* Runs the phases, and counts the firings. The caller finishes the run. */
+static Run *run_counted(Job *job, size_t stage, RewriteOptions options) {
     rwc_totals *totals = &job->report->totals;
-    RewriteOptions options = job->stages[stage];
     size_t limit = options.stop_after;
     options.stop_after = limit == SIZE_MAX ? limit : limit - totals->firings;
     if (job->options->trace || !job->options->brief_report) {
         options.on_firing = on_firing;
         options.data = job;
     }
-    Run *run = run_new(rules, job->model->model, &options);
+    Run *run = run_new(job->rules->stages.items[stage], job->model->model, &options);
     run_phases(run);
-    report_add_packs(job->report, rules->program, stage);
-    for (size_t i = 0; i < options.rules->count; i++) {
-        const Decl *rule = options.rules->items[i];
-        report_add_rule(job->report, rule, stage, run_tally(run, rule));
-    }
     totals->firings += run_firing_count(run);
     totals->stopped = totals->firings >= limit;
+    return run;
+}
+
+/* Runs some of the engine's passes ahead of the first stage. */
+static Run *run_early(Job *job, const DeclList *passes) {
+    RewriteOptions options = job->options->rewrite;
+    options.rules = passes;
+    return run_counted(job, 0, options);
+}
+
+static void inline_functions(Job *job) {
+    Decl *pass = (Decl *)&builtin_inline_functions;
+    RuleTally tally = {0};
+    if (job->model->model->functions.count > 0) {
+        Run *run = run_early(job, &(DeclList){&pass, 1, 1});
+        tally = run_tally(run, pass);
+        if (tally.fired > 0)
+            run_drop_uncalled_functions(run);
+        run_finish(run);
+    }
+    report_add_rule(job->report, pass, 0, tally);
+}
+
+/* Rules of the `prepare` phase want the graph as it was exported, so the passes go first only for a
+ * model whose conversion they may help. */
+static void raise_opset(Job *job, int64_t opset) {
+    const DeclList *rules = job->stages[0].rules;
+    DeclList passes = {0};
+    for (size_t i = 0; i < rules->count; i++)
+        if (rules->items[i]->kind == DECL_BUILTIN)
+            ARENA_PUSH(&job->model->handle.arena, &passes, rules->items[i]);
+    if (passes.count > 0) {
+        if (prepare_opset_by_respelling(job->model->model, opset))
+            return;
+        Run *run = run_early(job, &passes);
+        for (size_t i = 0; i < passes.count; i++)
+            job->fired_early[passes.items[i]->rule.pass] = run_tally(run, passes.items[i]).fired;
+        run_finish(run);
+    }
+    prepare_opset(job->model->model, opset);
+}
+
+static void run_stage(Job *job, size_t stage) {
+    const DeclList *rules = job->stages[stage].rules;
+    Run *run = run_counted(job, stage, job->stages[stage]);
+    report_add_packs(job->report, job->rules->stages.items[stage]->program, stage);
+    for (size_t i = 0; i < rules->count; i++) {
+        const Decl *rule = rules->items[i];
+        RuleTally tally = run_tally(run, rule);
+        if (stage == 0 && rule->kind == DECL_BUILTIN)
+            tally.fired += job->fired_early[rule->rule.pass];
+        report_add_rule(job->report, rule, stage, tally);
+    }
     run_finish(run);
 }
 
@@ -101,6 +147,10 @@ static void rewrite(void *data) {
     plan(job);
 
     prepare_model(model, job->options);
+    if (job->options->inline_functions)
+        inline_functions(job);
+    if (job->options->opset != 0)
+        raise_opset(job, (int64_t)job->options->opset);
     for (size_t stage = 0; stage < job->rules->stages.count; stage++)
         run_stage(job, stage);
     lower_domains(job, &job->options->expand, run_expand);

@@ -64,7 +64,7 @@ static bool operator_exists(const Expectation *expectation, const rwc_rules *rul
 }
 
 Expectation expectation_read(Arena *arena, const char *text, const rwc_rules *rules,
-                             const rwc_report *report) {
+                             const rwc_options *options, const rwc_report *report) {
     Expectation expectation = {.text = text};
     if (!parse(arena, &expectation))
         context_fail(arena->context, STATUS_USAGE,
@@ -74,7 +74,9 @@ Expectation expectation_read(Arena *arena, const char *text, const rwc_rules *ru
     if (colons) {
         expectation.domain = select_domain(rules, trimmed(arena, expectation.name, colons));
         expectation.name = colons + 2;
-    } else if (rule_exists(arena->context, rules, expectation.name, &suggestion)) {
+    } else if (rule_exists(arena->context, rules, expectation.name, &suggestion) ||
+               (options->inline_functions &&
+                decl_matches(arena->context, expectation.name, &builtin_inline_functions))) {
         return expectation;
     }
     expectation.counts_nodes = true;

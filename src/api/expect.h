@@ -16,7 +16,7 @@ typedef struct Expectation {
 /* Fails in the arena's context with STATUS_USAGE. A misspelled `Sofmax=0` would always hold, so an
  * operator must be standard, declared or in the model, which the report has counted. */
 Expectation expectation_read(Arena *arena, const char *text, const rwc_rules *rules,
-                             const rwc_report *report);
+                             const rwc_options *options, const rwc_report *report);
 /* Fails with STATUS_RULES, naming each one that the finished report does not meet. */
 void expectations_check(Context *context, const Expectation *expectations, size_t count,
                         const rwc_report *report);

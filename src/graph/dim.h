@@ -107,6 +107,9 @@ static inline const char *dim_symbol_name(Dim dim) {
     const Symbol *symbol = dim_symbol(dim);
     return symbol && symbol->kind == SYMBOL_NAMED ? symbol->name : NULL;
 }
+/* What users call the declared dimension of an input: its dim_param, or as in `?0` if it has none.
+ * NULL for a number. */
+const char *dim_input_name(Arena *arena, Dim declared);
 /* Notes that a fresh symbol equals one of `choices`, unless something is empty. */
 void dim_note_choices(DimPool *pool, Dim fresh, const Dim *choices, size_t count);
 

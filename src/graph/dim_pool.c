@@ -307,3 +307,10 @@ void dim_print(Text *text, Dim dim) {
     for (size_t i = 0; dim.expr && i < dim.expr->term_count; i++)
         print_term(text, &dim.expr->terms[i], i == 0);
 }
+
+const char *dim_input_name(Arena *arena, Dim declared) {
+    const Symbol *symbol = dim_symbol(declared);
+    if (!symbol || symbol->kind != SYMBOL_INPUT)
+        return dim_symbol_name(declared);
+    return arena_printf(arena, "?%" PRIu32, symbol->id);
+}

@@ -63,6 +63,9 @@ const Node *ops_lower(Ops *ops, Arena *arena, const Node *node, Text *why, int64
  * inferred. Fails with STATUS_RULES, naming a node that it can't convert, and with STATUS_USAGE
  * for an opset that is lower or unknown. */
 void ops_raise_opset(Ops *ops, int64_t opset);
+/* Whether that would have to convert or refuse some node, and not only respell it. It changes
+ * nothing, and checks the opset in the same way. */
+bool ops_raising_converts(Ops *ops, int64_t opset);
 
 /* The rest take a view. Those given a signature take the caller's, since two files may declare
  * one operator differently. */

@@ -35,8 +35,10 @@ static _Noreturn void fail_on_limit(const PhaseRun *phase, size_t limit) {
         bool fired = false;
         for (size_t j = 0; j < MOST_RULES_NAMED; j++)
             fired |= phase->latest[j] == rule;
-        if (fired) {
-            text_printf(&names, "\n  %s, at ", rule->name);
+        if (fired)
+            text_printf(&names, "\n  %s", rule->name);
+        if (fired && rule->name_span.source) {
+            text_add(&names, ", at ");
             span_print(&names, rule->name_span);
         }
     }
@@ -276,7 +278,7 @@ static void run_phase(Run *run, Phase which) {
 static void tally_opset_misses(Run *run) {
     for (size_t i = 0; i < run->opset_misses.count; i++) {
         const OpsetMiss *match = &run->opset_misses.items[i];
-        int64_t *lowest = &run->tallies[match->rule->index].needed_opset;
+        int64_t *lowest = &tally_of(run, match->rule)->needed_opset;
         if (!match->root->removed && (*lowest == 0 || match->opset < *lowest))
             *lowest = match->opset;
     }

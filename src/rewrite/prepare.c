@@ -5,6 +5,7 @@
 
 #include "graph/names.h"
 #include "ops/infer/infer.h"
+#include "ops/schema/operands.h"
 #include "vm/declared.h"
 
 enum { MAX_INPUTS_SHOWN = 4 };
@@ -15,18 +16,37 @@ static const char *printable(Model *model, const char *name) {
     return text_string(&text);
 }
 
-/* A copy of the type with `size` in the place of `symbol`, or NULL if it has no such dimension. */
-static const Type *with_size(Arena *arena, const Type *type, Dim symbol, int64_t size) {
-    if (!type)
+static bool is_unnamed(Dim dim) {
+    const Symbol *symbol = dim_symbol(dim);
+    return symbol && symbol->kind == SYMBOL_INPUT;
+}
+
+static bool has_unnamed_axis(const Graph *graph) {
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const Type *declared = graph->inputs.items[i]->declared;
+        for (int axis = 0; declared && axis < declared->rank; axis++)
+            if (is_unnamed(declared->dims[axis]))
+                return true;
+    }
+    return false;
+}
+
+static bool is_called(Arena *arena, Dim dim, const char *name) {
+    const char *own = dim_input_name(arena, dim);
+    return own && names_equal(own, name);
+}
+
+/* An input's declared type with `size` for the dimension `name`, or NULL if it has no such one.
+ * `show` gives an unnamed axis the name of another that the graph forces it to equal. */
+static const Type *with_size(Arena *arena, const Value *input, const char *name, int64_t size) {
+    if (!input->declared)
         return NULL;
-    Type fixed = *type;
-    const Type *element = with_size(arena, type->element, symbol, size);
-    bool found = element != NULL;
-    if (element)
-        fixed.element = element;
-    Dim *dims = arena_copy(arena, type->dims, (size_t)type->rank * sizeof(Dim));
-    for (int i = 0; i < type->rank; i++) {
-        if (dim_same(dims[i], symbol)) {
+    Type fixed = *input->declared;
+    Dim *dims = arena_copy(arena, fixed.dims, (size_t)fixed.rank * sizeof(Dim));
+    bool found = false;
+    for (int i = 0; i < fixed.rank; i++) {
+        if (is_called(arena, dims[i], name) ||
+            (is_unnamed(dims[i]) && is_called(arena, operand_dim(input, i), name))) {
             dims[i] = dim_of(size);
             found = true;
         }
@@ -90,11 +110,12 @@ void prepare_dim(Model *model, const char *name, int64_t size) {
     if (size < 0)
         context_fail(model->context, STATUS_USAGE, "the dimension '%s' can't have size %" PRId64,
                      printable(model, name), size);
-    Dim symbol = dim_named(model->dims, arena_strdup(&model->arena, name));
+    if (has_unnamed_axis(model->graph))
+        infer_model(ops_without_rules(model));
     bool found = false;
     for (size_t i = 0; i < model->graph->inputs.count; i++) {
         Value *input = model->graph->inputs.items[i];
-        const Type *fixed = with_size(&model->arena, input->declared, symbol, size);
+        const Type *fixed = with_size(&model->arena, input, name, size);
         if (!fixed)
             continue;
         if (input->initial && input->initial->dtype != DTYPE_UNKNOWN)
@@ -172,9 +193,22 @@ void prepare_keep(Model *model, const char *glob) {
                      printable(model, glob));
 }
 
+static void raise_inferred(Ops *ops, int64_t opset) {
+    ops_raise_opset(ops, opset);
+    model_settle_names(ops->model);
+}
+
 void prepare_opset(Model *model, int64_t opset) {
     Ops *ops = ops_without_rules(model);
     infer_model(ops);
-    ops_raise_opset(ops, opset);
-    model_settle_names(model);
+    raise_inferred(ops, opset);
+}
+
+bool prepare_opset_by_respelling(Model *model, int64_t opset) {
+    Ops *ops = ops_without_rules(model);
+    infer_model(ops);
+    if (ops_raising_converts(ops, opset))
+        return false;
+    raise_inferred(ops, opset);
+    return true;
 }

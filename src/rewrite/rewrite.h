@@ -54,6 +54,7 @@ typedef struct RewriteOptions {
     size_t setting_count;
     bool allow_rounding; /* Even where a last bit could become a large error. */
     size_t fold_limit;
+    size_t unroll_limit; /* How many nodes unrolling one loop may add. */
     size_t max_rewrites; /* For each phase. 0 is a multiple of its node count. */
     size_t stop_after;   /* SIZE_MAX for no limit. */
     void (*on_firing)(void *data, const Firing *firing); /* May be NULL. */
@@ -81,6 +82,12 @@ void prepare_freeze_initializers(Model *model);
 void prepare_keep(Model *model, const char *glob);
 /* Raises the opset of the default domain. Fails as ops_raise_opset does. */
 void prepare_opset(Model *model, int64_t opset);
+/* The same, unless some node needs more than another spelling. Such a node may be dead, or may need
+ * a constant or a shape that folding would give it. Returns whether it raised the opset. */
+bool prepare_opset_by_respelling(Model *model, int64_t opset);
+
+/* `builtin inline_functions`, for a user who asks for it by an option. It is in no rule set. */
+extern const Decl builtin_inline_functions;
 
 /* Links the model to the rule set, and infers it. The options are copied, not what they point
  * to. Errors in rules fail with STATUS_RULES, and leave the model unfit to write. */
@@ -93,6 +100,8 @@ bool run_probe(Run *run, const Decl *rule, const Code *instance, Value *value);
  * their `means`; or adds each `means` as a model-local function. */
 void run_expand(Run *run, const char *domain);
 void run_add_functions(Run *run, const char *domain);
+/* Drops the functions that nothing calls any more, and their imports. It counts as no firing. */
+void run_drop_uncalled_functions(Run *run);
 /* Settles the model's names, if anything changed, and frees what the run no longer needs. */
 void run_finish(Run *run);
 

@@ -14,7 +14,7 @@ Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options) 
     run->scratch = (Arena){.context = model->context};
     arena_prime(&run->scratch);
     run->dirty.context = model->context;
-    run->tallies = NEW_ARRAY(&model->arena, RuleTally, rules->program->decl_count);
+    run->tallies = NEW_ARRAY(&model->arena, RuleTally, rules->program->decl_count + PASS_COUNT);
     run->vm = vm_new(rules, model, options->settings, options->setting_count);
     run->ops = vm_ops(run->vm);
     vm_set_fold_limit(run->vm, options->fold_limit);
@@ -93,7 +93,7 @@ void run_fired(Run *run, const Firing *firing) {
     /* One that stays may have lost an output. */
     for (size_t i = 0; i < firing->matched_count; i++)
         dirty_mark(&run->dirty, firing->matched[i]);
-    run->tallies[firing->rule->index].fired++;
+    tally_of(run, firing->rule)->fired++;
     if (run->options.on_firing)
         run->options.on_firing(run->options.data, firing);
     run_end_edit(run);
@@ -116,5 +116,5 @@ size_t run_firing_count(const Run *run) {
 }
 
 RuleTally run_tally(const Run *run, const Decl *rule) {
-    return run->tallies[rule->index];
+    return *tally_of(run, rule);
 }

@@ -29,7 +29,7 @@ struct Run {
     Ops *ops;
     Vm *vm;
     Arena scratch;      /* Rewound after each visit of a node. */
-    RuleTally *tallies; /* By Decl.index. */
+    RuleTally *tallies; /* See tally_of. */
     size_t firing_count;
     bool changed;
     DirtyTracker dirty;
@@ -45,6 +45,11 @@ struct Run {
     ValueList maybe_dead; /* Values that lost a use. run_end_edit removes the unused. */
     Map interface; /* The main graph's values whose names must stay, once a parameter is made. */
 };
+
+/* A pass runs once at most, and need not be in the rule set. */
+static inline RuleTally *tally_of(const Run *run, const Decl *rule) {
+    return &run->tallies[rule->kind == DECL_BUILTIN ? rule->rule.pass : PASS_COUNT + rule->index];
+}
 
 /* The graph that an attribute holds, or NULL. */
 static inline const Graph *node_subgraph(const Node *node, const char *name) {

@@ -1,5 +1,8 @@
 """Old forms of operators keep their meaning when a rule rebuilds them and when the opset rises."""
 
+import itertools
+import json
+
 import numpy as np
 import onnx
 import pytest
@@ -30,6 +33,8 @@ def case(opset, node, x=IMAGE, dtype=np.float32, **constants):
 
 
 NORM = {"s": noise(4), "b": noise(4) - 1, "m": noise(4) * 2, "v": noise(4) + 1}
+PER_ELEMENT = {name: noise(4, 2) + i for i, name in enumerate("sbmv")}
+TF_PIXELS = 'coordinate_transformation_mode="tf_half_pixel_for_nn"'
 QUANTIZED = {"s": np.float32(0.1), "z": np.int8(3)}
 ROIS = {"r": floats([0, 1, 4, 3]), "i": ints(0)}
 RECURRENT = {"w": noise(1, 8, 3), "r": noise(1, 8, 2)}
@@ -114,6 +119,35 @@ CONVERTED = [
     case(10, "y = Resize(t, s)", s=SCALES),
     case(10, "y = Resize(t, s)", s=floats(1, 1, 0.6, 0.7)),
     case(10, 'y = Resize<mode="linear">(t, s)', s=floats(1, 1, 0.6, 1.7)),
+    case(10, "y = Resize(t, s)", s=floats(1, 1, 0.6, 1.7)),
+    case(10, "y = Resize(t, s)", s=floats(1, 1, 1.1, 0.5)),
+    case(10, "y = Resize(t, s)", x=(1, 2, "H", "W"), s=floats(1, 1, 1.1, 0.5)),
+    *(
+        case(11, f"y = Resize<{TF_PIXELS}{rounding}>(t, e, s)", e=floats(), s=scales)
+        for rounding in ("", ', nearest_mode="floor"')
+        for scales in (SCALES, floats(1, 0.5, 0.7, 3))
+    ),
+    case(8, "y = BatchNormalization<spatial=0>(t, s, b, m, v)", x=("N", 4, 2), **PER_ELEMENT),
+]
+
+# ONNX Runtime has these in the default domain, though ONNX does not at that opset.
+RUNTIME_ONLY = [
+    case(8, "y = Affine<alpha=2.0, beta=0.5>(t)"),
+    case(8, "y = Affine(t)"),
+    case(8, "y = Crop<border=[1,2,0,1]>(t)"),
+    case(9, "y = Crop<border=[1,2,0,1], scale=[2,3]>(t)"),
+    case(9, "y = DynamicSlice(t, s, e, a)", s=ints(1, -3), e=ints(3, 100), a=ints(1, 3)),
+    case(8, "y = ImageScaler<scale=0.5, bias=[1.0,2.0,3.0,4.0]>(t)"),
+    case(12, "y = LayerNormalization<axis=-1>(t, s)", s=noise(6)),
+    case(8, "y = MeanVarianceNormalization(t)"),
+    case(8, "y = MeanVarianceNormalization<across_channels=1>(t)"),
+    case(8, "y = MeanVarianceNormalization<normalize_variance=0>(t)"),
+    case(8, "y = ParametricSoftplus<alpha=2.0, beta=0.5>(t)"),
+    case(8, "y = Scale<scale=3.0>(t)"),
+    case(8, "y = ScaledTanh<alpha=2.0, beta=0.5>(t)"),
+    case(17, "y = SimplifiedLayerNormalization<epsilon=0.1>(t, s)", s=noise(6)),
+    case(12, "y = SimplifiedLayerNormalization<axis=2>(t, s)", s=noise(5, 6)),
+    case(8, "y = ThresholdedRelu<alpha=0.25>(t)"),
 ]
 
 
@@ -172,6 +206,66 @@ def test_an_opaque_node_stays_until_it_is_converted(rwc, opset, node, shape, dty
     assert rwc.apply(model, rules=rebuilding_rule(model.graph.node[1]), judged=False) == model
     for target in (13, 21):
         raise_to(rwc, model, target)
+
+
+@pytest.mark.parametrize(("opset", "node", "shape", "dtype", "constants"), RUNTIME_ONLY)
+def test_an_operator_of_the_runtime_becomes_standard(rwc, opset, node, shape, dtype, constants):
+    model = one_node_model(opset, node, shape, dtype, constants)
+    raise_to(rwc, model, 23)
+    rwc.apply(model, "--opset", opset + 1, rules="", for_ort=True)
+
+
+def test_a_normalization_that_has_no_standard_form_stays(rwc):
+    node = "y, inverse = SimplifiedLayerNormalization(t, s)"
+    model = one_node_model(17, node, IMAGE, np.float32, {"s": noise(6)})
+    result = rwc.apply(model, "--opset", 23, rules="", for_ort=True)
+    assert count_ops(result)["SimplifiedLayerNormalization"] == 1
+
+
+@pytest.mark.every_release
+def test_a_nearest_resize_is_converted_whatever_its_scales_turn_out_to_be(rwc):
+    source = "g (float[1,2,5,6] x, float[4] s) => (float[?,?,?,?] y) { y = Resize(x, s) }"
+    model, x = parse(source, opset=10), noise(1, 2, 5, 6)
+    result = raise_to(rwc, model, 18, judged=False)
+    for height, width in itertools.product([0.4, 1, 1.1, 2, 2.5], repeat=2):
+        s = floats(1, 1, height, width)
+        np.testing.assert_array_equal(run(result, x=x, s=s)[0], run(model, x=x, s=s)[0])
+
+
+def test_the_passes_run_before_a_conversion(rwc):
+    source = """g (float[1,1,H,W] x) => (float[?,?,?,?] y) <float[2] a = {1, 1}, float[2] b = {2, 2}> {
+        dead = GRUUnit(x, x, x, x)
+        s = Concat<axis=0>(a, b)
+        y = Resize(x, s) }"""
+    before = rwc.model(source, opset=10)
+    report = json.loads(rwc("apply", "--opset", 21, before, "-o", "out.onnx", "--report", "-").stdout)
+    assert count_ops(rwc.folder / "out.onnx") == {"Resize": 1}
+    assert sum(rule["fired"] for rule in report["rules"]) == report["totals"]["firings"] > 0
+
+
+@pytest.mark.parametrize(
+    ("opset", "node", "expected"),
+    [
+        (1, 'Cast<to="DOUBLE">(x)', lambda x, _: x.astype(np.float64)),
+        (1, "Concat(x, x)", lambda x, _: np.concatenate([x, x], 1)),
+        (1, "GlobalLpPool<p=1.0>(x)", lambda x, _: abs(x).sum((2, 3), keepdims=True)),
+        (1, "Split<axis=1>(x)", lambda x, _: x),
+        (1, "Upsample<height_scale=2.0, width_scale=1.0>(x)", lambda x, _: x.repeat(2, 2)),
+        (6, "PRelu(x, s)", lambda x, s: np.where(x < 0, x * s[:, None, None], x)),
+        (
+            6,
+            "BatchNormalization<is_test=1, spatial=0, epsilon=0.0>(x, s, s, s, s)",
+            lambda x, s: (x - s[:, None, None]) * np.sqrt(s[:, None, None]) + s[:, None, None],
+        ),
+    ],
+)
+def test_a_form_that_is_older_than_the_runtime_is_converted(rwc, opset, node, expected):
+    x, s = noise(2, 3, 3, 3) - 0.5, noise(3)
+    wanted = expected(x, s)
+    kind = "double" if wanted.dtype == np.float64 else "float"
+    source = f"g (float[2,3,3,3] x, float[3] s) => ({kind}[?,?,?,?] y) {{ y = {node} }}"
+    result = raise_to(rwc, parse(source, opset=opset), 18, judged=False)
+    np.testing.assert_allclose(run(result, x=x, s=s)[0], wanted, atol=1e-5)
 
 
 @pytest.mark.parametrize("target", [10, 11, 12, 13, 18])
@@ -241,10 +335,10 @@ def test_group_normalization_gets_a_scale_for_each_channel(rwc):
 @pytest.mark.parametrize(
     ("opset", "body", "reason"),
     [
-        (10, "y = Resize(x, s)", "Resize changed its meaning in opset 11"),
+        (11, f'y = Resize<mode="linear", {TF_PIXELS}>(x, s, s)', "no mode tf_half_pixel_for_nn"),
         (9, "y, m, v, a, b = BatchNormalization(x, s, s, s, s)", "training outputs"),
         (10, "d, mask = Dropout(x) y = Cast<to=1>(mask)", "no well-defined mask output"),
-        (9, "y = ImageScaler(x)", "ImageScaler is no standard operator"),
+        (9, "y = GivenTensorFill(x)", "GivenTensorFill is no standard operator"),
     ],
 )
 def test_a_node_that_cannot_be_converted_is_named(rwc, opset, body, reason):

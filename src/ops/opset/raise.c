@@ -20,6 +20,7 @@ static _Noreturn void fail_at(Raising *raising, const Node *node) {
 }
 
 static bool refuse_unknown(Raising *raising, const Node *node) {
+    text_clear(&raising->why);
     text_add_printable(&raising->why, bytes_of(node->op_type));
     text_printf(&raising->why, " is no standard operator at opset %d",
                 (int)graph_opset(node->graph, ""));
@@ -35,7 +36,7 @@ static bool raise_form(Raising *raising, NodeEdit *edit) {
                    fit_types(edit->node, target, edit->why);
         if (arrived)
             EDIT_REFUSE(edit, "is deprecated");
-        if (!convert_step(raising, edit))
+        if (!convert_step(raising, edit) || raising->failed)
             return false;
         text_clear(&raising->why);
     }
@@ -43,17 +44,15 @@ static bool raise_form(Raising *raising, NodeEdit *edit) {
 
 static bool raise_node(Raising *raising, Node *node) {
     const Signature *signature = op_at(node->op, graph_opset(node->graph, ""));
-    if (!signature)
-        signature = convert_adopt(raising, node);
-    if (!signature)
-        return refuse_unknown(raising, node);
-    if (signature == op_at(node->op, raising->opset))
-        return true;
     raising->node = node;
-    if (signature->since < 12)
+    if (signature ? signature == op_at(node->op, raising->opset) : runtime_node_stays(raising))
+        return true;
+    if (signature && signature->since < 12)
         convert_drop_unread_mask(node);
     NodeEdit edit = edit_of(&raising->ops->model->arena, node, signature, &raising->why);
-    if (!fit_form(node, signature, &raising->why) || !raise_form(raising, &edit))
+    if (!signature && !convert_runtime_node(raising, &edit))
+        return refuse_unknown(raising, node);
+    if (!fit_form(edit.node, edit.signature, &raising->why) || !raise_form(raising, &edit))
         return false;
     if (edit.node != node)
         convert_copy_form(node, edit.node);
@@ -89,6 +88,33 @@ static void check_request(const Model *model, int64_t opset) {
     if (opset > current && model->has_training_info)
         context_fail(model->context, STATUS_RULES,
                      "can't convert the model's training graphs to opset %d", (int)opset);
+}
+
+static bool is_only_respelled(Arena *arena, const Node *node, int64_t opset) {
+    int64_t current = graph_opset(node->graph, "");
+    if (*node->domain || node->function || current >= opset)
+        return true;
+    const Signature *signature = op_at(node->op, current);
+    const Signature *target = op_at(node->op, opset);
+    if (!signature)
+        return false;
+    if (signature == target)
+        return true;
+    NodeEdit edit = edit_of(arena, node, signature, NULL);
+    return !target->deprecated && fit_form(node, signature, NULL) && steps_raise(&edit, target);
+}
+
+bool ops_raising_converts(Ops *ops, int64_t opset) {
+    Model *model = ops->model;
+    check_request(model, opset);
+    GraphList graphs = {0};
+    bool converts = false;
+    model_list_graphs(model, &graphs);
+    for (size_t i = 0; i < graphs.count; i++)
+        FOR_EACH_NODE (node, graphs.items[i])
+            converts = converts || !is_only_respelled(&model->arena, node, opset);
+    VECTOR_FREE(model->context, &graphs);
+    return converts;
 }
 
 void ops_raise_opset(Ops *ops, int64_t opset) {

@@ -58,6 +58,7 @@ static bool has_graph_default(const Function *function) {
     return false;
 }
 
+/* Each counts as a firing of `builtin`, unless that is NULL. */
 static void remove_dead_functions(Run *run, const Decl *builtin) {
     Model *model = run->model;
     Map reached = {.arena = &run->scratch};
@@ -77,7 +78,8 @@ static void remove_dead_functions(Run *run, const Decl *builtin) {
         Function *function = model->functions.items[i];
         if (!function->removed && !map_get(&reached, function)) {
             function_remove(function);
-            run_fired(run, &(Firing){.rule = builtin});
+            if (builtin)
+                run_fired(run, &(Firing){.rule = builtin});
         }
     }
 }
@@ -121,6 +123,11 @@ bool remove_unused_imports(Model *model, const char *only) {
     }
     map_free(model->context, &domains);
     return imports->count < before;
+}
+
+void run_drop_uncalled_functions(Run *run) {
+    remove_dead_functions(run, NULL);
+    remove_unused_imports(run->model, NULL);
 }
 
 static void sweep(Run *run, const Decl *builtin) {

@@ -181,3 +181,9 @@ static void check_inlined_size(Run *run, const Decl *builtin) {
 }
 
 const Pass pass_inline_functions = {.visit = visit, .sweep = check_inlined_size};
+
+const Decl builtin_inline_functions = {
+    .kind = DECL_BUILTIN,
+    .name = "inline_functions",
+    .file = (File *)&(const File){.pack = (Pack *)&(const Pack){.name = "rwc"}},
+    .rule = {.phase = PHASE_SIMPLIFY, .pass = PASS_INLINE_FUNCTIONS}};

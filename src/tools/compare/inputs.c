@@ -10,13 +10,14 @@
 #define USE_DEPTH 4
 #define USES_FOLLOWED 8
 
-static bool has_symbol(const Model *model, const char *name) {
+static bool has_symbol(Model *model, const char *name) {
     for (size_t i = 0; i < model->graph->inputs.count; i++) {
         const Type *type = input_tensor_type(model->graph->inputs.items[i]);
-        for (int axis = 0; type && axis < type->rank; axis++)
-            if (dim_symbol_name(type->dims[axis]) &&
-                strcmp(dim_symbol_name(type->dims[axis]), name) == 0)
+        for (int axis = 0; type && axis < type->rank; axis++) {
+            const char *own = dim_input_name(&model->arena, type->dims[axis]);
+            if (own && strcmp(own, name) == 0)
                 return true;
+        }
     }
     return false;
 }
@@ -68,10 +69,12 @@ void compare_adopt_dims(Arena *arena, CompareOptions *options, const Model *firs
         const Value *twin = values_find(&second->graph->inputs, input->name);
         const Type *open = input_tensor_type(input);
         const Type *fixed = twin ? input_tensor_type(twin) : NULL;
-        for (int axis = 0; open && fixed && open->rank == fixed->rank && axis < open->rank; axis++)
-            if (dim_symbol_name(open->dims[axis]) && dim_is_number(fixed->dims[axis]))
-                ARENA_PUSH(arena, &options->dims,
-                           (FixedDim){dim_symbol_name(open->dims[axis]), fixed->dims[axis].number});
+        for (int axis = 0; open && fixed && open->rank == fixed->rank && axis < open->rank;
+             axis++) {
+            const char *name = dim_input_name(arena, open->dims[axis]);
+            if (name && dim_is_number(fixed->dims[axis]))
+                ARENA_PUSH(arena, &options->dims, (FixedDim){name, fixed->dims[axis].number});
+        }
     }
 }
 

@@ -115,6 +115,15 @@ static void read_sum(Arena *arena, OpenAxis *axis, const Map *leaders) {
     }
 }
 
+/* An unnamed axis is fixed by what `show` calls it. */
+static void fix_unnamed_axis(Arena *arena, OpenAxis *axis, const Map *fixed) {
+    const Type *type = input_tensor_type(axis->input);
+    const char *name = type->has_rank ? dim_input_name(arena, type->dims[axis->position]) : NULL;
+    const int64_t *size = name ? map_get_text(fixed, name) : NULL;
+    if (size)
+        axis->fixed = *size;
+}
+
 /* What the user fixes for a name holds for every axis of that name that is not itself given. */
 static void fix_axes(Arena *arena, OpenAxes *axes, const CompareOptions *options) {
     Map fixed = {.arena = arena};
@@ -123,6 +132,8 @@ static void fix_axes(Arena *arena, OpenAxes *axes, const CompareOptions *options
                      &options->dims.items[i].size);
     for (size_t i = axes->count; i-- > 0;) {
         OpenAxis *axis = &axes->items[i];
+        if (axis->fixed < 0 && !axis->is_named)
+            fix_unnamed_axis(arena, axis, &fixed);
         if (axis->fixed >= 0)
             map_put_text(arena->context, &fixed, axis->name, &axis->fixed);
     }

@@ -58,7 +58,7 @@ static void wrong_operator(const MissReport *c) {
         strcmp(node->domain, wanted->domain) != 0)
         return;
     if (node->function)
-        text_add(help, "that node calls a function of the model; `builtin inline_functions` puts "
+        text_add(help, "that node calls a function of the model; --inline-functions puts "
                        "its body in its place");
     else if (node->op == OP_NONE)
         text_printf(help,
