@@ -36,6 +36,7 @@ static void plan(Job *job) {
 
 static void prepare_model(Model *model, const rwc_options *options) {
     model->same_dims = options->same_dims;
+    model->nodes_saved = 0;
     for (size_t i = 0; i < options->keep.count; i++)
         prepare_keep(model, options->keep.items[i].text);
     for (size_t i = 0; i < options->dims.count; i++)

@@ -191,7 +191,8 @@ extern const char *const phase_names[PHASE_COUNT];
     X(MERGE_DUPLICATES, merge_duplicates) \
     X(REMOVE_UNUSED, remove_unused)       \
     X(INLINE_BRANCHES, inline_branches)   \
-    X(INLINE_FUNCTIONS, inline_functions)
+    X(INLINE_FUNCTIONS, inline_functions) \
+    X(UNROLL_LOOPS, unroll_loops)
 
 typedef enum PassId {
 #define X(id, name) PASS_##id,

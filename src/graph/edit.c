@@ -230,6 +230,12 @@ void node_remove(Node *node) {
     node->removed = true;
 }
 
+void model_discard(Model *model) {
+    remove_graph(model->graph);
+    arena_free(&model->arena);
+    heap_free(model->context, model);
+}
+
 void function_remove(Function *function) {
     remove_graph(function->body);
     function->removed = true;

@@ -6,6 +6,8 @@
 
 /* A model with an empty main graph and no imports. It lives until its context is freed. */
 Model *model_new(Context *context);
+/* Gives back most of the memory of one that was never read from a file and has no functions. */
+void model_discard(Model *model);
 /* A subgraph of `owner`, the body of `function`, or with neither, a main graph. The owner's
  * `graph` must be set. */
 Graph *graph_new(Model *model, Node *owner, Function *function);

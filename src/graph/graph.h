@@ -146,6 +146,7 @@ struct Model {
     uint32_t node_count;          /* Ever made. */
     uint32_t value_count;
     uint32_t visit;
+    int64_t nodes_saved;    /* By rewrites so far, outside functions, as node_weight counts. */
     bool has_subgraphs;     /* Or ever had. Without them, no walk has to look for any. */
     bool has_devices;       /* Some node has, or had, a device configuration. */
     bool has_training_info; /* It shares the model's imports, which must then stay as they are. */
@@ -212,6 +213,12 @@ void node_list_captures(const Node *node, ValueList *captures);
 Node *node_within(Node *node, const Graph *graph);
 /* Whether nodes of `graph` may read the value: it is that graph's or an enclosing one's. */
 bool value_is_visible(const Value *value, const Graph *graph);
+
+/* Whether the graph can gain that many nodes, and its model still have no more than it came with.
+ * A function may have many callers, so it never can gain any. */
+static inline bool graph_has_room(const Graph *graph, int64_t count) {
+    return count <= 0 || (!graph->function && count <= graph->model->nodes_saved);
+}
 
 /* The function's imports, or the model's. */
 ImportList *graph_imports(const Graph *graph);

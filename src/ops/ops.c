@@ -132,3 +132,12 @@ bool ops_is_deterministic(Ops *ops, const Node *node) {
     map_free(ops->model->context, &reached.functions);
     return deterministic;
 }
+
+size_t node_weight(const Node *node) {
+    size_t weight = node->op != OP_Constant;
+    if (node->graph->model->has_subgraphs)
+        FOR_EACH_SUBGRAPH (subgraph, node)
+            FOR_EACH_NODE (inner, subgraph)
+                weight += node_weight(inner);
+    return weight;
+}

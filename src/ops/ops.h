@@ -91,6 +91,8 @@ int ops_input_axis_rank(const Node *view, size_t index);
 /* How many outputs its inputs and attributes call for, or else 0: the parts of a Split, or the
  * state that a node must give back when it is given one. */
 size_t ops_implied_output_count(const Node *view);
+/* How many nodes any node counts as: itself and those in its subgraphs, apart from Constant. */
+size_t node_weight(const Node *node);
 /* Whether any node, its subgraphs and the function it calls provably give the same results for
  * the same inputs. Unknown operators don't. */
 bool ops_is_deterministic(Ops *ops, const Node *node);

@@ -76,16 +76,23 @@ static bool try_rule(Run *run, const RuleEntry *entry, Value *value) {
            attempt((CommitRequest){.run = run, .rule = entry->rule}, entry->code, value);
 }
 
+/* The limits grow with the nodes that a pass has copied from a body. */
+static void allow_for_copies(PhaseRun *phase, const Decl *builtin, uint32_t nodes_before) {
+    Run *run = phase->run;
+    if (builtin->rule.pass != PASS_INLINE_FUNCTIONS && builtin->rule.pass != PASS_UNROLL_LOOPS)
+        return;
+    if (phase->node_count > 0)
+        phase->node_count += run->model->node_count - nodes_before;
+    vm_allow_values(run->vm, run->model->node_count - nodes_before);
+}
+
 static bool try_pass(PhaseRun *phase, const Decl *builtin, Node *node) {
     Run *run = phase->run;
     const Pass *pass = passes[builtin->rule.pass];
     uint32_t nodes_before = run->model->node_count;
     if (!pass->visit || !pass->visit(run, builtin, node))
         return false;
-    if (builtin->rule.pass == PASS_INLINE_FUNCTIONS) {
-        phase->node_count += run->model->node_count - nodes_before;
-        vm_allow_values(run->vm, run->model->node_count - nodes_before);
-    }
+    allow_for_copies(phase, builtin, nodes_before);
     return true;
 }
 
@@ -217,7 +224,9 @@ static void sweep(PhaseRun *phase) {
         if (run->swept_at[rule->rule.pass] == before + 1)
             continue;
         ArenaMark mark = arena_mark(&run->scratch);
+        uint32_t nodes_before = run->model->node_count;
         passes[rule->rule.pass]->sweep(run, rule);
+        allow_for_copies(phase, rule, nodes_before);
         arena_rewind(&run->scratch, mark);
         run->swept_at[rule->rule.pass] = before + 1;
         if (run->firing_count > before)

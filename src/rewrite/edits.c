@@ -119,6 +119,8 @@ static void link_and_queue(Run *run, Node *node) {
 
 void run_added(Run *run, Node *node) {
     link_and_queue(run, node);
+    if (!node->graph->function)
+        run->model->nodes_saved -= (int64_t)node_weight(node);
     infer_refine(run->ops, node);
     run->changed = true;
 }
@@ -131,6 +133,8 @@ void run_remove(Run *run, Node *node) {
             VECTOR_PUSH(run->context, &run->maybe_dead, node_input(node, i));
     if (node_has_subgraphs(node))
         node_list_captures(node, &run->maybe_dead);
+    if (!node->graph->function)
+        run->model->nodes_saved += (int64_t)node_weight(node);
     node_remove(node);
     run->changed = true;
 }

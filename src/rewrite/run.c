@@ -14,6 +14,7 @@ Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options) 
     run->scratch = (Arena){.context = model->context};
     arena_prime(&run->scratch);
     run->dirty.context = model->context;
+    run->costly_loops.arena = run->loop_findings.arena = &model->arena;
     run->tallies = NEW_ARRAY(&model->arena, RuleTally, rules->program->decl_count + PASS_COUNT);
     run->vm = vm_new(rules, model, options->settings, options->setting_count);
     run->ops = vm_ops(run->vm);
@@ -78,6 +79,7 @@ void run_finish(Run *run) {
     arena_free(&run->scratch);
     dirty_free(&run->dirty);
     VECTOR_FREE(run->context, &run->maybe_dead);
+    VECTOR_FREE(run->context, &run->oversized);
     VECTOR_FREE(run->context, &run->to_reinfer.nodes);
     if (run->changed) {
         run->model->was_rewritten = true;
@@ -97,6 +99,14 @@ void run_fired(Run *run, const Firing *firing) {
     if (run->options.on_firing)
         run->options.on_firing(run->options.data, firing);
     run_end_edit(run);
+}
+
+void run_speculate(Run *run, void (*work)(void *data), void *data) {
+    Status status = context_try(run->context, work, data);
+    if (status == STATUS_MEMORY)
+        context_out_of_memory(run->context);
+    if (status != STATUS_OK && status != STATUS_RULES)
+        context_fail(run->context, status, "%s", context_message(run->context));
 }
 
 bool run_is_stopped(const Run *run) {

@@ -42,6 +42,10 @@ struct Run {
     /* One more than the firing count when each pass last began a sweep. If nothing has fired since,
      * another would find nothing. */
     size_t swept_at[PASS_COUNT];
+    NodeList oversized;   /* Constant nodes that are too large to fold alone; see fold_chains.c. */
+    Map costly_loops;     /* See evaluate_loop.c. */
+    Map loop_findings;    /* See unroll_loops.c. */
+    bool is_trial;        /* See unroll_trial.c. */
     ValueList maybe_dead; /* Values that lost a use. run_end_edit removes the unused. */
     Map interface; /* The main graph's values whose names must stay, once a parameter is made. */
 };
@@ -65,6 +69,9 @@ static inline bool node_is_used(const Node *node) {
             return true;
     return false;
 }
+
+/* run.c: does work that the user did not ask for, so an error in a rule only ends that work. */
+void run_speculate(Run *run, void (*work)(void *data), void *data);
 
 /* edits.c. An edit is any number of these calls, and then run_end_edit or run_fired. */
 

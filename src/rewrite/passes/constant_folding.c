@@ -2,19 +2,22 @@
  * the file stays small. */
 #include "graph/devices.h"
 #include "graph/edit.h"
-#include "ops/eval/eval.h"
 #include "ops/infer/infer.h"
-#include "rewrite/passes/passes.h"
+#include "rewrite/passes/folding.h"
 #include "rewrite/rounding/rounding.h"
 
-/* A constant larger than this is a weight. A model has many, so a fold that copies or widens one
- * gets only a part of the limit. */
-#define WEIGHT_BYTES 1024
+/* A model has many weights, so a fold that widens one gets only a part of the limit. */
 #define WIDENING_PARTS 16
 /* The most nodes that are checked for dividing one weight among themselves. */
 #define MAX_SHARERS 16
 #define BASE_STEPS ((uint64_t)1 << 28)
 #define STEPS_PER_BYTE 16
+/* Low enough that no sum of sizes overflows. */
+#define MAX_MEASURED_BYTES ((uint64_t)1 << 40)
+#define MAX_MEASURED_RANK 16
+/* On the way to a constant, bytes may become doubles, and the fold limit may be passed manyfold. */
+#define ROOM_PER_SOURCE_BYTE 8
+#define ROOM_IN_LIMITS 16
 
 static size_t stored_size(const Tensor *tensor) {
     if (tensor->dtype != DTYPE_STRING)
@@ -25,12 +28,42 @@ static size_t stored_size(const Tensor *tensor) {
     return size;
 }
 
-static bool reads_only_constants(const Node *node) {
-    for (size_t i = 0; i < node->input_count; i++) {
-        const Value *input = node->inputs[i].value;
-        if (input && (!input->constant || input->kept || input->constant->dtype == DTYPE_UNKNOWN))
-            return false;
+bool fold_measure(const Value *value, FoldSize *size) {
+    const Type *type = &value->type;
+    if (value->constant) {
+        *size = (FoldSize){stored_size(value->constant), value->constant->count};
+        return true;
     }
+    int64_t dims[MAX_MEASURED_RANK];
+    if (type->kind != TYPE_TENSOR || !type->has_rank || type->rank > MAX_MEASURED_RANK ||
+        type->dtype == DTYPE_UNKNOWN || type->dtype == DTYPE_STRING)
+        return false;
+    for (int i = 0; i < type->rank; i++)
+        dims[i] = dim_is_number(type->dims[i]) ? type->dims[i].number : -1;
+    return tensor_measure(type->dtype, type->rank, dims, &size->count, &size->bytes) &&
+           size->bytes <= MAX_MEASURED_BYTES;
+}
+
+bool fold_measure_results(const Node *node, FoldSize *size) {
+    *size = (FoldSize){0};
+    for (size_t i = 0; i < node->output_count; i++) {
+        FoldSize each = {0};
+        if (output_is_used(node, i) && !fold_measure(node->outputs[i], &each))
+            return false;
+        size->bytes += each.bytes;
+        size->count += each.count;
+    }
+    return true;
+}
+
+bool fold_may_read(const Value *value) {
+    return value->constant && !value->kept && value->constant->dtype != DTYPE_UNKNOWN;
+}
+
+static bool reads_only_constants(const Node *node) {
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node_input(node, i) && !fold_may_read(node_input(node, i)))
+            return false;
     return true;
 }
 
@@ -66,18 +99,41 @@ static size_t bytes_freed(Run *run, const Node *node) {
     return freed;
 }
 
-/* How much a fold may add to the file, given the size and element count of its results. */
-static size_t allowed_growth(const Run *run, const Node *node, size_t size, size_t count) {
+/* Into how many parts the limit is divided for a fold that copies or widens a weight. */
+static size_t limit_parts(const Node *node, FoldSize results) {
     size_t parts = 1;
     for (size_t i = 0; i < node->input_count; i++) {
         const Value *input = node->inputs[i].value;
-        if (!input || input->constant->size <= WEIGHT_BYTES || size < input->constant->size)
+        FoldSize read = {0};
+        if (!input || !fold_measure(input, &read) || read.bytes <= WEIGHT_BYTES ||
+            results.bytes < read.bytes)
             continue;
-        bool widens = count == input->constant->count && size > input->constant->size;
+        bool widens = results.count == read.count && results.bytes > read.bytes;
         size_t needed = (size_t)input->use_count * (widens ? WIDENING_PARTS : 1);
         parts = needed > parts ? needed : parts;
     }
-    return run->options.fold_limit / parts;
+    return parts;
+}
+
+size_t fold_allowance(const Run *run, const Node *node, FoldSize results) {
+    return run->options.fold_limit / limit_parts(node, results);
+}
+
+size_t fold_working_room(const Run *run, size_t source_bytes) {
+    uint64_t limit = run->options.fold_limit;
+    uint64_t room = (limit < MAX_MEASURED_BYTES ? limit : MAX_MEASURED_BYTES) * ROOM_IN_LIMITS +
+                    (uint64_t)source_bytes * ROOM_PER_SOURCE_BYTE;
+    return room < PTRDIFF_MAX ? (size_t)room : PTRDIFF_MAX;
+}
+
+static size_t growth_of(Run *run, const Node *node, FoldSize results) {
+    size_t freed = bytes_freed(run, node);
+    return results.bytes > freed ? results.bytes - freed : 0;
+}
+
+static bool is_affordable(Run *run, const Node *node, FoldSize results) {
+    size_t allowance = fold_allowance(run, node, results);
+    return results.bytes <= allowance || growth_of(run, node, results) <= allowance;
 }
 
 static void release_results(Run *run, const Node *node, Tensor **results) {
@@ -93,34 +149,61 @@ static bool rounding_matters(Run *run, const Node *node) {
            rounding_sensitivity(run, node_first_output(node)).hazard == HAZARD_STEP;
 }
 
-static bool evaluate(Run *run, const Node *node, const Node *view, Tensor **results) {
-    if (!eval_supports(view->op) || !ops_is_deterministic(run->ops, node) ||
-        rounding_matters(run, node))
-        return false;
+static bool may_be_replaced(const Node *node) {
+    return node->op != OP_NONE && !node->kept && node_is_used(node) &&
+           !(node->devices && node_is_sharded(node)) && !op_has(node->op, TRAIT_MARKS_QUANTIZED);
+}
+
+const Node *fold_view(Run *run, Node *node) {
+    if (!eval_supports(node->op) || !may_be_replaced(node) ||
+        !ops_is_deterministic(run->ops, node) || rounding_matters(run, node))
+        return NULL;
+    return ops_view(run->ops, node);
+}
+
+bool fold_evaluate(Run *run, const Node *view, Tensor *const *inputs, size_t bytes,
+                   Tensor **results) {
+    EvalBudget budget = {.bytes = bytes, .steps = BASE_STEPS};
+    for (size_t i = 0; i < view->input_count; i++)
+        budget.steps += inputs[i] ? (uint64_t)inputs[i]->size * STEPS_PER_BYTE : 0;
+    return eval_node(run->ops, view, inputs, budget, results);
+}
+
+static bool evaluate_on_constants(Run *run, const Node *view, size_t bytes, Tensor **results) {
     Tensor **inputs = NEW_ARRAY(&run->scratch, Tensor *, view->input_count);
-    EvalBudget budget = {.steps = BASE_STEPS};
-    for (size_t i = 0; i < view->input_count; i++) {
-        if (!view->inputs[i].value)
-            continue;
-        inputs[i] = view->inputs[i].value->constant;
-        if (!inputs[i])
-            return false;
-        budget.steps += (uint64_t)inputs[i]->size * STEPS_PER_BYTE;
+    for (size_t i = 0; i < view->input_count; i++)
+        inputs[i] = node_input(view, i) ? node_input(view, i)->constant : NULL;
+    return fold_evaluate(run, view, inputs, bytes, results);
+}
+
+static bool evaluate_operator(Run *run, Node *node, Tensor **results) {
+    const Node *view = fold_view(run, node);
+    FoldSize expected = {0};
+    if (!view)
+        return false;
+    if (fold_measure_results(node, &expected) && !is_affordable(run, node, expected)) {
+        VECTOR_PUSH(run->context, &run->oversized, node);
+        run->swept_at[PASS_FOLD_CONSTANTS] = 0;
+        return false;
     }
     size_t freed = bytes_freed(run, node);
     size_t limit = run->options.fold_limit;
-    budget.bytes = limit > SIZE_MAX - freed ? SIZE_MAX : freed + limit;
-    if (!eval_node(run->ops, view, inputs, budget, results))
+    return evaluate_on_constants(run, view, limit > SIZE_MAX - freed ? SIZE_MAX : freed + limit,
+                                 results);
+}
+
+static bool evaluate(Run *run, Node *node, Tensor **results) {
+    if (node->op == OP_Loop ? !loop_evaluate(run, node, results)
+                            : !evaluate_operator(run, node, results))
         return false;
-    size_t size = 0;
-    size_t count = 0;
+    FoldSize size = {0};
     for (size_t i = 0; i < node->output_count; i++) {
         if (output_is_used(node, i) && results[i]) {
-            size += stored_size(results[i]);
-            count += results[i]->count;
+            size.bytes += stored_size(results[i]);
+            size.count += results[i]->count;
         }
     }
-    if (size <= freed || size - freed <= allowed_growth(run, node, size, count))
+    if (is_affordable(run, node, size))
         return true;
     release_results(run, node, results);
     return false;
@@ -133,12 +216,33 @@ static bool has_inferred_contents(const Node *node) {
     return true;
 }
 
-static bool replace_by_constants(Run *run, const Decl *builtin, Node *node, Tensor **results) {
+static bool results_fit(Run *run, const Node *node, Tensor **results) {
     for (size_t i = 0; i < node->output_count; i++)
         if (output_is_used(node, i) &&
             (!results[i] || !graph_takes_constant(node->graph, results[i]->dtype) ||
              constant_causes_load_error(run, node->outputs[i], results[i])))
             return false;
+    return true;
+}
+
+size_t fold_needed_limit(Run *run, Node *node, bool sure, size_t *bytes) {
+    FoldSize size = {0};
+    const Node *view =
+        node->op != OP_Constant && reads_only_constants(node) ? fold_view(run, node) : NULL;
+    if (!view || !fold_measure_results(node, &size) || size.count >= BASE_STEPS ||
+        is_affordable(run, node, size))
+        return 0;
+    Tensor **results = NEW_ARRAY(&run->scratch, Tensor *, node->output_count);
+    bool folds = !sure || (evaluate_on_constants(run, view, size.bytes, results) &&
+                           results_fit(run, node, results));
+    release_results(run, node, results);
+    *bytes = size.bytes;
+    return folds ? growth_of(run, node, size) * limit_parts(node, size) : 0;
+}
+
+static bool replace_by_constants(Run *run, const Decl *builtin, Node *node, Tensor **results) {
+    if (!results_fit(run, node, results))
+        return false;
     Value **constants = NEW_ARRAY(&run->scratch, Value *, node->output_count);
     for (size_t i = 0; i < node->output_count; i++)
         if (output_is_used(node, i))
@@ -161,19 +265,16 @@ static bool lift(Run *run, const Decl *builtin, Node *node) {
 }
 
 static bool visit(Run *run, const Decl *builtin, Node *node) {
-    if (node->op == OP_NONE || !node_is_used(node) || (node->devices && node_is_sharded(node)))
+    if (!may_be_replaced(node))
         return false;
     if (node->op == OP_Constant && node->output_count == 1 && node->outputs[0]->constant)
         return lift(run, builtin, node);
     bool is_computable = reads_only_constants(node);
     bool is_inferred = has_inferred_contents(node);
-    if ((!is_computable && !is_inferred) || op_has(node->op, TRAIT_MARKS_QUANTIZED))
-        return false;
-    const Node *view = ops_view(run->ops, node);
-    if (!view)
+    if ((!is_computable && !is_inferred) || !ops_view(run->ops, node))
         return false;
     Tensor **results = NEW_ARRAY(&run->scratch, Tensor *, node->output_count);
-    if (!is_computable || !evaluate(run, node, view, results)) {
+    if (!is_computable || !evaluate(run, node, results)) {
         for (size_t i = 0; is_inferred && i < node->output_count; i++)
             if (output_is_used(node, i))
                 results[i] = infer_constant(run->context, node->outputs[i]);
@@ -183,4 +284,4 @@ static bool visit(Run *run, const Decl *builtin, Node *node) {
     return folded;
 }
 
-const Pass pass_fold_constants = {.visit = visit};
+const Pass pass_fold_constants = {.visit = visit, .sweep = fold_chains};

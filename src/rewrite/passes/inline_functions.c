@@ -66,7 +66,9 @@ static bool body_fits(const Node *call, const Graph *graph, int room) {
     return room >= 0;
 }
 
-static bool can_inline(const Node *call) {
+bool call_can_be_inlined(const Node *call) {
+    if (!call->function || call->graph->function || call->kept || !node_is_used(call))
+        return false;
     const Graph *body = call->function->body;
     if (call->input_count > body->inputs.count)
         return false;
@@ -110,19 +112,10 @@ static void bind(const Node *call, Node *node) {
         graph_import(node->graph, node->domain, version);
 }
 
-/* What a function declares of its own values may not hold for every call. */
-static void forget_declared_types(Node *node) {
-    for (size_t i = 0; i < node->output_count; i++) {
-        if (node->outputs[i]) {
-            node->outputs[i]->declared = NULL;
-            node->outputs[i]->source = NULL;
-        }
-    }
-}
-
 static bool visit(Run *run, const Decl *builtin, Node *call) {
-    if (!call->function || call->graph->function || !node_is_used(call) || !can_inline(call))
+    if (!call_can_be_inlined(call))
         return false;
+    int64_t saved = run->model->nodes_saved;
     const Graph *body = call->function->body;
     Splice splice = {.run = run, .node = call, .body = body, .replacements.arena = &run->scratch};
     /* Stands for the omitted inputs while the body is copied. */
@@ -134,11 +127,11 @@ static bool visit(Run *run, const Decl *builtin, Node *call) {
     while (omitted->uses)
         use_redirect(omitted->uses, NULL);
     value_remove(omitted);
-    for (size_t i = 0; i < splice.copies.count; i++) {
+    for (size_t i = 0; i < splice.copies.count; i++)
         bind(call, splice.copies.items[i]);
-        forget_declared_types(splice.copies.items[i]);
-    }
+    splice_forget_declared_types(&splice);
     splice_finish(&splice, builtin);
+    run->model->nodes_saved = saved; /* A call stood for all those nodes. */
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* The engine's passes: the rewrites that need an evaluator or a view of the whole graph, and so
  * can't be rules. Constant folding, common subexpression elimination (CSE), dead code elimination
- * (DCE) and inlining each have a file, which ends in its Pass. Start at constant_folding.c. */
+ * (DCE), inlining and unrolling each have a file, which ends in its Pass. Start at
+ * constant_folding.c. */
 #ifndef RWC_REWRITE_PASSES_PASSES_H
 #define RWC_REWRITE_PASSES_PASSES_H
 
@@ -45,7 +46,10 @@ void merge_constants(Run *run, const Decl *builtin, Map *full_hashes);
  * returns whether there were any. The default domain stays, and so does a model's last import. */
 bool remove_unused_imports(Model *model, const char *only);
 
-/* splice.c puts a copy of a graph in the place of a node, for both kinds of inlining. */
+/* Whether inline_functions would replace the node. */
+bool call_can_be_inlined(const Node *call);
+
+/* splice.c puts a copy of a graph in the place of a node, for inlining and unrolling. */
 
 typedef struct Splice {
     Run *run;
@@ -53,6 +57,7 @@ typedef struct Splice {
     const Graph *body;
     Map replacements; /* From the body's values to their copies, or to what its inputs stand for. */
     NodeList copies;  /* Both are in the run's scratch. */
+    bool has_constants; /* The body's are copied once, however often its nodes are. */
 } Splice;
 
 /* Whether the body's results can take the place of the node's outputs, and its constants can move
@@ -60,6 +65,8 @@ typedef struct Splice {
 bool splice_is_possible(const Node *node, const Graph *body);
 /* Lists copies of the body's nodes just before the node. The caller may then adjust them. */
 void splice_copy(Splice *splice);
+/* What a body declares of its own values may not hold for every call or iteration. */
+void splice_forget_declared_types(const Splice *splice);
 /* Replaces the node by the copies, as one firing. */
 void splice_finish(Splice *splice, const Decl *builtin);
 

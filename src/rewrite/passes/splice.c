@@ -5,11 +5,12 @@
 #include "rewrite/passes/passes.h"
 
 static bool results_fit(const Node *node, const Graph *body) {
-    if (node->output_count > body->results->input_count)
+    size_t first = node->op == OP_Loop; /* Its body gives the condition first. */
+    if (first + node->output_count > body->results->input_count)
         return false;
     for (size_t i = 0; i < node->output_count; i++) {
         const Value *output = node->outputs[i];
-        const Value *result = node_input(body->results, i);
+        const Value *result = node_input(body->results, first + i);
         if (!output_is_used(node, i))
             continue;
         if (!result)
@@ -31,7 +32,7 @@ bool splice_is_possible(const Node *node, const Graph *body) {
     return results_fit(node, body) && !graph_holds_pinned(body);
 }
 
-void splice_copy(Splice *splice) {
+static void copy_constants(Splice *splice) {
     Context *context = splice->run->context;
     Graph *graph = splice->node->graph;
     for (size_t i = 0; i < splice->body->initializers.count; i++) {
@@ -40,11 +41,30 @@ void splice_copy(Splice *splice) {
             map_put(context, &splice->replacements, value,
                     graph_add_constant(graph, value->name, value->constant));
     }
+}
+
+void splice_copy(Splice *splice) {
+    Graph *graph = splice->node->graph;
+    if (!splice->has_constants)
+        copy_constants(splice);
+    splice->has_constants = true;
     FOR_EACH_NODE (node, splice->body) {
         Node *copy = node_clone(node, graph, &splice->replacements);
         devices_inherit(copy, splice->node);
         node_place_after(copy, splice->node->previous);
         ARENA_PUSH(&splice->run->scratch, &splice->copies, copy);
+    }
+}
+
+void splice_forget_declared_types(const Splice *splice) {
+    for (size_t i = 0; i < splice->copies.count; i++) {
+        const Node *node = splice->copies.items[i];
+        for (size_t j = 0; j < node->output_count; j++) {
+            if (node->outputs[j]) {
+                node->outputs[j]->declared = NULL;
+                node->outputs[j]->source = NULL;
+            }
+        }
     }
 }
 
