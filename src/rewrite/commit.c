@@ -230,7 +230,7 @@ static Verdict check_legality(RewritePlan *plan) {
     if (!changes_something(plan))
         return VERDICT_STOP;
     return plan_keeps_devices(plan) && causes_no_load_error(plan) && meets_preconditions(plan) &&
-                   plan_order(plan) && lower_all(plan) && keeps_types(plan)
+                   plan_has_room(plan) && plan_order(plan) && lower_all(plan) && keeps_types(plan)
                ? VERDICT_ACCEPT
                : VERDICT_DECLINE;
 }

@@ -64,6 +64,7 @@ static void count_firing(PhaseRun *phase, const Decl *rule) {
 static bool attempt(CommitRequest commit, const Code *code, Value *value) {
     if (commit.rule->rule.once && once_is_marked(commit.run, value, commit.rule))
         return false;
+    commit.run->lacked_room = false;
     return vm_match(commit.run->vm, code, value, commit_match, &commit);
 }
 
@@ -130,7 +131,7 @@ static bool may_fire(Run *run, NodeVisit *visit, const RuleEntry *entry) {
 
 static void note_reach(const Run *run, NodeVisit *visit, const RuleEntry *entry) {
     bool tried_several = !entry->code->root_op_count && visit->node->output_count > 1;
-    Reach reach = tried_several ? REACH_FAR : vm_reach(run->vm);
+    Reach reach = tried_several || run->lacked_room ? REACH_FAR : vm_reach(run->vm);
     FailedVisit *failure = &visit->dirty[entry->carried].failure;
     failure->around |= reach == REACH_AROUND ? entry->bit : 0;
     failure->far |= reach == REACH_FAR ? entry->bit : 0;

@@ -33,6 +33,8 @@ const char *plan_value(RewritePlan *plan, const Value *value);
 /* external_uses.c: whether every matched node either goes with the rewrite or is allowed to stay.
  */
 bool plan_has_no_external_uses(RewritePlan *plan);
+/* growth.c: whether the model may gain the nodes that the rewrite adds. */
+bool plan_has_room(RewritePlan *plan);
 /* identity.c: whether the new value is computed exactly as the old one is. */
 bool plan_is_identity(RewritePlan *plan, const Replacement *replacement);
 /* placement.c: fills in `anchor` and `order`, unless the graph would gain a cycle. */

@@ -14,6 +14,7 @@ Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options) 
     run->scratch = (Arena){.context = model->context};
     arena_prime(&run->scratch);
     run->dirty.context = model->context;
+    run->limits_growth = growth_is_limited(options->rules);
     run->costly_loops.arena = run->loop_findings.arena = &model->arena;
     run->tallies = NEW_ARRAY(&model->arena, RuleTally, rules->program->decl_count + PASS_COUNT);
     run->vm = vm_new(rules, model, options->settings, options->setting_count);

@@ -46,6 +46,8 @@ struct Run {
     Map costly_loops;     /* See evaluate_loop.c. */
     Map loop_findings;    /* See unroll_loops.c. */
     bool is_trial;        /* See unroll_trial.c. */
+    bool limits_growth; /* See growth.c. */
+    bool lacked_room;   /* The latest attempt may succeed once nodes are saved, anywhere. */
     ValueList maybe_dead; /* Values that lost a use. run_end_edit removes the unused. */
     Map interface; /* The main graph's values whose names must stay, once a parameter is made. */
 };
@@ -113,6 +115,9 @@ typedef struct CommitRequest {
 
 /* An OnMatch, whose data is a CommitRequest. It changes nothing unless it accepts. */
 Verdict commit_match(void *commit, const Match *match);
+
+/* growth.c: whether `limit_growth` is among the rules, and its pack runs alone. */
+bool growth_is_limited(const DeclList *rules);
 
 /* once.c: a mark on a value keeps a `once` rule away from it. */
 

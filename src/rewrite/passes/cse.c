@@ -144,15 +144,18 @@ static bool runs_before(const Node *first, Node *second) {
 }
 
 static bool can_replace(const Node *first, const Node *second) {
+    int64_t identities = 0;
     for (size_t i = 0; i < second->output_count; i++) {
         const Value *output = second->outputs[i];
         if (output && !devices_can_rebind(output, first->outputs[i]))
             return false;
-        if (output && run_needs_identity(output, first->outputs[i]) &&
-            (second->op == OP_Identity || !value_fits_identity(output)))
+        if (!output || !run_needs_identity(output, first->outputs[i]))
+            continue;
+        if (second->op == OP_Identity || !value_fits_identity(output))
             return false;
+        identities++;
     }
-    return true;
+    return graph_has_room(second->graph, identities - 1);
 }
 
 static size_t use_count_of(const Node *node) {

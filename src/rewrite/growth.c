@@ -1,0 +1,99 @@
+/* limit_growth: declines a rewrite that would leave the model with more nodes than it came with. One
+ * that adds nodes has to wait until others have saved as many. */
+#include "rewrite/passes/passes.h"
+#include "rewrite/plan.h"
+
+typedef struct NodeCount {
+    RewritePlan *plan;
+    Map uses_left; /* By value, for those that the rewrite touches. */
+    NodeList unused;
+    uint32_t listed; /* Node.visit of those. */
+} NodeCount;
+
+/* Other packs add nodes on purpose, and their fusions may pay for what this pack's rules add. */
+bool growth_is_limited(const DeclList *rules) {
+    bool is_asked = false;
+    for (size_t i = 0; i < rules->count; i++) {
+        const Decl *rule = rules->items[i];
+        if (rule->file->pack != rules->items[0]->file->pack)
+            return false;
+        is_asked |= rule->kind == DECL_BUILTIN && rule->rule.pass == PASS_LIMIT_GROWTH;
+    }
+    return is_asked;
+}
+
+static int64_t count_added(RewritePlan *plan) {
+    Map named = {.arena = &plan->run->scratch};
+    int64_t added = 0;
+    for (size_t i = 0; i < plan->staged.count; i++)
+        added += (int64_t)node_weight(plan->staged.items[i]);
+    if (plan->match->each)
+        return added * plan->changes.items[0].from->use_count;
+    for (size_t i = 0; i < plan->changes.count; i++) {
+        Replacement change = plan->changes.items[i];
+        if (!value_is_named(change.from))
+            continue;
+        added += run_needs_identity(change.from, change.to) || map_get(&named, change.to);
+        map_put(plan->run->context, &named, change.to, change.to);
+    }
+    return added;
+}
+
+static size_t *uses_left(NodeCount *count, const Value *value) {
+    Run *run = count->plan->run;
+    size_t *left = map_get(&count->uses_left, value);
+    if (!left) {
+        left = NEW(&run->scratch, size_t);
+        *left = value->use_count + value->pinned;
+        map_put(run->context, &count->uses_left, value, left);
+    }
+    return left;
+}
+
+static void list_if_unused(NodeCount *count, Node *node) {
+    if (!node || node->kept || node->visit == count->listed)
+        return;
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i] && *uses_left(count, node->outputs[i]) > 0)
+            return;
+    node->visit = count->listed;
+    ARENA_PUSH(&count->plan->run->scratch, &count->unused, node);
+}
+
+/* Counts off the nodes that the rewrite leaves unused, only as far as is needed. */
+static bool frees_enough(RewritePlan *plan, int64_t added) {
+    NodeCount count = {plan, {.arena = &plan->run->scratch}, {0}, model_new_visit(plan->run->model)};
+    for (size_t i = 0; i < plan->changes.count; i++)
+        *uses_left(&count, plan->changes.items[i].from) = 0;
+    for (size_t i = 0; i < plan->reads.count; i++)
+        ++*uses_left(&count, plan->reads.items[i]);
+    for (size_t i = 0; i < plan->changes.count; i++)
+        list_if_unused(&count, plan->changes.items[i].from->producer);
+    for (size_t i = 0; i < count.unused.count; i++) {
+        const Node *node = count.unused.items[i];
+        added -= (int64_t)node_weight(node);
+        if (graph_has_room(plan->graph, added))
+            return true;
+        for (size_t j = 0; j < node->input_count; j++) {
+            const Value *input = node_input(node, j);
+            if (input && !map_get(&plan->replaced, input) && --*uses_left(&count, input) == 0)
+                list_if_unused(&count, input->producer);
+        }
+    }
+    return false;
+}
+
+bool plan_has_room(RewritePlan *plan) {
+    Run *run = plan->run;
+    if (!run->limits_growth || plan->rule->rule.phase == PHASE_FINISH)
+        return true;
+    int64_t added = count_added(plan);
+    if (graph_has_room(plan->graph, added) || (!plan->match->each && frees_enough(plan, added)))
+        return true;
+    run->lacked_room = true;
+    plan->obstacle.help = "--disable limit_growth allows that";
+    return plan_decline(plan, "the model would have more nodes than it came with");
+}
+
+/* It rewrites nothing itself. */
+const Pass pass_limit_growth = {0};
