@@ -291,6 +291,17 @@ typedef struct rwc_operator_info {
     size_t after;
 } rwc_operator_info;
 
+/* An option that would let a rule fire where it did not. The opset has `needed_opset` instead. */
+typedef struct rwc_hint {
+    const char *option;      /* As rwc_options_set names it. */
+    uint64_t value;          /* To give an option that takes a number, or else 0. */
+    const char *const *keys; /* For "dim", the dimensions to fix. */
+    size_t key_count;
+    const char *pack; /* One rule that could then fire in the result. There may be more. */
+    const char *rule;
+    const char *condition; /* What has to be true to give the option, in words. */
+} rwc_hint;
+
 typedef struct rwc_totals {
     size_t firings;
     size_t nodes_before;
@@ -308,6 +319,8 @@ RWC_API const rwc_pack_info *rwc_report_pack(const rwc_report *report, size_t in
 RWC_API const rwc_rule_info *rwc_report_rule(const rwc_report *report, size_t index);
 RWC_API const rwc_operator_info *rwc_report_operator(const rwc_report *report, size_t index);
 RWC_API const rwc_firing *rwc_report_firing(const rwc_report *report, size_t index);
+/* Each option comes once at most. NULL past the last. */
+RWC_API const rwc_hint *rwc_report_hint(const rwc_report *report, size_t index);
 /* The whole report as JSON, in the versioned form that the manual gives for `--report`. The text
  * lives as long as the report. */
 RWC_API const char *rwc_report_json(rwc_report *report, rwc_error **error);

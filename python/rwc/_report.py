@@ -52,6 +52,15 @@ class Firing(TypedDict):
     replaced: list[Renaming]
 
 
+class Hint(TypedDict):
+    option: str
+    value: int | None
+    keys: list[str]
+    pack: str
+    rule: str
+    condition: str
+
+
 class Report(TypedDict):
     """What a run did, and with which packs."""
 
@@ -61,4 +70,5 @@ class Report(TypedDict):
     packs: list[PackInfo]
     rules: list[RuleInfo]
     operators: list[OperatorInfo]
+    hints: list[Hint]
     firings: list[Firing]

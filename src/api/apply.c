@@ -116,6 +116,9 @@ static void run_stage(Job *job, size_t stage) {
             tally.fired += job->fired_early[rule->rule.pass];
         report_add_rule(job->report, rule, stage, tally);
     }
+    HintList hints = run_find_hints(run);
+    for (size_t i = 0; i < hints.count; i++)
+        report_add_hint(job->report, &hints.items[i]);
     run_finish(run);
 }
 

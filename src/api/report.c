@@ -30,6 +30,23 @@ void report_add_rule(rwc_report *report, const Decl *rule, size_t stage, RuleTal
     VECTOR_PUSH(report->handle.context, &report->rules, count);
 }
 
+void report_add_hint(rwc_report *report, const Hint *hint) {
+    for (size_t i = 0; i < report->hints.count; i++)
+        if (names_equal(report->hints.items[i].option, hint->option))
+            return;
+    const char **keys = NEW_ARRAY(&report->handle.arena, const char *, hint->keys.count);
+    for (size_t i = 0; i < hint->keys.count; i++)
+        keys[i] = copy(report, hint->keys.items[i]);
+    rwc_hint record = {.option = hint->option,
+                       .value = hint->value,
+                       .keys = keys,
+                       .key_count = hint->keys.count,
+                       .pack = copy(report, hint->rule->file->pack->name),
+                       .rule = copy(report, hint->rule->name),
+                       .condition = hint->condition};
+    VECTOR_PUSH(report->handle.context, &report->hints, record);
+}
+
 static const rwc_node *const *copy_nodes(rwc_report *report, Node *const *nodes, size_t count,
                                          bool named_later) {
     const rwc_node **list = NEW_ARRAY(&report->handle.arena, const rwc_node *, count);
@@ -167,6 +184,10 @@ const rwc_operator_info *rwc_report_operator(const rwc_report *report, size_t in
 
 const rwc_firing *rwc_report_firing(const rwc_report *report, size_t index) {
     return index < report->firings.count ? report->firings.items[index] : NULL;
+}
+
+const rwc_hint *rwc_report_hint(const rwc_report *report, size_t index) {
+    return index < report->hints.count ? &report->hints.items[index] : NULL;
 }
 
 void rwc_report_free(rwc_report *report) {

@@ -82,6 +82,20 @@ static void add_firing(JsonWriter *json, const rwc_firing *firing) {
     json_end_object(json);
 }
 
+static void add_hint(JsonWriter *json, const rwc_hint *hint) {
+    json_begin_object(json, NULL);
+    json_add_string(json, "option", hint->option);
+    add_unless_zero(json, "value", hint->value);
+    json_begin_array(json, "keys");
+    for (size_t i = 0; i < hint->key_count; i++)
+        json_add_string(json, NULL, hint->keys[i]);
+    json_end_array(json);
+    json_add_string(json, "pack", hint->pack);
+    json_add_string(json, "rule", hint->rule);
+    json_add_string(json, "condition", hint->condition);
+    json_end_object(json);
+}
+
 static void write_report(void *data) {
     rwc_report *report = data;
     Text text = {.context = report->handle.context};
@@ -101,6 +115,10 @@ static void write_report(void *data) {
     json_begin_array(json, "operators");
     for (size_t i = 0; i < report->operators.count; i++)
         add_operator(json, report->operators.items[i]);
+    json_end_array(json);
+    json_begin_array(json, "hints");
+    for (size_t i = 0; i < report->hints.count; i++)
+        add_hint(json, &report->hints.items[i]);
     json_end_array(json);
     json_begin_array(json, "firings");
     for (size_t i = 0; i < report->firings.count; i++)

@@ -192,7 +192,7 @@ extern const char *const phase_names[PHASE_COUNT];
     X(REMOVE_UNUSED, remove_unused)       \
     X(INLINE_BRANCHES, inline_branches)   \
     X(INLINE_FUNCTIONS, inline_functions) \
-    X(UNROLL_LOOPS, unroll_loops) \
+    X(UNROLL_LOOPS, unroll_loops)         \
     X(LIMIT_GROWTH, limit_growth)
 
 typedef enum PassId {

@@ -2,6 +2,9 @@
 #include "cli/cli.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+#define SAFE_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 
 void add_qualified(Text *text, const char *scope, const char *separator, const char *name) {
     text_add_printable(text, bytes_of(scope));
@@ -43,7 +46,24 @@ static void add_size(Text *text, uint64_t bytes) {
     text_printf(text, "%.*f %s", unit > 0, size, units[unit]);
 }
 
-/* What held the run back: the opset, or --stop-after. */
+static void add_hint(Text *text, const rwc_hint *hint) {
+    text_add(text, "note: ");
+    add_qualified(text, hint->pack, ".", hint->rule);
+    text_add(text, " could still fire with");
+    for (size_t i = 0; i < hint->key_count; i++) {
+        const char *quote = hint->keys[i][strspn(hint->keys[i], SAFE_IN_SHELL)] ? "'" : "";
+        text_printf(text, " --%s %s", hint->option, quote);
+        text_add_printable(text, bytes_of(hint->keys[i]));
+        text_printf(text, "=SIZE%s", quote);
+    }
+    if (hint->key_count == 0)
+        text_printf(text, " --%s", hint->option);
+    if (hint->value > 0)
+        text_printf(text, " %" PRIu64, hint->value);
+    text_printf(text, "; use that if %s\n", hint->condition);
+}
+
+/* What held the run back: the opset, an option that was not given, or --stop-after. */
 static void add_notes(Text *text, const rwc_report *report) {
     const rwc_rule_info *rule;
     for (size_t i = 0; (rule = rwc_report_rule(report, i)); i++) {
@@ -53,6 +73,8 @@ static void add_notes(Text *text, const rwc_report *report) {
         add_qualified(text, rule->pack, ".", rule->name);
         text_printf(text, "; try --opset %" PRId64 "\n", rule->needed_opset);
     }
+    for (size_t i = 0; rwc_report_hint(report, i); i++)
+        add_hint(text, rwc_report_hint(report, i));
     const rwc_totals *totals = rwc_report_totals(report);
     if (totals->stopped)
         text_printf(text, "note: stopped after %zu firing%s\n", totals->firings,

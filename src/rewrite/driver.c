@@ -292,7 +292,6 @@ static void tally_opset_misses(Run *run) {
         if (!match->root->removed && (*lowest == 0 || match->opset < *lowest))
             *lowest = match->opset;
     }
-    VECTOR_FREE(run->context, &run->opset_misses);
 }
 
 void run_phases(Run *run) {

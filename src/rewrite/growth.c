@@ -1,5 +1,5 @@
-/* limit_growth: declines a rewrite that would leave the model with more nodes than it came with. One
- * that adds nodes has to wait until others have saved as many. */
+/* limit_growth: declines a rewrite that would leave the model with more nodes than it came with.
+ * One that adds nodes has to wait until others have saved as many. */
 #include "rewrite/passes/passes.h"
 #include "rewrite/plan.h"
 
@@ -62,7 +62,8 @@ static void list_if_unused(NodeCount *count, Node *node) {
 
 /* Counts off the nodes that the rewrite leaves unused, only as far as is needed. */
 static bool frees_enough(RewritePlan *plan, int64_t added) {
-    NodeCount count = {plan, {.arena = &plan->run->scratch}, {0}, model_new_visit(plan->run->model)};
+    NodeCount count = {
+        plan, {.arena = &plan->run->scratch}, {0}, model_new_visit(plan->run->model)};
     for (size_t i = 0; i < plan->changes.count; i++)
         *uses_left(&count, plan->changes.items[i].from) = 0;
     for (size_t i = 0; i < plan->reads.count; i++)

@@ -128,14 +128,18 @@ void prepare_dim(Model *model, const char *name, int64_t size) {
     retype_downstream(model);
 }
 
+bool prepare_would_freeze(const Value *input) {
+    bool may_be_trained = input->pinned && input->graph->model->has_training_info;
+    bool is_readable = input->initial && input->initial->dtype != DTYPE_UNKNOWN;
+    return is_readable && !input->kept && !may_be_trained;
+}
+
 void prepare_freeze_initializers(Model *model) {
     ValueList *inputs = &model->graph->inputs;
     size_t count = 0;
     for (size_t i = 0; i < inputs->count; i++) {
         Value *input = inputs->items[i];
-        bool may_be_trained = input->pinned && model->has_training_info;
-        bool is_readable = input->initial && input->initial->dtype != DTYPE_UNKNOWN;
-        if (!is_readable || input->kept || may_be_trained) {
+        if (!prepare_would_freeze(input)) {
             inputs->items[count++] = input;
             continue;
         }

@@ -6,8 +6,9 @@
  * replacement is legal, and materialize.c puts it in the graph through edits.c.
  *
  * passes/ has constant folding, CSE, dead code elimination and inlining. rounding/ guards the rules
- * that change last bits. decompose.c builds the `means` of a declared operator, for `--expand` and
- * for add_functions.c. prepare.c edits the model before any rule runs. */
+ * that change last bits. hints/ finds the options that would let more fire. decompose.c builds the
+ * `means` of a declared operator, for `--expand` and for add_functions.c. prepare.c edits the model
+ * before any rule runs. */
 #ifndef RWC_REWRITE_REWRITE_H
 #define RWC_REWRITE_REWRITE_H
 
@@ -69,6 +70,17 @@ typedef struct RuleTally {
     int64_t needed_opset; /* The lowest opset that would have let it fire somewhere more, or 0. */
 } RuleTally;
 
+/* An option that would let a rule fire where it did not. */
+typedef struct Hint {
+    const char *option;    /* As the flag, without its dashes. */
+    const char *condition; /* What must be true for the user to give it. */
+    const Decl *rule;
+    size_t value;    /* For an option that takes a number, or else 0. */
+    StringList keys; /* For one that takes NAME=VALUE, the names. */
+} Hint;
+
+typedef VECTOR(Hint) HintList;
+
 /* What a user may ask to have done to a model before run_new. Call prepare_opset last, since it
  * infers the model. */
 
@@ -77,6 +89,7 @@ typedef struct RuleTally {
 void prepare_dim(Model *model, const char *name, int64_t size);
 /* Makes constants of the overridable initializers, apart from trained or sparse ones. */
 void prepare_freeze_initializers(Model *model);
+bool prepare_would_freeze(const Value *input);
 /* Keeps rules away from the nodes and values whose names match. Fails with STATUS_USAGE when none
  * does. */
 void prepare_keep(Model *model, const char *glob);
@@ -94,6 +107,8 @@ extern const Decl builtin_inline_functions;
 Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options);
 /* Runs the four phases. */
 void run_phases(Run *run);
+/* After those, and just before run_finish. It changes nothing. The list is in the model's arena. */
+HintList run_find_hints(Run *run);
 /* Whether an instance of a rule would fire at a value. It changes nothing. */
 bool run_probe(Run *run, const Decl *rule, const Code *instance, Value *value);
 /* Replaces the operators of a domain, given by its name or by a rule file's word for it, by

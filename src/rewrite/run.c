@@ -81,6 +81,9 @@ void run_finish(Run *run) {
     dirty_free(&run->dirty);
     VECTOR_FREE(run->context, &run->maybe_dead);
     VECTOR_FREE(run->context, &run->oversized);
+    VECTOR_FREE(run->context, &run->unfolded);
+    VECTOR_FREE(run->context, &run->held_by_rounding);
+    VECTOR_FREE(run->context, &run->opset_misses);
     VECTOR_FREE(run->context, &run->to_reinfer.nodes);
     if (run->changed) {
         run->model->was_rewritten = true;

@@ -42,13 +42,15 @@ struct Run {
     /* One more than the firing count when each pass last began a sweep. If nothing has fired since,
      * another would find nothing. */
     size_t swept_at[PASS_COUNT];
-    NodeList oversized;   /* Constant nodes that are too large to fold alone; see fold_chains.c. */
-    Map costly_loops;     /* See evaluate_loop.c. */
-    Map loop_findings;    /* See unroll_loops.c. */
-    bool is_trial;        /* See unroll_trial.c. */
-    bool limits_growth; /* See growth.c. */
-    bool lacked_room;   /* The latest attempt may succeed once nodes are saved, anywhere. */
-    ValueList maybe_dead; /* Values that lost a use. run_end_edit removes the unused. */
+    NodeList oversized; /* Constant nodes that are too large to fold alone; see fold_chains.c. */
+    NodeList unfolded;  /* Those of the latest round. */
+    NodeList held_by_rounding; /* Where a rule or a fold was declined for a last bit's sake. */
+    Map costly_loops;          /* See evaluate_loop.c. */
+    Map loop_findings;         /* See unroll_loops.c. */
+    bool is_trial;             /* See unroll_trial.c. */
+    bool limits_growth;        /* See growth.c. */
+    bool lacked_room;          /* The latest attempt may succeed once nodes are saved, anywhere. */
+    ValueList maybe_dead;      /* Values that lost a use. run_end_edit removes the unused. */
     Map interface; /* The main graph's values whose names must stay, once a parameter is made. */
 };
 

@@ -276,3 +276,31 @@ def test_a_twin_does_not_move_above_its_constant(rwc):
     result = rwc.apply(source, "--only", "merge_duplicates")
     onnx.checker.check_model(result)
     assert count_ops(result)["Pow"] == 1
+
+
+@pytest.mark.parametrize(
+    ("signature", "body"),
+    [
+        (
+            "(float[N,S,3] x, int64[N,S] ids) => (float[?,?,?] y, float[?,?] z)",
+            "s = Shape(ids) z = ConstantOfShape(s) y = Relu(x)",
+        ),
+        (
+            "(float[N,S,3] x, float[3,5] w) => (float[?,?,?] y, int64[3] s)",
+            "h = MatMul(x, w) y = Relu(h) s = Shape(h)",
+        ),
+        (
+            "(float[6] x) => (float[2] a, float[2] b, float[2] c, float[2] d, float[2] e, float[2] f)",
+            "a, b, c = Split(x) d, e, f = Split(x)",
+        ),
+        (
+            "(float[2] a, float[2] b, float[2] c) => (float[3,2] y)",
+            "s = SequenceConstruct(a, b, c) y = ConcatFromSequence<axis=0, new_axis=1>(s)",
+        ),
+    ],
+    ids=["shape of an input", "rebuilt shape", "twin outputs", "stack"],
+)
+def test_default_leaves_no_more_nodes_than_it_was_given(rwc, signature, body):
+    model = parse(f"g {signature} {{ {body} }}", opset=13)
+    assert count_ops(rwc.apply(model, "--same-dims")).total() <= count_ops(model).total()
+    assert count_ops(rwc.apply(model)).total() <= count_ops(model).total()

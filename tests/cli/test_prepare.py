@@ -63,3 +63,25 @@ def test_opset_turns_attributes_into_inputs(rwc):
     result = rwc.apply(model, "--opset", 18, rules="", opset=11)
     assert result.opset_import[0].version == 18
     assert len(result.graph.node[-1].input) == 2
+
+
+def input_sizes(model):
+    return [[d.dim_value for d in i.type.tensor_type.shape.dim] for i in model.graph.input]
+
+
+def test_an_unnamed_axis_is_fixed_by_the_name_that_show_prints(rwc):
+    path = rwc.model("""g (float[N,?] x, float[?,3] z) => (float[?,?] y, int64[2] s) {
+        y = Relu(x) s = Shape(z) }""")
+    assert "z: float[?2, 3]" in rwc("show", path).stdout
+    result = rwc.apply(path, "--dim", "?2=5", "--check", judged=False)
+    assert input_sizes(result) == [[0, 0], [5, 3]]
+    assert [node.op_type for node in result.graph.node] == ["Relu"]
+    rwc("compare", path, "out.onnx")
+    assert "float[N, ?1]" in rwc("apply", "--dim", "?7=5", path, "--dry-run", status=2).stderr
+
+
+def test_unnamed_axes_that_show_prints_alike_are_fixed_together(rwc):
+    path = rwc.model("g (float[2,?] x, float[?,3] z) => (float[2,3] y) { y = MatMul(x, z) }")
+    assert "z: float[?0, 3]" in rwc("show", path).stdout
+    result = rwc.apply(path, "--dim", "?0=7", "--check", judged=False)
+    assert input_sizes(result) == [[2, 7], [7, 3]]

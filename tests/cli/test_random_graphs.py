@@ -16,7 +16,7 @@ import pytest
 import judge
 from in_steps import open_for, steps_off
 from random_graphs import random_model
-from support import ROOT
+from support import ROOT, count_ops
 
 COUNT = int(os.environ.get("RWC_RANDOM_GRAPHS", "0"))
 FIRST_SEED = int(os.environ.get("RWC_RANDOM_SEED", "0"))
@@ -122,6 +122,8 @@ def find_fault(rwc, suite, flags, before, reference, firings):
     except AssertionError as error:
         return judge.brief(error)
     firings.update(rules)
+    if flags == DEFAULT and count_ops(after).total() > count_ops(before).total():
+        return f"the result has more nodes (after {', '.join(rules)})"
     if NONEMPTY_RULES & {name.split(".")[1] for name in rules}:
         reference.runs = [run for run in reference.runs if all(x.size for x in run[0].values())]
     if fault := compare_at_each_level(suite, before, after, reference):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 import judge
-from support import ROOT
+from support import ROOT, count_ops
 
 TRAPS = sorted((ROOT / "tests" / "traps").rglob("*.onnxtxt"))
 PACKS = sorted(
@@ -29,3 +29,4 @@ def test_trap(rwc, trap):
         if fault := judge.find_fault(before, after, replace(reference, hints=hints)):
             faults[pack] = fault
     assert not faults
+    assert count_ops(rwc.folder / "default.onnx").total() <= count_ops(before).total()

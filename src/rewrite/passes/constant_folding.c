@@ -12,6 +12,9 @@
 #define MAX_SHARERS 16
 #define BASE_STEPS ((uint64_t)1 << 28)
 #define STEPS_PER_BYTE 16
+/* For a fold that is only tried, to tell whether it would succeed. */
+#define MAX_TRIED_BYTES 65536
+#define MAX_TRIED_STEPS ((uint64_t)1 << 22)
 /* Low enough that no sum of sizes overflows. */
 #define MAX_MEASURED_BYTES ((uint64_t)1 << 40)
 #define MAX_MEASURED_RANK 16
@@ -144,9 +147,12 @@ static void release_results(Run *run, const Node *node, Tensor **results) {
 }
 
 /* The evaluator's last bit need not be the runtime's, and may decide a Floor. */
-static bool rounding_matters(Run *run, const Node *node) {
-    return rounding_is_unspecified(node) &&
-           rounding_sensitivity(run, node_first_output(node)).hazard == HAZARD_STEP;
+static bool rounding_matters(Run *run, Node *node) {
+    bool matters = rounding_is_unspecified(node) &&
+                   rounding_sensitivity(run, node_first_output(node)).hazard == HAZARD_STEP;
+    if (matters)
+        rounding_note_held(run, node);
+    return matters;
 }
 
 static bool may_be_replaced(const Node *node) {
@@ -169,11 +175,11 @@ bool fold_evaluate(Run *run, const Node *view, Tensor *const *inputs, size_t byt
     return eval_node(run->ops, view, inputs, budget, results);
 }
 
-static bool evaluate_on_constants(Run *run, const Node *view, size_t bytes, Tensor **results) {
+static Tensor **constant_inputs(Run *run, const Node *view) {
     Tensor **inputs = NEW_ARRAY(&run->scratch, Tensor *, view->input_count);
     for (size_t i = 0; i < view->input_count; i++)
         inputs[i] = node_input(view, i) ? node_input(view, i)->constant : NULL;
-    return fold_evaluate(run, view, inputs, bytes, results);
+    return inputs;
 }
 
 static bool evaluate_operator(Run *run, Node *node, Tensor **results) {
@@ -188,8 +194,8 @@ static bool evaluate_operator(Run *run, Node *node, Tensor **results) {
     }
     size_t freed = bytes_freed(run, node);
     size_t limit = run->options.fold_limit;
-    return evaluate_on_constants(run, view, limit > SIZE_MAX - freed ? SIZE_MAX : freed + limit,
-                                 results);
+    return fold_evaluate(run, view, constant_inputs(run, view),
+                         limit > SIZE_MAX - freed ? SIZE_MAX : freed + limit, results);
 }
 
 static bool evaluate(Run *run, Node *node, Tensor **results) {
@@ -225,19 +231,44 @@ static bool results_fit(Run *run, const Node *node, Tensor **results) {
     return true;
 }
 
-size_t fold_needed_limit(Run *run, Node *node, bool sure, size_t *bytes) {
+/* The view of a node that reads only constants, and whose results can be measured; or NULL. */
+static const Node *measured_view(Run *run, Node *node, FoldSize *size) {
+    bool is_ready = node->op != OP_Constant && reads_only_constants(node) &&
+                    fold_measure_results(node, size) && size->count < BASE_STEPS / 2;
+    return is_ready ? fold_view(run, node) : NULL;
+}
+
+size_t fold_needed_limit(Run *run, Node *node) {
     FoldSize size = {0};
-    const Node *view =
-        node->op != OP_Constant && reads_only_constants(node) ? fold_view(run, node) : NULL;
-    if (!view || !fold_measure_results(node, &size) || size.count >= BASE_STEPS ||
-        is_affordable(run, node, size))
+    if (!measured_view(run, node, &size) || is_affordable(run, node, size))
         return 0;
+    return growth_of(run, node, size) * limit_parts(node, size);
+}
+
+/* Whether the evaluator takes it whatever numbers its inputs hold. */
+static bool never_declines(const Node *node) {
+    bool makes_floats = node->op == OP_Cast && dtype_is_float(node->outputs[0]->type.dtype) &&
+                        node_input(node, 0)->type.dtype != DTYPE_DOUBLE &&
+                        node_input(node, 0)->type.dtype != DTYPE_STRING;
+    return makes_floats || node->op == OP_Transpose || node->op == OP_Expand ||
+           node->op == OP_Tile || node->op == OP_ConstantOfShape || node->op == OP_Concat ||
+           op_has(node->op, TRAIT_RESHAPES);
+}
+
+bool fold_would_succeed(Run *run, Node *node) {
+    FoldSize size = {0};
+    const Node *view = measured_view(run, node, &size);
+    if (!view || !is_affordable(run, node, size))
+        return false;
+    if (size.bytes > MAX_TRIED_BYTES && never_declines(node))
+        return graph_takes_constant(node->graph, node->outputs[0]->type.dtype);
+    Tensor **inputs = constant_inputs(run, view);
     Tensor **results = NEW_ARRAY(&run->scratch, Tensor *, node->output_count);
-    bool folds = !sure || (evaluate_on_constants(run, view, size.bytes, results) &&
-                           results_fit(run, node, results));
+    EvalBudget budget = {.bytes = size.bytes, .steps = MAX_TRIED_STEPS};
+    bool folds =
+        eval_node(run->ops, view, inputs, budget, results) && results_fit(run, node, results);
     release_results(run, node, results);
-    *bytes = size.bytes;
-    return folds ? growth_of(run, node, size) * limit_parts(node, size) : 0;
+    return folds;
 }
 
 static bool replace_by_constants(Run *run, const Decl *builtin, Node *node, Tensor **results) {

@@ -114,8 +114,9 @@ static void gather_neighbours(Chain *chain, const Link *link) {
         Value *input = node_input(node, i);
         gather_link(chain, link_before(chain->folder, node, i));
         size_t bytes = input && input->constant ? input->constant->size : 0;
-        if (bytes > WEIGHT_BYTES && bytes >= link->bytes / JOINING_RATIO &&
-            is_first_sight(chain->folder, input)) {
+        if (bytes <= WEIGHT_BYTES) {
+            chain->source_bytes += bytes;
+        } else if (bytes >= link->bytes / JOINING_RATIO && is_first_sight(chain->folder, input)) {
             chain->source_bytes += bytes;
             gather_readers(chain, input, node->graph);
         }
@@ -297,5 +298,10 @@ void fold_chains(Run *run, const Decl *builtin) {
                 add_link(&folder, node);
         fold_chain(&folder, map_get(&folder.links, start));
     }
-    run->oversized.count = 0;
+    if (run->oversized.count > 0) {
+        NodeList spare = run->unfolded;
+        run->unfolded = run->oversized;
+        run->oversized = spare;
+        run->oversized.count = 0;
+    }
 }

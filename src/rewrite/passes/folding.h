@@ -31,9 +31,10 @@ bool fold_evaluate(Run *run, const Node *view, Tensor *const *inputs, size_t byt
 size_t fold_allowance(const Run *run, const Node *node, FoldSize results);
 /* How much memory the steps toward a constant may take, given the bytes that they start from. */
 size_t fold_working_room(const Run *run, size_t source_bytes);
-/* The --fold-limit that a node waits for, or 0 if something else holds it back. It may evaluate the
- * node to be `sure` of that. `*bytes` is the size of its results. */
-size_t fold_needed_limit(Run *run, Node *node, bool sure, size_t *bytes);
+/* The --fold-limit that a node waits for, or 0 if something else holds it back. */
+size_t fold_needed_limit(Run *run, Node *node);
+/* Whether the node would be folded. False too where finding out would take long. */
+bool fold_would_succeed(Run *run, Node *node);
 
 /* fold_chains.c: folds the chains that start at the nodes in Run.oversized, and empties that. */
 void fold_chains(Run *run, const Decl *builtin);

@@ -75,7 +75,7 @@ static void simplify_copy(void *data) {
     Run *outer = trial->outer;
     DeclList rules = {0};
     for (size_t i = 0; i < outer->options.rules->count; i++)
-        if (outer->options.rules->items[i]->rule.phase == PHASE_SIMPLIFY)
+        if (runs_in_phase(outer->options.rules->items[i], PHASE_FUSE))
             ARENA_PUSH(&outer->scratch, &rules, outer->options.rules->items[i]);
     RewriteOptions options = {.rules = &rules,
                               .settings = outer->options.settings,

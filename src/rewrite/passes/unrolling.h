@@ -20,7 +20,7 @@ uint64_t unroll_size(CountedLoop loop);
 /* One firing. */
 void unroll(Run *run, const Decl *builtin, CountedLoop loop);
 
-/* unroll_trial.c: how many nodes are left once the `simplify` rules have had the unrolled loop to
+/* unroll_trial.c: how many nodes are left once the rules have had the unrolled loop to
  * themselves. It changes nothing, and gives UINT64_MAX if it can't tell. */
 uint64_t unroll_simplified_size(Run *run, const Decl *builtin, CountedLoop loop);
 

@@ -17,12 +17,19 @@ static Sensitivity sensitivity_of(Run *run, const Value *value) {
     return rounding_sensitivity(run, value);
 }
 
+void rounding_note_held(Run *run, Node *node) {
+    NodeList *held = &run->held_by_rounding;
+    if (node && (held->count == 0 || held->items[held->count - 1] != node))
+        VECTOR_PUSH(run->context, held, node);
+}
+
 bool plan_may_round(RewritePlan *plan) {
     for (size_t i = 0; i < plan->changes.count; i++) {
         const Value *from = plan->changes.items[i].from;
         Sensitivity sensitivity = sensitivity_of(plan->run, from);
         if (sensitivity.hazard == HAZARD_NONE)
             continue;
+        rounding_note_held(plan->run, plan->match->root->producer);
         const Value *result = node_first_output(sensitivity.cause);
         return plan_decline(plan,
                             "it rounds differently, and the last bit of %s could become a large "

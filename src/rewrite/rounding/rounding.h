@@ -36,6 +36,9 @@ typedef struct Sensitivity {
     const Node *cause;
 } Sensitivity;
 
+/* guard.c: notes where --allow-rounding may make a difference. The node may be NULL. */
+void rounding_note_held(Run *run, Node *node);
+
 /* sensitivity.c. The first question analyses the model, and later ones catch up with the edits. */
 
 Sensitivity rounding_sensitivity(Run *run, const Value *value);

@@ -115,11 +115,16 @@ static void read_sum(Arena *arena, OpenAxis *axis, const Map *leaders) {
     }
 }
 
-/* An unnamed axis is fixed by what `show` calls it. */
+static const int64_t *size_for(Arena *arena, const Map *fixed, const Type *type, int position) {
+    const char *name = position < type->rank ? dim_input_name(arena, type->dims[position]) : NULL;
+    return name ? map_get_text(fixed, name) : NULL;
+}
+
+/* An unnamed axis is fixed by its own name, or by that of one which the graph forces it to equal.
+ */
 static void fix_unnamed_axis(Arena *arena, OpenAxis *axis, const Map *fixed) {
-    const Type *type = input_tensor_type(axis->input);
-    const char *name = type->has_rank ? dim_input_name(arena, type->dims[axis->position]) : NULL;
-    const int64_t *size = name ? map_get_text(fixed, name) : NULL;
+    const int64_t *size = size_for(arena, fixed, input_tensor_type(axis->input), axis->position);
+    size = size ? size : size_for(arena, fixed, &axis->input->type, axis->position);
     if (size)
         axis->fixed = *size;
 }
