@@ -137,7 +137,13 @@ size_t node_weight(const Node *node) {
     size_t weight = node->op != OP_Constant;
     if (node->graph->model->has_subgraphs)
         FOR_EACH_SUBGRAPH (subgraph, node)
-            FOR_EACH_NODE (inner, subgraph)
-                weight += node_weight(inner);
+            weight += graph_weight(subgraph);
+    return weight;
+}
+
+size_t graph_weight(const Graph *graph) {
+    size_t weight = 0;
+    FOR_EACH_NODE (node, graph)
+        weight += node_weight(node);
     return weight;
 }

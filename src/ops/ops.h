@@ -93,6 +93,7 @@ int ops_input_axis_rank(const Node *view, size_t index);
 size_t ops_implied_output_count(const Node *view);
 /* How many nodes any node counts as: itself and those in its subgraphs, apart from Constant. */
 size_t node_weight(const Node *node);
+size_t graph_weight(const Graph *graph);
 /* Whether any node, its subgraphs and the function it calls provably give the same results for
  * the same inputs. Unknown operators don't. */
 bool ops_is_deterministic(Ops *ops, const Node *node);

@@ -268,7 +268,12 @@ static bool has_own_rules(const Run *run, Phase phase) {
     return false;
 }
 
-static void run_phase(Run *run, Phase which) {
+/* Whether no `simplify` rule runs after it. */
+static bool ends_simplifying(const Run *run, Phase phase) {
+    return phase == PHASE_FUSE || (phase == PHASE_SIMPLIFY && !has_own_rules(run, PHASE_FUSE));
+}
+
+void run_phase(Run *run, Phase which) {
     PhaseRun phase = {.run = run, .phase = which, .first_firing = run->firing_count};
     worklist_start(&phase.worklist, run, which);
     run->worklist = &phase.worklist;
@@ -279,7 +284,9 @@ static void run_phase(Run *run, Phase which) {
         before = run->firing_count;
         run_round(&phase);
         sweep(&phase);
-    } while (run->firing_count > before && !run_is_stopped(run));
+    } while (!run_is_stopped(run) &&
+             (run->firing_count > before ||
+              (ends_simplifying(run, which) && growth_try_lifting(run, which))));
     run->worklist = NULL;
     worklist_free(&phase.worklist);
 }

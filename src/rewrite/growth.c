@@ -1,7 +1,10 @@
 /* limit_growth: declines a rewrite that would leave the model with more nodes than it came with.
- * One that adds nodes has to wait until others have saved as many. */
+ * One that adds nodes has to wait until others have saved as many, or a trial shows that they will.
+ */
+#include "graph/edit.h"
 #include "rewrite/passes/passes.h"
 #include "rewrite/plan.h"
+#include "rewrite/trial.h"
 
 typedef struct NodeCount {
     RewritePlan *plan;
@@ -92,8 +95,50 @@ bool plan_has_room(RewritePlan *plan) {
     if (graph_has_room(plan->graph, added) || (!plan->match->each && frees_enough(plan, added)))
         return true;
     run->lacked_room = true;
+    run->lacked_room_at = run->firing_count + 1;
     plan->obstacle.help = "--disable limit_growth allows that";
     return plan_decline(plan, "the model would have more nodes than it came with");
+}
+
+static void add_sources(Trial *trial, const ValueList *values) {
+    for (size_t i = 0; i < values->count; i++)
+        if (!values->items[i]->removed)
+            trial_add_source(trial, values->items[i]);
+}
+
+static void go_on_unlimited(Trial *trial, void *phase) {
+    const Graph *graph = trial->outer->model->graph;
+    add_sources(trial, &graph->inputs);
+    add_sources(trial, &graph->initializers);
+    FOR_EACH_NODE (node, graph)
+        trial_add_node(trial, node);
+    Value **outputs = NEW_ARRAY(&trial->model->arena, Value *, graph->results->input_count);
+    for (size_t i = 0; i < graph->results->input_count; i++)
+        outputs[i] = map_get(&trial->copies, node_input(graph->results, i));
+    graph_set_outputs(trial->model->graph, outputs, graph->results->input_count);
+    trial_start(trial);
+    run_phase(trial->run, *(Phase *)phase);
+}
+
+static bool has_functions(const Model *model) {
+    for (size_t i = 0; i < model->functions.count; i++)
+        if (!model->functions.items[i]->removed)
+            return true;
+    return false;
+}
+
+bool growth_try_lifting(Run *run, Phase phase) {
+    if (!run->limits_growth || run->lacked_room_at != run->firing_count + 1 ||
+        has_functions(run->model))
+        return false;
+    const Graph *graph = run->model->graph;
+    uint64_t count = trial_count_nodes(run, go_on_unlimited, &phase);
+    if (count == UINT64_MAX ||
+        !graph_has_room(graph, (int64_t)count - (int64_t)graph_weight(graph)))
+        return false;
+    run->limits_growth = false;
+    dirty_note_edit(&run->dirty);
+    return true;
 }
 
 /* It rewrites nothing itself. */

@@ -47,9 +47,10 @@ struct Run {
     NodeList held_by_rounding; /* Where a rule or a fold was declined for a last bit's sake. */
     Map costly_loops;          /* See evaluate_loop.c. */
     Map loop_findings;         /* See unroll_loops.c. */
-    bool is_trial;             /* See unroll_trial.c. */
+    bool is_trial;             /* See trial.h. */
     bool limits_growth;        /* See growth.c. */
     bool lacked_room;          /* The latest attempt may succeed once nodes are saved, anywhere. */
+    size_t lacked_room_at;     /* One more than the firing count when an attempt last did. */
     ValueList maybe_dead;      /* Values that lost a use. run_end_edit removes the unused. */
     Map interface; /* The main graph's values whose names must stay, once a parameter is made. */
 };
@@ -118,8 +119,16 @@ typedef struct CommitRequest {
 /* An OnMatch, whose data is a CommitRequest. It changes nothing unless it accepts. */
 Verdict commit_match(void *commit, const Match *match);
 
-/* growth.c: whether `limit_growth` is among the rules, and its pack runs alone. */
+/* driver.c: runs one phase to its fixed point. */
+void run_phase(Run *run, Phase which);
+
+/* growth.c */
+
+/* Whether `limit_growth` is among the rules, and its pack runs alone. */
 bool growth_is_limited(const DeclList *rules);
+/* At a fixed point of the phase, lifts the limit if a trial shows that the rules which it holds
+ * back would end within it all the same. Returns whether it did. */
+bool growth_try_lifting(Run *run, Phase phase);
 
 /* once.c: a mark on a value keeps a `once` rule away from it. */
 

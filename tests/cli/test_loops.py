@@ -54,7 +54,13 @@ COUNTED = {
     "branch": (loop("three, yes, START", f"{GOES_ON} {BRANCH}"),),
     "swapped": (SWAP, "float[3] y, float[3] z"),
     "growing": (
-        loop("two, yes, START", f"{GOES_ON} v2 = Concat<axis=0>(v, k)", "y", "float[?] v2", "float[?] v"),
+        loop(
+            "two, yes, START",
+            f"{GOES_ON} v2 = Concat<axis=0>(v, k)",
+            "y",
+            "float[?] v2",
+            "float[?] v",
+        ),
         "float[?] y",
     ),
 }
@@ -119,7 +125,10 @@ def test_nodes_that_were_saved_elsewhere_pay_for_unrolling(rwc):
         ("n, yes, x", GOES_ON),
         ("three, go, x", GOES_ON),
         ("three, yes, x", "t = ReduceSum<keepdims=0>(v) c2 = Less(t, half)"),
-        ('three, "", x', "c2 = Less(i, one)"),  # ONNX Runtime stops, and the specification does not.
+        (
+            'three, "", x',
+            "c2 = Less(i, one)",
+        ),  # ONNX Runtime stops, and the specification does not.
         ("many, yes, x", GOES_ON),
     ],
 )

@@ -238,7 +238,9 @@ def test_the_passes_run_before_a_conversion(rwc):
         s = Concat<axis=0>(a, b)
         y = Resize(x, s) }"""
     before = rwc.model(source, opset=10)
-    report = json.loads(rwc("apply", "--opset", 21, before, "-o", "out.onnx", "--report", "-").stdout)
+    report = json.loads(
+        rwc("apply", "--opset", 21, before, "-o", "out.onnx", "--report", "-").stdout
+    )
     assert count_ops(rwc.folder / "out.onnx") == {"Resize": 1}
     assert sum(rule["fired"] for rule in report["rules"]) == report["totals"]["firings"] > 0
 

@@ -304,3 +304,14 @@ def test_default_leaves_no_more_nodes_than_it_was_given(rwc, signature, body):
     model = parse(f"g {signature} {{ {body} }}", opset=13)
     assert count_ops(rwc.apply(model, "--same-dims")).total() <= count_ops(model).total()
     assert count_ops(rwc.apply(model)).total() <= count_ops(model).total()
+
+
+def test_a_rewrite_may_add_nodes_that_later_ones_take_away(rwc):
+    model = "g (float[2] x) => (float[2] y) { y = Abs(x) }"
+    rules = """builtin limit_growth
+        rule longer  match Abs(x) replace Max(x, Neg(x))
+        rule shorter match Max(x, Neg(x)) replace Relu(x)"""
+    assert count_ops(rwc.apply(model, rules=rules, judged=False)) == {"Relu": 1}
+    assert count_ops(rwc.apply(model, "--disable", "shorter", rules=rules)) == {"Abs": 1}
+    unlimited = rwc.apply(model, "--disable", "shorter", "--disable", "limit_growth", rules=rules)
+    assert count_ops(unlimited) == {"Max": 1, "Neg": 1}

@@ -1,6 +1,9 @@
 /* unroll_loops: replaces a Loop or a Scan that runs a fixed number of times by copies of its body,
  * where the model then has no more nodes than it came with. */
+#include "graph/edit.h"
 #include "rewrite/passes/unrolling.h"
+#include "rewrite/rounding/rounding.h"
+#include "rewrite/trial.h"
 
 /* --unroll-limit raises both. */
 #define MAX_TRIPS 32
@@ -13,6 +16,11 @@ typedef struct LoopFinding {
     CountedLoop loop;
     int64_t growth; /* In nodes. */
 } LoopFinding;
+
+typedef struct LoopTrial {
+    const Decl *builtin;
+    CountedLoop loop;
+} LoopTrial;
 
 static uint64_t mix_value(uint64_t hash, const Value *value) {
     if (!value)
@@ -47,6 +55,51 @@ static bool calls_function(const Node *node) {
     return node->function != NULL;
 }
 
+static Node *copy_loop(Trial *trial, const Node *loop) {
+    Context *context = trial->outer->context;
+    ValueList values = {0};
+    node_list_captures(loop, &values);
+    for (size_t i = 0; i < loop->input_count; i++)
+        if (node_input(loop, i))
+            VECTOR_PUSH(context, &values, node_input(loop, i));
+    /* Folding a weight that has other readers would not free it. */
+    for (size_t i = 0; i < values.count; i++)
+        trial_add_source(trial, values.items[i])->pinned |=
+            values.items[i]->constant && values.items[i]->use_count > 1;
+    Node *copy = trial_add_node(trial, loop);
+    values.count = 0;
+    for (size_t i = 0; i < loop->output_count; i++)
+        if (output_is_used(loop, i))
+            VECTOR_PUSH(context, &values, copy->outputs[i]);
+    graph_set_outputs(copy->graph, values.items, values.count);
+    VECTOR_FREE(context, &values);
+    return copy;
+}
+
+static void unroll_copy(Trial *trial, void *data) {
+    const LoopTrial *what = data;
+    CountedLoop copy = {copy_loop(trial, what->loop.node), what->loop.trips};
+    trial_start(trial);
+    unroll(trial->run, what->builtin, copy);
+    run_phases(trial->run);
+}
+
+/* The copy would not know what lies downstream, which holds back the rules that round. */
+static bool feeds_hazard(Run *run, const Node *node) {
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i] && rounding_sensitivity(run, node->outputs[i]).hazard != HAZARD_NONE)
+            return true;
+    return false;
+}
+
+/* The nodes that are left once the rules have had the unrolled loop to themselves, or UINT64_MAX.
+ */
+static uint64_t simplified_size(Run *run, const Decl *builtin, CountedLoop loop) {
+    if (loop.node->graph->function || calls_function(loop.node) || feeds_hazard(run, loop.node))
+        return UINT64_MAX;
+    return trial_count_nodes(run, unroll_copy, &(LoopTrial){builtin, loop});
+}
+
 static void examine(Run *run, const Decl *builtin, Node *node, LoopFinding *finding) {
     size_t extra = run->options.unroll_limit;
     finding->is_short = unroll_plan(run, node, MAX_TRIPS + extra, &finding->loop) &&
@@ -58,7 +111,7 @@ static void examine(Run *run, const Decl *builtin, Node *node, LoopFinding *find
     if (size > weight + extra) {
         finding->is_short = size <= MAX_UNROLLED_NODES + (uint64_t)extra;
         uint64_t simplified =
-            finding->is_short ? unroll_simplified_size(run, builtin, finding->loop) : size;
+            finding->is_short ? simplified_size(run, builtin, finding->loop) : size;
         size = simplified < size ? simplified : size;
     }
     finding->growth = (int64_t)size - (int64_t)weight;

@@ -1,5 +1,4 @@
-/* What the files of unroll_loops share. unroll_loops.c decides, with the help of unroll_trial.c,
- * and unroll.c edits. */
+/* What the files of unroll_loops share. unroll_loops.c decides, and unroll.c edits. */
 #ifndef RWC_REWRITE_PASSES_UNROLLING_H
 #define RWC_REWRITE_PASSES_UNROLLING_H
 
@@ -19,10 +18,6 @@ bool unroll_plan(Run *run, Node *node, size_t most_trips, CountedLoop *loop);
 uint64_t unroll_size(CountedLoop loop);
 /* One firing. */
 void unroll(Run *run, const Decl *builtin, CountedLoop loop);
-
-/* unroll_trial.c: how many nodes are left once the rules have had the unrolled loop to
- * themselves. It changes nothing, and gives UINT64_MAX if it can't tell. */
-uint64_t unroll_simplified_size(Run *run, const Decl *builtin, CountedLoop loop);
 
 /* unroll_loops.c: the --unroll-limit that a short loop waits for, or 0. */
 size_t unroll_needed_limit(const Run *run, const Node *node);
