@@ -17,7 +17,8 @@ HELD_BACK = {
         n = Neg(k) y = Pow(x, n) }""",
     "--fold-limit 262128": """g (float[256,256] x) => (float[?,?] y, float[?,?] z)
         <int64[2] s = {256, 256}> { z = ConstantOfShape(s) y = Relu(x) }""",
-    "--unroll-limit 5": f"g (float[3] x) => (float[3] y) <int64 n = {{4}}, bool yes = {{1}}> {{ {LOOP} }}",
+    "--unroll-limit 5": f"""g (float[3] x) => (float[3] y)
+        <int64 n = {{4}}, bool yes = {{1}}> {{ {LOOP} }}""",
     "--same-dims": """g (float[N,3] x, float[N,3] z) => (float[?,?] y) {
         s = Shape(z) e = Expand(x, s) a = Sin(e) b = Cos(a) y = Relu(b) }""",
     "--allow-rounding": """g (float[1,2] x) => (float[1,1] y)

@@ -28,8 +28,8 @@ def stacking(inputs, body=GOES_ON):
     return nodes, "float[3] y, float[?,3] z"
 
 
-INNER = """v2 = Loop(i, yes, v) <body = inner (int64 j, bool d, float[3] u) => (bool d2, float[3] u2) {
-    d2 = Identity(d) u2 = Add(u, v) }>"""
+INNER = """v2 = Loop(i, yes, v) <body = inner (int64 j, bool d, float[3] u)
+    => (bool d2, float[3] u2) { d2 = Identity(d) u2 = Add(u, v) }>"""
 BRANCH = """odd = Equal(i, one) v2 = If(odd) <
     then_branch = t () => (float[3] p) { p = Neg(v) },
     else_branch = e () => (float[3] q) { q = Add(v, k) }>"""

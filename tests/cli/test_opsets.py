@@ -233,7 +233,8 @@ def test_a_nearest_resize_is_converted_whatever_its_scales_turn_out_to_be(rwc):
 
 
 def test_the_passes_run_before_a_conversion(rwc):
-    source = """g (float[1,1,H,W] x) => (float[?,?,?,?] y) <float[2] a = {1, 1}, float[2] b = {2, 2}> {
+    source = """g (float[1,1,H,W] x) => (float[?,?,?,?] y)
+        <float[2] a = {1, 1}, float[2] b = {2, 2}> {
         dead = GRUUnit(x, x, x, x)
         s = Concat<axis=0>(a, b)
         y = Resize(x, s) }"""

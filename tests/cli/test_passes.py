@@ -290,7 +290,7 @@ def test_a_twin_does_not_move_above_its_constant(rwc):
             "h = MatMul(x, w) y = Relu(h) s = Shape(h)",
         ),
         (
-            "(float[6] x) => (float[2] a, float[2] b, float[2] c, float[2] d, float[2] e, float[2] f)",
+            "(float[6] x) => (float[2] a, float[2] b, float[2] d, float[2] e)",
             "a, b, c = Split(x) d, e, f = Split(x)",
         ),
         (
