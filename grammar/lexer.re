@@ -113,6 +113,7 @@ static int scan(Lexer *lexer) {
     "rounds"    { return TOKEN_ROUNDS; }
     "finite"    { return TOKEN_FINITE; }
     "lossy"     { return TOKEN_LOSSY; }
+    "carry"     { return TOKEN_CARRY; }
     "nonempty"  { return TOKEN_NONEMPTY; }
     "named"     { return TOKEN_NAMED; }
     "within"    { return TOKEN_WITHIN; }

@@ -44,7 +44,7 @@ void parse_pieces(Parser *p) {
 %fallback NAME
     USE INCLUDE DOMAIN DEFINE PARAM FN PATTERN OP BUILTIN RULE TEST
     WITH OPSET INPUT OUTPUT MODEL SET TOLERANCE EXPECT REQUIRES MEANS RETURNS
-    VERSION PRIORITY ONCE EXACT ROUNDS FINITE LOSSY NONEMPTY NAMED WITHIN PRIVATE EXCEPT.
+    VERSION PRIORITY ONCE EXACT ROUNDS FINITE LOSSY NONEMPTY NAMED WITHIN PRIVATE EXCEPT CARRY.
 %token MATCH WHERE LET REPLACE CONST AND OR NOT IN IF THEN ELSE FOR SHARED EACH ALL UNCHANGED NONE
     TRUE FALSE.
 // `any` is a name, except before another name: see src/syntax/parse.c.
@@ -141,6 +141,8 @@ piece ::= MATCH(K) pattern_items(L) ASSIGN pattern(P).
     { syntax_clause(p, CLAUSE_MATCH, K, L, P, NULL); }
 piece ::= MATCH(K) ALL targets(L) ASSIGN pattern(P) filter(C).
     { syntax_clause(p, CLAUSE_MATCH_ALL, K, L, P, C); }
+piece ::= MATCH(K) ALL name(N) IN expr(L) ASSIGN pattern(P) filter(C) carry(E).
+    { syntax_match_in(p, K, N, L, P, C, E); }
 piece ::= WHERE(K) expr(E).    { syntax_clause(p, CLAUSE_WHERE, K, NO_ITEMS, E, NULL); }
 piece ::= REQUIRES(K) expr(E). { syntax_clause(p, CLAUSE_REQUIRES, K, NO_ITEMS, E, NULL); }
 piece ::= LET(K) targets(L) ASSIGN expr(E). { syntax_clause(p, CLAUSE_LET, K, L, E, NULL); }
@@ -289,6 +291,8 @@ bound(A) ::= . { A = NULL; }
 bound(A) ::= expr(A).
 filter(A) ::= .           { A = NULL; }
 filter(A) ::= IF expr(C). { A = C; }
+carry(A) ::= .              { A = NULL; }
+carry(A) ::= CARRY expr(E). { A = E; }
 
 %type exprs {AstList}
 exprs(A) ::= expr(E).                { A = syntax_one(p, E); }

@@ -72,8 +72,12 @@ static bool types_bound_variable(const Resolver *r, const Ast *pattern) {
 
 static void resolve_match(Resolver *r, const AstClause *ast, Clause *clause, bool first) {
     size_t errors = r->diagnostics->errors_seen;
+    clause->values = expr_list_new(r->checker, ast->values.count);
+    bool has_list = ast->values.count > 0;
+    if (has_list)
+        clause->values.items[0] = resolve_value(r, ast->values.items[0]);
     r->anchor_count = r->trail.count;
-    r->anchored = false;
+    r->anchored = has_list;
     /* In `match y: T = P`, the type goes with the pattern. For a bound `y`, `match y: T` has `_`
      * for P. */
     const Ast *typed = ast->targets.count == 1 && ast->targets.items[0]->kind == AST_TYPED
@@ -89,6 +93,8 @@ static void resolve_match(Resolver *r, const AstClause *ast, Clause *clause, boo
     clause->targets = resolve_targets(
         r, &targets, ast->kind == CLAUSE_MATCH ? resolve_binder : bind_for_match_all);
     clause->extra = resolve_value(r, ast->extra);
+    if (ast->values.count > 1)
+        clause->values.items[1] = resolve_value(r, ast->values.items[1]);
     check_splats(r, &clause->targets, false);
     if (targets_unpack(&clause->targets))
         check_outputs(r, clause->value, &clause->targets);

@@ -59,6 +59,7 @@ static Expr *copy_definition(Inliner *in, const Decl *decl, const Expr *use, Var
     for (Clause *clause = clauses; clause < clauses + decl->clauses.count; clause++) {
         clause->targets = copy_list(in, renamed, &clause->targets);
         clause->value = copy_expr(in, renamed, clause->value);
+        clause->values = copy_list(in, renamed, &clause->values);
         clause->extra = copy_expr(in, renamed, clause->extra);
     }
     heap_free(context, (void *)renamed);

@@ -200,6 +200,8 @@ void type_pattern(Typer *t, const Expr *pattern, TypeSet subject) {
 
 static void type_match(Typer *t, const Clause *clause) {
     const ExprList *targets = &clause->targets;
+    if (clause->values.count > 0)
+        type_as(t, clause->values.items[0], LIST_OF(T_TENSOR), "'match all'");
     size_t mark = t->trail.count;
     const Expr *only =
         targets->count == 1 && !targets_unpack(targets) ? target_name(targets->items[0]) : NULL;
@@ -214,6 +216,8 @@ static void type_match(Typer *t, const Clause *clause) {
     type_pattern(t, clause->value, subject);
     if (clause->extra)
         type_as(t, clause->extra, T_BOOL, "'if'");
+    if (clause->values.count > 1)
+        type_expr(t, clause->values.items[1]);
     if (clause->kind == CLAUSE_MATCH_ALL)
         gather(t, mark);
 }

@@ -58,6 +58,10 @@
                                        is not OP_NONE. */ \
     X(MEMO, memo, "sn")         /* Pops b terms. Fails if the rest has failed for them before. */ \
     X(PICK, pick, "ss")             /* Chooses for b an item of a whose node is not matched yet. */ \
+    X(SUBJECTS, subjects, "s")      /* Pops a list into a. Fails if it is unknown. */ \
+    X(BEGIN_CARRYING, begin_carrying, "") /* Opens a scope for CARRY, until it ends or fails. */ \
+    X(CARRY, carry, "s")            /* Pops what `carried` is to give for the tensor a. */ \
+    X(END_CARRYING, end_carrying, "") \
     /* Expressions. */ \
     X(LITERAL, literal, "---")      /* a has its kind and dtype, b and c its bits. */ \
     X(LITERALS, literals, "--")     /* The list of the b Terms at a in the data. */ \

@@ -106,14 +106,35 @@ static void compile_condition(Compiler *compiler, const Expr *condition) {
     emit(compiler, DO_WHERE, condition, 0, 0, 0);
 }
 
+/* The list that a `match all` goes through: the one that it names, or else some value's users. */
+static uint32_t compile_subjects(Compiler *compiler, const Clause *clause) {
+    if (clause->values.count == 0)
+        return compile_candidates(compiler, clause);
+    const Expr *list = clause->values.items[0];
+    uint32_t subjects = new_slot(compiler);
+    compile_expr(compiler, list);
+    emit(compiler, DO_SUBJECTS, list, subjects, 0, 0);
+    return subjects;
+}
+
 static void compile_match_all(Compiler *compiler, const Clause *clause) {
-    ListLoop loop = loop_begin(compiler, clause->value, compile_candidates(compiler, clause));
+    const Expr *carry = clause->values.count > 1 ? clause->values.items[1] : NULL;
+    uint32_t subjects = compile_subjects(compiler, clause);
+    if (carry)
+        emit(compiler, DO_BEGIN_CARRYING, carry, 0, 0, 0);
+    ListLoop loop = loop_begin(compiler, clause->value, subjects);
     uint32_t guard = new_slot(compiler);
     emit(compiler, DO_GUARD, clause->value, loop.next, guard, 0);
     compile_match_at(compiler, clause, loop.item);
     if (clause->extra)
         compile_condition(compiler, clause->extra);
+    if (carry) {
+        compile_expr(compiler, carry);
+        emit(compiler, DO_CARRY, carry, loop.item, 0, 0);
+    }
     loop_end(compiler, &loop, guard);
+    if (carry)
+        emit(compiler, DO_END_CARRYING, carry, 0, 0, 0);
 }
 
 void compile_clause(Compiler *compiler, const Clause *clause) {

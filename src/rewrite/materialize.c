@@ -10,9 +10,24 @@ typedef struct Materializer {
     Run *run;
     Builder builder;
     NodeList built;
+    Map counterparts; /* From a staged node to the old one that it stands for. */
     VECTOR(Renaming) replaced;
     ValueList retyped; /* New values of which what was inferred from the old may not hold. */
 } Materializer;
+
+/* Pairs the node of each replaced value with a new node of the same operator that gives the
+ * replacement, or its first operand. Among many alike, that tells whose name each should take. */
+static void pair_counterparts(Materializer *work) {
+    for (size_t i = 0; i < work->plan->changes.count; i++) {
+        Node *old = work->plan->changes.items[i].from->producer;
+        const Node *node = work->plan->changes.items[i].to->producer;
+        if (old && node && !nodes_have_same_operator(old, node))
+            node = node_input(node, 0) ? node_input(node, 0)->producer : NULL;
+        if (old && node && node->staged && nodes_have_same_operator(old, node) &&
+            !map_get(&work->counterparts, node))
+            map_put(work->run->context, &work->counterparts, node, old);
+    }
+}
 
 /* The matched node with the same operator, or else the one that the new node replaces. */
 static const Node *origin_of(const RewritePlan *plan, const Node *staged, bool *is_helper) {
@@ -30,9 +45,11 @@ static const Node *origin_of(const RewritePlan *plan, const Node *staged, bool *
     return replaced ? replaced : plan->changes.items[0].from->producer;
 }
 
-static void name_node(const RewritePlan *plan, Node *node, const Node *staged) {
+static void name_node(const Materializer *work, Node *node, const Node *staged) {
+    const RewritePlan *plan = work->plan;
     bool is_helper = false;
-    const Node *origin = origin_of(plan, staged, &is_helper);
+    const Node *origin = map_get(&work->counterparts, staged);
+    origin = origin ? origin : origin_of(plan, staged, &is_helper);
     if (!origin)
         return;
     node->source = origin->source;
@@ -58,7 +75,7 @@ static size_t place_nodes(Materializer *work, bool move_real) {
         if (next->staged) {
             Node *node = builder_node(&work->builder, plan->lowered[next->id]);
             node->is_rewritten = true;
-            name_node(plan, node, next);
+            name_node(work, node, next);
             plan_pass_devices(plan, node);
             ARENA_PUSH(&work->run->scratch, &work->built, node);
         } else if (move_real) {
@@ -170,6 +187,7 @@ void plan_materialize(RewritePlan *plan) {
     Run *run = plan->run;
     Materializer work = {.plan = plan,
                          .run = run,
+                         .counterparts.arena = &run->scratch,
                          .builder = {.ops = run->ops,
                                      .graph = plan->graph,
                                      .after = plan->anchor,
@@ -179,6 +197,8 @@ void plan_materialize(RewritePlan *plan) {
                 plan_add_parameter(plan, plan->parameters.items[i]));
     if (plan->rule->rule.once)
         once_mark(run, plan->match->root, plan->rule);
+    if (plan->changes.count > 1)
+        pair_counterparts(&work);
     if (plan->match->each)
         replace_each(&work);
     else

@@ -68,7 +68,7 @@ struct Ast {
 /* A target is a name, `_`, `name?` (AST_OPTIONAL) or `*name` (AST_SPLAT). */
 typedef enum ClauseKind {
     CLAUSE_MATCH,     /* match targets = value; there may be no targets */
-    CLAUSE_MATCH_ALL, /* match all targets = value if extra */
+    CLAUSE_MATCH_ALL, /* match all targets [in values[0]] = value if extra [carry values[1]] */
     CLAUSE_WHERE,     /* where value */
     /* let targets = value named extra. Several targets, or a splat, take the outputs of a call of
      * an operator, or else the items of a list. */

@@ -181,6 +181,17 @@ void syntax_clause(Parser *p, ClauseKind kind, const Token *keyword, AstList tar
                (AstClause){.kind = kind, .targets = targets, .value = value, .extra = extra});
 }
 
+void syntax_match_in(Parser *p, const Token *keyword, Ast *name, Ast *list, Ast *pattern,
+                     Ast *filter, Ast *carry) {
+    AstList values = syntax_one(p, list);
+    add_clause(p, keyword,
+               (AstClause){.kind = CLAUSE_MATCH_ALL,
+                           .targets = syntax_one(p, name),
+                           .values = carry ? syntax_add(p, values, carry) : values,
+                           .value = pattern,
+                           .extra = filter});
+}
+
 void syntax_values(Parser *p, ClauseKind kind, const Token *keyword, AstList values) {
     add_clause(p, keyword, (AstClause){.kind = kind, .values = values});
 }

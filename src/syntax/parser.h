@@ -69,6 +69,9 @@ void syntax_body(Parser *p, Ast *body);
 void syntax_op_param(Parser *p, Ast *name, Ast *type, Ast *fallback);
 void syntax_modifier(Parser *p, ModifierKind kind, const Token *keyword, AstList items,
                      const Ast *value);
+/* `match all name in list = pattern if filter carry carry`. The last two may be NULL. */
+void syntax_match_in(Parser *p, const Token *keyword, Ast *name, Ast *list, Ast *pattern,
+                     Ast *filter, Ast *carry);
 void syntax_clause(Parser *p, ClauseKind kind, const Token *keyword, AstList targets, Ast *value,
                    Ast *extra);
 void syntax_values(Parser *p, ClauseKind kind, const Token *keyword, AstList values);

@@ -44,32 +44,38 @@
     X(known, 1, 1, NEAR, T_BOOL, T_ANY)
 
 /* These read the graph or build on it. Each is a GRAPH_FUNCTION in src/vm. */
-#define GRAPH_FUNCTIONS(X)                                                     \
-    X(rank, 1, 1, NEAR, T_NUMBER, T_TENSOR)                                    \
-    X(shape, 1, 1, NEAR, LIST_OF(T_NUMBER), T_TENSOR)                          \
-    X(dim, 2, 2, NEAR, T_NUMBER, T_TENSOR, T_NUMBER)                           \
-    X(size, 1, 1, NEAR, T_NUMBER, T_TENSOR)                                    \
-    X(dtype, 1, 1, NEAR, T_DTYPE, T_TENSOR)                                    \
-    X(is_const, 1, 1, NEAR, T_BOOL, T_TENSOR)                                  \
-    X(is_input, 1, 1, NEAR, T_BOOL, T_TENSOR)                                  \
-    X(is_output, 1, 1, FAR, T_BOOL, T_TENSOR)                                  \
-    X(is_rewritten, 1, 1, NEAR, T_BOOL, T_TENSOR)                              \
-    X(is_discretized, 1, 1, FAR, T_BOOL, T_TENSOR)                             \
-    X(stays_finite, 1, 1, FAR, T_BOOL, T_TENSOR)                               \
-    X(users, 1, 1, FAR, T_NUMBER, T_TENSOR)                                    \
-    X(operator, 1, 1, NEAR, T_OPERATOR, T_TENSOR)                              \
-    X(inputs, 1, 1, FAR, LIST_OF(T_TENSOR), T_TENSOR)                          \
-    X(downstream, 2, 2, FAR, LIST_OF(T_TENSOR), T_TENSOR, LIST_OF(T_OPERATOR)) \
-    X(builds, 1, 1, NEAR, LIST_OF(T_OPERATOR), T_TENSOR)                       \
-    X(saves, 2, 2, FAR, T_NUMBER, T_TENSOR)                                    \
-    X(uniform, 1, 1, FAR, T_TENSOR, T_TENSOR)                                  \
-    X(value, 1, 1, NEAR, LIST_OF(T_ELEMENT), T_TENSOR | T_NUMBER | T_NUMBERS)  \
-    X(scalar, 1, 1, NEAR, T_ELEMENT, T_TENSOR | T_NUMBER)                      \
-    X(node_name, 1, 1, NEAR, T_STRING, T_TENSOR)                               \
-    X(metadata, 2, 2, NEAR, T_STRING, T_TENSOR, T_STRING)                      \
-    X(opset, 0, 0, NEAR, T_NUMBER, T_ANY)                                      \
-    X(tensor, 2, 2, NEAR, T_TENSOR, T_CONTENTS, T_DTYPE)                       \
-    X(fill, 3, 3, NEAR, T_TENSOR, T_NUMBERS, T_NUMERIC, T_DTYPE)               \
+#define GRAPH_FUNCTIONS(X)                                                           \
+    X(rank, 1, 1, NEAR, T_NUMBER, T_TENSOR)                                          \
+    X(shape, 1, 1, NEAR, LIST_OF(T_NUMBER), T_TENSOR)                                \
+    X(dim, 2, 2, NEAR, T_NUMBER, T_TENSOR, T_NUMBER)                                 \
+    X(size, 1, 1, NEAR, T_NUMBER, T_TENSOR)                                          \
+    X(dtype, 1, 1, NEAR, T_DTYPE, T_TENSOR)                                          \
+    X(is_const, 1, 1, NEAR, T_BOOL, T_TENSOR)                                        \
+    X(is_input, 1, 1, NEAR, T_BOOL, T_TENSOR)                                        \
+    X(is_output, 1, 1, FAR, T_BOOL, T_TENSOR)                                        \
+    X(is_rewritten, 1, 1, NEAR, T_BOOL, T_TENSOR)                                    \
+    X(is_discretized, 1, 1, FAR, T_BOOL, T_TENSOR)                                   \
+    X(stays_finite, 1, 1, FAR, T_BOOL, T_TENSOR)                                     \
+    X(users, 1, 1, FAR, T_NUMBER, T_TENSOR)                                          \
+    X(operator, 1, 1, NEAR, T_OPERATOR, T_TENSOR)                                    \
+    X(inputs, 1, 1, FAR, LIST_OF(T_TENSOR), T_TENSOR)                                \
+    X(outputs, 1, 1, NEAR, LIST_OF(T_TENSOR), T_TENSOR)                              \
+    X(downstream, 2, 2, FAR, LIST_OF(T_TENSOR), T_TENSOR, LIST_OF(T_OPERATOR))       \
+    X(lead_to, 2, 2, FAR, LIST_OF(T_BOOL), LIST_OF(T_TENSOR))                        \
+    X(region, 3, 3, FAR, LIST_OF(T_TENSOR), T_TENSOR, LIST_OF(T_OPERATOR), T_NUMBER) \
+    X(carried, 1, 1, NEAR, T_ANY, T_TENSOR)                                          \
+    X(would_add, 2, 2, FAR, LIST_OF(T_TENSOR), LIST_OF(T_TENSOR))                    \
+    X(would_remove, 2, 2, FAR, LIST_OF(T_TENSOR), LIST_OF(T_TENSOR))                 \
+    X(builds, 1, 1, NEAR, LIST_OF(T_OPERATOR), T_TENSOR)                             \
+    X(saves, 2, 2, FAR, T_NUMBER, T_TENSOR)                                          \
+    X(uniform, 1, 1, FAR, T_TENSOR, T_TENSOR)                                        \
+    X(value, 1, 1, NEAR, LIST_OF(T_ELEMENT), T_TENSOR | T_NUMBER | T_NUMBERS)        \
+    X(scalar, 1, 1, NEAR, T_ELEMENT, T_TENSOR | T_NUMBER)                            \
+    X(node_name, 1, 1, NEAR, T_STRING, T_TENSOR)                                     \
+    X(metadata, 2, 2, NEAR, T_STRING, T_TENSOR, T_STRING)                            \
+    X(opset, 0, 0, NEAR, T_NUMBER, T_ANY)                                            \
+    X(tensor, 2, 2, NEAR, T_TENSOR, T_CONTENTS, T_DTYPE)                             \
+    X(fill, 3, 3, NEAR, T_TENSOR, T_NUMBERS, T_NUMERIC, T_DTYPE)                     \
     X(parameter, 2, 2, NEAR, T_TENSOR, T_STRING, T_TENSOR | T_CONTENTS)
 
 typedef enum FunctionId {

@@ -36,6 +36,15 @@ Term operator_of(Vm *vm, const Node *node) {
                                : term_operator(ops_signature(vm->ops, node->op));
 }
 
+bool runs_one_of(const Node *node, Term operators) {
+    for (size_t i = 0; i < operators.count; i++)
+        if (operators.items[i].count == node->op &&
+            (node->op != OP_NONE ||
+             nodes_have_same_operator(node, operator_node(operators.items[i].declared))))
+            return true;
+    return false;
+}
+
 /* The signature that the rest of the VM knows the operator by. */
 static const Signature *signature_of_term(const Vm *vm, Term op) {
     return op.count == OP_NONE ? op.declared : ops_signature(vm->ops, op.count);

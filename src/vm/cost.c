@@ -1,88 +1,151 @@
-/* `builds` and `saves`: what a replacement would add to the graph, and what would go. */
+/* What a replacement would add to the graph and take from it, so that a rule can weigh a rewrite
+ * before it makes it: `builds`, `saves`, `would_add` and `would_remove`. */
 #include "vm/machine.h"
 
-/* No more nodes than this are counted as going, so that a rule which asks everywhere stays
- * linear. */
+/* How many nodes count as going besides those that are replaced, so that a rule which asks
+ * everywhere stays linear. */
 #define MAX_FREED_NODES 256
 
-/* The nodes that a new tensor adds, and the graph's values that they read. */
-typedef struct Addition {
-    NodeList nodes;
-    ValueList reads;
-} Addition;
+/* What the replacement does to a value of the graph. */
+typedef struct Fate {
+    uint32_t lost_uses;
+    bool is_replaced;
+    bool is_read; /* By a new node, or as a replacement. */
+} Fate;
 
-static void list_staged(Vm *vm, Value *value, uint32_t visit, Addition *addition) {
+typedef struct Outcome {
+    Vm *vm;
+    Map fates; /* By Value. */
+    Map gone;  /* The nodes whose first outputs are in `removed`. */
+    ValueList removed;
+    size_t most_removed;
+} Outcome;
+
+/* What some new tensors are built from. */
+typedef struct Parts {
+    Map seen;
+    ValueList staged; /* The first output of each new node. */
+    ValueList reads;  /* Values of the graph. */
+} Parts;
+
+static void list_parts(Vm *vm, Value *value, Parts *parts) {
     if (value && !value->staged)
-        ARENA_PUSH(&vm->scratch, &addition->reads, value);
-    if (!value || !value->staged || !value->producer || value->producer->visit == visit ||
-        contents_of(vm, value))
+        ARENA_PUSH(&vm->scratch, &parts->reads, value);
+    Node *node = value && value->staged ? value->producer : NULL;
+    if (!node || map_get(&parts->seen, node) || contents_of(vm, value))
         return;
-    Node *node = value->producer;
-    node->visit = visit;
+    map_put(vm->context, &parts->seen, node, node);
+    spend(vm, node->input_count);
     for (size_t i = 0; i < node->input_count; i++)
-        list_staged(vm, node_input(node, i), visit, addition);
-    ARENA_PUSH(&vm->scratch, &addition->nodes, node);
+        list_parts(vm, node_input(node, i), parts);
+    ARENA_PUSH(&vm->scratch, &parts->staged, node_first_output(node));
 }
 
-static Addition addition_of(Vm *vm, Value *value) {
-    Addition addition = {0};
-    list_staged(vm, value, model_new_visit(vm->model), &addition);
-    return addition;
+static ValueList built_for(Vm *vm, Value *value) {
+    Parts parts = {.seen.arena = &vm->scratch};
+    list_parts(vm, value, &parts);
+    return parts.staged;
 }
 
 GRAPH_FUNCTION(builds) {
     if (args[0].kind != TERM_TENSOR)
         return term_unknown();
-    NodeList nodes = addition_of(vm, args[0].value).nodes;
-    Term *items = new_items(vm, nodes.count);
-    for (size_t i = 0; i < nodes.count; i++)
-        items[i] = operator_of(vm, nodes.items[i]);
-    return term_list(items, nodes.count);
+    ValueList built = built_for(vm, args[0].value);
+    Term *items = new_items(vm, built.count);
+    for (size_t i = 0; i < built.count; i++)
+        items[i] = operator_of(vm, built.items[i]->producer);
+    return term_list(items, built.count);
 }
 
-typedef struct Removal {
-    Vm *vm;
-    const Value *replaced;
-    uint32_t stays; /* Marks the nodes that the replacement reads. */
-    uint32_t goes;
-    NodeList nodes;
-} Removal;
-
-static bool is_still_read(const Removal *removal, const Value *value) {
-    if (!value || value == removal->replaced)
-        return false;
-    FOR_EACH_USE (use, value) {
-        spend(removal->vm, 1);
-        if (use->node->visit != removal->goes)
-            return true;
+static Fate *fate_of(Outcome *outcome, const Value *value) {
+    Fate *fate = map_get(&outcome->fates, value);
+    if (!fate) {
+        fate = NEW(&outcome->vm->scratch, Fate);
+        map_put(outcome->vm->context, &outcome->fates, value, fate);
     }
-    return value->pinned;
+    return fate;
 }
 
-static void remove_if_unread(Removal *removal, const Value *value) {
-    Node *node = value && !value->constant ? value->producer : NULL;
-    if (!node || node->visit == removal->stays || node->visit == removal->goes ||
-        removal->nodes.count == MAX_FREED_NODES)
+static bool keeps_a_user(Outcome *outcome, const Value *value) {
+    return value->pinned || fate_of(outcome, value)->lost_uses < value->use_count;
+}
+
+static bool is_needed(Outcome *outcome, const Value *value) {
+    const Fate *fate = fate_of(outcome, value);
+    return fate->is_read || (!fate->is_replaced && keeps_a_user(outcome, value));
+}
+
+static void remove_if_unneeded(Outcome *outcome, const Value *value) {
+    Node *node = value->producer;
+    if (!node || node->kept || value->constant || map_get(&outcome->gone, node) ||
+        outcome->removed.count == outcome->most_removed)
         return;
-    for (size_t i = 0; i < node->output_count; i++)
-        if (is_still_read(removal, node->outputs[i]))
+    for (size_t i = 0; i < node->output_count; i++) {
+        spend(outcome->vm, 1);
+        if (node->outputs[i] && is_needed(outcome, node->outputs[i]))
             return;
-    node->visit = removal->goes;
-    ARENA_PUSH(&removal->vm->scratch, &removal->nodes, node);
+    }
+    map_put(outcome->vm->context, &outcome->gone, node, node);
+    ARENA_PUSH(&outcome->vm->scratch, &outcome->removed, node_first_output(node));
+}
+
+static void remove_upstream(Outcome *outcome) {
+    for (size_t i = 0; i < outcome->removed.count; i++) {
+        const Node *node = outcome->removed.items[i]->producer;
+        spend(outcome->vm, node->input_count);
+        for (size_t j = 0; j < node->input_count; j++) {
+            if (!node_input(node, j))
+                continue;
+            fate_of(outcome, node_input(node, j))->lost_uses++;
+            remove_if_unneeded(outcome, node_input(node, j));
+        }
+    }
+}
+
+/* False unless these are as many tensors of the graph as tensors to replace them. */
+static bool predict(Vm *vm, Term olds, Term news, Outcome *outcome) {
+    if (!is_list_of(vm, olds, TERM_TENSOR) || !is_list_of(vm, news, TERM_TENSOR) ||
+        olds.count != news.count)
+        return false;
+    *outcome = (Outcome){.vm = vm,
+                         .most_removed = olds.count + MAX_FREED_NODES,
+                         .fates.arena = &vm->scratch,
+                         .gone.arena = &vm->scratch};
+    Parts parts = {.seen.arena = &vm->scratch};
+    for (size_t i = 0; i < olds.count; i++) {
+        if (olds.items[i].value->staged)
+            return false;
+        fate_of(outcome, olds.items[i].value)->is_replaced = true;
+        list_parts(vm, news.items[i].value, &parts);
+    }
+    for (size_t i = 0; i < parts.reads.count; i++)
+        fate_of(outcome, parts.reads.items[i])->is_read = true;
+    for (size_t i = 0; i < olds.count; i++)
+        remove_if_unneeded(outcome, olds.items[i].value);
+    remove_upstream(outcome);
+    return true;
+}
+
+GRAPH_FUNCTION(would_remove) {
+    Outcome outcome;
+    return predict(vm, args[0], args[1], &outcome) ? list_of_tensors(vm, &outcome.removed)
+                                                   : term_unknown();
+}
+
+GRAPH_FUNCTION(would_add) {
+    Outcome outcome;
+    if (!predict(vm, args[0], args[1], &outcome))
+        return term_unknown();
+    Parts parts = {.seen.arena = &vm->scratch};
+    for (size_t i = 0; i < args[0].count; i++)
+        if (keeps_a_user(&outcome, args[0].items[i].value))
+            list_parts(vm, args[1].items[i].value, &parts);
+    return list_of_tensors(vm, &parts.staged);
 }
 
 GRAPH_FUNCTION(saves) {
-    if (args[0].kind != TERM_TENSOR || args[0].value->staged || args[1].kind != TERM_TENSOR)
+    Outcome outcome;
+    if (!predict(vm, term_list(&args[0], 1), term_list(&args[1], 1), &outcome))
         return term_unknown();
-    Addition addition = addition_of(vm, args[1].value);
-    Removal removal = {.vm = vm, .replaced = args[0].value, .stays = model_new_visit(vm->model)};
-    removal.goes = model_new_visit(vm->model);
-    for (size_t i = 0; i < addition.reads.count; i++)
-        if (addition.reads.items[i]->producer)
-            addition.reads.items[i]->producer->visit = removal.stays;
-    remove_if_unread(&removal, removal.replaced);
-    for (size_t n = 0; n < removal.nodes.count; n++)
-        for (size_t i = 0; i < removal.nodes.items[n]->input_count; i++)
-            remove_if_unread(&removal, node_input(removal.nodes.items[n], i));
-    return term_int((int64_t)removal.nodes.count - (int64_t)addition.nodes.count);
+    return term_int((int64_t)outcome.removed.count - (int64_t)built_for(vm, args[1].value).count);
 }

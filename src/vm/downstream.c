@@ -13,20 +13,11 @@ typedef struct DownstreamSearch {
     ValueList found;
 } DownstreamSearch;
 
-static bool stops_at(const DownstreamSearch *search, const Node *node) {
-    for (size_t i = 0; i < search->stops.count; i++)
-        if (search->stops.items[i].count == node->op &&
-            (node->op != OP_NONE ||
-             nodes_have_same_operator(node, operator_node(search->stops.items[i].declared))))
-            return true;
-    return false;
-}
-
 /* False where the value leaves its graph for a caller, or goes into a node that hides its work. */
 static bool follow(DownstreamSearch *search, Node *user) {
     if (node_is_results(user))
         return !user->graph->owner && !user->graph->function;
-    if (user->visit == search->visit || stops_at(search, user))
+    if (user->visit == search->visit || runs_one_of(user, search->stops))
         return true;
     if (user->op == OP_NONE || node_has_subgraphs(user) || user->output_count > MAX_FOLLOWED_USES)
         return false;
@@ -48,19 +39,9 @@ static bool follow_uses(DownstreamSearch *search, const Value *value) {
     return true;
 }
 
-static bool lists_operators(Vm *vm, Term list) {
-    if (list.kind != TERM_LIST)
-        return false;
-    spend(vm, list.count);
-    for (size_t i = 0; i < list.count; i++)
-        if (list.items[i].kind != TERM_OPERATOR)
-            return false;
-    return true;
-}
-
 GRAPH_FUNCTION(downstream) {
     Term start = args[0];
-    if (start.kind != TERM_TENSOR || start.value->staged || !lists_operators(vm, args[1]))
+    if (start.kind != TERM_TENSOR || start.value->staged || !is_list_of(vm, args[1], TERM_OPERATOR))
         return term_unknown();
     DownstreamSearch search = {vm, args[1], model_new_visit(vm->model), MAX_FOLLOWED_USES, {0}};
     if (!follow_uses(&search, start.value))
@@ -68,8 +49,5 @@ GRAPH_FUNCTION(downstream) {
     for (size_t i = 0; i < search.found.count; i++)
         if (!follow_uses(&search, search.found.items[i]))
             return term_unknown();
-    Term *items = new_items(vm, search.found.count);
-    for (size_t i = 0; i < search.found.count; i++)
-        items[i] = term_tensor(search.found.items[i]);
-    return term_list(items, search.found.count);
+    return list_of_tensors(vm, &search.found);
 }

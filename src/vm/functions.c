@@ -97,6 +97,13 @@ GRAPH_FUNCTION(inputs) {
     return view ? inputs_of(vm, view) : term_unknown();
 }
 
+GRAPH_FUNCTION(outputs) {
+    if (args[0].kind != TERM_TENSOR)
+        return term_unknown();
+    const Node *node = args[0].value->producer;
+    return node ? outputs_of(vm, node) : term_list(new_items(vm, 0), 0);
+}
+
 GRAPH_FUNCTION(value) {
     Term tensor = args[0];
     if (term_is_number(tensor)) {

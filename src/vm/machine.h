@@ -56,6 +56,7 @@ typedef struct Attempt {
     OnMatch on_match;
     void *on_match_data;
     VECTOR(MatchedNode) matched;
+    struct CarryScope *carrying; /* The innermost; see carry.c. */
     Reach reach;
     bool unsure;      /* Something failed for want of knowledge, since the innermost `not`. */
     size_t negations; /* How many of those are open. */
@@ -259,6 +260,8 @@ bool are_at_defaults(Vm *vm, const OtherAttrs *others);
 /* any_operator.c */
 
 Term operator_of(Vm *vm, const Node *node);
+/* `operators` is a list of them. */
+bool runs_one_of(const Node *node, Term operators);
 
 /* attributes.c */
 
@@ -320,6 +323,11 @@ void forget_dim_sources(Vm *vm);
 /* Lists of tensors, with none for one that is omitted. */
 Term inputs_of(Vm *vm, const Node *node);
 Term outputs_of(Vm *vm, const Node *node);
+
+/* sequences.c */
+
+bool is_list_of(Vm *vm, Term list, TermKind kind);
+Term list_of_tensors(Vm *vm, const ValueList *values);
 
 /* declared.c */
 

@@ -1,6 +1,23 @@
 /* Instructions that take lists apart for patterns, and collect what runs bind. */
 #include "vm/machine.h"
 
+bool is_list_of(Vm *vm, Term list, TermKind kind) {
+    if (list.kind != TERM_LIST)
+        return false;
+    spend(vm, list.count);
+    for (size_t i = 0; i < list.count; i++)
+        if (list.items[i].kind != kind)
+            return false;
+    return true;
+}
+
+Term list_of_tensors(Vm *vm, const ValueList *values) {
+    Term *items = new_items(vm, values->count);
+    for (size_t i = 0; i < values->count; i++)
+        items[i] = term_tensor(values->items[i]);
+    return term_list(items, values->count);
+}
+
 /* Splits off the first `count` items of the list in a slot. */
 static Term split_off(Vm *vm, uint32_t slot, size_t count) {
     Term head = slot_get(vm, slot);

@@ -66,6 +66,7 @@ void begin_attempt(Vm *vm, Graph *graph) {
     vm->attempt.root = NULL;
     vm->attempt.matched.count = vm->attempt.taken.count = vm->attempt.negations =
         vm->attempt.passed = 0;
+    vm->attempt.carrying = NULL;
     vm->attempt.unsure = false;
     vm->attempt.build_error = NULL;
 }

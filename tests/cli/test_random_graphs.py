@@ -155,6 +155,7 @@ SUITES = {
     "names": Suite("names", [DEFAULT, ORT, NEWEST], 60, 40),
     "rows": Suite("partly read", [["-r", "rows"], ORT, NEWEST], 60, 6, "rows.", optimized=True),
     "spellings": Suite("spelled", [DEFAULT, ORT, NEWEST], 45, 30, optimized=True),
+    "layout": Suite("channels last", [DEFAULT, DEFAULT, ORT, NEWEST], 40, 10, optimized=True),
     "steps": Suite("stepped", [DEFAULT, ORT, NEWEST, TINYML], 100, 10, tolerance=0),
 }
 

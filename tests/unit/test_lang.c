@@ -131,7 +131,7 @@ TEST(unreserved_keywords_are_names) {
         "op",          "builtin",  "rule",      "test",   "with",     "opset",  "input",
         "output",      "model",    "tolerance", "expect", "requires", "means",  "returns",
         "version",     "priority", "once",      "lossy",  "named",    "within", "rank",
-        "float_types", "nonempty", "exact",     "rounds", "finite"};
+        "float_types", "nonempty", "exact",     "rounds", "finite",   "carry"};
     for (size_t i = 0; i < COUNT_OF(words); i++) {
         Text text = {.context = context};
         for (const char *at =

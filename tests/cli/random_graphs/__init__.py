@@ -7,6 +7,7 @@ from .builder import Builder
 from .layers import Convolutional, Layered
 from .names import SharedNames
 from .quantized import Quantized
+from .regions import ChannelsLast
 from .rows import PartlyRead
 from .spellings import Spelled
 from .steps import Stepped
@@ -19,6 +20,7 @@ KINDS = {
     "names": SharedNames,
     "partly read": PartlyRead,
     "spelled": Spelled,
+    "channels last": ChannelsLast,
     "stepped": Stepped,
 }
 
