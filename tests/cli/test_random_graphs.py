@@ -156,6 +156,7 @@ SUITES = {
     "rows": Suite("partly read", [["-r", "rows"], ORT, NEWEST], 60, 6, "rows.", optimized=True),
     "spellings": Suite("spelled", [DEFAULT, ORT, NEWEST], 45, 30, optimized=True),
     "layout": Suite("channels last", [DEFAULT, DEFAULT, ORT, NEWEST], 40, 10, optimized=True),
+    "images": Suite("images", [DEFAULT, ORT, ONNX], 30, 15, optimized=True),
     "steps": Suite("stepped", [DEFAULT, ORT, NEWEST, TINYML], 100, 10, tolerance=0),
 }
 

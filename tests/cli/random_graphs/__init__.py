@@ -4,6 +4,7 @@ import random
 
 from . import algebra, formulas, layout, networks, scopes  # noqa: F401 (they register motifs)
 from .builder import Builder
+from .images import Images
 from .layers import Convolutional, Layered
 from .names import SharedNames
 from .quantized import Quantized
@@ -21,6 +22,7 @@ KINDS = {
     "partly read": PartlyRead,
     "spelled": Spelled,
     "channels last": ChannelsLast,
+    "images": Images,
     "stepped": Stepped,
 }
 
