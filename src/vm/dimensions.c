@@ -1,6 +1,10 @@
 /* Symbolic dimensions as tensors: each is read from the Shape of the earliest value that has it,
  * so that no value further on has to stay for its shape's sake. */
+#include "ops/table.h"
 #include "vm/machine.h"
+
+#define MAX_STEPS_AFTER_WINDOW 4
+#define MAX_SHAPE_READERS 16
 
 /* The first value of a graph that had a dimension, when the model was last looked over. */
 typedef struct DimSource {
@@ -75,6 +79,46 @@ static ValueAxis place_in(Value *value, Dim dim) {
     return (ValueAxis){0};
 }
 
+static bool is_being_replaced(const Vm *vm, const Value *value) {
+    for (size_t i = 0; value && i < vm->attempt.matched.count; i++)
+        if (vm->attempt.matched.items[i].node == value->producer &&
+            !vm->attempt.matched.items[i].shared)
+            return true;
+    return false;
+}
+
+/* The one node that reads a value's elements, if it maps each by itself; or NULL. */
+static const Node *only_step_after(const Value *value) {
+    if (value->use_count > MAX_SHAPE_READERS)
+        return NULL;
+    const Node *step = NULL;
+    FOR_EACH_USE (use, value) {
+        if (use->node->op == OP_Shape)
+            continue;
+        if (step || use->node->graph != value->graph)
+            return NULL;
+        step = use->node;
+    }
+    bool maps = step && (op_has(step->op, TRAIT_BROADCASTS) || step->op == OP_BatchNormalization ||
+                         step->op == OP_Clip || op_info(step->op)->math);
+    return maps ? step : NULL;
+}
+
+/* A window makes new extents, and rules merge the steps after it into its node, which a Shape of
+ * its result would prevent. So those extents are read after the steps. */
+static ValueAxis past_steps(const Vm *vm, ValueAxis place, Dim dim, const Node *before) {
+    if (!before || !place.value->producer || !op_has(place.value->producer->op, TRAIT_SLIDES))
+        return place;
+    for (int i = 0; i < MAX_STEPS_AFTER_WINDOW; i++) {
+        const Node *step = only_step_after(place.value);
+        ValueAxis next = place_in(step ? node_output(step, 0) : NULL, dim);
+        if (!next.value || step->order >= before->order || is_being_replaced(vm, next.value))
+            break;
+        place = next;
+    }
+    return place;
+}
+
 /* Where to read a dimension before the root is computed. An outer graph's value is the earlier. */
 static ValueAxis find_place(Vm *vm, Dim dim) {
     if (!vm->caches.dim_sources)
@@ -88,7 +132,7 @@ static ValueAxis find_place(Vm *vm, Dim dim) {
         ValueAxis place = place_in(source ? source->value : NULL, dim);
         const Node *producer = place.value ? place.value->producer : NULL;
         if (place.value && (!producer || (before && producer->order < before->order)))
-            best = place;
+            best = past_steps(vm, place, dim, before);
         before = graph->owner;
     }
     return best;
@@ -106,14 +150,6 @@ static ValueAxis find_among_inputs(const Vm *vm, Dim dim) {
         }
     }
     return (ValueAxis){0};
-}
-
-static bool is_being_replaced(const Vm *vm, const Value *value) {
-    for (size_t i = 0; value && i < vm->attempt.matched.count; i++)
-        if (vm->attempt.matched.items[i].node == value->producer &&
-            !vm->attempt.matched.items[i].shared)
-            return true;
-    return false;
 }
 
 static ValueAxis locate(Vm *vm, Term term) {
