@@ -36,6 +36,21 @@ static bool has_misshapen_bias(const TestCase *variant, const CaseStep *step) {
     return bias->rank != 1 || bias->dims[0] != filters;
 }
 
+static bool has_shape(const CaseShape *shape, int64_t first, int64_t second, int64_t third) {
+    return !shape || (shape->rank == 3 && shape->dims[0] == first && shape->dims[1] == second &&
+                      shape->dims[2] == third);
+}
+
+static bool has_misshapen_gates(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = operand_shape(variant, step, 0);
+    const CaseShape *w = operand_shape(variant, step, 1);
+    int64_t hidden = step_int_attr(step, "hidden_size", 0);
+    if (!x || !w || x->rank != 3 || hidden <= 0 || hidden > INT32_MAX)
+        return false;
+    return w->rank != 3 || !has_shape(w, w->dims[0], 4 * hidden, x->dims[2]) ||
+           !has_shape(operand_shape(variant, step, 2), w->dims[0], 4 * hidden, hidden);
+}
+
 static int64_t spacing(const TestCase *variant, const CaseStep *step, const char *name, int axis) {
     Integers given;
     bool is_given = step_read_integers(variant, step, name, &given) && axis < given.count;
@@ -235,6 +250,7 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_Conv, has_misshapen_bias},
     {RUNS_ALL, NEVER, OP_ConvTranspose, has_misshapen_bias},
     {RUNS_ALL, NEVER, OP_ConvTranspose, pads_output_too_far},
+    {RUNS_ALL, NEVER, OP_LSTM, has_misshapen_gates},
     {RUNS_ALL, NEVER, OP_ArgMax, searches_empty_axis},
     {RUNS_ALL, NEVER, OP_ArgMin, searches_empty_axis},
     {RUNS_ALL, NEVER, OP_Concat, leaves_a_gap},
