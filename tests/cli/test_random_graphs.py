@@ -152,6 +152,7 @@ SUITES = {
     "qdq": Suite("quantized", [SIGNED], 60, 12, pack="qdq.", optimized=True),
     "unsigned": Suite("quantized", [SHIFT], 30, 2, tolerance=0),
     "tinyml": Suite("convolutional", [TINYML], 50, 8, pack="tinyml."),
+    "idioms": Suite("idioms", [DEFAULT, DEFAULT, ORT], 60, 40, optimized=True),
     "names": Suite("names", [DEFAULT, ORT, NEWEST], 60, 40),
     "rows": Suite("partly read", [["-r", "rows"], ORT, NEWEST], 60, 6, "rows.", optimized=True),
     "spellings": Suite("spelled", [DEFAULT, ORT, NEWEST], 45, 30, optimized=True),

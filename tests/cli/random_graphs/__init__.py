@@ -4,6 +4,7 @@ import random
 
 from . import algebra, formulas, layout, networks, scopes  # noqa: F401 (they register motifs)
 from .builder import Builder
+from .idioms import Idiomatic
 from .images import Images
 from .layers import Convolutional, Layered
 from .names import SharedNames
@@ -18,6 +19,7 @@ KINDS = {
     "layered": Layered,
     "convolutional": Convolutional,
     "quantized": Quantized,
+    "idioms": Idiomatic,
     "names": SharedNames,
     "partly read": PartlyRead,
     "spelled": Spelled,
