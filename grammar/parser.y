@@ -116,7 +116,11 @@ op_param ::= target(N).                                  { syntax_op_param(p, N,
 op_param ::= target(N) COLON target(T).                  { syntax_op_param(p, N, T, NULL); }
 op_param ::= target(N) COLON target(T) ASSIGN expr(E).   { syntax_op_param(p, N, T, E); }
 op_outputs ::= .
-op_outputs ::= ARROW targets(L). { p->decl->outputs = L; }
+op_outputs ::= ARROW op_results.
+op_results ::= op_result.
+op_results ::= op_results COMMA op_result.
+op_result ::= target(N).            { syntax_op_output(p, N, NULL); }
+op_result ::= target(N) IF name(I). { syntax_op_output(p, N, I); }
 
 piece ::= rule_head modifiers.
 rule_head ::= RULE(K) NAME(N). { syntax_begin(p, DECL_RULE, K, N); }

@@ -114,7 +114,7 @@ def c_signature(arrays: Arrays, schema: OpSchema) -> str:
     def c_formal(formal: OpSchema.FormalParameter) -> str:
         arity = ARITIES[formal.option]
         constraint = list(constraints).index(formal.type_str)
-        return f'{{"{formal.name}", {arity}, {constraint}, {not formal.is_homogeneous:d}}}'
+        return f'{{"{formal.name}", {arity}, {constraint}, {not formal.is_homogeneous:d}, 0}}'
 
     attrs = [c_attr(arrays, attr) for _, attr in sorted(schema.attributes.items())]
     fields = [

@@ -33,7 +33,7 @@ static void add_formal(Checker *checker, const Ast *target, Formal *formals, uin
     Arity arity = target->kind == AST_SPLAT      ? ARITY_VARIADIC
                   : target->kind == AST_OPTIONAL ? ARITY_OPTIONAL
                                                  : ARITY_ONE;
-    formals[(*count)++] = (Formal){ast_target_name(target)->text.data, arity, -1, true};
+    formals[(*count)++] = (Formal){ast_target_name(target)->text.data, arity, -1, true, 0};
     if (arity == ARITY_ONE)
         *fewest = *count;
 }
@@ -64,15 +64,33 @@ static void add_params(Checker *checker, Decl *decl, Signature *signature) {
     }
 }
 
+static void set_needed_by(Checker *checker, const Signature *signature, const Ast *input,
+                          Formal *output) {
+    for (uint32_t i = 0; i < signature->input_count; i++)
+        if (bytes_is(input->text, signature->inputs[i].name))
+            output->needed_by = i + 1;
+    if (output->needed_by == 0)
+        report_error(checker->diagnostics, input->span, NULL, "%s has no input '%s'",
+                     signature->name, input->text.data);
+    else if (output->arity != ARITY_OPTIONAL)
+        report_error(checker->diagnostics, input->span,
+                     arena_printf(checker->arena, "write '%s?'", output->name),
+                     "only an optional output can depend on an input");
+}
+
 static void add_outputs(Checker *checker, const Decl *decl, Signature *signature) {
-    const AstList *written = &decl->state->ast->outputs;
-    Formal *outputs = NEW_ARRAY(checker->arena, Formal, written->count + 1);
+    const AstDecl *ast = decl->state->ast;
+    Formal *outputs = NEW_ARRAY(checker->arena, Formal, ast->outputs.count + 1);
     signature->outputs = outputs;
-    for (size_t i = 0; i < written->count; i++)
-        add_formal(checker, written->items[i], outputs, &signature->output_count,
+    for (size_t i = 0; i < ast->outputs.count; i++) {
+        const OpOutput *output = &ast->outputs.items[i];
+        add_formal(checker, output->name, outputs, &signature->output_count,
                    &signature->min_outputs);
-    if (written->count == 0) {
-        outputs[0] = (Formal){"output", ARITY_ONE, -1, true};
+        if (output->needed_by && !decl->state->faulty)
+            set_needed_by(checker, signature, output->needed_by, &outputs[i]);
+    }
+    if (ast->outputs.count == 0) {
+        outputs[0] = (Formal){"output", ARITY_ONE, -1, true, 0};
         signature->output_count = signature->min_outputs = 1;
     }
 }

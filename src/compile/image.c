@@ -129,6 +129,7 @@ static const Formal *move_formals(Serializer *m, const Formal *given, uint32_t *
         MOVE(m, formals[i].arity);
         MOVE(m, formals[i].constraint);
         MOVE(m, formals[i].mixed);
+        MOVE(m, formals[i].needed_by);
     }
     return formals;
 }

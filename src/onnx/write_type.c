@@ -59,6 +59,18 @@ static bool is_outdated(Writer *writer, const Value *value) {
     return value->retyped || writer_renames_axes(writer, value);
 }
 
+/* onnx.checker refuses a model's output that has no shape. */
+static Type with_declared_rank(const Value *value) {
+    Type type = value->type;
+    const Type *declared = value->declared;
+    if (type.kind != TYPE_TENSOR || type.has_rank || !declared || declared->dtype != DTYPE_UNKNOWN)
+        return type;
+    type.has_rank = declared->has_rank;
+    type.rank = declared->rank;
+    type.dims = declared->dims;
+    return type;
+}
+
 /* The type to give a value that has no declaration that still holds. */
 static Type fresh_type(Writer *writer, uint32_t tag, const Value *value) {
     const Type *declared = type_is_writable(value->declared) ? value->declared : NULL;
@@ -68,7 +80,8 @@ static Type fresh_type(Writer *writer, uint32_t tag, const Value *value) {
     if (declared && (!is_outdated(writer, value) || (is_main && value->is_input)))
         return *declared;
     if (type_is_writable(&value->type))
-        return with_axis_names(writer, value->type, is_main && tag == PB_GRAPH_OUTPUT);
+        return with_axis_names(writer, with_declared_rank(value),
+                               is_main && tag == PB_GRAPH_OUTPUT);
     if (declared && value->is_input)
         return *declared;
     const Tensor *contents = value->constant ? value->constant : value->initial;

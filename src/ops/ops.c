@@ -86,6 +86,14 @@ const Node *ops_view(Ops *ops, const Node *node) {
     return node->view;
 }
 
+bool ops_lacks_called_for_output(const Ops *ops, const Node *node) {
+    const Signature *signature = node->op == OP_NONE ? NULL : ops_signature(ops, node->op);
+    for (size_t i = 0; signature && i < signature->output_count; i++)
+        if (output_is_called_for(node, signature, i) && !node_output(node, i))
+            return true;
+    return false;
+}
+
 static bool operator_is_deterministic(Ops *ops, const Node *node) {
     if (!op_version_of(node))
         return false;

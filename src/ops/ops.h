@@ -50,6 +50,9 @@ int64_t ops_target_opset(const Graph *graph, const char *domain);
  * an input's type clears Node.view. */
 const Node *ops_view(Ops *ops, const Node *node);
 
+/* Whether a node of a declared operator lacks an output that one of its inputs calls for. */
+bool ops_lacks_called_for_output(const Ops *ops, const Node *node);
+
 /* The reverse: spells a staged node for its graph's opset, in `arena`. Returns the node itself,
  * another staged node with the same outputs, or NULL after adding the reason to `why`, which may
  * be NULL. An input that must become an attribute needs its Value.constant. The result has passed

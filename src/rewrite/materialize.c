@@ -119,6 +119,8 @@ static Value *new_value_for(Materializer *work, const Replacement *change) {
     }
     ARENA_PUSH(&work->run->scratch, &work->replaced, (Renaming){change->from->name, to});
     if (!keeps_type(work->plan, change)) {
+        type_errors_note_change(work->run, work->plan->rule, &change->from->type,
+                                &change->to->type);
         reinfer_drop_declarations(work->run, change->from);
         ARENA_PUSH(&work->run->scratch, &work->retyped, to);
     }

@@ -23,6 +23,19 @@ bool reinfer_is_pending(const Run *run) {
     return run->to_reinfer.nodes.count > 0 || run->to_reinfer.everywhere;
 }
 
+/* A model's output must declare a shape, so its rank is kept for when inference finds none. */
+static const Type *remnant_of_declaration(Model *model, const Value *value) {
+    const Type *declared = value->declared;
+    if (!declared || !declared->has_rank || value->output_count == 0 ||
+        value->graph != model->graph)
+        return NULL;
+    Dim *dims = NEW_ARRAY(&model->arena, Dim, (size_t)declared->rank);
+    for (int i = 0; i < declared->rank; i++)
+        dims[i] = dim_unknown();
+    Type remnant = {TYPE_TENSOR, .has_rank = true, .rank = declared->rank, .dims = dims};
+    return arena_copy(&model->arena, &remnant, sizeof remnant);
+}
+
 static void drop_declaration(Run *run, ValueList *work, Value *value) {
     if (!value || value->retyped)
         return;
@@ -30,7 +43,7 @@ static void drop_declaration(Run *run, ValueList *work, Value *value) {
     /* Its type may have come from the declaration, however little changes upstream. */
     if (value->declared && value->producer)
         queue_node(run, value->producer);
-    value->declared = NULL;
+    value->declared = remnant_of_declaration(run->model, value);
     ARENA_PUSH(&run->scratch, work, value);
 }
 

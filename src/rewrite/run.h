@@ -161,7 +161,9 @@ void reinfer_pending(Run *run, const Decl *rule);
 void type_errors_prepare(Run *run);
 /* Notes the rule whose change of type reached a node of the main graph, or with NULL any node. */
 void type_errors_blame(Run *run, const Node *node, const Decl *rule);
-/* Fails with an error in the rule if a node has become invalid. */
+/* Notes the two types of a value that a lossy rule replaces. */
+void type_errors_note_change(Run *run, const Decl *rule, const Type *before, const Type *after);
+/* Fails with an error in the rule if a node has become invalid, or an output can't be declared. */
 void type_errors_check(Run *run);
 
 #endif

@@ -11,6 +11,7 @@
 struct TypeErrors {
     Map invalid_before;
     Map culprits; /* From a node to the latest rule that changed a type upstream of it. */
+    const Decl *changed_rank; /* The latest rule that did, or NULL. */
     const Decl *latest_culprit;
 };
 
@@ -144,7 +145,29 @@ static void fail_unless_excused(Run *run, Node *node) {
                "changes a type, and leaves mismatched types at %s", text_string(&text));
 }
 
+void type_errors_note_change(Run *run, const Decl *rule, const Type *before, const Type *after) {
+    if (before->has_rank && after->has_rank && before->rank != after->rank)
+        run->type_errors->changed_rank = rule;
+}
+
+/* An output whose rank is not inferred keeps the one that it had, unless that is now in doubt. */
+static void check_output_ranks(Run *run, const Decl *rule) {
+    const Node *results = run->model->graph->results;
+    for (size_t i = 0; i < results->input_count; i++) {
+        const Value *output = node_input(results, i);
+        if (!output || !output->retyped || output->type.has_rank || !output->declared ||
+            !output->declared->has_rank)
+            continue;
+        vm_fail_in(run->vm, rule,
+                   "changes a rank, and that of the output '%s' is then unknown, though a model "
+                   "must declare it; give the operators before it a `returns`, or a constant shape",
+                   arena_printable(&run->scratch, output->name));
+    }
+}
+
 void type_errors_check(Run *run) {
     if (run->type_errors && run->type_errors->latest_culprit)
         for_each_invalid_node(run, fail_unless_excused);
+    if (run->type_errors && run->type_errors->changed_rank)
+        check_output_ranks(run, run->type_errors->changed_rank);
 }

@@ -130,6 +130,11 @@ typedef struct OpParam {
     const Ast *fallback;
 } OpParam;
 
+typedef struct OpOutput {
+    const Ast *name;
+    const Ast *needed_by; /* The input after `if`, or NULL. */
+} OpOutput;
+
 typedef enum DeclKind {
     DECL_USE,
     DECL_INCLUDE,
@@ -154,7 +159,7 @@ typedef struct AstDecl {
     bool is_private;
     AstList params;
     VECTOR(OpParam) op_params;
-    AstList outputs;
+    VECTOR(OpOutput) outputs;
     const Ast *body; /* Of a `define`, `param`, `fn` or `pattern`; a `domain`'s string. */
     VECTOR(Modifier) modifiers;
     VECTOR(AstClause) clauses;

@@ -106,6 +106,11 @@ void syntax_op_param(Parser *p, Ast *name, Ast *type, Ast *fallback) {
         ARENA_PUSH(p->arena, &p->decl->op_params, (OpParam){name, type, fallback});
 }
 
+void syntax_op_output(Parser *p, Ast *name, Ast *needed_by) {
+    if (p->stop == STOP_NONE)
+        ARENA_PUSH(p->arena, &p->decl->outputs, (OpOutput){name, needed_by});
+}
+
 enum {
     IN_RULE = 1 << DECL_RULE,
     IN_PATTERN = 1 << DECL_PATTERN,

@@ -67,6 +67,7 @@ void syntax_begin(Parser *p, DeclKind kind, const Token *keyword, const Token *n
 void syntax_import(Parser *p, DeclKind kind, const Token *keyword, Ast *subject);
 void syntax_body(Parser *p, Ast *body);
 void syntax_op_param(Parser *p, Ast *name, Ast *type, Ast *fallback);
+void syntax_op_output(Parser *p, Ast *name, Ast *needed_by);
 void syntax_modifier(Parser *p, ModifierKind kind, const Token *keyword, AstList items,
                      const Ast *value);
 /* `match all name in list = pattern if filter carry carry`. The last two may be NULL. */

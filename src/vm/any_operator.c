@@ -5,7 +5,7 @@
 
 /* It takes any inputs and outputs, and has the attributes of this node, with no defaults. */
 static Signature describe_undeclared(Vm *vm, const Node *node) {
-    static const Formal any = {"values", ARITY_VARIADIC, -1, true};
+    static const Formal any = {"values", ARITY_VARIADIC, -1, true, 0};
     uint32_t count =
         node->attr_count < SIGNATURE_MAX_ATTRS ? node->attr_count : SIGNATURE_MAX_ATTRS;
     AttrSpec *attrs = NEW_ARRAY(&vm->scratch, AttrSpec, count);

@@ -153,6 +153,8 @@ static size_t output_count(const Node *node, const NodeForm *form) {
     size_t named = recipe->target_count ? recipe->target_count - takes_all : 1;
     size_t fewest = form->like ? form->like->output_count : signature->min_outputs;
     fewest = !is_variadic && implied > fewest ? implied : fewest;
+    for (size_t i = fewest; i < signature->output_count; i++)
+        fewest = output_is_called_for(node, signature, i) ? i + 1 : fewest;
     return named > fewest ? named : fewest;
 }
 
@@ -202,7 +204,7 @@ static Term finish(Vm *vm, Node *node, const NodeForm *form) {
     uint32_t depth = depth_of(vm, node);
     size_t source_bytes = source_bytes_of(node);
     for (size_t i = 0; i < count; i++) {
-        if (!is_skipped(form, count, i)) {
+        if (!is_skipped(form, count, i) || output_is_called_for(node, signature, i)) {
             StagedValue *built = NEW(&vm->scratch, StagedValue);
             *built = (StagedValue){.value = {.graph = vm->graph, .staged = true},
                                    .declaration = form->declaration,

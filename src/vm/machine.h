@@ -192,7 +192,9 @@ static inline const Decl *first_declaration(const Vm *vm, OpId op) {
 
 /* A node as rules see it, or NULL. Only a standard operator has several forms. */
 static inline const Node *view_of(const Vm *vm, const Node *node) {
-    return op_is_standard(node->op) ? ops_view(vm->ops, node) : node;
+    if (op_is_standard(node->op))
+        return ops_view(vm->ops, node);
+    return ops_lacks_called_for_output(vm->ops, node) ? NULL : node;
 }
 
 /* execute.c */

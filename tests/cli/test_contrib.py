@@ -136,3 +136,18 @@ def test_requires_excludes_what_the_kernel_refuses(rwc, line):
     with pytest.raises(Exception, match="ONNXRuntimeError"):
         run(model, feeds)
     assert "has no `means` that covers" in expand(rwc, model, status=1).stderr
+
+
+@pytest.mark.parametrize("results", ["y", "y, _, _"])
+def test_a_rule_that_rebuilds_attention_with_a_cache_keeps_the_outputs_that_it_needs(rwc, results):
+    source = """<ir_version: 8, opset_import: ["" : 17, "com.microsoft" : 1]>
+    g (float[1,2,8] x, float[1,2,3,4] k, float[1,2,3,4] v) => (float[1,2,8] y) {
+        q = Identity(x)
+        y, pk, pv = com.microsoft.MultiHeadAttention<num_heads=2>(q, x, x, "", "", "", k, v) }"""
+    rules = f"""use contrib
+        rule again match ms::MultiHeadAttention(Identity(x), *rest, **attrs)
+                   let {results} = ms::MultiHeadAttention(x, *rest, **attrs) replace y"""
+    [node] = rwc.apply(source, rules=rules, for_ort=True).graph.node
+    assert len(node.output) == 3
+    without = rwc.apply(source.replace("y, pk, pv =", "y ="), rules=rules, judged=False)
+    assert len(without.graph.node) == 2

@@ -60,3 +60,25 @@ def test_a_call_or_a_runtime_s_operator_may_change_its_type_whole(rwc, op):
 def test_a_node_that_was_invalid_before_is_not_the_rules_fault(rwc):
     result = rwc.apply(graph("h = Relu(x) y = Add(h, c)"), rules=HALVE, judged=False)
     assert [node.op_type for node in result.graph.node] == ["Relu", "Cast", "Add"]
+
+
+OPEN_RANK = "h = Relu(x) n = NonZero(x) s = ReduceSum<keepdims=0>(n, axes) y = Reshape(h, s)"
+
+
+def of_open_rank():
+    return onnx.parser.parse_model(f"""<ir_version: 10, opset_import: ["" : 18]>
+        g (float[2] x) => (float[2] y) <int64[1] axes = {{0}}> {{ {OPEN_RANK} }}""")
+
+
+@pytest.mark.parametrize("rule", [HALVE, DOUBLE])
+def test_an_output_whose_rank_is_not_inferred_keeps_its_rank(rwc, rule):
+    result = rwc.apply(of_open_rank(), rules=rule, judged=False)
+    onnx.checker.check_model(result, full_check=True)
+    [dim] = result.graph.output[0].type.tensor_type.shape.dim
+    assert not dim.HasField("dim_value")
+
+
+def test_an_output_whose_rank_is_in_doubt_is_an_error_in_the_rule(rwc):
+    rules = rwc.write("r.rw", "rule lift once lossy match y = Relu(_) replace Unsqueeze(y, [0])")
+    said = rwc("apply", "-r", rules, rwc.model(of_open_rank()), "-o", "out.onnx", status=1).stderr
+    assert "rule 'lift' changes a rank, and that of the output 'y' is then unknown" in said

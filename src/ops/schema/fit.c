@@ -54,7 +54,9 @@ static bool fit_outputs(const Node *node, const Signature *signature, Text *why)
     if (node->output_count < signature->min_outputs)
         return misfit(why, signature, "gives at least %u outputs", signature->min_outputs);
     for (size_t i = 0; i < signature->output_count; i++)
-        if (signature->outputs[i].arity == ARITY_ONE && !node_output(node, i))
+        if ((signature->outputs[i].arity == ARITY_ONE ||
+             output_is_called_for(node, signature, i)) &&
+            !node_output(node, i))
             return misfit(why, signature, "needs its output '%s'", signature->outputs[i].name);
     return true;
 }

@@ -28,6 +28,9 @@ typedef struct Formal {
     Arity arity;
     int constraint; /* An index into Signature.constraints, or -1 for any type. */
     bool mixed;     /* The values of a variadic one need not share a type. */
+    /* For an optional output of a declared operator: one more than the index of an input that the
+     * node can't be given without it, or 0. */
+    uint32_t needed_by;
 } Formal;
 
 typedef struct AttrSpec {
@@ -79,5 +82,12 @@ int signature_attr(const Signature *signature, const char *name);
 /* The formal that takes an input, or NULL when there are too many. */
 const Formal *signature_input(const Signature *signature, size_t index);
 const Formal *signature_output(const Signature *signature, size_t index);
+
+/* Whether one of the node's inputs makes an optional output a required one. */
+static inline bool output_is_called_for(const Node *node, const Signature *signature,
+                                        size_t index) {
+    uint32_t needed_by = index < signature->output_count ? signature->outputs[index].needed_by : 0;
+    return needed_by > 0 && node_input(node, needed_by - 1);
+}
 
 #endif
