@@ -162,9 +162,14 @@ SUITES = {
 }
 
 
+def marks_of(suite):
+    """Old releases of ONNX Runtime can't load the newest opset."""
+    return [pytest.mark.every_release] * (suite.optimized and NEWEST not in suite.commands)
+
+
 @pytest.mark.parametrize(
     "name",
-    [pytest.param(n, marks=[pytest.mark.every_release] * s.optimized) for n, s in SUITES.items()],
+    [pytest.param(n, marks=marks_of(s)) for n, s in SUITES.items()],
 )
 def test_the_packs_keep_the_meaning_of_random_models(rwc, name):
     suite, faults, firings, judged = SUITES[name], [], Counter(), []
