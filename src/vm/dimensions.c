@@ -112,7 +112,8 @@ static ValueAxis past_steps(const Vm *vm, ValueAxis place, Dim dim, const Node *
     for (int i = 0; i < MAX_STEPS_AFTER_WINDOW; i++) {
         const Node *step = only_step_after(place.value);
         ValueAxis next = place_in(step ? node_output(step, 0) : NULL, dim);
-        if (!next.value || step->order >= before->order || is_being_replaced(vm, next.value))
+        if (!step || !next.value || step->order >= before->order ||
+            is_being_replaced(vm, next.value))
             break;
         place = next;
     }

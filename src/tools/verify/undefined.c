@@ -43,12 +43,13 @@ static bool has_shape(const CaseShape *shape, int64_t first, int64_t second, int
 
 static bool has_misshapen_gates(const TestCase *variant, const CaseStep *step) {
     const CaseShape *x = operand_shape(variant, step, 0);
-    const CaseShape *w = operand_shape(variant, step, 1);
     int64_t hidden = step_int_attr(step, "hidden_size", 0);
-    if (!x || !w || x->rank != 3 || hidden <= 0 || hidden > INT32_MAX)
+    if (!x || x->rank != 3 || hidden <= 0 || hidden > INT32_MAX)
         return false;
-    return w->rank != 3 || !has_shape(w, w->dims[0], 4 * hidden, x->dims[2]) ||
-           !has_shape(operand_shape(variant, step, 2), w->dims[0], 4 * hidden, hidden);
+    const Attr *direction = step_find_attr(step, "direction");
+    int64_t ways = direction && bytes_is(direction->s, "bidirectional") ? 2 : 1;
+    return !has_shape(operand_shape(variant, step, 1), ways, 4 * hidden, x->dims[2]) ||
+           !has_shape(operand_shape(variant, step, 2), ways, 4 * hidden, hidden);
 }
 
 static int64_t spacing(const TestCase *variant, const CaseStep *step, const char *name, int axis) {
