@@ -125,16 +125,24 @@ static bool leaves_a_gap(const TestCase *variant, const CaseStep *step) {
     return skipped && parts_differ;
 }
 
-static bool reduces_empty_by_negative_axis(const TestCase *variant, const CaseStep *step) {
-    const CaseShape *x = operand_shape(variant, step, 0);
+static bool lists_negative_axis(const TestCase *variant, const CaseStep *step) {
     Integers axes;
-    if (strncmp(step->signature->name, "Reduce", strlen("Reduce")) != 0 || !x ||
-        shape_size(x) > 0 || !step_read_integers(variant, step, "axes", &axes))
+    if (!step_read_integers(variant, step, "axes", &axes))
         return false;
     for (int i = 0; i < axes.count; i++)
         if (axes.items[i] < 0)
             return true;
     return false;
+}
+
+static bool reduces_empty_by_negative_axis(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = operand_shape(variant, step, 0);
+    if (!x || shape_size(x) > 0)
+        return false;
+    if (step->signature->op == OP_ArgMax || step->signature->op == OP_ArgMin)
+        return step_int_attr(step, "axis", 0) < 0;
+    return strncmp(step->signature->name, "Reduce", strlen("Reduce")) == 0 &&
+           lists_negative_axis(variant, step);
 }
 
 static bool passes_empty_through(const TestCase *variant, const CaseStep *step) {
@@ -265,6 +273,7 @@ static const KnownFault faults[] = {
     {RUNS_ALL, 1.24, OP_LayerNormalization, has_short_float16_weight}, /* It reads past it. */
     {RUNS_ALL, 1.24, OP_Pad, crops_all_and_pads},                      /* It is left unwritten. */
     {RUNS_ALL, 1.25, OP_AveragePool, counts_uneven_padding},  /* It divides by another count. */
+    {RUNS_ALL, 1.27, OP_Resize, lists_negative_axis},         /* It ignores the axis. */
     {RUNS_ALL, 1.28, OP_Attention, has_boolean_mask},         /* A row with no key is not zeroes. */
     {RUNS_ALL, 1.30, OP_QuantizeLinear, reads_float16},       /* It truncates. */
     {RUNS_ALL, 1.30, ANY_OP, passes_empty_through},           /* It is reduced. */
@@ -272,6 +281,7 @@ static const KnownFault faults[] = {
     {RUNS_ALL, 1.32, ANY_OP, reduces_empty_by_negative_axis}, /* It ignores the axis. */
 
     {RUNS_NOT_FINITE, 1.21, OP_Sqrt, NULL},  /* The root of an infinity is NaN. */
+    {RUNS_NOT_FINITE, 1.27, OP_Erf, NULL},   /* A NaN gives 1 or -1. */
     {RUNS_NOT_FINITE, 1.27, OP_PRelu, NULL}, /* An infinity gives NaN, in some layouts. */
 
     {RUNS_OPTIMIZED, NEVER, OP_QuantizeLinear, has_negative_scale},   /* It is taken as positive. */
