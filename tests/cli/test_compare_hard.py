@@ -226,7 +226,7 @@ def test_check_leaves_no_scratch_files(rwc, ending):
     model = parse("g (int64[4] x) => (float[4, 1024] y) { y = Gather(w, x) }")
     weights = model.graph.initializer.add(name="w", data_type=1, dims=[rows, 1024], data_location=1)
     weights.external_data.add(key="location", value="w")
-    os.truncate(rwc.write("w", b""), rows * 4096)
+    os.truncate(rwc.write("w", b"\0\0\x80\x3f"), rows * 4096)  # A table of only zeros would go.
     scratch = rwc.folder / "tmp"
     scratch.mkdir()
     words = ["apply", "--check", "--quick", "--dry-run", rwc.model(model)]

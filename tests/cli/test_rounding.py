@@ -79,7 +79,7 @@ def model_of(body, functions=""):
 def fires(rwc, model, *flags, rules="", modifier="rounds"):
     rules = rwc.write("r.rw", f"{THIRD.format(modifier)}\n{rules}")
     result = rwc("apply", "-r", rules, *flags, rwc.model(model), "-o", "out.onnx")
-    return "r.third" in result.stdout
+    return "  r.third\n" in result.stdout  # A note may name it too.
 
 
 @pytest.mark.parametrize("name", MAGNIFIERS)
