@@ -70,8 +70,9 @@ Node *node_clone(const Node *node, Graph *graph, Map *replacements) {
 }
 
 Graph *graph_clone(const Graph *graph, Node *owner, Map *replacements) {
-    Arena *arena = &graph->model->arena;
-    Graph *copy = graph_new(graph->model, owner, NULL);
+    Model *model = owner->graph->model;
+    Arena *arena = &model->arena;
+    Graph *copy = graph_new(model, owner, NULL);
     copy->source = graph->source;
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const Value *input = graph->inputs.items[i];

@@ -61,8 +61,9 @@ Value *staged_value(Arena *arena, Graph *graph);
 /* Borrows the tensor. */
 Value *staged_constant(Arena *arena, Graph *graph, Tensor *tensor);
 
-/* Copies a subgraph, of the same model, for a new owner. What it reads from outside is looked up
- * in `replacements`, a map from Value to Value that the copy adds to, or else is read as it is. */
+/* Copies a subgraph for a new owner, whose model must not outlive the subgraph's. What it reads
+ * from outside is looked up in `replacements`, a map from Value to Value that the copy adds to, or
+ * else is read as it is. */
 Graph *graph_clone(const Graph *graph, Node *owner, Map *replacements);
 /* Copies a node in the same way, with its subgraphs, for `graph`. The copy is not listed yet. In
  * both, only constants keep their types: the copy may be given other inputs. */

@@ -181,3 +181,15 @@ def test_a_scan_of_known_length_unrolls(rwc, attributes, opset):
     before = model(nodes, "float[3] y, float[3,3] z", ", float[3,3] p, float[3,3] q", opset)
     assert "Scan" not in count_ops(rwc.apply(before, *FREELY))
     assert count_ops(rwc.apply(before))["Scan"] == 1
+
+
+@pytest.mark.parametrize("start", ["x", "k"])
+def test_deeply_nested_loops_neither_grow_nor_take_long(rwc, start):
+    nodes = "r20 = Tanh(v20)"
+    for d in range(20, 0, -1):
+        nodes = f"""r{d - 1} = Loop(three, yes, {f"v{d - 1}" if d > 1 else start}) <
+            body = b{d} (int64 i{d}, bool c{d}, float[3] v{d}) => (bool e{d}, float[3] r{d}) {{
+                e{d} = Identity(c{d}) {nodes} }}>"""
+    before = rwc.model(model(f"{nodes} y = Neg(r0)"))
+    rwc("apply", before, "-o", "out.onnx", capped=True)
+    assert count_ops(rwc.folder / "out.onnx").total() <= count_ops(before).total()

@@ -139,6 +139,8 @@ RUNTIME_ONLY = [
     case(9, "y = DynamicSlice(t, s, e, a)", s=ints(1, -3), e=ints(3, 100), a=ints(1, 3)),
     case(8, "y = ImageScaler<scale=0.5, bias=[1.0,2.0,3.0,4.0]>(t)"),
     case(12, "y = LayerNormalization<axis=-1>(t, s)", s=noise(6)),
+    case(12, "y = LayerNormalization<misspelt=0.5>(t, s)", s=noise(6)),
+    case(17, "y = SimplifiedLayerNormalization<misspelt=0.5>(t, s)", s=noise(6)),
     case(8, "y = MeanVarianceNormalization(t)"),
     case(8, "y = MeanVarianceNormalization<across_channels=1>(t)"),
     case(8, "y = MeanVarianceNormalization<normalize_variance=0>(t)"),

@@ -390,3 +390,14 @@ def test_a_promise_buys_back_a_rewrite(body, keyword):
     rules = rwc.Rules("default")
     assert rules.apply(model).report["totals"]["nodes_after"] == 3
     assert rules.apply(model, **{keyword: True}).report["totals"]["nodes_after"] < 3
+
+
+def test_a_hint_names_the_keyword_to_pass(rules):
+    model = parse("""<ir_version: 8, opset_import: ["" : 18, "local" : 1]>
+        g (float[2] x) => (float[2] y) { a = local.f(x) y = local.f(a) }
+        <domain: "local", opset_import: ["" : 18]> f (v) => (r) { r = Relu(v) }""")
+    [hint] = rules.apply(model).report["hints"]
+    assert hint.keys() == _report.Hint.__annotations__.keys()
+    result = rules.apply(model, **{hint["option"].replace("-", "_"): True})
+    assert count_ops(result.model) == {"Relu": 1}
+    assert not result.report["hints"]

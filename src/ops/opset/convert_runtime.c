@@ -107,9 +107,18 @@ static bool convert_thresholded_relu(Raising *raising, NodeEdit *edit) {
     return convert_rename(edit, OP_ThresholdedRelu, 10);
 }
 
+/* The runtime's normalizations accept any attribute, and ignore those that they don't know. */
+static bool convert_normalization(NodeEdit *edit, OpId op, int64_t opset) {
+    convert_rename(edit, op, opset);
+    for (size_t i = edit->node->attr_count; i-- > 0;)
+        if (signature_attr(edit->signature, edit->node->attrs[i].name) < 0)
+            edit_drop_attr(edit, edit->node->attrs[i].name);
+    return true;
+}
+
 static bool convert_layer_norm(Raising *raising, NodeEdit *edit) {
     (void)raising;
-    return convert_rename(edit, OP_LayerNormalization, 17);
+    return convert_normalization(edit, OP_LayerNormalization, 17);
 }
 
 static bool convert_mean_variance(Raising *raising, NodeEdit *edit) {
@@ -133,7 +142,7 @@ static bool convert_mean_variance(Raising *raising, NodeEdit *edit) {
 
 static bool convert_rms_norm(Raising *raising, NodeEdit *edit) {
     (void)raising;
-    return convert_rename(edit, OP_RMSNormalization, 23);
+    return convert_normalization(edit, OP_RMSNormalization, 23);
 }
 
 /* The runtime's form may have a second output, and may take its scale as a flat list. */
