@@ -1,7 +1,9 @@
-"""Timing one tool on one model. Linux only."""
+"""Timing one optimizer on one model. Linux only."""
 
+import importlib.metadata
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -9,11 +11,12 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from cases import HERE, Outcome
-
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parent / "build"
 MOST_RUNS = 21
 FEWEST_RUNS = 3
 ENOUGH_SECONDS = 1.0
@@ -23,8 +26,44 @@ TOO_SLOW = "too slow"
 Command = Sequence[str | Path]
 
 
+@dataclass
+class Outcome:
+    """What one tool did with one model. Without `seconds`, the verdict says why not."""
+
+    verdict: str = ""
+    seconds: float | None = None
+    cpu_seconds: float | None = None
+    megabytes: float | None = None
+    nodes: int | None = None
+    detail: str = ""
+
+
 class Failure(Exception):
     """Its arguments are a verdict and the detail."""
+
+    def outcome(self) -> Outcome:
+        return Outcome(self.args[0], detail=self.args[1])
+
+
+def advice(error: ModuleNotFoundError) -> str:
+    return f"{error.name} is not installed: pip install -r {HERE / 'requirements.txt'}"
+
+
+def describe_setting(rwc: Path | None, packages: Iterable[str]) -> dict[str, str]:
+    """Ends the program if any of them is missing."""
+    try:
+        setting = {package: importlib.metadata.version(package) for package in packages}
+    except importlib.metadata.PackageNotFoundError as error:
+        sys.exit(advice(error))
+    if rwc:
+        for program in (rwc, "time"):
+            if not shutil.which(program):
+                sys.exit(f"can't find the program {program}")
+        version = subprocess.check_output([rwc, "--version"], text=True).split()[-1]
+        setting = {"rwc": version, **setting}
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    name = processor[1] if processor else os.uname().machine
+    return {**setting, "Processor": f"{name}, {os.cpu_count()} cores"}
 
 
 def limit_memory() -> None:
@@ -56,6 +95,11 @@ def run_limited(command: Command, seconds: float) -> tuple[str, str]:
     return output, errors
 
 
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def empty(folder: Path) -> None:
     """Also lets the disk catch up, so that no run pays for the one before."""
     shutil.rmtree(folder, ignore_errors=True)
@@ -67,35 +111,35 @@ def measure_process(command: Command, folder: Path, limit: float) -> Outcome:
     """Times a whole process that writes into `folder`. A first run, not timed, warms the caches and
     gives the memory: through GNU time, since a child of this process would inherit its peak."""
 
-    def run() -> float:
-        empty(folder)
-        start = time.perf_counter()
-        subprocess.run(command, check=True)
-        return time.perf_counter() - start
-
+    times: list[float] = []
+    cpu_times: list[float] = []
     empty(folder)
     _, kilobytes = run_limited(["time", "--quiet", "--format=%M", *command], limit)
-    times = [run() for _ in range(FEWEST_RUNS)]
-    while len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS:
-        times.append(run())
-    return Outcome(seconds=statistics.median(times), megabytes=int(kilobytes) / 1024)
+    while len(times) < FEWEST_RUNS or (len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS):
+        empty(folder)
+        start, cpu_start = time.perf_counter(), children_cpu_seconds()
+        subprocess.run(command, check=True)
+        times.append(time.perf_counter() - start)
+        cpu_times.append(children_cpu_seconds() - cpu_start)
+    return Outcome(
+        "", statistics.median(times), statistics.median(cpu_times), int(kilobytes) / 1024
+    )
 
 
-def measure_peer(peer: str, model: Path, output: Path, limit: float) -> Outcome:
+def measure_peer(
+    peer: str, model: Path, output: Path, limit: float, settings: Sequence[str] = ()
+) -> Outcome:
     """Each run is a new process, as it is for a user, but its imports are not timed."""
-    outcome = Outcome()
 
-    def run() -> float:
+    def run() -> dict[str, float]:
         empty(output.parent)
-        command: Command = [sys.executable, HERE / "peers.py", peer, model, output]
-        figures = json.loads(run_limited(command, limit + IMPORT_SECONDS)[0])
-        outcome.megabytes = figures["megabytes"]
-        return float(figures["seconds"])
+        command: Command = [sys.executable, HERE / "peers.py", peer, model, output, *settings]
+        return dict(json.loads(run_limited(command, limit + IMPORT_SECONDS)[0]))
 
-    times = [run()]
-    if times[0] > limit:
-        raise Failure(TOO_SLOW, f"took {times[0]:.0f} s")
-    while len(times) < FEWEST_RUNS and times[0] < ENOUGH_SECONDS:
-        times.append(run())
-    outcome.seconds = statistics.median(times)
-    return outcome
+    runs = [run()]
+    if runs[0]["seconds"] > limit:
+        raise Failure(TOO_SLOW, f"took {runs[0]['seconds']:.0f} s")
+    while len(runs) < FEWEST_RUNS and runs[0]["seconds"] < ENOUGH_SECONDS:
+        runs.append(run())
+    middle = sorted(runs, key=lambda figures: figures["seconds"])[len(runs) // 2]
+    return Outcome("", middle["seconds"], middle["cpu_seconds"], middle["megabytes"])

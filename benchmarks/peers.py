@@ -1,9 +1,9 @@
 """Run one other ONNX optimizer, file to file.
 
-Usage: peers.py NAME IN OUT
+Usage: peers.py NAME IN OUT [SETTING]...
 
-Prints one JSON line: the seconds from load to saved file, without the interpreter's start and
-the imports, and the peak resident memory of the process. Linux only.
+Prints one JSON line: the elapsed and the CPU seconds from load to saved file, without the
+interpreter's start and the imports, and the peak resident memory of the process. Linux only.
 """
 
 import json
@@ -38,6 +38,26 @@ def onnxscript() -> Run:
     from onnxscript.optimizer import optimize
 
     return lambda src, dst: ir.save(optimize(ir.load(src)), dst, external_data=data_name(src, dst))
+
+
+def onnxscript_ort() -> Run:
+    import onnx_ir as ir
+    from onnxscript.rewriter.ort_fusions import optimize_for_ort
+
+    return lambda src, dst: ir.save(
+        optimize_for_ort(ir.load(src))[0], dst, external_data=data_name(src, dst)
+    )
+
+
+def transformers(model_type: str, heads: str, hidden_size: str) -> Run:
+    """ONNX Runtime's transformer optimizer. Level 0 leaves the rest to the loading session."""
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    def run(src: str, dst: str) -> None:
+        model = optimize_model(src, model_type, int(heads), int(hidden_size), opt_level=0)
+        model.save_model_to_file(dst, use_external_data_format=bool(data_name(src, dst)))
+
+    return run
 
 
 def onnxslim() -> Run:
@@ -79,9 +99,14 @@ def onnxruntime() -> Run:
     return run
 
 
-# By the name of its package.
-PEERS: dict[str, Callable[[], Run]] = {
-    peer.__name__: peer for peer in (onnxruntime, onnxscript, onnxslim, onnxsim, onnxoptimizer)
+PEERS: dict[str, Callable[..., Run]] = {
+    "onnxoptimizer": onnxoptimizer,
+    "onnxruntime": onnxruntime,
+    "onnxscript": onnxscript,
+    "onnxscript-ort": onnxscript_ort,
+    "onnxsim": onnxsim,
+    "onnxslim": onnxslim,
+    "transformers": transformers,
 }
 
 
@@ -92,14 +117,15 @@ def peak_rss_mb() -> float:
 
 
 def main() -> None:
-    if len(sys.argv) != 4 or sys.argv[1] not in PEERS:
-        sys.exit(f"usage: peers.py {{{','.join(PEERS)}}} IN OUT")
-    name, src, dst = sys.argv[1:]
-    run = PEERS[name]()
-    start = time.perf_counter()
+    if len(sys.argv) < 4 or sys.argv[1] not in PEERS:
+        sys.exit(f"usage: peers.py {{{','.join(PEERS)}}} IN OUT [SETTING]...")
+    name, src, dst, *settings = sys.argv[1:]
+    run = PEERS[name](*settings)
+    start, cpu_start = time.perf_counter(), time.process_time()
     with redirect_stdout(sys.stderr):
         run(src, dst)
-    print(json.dumps({"seconds": time.perf_counter() - start, "megabytes": peak_rss_mb()}))
+    seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
+    print(json.dumps({"seconds": seconds, "cpu_seconds": cpu_seconds, "megabytes": peak_rss_mb()}))
 
 
 if __name__ == "__main__":

@@ -1,36 +1,48 @@
 #!/usr/bin/env python3
-"""Run rwc beside `cp` and other ONNX optimizers: time, peak memory, nodes left, and correctness.
+"""Measure rwc and other ONNX optimizers on full-size models.
 
     pip install --upgrade -r benchmarks/requirements.txt
-    benchmarks/run.py --models FOLDER
-    benchmarks/run.py --no-peers --no-judge 'deep-*' heavy-400
+    benchmarks/run.py                                    # everything
+    benchmarks/run.py 'ocr-*' vit --tools default,ort    # some models and tools
+    benchmarks/run.py smollm2 --case '*256' --file a.onnx --file b.onnx --profile
 
-rwc is timed as a whole process, loading its rules included, and the peers without their imports.
-A time is the median of 3 to 21 runs, or for a peer of 3, or 1 if it takes over a second. Results
-are judged by tests/judge.py. It needs Linux and GNU time, and about 10 GB of disk for all cases.
+It exports or downloads each model, optimizes it with each tool, checks the results, and times them
+in ONNX Runtime. Models, exporters and the peers' results stay in the cache, which takes about
+30 GB. It needs Linux and GNU time. docs/performance.md has the method.
+
+The exit status is 1 if a pack or a --file fails, or gives a wrong result.
 """
 
 import argparse
-import glob
-import importlib.metadata
 import json
-import os
-import re
-import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import closing
 from dataclasses import asdict
 from fnmatch import fnmatch
 from pathlib import Path
 
-import report
-from cases import HERE, REAL, Case, Outcome, Result, all_cases, made
-from measure import TOO_SLOW, Command, Failure, measure_peer, measure_process, run_limited
-from peers import PEERS
+from measure import BUILD, HERE, Outcome, advice, describe_setting
 
-BUILD = HERE.parent / "build"
-LONGEST_SECONDS = 600  # For rwc, `cp` and counting nodes, which are never skipped.
+try:
+    from deployed import inference, manual, report
+    from deployed.catalog import MODELS
+    from deployed.sources import fetch
+    from deployed.tools import (
+        CONTROL,
+        PACKS,
+        PEERS,
+        TOOLS,
+        applies,
+        peer_output,
+        run_pack,
+        run_peer,
+    )
+    from deployed.trial import Result, Trial, log
+    from verdict import count_nodes
+except ModuleNotFoundError as missing:
+    sys.exit(advice(missing))
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -38,138 +50,156 @@ def parse_arguments() -> argparse.Namespace:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("globs", nargs="*", default=["*"], metavar="CASE", help="a glob of cases; all by default")
-    add("--list", action="store_true", help="print the cases' names")
+    add("globs", nargs="*", default=["*"], metavar="MODEL", help="a glob of models; all by default")
+    add("--list", action="store_true", help="print the models and their cases")
+    add("--case", default="*", metavar="GLOB", help="time only these cases")
+    add("--tools", metavar="NAME,...", help=f"run only these, of {', '.join(TOOLS)}")
+    add("--file", action="append", default=[], type=Path, help="try this version of the model")
     add("--rwc", type=Path, default=BUILD / "rwc", help="a Release build")
-    add("--models", type=Path, metavar="FOLDER", help="real models, as the cases real/NAME")
-    add("--export", action="store_true", help="first fill FOLDER, with export_corpus.py")
-    add("--peer", action="append", choices=PEERS, dest="peers", help="run only this peer")
-    add("--no-peers", action="store_const", const=[], dest="peers")
-    add("--no-judge", action="store_true", help="don't check the results or count their nodes")
-    add("--limit", type=float, default=60, metavar="SECONDS", help="for a peer, or for the judge")
-    add("--cache", type=Path, default=BUILD / "benchmark" / "models", metavar="FOLDER")
-    add("--out", type=Path, default=BUILD / "benchmark", metavar="FOLDER", help="for the results")
+    add("--seconds", type=float, default=15, help="the least time to spend on each case")
+    add("--profile", action="store_true", help="also print the runtime's time for each operator")
+    add("--cache", type=Path, default=BUILD / "benchmark", metavar="FOLDER")
+    mode = parser.add_mutually_exclusive_group().add_argument
+    mode("--prepare", action="store_true", help="only fetch the models and run the peers")
+    mode("--saved", action="store_true", help="measure nothing, and report the last full results")
+    add("--update-docs", action="store_true", help="write the last full results into the manual")
     args = parser.parse_args()
-    args.peers = list(PEERS) if args.peers is None else args.peers
-    if args.export and not args.models:
-        parser.error("--export needs --models")
-    if args.models and not args.export and not any(args.models.glob("*.onnx")):
-        parser.error(f"{args.models} holds no .onnx files")
+
+    args.cache = args.cache.resolve()
+    args.is_full = args.case == "*" and not args.tools and not args.file
+    args.tools = args.tools.split(",") if args.tools else [CONTROL] if args.file else TOOLS
+    args.models = [name for name in MODELS if any(fnmatch(name, glob) for glob in args.globs)]
+    if complaint := find_complaint(args):
+        parser.error(complaint)
+    args.models = [name for name in args.models if cases_of(name, args.case)]
     return args
 
 
-def describe_setting(args: argparse.Namespace) -> dict[str, str]:
-    for program in (args.rwc, "time"):
-        if not shutil.which(program):
-            sys.exit(f"can't find the program {program}")
+def cases_of(name: str, glob: str) -> list[str]:
+    return [case for case in MODELS[name].workload.cases if fnmatch(case, glob)]
+
+
+def find_complaint(args: argparse.Namespace) -> str | None:
+    for glob in args.globs:
+        if not any(fnmatch(name, glob) for name in MODELS):
+            return f"no model matches {glob!r}: see --list"
+    for tool in args.tools:
+        if tool not in TOOLS:
+            return f"no tool is called {tool!r}: choose from {', '.join(TOOLS)}"
+    for path in args.file:
+        if not path.is_file():
+            return f"can't find {path}"
+    if not any(cases_of(name, args.case) for name in args.models):
+        return f"no case matches {args.case!r}: see --list"
+    if args.file and len(args.models) > 1:
+        return "--file needs exactly one model"
+    if args.update_docs and not args.is_full:
+        return "--update-docs needs every tool and case, and no --file"
+    return None
+
+
+def original_of(name: str, cache: Path) -> Path:
     try:
-        versions = {peer: importlib.metadata.version(peer) for peer in args.peers}
-    except importlib.metadata.PackageNotFoundError as error:
-        sys.exit(f"{error.name} is not installed: pip install -r {HERE / 'requirements.txt'}")
-    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return {
-        "rwc": subprocess.check_output([args.rwc, "--version"], text=True).split()[-1],
-        **versions,
-        "Processor": f"{processor[1] if processor else os.uname().machine}, {os.cpu_count()} cores",
-    }
+        return fetch(MODELS[name].source, cache) / MODELS[name].file
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"can't fetch {name}: {error}")
 
 
-def ask_judge(seconds: float, *paths: Path) -> str:
-    return run_limited([sys.executable, HERE / "verdict.py", *paths], seconds)[0]
+def optimize(name: str, tool: str, work: Path, args: argparse.Namespace) -> tuple[Path, Outcome]:
+    original = original_of(name, args.cache)
+    if tool == CONTROL:
+        return original, Outcome()
+    log(f"{name}: {tool}")
+    if tool in PACKS:
+        output = work / tool / "model.onnx"
+        return output, run_pack(args.rwc, tool, original, output)
+    output = peer_output(args.cache, name, tool)
+    return output, run_peer(tool, MODELS[name], original, output)
 
 
-class Benchmark:
-    def __init__(self, args: argparse.Namespace) -> None:
-        self.args = args
-        # A peer, or the judge, and a kind of case on which it has passed the time limit.
-        self.too_slow: set[tuple[str, str]] = set()
-
-    def give_up(self, tool: str, case: Case, failure: Failure) -> None:
-        if failure.args[0] == TOO_SLOW and case.kind != REAL and not case.external:
-            self.too_slow.add((tool, case.kind))
-
-    def measure(self, tool: str, case: Case, model: Path, output: Path) -> Outcome:
-        args = self.args
-        if tool in PEERS:
-            return measure_peer(tool, model, output, args.limit)
-        command: Command = ["cp", *model.parent.glob(f"{glob.escape(model.name)}*"), output.parent]
-        if tool == "rwc":
-            idle: Command = (
-                ["-r", made(args.cache, "idle-rules", case.idle_rules)] if case.idle_rules else []
-            )
-            command = [args.rwc, "apply", "-q", "-r", "default", *idle, model, "-o", output]
-        return measure_process(command, output.parent, LONGEST_SECONDS)
-
-    def judge(self, case: Case, model: Path, output: Path, outcome: Outcome) -> None:
-        outcome.verdict = "not judged"
-        if self.args.no_judge:
-            return
-        try:
-            outcome.nodes = int(ask_judge(LONGEST_SECONDS, output))
-            if ("judge", case.kind) not in self.too_slow:
-                reference = output.parent.with_name("reference")
-                answer = ask_judge(self.args.limit, model, output, reference)
-                outcome.verdict, outcome.detail = (
-                    ("right", "") if answer == "right" else ("wrong", answer)
-                )
-        except Failure as failure:
-            self.give_up("judge", case, failure)
-            outcome.detail = f"the judge: {failure.args[1]}"
-
-    def run_tool(self, tool: str, case: Case, model: Path, work: Path) -> Outcome:
-        if (tool, case.kind) in self.too_slow:
-            return Outcome(TOO_SLOW, detail="on a smaller case")
-        output = work / "result" / "out.onnx"
-        try:
-            outcome = self.measure(tool, case, model, output)
-        except Failure as failure:
-            self.give_up(tool, case, failure)
-            return Outcome(failure.args[0], detail=failure.args[1])
-        if tool != "cp":
-            self.judge(case, model, output, outcome)
-        return outcome
-
-    def run_case(self, case: Case) -> Result:
-        model = case.path or made(self.args.cache, case.kind, case.size, case.external)
-        result = Result(case.kind, int(ask_judge(LONGEST_SECONDS, model)))
-        with tempfile.TemporaryDirectory(dir=self.args.out) as work:
-            for tool in ["rwc"] if case.idle_rules else ["cp", "rwc", *self.args.peers]:
-                outcome = result.tools[tool] = self.run_tool(tool, case, model, Path(work))
-                time = report.duration(outcome.seconds) if outcome.seconds else ""
-                line = f"{case.name:30}{tool:14}{time:>9}  {outcome.verdict}  {outcome.detail}"
-                print(line.rstrip(), file=sys.stderr)
-        return result
+def prepare(name: str, args: argparse.Namespace) -> None:
+    original_of(name, args.cache)
+    for tool in args.tools:
+        if tool in PEERS and applies(tool, MODELS[name]):
+            optimize(name, tool, args.cache, args)
 
 
-def save(folder: Path, results: report.Results, setting: dict[str, str]) -> None:
-    cases = {name: asdict(result) for name, result in results.items()}
-    (folder / "results.json").write_text(json.dumps({"setting": setting, "cases": cases}, indent=1))
-    (folder / "results.md").write_text(report.markdown(results, setting))
-    (folder / "performance.svg").write_text(report.chart(results))
+def measure(name: str, work: Path, args: argparse.Namespace) -> Result:
+    model, original = MODELS[name], original_of(name, args.cache)
+    made = {tool: optimize(name, tool, work, args) for tool in args.tools if applies(tool, model)}
+    made |= {str(path.absolute()): (path, Outcome()) for path in args.file}
+    result = Result(count_nodes(original), {tool: outcome for tool, (_, outcome) in made.items()})
+    with closing(Trial(original, model.workload, result)) as trial:
+        for tool, (path, outcome) in made.items():
+            if not outcome.verdict:
+                trial.admit(tool, path)
+        log(f"{name}: checking")
+        trial.check()
+        for case in cases_of(name, args.case):
+            log(f"{name}: timing {case}")
+            feeds = trial.feeds(case)
+            trial.time(case, feeds, args.seconds)
+            if args.profile:
+                paths = {tool: session.path for tool, session in trial.candidates.items()}
+                print(report.profile(f"{name}, {case}", inference.profile(paths, feeds)))
+    return result
+
+
+def save(cache: Path, name: str, result: Result, setting: dict[str, str]) -> None:
+    (cache / "results").mkdir(exist_ok=True)
+    record = {"setting": setting, "result": asdict(result)}
+    (cache / "results" / f"{name}.json").write_text(json.dumps(record))
+
+
+def load(cache: Path, names: list[str]) -> tuple[report.Results, dict[str, str]]:
+    results: report.Results = {}
+    settings = []
+    for name in names:
+        path = cache / "results" / f"{name}.json"
+        if not path.exists():
+            sys.exit(f"{name} has no saved result: run it with every tool and case")
+        record = json.loads(path.read_text())
+        tools = {tool: Outcome(**fields) for tool, fields in record["result"].pop("tools").items()}
+        results[name] = Result(tools=tools, **record["result"])
+        settings.append(record["setting"])
+        if settings[-1] != settings[0]:
+            sys.exit(f"{name} and {names[0]} were measured with different versions or processors")
+    return results, settings[0]
+
+
+def measure_all(args: argparse.Namespace) -> tuple[report.Results, dict[str, str]]:
+    packages = ["onnxruntime", *(PEERS[tool] for tool in args.tools if tool in PEERS)]
+    setting = describe_setting(args.rwc if set(args.tools) & set(PACKS) else None, packages)
+    results = {}
+    for name in args.models:
+        with tempfile.TemporaryDirectory(dir=args.cache) as work:
+            results[name] = measure(name, Path(work), args)
+        if args.is_full:
+            save(args.cache, name, results[name], setting)
+    return results, setting
 
 
 def main() -> None:
     args = parse_arguments()
-    if args.export:
-        subprocess.run([sys.executable, HERE / "export_corpus.py", args.models], check=True)
-    known = all_cases(args.models)
-    for wanted in args.globs:
-        if not any(fnmatch(case.name, wanted) for case in known):
-            sys.exit(f"no case matches {wanted!r}: see --list")
-    cases = [case for case in known if any(fnmatch(case.name, wanted) for wanted in args.globs)]
     if args.list:
-        print(*(case.name for case in cases), sep="\n")
+        print(report.catalog(args.models))
         return
-    setting, benchmark = describe_setting(args), Benchmark(args)
-    args.out.mkdir(parents=True, exist_ok=True)
-    results: report.Results = {}
-    for case in cases:
-        results[case.name] = benchmark.run_case(case)
-        save(args.out, results, setting)  # After each case, so that a run may be cut short.
+    args.cache.mkdir(parents=True, exist_ok=True)
+    if args.prepare:
+        describe_setting(None, (PEERS[tool] for tool in args.tools if tool in PEERS))
+        for name in args.models:
+            prepare(name, args)
+        return
+    results, setting = load(args.cache, args.models) if args.saved else measure_all(args)
     print(report.markdown(results, setting))
-    if any(r.tools["rwc"].verdict not in ("right", "not judged") for r in results.values()):
-        sys.exit("rwc failed on a case, or its result is wrong")
+    if args.update_docs:
+        manual.update(HERE.parent, *load(args.cache, list(MODELS)))
+    if any(tool not in PEERS for _, tool, _ in report.faults(results)):
+        sys.exit("a result is wrong or fails: see Faults")
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except ModuleNotFoundError as missing:
+        sys.exit(advice(missing))

@@ -5,7 +5,8 @@ import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import synthetic
+from measure import Outcome
+from synthetic import makers
 
 HERE = Path(__file__).resolve().parent
 DEEP_SIZES = (10_000, 100_000, 1_000_000)
@@ -21,33 +22,19 @@ AWKWARD_SIZES = {
     "many-ifs": 10_000,
     "diamonds": 100_000,
 }
-REAL = "real"
 
 
 @dataclass(frozen=True)
 class Case:
     name: str
-    kind: str  # Of synthetic.py, or REAL. Cases of one kind come in order of size.
+    kind: str  # Of makers.py. Cases of one kind come in order of size.
     size: int = 0
     external: bool = False
     idle_rules: int = 0  # Loaded beside `default`. Only rwc runs such a case.
-    path: Path | None = None
-
-
-@dataclass
-class Outcome:
-    """What one tool did with one case. Without `seconds`, the verdict says why not."""
-
-    verdict: str = ""
-    seconds: float | None = None
-    megabytes: float | None = None
-    nodes: int | None = None
-    detail: str = ""
 
 
 @dataclass
 class Result:
-    kind: str
     nodes: int
     tools: dict[str, Outcome] = field(default_factory=dict)
 
@@ -56,10 +43,8 @@ def sized(kind: str, size: int) -> Case:
     return Case(f"{kind}-{size}", kind, size)
 
 
-def all_cases(real_models: Path | None) -> list[Case]:
-    paths = sorted(real_models.glob("*.onnx")) if real_models else []
+def all_cases() -> list[Case]:
     return [
-        *(Case(f"{REAL}/{path.stem}", REAL, path=path) for path in paths),
         sized("heavy", 400),
         Case("heavy-4000-external", "heavy", 4000, external=True),
         sized("batchnorm", 100),
@@ -71,7 +56,7 @@ def all_cases(real_models: Path | None) -> list[Case]:
 
 @functools.cache
 def makers_version() -> str:
-    sources = b"".join((HERE / name).read_bytes() for name in ("synthetic.py", "builder.py"))
+    sources = b"".join((HERE / name).read_bytes() for name in ("makers.py", "builder.py"))
     return hashlib.sha256(sources).hexdigest()[:8]
 
 
@@ -81,5 +66,5 @@ def made(cache: Path, kind: str, size: int, external: bool = False) -> Path:
     path = cache / makers_version() / f"{kind}-{size}{suffix}"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        synthetic.make(kind, size, path, external)
+        makers.make(kind, size, path, external)
     return path

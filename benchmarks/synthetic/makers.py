@@ -13,7 +13,8 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
-from builder import Builder
+
+from synthetic.builder import Builder
 
 SMALL = [2, 2]
 

@@ -1,0 +1,1 @@
+"""Full-size models as people deploy them, for run.py."""

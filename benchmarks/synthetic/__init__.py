@@ -1,0 +1,1 @@
+"""Very large and awkward generated models, for scaling.py."""
