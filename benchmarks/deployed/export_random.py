@@ -3,7 +3,7 @@
 Usage: export_random.py NAME FILE
 
 It runs in the environment of the network's exporter, which sources.py makes. No weight is left
-trivial, and batch statistics are those of a real batch, so that the output depends on the input.
+trivial, and batch statistics are measured on a batch, so that the output depends on the input.
 """
 
 import shutil
@@ -16,6 +16,14 @@ import numpy as np
 
 OPSET = 17
 RANDOM = np.random.default_rng(0)
+
+
+def checkers(size: int) -> Any:
+    """Images with full contrast at many scales. With statistics from mere noise, a picture's edges
+    would give huge activations, and the network would magnify every rounding."""
+    cells = (1, 2, 4, 8, 16, 32, 80, 160)
+    grids = ((RANDOM.integers(0, 2, (size // c, size // c, 3)), c) for c in cells)
+    return np.stack([grid.repeat(c, 0).repeat(c, 1) for grid, c in grids]).astype(np.float32)
 
 
 def jitter(keras_model: Any) -> None:
@@ -74,7 +82,7 @@ def yolo11n(path: Path) -> None:
                 layer.momentum = 1.0
                 layer.weight.uniform_(0.4, 0.6)
                 layer.bias.normal_(0, 0.1)
-        yolo.model.train()(torch.rand(4, 3, 320, 320))
+        yolo.model.train()(torch.from_numpy(checkers(320)).permute(0, 3, 1, 2))
     with tempfile.TemporaryDirectory() as folder:
         yolo.model.pt_path = f"{folder}/yolo11n.pt"  # The export goes beside this.
         shutil.move(yolo.export(format="onnx", opset=OPSET, dynamic=True, simplify=False), path)

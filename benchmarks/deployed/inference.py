@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from measure import Failure
 
 TOLERANCE = 1e-3
+LEAST_SCALE = 1e-3  # Near 0, the runtime's Sigmoid moves in steps of 6e-8.
 FEWEST_ROUNDS = 9
 TURN_SECONDS = 0.025
 PROFILED_RUNS = 5
@@ -127,7 +128,7 @@ def error_of(got: NDArray[Any], wanted: NDArray[Any]) -> float:
     got, wanted = got[finite].astype(np.float64), wanted[finite].astype(np.float64)
     if np.array_equal(got, wanted):
         return 0.0
-    scale = np.abs(wanted) + np.abs(wanted).mean() + np.finfo(np.float32).tiny
+    scale = np.abs(wanted) + np.abs(wanted).mean() + LEAST_SCALE
     return float(np.nan_to_num(np.abs(got - wanted) / scale, nan=np.inf).max())
 
 

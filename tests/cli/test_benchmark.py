@@ -143,7 +143,8 @@ def test_a_merged_decoder_takes_both_branches_and_keeps_the_encoders_keys(tmp_pa
     [
         ([1, 1e-5], [1, 0], True),
         ([1, 0.01], [1, 0], False),
-        ([2e-9], [1e-9], False),
+        ([2e-5], [1e-5], False),
+        ([1e-7], [0], True),
         ([1, np.nan], [1, 2], False),
         ([1, 2], [1, np.nan], False),
         ([-np.inf, np.nan], [-np.inf, np.nan], True),
