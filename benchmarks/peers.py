@@ -51,10 +51,14 @@ def onnxscript_ort() -> Run:
 
 def transformers(model_type: str, heads: str, hidden_size: str) -> Run:
     """ONNX Runtime's transformer optimizer. Level 0 leaves the rest to the loading session."""
-    from onnxruntime.transformers.optimizer import optimize_model
+    from onnxruntime.transformers.optimizer import FusionOptions, optimize_model
+
+    options = FusionOptions(model_type)
+    if model_type == "bert":
+        options.use_raw_attention_mask()  # It would otherwise assume padding on the right.
 
     def run(src: str, dst: str) -> None:
-        model = optimize_model(src, model_type, int(heads), int(hidden_size), opt_level=0)
+        model = optimize_model(src, model_type, int(heads), int(hidden_size), options, opt_level=0)
         model.save_model_to_file(dst, use_external_data_format=bool(data_name(src, dst)))
 
     return run

@@ -56,7 +56,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--tools", metavar="NAME,...", help=f"run only these, of {', '.join(TOOLS)}")
     add("--file", action="append", default=[], type=Path, help="try this version of the model")
     add("--rwc", type=Path, default=BUILD / "rwc", help="a Release build")
-    add("--seconds", type=float, default=15, help="the least time to spend on each case")
+    add("--seconds", type=float, default=12, help="the least time to spend on each case")
     add("--profile", action="store_true", help="also print the runtime's time for each operator")
     add("--cache", type=Path, default=BUILD / "benchmark", metavar="FOLDER")
     mode = parser.add_mutually_exclusive_group().add_argument
@@ -129,16 +129,15 @@ def measure(name: str, work: Path, args: argparse.Namespace) -> Result:
     made = {tool: optimize(name, tool, work, args) for tool in args.tools if applies(tool, model)}
     made |= {str(path.absolute()): (path, Outcome()) for path in args.file}
     result = Result(count_nodes(original), {tool: outcome for tool, (_, outcome) in made.items()})
-    with closing(Trial(original, model.workload, result)) as trial:
+    with closing(Trial(original, model.workload, cases_of(name, args.case), result)) as trial:
         for tool, (path, outcome) in made.items():
             if not outcome.verdict:
                 trial.admit(tool, path)
         log(f"{name}: checking")
         trial.check()
-        for case in cases_of(name, args.case):
+        for case, feeds in trial.feeds.items():
             log(f"{name}: timing {case}")
-            feeds = trial.feeds(case)
-            trial.time(case, feeds, args.seconds)
+            trial.time(case, args.seconds)
             if args.profile:
                 paths = {tool: session.path for tool, session in trial.candidates.items()}
                 print(report.profile(f"{name}, {case}", inference.profile(paths, feeds)))

@@ -2,12 +2,14 @@
 
 import json
 import multiprocessing
+import os
 import statistics
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -76,13 +78,26 @@ class Worker:
         return min(times)
 
 
+@contextmanager
+def huge_pages() -> Iterator[None]:
+    """For the processes that start meanwhile. On small pages, where the weights happen to lie makes
+    two sessions of one decoder differ by a tenth, and the first to load is the slowest."""
+    before = os.environ.get("GLIBC_TUNABLES", "")
+    os.environ["GLIBC_TUNABLES"] = f"glibc.malloc.hugetlb=1:{before}".rstrip(":")
+    try:
+        yield
+    finally:
+        os.environ["GLIBC_TUNABLES"] = before
+
+
 class Session:
     """A model in a process of its own, since a wrong one may crash the runtime."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-        self.inputs = self.ask(Worker.open, path)
+        with huge_pages():
+            self.inputs = self.ask(Worker.open, path)
 
     def ask(self, function: Callable[..., T], *args: object) -> T:
         """A session that fails is closed."""

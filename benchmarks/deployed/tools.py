@@ -56,6 +56,6 @@ def run_peer(peer: str, model: Model, original: Path, output: Path) -> Outcome:
         outcome = measure_peer(peer, original, output, LONGEST_SECONDS, settings)
         outcome.nodes = count_nodes(output)
     except Failure as failure:
-        outcome = failure.outcome()
+        return failure.outcome()
     record.write_text(json.dumps(asdict(outcome)))
     return outcome

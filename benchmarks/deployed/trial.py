@@ -3,6 +3,7 @@
 import statistics
 import sys
 from collections import deque
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -37,13 +38,26 @@ def log(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
+def last_feeds(script: Script, session: Session) -> Tensors:
+    [(feeds, _)] = deque(inference.walk(script, session), maxlen=1)
+    return feeds
+
+
 class Trial:
     """Writes into `result`. A candidate leaves the trial at its first fault."""
 
-    def __init__(self, original: Path, workload: Workload, result: Result) -> None:
-        self.workload, self.result = workload, result
+    def __init__(
+        self, original: Path, workload: Workload, cases: list[str], result: Result
+    ) -> None:
+        # The inputs come from a session of their own, so that all the timed ones have run the same.
+        with closing(Session(original)) as session:
+            subject = Subject(session, workload.tokenize)
+            self.checks = {label: make(subject) for label, make in workload.checks.items()}
+            self.feeds = {
+                case: last_feeds(workload.cases[case](subject), session) for case in cases
+            }
+        self.result = result
         self.original = Session(original)
-        self.subject = Subject(self.original, workload.tokenize)
         self.candidates: dict[str, Session] = {}
 
     def close(self) -> None:
@@ -73,15 +87,10 @@ class Trial:
                 self.reject(tool, failure)
 
     def check(self) -> None:
-        for label, make in self.workload.checks.items():
-            self.compare(label, make(self.subject))
+        for label, script in self.checks.items():
+            self.compare(label, script)
 
-    def feeds(self, case: str) -> Tensors:
-        script = self.workload.cases[case](self.subject)
-        [(feeds, _)] = deque(inference.walk(script, self.original), maxlen=1)
-        return feeds
-
-    def time(self, case: str, feeds: Tensors, seconds: float) -> None:
-        self.compare(case, [Step(feeds)])
+    def time(self, case: str, seconds: float) -> None:
+        self.compare(case, [Step(self.feeds[case])])
         sessions = {ORIGINAL: self.original, **self.candidates}
         self.result.times[case] = inference.take_turns(sessions, seconds)

@@ -115,10 +115,11 @@ def test_each_candidate_decodes_on_its_own_cache(tmp_path):
     )
     result = Result(3, {"drifting": Outcome()})
     workload = workloads.decoder(512, tokenize=workloads.by_bytes)
-    with closing(Trial(save(tmp_path / "model.onnx", DECODER), workload, result)) as trial:
+    original = save(tmp_path / "model.onnx", DECODER)
+    with closing(Trial(original, workload, ["cache of 512"], result)) as trial:
         trial.admit("drifting", save(tmp_path / "drifting.onnx", drifting))
         trial.check()
-        feeds = trial.feeds("cache of 512")
+    feeds = trial.feeds["cache of 512"]
     assert result.tools["drifting"].detail.startswith("one sequence, step 4: present.0.key")
     text = list(workloads.TEXT.encode()[:513])
     assert feeds["past_key_values.0.key"].ravel().tolist() == text[:512]
