@@ -73,17 +73,17 @@ static Run *run_early(Job *job, const DeclList *passes) {
     return run_counted(job, 0, options);
 }
 
-static void inline_functions(Job *job) {
+/* Returns how many calls it inlined. */
+static size_t inline_functions(Job *job) {
     Decl *pass = (Decl *)&builtin_inline_functions;
-    RuleTally tally = {0};
-    if (job->model->model->functions.count > 0) {
-        Run *run = run_early(job, &(DeclList){&pass, 1, 1});
-        tally = run_tally(run, pass);
-        if (tally.fired > 0)
-            run_drop_uncalled_functions(run);
-        run_finish(run);
-    }
-    report_add_rule(job->report, pass, 0, tally);
+    if (!job->options->inline_functions || job->model->model->functions.count == 0)
+        return 0;
+    Run *run = run_early(job, &(DeclList){&pass, 1, 1});
+    size_t fired = run_firing_count(run);
+    if (fired > 0)
+        run_drop_uncalled_functions(run);
+    run_finish(run);
+    return fired;
 }
 
 /* Rules of the `prepare` phase want the graph as it was exported, so the passes go first only for a
@@ -103,6 +103,18 @@ static void raise_opset(Job *job, int64_t opset) {
         run_finish(run);
     }
     prepare_opset(job->model->model, opset);
+}
+
+/* Inlining resolves the attributes that a conversion needs to see. Raising the opset in turn lets
+ * the functions be inlined that had another than the model's. */
+static void inline_and_raise(Job *job) {
+    RuleTally inlined = {.fired = inline_functions(job)};
+    if (job->options->opset != 0) {
+        raise_opset(job, (int64_t)job->options->opset);
+        inlined.fired += inline_functions(job);
+    }
+    if (job->options->inline_functions)
+        report_add_rule(job->report, &builtin_inline_functions, 0, inlined);
 }
 
 static void run_stage(Job *job, size_t stage) {
@@ -151,10 +163,7 @@ static void rewrite(void *data) {
     plan(job);
 
     prepare_model(model, job->options);
-    if (job->options->inline_functions)
-        inline_functions(job);
-    if (job->options->opset != 0)
-        raise_opset(job, (int64_t)job->options->opset);
+    inline_and_raise(job);
     for (size_t stage = 0; stage < job->rules->stages.count; stage++)
         run_stage(job, stage);
     lower_domains(job, &job->options->expand, run_expand);

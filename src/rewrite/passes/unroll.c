@@ -6,6 +6,8 @@
 #include "rewrite/passes/folding.h"
 #include "rewrite/passes/unrolling.h"
 
+#include <assert.h>
+
 /* Where a Loop or a Scan keeps what. Carried values come first among the outputs. */
 typedef struct LoopLayout {
     const Graph *body;
@@ -25,6 +27,7 @@ typedef struct Unroller {
 
 static LoopLayout layout_of(const Node *node) {
     const Graph *body = node_subgraph(node, "body");
+    assert(body);
     if (node->op == OP_Loop)
         return (LoopLayout){body, body->inputs.count - 2, 0, 2, 1};
     size_t scanned = (size_t)node_attr(node, "num_scan_inputs")->i;
