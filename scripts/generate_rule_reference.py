@@ -80,6 +80,7 @@ SUBJECTS = {
         "Attention",
         "B is the batch, N the number of heads, S of queries and L of keys, and D a head's size.",
     ),
+    "stdrules/onnx/patterns/choices.rw": ("Masks that overwrite",),
     "stdrules/onnx/patterns/rotary.rw": (
         "Rotary embedding",
         "A rotary embedding turns pairs of elements of the last axis. A pair is two neighbours if\n"
