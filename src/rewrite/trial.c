@@ -77,6 +77,7 @@ static void work_and_count(void *data) {
     call->work(&call->trial, call->data);
     call->trial.run->changed = false; /* Its names need not be settled. */
     run_finish(call->trial.run);
+    vm_discard(call->trial.run->vm);
     call->count = graph_weight(call->trial.model->graph);
 }
 

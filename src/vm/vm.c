@@ -1,4 +1,5 @@
 /* Starting and ending attempts, and reporting what goes wrong in them. */
+#include "ops/infer/infer.h"
 #include "vm/machine.h"
 
 #define MAX_MESSAGE 1024
@@ -24,6 +25,20 @@ Vm *vm_new(const RuleSet *rules, Model *model, const Setting *settings, size_t s
     DeclaredOps declared = declared_ops(vm);
     vm->ops = ops_new(model, &declared);
     return vm;
+}
+
+void vm_discard(Vm *vm) {
+    vm_refresh(vm);
+    vm_release_staged(vm);
+    infer_discard(vm->ops);
+    arena_free(&vm->scratch);
+    VECTOR_FREE(vm->context, &vm->slots);
+    VECTOR_FREE(vm->context, &vm->stack);
+    VECTOR_FREE(vm->context, &vm->choices);
+    VECTOR_FREE(vm->context, &vm->trail);
+    VECTOR_FREE(vm->context, &vm->attempt.matched);
+    VECTOR_FREE(vm->context, &vm->staging.tensors);
+    VECTOR_FREE(vm->context, &vm->staging.broadcast_uses);
 }
 
 Ops *vm_ops(const Vm *vm) {

@@ -15,6 +15,8 @@ typedef struct Observer Observer; /* See observer.h. */
 
 /* Links the model to the rule set's operators. It is not inferred yet. */
 Vm *vm_new(const RuleSet *rules, Model *model, const Setting *settings, size_t setting_count);
+/* Gives back its working memory, for a model that goes before its context does. */
+void vm_discard(Vm *vm);
 Ops *vm_ops(const Vm *vm);
 void vm_observe(Vm *vm, const Observer *observer);
 /* How much larger than its inputs a computed constant may be. */

@@ -1,8 +1,11 @@
 """Folding and unrolling Loop and Scan, judged by ONNX Runtime."""
 
+import resource
+import subprocess
+
 import pytest
 
-from support import count_ops, parse
+from support import RWC, count_ops, is_sanitized, parse
 
 FOLD = "builtin fold_constants\n"
 UNROLL = "builtin unroll_loops\n"
@@ -193,3 +196,15 @@ def test_deeply_nested_loops_neither_grow_nor_take_long(rwc, start):
     before = rwc.model(model(f"{nodes} y = Neg(r0)"))
     rwc("apply", before, "-o", "out.onnx", capped=True)
     assert count_ops(rwc.folder / "out.onnx").total() <= count_ops(before).total()
+
+
+@pytest.mark.skipif(is_sanitized(), reason="a sanitizer reserves terabytes")
+def test_trying_out_many_loops_keeps_no_memory_for_each(rwc):
+    body = f"{GOES_ON} h = Tanh(v) v2 = Relu(h)"
+    nodes = " ".join(loop(f"three, yes, r{i}", body, f"r{i + 1}") for i in range(2000))
+    before = rwc.model(model(f"r0 = Abs(x) {nodes} y = Neg(r2000)"))
+    subprocess.run(
+        [RWC, "apply", "-q", before, "-o", rwc.folder / "out.onnx"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (64 << 20, 64 << 20)),
+        check=True,
+    )

@@ -332,6 +332,16 @@ void infer_model(Ops *ops) {
     leave(ops, entry);
 }
 
+void infer_discard(Ops *ops) {
+    Inference *inference = ops->inference;
+    if (!inference)
+        return;
+    arena_free(&inference->scratch);
+    arena_free(&inference->trial_types);
+    table_free(ops->model->context, &inference->symbols);
+    text_free(&inference->key);
+}
+
 static bool infer_again(Ops *ops, Node *node, InferMode mode) {
     SavedMode entry = enter(ops, mode);
     bool changed = infer_node(ops, node).changed;

@@ -10,6 +10,8 @@
  * Whatever was known before is dropped. A tensor of known rank gets a symbol for each dimension
  * that can't be derived. */
 void infer_model(Ops *ops);
+/* Gives back its working memory. Nothing may be inferred with `ops` after that. */
+void infer_discard(Ops *ops);
 
 /* Infers one listed node again, with its subgraphs, after an edit that kept every value the same:
  * what was known stays, and is refined. Returns whether an output's type changed. */
