@@ -67,7 +67,6 @@
     X(would_add, 2, 2, FAR, LIST_OF(T_TENSOR), LIST_OF(T_TENSOR))                    \
     X(would_remove, 2, 2, FAR, LIST_OF(T_TENSOR), LIST_OF(T_TENSOR))                 \
     X(builds, 1, 1, NEAR, LIST_OF(T_OPERATOR), T_TENSOR)                             \
-    X(saves, 2, 2, FAR, T_NUMBER, T_TENSOR)                                          \
     X(uniform, 1, 1, FAR, T_TENSOR, T_TENSOR)                                        \
     X(value, 1, 1, NEAR, LIST_OF(T_ELEMENT), T_TENSOR | T_NUMBER | T_NUMBERS)        \
     X(scalar, 1, 1, NEAR, T_ELEMENT, T_TENSOR | T_NUMBER)                            \

@@ -1,5 +1,5 @@
 /* What a replacement would add to the graph and take from it, so that a rule can weigh a rewrite
- * before it makes it: `builds`, `saves`, `would_add` and `would_remove`. */
+ * before it makes it: `builds`, `would_add` and `would_remove`. */
 #include "vm/machine.h"
 
 /* How many nodes count as going besides those that are replaced, so that a rule which asks
@@ -41,16 +41,12 @@ static void list_parts(Vm *vm, Value *value, Parts *parts) {
     ARENA_PUSH(&vm->scratch, &parts->staged, node_first_output(node));
 }
 
-static ValueList built_for(Vm *vm, Value *value) {
-    Parts parts = {.seen.arena = &vm->scratch};
-    list_parts(vm, value, &parts);
-    return parts.staged;
-}
-
 GRAPH_FUNCTION(builds) {
     if (args[0].kind != TERM_TENSOR)
         return term_unknown();
-    ValueList built = built_for(vm, args[0].value);
+    Parts parts = {.seen.arena = &vm->scratch};
+    list_parts(vm, args[0].value, &parts);
+    ValueList built = parts.staged;
     Term *items = new_items(vm, built.count);
     for (size_t i = 0; i < built.count; i++)
         items[i] = operator_of(vm, built.items[i]->producer);
@@ -141,11 +137,4 @@ GRAPH_FUNCTION(would_add) {
         if (keeps_a_user(&outcome, args[0].items[i].value))
             list_parts(vm, args[1].items[i].value, &parts);
     return list_of_tensors(vm, &parts.staged);
-}
-
-GRAPH_FUNCTION(saves) {
-    Outcome outcome;
-    if (!predict(vm, term_list(&args[0], 1), term_list(&args[1], 1), &outcome))
-        return term_unknown();
-    return term_int((int64_t)outcome.removed.count - (int64_t)built_for(vm, args[1].value).count);
 }
