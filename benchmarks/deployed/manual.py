@@ -33,15 +33,15 @@ def speed_summary(results: Results) -> str:
     cases = [(result, case) for _, case, result in report.cases_in(results)]
     means = {pack: mean(result.ratio(case, pack) for result, case in cases) for pack in PACKS}
     peers = mean(report.best_peer(result, case) for result, case in cases)
-    examples = ", ".join(
+    *examples, last = (
         f"{report.ratio_cell(results[name], case, 'ort')} for {words}"
         for words, (name, case) in HIGHLIGHTS.items()
     )
     return (
         f"On {len(results)} full-size models in ONNX Runtime, inference takes {means['ort']} of "
-        f"the original's time after `ort`, {means['onnx']} after `onnx --opset 23`, and {peers} "
+        f"the original's time after `ort`, {means['onnx']} after `onnx`, and {peers} "
         "after the best other optimizer for each case, as geometric means. "
-        f"`ort` gives {examples}."
+        f"`ort` gives {', '.join(examples)}, and {last}."
     )
 
 
