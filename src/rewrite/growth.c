@@ -63,6 +63,38 @@ static void list_if_unused(NodeCount *count, Node *node) {
     ARENA_PUSH(&count->plan->run->scratch, &count->unused, node);
 }
 
+static bool keeps_a_user(const NodeCount *count, const Value *value) {
+    FOR_EACH_USE (use, value)
+        if (use->node->visit != count->listed)
+            return true;
+    return value->pinned;
+}
+
+/* The new nodes that go again at once, as they replace a value whose users are all unused. A rule
+ * that rewrites a region builds one for each inner value. */
+static int64_t count_unread(const NodeCount *count) {
+    const RewritePlan *plan = count->plan;
+    Context *context = plan->run->context;
+    Map read = {.arena = &plan->run->scratch}; /* By producer. */
+    for (size_t i = 0; i < plan->changes.count; i++) {
+        Replacement change = plan->changes.items[i];
+        if (change.to->producer && keeps_a_user(count, change.from))
+            map_put(context, &read, change.to->producer, change.to);
+    }
+    for (size_t i = 0; i < plan->staged.count; i++) {
+        for (size_t j = 0; j < plan->staged.items[i]->input_count; j++) {
+            Value *input = node_input(plan->staged.items[i], j);
+            if (input && input->producer)
+                map_put(context, &read, input->producer, input);
+        }
+    }
+    int64_t unread = 0;
+    for (size_t i = 0; i < plan->staged.count; i++)
+        if (!map_get(&read, plan->staged.items[i]))
+            unread += (int64_t)node_weight(plan->staged.items[i]);
+    return unread;
+}
+
 /* Counts off the nodes that the rewrite leaves unused, only as far as is needed. */
 static bool frees_enough(RewritePlan *plan, int64_t added) {
     NodeCount count = {
@@ -84,7 +116,7 @@ static bool frees_enough(RewritePlan *plan, int64_t added) {
                 list_if_unused(&count, input->producer);
         }
     }
-    return false;
+    return graph_has_room(plan->graph, added - count_unread(&count));
 }
 
 bool plan_has_room(RewritePlan *plan) {

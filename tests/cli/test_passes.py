@@ -315,3 +315,14 @@ def test_a_rewrite_may_add_nodes_that_later_ones_take_away(rwc):
     assert count_ops(rwc.apply(model, "--disable", "shorter", rules=rules)) == {"Abs": 1}
     unlimited = rwc.apply(model, "--disable", "shorter", "--disable", "limit_growth", rules=rules)
     assert count_ops(unlimited) == {"Max": 1, "Neg": 1}
+
+
+def test_new_nodes_that_nothing_will_read_are_no_growth(rwc):
+    # With a function in the model, no trial can make up for a wrong count.
+    model = """<ir_version: 8, opset_import: ["" : 18, "local" : 1]>
+        g (float[1,2,3,4] x) => (float[1,2,3,4] y) {
+            a = Transpose<perm=[0,2,3,1]>(x)  b = Tanh(a)  c = Sin(a)  d = Add(b, c)  e = Mul(d, b)
+            f = Transpose<perm=[0,3,1,2]>(e)  y = local.negate(f) }
+        <domain: "local", opset_import: ["" : 18]> negate (u) => (v) { v = Neg(u) }"""
+    only = ["--only", "cancel_transposes", "--only", "limit_growth"]
+    assert count_ops(rwc.apply(model, *only))["Transpose"] == 0
