@@ -6,6 +6,7 @@ from collections import Counter
 import onnx
 
 from model_files import info, model_of, node, weights
+from support import count_ops, parse
 
 WIDTH = 20_000
 
@@ -30,3 +31,13 @@ def test_a_sequence_that_is_appended_to_many_times(rwc):
     join = node("ConcatFromSequence", f"s{WIDTH}", "y", axis=0)
     left = operators_left(rwc, [node("SequenceEmpty", "", "s0"), *appends, join])
     assert left["SequenceInsert"] == WIDTH - 256
+
+
+def test_a_tensor_that_is_assigned_to_row_by_row(rwc):
+    rows = 3000
+    places = ", ".join(f"int64[1,1] i{i} = {{{i}}}" for i in range(rows))
+    nodes = " ".join(f"x{i + 1} = ScatterND(x{i}, i{i}, u)" for i in range(rows))
+    signature = f"(float[{rows},1] x0, float[1,1] u) => (float[{rows},1] x{rows})"
+    model = parse(f"g {signature} <{places}> {{ {nodes} }}")
+    rwc("apply", rwc.model(model), "-o", "out.onnx", capped=True)
+    assert count_ops(rwc.folder / "out.onnx")["ScatterND"] < rows
