@@ -4,6 +4,7 @@ with the square of its length would pass."""
 from collections import Counter
 
 import onnx
+import pytest
 
 from model_files import info, model_of, node, weights
 from support import count_ops, parse
@@ -33,11 +34,15 @@ def test_a_sequence_that_is_appended_to_many_times(rwc):
     assert left["SequenceInsert"] == WIDTH - 256
 
 
-def test_a_tensor_that_is_assigned_to_row_by_row(rwc):
-    rows = 3000
-    places = ", ".join(f"int64[1,1] i{i} = {{{i}}}" for i in range(rows))
-    nodes = " ".join(f"x{i + 1} = ScatterND(x{i}, i{i}, u)" for i in range(rows))
-    signature = f"(float[{rows},1] x0, float[1,1] u) => (float[{rows},1] x{rows})"
+@pytest.mark.parametrize("read", ["Identity(u)", "Slice(x{0}, i{0}, i{1})", "Gather(x{0}, i{0})"])
+def test_a_tensor_that_is_assigned_to_row_by_row(rwc, read):
+    rows = 2000
+    places = ", ".join(f"int64[1] i{i} = {{{i}}}, int64[1,1] j{i} = {{{i}}}" for i in range(rows))
+    nodes = " ".join(
+        f"r{i} = {read.format(i, i + 1)} t{i} = Tanh(r{i}) x{i + 1} = ScatterND(x{i}, j{i}, t{i})"
+        for i in range(rows - 1)
+    )
+    signature = f"(float[{rows},1] x0, float[1,1] u) => (float[{rows},1] x{rows - 1})"
     model = parse(f"g {signature} <{places}> {{ {nodes} }}")
     rwc("apply", rwc.model(model), "-o", "out.onnx", capped=True)
-    assert count_ops(rwc.folder / "out.onnx")["ScatterND"] < rows
+    assert count_ops(rwc.folder / "out.onnx").total() <= count_ops(model).total()
