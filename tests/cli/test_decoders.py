@@ -39,17 +39,29 @@ MASK = """
   visible = And(seen, real4)"""
 
 
-def cached_heads(name):
+# Ways to repeat the two heads of all_NAME three times, as NAME.
+EXPANDED = """
+      NAME_apart = Unsqueeze(all_NAME, at2)
+      NAME_wide = Expand(NAME_apart, thrice)  NAME = Reshape(NAME_wide, repeated)"""
+INTERLEAVED = """
+      NAME_apart = Unsqueeze(all_NAME, at2)  NAME_wide = Expand(NAME_apart, thrice)
+      NAME_batch = Shape<end=1>(all_NAME)  NAME_rest = Shape<start=2>(all_NAME)
+      NAME_open = Neg(at1)  NAME_to = Concat<axis=0>(NAME_batch, NAME_open, NAME_rest)
+      NAME = Reshape(NAME_wide, NAME_to)"""
+TILED = """
+      NAME_counts = Constant<value_ints=[1, 3, 1, 1]>()  NAME = Tile(all_NAME, NAME_counts)"""
+
+
+def cached_heads(name, repeat):
     return f"""
       {name}_flat = MatMul(x{name[1:]}, w{name[0]})  {name}_view = Reshape({name}_flat, pair)
       {name}_new = Transpose<perm=[0, 2, 1, 3]>({name}_view)
       all_{name} = Concat<axis=2>(past_{name}, {name}_new)
-      {name}_apart = Unsqueeze(all_{name}, at2)
-      {name}_wide = Expand({name}_apart, thrice)  {name} = Reshape({name}_wide, repeated)"""
+      {repeat.replace("NAME", name)}"""
 
 
-def layer(i):
-    return f"""{cached_heads(f"k{i}")} {cached_heads(f"v{i}")}
+def layer(i, repeat):
+    return f"""{cached_heads(f"k{i}", repeat)} {cached_heads(f"v{i}", repeat)}
       view{i} = Reshape(x{i}, six)  q{i} = Transpose<perm=[0, 2, 1, 3]>(view{i})
       n{i} = Shape<start=2, end=3>(k{i})  cut{i} = Slice(visible, at0, n{i}, at3)
       mask{i} = Where(cut{i}, nought, hidden)  kt{i} = Transpose<perm=[0, 1, 3, 2]>(k{i})
@@ -64,7 +76,7 @@ def weights(name, rows, columns):
     return f"float[{rows}, {columns}] {name} = {{{', '.join(f'{n:.2f}' for n in numbers)}}}"
 
 
-def decoder(rwc, layers=3):
+def decoder(rwc, layers=3, repeat=EXPANDED):
     names = [f"{kind}{i}" for i in range(layers) for kind in "kv"]
     pasts = ", ".join(f"float[B, 2, P, 4] past_{name}" for name in names)
     presents = ", ".join(f"float[B, 2, T, 4] all_{name}" for name in names)
@@ -72,7 +84,7 @@ def decoder(rwc, layers=3):
     return rwc.model(f"""
       g (float[B, S, 24] x0, int64[B, T] real, {pasts}) => (float[B, S, 5] logits, {presents})
       <{weights("wk", 24, 8)}, {weights("wv", 24, 8)}, {weights("head", 24, 5)}> {{
-        {PREAMBLE} {MASK} {"".join(map(layer, range(layers)))}
+        {PREAMBLE} {MASK} {"".join(layer(i, repeat) for i in range(layers))}
         logits = MatMul(x{layers}, head)
       }}""")
 
@@ -99,6 +111,19 @@ def test_a_cache_is_not_repeated_for_its_group(rwc, pack, flags, newest):
             [f"all_k{i}", f"all_v{i}"] for i in range(3)
         ]
     assert count_ops(result)["ReduceMax"] <= 1, "no later layer looks for hidden rows"
+
+
+def test_nor_is_it_by_repeat_interleave(rwc, pack, flags):
+    result = rwc.apply(decoder(rwc, 1, INTERLEAVED), *flags, for_ort=pack == "ort")
+    (kernel,) = [node for node in result.graph.node if node.op_type.endswith("Attention")]
+    assert {"all_k0", "all_v0"} <= {*kernel.input, *kernel.output}
+
+
+def test_a_tiled_cache_is_not_copied_again(rwc, pack, flags):
+    result = rwc.apply(decoder(rwc, 1, TILED), *flags, for_ort=pack == "ort")
+    (kernel,) = [node for node in result.graph.node if node.op_type.endswith("Attention")]
+    tiled = {node.output[0] for node in result.graph.node if node.op_type == "Tile"}
+    assert set(kernel.input[1:3]) <= tiled
 
 
 def test_the_example_keeps_the_last_logits_and_the_whole_cache(rwc, flags):
