@@ -76,6 +76,22 @@ def tile(b, x):
     return b.node("Tile", x, b.const(counts), dims=(x.shapes * counts).T)
 
 
+def upsampling(b, x):
+    """Repeats the rows and then the columns, as Keras does."""
+    need(x.rank == 4)
+    for axis in (1, 2):
+        counts = [b.pick(2, 2, 3) if i == axis + 1 else 1 for i in range(5)]
+        apart = unsqueeze(b, x, axis + 1)
+        wide = b.node("Tile", apart, b.const(counts), dims=(apart.shapes * counts).T)
+        x = reshape(b, wide, [[i, i + 1] if i == axis else [i + (i > axis)] for i in range(4)])
+    return x
+
+
+def running_total(b, x):
+    need(b.opset >= 11)
+    return b.node("CumSum", x, b.const(b.spell(b.axis(x), x.rank)), rounds=True)
+
+
 def softmax(b, x):
     return b.node("Softmax", x, rounds=True, axis=b.spell(b.axis(x), x.rank))
 
@@ -117,6 +133,7 @@ class ChannelsLast(Builder):
         *[conv, residual, activation] * 3,
         *[joined, gate, excite, resize, tile, softmax, pooled_channels, extra_axis, quantize_pair],
         *[algebra.with_constant, algebra.with_value, layout.slices, layout.pads, between_views],
+        *[upsampling, running_total],
     )
 
     def start(self):
