@@ -192,6 +192,11 @@ static bool reads_float16(const TestCase *variant, const CaseStep *step) {
     return operand(variant, step, 0) && operand(variant, step, 0)->dtype == DTYPE_FLOAT16;
 }
 
+static bool omits_float16_bound(const TestCase *variant, const CaseStep *step) {
+    return reads_float16(variant, step) &&
+           (!operand(variant, step, 1) || !operand(variant, step, 2));
+}
+
 static bool has_short_float16_weight(const TestCase *variant, const CaseStep *step) {
     const CaseShape *x = operand_shape(variant, step, 0);
     for (int i = 1; x && x->rank > 0 && i <= 2; i++) {
@@ -270,6 +275,7 @@ static const KnownFault faults[] = {
     {RUNS_ALL, 1.20, ANY_OP, multiplies_nothing}, /* It is left unwritten. */
     {RUNS_ALL, 1.20, OP_Min, reads_float16},      /* It drops a NaN, and may overrun the heap. */
     {RUNS_ALL, 1.20, OP_Max, reads_float16},
+    {RUNS_ALL, 1.20, OP_Clip, omits_float16_bound}, /* It takes the bound to be 0. */
     {RUNS_ALL, 1.24, OP_LayerNormalization, has_short_float16_weight}, /* It reads past it. */
     {RUNS_ALL, 1.24, OP_Pad, crops_all_and_pads},                      /* It is left unwritten. */
     {RUNS_ALL, 1.25, OP_AveragePool, counts_uneven_padding},  /* It divides by another count. */
