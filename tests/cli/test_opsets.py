@@ -83,6 +83,9 @@ ADAPTED = [
     case(13, "y = ReduceMean<axes=[-1]>(t)"),
     case(7, "y = Reshape(t, s)", s=ints(0, -1)),
     case(11, 'y = Resize<mode="linear">(t, e, s)', e=floats(), s=SCALES),
+    case(10, "y = Resize(t, s)", s=SCALES),
+    case(10, "y = Resize(t, s)", s=floats(1, 1, 0.6, 0.7)),
+    case(10, 'y = Resize<mode="linear">(t, s)', s=floats(1, 1, 0.6, 1.7)),
     case(11, "y = Resize(t, e, e, s)", e=floats(), s=ints(1, 4, 7, 3)),
     case(13, 'y = Resize(t, "", s)', s=SCALES),
     case(10, "y = RoiAlign<output_height=2, output_width=2>(t, r, i)", **ROIS),
@@ -116,9 +119,6 @@ CONVERTED = [
     case(11, "y = Softmax<axis=-2>(t)", x=("N", 3, "M")),
     case(11, "y = LogSoftmax<axis=0>(t)"),
     case(11, "y = Hardmax<axis=2>(t)"),
-    case(10, "y = Resize(t, s)", s=SCALES),
-    case(10, "y = Resize(t, s)", s=floats(1, 1, 0.6, 0.7)),
-    case(10, 'y = Resize<mode="linear">(t, s)', s=floats(1, 1, 0.6, 1.7)),
     case(10, "y = Resize(t, s)", s=floats(1, 1, 0.6, 1.7)),
     case(10, "y = Resize(t, s)", s=floats(1, 1, 1.1, 0.5)),
     case(10, "y = Resize(t, s)", x=(1, 2, "H", "W"), s=floats(1, 1, 1.1, 0.5)),
@@ -232,6 +232,33 @@ def test_a_nearest_resize_is_converted_whatever_its_scales_turn_out_to_be(rwc):
     for height, width in itertools.product([0.4, 1, 1.1, 2, 2.5], repeat=2):
         s = floats(1, 1, height, width)
         np.testing.assert_array_equal(run(result, x=x, s=s)[0], run(model, x=x, s=s)[0])
+
+
+ASYMMETRIC = 'coordinate_transformation_mode="asymmetric"'
+
+
+@pytest.mark.parametrize(
+    ("operands", "fires"),
+    [
+        (f'[1.0, 1, 2, 2], nearest_mode="floor", {ASYMMETRIC}', True),
+        (f'[1.0, 1, 0.5, 0.5], nearest_mode="ceil", {ASYMMETRIC}', True),
+        (f'[1.0, 1, 2, 0.5], mode="linear", {ASYMMETRIC}', True),
+        (f"[1.0, 1, 2, 2], {ASYMMETRIC}", False),
+        (f'[1.0, 1, 2, 2], nearest_mode="ceil", {ASYMMETRIC}', False),
+        (f'[1.0, 1, 2, 0.5], nearest_mode="floor", {ASYMMETRIC}', False),
+        (f'[1.0, 1, 2, 2], mode="cubic", {ASYMMETRIC}', False),
+        (f'none, [1, 1, 2, 2], mode="linear", {ASYMMETRIC}', False),
+        ('[1.0, 1, 2, 2], mode="linear"', False),
+    ],
+)
+def test_the_first_resize_is_built_only_where_it_means_the_same(rwc, operands, fires):
+    rule = f"rule r lossy  match Relu(x)  replace Resize(x, none, {operands})"
+    models = (one_node_model(opset, "y = Relu(x)", IMAGE, np.float32, {}) for opset in (10, 13))
+    old, new = (rwc.apply(model, rules=rule, judged=False) for model in models)
+    assert count_ops(old)["Resize"] == fires
+    if fires:
+        x = noise(*IMAGE)
+        np.testing.assert_array_equal(run(old, x=x), run(new, x=x))
 
 
 def test_the_passes_run_before_a_conversion(rwc):

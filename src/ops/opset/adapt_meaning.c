@@ -193,6 +193,61 @@ static bool lower_per_axis_scale(NodeEdit *edit) {
     return operand_is_single(edit_input(edit, 1)) || EDIT_REFUSE(edit, "needs a scalar scale");
 }
 
+/* ONNX Runtime's first Resize rounds a coordinate up along an axis that shrinks, and down along one
+ * that grows. This gives the mode that does so for all of these scales, or NULL. */
+static const char *first_resize_rounding(const Value *scales) {
+    const Tensor *numbers = operand_numbers(scales);
+    if (!numbers)
+        return NULL;
+    bool shrinks = false;
+    bool grows = false;
+    for (size_t i = 0; i < numbers->count; i++) {
+        shrinks |= tensor_float(numbers, i) < 1;
+        grows |= tensor_float(numbers, i) > 1;
+    }
+    if (shrinks && grows)
+        return NULL;
+    return shrinks ? "ceil" : "floor";
+}
+
+void spell_asymmetric(NodeEdit *edit, const char *rounding) {
+    if (rounding)
+        edit_set_attr(edit, string_attr("nearest_mode", rounding));
+    edit_set_attr(edit, string_attr("coordinate_transformation_mode", "asymmetric"));
+    edit_set_input(edit, RESIZE_SCALES, edit_input(edit, 1));
+    edit_set_input(edit, RESIZE_ROI, edit_constant(edit, DTYPE_FLOAT, false, 0));
+}
+
+static bool refuse_resize_rounding(NodeEdit *edit) {
+    return EDIT_REFUSE(edit, "rounds up where it shrinks and down where it grows before opset 11");
+}
+
+static bool raise_resize_coordinates(NodeEdit *edit) {
+    Truth linear = operand_attr_is(edit->node, "mode", "linear");
+    const char *rounding = linear == NO ? first_resize_rounding(edit_input(edit, 1)) : NULL;
+    if (linear != YES && !rounding)
+        return refuse_resize_rounding(edit);
+    spell_asymmetric(edit, rounding);
+    return true;
+}
+
+static bool lower_resize_coordinates(NodeEdit *edit) {
+    Value *scales = edit_input(edit, RESIZE_SCALES);
+    if (edit_input(edit, RESIZE_SIZES) || operand_attr_is(edit->node, "mode", "cubic") != NO)
+        return EDIT_REFUSE(edit, "has no sizes and no cubic mode before opset 11");
+    if (operand_attr_is(edit->node, "mode", "linear") != YES) {
+        const char *rounding = first_resize_rounding(scales);
+        if (!rounding || operand_attr_is(edit->node, "nearest_mode", rounding) != YES)
+            return refuse_resize_rounding(edit);
+    }
+    if (!drop_implied(edit, string_attr("coordinate_transformation_mode", "asymmetric")))
+        return false;
+    edit_drop_attr(edit, "nearest_mode");
+    edit_set_input(edit, RESIZE_SCALES, NULL);
+    edit_set_input(edit, 1, scales);
+    return true;
+}
+
 static bool raise_roi_align(NodeEdit *edit) {
     edit_set_attr(edit, string_attr("coordinate_transformation_mode", "output_half_pixel"));
     return true;
@@ -293,6 +348,7 @@ const Adapter meaning_adapters[CHANGE_COUNT] = {
     [NEGATIVE_AXES] = {NULL, lower_negative_axes},
     [NEW_CHOICES] = {NULL, lower_new_choices},
     [PER_AXIS_SCALE] = {NULL, lower_per_axis_scale},
+    [RESIZE_COORDINATES] = {raise_resize_coordinates, lower_resize_coordinates},
     [ROI_ALIGN_PIXELS] = {raise_roi_align, lower_roi_align},
     [SCAN_NEGATIVE_AXES] = {NULL, lower_scan_axes},
     [SLICE_NEGATIVE_AXES] = {NULL, lower_slice_axes},

@@ -16,4 +16,8 @@ typedef struct Adapter {
 extern const Adapter spelling_adapters[CHANGE_COUNT];
 extern const Adapter meaning_adapters[CHANGE_COUNT];
 
+/* Respells Upsample 9 or Resize 10, which measure from the first element's corner, with the inputs
+ * and attributes of Resize 11. `rounding` is the nearest_mode, or NULL. */
+void spell_asymmetric(NodeEdit *edit, const char *rounding);
+
 #endif

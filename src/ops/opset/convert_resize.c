@@ -1,18 +1,9 @@
 /* Raising Upsample, and the forms of Resize that later versions lack. */
+#include "ops/opset/adapters.h"
 #include "ops/opset/convert.h"
 #include "ops/opset/opset.h"
 
 #include <math.h>
-
-/* Upsample and Resize 10 measure from the first element's corner. `rounding` may be NULL. */
-static bool spell_asymmetric(NodeEdit *edit, const char *rounding) {
-    if (rounding)
-        edit_set_attr(edit, string_attr("nearest_mode", rounding));
-    edit_set_attr(edit, string_attr("coordinate_transformation_mode", "asymmetric"));
-    edit_set_input(edit, RESIZE_SCALES, edit_input(edit, 1));
-    edit_set_input(edit, RESIZE_ROI, edit_constant(edit, DTYPE_FLOAT, false, 0));
-    return convert_rename(edit, OP_Resize, 11);
-}
 
 static NodeEdit new_nearest(Raising *raising, Value *x, Value *scales, const char *rounding) {
     NodeEdit resize = convert_new(raising, OP_Resize, x, NULL);
@@ -49,8 +40,10 @@ static bool grow_unskipped(Raising *raising, NodeEdit *edit, Value *x, Value *do
     return convert_into(raising, edit, convert_new(raising, OP_Gather, grown, first));
 }
 
-/* One Resize for the axes that shrink, and one for those that grow. */
+/* A nearest Resize 10 rounds up where it shrinks and down where it grows, so it may take two. */
 static bool shrink_then_grow(Raising *raising, NodeEdit *edit) {
+    if (operand_attr_is(edit->node, "mode", "linear") != NO)
+        return false;
     Value *x = edit_input(edit, 0);
     Value *scales = edit_input(edit, 1);
     Value *down = convert_add(raising, OP_Min, scales, edit_scalar(edit, DTYPE_FLOAT, 1));
@@ -60,23 +53,6 @@ static bool shrink_then_grow(Raising *raising, NodeEdit *edit) {
     if (!lengthens(x, operand_numbers(scales)))
         return grow_unskipped(raising, edit, shrunk, down, up);
     return convert_into(raising, edit, new_nearest(raising, shrunk, up, "floor"));
-}
-
-/* ONNX Runtime's Resize 10 rounds up along an axis that shrinks, and down along the others. */
-static bool convert_first_resize(Raising *raising, NodeEdit *edit) {
-    Truth linear = operand_attr_is(edit->node, "mode", "linear");
-    if (linear == YES)
-        return spell_asymmetric(edit, NULL);
-    const Tensor *scales = operand_numbers(edit_input(edit, 1));
-    bool shrinks = !scales;
-    bool grows = !scales;
-    for (size_t i = 0; scales && i < scales->count; i++) {
-        shrinks |= tensor_float(scales, i) < 1;
-        grows |= tensor_float(scales, i) > 1;
-    }
-    if (shrinks && grows)
-        return linear == NO && shrink_then_grow(raising, edit);
-    return spell_asymmetric(edit, shrinks ? "ceil" : "floor");
 }
 
 /* Its coordinates lie half an element beyond those of half_pixel, which rounding can make up for.
@@ -117,7 +93,7 @@ static bool convert_first_upsample(NodeEdit *edit) {
 bool convert_resize(Raising *raising, NodeEdit *edit) {
     int64_t since = edit->signature->since;
     if (edit->node->op == OP_Resize)
-        return since == 10 ? convert_first_resize(raising, edit) : convert_tf_half_pixel(edit);
+        return since == 10 ? shrink_then_grow(raising, edit) : convert_tf_half_pixel(edit);
     if (since == 1)
         return convert_first_upsample(edit);
     if (!edit->signature->deprecated)
@@ -126,5 +102,6 @@ bool convert_resize(Raising *raising, NodeEdit *edit) {
         return convert_rename(edit, OP_Resize, 10);
     /* Upsample only grows. */
     bool is_linear = operand_attr_is(edit->node, "mode", "linear") == YES;
-    return spell_asymmetric(edit, is_linear ? NULL : "floor");
+    spell_asymmetric(edit, is_linear ? NULL : "floor");
+    return convert_rename(edit, OP_Resize, 11);
 }

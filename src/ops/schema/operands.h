@@ -16,6 +16,7 @@ enum {
     PAD_AXES = 3,
     RESIZE_ROI = 1,
     RESIZE_SCALES = 2,
+    RESIZE_SIZES = 3,
     SLICE_AXES = 3,
 };
 
