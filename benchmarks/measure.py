@@ -11,7 +11,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -67,19 +67,21 @@ def describe_setting(rwc: Path | None, packages: Iterable[str]) -> dict[str, str
 
 
 def limit_memory() -> None:
-    """A tool that needs more than the machine has should fail, and not bring the machine down."""
+    """A peer that needs more than the machine has should fail, and not bring the machine down."""
     most = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 3 // 4
     resource.setrlimit(resource.RLIMIT_DATA, (most, most))
 
 
-def run_limited(command: Command, seconds: float) -> tuple[str, str]:
+def run_limited(
+    command: Command, seconds: float, prepare: Callable[[], None] | None = None
+) -> tuple[str, str]:
     """Returns the last line of its output, and that of its errors."""
     with subprocess.Popen(
         command,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         errors="replace",
-        preexec_fn=limit_memory,
+        preexec_fn=prepare,
         start_new_session=True,
     ) as process:
         try:
@@ -134,7 +136,7 @@ def measure_peer(
     def run() -> dict[str, float]:
         empty(output.parent)
         command: Command = [sys.executable, HERE / "peers.py", peer, model, output, *settings]
-        return dict(json.loads(run_limited(command, limit + IMPORT_SECONDS)[0]))
+        return dict(json.loads(run_limited(command, limit + IMPORT_SECONDS, limit_memory)[0]))
 
     runs = [run()]
     if runs[0]["seconds"] > limit:

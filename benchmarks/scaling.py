@@ -27,6 +27,7 @@ from measure import (
     Failure,
     Outcome,
     describe_setting,
+    limit_memory,
     measure_peer,
     measure_process,
     run_limited,
@@ -90,7 +91,7 @@ class Benchmark:
             if ("judge", case.kind) not in self.too_slow:
                 reference = output.parent.with_name("reference")
                 command: Command = [sys.executable, HERE / "verdict.py", model, output, reference]
-                answer = run_limited(command, self.args.limit)[0]
+                answer = run_limited(command, self.args.limit, limit_memory)[0]
                 outcome.verdict, outcome.detail = (
                     ("right", "") if answer == "right" else ("wrong", answer)
                 )

@@ -44,6 +44,7 @@ need_test_tools() {
     need groff-base command -v groff
     need zsh command -v zsh
     need strace command -v strace
+    need time env time --version
 }
 
 # Debian's gcc brings the sanitizers' runtimes with it, but its clang does not.

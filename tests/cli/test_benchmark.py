@@ -70,7 +70,6 @@ def benchmark(tmp_path):
     )
 
 
-@pytest.mark.skipif(not shutil.which("time"), reason="needs GNU time")
 def test_it_measures_a_pack_and_keeps_what_a_peer_made(benchmark, tmp_path):
     output = benchmark(NAME, "--tools=default,ort,onnxscript", "--profile").stdout
     assert f"| {NAME} | 4 | 3 | 3 | 3 |" in output
@@ -215,7 +214,6 @@ def test_a_model_is_cached_only_once_it_is_complete(tmp_path, monkeypatch):
         assert (sources.fetch(source, tmp_path) / "model.onnx").read_text() == "weights"
 
 
-@pytest.mark.skipif(not shutil.which("time"), reason="needs GNU time")
 def test_the_scaling_benchmark_judges_a_generated_model(tmp_path):
     result = script("scaling.py", "--no-peers", "--cache", tmp_path, "--out", tmp_path, "deep-3000")
     assert re.search(r"deep-3000 +rwc .* right", result.stderr)
