@@ -153,6 +153,28 @@ def test_trained_weights_make_a_threshold_harmless_but_not_a_step(rwc):
     assert not fires(rwc, network("ArgMax", lambda: np.full((8, 8), 0.1)))
 
 
+@pytest.mark.parametrize(
+    ("angle", "is_large"),
+    [
+        ("angle = Mul(c, three)", False),
+        ("f = Mul(c, thirty) angle = Div(f, three)", False),
+        ("s = CumSum(c, axis) angle = Tanh(s)", False),
+        ("f = Mul(thirty, c) g = Mul(f, thirty) angle = Transpose(g)", True),
+        ("f = Div(c, small) angle = Add(c, f)", True),
+        ("angle = Mul(c, octaves)", True),
+        ("s = CumSum(c, axis) angle = Mul(s, three)", True),
+    ],
+)
+def test_trained_weights_do_not_make_a_large_angle_harmless(rwc, angle, is_large):
+    model = parse(f"""g (float[1,8] x) => (y) <float three = {{3}}, float thirty = {{30}},
+        float small = {{0.005}}, float[2,1] octaves = {{1, -512}}, int64 axis = {{1}}> {{
+        h = Div(x, three) c = Add(h, bias) {angle} y = Sin(angle) }}""")
+    bias = np.random.default_rng(0).standard_normal((8, 8)).astype(np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(bias, "bias"))
+    assert fires(rwc, model) != is_large
+    assert fires(rwc, model, "--allow-rounding")
+
+
 def test_weights_without_a_bias_leave_a_cancelled_sum_at_zero(rwc):
     rng = np.random.default_rng(0)
     assert fires(rwc, network("Sign", lambda: rng.standard_normal((8, 8)), "Neg(h)"))

@@ -9,6 +9,8 @@
 #define CLEAR_OF_ZERO 1e-3
 /* A normalization with a smaller epsilon blows up what rounding leaves of a flat row. */
 #define LEAST_SAFE_EPSILON 0.99e-7
+/* An angle that is an ordinary value times more than this has a last bit of 1e-5 or so. */
+#define LARGEST_SAFE_FREQUENCY 100
 /* How many nodes upstream, and how many elements of a constant, a bound is looked for in. */
 #define MAX_BOUND_DEPTH 8
 #define MAX_BOUND_ELEMENTS 4096
@@ -137,6 +139,44 @@ static bool magnifies_difference(const Value *value, double factor) {
     return fabs(factor) > 1 / CLEAR_OF_ZERO && comes_of_a_sum(value, 0);
 }
 
+/* The largest magnitude in a small constant, or else NaN. */
+static double magnitude_of(const Value *value) {
+    const Tensor *tensor = value ? value->constant : NULL;
+    if (!tensor || !dtype_is_float(tensor->dtype) || tensor->count > MAX_BOUND_ELEMENTS)
+        return NAN;
+    return interval_abs(interval_of_tensor(tensor, 1)).high;
+}
+
+/* Whether the value times `factor` is a phase that accumulates, or has a high frequency. */
+static bool is_large_angle(const Value *value, double factor, int depth) {
+    if (factor > LARGEST_SAFE_FREQUENCY)
+        return true;
+    const Node *node = value && depth < MAX_BOUND_DEPTH ? value->producer : NULL;
+    if (!node || isnan(factor))
+        return false;
+    const Value *a = node_input(node, 0);
+    const Value *b = node_input(node, 1);
+    switch (node->op) {
+    case OP_CumSum:
+        return true;
+    case OP_Mul:
+        return is_large_angle(a, factor * magnitude_of(b), depth + 1) ||
+               is_large_angle(b, factor * magnitude_of(a), depth + 1);
+    case OP_Div:
+        return is_large_angle(a, factor / fabs(scalar_of(b)), depth + 1);
+    case OP_Add:
+    case OP_Sub:
+    case OP_Concat:
+        return is_large_angle(a, factor, depth + 1) || is_large_angle(b, factor, depth + 1);
+    default: {
+        bool passes_on = op_has(node->op, TRAIT_RESHAPES | TRAIT_REARRANGES) ||
+                         node->op == OP_Resize || node->op == OP_Upsample || node->op == OP_Neg ||
+                         node->op == OP_Identity || node->op == OP_Cast;
+        return passes_on && may_be_float(a) && is_large_angle(a, factor, depth + 1);
+    }
+    }
+}
+
 static bool has_tiny_epsilon(const Node *node) {
     const Attr *epsilon = node_attr(node, "epsilon");
     return epsilon && !(epsilon->kind == ATTR_FLOAT && epsilon->f >= LEAST_SAFE_EPSILON);
@@ -205,6 +245,10 @@ Hazard hazard_of(const Node *node, size_t index) {
         return hazard_of_power(input, 0.5);
     case OP_Pow:
         return index == 0 ? hazard_of_power(input, scalar_of(other)) : HAZARD_NONE;
+    case OP_Sin:
+    case OP_Cos:
+    case OP_Tan: /* A large angle turns its last bit into a large error, whatever its value. */
+        return is_large_angle(input, 1, 0) ? HAZARD_STEP : hazard_of_other(node, index);
     case OP_GridSample:
     case OP_MaxRoiPool:
     case OP_RoiAlign:

@@ -26,7 +26,8 @@ typedef enum Hazard {
     HAZARD_QUANTIZER = INEXACTNESS_SOME,
     /* A jump or a pole at a few places: Greater, Log, a divisor. */
     HAZARD_THRESHOLD = INEXACTNESS_FULL,
-    /* A jump at every whole number: Floor, a Cast to an integer. */
+    /* A jump at every whole number: Floor, a Cast to an integer. The sine of a large angle is as
+     * bad: no value is safe. */
     HAZARD_STEP = INEXACTNESS_FULL + 1,
 } Hazard;
 
