@@ -43,6 +43,14 @@ void node_list_captures(const Node *node, ValueList *captures) {
     list_captures(node, node->graph, captures);
 }
 
+void node_list_reads(const Node *node, ValueList *reads) {
+    for (size_t i = 0; i < node->input_count; i++)
+        if (node_input(node, i))
+            VECTOR_PUSH(node->graph->model->context, reads, node_input(node, i));
+    if (node_has_subgraphs(node))
+        node_list_captures(node, reads);
+}
+
 Node *node_within(Node *node, const Graph *graph) {
     while (node && node->graph != graph)
         node = node->graph->owner;

@@ -209,6 +209,8 @@ Graph *node_next_subgraph(const Node *node, SubgraphCursor *cursor);
 bool node_has_subgraphs(const Node *node);
 /* Adds, to a heap vector, the values from outside the node that its subgraphs read. May repeat. */
 void node_list_captures(const Node *node, ValueList *captures);
+/* The same for all that it reads: its inputs, and then its captures. */
+void node_list_reads(const Node *node, ValueList *reads);
 /* The node of `graph` that is `node` or holds it at some depth, or NULL. */
 Node *node_within(Node *node, const Graph *graph);
 /* Whether nodes of `graph` may read the value: it is that graph's or an enclosing one's. */

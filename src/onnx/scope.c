@@ -78,10 +78,7 @@ static void push_producers(NodeSorter *sorter, Node *node) {
     Context *context = sorter->reader->context;
     ValueList *reads = &sorter->reads;
     reads->count = 0;
-    for (size_t i = 0; i < node->input_count; i++)
-        if (node_input(node, i))
-            VECTOR_PUSH(context, reads, node_input(node, i));
-    node_list_captures(node, reads);
+    node_list_reads(node, reads);
     for (size_t i = reads->count; i-- > 0;) {
         Node *producer = reads->items[i]->producer;
         if (!producer || producer->graph != sorter->graph || producer->visit == sorter->done)

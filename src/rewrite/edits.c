@@ -128,11 +128,7 @@ void run_added(Run *run, Node *node) {
 void run_remove(Run *run, Node *node) {
     if (run->options.tracker)
         run->options.tracker->removing(run->options.tracker->data, node);
-    for (size_t i = 0; i < node->input_count; i++)
-        if (node_input(node, i))
-            VECTOR_PUSH(run->context, &run->maybe_dead, node_input(node, i));
-    if (node_has_subgraphs(node))
-        node_list_captures(node, &run->maybe_dead);
+    node_list_reads(node, &run->maybe_dead);
     if (!node->graph->function)
         run->model->nodes_saved += (int64_t)node_weight(node);
     node_remove(node);

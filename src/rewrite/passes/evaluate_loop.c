@@ -287,10 +287,7 @@ static void interpreter_free(Interpreter *interpreter) {
 static bool measure_sources(Run *run, const Node *loop, size_t *bytes) {
     ValueList sources = {0};
     bool are_constant = true;
-    node_list_captures(loop, &sources);
-    for (size_t i = 0; i < loop->input_count; i++)
-        if (node_input(loop, i))
-            VECTOR_PUSH(run->context, &sources, node_input(loop, i));
+    node_list_reads(loop, &sources);
     for (size_t i = 0; are_constant && i < sources.count; i++) {
         are_constant = fold_may_read(sources.items[i]);
         *bytes += are_constant ? sources.items[i]->constant->size : 0;

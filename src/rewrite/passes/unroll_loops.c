@@ -58,10 +58,7 @@ static bool calls_function(const Node *node) {
 static Node *copy_loop(Trial *trial, const Node *loop) {
     Context *context = trial->outer->context;
     ValueList values = {0};
-    node_list_captures(loop, &values);
-    for (size_t i = 0; i < loop->input_count; i++)
-        if (node_input(loop, i))
-            VECTOR_PUSH(context, &values, node_input(loop, i));
+    node_list_reads(loop, &values);
     /* Folding a weight that has other readers would not free it. */
     for (size_t i = 0; i < values.count; i++)
         trial_add_source(trial, values.items[i])->pinned |=
