@@ -22,6 +22,12 @@ static double scalar_of(const Value *value) {
     return is_real && tensor->count == 1 ? tensor_float(tensor, 0) : NAN;
 }
 
+/* Whether it is a constant of floats that is small enough to look through. */
+static bool is_small_constant(const Value *value) {
+    const Tensor *tensor = value ? value->constant : NULL;
+    return tensor && dtype_is_float(tensor->dtype) && tensor->count <= MAX_BOUND_ELEMENTS;
+}
+
 /* Whether a lower bound of the first input, if it is not negative, holds of the result. */
 static bool keeps_bound(OpId op) {
     return op == OP_ReduceMean || op == OP_ReduceSum || op == OP_ReduceMax || op == OP_ReduceMin ||
@@ -89,10 +95,9 @@ static double margin_of_node(const Node *node, int depth) {
 }
 
 static double margin(const Value *value, int depth) {
-    const Tensor *tensor = value ? value->constant : NULL;
-    if (tensor && dtype_is_float(tensor->dtype) && tensor->count <= MAX_BOUND_ELEMENTS)
-        return interval_least(interval_of_tensor(tensor, 1));
-    if (!value || tensor || !value->producer || depth == MAX_BOUND_DEPTH)
+    if (is_small_constant(value))
+        return interval_least(interval_of_tensor(value->constant, 1));
+    if (!value || value->constant || !value->producer || depth == MAX_BOUND_DEPTH)
         return -INFINITY;
     double least = margin_of_node(value->producer, depth + 1);
     return least >= 0 || !is_sum_of_squares(value, depth) ? least : 0;
@@ -141,10 +146,9 @@ static bool magnifies_difference(const Value *value, double factor) {
 
 /* The largest magnitude in a small constant, or else NaN. */
 static double magnitude_of(const Value *value) {
-    const Tensor *tensor = value ? value->constant : NULL;
-    if (!tensor || !dtype_is_float(tensor->dtype) || tensor->count > MAX_BOUND_ELEMENTS)
+    if (!is_small_constant(value))
         return NAN;
-    return interval_abs(interval_of_tensor(tensor, 1)).high;
+    return interval_abs(interval_of_tensor(value->constant, 1)).high;
 }
 
 /* Whether the value times `factor` is a phase that accumulates, or has a high frequency. */
