@@ -56,6 +56,7 @@
     X(is_rewritten, 1, 1, NEAR, T_BOOL, T_TENSOR)                                    \
     X(is_discretized, 1, 1, FAR, T_BOOL, T_TENSOR)                                   \
     X(stays_finite, 1, 1, FAR, T_BOOL, T_TENSOR)                                     \
+    X(whole_range, 1, 1, FAR, LIST_OF(T_NUMBER), T_TENSOR)                           \
     X(users, 1, 1, FAR, T_NUMBER, T_TENSOR)                                          \
     X(operator, 1, 1, NEAR, T_OPERATOR, T_TENSOR)                                    \
     X(inputs, 1, 1, FAR, LIST_OF(T_TENSOR), T_TENSOR)                                \

@@ -1,8 +1,11 @@
 /* `stays_finite`: whether ordinary inputs keep a tensor free of NaN and infinities.
+ * `whole_range`: between what whole numbers its elements lie.
  *
  * Bounds are worked out on demand, upstream of the tensor that is asked about, and kept by value.
  * A rewrite keeps every value the same, so they stay true, and a new value gets its own when it is
  * first reached. */
+#include <math.h>
+
 #include "ops/bounds/bounds.h"
 #include "vm/machine.h"
 
@@ -65,6 +68,7 @@ static Bounds of_branches(BoundsWalk *walk, const Node *node, const Value *outpu
         bounds =
             bounds_join(bounds, result ? entry_of(walk, result)->bounds : bounds_of_type(output));
     }
+    bounds.whole = whole_of_value(output);
     return bounds;
 }
 
@@ -138,11 +142,29 @@ static Bounds bounds_of(BoundsWalk *walk, Value *value) {
     return entry_of(walk, value)->bounds;
 }
 
-GRAPH_FUNCTION(stays_finite) {
-    Term tensor = args[0];
-    if (tensor.kind != TERM_TENSOR)
-        return term_unknown();
+static Bounds bounds_of_term(Vm *vm, Term tensor) {
     VECTOR_EXTEND(vm->context, &vm->caches.bounds, (size_t)vm->model->value_count);
     BoundsWalk walk = walk_new(vm);
-    return term_bool(interval_is_finite(bounds_of(&walk, tensor.value).all));
+    return bounds_of(&walk, tensor.value);
+}
+
+GRAPH_FUNCTION(stays_finite) {
+    if (args[0].kind != TERM_TENSOR)
+        return term_unknown();
+    return term_bool(interval_is_finite(bounds_of_term(vm, args[0]).all));
+}
+
+static Term bound_as_term(double bound) {
+    return isfinite(bound) ? term_int((int64_t)bound) : term_float(bound, DTYPE_DOUBLE);
+}
+
+GRAPH_FUNCTION(whole_range) {
+    WholeRange range =
+        args[0].kind == TERM_TENSOR ? bounds_of_term(vm, args[0]).whole : (WholeRange){0};
+    if (!range.known)
+        return term_unknown();
+    Term *ends = new_items(vm, 2);
+    ends[0] = bound_as_term(range.low);
+    ends[1] = bound_as_term(range.high);
+    return term_list(ends, 2);
 }

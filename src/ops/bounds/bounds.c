@@ -19,7 +19,8 @@ static Bounds uniform(Interval x) {
 
 Bounds bounds_join(Bounds a, Bounds b) {
     return (Bounds){interval_join(a.all, b.all), interval_join(a.first, b.first),
-                    a.may_be_mask || b.may_be_mask, a.may_be_flags || b.may_be_flags};
+                    a.may_be_mask || b.may_be_mask, a.may_be_flags || b.may_be_flags,
+                    whole_join(a.whole, b.whole)};
 }
 
 /* Of every `stride`th of the integers that inference follows, such as extents. */
@@ -35,7 +36,7 @@ static Interval of_contents(const Value *value, int stride) {
     return interval_clamped(x);
 }
 
-Bounds bounds_of_type(const Value *value) {
+static Bounds of_type(const Value *value) {
     if (!value->type.contents)
         return uniform(interval_as(interval_anything(), type_innermost_dtype(&value->type)));
     Dim row = operand_dim(value, -1);
@@ -50,12 +51,12 @@ static Bounds of_tensor(const Tensor *tensor) {
     return bounds;
 }
 
-Bounds bounds_of_source(const Value *value) {
+static Bounds of_source(const Value *value) {
     if (operand_numbers(value))
         return of_tensor(value->constant);
     DType dtype = type_innermost_dtype(&value->type);
     if (value->constant || !dtype_is_float(dtype)) {
-        Bounds typed = bounds_of_type(value);
+        Bounds typed = of_type(value);
         typed.may_be_flags = dtype_is_integer(dtype);
         return typed;
     }
@@ -63,6 +64,19 @@ Bounds bounds_of_source(const Value *value) {
         uniform(interval_clamped(interval_between(dtype_lowest(dtype), dtype_highest(dtype))));
     given.may_be_mask = true;
     return value->initial ? bounds_join(given, of_tensor(value->initial)) : given;
+}
+
+static Bounds with_whole(Bounds bounds, WholeRange whole) {
+    bounds.whole = whole;
+    return bounds;
+}
+
+Bounds bounds_of_type(const Value *value) {
+    return with_whole(of_type(value), whole_of_value(value));
+}
+
+Bounds bounds_of_source(const Value *value) {
+    return with_whole(of_source(value), whole_of_value(value));
 }
 
 static Interval input_or(const BoundsQuery *query, size_t index, double absent) {
@@ -445,7 +459,7 @@ static Bounds of_moving(const BoundsQuery *query) {
 
 Bounds bounds_of_output(const Node *view, const Bounds *inputs, const Value *output) {
     if (output->type.contents)
-        return bounds_of_type(output);
+        return with_whole(of_type(output), whole_of_output(view, inputs, output));
     BoundsQuery query = {view, inputs, output};
     Interval all;
     Interval first;
@@ -462,5 +476,5 @@ Bounds bounds_of_output(const Node *view, const Bounds *inputs, const Value *out
     y.first = interval_as(y.first, dtype);
     y.may_be_mask &= dtype_is_float(dtype);
     y.may_be_flags &= dtype != DTYPE_BOOL;
-    return y;
+    return with_whole(y, whole_of_output(view, inputs, output));
 }

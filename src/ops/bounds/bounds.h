@@ -4,6 +4,7 @@
 #define RWC_OPS_BOUNDS_BOUNDS_H
 
 #include "ops/bounds/interval.h"
+#include "ops/bounds/whole.h"
 #include "ops/ops.h"
 
 typedef struct Bounds {
@@ -17,6 +18,7 @@ typedef struct Bounds {
     /* It holds an integer input, element by element. Times a mask's fill, that is a mask of zeros
      * and ones. */
     bool may_be_flags;
+    WholeRange whole;
 } Bounds;
 
 Bounds bounds_join(Bounds a, Bounds b);
