@@ -207,8 +207,36 @@ static bool has_short_float16_weight(const TestCase *variant, const CaseStep *st
     return false;
 }
 
-static bool has_boolean_mask(const TestCase *variant, const CaseStep *step) {
-    return operand(variant, step, 3) && operand(variant, step, 3)->dtype == DTYPE_BOOL;
+static bool has_mask(const TestCase *variant, const CaseStep *step) {
+    return operand(variant, step, 3) != NULL;
+}
+
+/* Whether two operands are present, and differ in one of their first `count` axes. */
+static bool leading_axes_differ(const CaseShape *a, const CaseShape *b, int64_t count) {
+    for (int i = 0; a && b && i < count; i++)
+        if (i >= a->rank || i >= b->rank || a->dims[i] != b->dims[i])
+            return true;
+    return false;
+}
+
+static bool gathers_from_other_batch(const TestCase *variant, const CaseStep *step) {
+    return leading_axes_differ(operand_shape(variant, step, 0), operand_shape(variant, step, 1),
+                               step_int_attr(step, "batch_dims", 0));
+}
+
+/* Every operand of an attention but its mask starts with the batch. */
+static bool mixes_batches(const TestCase *variant, const CaseStep *step) {
+    for (int i = 1; i < step->input_count; i++)
+        if ((step->signature->op != OP_Attention || i != 3) &&
+            leading_axes_differ(operand_shape(variant, step, 0), operand_shape(variant, step, i), 1))
+            return true;
+    return false;
+}
+
+static bool multiplies_unsigned_by_signed(const TestCase *variant, const CaseStep *step) {
+    const CaseItem *a = operand(variant, step, 0);
+    const CaseItem *b = operand(variant, step, step->signature->op == OP_MatMulInteger ? 1 : 3);
+    return a && b && a->dtype == DTYPE_UINT8 && b->dtype == DTYPE_INT8;
 }
 
 static bool counts_uneven_padding(const TestCase *variant, const CaseStep *step) {
@@ -269,6 +297,9 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_ArgMin, searches_empty_axis},
     {RUNS_ALL, NEVER, OP_Concat, leaves_a_gap},
     {RUNS_ALL, NEVER, OP_Pad, reflects_too_far},
+    {RUNS_ALL, NEVER, OP_GatherND, gathers_from_other_batch},
+    {RUNS_ALL, NEVER, OP_Attention, mixes_batches},
+    {RUNS_ALL, NEVER, OP_LinearAttention, mixes_batches},
     {RUNS_ALL, NEVER, OP_QuantizeLinear, has_zero_scale},
     {RUNS_ALL, 1.25, OP_RotaryEmbedding, may_pass_table},
 
@@ -280,11 +311,16 @@ static const KnownFault faults[] = {
     {RUNS_ALL, 1.24, OP_Pad, crops_all_and_pads},                      /* It is left unwritten. */
     {RUNS_ALL, 1.25, OP_AveragePool, counts_uneven_padding},  /* It divides by another count. */
     {RUNS_ALL, 1.27, OP_Resize, lists_negative_axis},         /* It ignores the axis. */
-    {RUNS_ALL, 1.28, OP_Attention, has_boolean_mask},         /* A row with no key is not zeroes. */
+    {RUNS_ALL, 1.28, OP_Attention, has_mask},                 /* A row with no key is not zeroes. */
     {RUNS_ALL, 1.30, OP_QuantizeLinear, reads_float16},       /* It truncates. */
     {RUNS_ALL, 1.30, ANY_OP, passes_empty_through},           /* It is reduced. */
     {RUNS_ALL, 1.32, OP_Gemm, scales_lone_addend},            /* It ignores beta. */
     {RUNS_ALL, 1.32, ANY_OP, reduces_empty_by_negative_axis}, /* It ignores the axis. */
+
+    /* On x86 without VNNI, the sum of two products saturates at 16 bits. */
+    {RUNS_ALL, NEVER, OP_MatMulInteger, multiplies_unsigned_by_signed},
+    {RUNS_ALL, NEVER, OP_QLinearMatMul, multiplies_unsigned_by_signed},
+    {RUNS_ALL, NEVER, OP_QLinearConv, multiplies_unsigned_by_signed},
 
     {RUNS_NOT_FINITE, 1.21, OP_Sqrt, NULL},  /* The root of an infinity is NaN. */
     {RUNS_NOT_FINITE, 1.27, OP_Erf, NULL},   /* A NaN gives 1 or -1. */
