@@ -239,6 +239,14 @@ static bool multiplies_unsigned_by_signed(const TestCase *variant, const CaseSte
     return a && b && a->dtype == DTYPE_UINT8 && b->dtype == DTYPE_INT8;
 }
 
+static bool has_large_window(const TestCase *variant, const CaseStep *step) {
+    const Tensor *window = operand(variant, step, 2) ? operand(variant, step, 2)->contents : NULL;
+    for (size_t i = 0; window && i < window->count; i++)
+        if (fabs(tensor_float(window, i)) > 10)
+            return true;
+    return false;
+}
+
 static bool counts_uneven_padding(const TestCase *variant, const CaseStep *step) {
     Integers pads;
     if (!step_int_attr(step, "count_include_pad", 0))
@@ -321,6 +329,9 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_MatMulInteger, multiplies_unsigned_by_signed},
     {RUNS_ALL, NEVER, OP_QLinearMatMul, multiplies_unsigned_by_signed},
     {RUNS_ALL, NEVER, OP_QLinearConv, multiplies_unsigned_by_signed},
+
+    /* A bin that should be 0 is off by a millionth of the largest windowed sample. */
+    {RUNS_ALL, NEVER, OP_STFT, has_large_window},
 
     {RUNS_NOT_FINITE, 1.21, OP_Sqrt, NULL},  /* The root of an infinity is NaN. */
     {RUNS_NOT_FINITE, 1.27, OP_Erf, NULL},   /* A NaN gives 1 or -1. */
