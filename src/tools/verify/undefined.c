@@ -337,6 +337,10 @@ static const KnownFault faults[] = {
     {RUNS_NOT_FINITE, 1.27, OP_Erf, NULL},   /* A NaN gives 1 or -1. */
     {RUNS_NOT_FINITE, 1.27, OP_PRelu, NULL}, /* An infinity gives NaN, in some layouts. */
 
+    /* Some of their kernels give the lowest float for minus infinity, and some drop a NaN. */
+    {RUNS_NOT_FINITE, NEVER, OP_MaxPool, NULL},
+    {RUNS_NOT_FINITE, NEVER, OP_GlobalMaxPool, NULL},
+
     {RUNS_OPTIMIZED, NEVER, OP_QuantizeLinear, has_negative_scale},   /* It is taken as positive. */
     {RUNS_OPTIMIZED, 1.30, OP_Transpose, keeps_order_before_product}, /* It is taken to swap. */
 };
