@@ -201,6 +201,8 @@ static void read_trace(const Probe *probe, const Data *trace, ProbeReading *read
                     ranks_floats(tap->node) ? isnan(number) : cast_is_undefined(tap->node, number);
                 continue;
             }
+            /* This kernel has no epsilon, and so divides 0 by 0 where nothing varies. */
+            reading->undefined |= isnan(number) && tap->node->op == OP_MeanVarianceNormalization;
             if (isinf(number) && tap->kind == TAP_OPERAND)
                 given_infinity = tap->node;
             reading->undefined |= isinf(number) && given_infinity != tap->node;

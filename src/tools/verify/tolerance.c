@@ -12,6 +12,8 @@
 #define TAME_MAGNITUDE 50
 /* A result that noise moves by this share of itself has few digits left to be right about. */
 #define ILL_CONDITIONED 1e-3
+/* How many nodes upstream to look for constants. */
+#define CONSTANT_DEPTH 3
 
 static bool follows_dequantization(const Node *node) {
     for (; node; node = node->previous)
@@ -46,15 +48,22 @@ static double requantization_step(const VariantTrial *trial, const Value *value)
     return 0;
 }
 
+/* Whether a node reads only constants, or what up to `depth` further nodes make of them. */
+static bool reads_constants(const Node *node, int depth) {
+    for (size_t i = 0; i < node->input_count; i++) {
+        const Value *input = node_input(node, i);
+        if (input && !input->constant &&
+            !(depth > 0 && input->producer && reads_constants(input->producer, depth - 1)))
+            return false;
+    }
+    return true;
+}
+
 /* rwc's evaluator, which computes such a node when a rule builds it, rounds its own way. */
 static bool rounds_constants(const Graph *graph) {
-    FOR_EACH_NODE (node, graph) {
-        bool constant = !op_has(node->op, TRAIT_EXACT);
-        for (size_t i = 0; i < node->input_count; i++)
-            constant &= !node_input(node, i) || node_input(node, i)->constant;
-        if (constant)
+    FOR_EACH_NODE (node, graph)
+        if (!op_has(node->op, TRAIT_EXACT) && reads_constants(node, CONSTANT_DEPTH))
             return true;
-    }
     return false;
 }
 

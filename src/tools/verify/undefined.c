@@ -19,11 +19,19 @@ static const CaseShape *operand_shape(const TestCase *variant, const CaseStep *s
     return item && (item_is_leaf(item) || !item->hides_rank) ? &item->shape : NULL;
 }
 
+static bool is_reduction(const CaseStep *step) {
+    return strncmp(step->signature->name, "Reduce", strlen("Reduce")) == 0;
+}
+
 static bool names_axis_of_scalar(const TestCase *variant, const CaseStep *step) {
     const CaseShape *x = operand_shape(variant, step, 0);
+    if (step->signature->op == OP_Unsqueeze || !x || x->rank > 0)
+        return false;
     Integers axes;
-    return step->signature->op != OP_Unsqueeze && x && x->rank == 0 &&
-           step_read_integers(variant, step, "axes", &axes) && axes.count > 0;
+    if (step_read_integers(variant, step, "axes", &axes))
+        return axes.count > 0;
+    const CaseShape *computed = operand_shape(variant, step, 1);
+    return is_reduction(step) && computed && shape_size(computed) > 0;
 }
 
 static bool has_misshapen_bias(const TestCase *variant, const CaseStep *step) {
@@ -141,8 +149,7 @@ static bool reduces_empty_by_negative_axis(const TestCase *variant, const CaseSt
         return false;
     if (step->signature->op == OP_ArgMax || step->signature->op == OP_ArgMin)
         return step_int_attr(step, "axis", 0) < 0;
-    return strncmp(step->signature->name, "Reduce", strlen("Reduce")) == 0 &&
-           lists_negative_axis(variant, step);
+    return is_reduction(step) && lists_negative_axis(variant, step);
 }
 
 static bool passes_empty_through(const TestCase *variant, const CaseStep *step) {
@@ -192,6 +199,39 @@ static bool reads_float16(const TestCase *variant, const CaseStep *step) {
     return operand(variant, step, 0) && operand(variant, step, 0)->dtype == DTYPE_FLOAT16;
 }
 
+static bool reads_double(const TestCase *variant, const CaseStep *step) {
+    return operand(variant, step, 0) && operand(variant, step, 0)->dtype == DTYPE_DOUBLE;
+}
+
+static bool reads_unbounded_integers(const TestCase *variant, const CaseStep *step) {
+    const CaseItem *x = operand(variant, step, 0);
+    return x && dtype_is_integer(x->dtype) && !(item_is_fed(x) && x->bounded);
+}
+
+static bool may_divide_by_zero(const TestCase *variant, const CaseStep *step) {
+    const CaseItem *divisor = operand(variant, step, 1);
+    return divisor && dtype_is_integer(divisor->dtype) &&
+           (divisor->role != ROLE_CONSTANT || has_zero_scale(variant, step));
+}
+
+/* Only one exponent for several bases is squared by multiplying, which rounds correctly. */
+static bool squares_with_pow(const TestCase *variant, const CaseStep *step) {
+    const CaseItem *base = operand(variant, step, 0);
+    const Tensor *exponent = operand(variant, step, 1) ? operand(variant, step, 1)->contents : NULL;
+    return base && exponent && exponent->count > 0 && tensor_float(exponent, 0) == 2 &&
+           (exponent->count > 1 || shape_size(&base->shape) == 1);
+}
+
+static bool may_reduce_no_axes(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *axes = operand_shape(variant, step, 1);
+    return step_int_attr(step, "noop_with_empty_axes", 0) && axes && shape_size(axes) == 0;
+}
+
+static bool gives_statistics(const TestCase *variant, const CaseStep *step) {
+    (void)variant;
+    return step->output_count > 1;
+}
+
 static bool omits_float16_bound(const TestCase *variant, const CaseStep *step) {
     return reads_float16(variant, step) &&
            (!operand(variant, step, 1) || !operand(variant, step, 2));
@@ -228,7 +268,8 @@ static bool gathers_from_other_batch(const TestCase *variant, const CaseStep *st
 static bool mixes_batches(const TestCase *variant, const CaseStep *step) {
     for (int i = 1; i < step->input_count; i++)
         if ((step->signature->op != OP_Attention || i != 3) &&
-            leading_axes_differ(operand_shape(variant, step, 0), operand_shape(variant, step, i), 1))
+            leading_axes_differ(operand_shape(variant, step, 0), operand_shape(variant, step, i),
+                                1))
             return true;
     return false;
 }
@@ -332,6 +373,28 @@ static const KnownFault faults[] = {
 
     /* A bin that should be 0 is off by a millionth of the largest windowed sample. */
     {RUNS_ALL, NEVER, OP_STFT, has_large_window},
+
+    /* It skips the step that is no reduction. */
+    {RUNS_ALL, 1.24, OP_ReduceL1, may_reduce_no_axes},
+    {RUNS_ALL, 1.24, OP_ReduceL2, may_reduce_no_axes},
+    {RUNS_ALL, 1.24, OP_ReduceLogSum, may_reduce_no_axes},
+    {RUNS_ALL, 1.24, OP_ReduceSumSquare, may_reduce_no_axes},
+
+    /* An integer that overflows is undefined. These go through doubles, and Mul wraps. */
+    {RUNS_ALL, NEVER, OP_Pow, reads_unbounded_integers},
+    {RUNS_ALL, NEVER, OP_ReduceL2, reads_unbounded_integers},
+    {RUNS_ALL, NEVER, OP_ReduceSumSquare, reads_unbounded_integers},
+
+    {RUNS_ALL, 1.26, OP_Mod, may_divide_by_zero}, /* It gives a number, where Div crashes. */
+    {RUNS_ALL, NEVER, OP_Pow, squares_with_pow},  /* The last bit may be wrong. */
+    {RUNS_ALL, NEVER, OP_Gelu, reads_double},     /* It has the precision of a float. */
+    {RUNS_ALL, NEVER, OP_Shrink, reads_double},
+
+    {RUNS_NOT_FINITE, NEVER, OP_Sign, reads_float16},                  /* A NaN gives 0. */
+    {RUNS_NOT_FINITE, NEVER, OP_LogSoftmax, reads_double},             /* A NaN gives a number. */
+    {RUNS_NOT_FINITE, NEVER, OP_LayerNormalization, gives_statistics}, /* A mean of inf is NaN. */
+    {RUNS_NOT_FINITE, NEVER, OP_ReduceLogSumExp,
+     NULL}, /* It may lose a NaN, or make one of -inf. */
 
     {RUNS_NOT_FINITE, 1.21, OP_Sqrt, NULL},  /* The root of an infinity is NaN. */
     {RUNS_NOT_FINITE, 1.27, OP_Erf, NULL},   /* A NaN gives 1 or -1. */
