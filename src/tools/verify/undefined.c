@@ -393,8 +393,7 @@ static const KnownFault faults[] = {
     {RUNS_NOT_FINITE, NEVER, OP_Sign, reads_float16},                  /* A NaN gives 0. */
     {RUNS_NOT_FINITE, NEVER, OP_LogSoftmax, reads_double},             /* A NaN gives a number. */
     {RUNS_NOT_FINITE, NEVER, OP_LayerNormalization, gives_statistics}, /* A mean of inf is NaN. */
-    {RUNS_NOT_FINITE, NEVER, OP_ReduceLogSumExp,
-     NULL}, /* It may lose a NaN, or make one of -inf. */
+    {RUNS_NOT_FINITE, NEVER, OP_ReduceLogSumExp, NULL}, /* It loses or makes a NaN. */
 
     {RUNS_NOT_FINITE, 1.21, OP_Sqrt, NULL},  /* The root of an infinity is NaN. */
     {RUNS_NOT_FINITE, 1.27, OP_Erf, NULL},   /* A NaN gives 1 or -1. */
