@@ -94,7 +94,12 @@ static int scan(Lexer *lexer) {
     "op"        { return TOKEN_OP; }
     "builtin"   { return TOKEN_BUILTIN; }
     "rule"      { return TOKEN_RULE; }
+    "target"    { return TOKEN_TARGET; }
     "test"      { return TOKEN_TEST; }
+    "accept"    { return TOKEN_ACCEPT; }
+    "reject"    { return TOKEN_REJECT; }
+    "tensors"   { return TOKEN_TENSORS; }
+    "because"   { return TOKEN_BECAUSE; }
     "with"      { return TOKEN_WITH; }
     "opset"     { return TOKEN_OPSET; }
     "input"     { return TOKEN_INPUT; }

@@ -42,8 +42,9 @@ void parse_pieces(Parser *p) {
 // stand, then the reserved words.
 %token NAME.
 %fallback NAME
-    USE INCLUDE DOMAIN DEFINE PARAM FN PATTERN OP BUILTIN RULE TEST
-    WITH OPSET INPUT OUTPUT MODEL SET TOLERANCE EXPECT REQUIRES MEANS RETURNS
+    USE INCLUDE DOMAIN DEFINE PARAM FN PATTERN OP BUILTIN RULE TARGET TEST
+    WITH OPSET INPUT OUTPUT MODEL SET TOLERANCE EXPECT ACCEPT REJECT TENSORS BECAUSE
+    REQUIRES MEANS RETURNS
     VERSION PRIORITY ONCE EXACT ROUNDS FINITE LOSSY NONEMPTY NAMED WITHIN PRIVATE EXCEPT CARRY.
 %token MATCH WHERE LET REPLACE CONST AND OR NOT IN IF THEN ELSE FOR SHARED EACH ALL UNCHANGED NONE
     TRUE FALSE.
@@ -136,6 +137,8 @@ modifier ::= FINITE(K).              { syntax_modifier(p, MODIFIER_FINITE, K, NO
 modifier ::= NONEMPTY(K).            { syntax_modifier(p, MODIFIER_NONEMPTY, K, NO_ITEMS, NULL); }
 modifier ::= FOR(K) loop_names(L) IN expr(E). [ELSE] { syntax_modifier(p, MODIFIER_FOR, K, L, E); }
 
+piece ::= TARGET(K) NAME(N). { syntax_begin(p, DECL_TARGET, K, N); }
+
 piece ::= TEST(K) STRING(N). { syntax_begin(p, DECL_TEST, K, N); }
 
 // Clauses
@@ -160,6 +163,11 @@ piece ::= REPLACE(K) pairs(L).     { syntax_replace(p, K, L); }
 pairs(A) ::= expr(T) WITH expr(E).                { A = syntax_add(p, syntax_one(p, T), E); }
 pairs(A) ::= pairs(L) COMMA expr(T) WITH expr(E). { A = syntax_add(p, syntax_add(p, L, T), E); }
 
+piece ::= ACCEPT(K) pattern(P). { syntax_clause(p, CLAUSE_ACCEPT, K, NO_ITEMS, P, NULL); }
+piece ::= REJECT(K) pattern(P). { syntax_clause(p, CLAUSE_REJECT, K, NO_ITEMS, P, NULL); }
+piece ::= TENSORS(K) name(N).   { syntax_clause(p, CLAUSE_TENSORS, K, NO_ITEMS, N, NULL); }
+piece ::= BECAUSE(K) string(S). { syntax_clause(p, CLAUSE_BECAUSE, K, NO_ITEMS, S, NULL); }
+
 piece ::= MEANS(K) exprs(L).     { syntax_values(p, CLAUSE_MEANS, K, L); }
 piece ::= RETURNS(K) types(L).   { syntax_values(p, CLAUSE_RETURNS, K, L); }
 piece ::= OUTPUT(K) items(L).    { syntax_values(p, CLAUSE_OUTPUT, K, L); }
@@ -167,7 +175,7 @@ piece ::= EXPECT(K) patterns(L). { syntax_values(p, CLAUSE_EXPECT, K, L); }
 piece ::= EXPECT(K) UNCHANGED.   { syntax_values(p, CLAUSE_EXPECT, K, NO_ITEMS); }
 
 piece ::= WITH(K) runnables(L).   { syntax_modifier(p, MODIFIER_WITH, K, L, NULL); }
-piece ::= OPSET(K) integers(L).   { syntax_modifier(p, MODIFIER_OPSET, K, L, NULL); }
+piece ::= OPSET(K) exprs(L).      { syntax_modifier(p, MODIFIER_OPSET, K, L, NULL); }
 piece ::= MODEL(K) string(S).     { syntax_modifier(p, MODIFIER_MODEL, K, NO_ITEMS, S); }
 piece ::= TOLERANCE(K) number(N). { syntax_modifier(p, MODIFIER_TOLERANCE, K, NO_ITEMS, N); }
 piece ::= SET(K) runnable(N) ASSIGN expr(E).
@@ -344,9 +352,6 @@ number(A) ::= INTEGER|REAL(K).     { A = syntax_literal(p, K); }
 string(A) ::= STRING(K).           { A = syntax_literal(p, K); }
 integer(A) ::= INTEGER(N).          { A = syntax_literal(p, N); }
 integer(A) ::= MINUS(K) INTEGER(N). { A = syntax_prefix(p, AST_NEGATE, K, syntax_literal(p, N)); }
-%type integers {AstList}
-integers(A) ::= integer(N).                   { A = syntax_one(p, N); }
-integers(A) ::= integers(L) COMMA integer(N). { A = syntax_add(p, L, N); }
 
 comma ::= .
 comma ::= COMMA.

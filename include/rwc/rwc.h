@@ -67,7 +67,7 @@ RWC_API const char *rwc_version(void);
 
 typedef enum rwc_status {
     RWC_OK = 0,
-    RWC_ERROR_RULES = 1, /* An error in the rules, or an unmet expectation. */
+    RWC_ERROR_RULES = 1, /* An error in the rules, an unmet expectation, or an illegal result. */
     RWC_ERROR_USAGE = 2, /* A wrong argument or option. */
     RWC_ERROR_FILE = 3,  /* A file can't be read or written, or is not a valid model. */
     RWC_ERROR_MEMORY = 4,
@@ -111,6 +111,13 @@ RWC_API void rwc_sources_add(rwc_sources *sources, const char *pack);
 /* A pack given as `size` bytes of text. `name` stands for its file in messages. */
 RWC_API void rwc_sources_add_text(rwc_sources *sources, const char *name, const char *text,
                                   size_t size);
+/* Names the pack that declares what the model has to run on, as `--target` does. No stage then
+ * makes a legal node illegal. The last one also gets that pack's rules and the pack "lower", and
+ * "default" if no pack was added. */
+RWC_API void rwc_sources_set_target(rwc_sources *sources, const char *pack);
+/* The same for a pack that is given as text. */
+RWC_API void rwc_sources_set_target_text(rwc_sources *sources, const char *name, const char *text,
+                                         size_t size);
 /* Starts a new stage: packs added from now on run after the earlier ones have finished. */
 RWC_API void rwc_sources_then(rwc_sources *sources);
 /* Folders between colons, or NULL for none, which is the default. */
@@ -119,7 +126,7 @@ RWC_API void rwc_sources_set_search_path(rwc_sources *sources, const char *folde
 RWC_API void rwc_sources_set_lint(rwc_sources *sources, bool lint);
 RWC_API void rwc_sources_free(rwc_sources *sources);
 
-/* Reads and compiles the packs. Each stage needs at least one. */
+/* Reads and compiles the packs. Each stage needs at least one, or the only stage a target. */
 RWC_API rwc_rules *rwc_compile(const rwc_sources *sources, rwc_error **error);
 /* The warnings, in order; NULL past the last. */
 RWC_API const rwc_diagnostic *rwc_rules_diagnostic(const rwc_rules *rules, size_t index);
@@ -184,7 +191,7 @@ RWC_API void rwc_options_add_functions(rwc_options *options, const char *domain)
 
 /* Runs no rule, for a caller whose list of rules to run is empty. This one is no flag. */
 RWC_API void rwc_options_set_no_rules(rwc_options *options, bool none);
-/* Raises the model's opset first. 0, the default, leaves it. */
+/* Raises the model's opset first, or lowers it last. 0, the default, leaves it. */
 RWC_API void rwc_options_set_opset(rwc_options *options, int64_t opset);
 /* Treats the initializers that callers may override as constants. */
 RWC_API void rwc_options_set_freeze_initializers(rwc_options *options, bool freeze);
@@ -263,6 +270,10 @@ RWC_API void rwc_model_free(rwc_model *model);
  * can only be freed: it refuses to be written or rewritten. */
 RWC_API rwc_report *rwc_apply(const rwc_rules *rules, rwc_model *model, const rwc_options *options,
                               rwc_error **error);
+/* Lists what the rules' target can't run of the model, in a report with no firings. An illegal node
+ * is no error here. No rule runs, but options that prepare a model, such as "dim", do change it. */
+RWC_API rwc_report *rwc_audit(const rwc_rules *rules, rwc_model *model, const rwc_options *options,
+                              rwc_error **error);
 
 /* A pack that was loaded. */
 typedef struct rwc_pack_info {
@@ -302,6 +313,20 @@ typedef struct rwc_hint {
     const char *condition; /* What has to be true to give the option, in words. */
 } rwc_hint;
 
+/* The nodes of one operator that the target can't run for one cause, or such graph inputs. */
+typedef struct rwc_illegal {
+    const char *domain;
+    const char *op_type; /* Empty for graph inputs. */
+    /* "operator": no clause accepts it. "form": none accepts it with these inputs and attributes.
+     * "rejected", "tensor" and "opset": by a clause of that kind. */
+    const char *cause;
+    size_t count;
+    const char *const *names; /* The first few. A node without one goes by its first output. */
+    size_t name_count;
+    /* All of that in words, with the clause's place and what would help. */
+    const rwc_diagnostic *diagnostic;
+} rwc_illegal;
+
 typedef struct rwc_totals {
     size_t firings;
     size_t nodes_before;
@@ -321,6 +346,8 @@ RWC_API const rwc_operator_info *rwc_report_operator(const rwc_report *report, s
 RWC_API const rwc_firing *rwc_report_firing(const rwc_report *report, size_t index);
 /* Each option comes once at most. NULL past the last. */
 RWC_API const rwc_hint *rwc_report_hint(const rwc_report *report, size_t index);
+/* Of rwc_audit, or of rwc_apply with the option "partial". NULL past the last. */
+RWC_API const rwc_illegal *rwc_report_illegal(const rwc_report *report, size_t index);
 /* The whole report as JSON, in the versioned form that the manual gives for `--report`. The text
  * lives as long as the report. */
 RWC_API const char *rwc_report_json(rwc_report *report, rwc_error **error);

@@ -60,6 +60,7 @@ typedef enum rwc_declaration_kind {
     RWC_DECLARATION_PARAM = 2,
     RWC_DECLARATION_OP = 3,
     RWC_DECLARATION_TEST = 4,
+    RWC_DECLARATION_TARGET = 5,
 } rwc_declaration_kind;
 
 typedef struct rwc_declaration {

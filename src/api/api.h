@@ -66,6 +66,7 @@ struct rwc_options {
     OptionList expand;
     OptionList functions;
     size_t opset;
+    bool partial;
     bool no_rules;
     bool freeze_initializers;
     bool inline_functions;
@@ -92,6 +93,8 @@ void handle_free(Handle *handle);
  * no data. */
 rwc_rules *compile_with_query(const rwc_sources *sources, Bytes declarations, Bytes query,
                               rwc_error **error);
+/* The shipped pack `lower` as a stage, which lives in that context. */
+const RuleSet *rules_load_lowerings(Context *context);
 /* Gives an error the diagnostics of rules that failed to compile, and the caller's reference. */
 void error_adopt_rules(rwc_error **error, rwc_rules *rules);
 /* Keeps the rules alive until the context is freed. */

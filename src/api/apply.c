@@ -1,7 +1,7 @@
 /* rwc_apply: checks the options, prepares the model, runs each stage and judges the outcome. */
 #include "api/expect.h"
-#include "api/report.h"
 #include "api/select.h"
+#include "api/target.h"
 #include "onnx/onnx.h"
 
 typedef struct Job {
@@ -9,9 +9,13 @@ typedef struct Job {
     rwc_model *model;
     const rwc_options *options;
     rwc_report *report;
-    RewriteOptions *stages;
+    bool only_audits;
+    int64_t lower_opset; /* What --opset asks for, if that is below the model's; or else 0. */
+    /* The rules, with `lower` as one more stage if the opset needs it and they lack it. */
+    const rwc_rules *loaded;
+    RewriteOptions *stages; /* One for each of those. */
     Expectation *expectations;
-    size_t fired_early[PASS_COUNT]; /* By the first stage's passes, for the opset's sake. */
+    Map tallies; /* From a rule to the RuleTally of its runs so far. */
 } Job;
 
 static void require_domains(const Job *job, const OptionList *domains) {
@@ -19,11 +23,32 @@ static void require_domains(const Job *job, const OptionList *domains) {
         select_declarer(job->model->handle.context, job->rules, domains->items[i].text);
 }
 
+static size_t last_stage(const Job *job) {
+    return job->rules->stages.count - 1;
+}
+
+static void plan_stages(Job *job) {
+    Arena *arena = &job->model->handle.arena;
+    bool has_target = job->rules->stages.items[0]->program->target != NULL;
+    job->lower_opset = target_lower_opset(job->model->model, job->options);
+    if (job->only_audits && !has_target)
+        context_fail(arena->context, STATUS_USAGE, "the rules have no target to audit for");
+    job->loaded =
+        job->lower_opset && !has_target ? target_add_lowerings(arena, job->rules) : job->rules;
+    job->stages = select_stages(arena, job->loaded, job->options);
+    /* As in raising an opset, a choice among the user's rules has no bearing on the conversion. */
+    if (job->loaded != job->rules)
+        job->stages[last_stage(job) + 1].rules = select_all_but_disabled(
+            arena, job->loaded->stages.items[last_stage(job) + 1]->program, job->options);
+    for (size_t i = 0; i < job->loaded->stages.count; i++)
+        job->stages[i].target.opset = job->lower_opset;
+}
+
 /* Everything that can be refused without touching the model is refused here. */
 static void plan(Job *job) {
     Arena *arena = &job->model->handle.arena;
     const OptionList *expect = &job->options->expect;
-    job->stages = select_stages(arena, job->rules, job->options);
+    plan_stages(job);
     job->expectations = NEW_ARRAY(arena, Expectation, expect->count);
     for (size_t i = 0; i < expect->count; i++)
         job->expectations[i] =
@@ -59,11 +84,22 @@ static Run *run_counted(Job *job, size_t stage, RewriteOptions options) {
         options.on_firing = on_firing;
         options.data = job;
     }
-    Run *run = run_new(job->rules->stages.items[stage], job->model->model, &options);
+    Run *run = run_new(job->loaded->stages.items[stage], job->model->model, &options);
     run_phases(run);
     totals->firings += run_firing_count(run);
     totals->stopped = totals->firings >= limit;
     return run;
+}
+
+/* Adds what a rule did in this run to what it did in earlier ones. */
+static RuleTally *add_tally(Job *job, const Run *run, const Decl *rule) {
+    RuleTally *total = map_get(&job->tallies, rule);
+    if (!total)
+        map_put(job->model->handle.context, &job->tallies, rule,
+                total = NEW(&job->model->handle.arena, RuleTally));
+    RuleTally tally = run_tally(run, rule);
+    *total = (RuleTally){total->fired + tally.fired, tally.needed_opset};
+    return total;
 }
 
 /* Runs some of the engine's passes ahead of the first stage. */
@@ -99,7 +135,7 @@ static void raise_opset(Job *job, int64_t opset) {
             return;
         Run *run = run_early(job, &passes);
         for (size_t i = 0; i < passes.count; i++)
-            job->fired_early[passes.items[i]->rule.pass] = run_tally(run, passes.items[i]).fired;
+            add_tally(job, run, passes.items[i]);
         run_finish(run);
     }
     prepare_opset(job->model->model, opset);
@@ -108,30 +144,60 @@ static void raise_opset(Job *job, int64_t opset) {
 /* Inlining resolves the attributes that a conversion needs to see. Raising the opset in turn lets
  * the functions be inlined that had another than the model's. */
 static void inline_and_raise(Job *job) {
-    RuleTally inlined = {.fired = inline_functions(job)};
-    if (job->options->opset != 0) {
+    size_t inlined = inline_functions(job);
+    if (job->options->opset != 0 && !job->lower_opset) {
         raise_opset(job, (int64_t)job->options->opset);
-        inlined.fired += inline_functions(job);
+        inlined += inline_functions(job);
     }
     if (job->options->inline_functions)
-        report_add_rule(job->report, &builtin_inline_functions, 0, inlined);
+        report_add_rule(job->report, &builtin_inline_functions, 0, (RuleTally){inlined, 0});
 }
 
-static void run_stage(Job *job, size_t stage) {
-    const DeclList *rules = job->stages[stage].rules;
-    Run *run = run_counted(job, stage, job->stages[stage]);
-    report_add_packs(job->report, job->rules->stages.items[stage]->program, stage);
+/* Runs some of a stage's rules, and with `is_final` looks for hints. */
+static void run_rules(Job *job, size_t stage, const DeclList *rules, bool is_final) {
+    RewriteOptions options = job->stages[stage];
+    options.rules = rules;
+    Run *run = run_counted(job, stage, options);
+    size_t inlined = run_tally(run, &builtin_inline_functions).fired;
     for (size_t i = 0; i < rules->count; i++) {
         const Decl *rule = rules->items[i];
-        RuleTally tally = run_tally(run, rule);
-        if (stage == 0 && rule->kind == DECL_BUILTIN)
-            tally.fired += job->fired_early[rule->rule.pass];
-        report_add_rule(job->report, rule, stage, tally);
+        add_tally(job, run, rule);
+        inlined =
+            rule->kind == DECL_BUILTIN && rule->rule.pass == PASS_INLINE_FUNCTIONS ? 0 : inlined;
     }
-    HintList hints = run_find_hints(run);
+    if (inlined > 0)
+        report_add_rule(job->report, &builtin_inline_functions, last_stage(job),
+                        (RuleTally){inlined, 0});
+    HintList hints = is_final ? run_find_hints(run) : (HintList){0};
     for (size_t i = 0; i < hints.count; i++)
         report_add_hint(job->report, &hints.items[i]);
     run_finish(run);
+}
+
+static void report_stage(Job *job, size_t stage) {
+    const DeclList *rules = job->stages[stage].rules;
+    size_t shown = stage < last_stage(job) ? stage : last_stage(job);
+    report_add_packs(job->report, job->loaded->stages.items[stage]->program, shown);
+    for (size_t i = 0; i < rules->count; i++) {
+        const RuleTally *tally = map_get(&job->tallies, rules->items[i]);
+        report_add_rule(job->report, rules->items[i], shown, tally ? *tally : (RuleTally){0});
+    }
+}
+
+static void run_stages(Job *job) {
+    Arena *arena = &job->model->handle.arena;
+    size_t last = last_stage(job);
+    for (size_t stage = 0; stage < last; stage++)
+        run_rules(job, stage, job->stages[stage].rules, true);
+    const DeclList *rules = job->stages[last].rules;
+    if (job->loaded != job->rules) {
+        run_rules(job, last, target_rules_before(arena, rules), false);
+        run_rules(job, last + 1, job->stages[last + 1].rules, false);
+        rules = target_rules_after(arena, rules);
+    }
+    run_rules(job, last, rules, true);
+    for (size_t stage = 0; stage < job->loaded->stages.count; stage++)
+        report_stage(job, stage);
 }
 
 /* Comes after every stage, so that no later rule builds the domain's operators again. */
@@ -149,6 +215,26 @@ static void lower_domains(const Job *job, const OptionList *words,
     }
 }
 
+/* The model is inferred afresh, so that it is judged as the file that is written will be. */
+static void judge_by_target(Job *job) {
+    size_t stage = job->loaded->stages.count - 1;
+    RewriteOptions options = job->stages[stage];
+    if (!target_is_real(&options.target))
+        return;
+    options.observer = NULL;
+    Run *run = run_new(job->loaded->stages.items[stage], job->model->model, &options);
+    if (!job->only_audits)
+        run_downgrade(run);
+    IllegalityList list = run_audit(run);
+    bool is_wanted = job->options->partial && !job->only_audits;
+    for (size_t i = 0; i < list.count; i++)
+        report_add_illegal(job->report, &list.items[i],
+                           is_wanted ? SEVERITY_WARNING : SEVERITY_ERROR);
+    run_finish(run);
+    if (!is_wanted && !job->only_audits)
+        target_require_legal(job->model->handle.context, job->report, vm_target(run_vm(run)));
+}
+
 static void rewrite(void *data) {
     Job *job = data;
     Context *context = job->model->handle.context;
@@ -159,15 +245,17 @@ static void rewrite(void *data) {
     for (size_t i = 0; i < job->rules->files.count; i++)
         model_spare(job->model, job->rules->files.items[i], "a loaded rule file");
     report_begin(job->report, model);
+    job->tallies.arena = &job->model->handle.arena;
     totals->bytes_before = job->model->rewritten ? onnx_size_now(model) : onnx_size_read(model);
     plan(job);
 
     prepare_model(model, job->options);
     inline_and_raise(job);
-    for (size_t stage = 0; stage < job->rules->stages.count; stage++)
-        run_stage(job, stage);
+    if (!job->only_audits)
+        run_stages(job);
     lower_domains(job, &job->options->expand, run_expand);
     lower_domains(job, &job->options->functions, run_add_functions);
+    judge_by_target(job);
 
     report_end(job->report, model);
     expectations_check(context, job->expectations, job->options->expect.count, job->report);
@@ -183,10 +271,9 @@ static void rewrite_for_report(void *data) {
     context_try_within(job->model->handle.context, job->report->handle.context, rewrite, data);
 }
 
-rwc_report *rwc_apply(const rwc_rules *rules, rwc_model *model, const rwc_options *options,
-                      rwc_error **error) {
-    rwc_report *report = handle_new(&model->handle.allocator, sizeof *report);
-    Job job = {.rules = rules, .model = model, .options = options, .report = report};
+static rwc_report *run_job(Job job, rwc_error **error) {
+    rwc_model *model = job.model;
+    rwc_report *report = job.report = handle_new(&model->handle.allocator, sizeof *report);
     Status status = report ? model_try(model, rewrite_for_report, &job) : STATUS_MEMORY;
     if (handle_conclude(&model->handle, status, error)) {
         model->rewritten = true;
@@ -195,4 +282,15 @@ rwc_report *rwc_apply(const rwc_rules *rules, rwc_model *model, const rwc_option
     model->spoiled = true;
     rwc_report_free(report);
     return NULL;
+}
+
+rwc_report *rwc_apply(const rwc_rules *rules, rwc_model *model, const rwc_options *options,
+                      rwc_error **error) {
+    return run_job((Job){.rules = rules, .model = model, .options = options}, error);
+}
+
+rwc_report *rwc_audit(const rwc_rules *rules, rwc_model *model, const rwc_options *options,
+                      rwc_error **error) {
+    return run_job((Job){.rules = rules, .model = model, .options = options, .only_audits = true},
+                   error);
 }

@@ -73,6 +73,7 @@ static void rewrite_partly(CompareCall *check, size_t firings) {
     ToolCall *call = check->call;
     rwc_options options = *call->options;
     options.rewrite.stop_after = firings;
+    options.partial = true;
     options.brief_report = false;
     options.trace = NULL;
     options.expect.count = 0;

@@ -47,6 +47,30 @@ void report_add_hint(rwc_report *report, const Hint *hint) {
     VECTOR_PUSH(report->handle.context, &report->hints, record);
 }
 
+void report_add_illegal(rwc_report *report, const Illegality *illegality, Severity severity) {
+    static const char *const causes[] = {[FLAW_OPERATOR] = "operator",
+                                         [FLAW_FORM] = "form",
+                                         [FLAW_REJECTED] = "rejected",
+                                         [FLAW_TENSOR] = "tensor",
+                                         [FLAW_OPSET] = "opset"};
+    Arena *arena = &report->handle.arena;
+    const char **names = NEW_ARRAY(arena, const char *, illegality->names.count);
+    for (size_t i = 0; i < illegality->names.count; i++)
+        names[i] = copy(report, illegality->names.items[i]);
+    rwc_diagnostic *diagnostic = result_diagnostic(
+        arena, &(Diagnostic){severity, illegality->span, copy(report, illegality->message),
+                             copy(report, illegality->help)});
+    diagnostic->file = copy(report, diagnostic->file);
+    rwc_illegal record = {.domain = copy(report, illegality->domain),
+                          .op_type = copy(report, illegality->op_type),
+                          .cause = causes[illegality->flaw],
+                          .count = illegality->count,
+                          .names = names,
+                          .name_count = illegality->names.count,
+                          .diagnostic = diagnostic};
+    VECTOR_PUSH(report->handle.context, &report->illegal, record);
+}
+
 static const rwc_node *const *copy_nodes(rwc_report *report, Node *const *nodes, size_t count,
                                          bool named_later) {
     const rwc_node **list = NEW_ARRAY(&report->handle.arena, const rwc_node *, count);
@@ -188,6 +212,10 @@ const rwc_firing *rwc_report_firing(const rwc_report *report, size_t index) {
 
 const rwc_hint *rwc_report_hint(const rwc_report *report, size_t index) {
     return index < report->hints.count ? &report->hints.items[index] : NULL;
+}
+
+const rwc_illegal *rwc_report_illegal(const rwc_report *report, size_t index) {
+    return index < report->illegal.count ? &report->illegal.items[index] : NULL;
 }
 
 void rwc_report_free(rwc_report *report) {

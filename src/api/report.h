@@ -21,6 +21,7 @@ struct rwc_report {
     Table operator_table;
     VECTOR(const rwc_firing *) firings;
     VECTOR(rwc_hint) hints;
+    VECTOR(rwc_illegal) illegal;
     VECTOR(PendingName) pending;
     const char *json;
 };
@@ -29,6 +30,7 @@ void report_add_packs(rwc_report *report, const Program *program, size_t stage);
 void report_add_rule(rwc_report *report, const Decl *rule, size_t stage, RuleTally tally);
 /* Of several for one option, the first stays. */
 void report_add_hint(rwc_report *report, const Hint *hint);
+void report_add_illegal(rwc_report *report, const Illegality *illegality, Severity severity);
 /* Shows the firing to the options' trace, and keeps it unless they ask for a brief report. */
 void report_add_firing(rwc_report *report, const Firing *firing, const rwc_options *options);
 /* Counts the model's nodes, before any change. */

@@ -96,6 +96,23 @@ static void add_hint(JsonWriter *json, const rwc_hint *hint) {
     json_end_object(json);
 }
 
+static void add_illegal(JsonWriter *json, const rwc_illegal *illegal) {
+    json_begin_object(json, NULL);
+    json_add_string(json, "domain", illegal->domain);
+    json_add_string(json, "op_type", illegal->op_type);
+    json_add_string(json, "cause", illegal->cause);
+    json_add_unsigned(json, "count", illegal->count);
+    json_begin_array(json, "names");
+    for (size_t i = 0; i < illegal->name_count; i++)
+        json_add_string(json, NULL, illegal->names[i]);
+    json_end_array(json);
+    json_add_string(json, "file", illegal->diagnostic->file);
+    add_unless_zero(json, "line", illegal->diagnostic->line);
+    json_add_string(json, "message", illegal->diagnostic->message);
+    json_add_string(json, "help", illegal->diagnostic->help);
+    json_end_object(json);
+}
+
 static void write_report(void *data) {
     rwc_report *report = data;
     Text text = {.context = report->handle.context};
@@ -119,6 +136,10 @@ static void write_report(void *data) {
     json_begin_array(json, "hints");
     for (size_t i = 0; i < report->hints.count; i++)
         add_hint(json, &report->hints.items[i]);
+    json_end_array(json);
+    json_begin_array(json, "illegal");
+    for (size_t i = 0; i < report->illegal.count; i++)
+        add_illegal(json, &report->illegal.items[i]);
     json_end_array(json);
     json_begin_array(json, "firings");
     for (size_t i = 0; i < report->firings.count; i++)

@@ -7,6 +7,7 @@
 struct rwc_sources {
     Handle handle;
     VECTOR(PackRequest) requests; /* One with no name ends a stage. */
+    PackRequest target;           /* It has no name if there is none. */
     LoadOptions options;
     bool needs_syntax;
 };
@@ -49,8 +50,23 @@ void rwc_sources_add(rwc_sources *sources, const char *pack) {
 }
 
 void rwc_sources_add_text(rwc_sources *sources, const char *name, const char *text, size_t size) {
-    Addition addition = {sources, {name, {size > 0 ? text : "", size}}};
+    Addition addition = {sources, {.name = name, .text = {size > 0 ? text : "", size}}};
     handle_fill((Handle *)sources, add_request, &addition);
+}
+
+static void set_target(void *data) {
+    const Addition *addition = data;
+    addition->sources->target = copy_request(&addition->sources->handle.arena, addition->request);
+}
+
+void rwc_sources_set_target(rwc_sources *sources, const char *pack) {
+    handle_fill((Handle *)sources, set_target, &(Addition){sources, {.name = pack}});
+}
+
+void rwc_sources_set_target_text(rwc_sources *sources, const char *name, const char *text,
+                                 size_t size) {
+    Addition addition = {sources, {.name = name, .text = {size > 0 ? text : "", size}}};
+    handle_fill((Handle *)sources, set_target, &addition);
 }
 
 void rwc_sources_then(rwc_sources *sources) {
@@ -84,16 +100,30 @@ _Noreturn static void fail_with_diagnostics(const rwc_rules *rules) {
     context_fail(text.context, STATUS_RULES, "%s", text_string(&text));
 }
 
+static const Image *image_named(const char *name) {
+    for (const PrecompiledPack *pack = precompiled_packs; pack->name; pack++)
+        if (strcmp(pack->name, name) == 0)
+            return &pack->image;
+    return NULL;
+}
+
 /* The image that stands for a stage of this one pack, or NULL. */
 static const Image *image_for(Arena *arena, const rwc_sources *sources,
                               const PackRequest *request) {
-    if (request->text.data)
-        return NULL;
-    for (const PrecompiledPack *pack = precompiled_packs; pack->name; pack++)
-        if (strcmp(pack->name, request->name) == 0)
-            return shipped_pack_is_hidden(arena, sources->options.search_path) ? NULL
-                                                                               : &pack->image;
-    return NULL;
+    const Image *image = request->text.data ? NULL : image_named(request->name);
+    return image && !shipped_pack_is_hidden(arena, sources->options.search_path) ? image : NULL;
+}
+
+const RuleSet *rules_load_lowerings(Context *context) {
+    PackRequest request = {.name = LOWERING_PACK, .role = PACK_OF_LOWERINGS};
+    const Image *image = image_named(request.name);
+    RuleSet *rules = image ? image_load(context, *image)
+                           : ruleset_compile(program_load(context, &request, 1, NULL));
+    Program *program = rules->program;
+    for (size_t i = 0; i < program->packs.count; i++)
+        if (program->packs.items[i]->requested)
+            program->lowerings = program->packs.items[i];
+    return rules;
 }
 
 /* The paths still hold if the process changes its folder before it writes a model. */
@@ -117,17 +147,32 @@ typedef struct Compilation {
     Bytes query;
 } Compilation;
 
+typedef VECTOR(PackRequest) RequestList;
+
+static void request_target(Arena *arena, const rwc_sources *sources, bool is_last,
+                           RequestList *requests) {
+    PackRequest target = copy_request(arena, sources->target);
+    target.role = is_last ? PACK_OF_TARGET : PACK_OF_TARGET_ONLY;
+    ARENA_PUSH(arena, requests, target);
+    if (sources->requests.count == 0)
+        ARENA_PUSH(arena, requests, (PackRequest){.name = DEFAULT_PACK});
+    if (is_last)
+        ARENA_PUSH(arena, requests,
+                   (PackRequest){.name = LOWERING_PACK, .role = PACK_OF_LOWERINGS});
+}
+
 static void compile_stage(const Compilation *compilation, size_t first, size_t end) {
     rwc_rules *rules = compilation->rules;
     const rwc_sources *sources = compilation->sources;
     bool has_query = compilation->query.data && end == sources->requests.count;
     Context *context = rules->handle.context;
     Arena *arena = &rules->handle.arena;
-    if (first == end)
+    bool has_target = sources->target.name != NULL;
+    if (first == end && (!has_target || sources->requests.count > 0))
         context_fail(context, STATUS_USAGE, "stage %zu has no packs", rules->stages.count + 1);
     bool needs_syntax =
         sources->needs_syntax || sources->options.authoring || compilation->for_query;
-    const Image *image = end - first == 1 && !needs_syntax
+    const Image *image = end - first == 1 && !needs_syntax && !has_target
                              ? image_for(arena, sources, &sources->requests.items[first])
                              : NULL;
     if (image) {
@@ -135,12 +180,15 @@ static void compile_stage(const Compilation *compilation, size_t first, size_t e
         ARENA_PUSH(arena, &rules->stages, image_load(context, *image));
         return;
     }
-    VECTOR(PackRequest) requests = {0};
+    RequestList requests = {0};
     for (size_t i = first; i < end; i++)
         ARENA_PUSH(arena, &requests, copy_request(arena, sources->requests.items[i]));
+    if (has_target)
+        request_target(arena, sources, end == sources->requests.count, &requests);
     if (has_query && compilation->declarations.size > 0)
         ARENA_PUSH(arena, &requests,
-                   copy_request(arena, (PackRequest){"<model>", compilation->declarations}));
+                   copy_request(
+                       arena, (PackRequest){.name = "<model>", .text = compilation->declarations}));
 
     Program *program = program_load(context, requests.items, requests.count, &sources->options);
     const Diagnostics *found = &program->diagnostics;

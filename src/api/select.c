@@ -49,6 +49,11 @@ static const DeclList *enabled_rules(Arena *arena, const Program *program,
     return enabled;
 }
 
+const DeclList *select_all_but_disabled(Arena *arena, const Program *program,
+                                        const rwc_options *options) {
+    return enabled_rules(arena, program, &(rwc_options){.disable = options->disable});
+}
+
 static void require_param(Context *context, const rwc_rules *rules, const char *name) {
     Suggestion suggestion = {.word = bytes_of(name)};
     for (size_t stage = 0; stage < rules->stages.count; stage++)
@@ -88,6 +93,7 @@ RewriteOptions *select_stages(Arena *arena, const rwc_rules *rules, const rwc_op
     for (size_t i = 0; i < rules->stages.count; i++) {
         const Program *program = rules->stages.items[i]->program;
         stages[i] = options->rewrite;
+        stages[i].target.decl = program->target;
         stages[i].rules = enabled_rules(arena, program, options);
         choose_settings(arena, program, params, &stages[i]);
     }

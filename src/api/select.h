@@ -18,5 +18,8 @@ const char *select_domain(const rwc_rules *rules, const char *word);
 /* The last stage that declares operators of a domain, given by either name. Fails with
  * STATUS_USAGE when none does. */
 size_t select_declarer(Context *context, const rwc_rules *rules, const char *word);
+/* A program's rules, whatever `only` says. */
+const DeclList *select_all_but_disabled(Arena *arena, const Program *program,
+                                        const rwc_options *options);
 
 #endif

@@ -230,6 +230,7 @@ static void explain(ToolCall *call, void *out) {
         fail_unknown(call->arena->context, "loaded rule", &suggestion);
     rwc_options options = *call->options;
     options.expect.count = 0;
+    options.partial = true;
     options.brief_report = true;
     options.trace = NULL;
     options.plan_stages = attach_explainers;

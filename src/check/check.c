@@ -4,6 +4,7 @@
 enum {
     RUNNABLE = 1 << DECL_RULE | 1 << DECL_BUILTIN,
     OPS = 1 << DECL_OP,
+    TARGETS = 1 << DECL_TARGET,
     TESTS = 1 << DECL_TEST,
     EVERY_KIND = (1 << (DECL_TEST + 1)) - 1,
 };
@@ -44,7 +45,10 @@ static void resolve(Checker *checker, Decl *decl) {
         !checker->options.authoring)
         return;
     check_outline(checker, decl);
-    resolve_decl(checker, decl);
+    if (decl->kind == DECL_TARGET)
+        resolve_target(checker, decl);
+    else
+        resolve_decl(checker, decl);
 }
 
 /* The project's own tests have vouched for the shipped packs. */
@@ -83,8 +87,8 @@ static void check_all(Checker *checker) {
     for_each(checker, NAMEABLE, resolve);
     for_each(checker, NAMEABLE, check_recursion);
     for_each(checker, OPS, operator_set_defaults);
-    for_each(checker, RUNNABLE | TESTS, resolve);
-    for_each(checker, 1 << DECL_RULE | TESTS, inline_patterns);
+    for_each(checker, RUNNABLE | TARGETS | TESTS, resolve);
+    for_each(checker, 1 << DECL_RULE | TARGETS | TESTS, inline_patterns);
     for_each(checker, TESTS, resolve_settings);
     for_each(checker, EVERY_KIND, check_unless_shipped);
     for_each(checker, 1 << DECL_RULE, lint);
@@ -120,7 +124,13 @@ Program *program_load(Context *context, const PackRequest *requests, size_t coun
     load_prelude(&checker->loader);
     for (size_t i = 0; i < count; i++) {
         Unit *unit = load_request(&checker->loader, &requests[i]);
-        ARENA_PUSH(checker->arena, &checker->requested, unit);
+        PackRole role = requests[i].role;
+        if (role == PACK_OF_TARGET || role == PACK_OF_TARGET_ONLY)
+            program->target = require_one_target(checker, unit, requests[i].name);
+        if (role == PACK_OF_LOWERINGS)
+            program->lowerings = unit->pack;
+        if (role != PACK_OF_TARGET_ONLY)
+            ARENA_PUSH(checker->arena, &checker->requested, unit);
     }
     check_all(checker);
     for (size_t i = 0; i < program->packs.count; i++)

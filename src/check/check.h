@@ -8,11 +8,23 @@
 
 #include "check/core.h"
 
+/* The shipped packs that a target brings with it. */
+#define DEFAULT_PACK "default"
+#define LOWERING_PACK "lower"
+
+typedef enum PackRole {
+    PACK_OF_RULES,
+    PACK_OF_TARGET,      /* It declares the target, and its rules run. */
+    PACK_OF_TARGET_ONLY, /* The same, but its rules run in a later stage. */
+    PACK_OF_LOWERINGS,   /* Its `lower` rules are tried after all others. */
+} PackRole;
+
 /* A path, or a name on the search path or of a shipped pack. With `text.data`, the pack is that
  * text, and `name` is its label. */
 typedef struct PackRequest {
     const char *name;
     Bytes text;
+    PackRole role;
 } PackRequest;
 
 typedef struct LoadOptions {
@@ -33,6 +45,8 @@ typedef struct Program {
     /* The first declaration of each operator, at Signature.op - OP_STANDARD_COUNT. */
     DeclList operators;
     DeclList params;
+    const Decl *target;    /* What the rules run under, or NULL. */
+    const Pack *lowerings; /* The PACK_OF_LOWERINGS, or NULL. */
     uint32_t decl_count;
     struct Checker *checker; /* What program_add_query goes on from. */
 } Program;

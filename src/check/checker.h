@@ -36,6 +36,7 @@ typedef struct DeclState {
     int64_t version;       /* Of a `domain`. */
     Unit *unit;            /* What `use` or `include` loaded, or NULL. */
     UnitList with;         /* The pack of each name in a test's `with`, or NULL. */
+    UnitList implied;      /* The shipped packs that a test's target brings with it. */
     ExprList defaults;     /* For each parameter of an `op`; NULL where it has none. */
     DeclList included;     /* The rules that an `include` with `except` leaves. */
     Decl *next_definition; /* A pattern's next alternative. */
@@ -83,7 +84,8 @@ typedef enum Space {
     SPACE_FN,
     SPACE_PATTERN,
     SPACE_DOMAIN,
-    SPACE_OP,          /* Qualified by the domain's string. */
+    SPACE_OP, /* Qualified by the domain's string. */
+    SPACE_TARGET,
     SPACE_RULE,        /* Builtins too. */
     SPACE_FOLDER_RULE, /* Qualified by the folder. */
 } Space;
@@ -139,12 +141,23 @@ void check_output_count(Checker *checker, const Expr *call, const ExprList *targ
 
 /* Builds the body and clauses of a declaration, or the instances of a rule. */
 void resolve_decl(Checker *checker, Decl *decl);
+/* Builds only a body, or for NULL only the clauses. */
+void resolve_part(Checker *checker, Decl *decl, const Ast *body);
 Expr *expr_new(Checker *checker, ExprKind kind, Span span);
 ExprList expr_list_new(Checker *checker, size_t count);
 
+/* targets.c */
+
+/* Builds a target's opset and instances. */
+void resolve_target(Checker *checker, Decl *target);
+/* The target that a pack declares, or failing that, includes. NULL unless there is just one. */
+Decl *only_target(const Unit *unit);
+/* The same for the pack of `--target`. Fails with STATUS_USAGE, unless the pack has errors. */
+Decl *require_one_target(Checker *checker, const Unit *unit, const char *label);
+
 /* inline.c */
 
-/* Fills in each use of a named pattern in a rule or a test. */
+/* Fills in each use of a named pattern in a rule, a target or a test. */
 void inline_patterns(Checker *checker, Decl *decl);
 
 /* outline.c */

@@ -176,6 +176,8 @@ static void resolve_expect(Resolver *r, const AstClause *ast, Clause *clause) {
         if (!r->variables.items[i]->state->outlives_model)
             r->variables.items[i]->state->visible = false;
     r->in_expect = true;
+    if (r->decl->test.expects_legal)
+        return;
     clause->values = resolve_each(r, &ast->values, resolve_pattern);
 }
 

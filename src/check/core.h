@@ -182,7 +182,14 @@ struct Clause {
     Expr *type;
 };
 
-typedef enum Phase { PHASE_PREPARE, PHASE_SIMPLIFY, PHASE_FUSE, PHASE_FINISH, PHASE_COUNT } Phase;
+typedef enum Phase {
+    PHASE_PREPARE,
+    PHASE_SIMPLIFY,
+    PHASE_FUSE,
+    PHASE_LOWER,
+    PHASE_FINISH,
+    PHASE_COUNT,
+} Phase;
 extern const char *const phase_names[PHASE_COUNT];
 
 /* The engine's passes, which `builtin` turns on. X(ID, name). */
@@ -229,8 +236,17 @@ typedef struct TestHead {
     const char *model;      /* The path, resolved against the file's folder; or NULL. */
     double tolerance;       /* 0 for the default. */
     DeclList rules;         /* The rules and builtins that it runs, in order. */
+    const Decl *target;     /* The one that it runs under, or NULL. */
+    bool expects_legal;     /* Its `expect` then has no patterns. */
     VECTOR(Setting) settings;
 } TestHead;
+
+/* One `accept`, `reject` or `tensors` of a target. Its clauses are those of a rule that only
+ * matches. */
+typedef struct TargetClause {
+    ClauseKind kind;
+    const char *because; /* May be NULL. */
+} TargetClause;
 
 struct Decl {
     DeclKind kind;
@@ -240,7 +256,8 @@ struct Decl {
     Span name_span;
     const char *doc; /* The `##` lines without their marks, or "". */
     File *file;
-    Expr *body; /* Of a `define`, `param`, `fn` or `pattern`; a `domain`'s string. */
+    Expr *body; /* Of a `define`, `param`, `fn` or `pattern`; a `domain`'s string; a `target`'s
+                   opset. */
     VECTOR(Clause) clauses;
     TypeSet type; /* Of a `define` or `param`, or what a `fn` may give. */
     /* The first slots are the parameters: for an `op`, its inputs and then its attributes. Its
@@ -251,9 +268,10 @@ struct Decl {
     /* Of an `op`. Declarations of one domain and name share their Signature.op. */
     const Signature *signature;
     RuleHead rule;
-    /* What to compile for a rule: itself, or one for each entry of its `for`. Only these have
-     * clauses. */
+    /* What to compile for a rule: itself, or one for each entry of its `for`. For a target, one
+     * for each TargetClause. Only these have clauses. */
     DeclList instances;
+    TargetClause target;
     bool is_excepted; /* An `except` left it out, and nothing else runs it. */
     TestHead test;
     struct DeclState *state; /* The checker's own. */

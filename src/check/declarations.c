@@ -116,6 +116,15 @@ static void expand_for(Checker *checker, Decl *rule, const AstList *names, const
     }
 }
 
+void resolve_part(Checker *checker, Decl *decl, const Ast *body) {
+    Resolver r = start(checker, decl);
+    if (body)
+        decl->body = resolve_value(&r, body);
+    else
+        resolve_clauses(&r);
+    finish(&r);
+}
+
 void resolve_decl(Checker *checker, Decl *decl) {
     const AstDecl *ast = decl->state->ast;
     const Modifier *loop = ast_modifier(ast, MODIFIER_FOR);

@@ -100,8 +100,8 @@ void inline_patterns(Checker *checker, Decl *decl) {
     size_t start = checker->parts_made;
     size_t room = checker->parts_inlined < MAX_TOTAL_INLINED ? MAX_INLINED : 0;
     Inliner in = {checker, decl, start + room};
-    for (size_t i = 0; i < (decl->kind == DECL_RULE ? decl->instances.count : 1); i++) {
-        in.owner = decl->kind == DECL_RULE ? decl->instances.items[i] : decl;
+    for (size_t i = 0; i < (decl->kind == DECL_TEST ? 1 : decl->instances.count); i++) {
+        in.owner = decl->kind == DECL_TEST ? decl : decl->instances.items[i];
         for (size_t j = 0; j < in.owner->clauses.count; j++) {
             const Clause *clause = &in.owner->clauses.items[j];
             if (clause->kind == CLAUSE_MATCH || clause->kind == CLAUSE_MATCH_ALL)

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-const char *const phase_names[] = {"prepare", "simplify", "fuse", "finish"};
+const char *const phase_names[] = {"prepare", "simplify", "fuse", "lower", "finish"};
 
 static Phase read_phase(Diagnostics *diagnostics, const Ast *name) {
     size_t phase =
@@ -15,7 +15,10 @@ static Phase read_phase(Diagnostics *diagnostics, const Ast *name) {
 static void read_opsets(Diagnostics *diagnostics, TestHead *test, const AstList *opsets) {
     for (size_t i = 0; i < opsets->count; i++) {
         int64_t opset = opsets->items[i]->value.integer;
-        if (opset < 1 || opset > INT32_MAX)
+        if (opsets->items[i]->kind != AST_LITERAL || opsets->items[i]->value.kind != TERM_INT)
+            report_error(diagnostics, opsets->items[i]->span, "as in: opset 11, 18",
+                         "a test's opset is a whole number");
+        else if (opset < 1 || opset > INT32_MAX)
             report_error(diagnostics, opsets->items[i]->span, NULL,
                          "opsets count from 1; the newest known is %d", OPSET_NEWEST);
         ARENA_PUSH(diagnostics->arena, &test->opsets, opset);
@@ -30,7 +33,7 @@ static void read_modifier(Diagnostics *diagnostics, Decl *decl, const Modifier *
         decl->rule.priority = value->value.integer;
     } else if (modifier->kind == MODIFIER_WITH) {
         decl->test.with = modifier->items;
-    } else if (modifier->kind == MODIFIER_OPSET) {
+    } else if (modifier->kind == MODIFIER_OPSET && decl->kind == DECL_TEST) {
         read_opsets(diagnostics, &decl->test, &modifier->items);
     } else if (modifier->kind == MODIFIER_MODEL) {
         if (value->text.size == 0 || strlen(value->text.data) != value->text.size)

@@ -130,11 +130,26 @@ static Decl *nearby_rule(Checker *checker, const File *file, const Ast *word) {
     return rule;
 }
 
+/* The target of that name in the test's file, its pack or its imports, unless a rule has it too. */
+static Decl *nearby_target(Checker *checker, const File *file, const Ast *word) {
+    if (word->kind == AST_LITERAL || word->domain.size || nearby_rule(checker, file, word))
+        return NULL;
+    FileScope *scope = file->scope;
+    Name name = {SPACE_TARGET, word->text.data, NULL};
+    Decl *target = unit_find(checker, &scope->own, name);
+    if (!target)
+        target = unit_find(checker, scope->home, name);
+    for (size_t i = 0; !target && i < scope->imports.count; i++)
+        target = unit_find(checker, scope->imports.items[i], name);
+    return target;
+}
+
 static void suggest_rules(Suggestion *suggestion, const Unit *unit) {
     for (size_t i = 0; i < unit->files.count; i++) {
         const DeclList *decls = &unit->files.items[i]->decls;
         for (size_t j = 0; j < decls->count; j++)
-            if (decls->items[j]->kind == DECL_RULE || decls->items[j]->kind == DECL_BUILTIN)
+            if (decls->items[j]->kind == DECL_RULE || decls->items[j]->kind == DECL_BUILTIN ||
+                decls->items[j]->kind == DECL_TARGET)
                 suggest(suggestion, decls->items[j]->name);
     }
 }
@@ -157,11 +172,56 @@ static Unit *load_runnable(Checker *checker, const File *file, const Ast *word) 
     return NULL;
 }
 
+static Unit *load_implied(Checker *checker, Decl *test, const char *pack) {
+    Ast name = {.kind = AST_NAME, .span = test->name_span, .text = bytes_of(pack)};
+    Unit *unit = load_import(&checker->loader, test->file, &name);
+    ARENA_PUSH(checker->arena, &test->state->implied, unit);
+    return unit;
+}
+
+/* The `expect legal` of a test, unless that is the name of one of its tensors. */
+static const AstClause *find_expect_legal(const AstDecl *test) {
+    for (size_t i = 0; i < test->clauses.count; i++) {
+        const AstClause *clause = &test->clauses.items[i];
+        const AstList *names = clause->kind == CLAUSE_EXPECT ? &clause->values : &clause->targets;
+        if (clause->kind != CLAUSE_LET && names->count == 1 &&
+            bytes_is(span_text(names->items[0]->span), "legal"))
+            return clause->kind == CLAUSE_EXPECT ? clause : NULL;
+    }
+    return NULL;
+}
+
+/* As with `--target`, `default` runs unless other rules are named. */
+static void settle_target(Checker *checker, Decl *test) {
+    const AstClause *expect = find_expect_legal(test->state->ast);
+    if (!test->test.target) {
+        if (expect &&
+            expect + 1 == test->state->ast->clauses.items + test->state->ast->clauses.count)
+            report_warning(
+                checker->diagnostics, expect->span, "name a target: with npu",
+                "this test has no target, so 'legal' is a variable that matches anything");
+        return;
+    }
+    test->test.expects_legal = expect != NULL;
+    if (test->test.with.count == 1)
+        load_implied(checker, test, DEFAULT_PACK);
+    const Unit *lowerings = load_implied(checker, test, LOWERING_PACK);
+    checker->program->lowerings = lowerings ? lowerings->pack : NULL;
+}
+
 void load_test_packs(Checker *checker, Decl *test) {
     for (size_t i = 0; i < test->test.with.count; i++) {
-        Unit *unit = load_runnable(checker, test->file, test->test.with.items[i]);
+        const Ast *word = test->test.with.items[i];
+        Decl *target = nearby_target(checker, test->file, word);
+        Unit *unit = target ? target->file->scope->home : load_runnable(checker, test->file, word);
+        if (!target && unit && !word->domain.size)
+            target = only_target(unit);
+        if (target && test->test.target)
+            report_error(checker->diagnostics, word->span, NULL, "a test runs under one target");
+        test->test.target = target ? target : test->test.target;
         ARENA_PUSH(checker->arena, &test->state->with, unit);
     }
+    settle_target(checker, test);
 }
 
 static Decl *rule_of_pack(Checker *checker, Unit *unit, const Ast *word) {
@@ -195,4 +255,6 @@ void order_test_rules(Checker *checker, Decl *test, Decl *above) {
         else if (!word->domain.size)
             add_unit(&order, unit);
     }
+    for (size_t i = 0; i < test->state->implied.count; i++)
+        add_unit(&order, test->state->implied.items[i]);
 }

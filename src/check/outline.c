@@ -75,9 +75,9 @@ static void check_test_clause(Diagnostics *diagnostics, const Decl *test, const 
                               Outline *outline) {
     const char *keyword = clause_keyword(clause->kind);
     bool judges = clause->kind <= CLAUSE_WHERE;
-    if (outline->expect && outline->expect->values.count == 0)
-        report_error(diagnostics, keyword_span(clause), NULL,
-                     "nothing can follow 'expect unchanged'");
+    if (outline->expect && (outline->expect->values.count == 0 || test->test.expects_legal))
+        report_error(diagnostics, keyword_span(clause), NULL, "nothing can follow 'expect %s'",
+                     test->test.expects_legal ? "legal" : "unchanged");
     else if (outline->expect && !judges && clause->kind != CLAUSE_LET)
         report_error(diagnostics, keyword_span(clause),
                      clause->kind == CLAUSE_EXPECT ? "list one pattern for each output, with commas"
@@ -110,10 +110,45 @@ static void check_test(Diagnostics *diagnostics, const Decl *test) {
                      "end it with 'expect PATTERN' or 'expect unchanged'",
                      "this test expects nothing");
     else if (outline.counted && outline.outputs > outline.expect->values.count &&
-             outline.expect->values.count > 0)
+             outline.expect->values.count > 0 && !test->test.expects_legal)
         report_error(diagnostics, keyword_span(outline.expect), "'_' matches anything",
                      "the test has %zu outputs, and 'expect' needs a pattern for each",
                      outline.outputs);
+}
+
+/* What may follow which, among a target's clauses. */
+static const char *misplacement(const AstClause *clause, const AstClause *start) {
+    if (clause_starts_condition(clause->kind))
+        return NULL;
+    if (!start)
+        return "belongs after an 'accept', a 'reject' or a 'tensors'";
+    if (clause[-1].kind == CLAUSE_BECAUSE)
+        return "can't follow 'because'";
+    return clause->kind == CLAUSE_BECAUSE && start->kind == CLAUSE_ACCEPT
+               ? "explains a 'reject' or a 'tensors', not an 'accept'"
+               : NULL;
+}
+
+static void check_target(Diagnostics *diagnostics, const Decl *target) {
+    const AstClause *start = NULL;
+    bool accepts = false;
+    size_t count = target->state->ast->clauses.count;
+    for (size_t i = 0; i < count; i++) {
+        const AstClause *clause = &target->state->ast->clauses.items[i];
+        const char *fault = misplacement(clause, start);
+        if (fault)
+            report_error(diagnostics, keyword_span(clause), NULL, "'%s' %s",
+                         clause_keyword(clause->kind), fault);
+        if (clause->kind == CLAUSE_TENSORS && (i + 1 == count || clause[1].kind > CLAUSE_LET))
+            report_error(diagnostics, clause->span, "as in: tensors t where rank(t) <= 4",
+                         "'tensors' needs a condition");
+        start = clause_starts_condition(clause->kind) ? clause : start;
+        accepts |= clause->kind == CLAUSE_ACCEPT;
+    }
+    if (!accepts)
+        report_error(diagnostics, target->name_span,
+                     "list its operators, as in 'accept Relu | Add', or write 'accept _' for all",
+                     "target '%s' accepts no node", target->name);
 }
 
 void check_outline(Checker *checker, const Decl *decl) {
@@ -124,6 +159,8 @@ void check_outline(Checker *checker, const Decl *decl) {
         check_rule(checker->diagnostics, decl);
     else if (decl->kind == DECL_OP)
         check_op(checker->diagnostics, decl);
+    else if (decl->kind == DECL_TARGET)
+        check_target(checker->diagnostics, decl);
     else if (decl->kind == DECL_TEST)
         check_test(checker->diagnostics, decl);
     decl->state->has_errors |= errors != checker->diagnostics->errors_seen;

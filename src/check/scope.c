@@ -34,6 +34,7 @@ static bool name_in(Space space, const Decl *decl, Name *name) {
         [SPACE_PATTERN] = 1 << DECL_PATTERN,
         [SPACE_DOMAIN] = 1 << DECL_DOMAIN,
         [SPACE_OP] = 1 << DECL_OP,
+        [SPACE_TARGET] = 1 << DECL_TARGET,
         [SPACE_RULE] = 1 << DECL_RULE | 1 << DECL_BUILTIN,
         [SPACE_FOLDER_RULE] = 1 << DECL_RULE,
     };
@@ -245,8 +246,8 @@ static void add_definition(Checker *checker, Decl *first, Decl *decl) {
 }
 
 void scope_declare(Checker *checker, File *file) {
-    static const Space spaces[] = {SPACE_VALUE,  SPACE_FN, SPACE_PATTERN,
-                                   SPACE_DOMAIN, SPACE_OP, SPACE_FOLDER_RULE};
+    static const Space spaces[] = {SPACE_VALUE, SPACE_FN,     SPACE_PATTERN,    SPACE_DOMAIN,
+                                   SPACE_OP,    SPACE_TARGET, SPACE_FOLDER_RULE};
     for (size_t i = 0; i < file->decls.count; i++) {
         Decl *decl = file->decls.items[i];
         Name name;

@@ -186,6 +186,11 @@ TypeSet call_type(Typer *t, const Expr *call, const TypeSet *arguments) {
     return known->complaint.message ? T_ANY : known->result;
 }
 
+static void type_opset(Checker *checker, const Decl *target) {
+    if (!type_fits(type_decl(checker, target, NULL), T_NUMBER))
+        report_error(checker->diagnostics, target->body->span, NULL, "'opset' needs a number");
+}
+
 void check_types(Checker *checker, Decl *decl) {
     size_t errors = checker->diagnostics->errors_seen;
     if (diagnostics_full(checker->diagnostics))
@@ -194,6 +199,8 @@ void check_types(Checker *checker, Decl *decl) {
         type_decl(checker, decl->instances.items[i], NULL);
     if (decl->kind == DECL_TEST)
         type_decl(checker, decl, NULL);
+    else if (decl->kind == DECL_TARGET && decl->body)
+        type_opset(checker, decl);
     else if (is_nameable(decl))
         is_well_typed(checker, decl);
     decl->state->has_errors |= checker->diagnostics->errors_seen != errors;

@@ -166,6 +166,7 @@ static Status run(Cli *cli) {
         rewrite(apply);
     if (!write_results(apply))
         cli_fail(cli);
+    cli_print_diagnostics(cli, stderr, FORMAT_TEXT, cli_illegal_diagnostics(cli, apply->report));
     if (!cli_has(cli, "quiet"))
         print_summary(apply, stdout_taken ? stderr : stdout);
     return STATUS_OK;
@@ -175,6 +176,7 @@ static const Flag flags[] = {
     {"output", 'o', "FILE", "Where the result goes. It may be the input.", false},
     RULES_FLAG,
     THEN_FLAG,
+    TARGET_FLAG,
     {.name = ALL_OPTIONS},
     {"external-data", 0, "NAME", "Writes large tensors to that file, beside the result.", false},
     {"check", 0, NULL, "Compares input and result in ONNX Runtime; writes nothing if they differ.",
@@ -193,6 +195,7 @@ const Command apply_command = {
     .summary = "Rewrites a model, and prints what changed.",
     .examples = "  rwc apply model.onnx -o small.onnx\n"
                 "  rwc apply -r ort --dim batch=1 model.onnx -o fast.onnx\n"
+                "  rwc apply --target npu.rw --dim batch=1 model.onnx -o npu.onnx\n"
                 "  rwc apply -r default --then -r acme.rw --expect Softmax=0 in.onnx -o out.onnx\n"
                 "  rwc apply --dry-run -v --only 'conv_*' model.onnx\n",
     .flags = flags,

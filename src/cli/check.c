@@ -4,7 +4,7 @@
 static Status run(Cli *cli) {
     Format format = cli_format(cli);
     DiagnosticList list = cli_diagnostics(cli, cli_try_compile(cli, cli->operands, FOR_TESTING));
-    cli_print_diagnostics(cli, format, list);
+    cli_print_diagnostics(cli, stderr, format, list);
     size_t errors = diagnostics_count(list, RWC_SEVERITY_ERROR);
     size_t warnings = diagnostics_count(list, RWC_SEVERITY_WARNING);
     if (format == FORMAT_TEXT && list.count > 0)

@@ -98,7 +98,11 @@ rwc_options *cli_options(Cli *cli);
 #define RULES_FLAG \
     { "rules", 'r', "PACK", "Loads a pack. Without it, 'default' is loaded.", true }
 
-/* The packs of RULES_FLAG, or else `default`. A NULL among them stands for `--then`. */
+#define TARGET_FLAG \
+    { "target", 0, "PACK", "Loads the pack that declares what the model has to run on.", false }
+
+/* The packs of RULES_FLAG, or without that or TARGET_FLAG, `default`. A NULL among them stands for
+ * `--then`. */
 StringList cli_packs(Cli *cli);
 /* The packs of `-r` and `contrib`, for a command that wants only declarations. */
 StringList cli_declaring_packs(Cli *cli);
@@ -133,8 +137,10 @@ bool wants_colour(FILE *stream);
 /* Those of the rules, or when that is NULL, of cli->error. */
 DiagnosticList cli_diagnostics(Cli *cli, const rwc_rules *rules);
 size_t diagnostics_count(DiagnosticList list, rwc_severity severity);
-/* Text goes to standard error, and the other formats to standard output. JSON is one document. */
-void cli_print_diagnostics(Cli *cli, Format format, DiagnosticList list);
+/* One for each rwc_report_illegal. */
+DiagnosticList cli_illegal_diagnostics(Cli *cli, const rwc_report *report);
+/* Text goes to `stream`, and the other formats to standard output. JSON is one document. */
+void cli_print_diagnostics(Cli *cli, FILE *stream, Format format, DiagnosticList list);
 /* Writes a failure's message to standard error: a whole diagnostic as it is, an empty message not
  * at all, and any other after "rwc: error:". */
 void cli_print_failure(Cli *cli, const char *message);

@@ -136,6 +136,7 @@ static Status run(Cli *cli) {
 static const Flag flags[] = {
     RULES_FLAG,
     THEN_FLAG,
+    TARGET_FLAG,
     {.name = MATCHING_OPTIONS},
     {"all", 0, NULL, "Lists every firing and every near miss.", false},
     {0},

@@ -19,9 +19,9 @@ StringList cli_packs(Cli *cli) {
         if (is_then || strcmp(argument.flag->name, "rules") == 0)
             ARENA_PUSH(&cli->arena, &packs, argument.value);
     }
-    if (packs.count == 0)
+    if (packs.count == 0 && !cli_has(cli, "target"))
         ARENA_PUSH(&cli->arena, &packs, "default");
-    if (!packs.items[packs.count - 1])
+    if (packs.count > 0 && !packs.items[packs.count - 1])
         cli_usage_error(cli, "--then needs a -r PACK after it");
     return packs;
 }
@@ -47,6 +47,16 @@ static Bytes read_stdin(Cli *cli) {
     return cli->stdin_rules;
 }
 
+static void set_target(Cli *cli, rwc_sources *sources) {
+    const char *pack = cli_value(cli, "target");
+    if (pack && strcmp(pack, "-") == 0) {
+        Bytes text = read_stdin(cli);
+        rwc_sources_set_target_text(sources, "<stdin>", text.data, text.size);
+    } else if (pack) {
+        rwc_sources_set_target(sources, pack);
+    }
+}
+
 const rwc_rules *cli_try_compile(Cli *cli, StringList packs, RulesUse use) {
     rwc_sources_free(cli->sources);
     rwc_sources *sources = cli->sources = rwc_sources_new();
@@ -63,6 +73,7 @@ const rwc_rules *cli_try_compile(Cli *cli, StringList packs, RulesUse use) {
             rwc_sources_add(sources, packs.items[i]);
         }
     }
+    set_target(cli, sources);
     rwc_error_free(cli->error);
     cli->error = NULL;
     rwc_rules_free(cli->rules);

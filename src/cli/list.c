@@ -22,7 +22,8 @@ static void add_declaration(Text *text, const rwc_declaration *declaration) {
     static const char *const keywords[] = {[RWC_DECLARATION_RULE] = "rule",
                                            [RWC_DECLARATION_BUILTIN] = "builtin",
                                            [RWC_DECLARATION_PARAM] = "param",
-                                           [RWC_DECLARATION_OP] = "op"};
+                                           [RWC_DECLARATION_OP] = "op",
+                                           [RWC_DECLARATION_TARGET] = "target"};
     text_printf(text, "  %s ", keywords[declaration->kind]);
     add_qualified(text, declaration->domain ? declaration->domain : "", "::", declaration->name);
     if (declaration->value) {

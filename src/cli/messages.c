@@ -40,6 +40,13 @@ DiagnosticList cli_diagnostics(Cli *cli, const rwc_rules *rules) {
     }
 }
 
+DiagnosticList cli_illegal_diagnostics(Cli *cli, const rwc_report *report) {
+    VECTOR(const rwc_diagnostic *) list = {0};
+    for (const rwc_illegal *next; (next = rwc_report_illegal(report, list.count));)
+        ARENA_PUSH(&cli->arena, &list, next->diagnostic);
+    return (DiagnosticList){list.items, list.count};
+}
+
 size_t diagnostics_count(DiagnosticList list, rwc_severity severity) {
     size_t count = 0;
     for (size_t i = 0; i < list.count; i++)
@@ -101,9 +108,9 @@ static void add_annotation(Cli *cli, Text *text, const rwc_diagnostic *diagnosti
     text_add(text, "\n");
 }
 
-void cli_print_diagnostics(Cli *cli, Format format, DiagnosticList list) {
+void cli_print_diagnostics(Cli *cli, FILE *stream, Format format, DiagnosticList list) {
     Text text = {.context = cli->context};
-    bool colour = wants_colour(stderr);
+    bool colour = wants_colour(stream);
     if (format == FORMAT_JSON)
         add_json(&(JsonWriter){.text = &text}, list);
     for (size_t i = 0; i < list.count; i++) {
@@ -112,7 +119,7 @@ void cli_print_diagnostics(Cli *cli, Format format, DiagnosticList list) {
         else if (format == FORMAT_TEXT)
             text_add(&text, colour ? list.items[i]->color_text : list.items[i]->text);
     }
-    fputs(text_string(&text), format == FORMAT_TEXT ? stderr : stdout);
+    fputs(text_string(&text), format == FORMAT_TEXT ? stream : stdout);
     text_free(&text);
 }
 
@@ -150,7 +157,7 @@ void cli_print_failure(Cli *cli, const char *message) {
 
 void cli_fail(Cli *cli) {
     DiagnosticList list = cli_diagnostics(cli, NULL);
-    cli_print_diagnostics(cli, FORMAT_TEXT, list);
+    cli_print_diagnostics(cli, stderr, FORMAT_TEXT, list);
     context_fail(cli->context, (Status)rwc_error_status(cli->error), "%s",
                  list.count > 0 ? "" : rwc_error_message(cli->error));
 }

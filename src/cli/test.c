@@ -6,12 +6,12 @@ static Status run(Cli *cli) {
     bool coverage = cli_has(cli, "coverage");
     const rwc_rules *rules = cli_try_compile(cli, cli->operands, FOR_TESTING);
     if (!rules) {
-        cli_print_diagnostics(cli, format, cli_diagnostics(cli, NULL));
+        cli_print_diagnostics(cli, stderr, format, cli_diagnostics(cli, NULL));
         return STATUS_RULES;
     }
     const rwc_test_result *result =
         cli_result(cli, rwc_test(rules, cli_options(cli), coverage, &cli->error));
-    cli_print_diagnostics(cli, format,
+    cli_print_diagnostics(cli, stderr, format,
                           (DiagnosticList){result->diagnostics, result->diagnostic_count});
     if (format != FORMAT_JSON) {
         printf("%zu passed, %zu failed", result->test_count - result->failed, result->failed);

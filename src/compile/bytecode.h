@@ -171,11 +171,11 @@ static inline Origin code_origin(const Code *code, const Instr *instr) {
 /* The bytecode of one declaration. */
 typedef struct Compiled {
     const Decl *decl;
-    const Code *body;         /* Of a `fn`, `define` or `param`. */
+    const Code *body;         /* Of a `fn`, `define` or `param`; a `target`'s opset. */
     const Code *precondition; /* These three are an `op`'s, and may be NULL. */
     const Code *means;
     const Code *returns;
-    const Code **instances; /* Of a rule, one for each of Decl.instances. */
+    const Code **instances; /* Of a rule or a target, one for each of Decl.instances. */
     size_t instance_count;
 } Compiled;
 

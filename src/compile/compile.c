@@ -69,6 +69,9 @@ static bool compile_decl(Arena *arena, const Decl *decl, Compiled *compiled) {
         return compile_op_clauses(arena, decl, CLAUSE_REQUIRES, &compiled->precondition) &&
                compile_op_clauses(arena, decl, CLAUSE_MEANS, &compiled->means) &&
                compile_op_clauses(arena, decl, CLAUSE_RETURNS, &compiled->returns);
+    case DECL_TARGET:
+        compiled->body = decl->body ? compile_body(arena, decl) : NULL;
+        return (compiled->body || !decl->body) && compile_instances(arena, decl, compiled);
     case DECL_RULE:
         return compile_instances(arena, decl, compiled);
     default:

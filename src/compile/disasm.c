@@ -60,14 +60,11 @@ static void print_code(Text *text, const char *keyword, const Code *code) {
 
 void ruleset_disassemble(const RuleSet *rules, const Decl *decl, Text *text) {
     const Compiled *compiled = &rules->compiled[decl->index];
-    print_code(text,
-               decl->kind == DECL_FN      ? "fn"
-               : decl->kind == DECL_PARAM ? "param"
-                                          : "define",
+    print_code(text, decl->kind == DECL_TARGET ? "opset of" : decl_keyword(decl->kind),
                compiled->body);
     print_code(text, "requires of", compiled->precondition);
     print_code(text, "means of", compiled->means);
     print_code(text, "returns of", compiled->returns);
     for (size_t i = 0; i < compiled->instance_count; i++)
-        print_code(text, "rule", compiled->instances[i]);
+        print_code(text, decl_keyword(decl->kind), compiled->instances[i]);
 }

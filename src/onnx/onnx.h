@@ -53,4 +53,8 @@ uint64_t onnx_size_now(Model *model);
 /* Looks up a key in a node's metadata_props. */
 bool onnx_node_metadata(const Node *node, Bytes key, Bytes *result);
 
+/* Lowers the IR version to the one that came with an opset, as far as the contents allow. The model
+ * must be inferred. */
+void onnx_limit_ir_version(Model *model, int64_t opset);
+
 #endif

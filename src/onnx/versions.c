@@ -1,4 +1,5 @@
-/* The IR version that a model needs for what is new in it. */
+/* The IR version that a model needs for what is new in it, or for an older runtime. */
+#include "onnx/onnx.h"
 #include "onnx/writer.h"
 #include "ops/ops.h"
 
@@ -57,4 +58,22 @@ void writer_need_node(Writer *writer, const Node *node) {
         if (index >= 0 && signature->attrs[index].holds_dtype && !attr->reference)
             writer_need_dtype(writer, dtype_from_code(attr->i));
     }
+}
+
+void onnx_limit_ir_version(Model *model, int64_t opset) {
+    if (opset > OPSET_NEWEST || model->has_training_info || model->has_devices)
+        return;
+    Writer writer = {.ir_needed = IR_FREE_INITIALIZERS};
+    ValueList values = {0};
+    writer_need_opset(&writer, &(Import){"", opset, NULL});
+    for (size_t i = 0; i < model->imports.count; i++)
+        writer_need_opset(&writer, &model->imports.items[i]);
+    model_list_values(model, &values);
+    for (size_t i = 0; i < values.count; i++) {
+        need_type(&writer, &values.items[i]->type);
+        need_type(&writer, values.items[i]->declared);
+    }
+    VECTOR_FREE(model->context, &values);
+    if (writer.ir_needed < model->ir_version)
+        model->ir_version = writer.ir_needed;
 }

@@ -62,9 +62,16 @@ bool ops_lacks_called_for_output(const Ops *ops, const Node *node);
  */
 const Node *ops_lower(Ops *ops, Arena *arena, const Node *node, Text *why, int64_t *needed_opset);
 
+/* Spells a node, staged or not, for an opset that may be lower than its graph's, in the same way.
+ * A node that needs no change there is returned itself. */
+const Node *ops_spell_at(Ops *ops, Arena *arena, const Node *node, int64_t opset, Text *why);
+/* Respells every node, and lowers the imports of the default domain, unless some node has no
+ * spelling there. Adds the values that lose a use to a heap vector. Returns whether it did. */
+bool ops_downgrade(Ops *ops, int64_t opset, ValueList *released);
+
 /* Converts every node and import of the default domain to a higher opset. The model must be
  * inferred. Fails with STATUS_RULES, naming a node that it can't convert, and with STATUS_USAGE
- * for an opset that is lower or unknown. */
+ * for an unknown opset. It is not below the model's. */
 void ops_raise_opset(Ops *ops, int64_t opset);
 /* Whether that would have to convert or refuse some node, and not only respell it. It changes
  * nothing, and checks the opset in the same way. */

@@ -1,7 +1,7 @@
 /* The legality checks between a rule that has matched and a graph that changes. */
 #include "check/bindings.h"
 #include "rewrite/builder.h"
-#include "rewrite/plan.h"
+#include "rewrite/target/target.h"
 
 #define MAX_REASON 1024
 
@@ -92,11 +92,12 @@ static bool gather_node(RewritePlan *plan, Node *node, bool compute) {
 
 /* Lists what a new value is built from. With `compute`, what is constant ends the search. */
 static bool gather(RewritePlan *plan, Value *value, bool compute) {
-    if (!value->staged)
+    bool is_new = vm_has_just_staged(plan->run->vm, value);
+    if (!is_new && (!value->staged || value->producer))
         ARENA_PUSH(&plan->run->scratch, &plan->reads, value);
     else if (value->initial)
         ARENA_PUSH(&plan->run->scratch, &plan->parameters, value);
-    if (!value->staged || !value->producer)
+    if (!is_new)
         return true;
     Truth computed = compute ? vm_compute(plan->run->vm, value) : MAYBE;
     if (computed == NO)
@@ -185,7 +186,7 @@ static bool lower_all(RewritePlan *plan) {
         run->opset_misses.count ? &run->opset_misses.items[run->opset_misses.count - 1] : NULL;
     bool is_noted = last && last->rule == plan->rule && last->root == plan->match->root &&
                     last->opset <= needed;
-    if (needed && !is_noted)
+    if (needed && !is_noted && !plan->match->root->staged)
         VECTOR_PUSH(run->context, &run->opset_misses,
                     (OpsetMiss){plan->rule, plan->match->root, needed});
     return needed == 0;
@@ -216,6 +217,39 @@ static bool keeps_types(RewritePlan *plan) {
     return true;
 }
 
+void plan_pass_types(RewritePlan *plan) {
+    for (size_t i = 0; i < plan->changes.count && !plan->rule->rule.lossy; i++) {
+        Value *to = plan->changes.items[i].to;
+        const Type *type = &plan->changes.items[i].from->type;
+        if (vm_has_just_staged(plan->run->vm, to) && !to->constant)
+            type_refine(&plan->run->model->arena, &to->type, type);
+    }
+}
+
+bool plan_look_ahead(RewritePlan *plan) {
+    const Match *match = plan->match;
+    bool replaces_root = false;
+    for (size_t i = 0; i < match->replacement_count; i++) {
+        Replacement change = match->replacements[i];
+        if (change.to && change.to != change.from)
+            ARENA_PUSH(&plan->run->scratch, &plan->changes, change);
+        replaces_root |= change.from == match->root && change.to != change.from;
+    }
+    if (!replaces_root || !gather_all(plan, true) ||
+        plan_reads_result_of(plan, match->root->producer))
+        return false;
+    plan_pass_types(plan);
+    return (!plan->rule->rule.rounds || plan_avoids_underflow(plan)) && meets_preconditions(plan) &&
+           lower_all(plan);
+}
+
+bool plan_reads_result_of(const RewritePlan *plan, const Node *node) {
+    for (size_t i = 0; i < plan->reads.count; i++)
+        if (plan->reads.items[i]->producer == node)
+            return true;
+    return false;
+}
+
 static Verdict check_legality(RewritePlan *plan) {
     /* It may have read a type that is out of date. The next round tries again. */
     if (reinfer_is_pending(plan->run) && vm_reach(plan->run->vm) == REACH_FAR)
@@ -230,7 +264,8 @@ static Verdict check_legality(RewritePlan *plan) {
     if (!changes_something(plan))
         return VERDICT_STOP;
     return plan_keeps_devices(plan) && causes_no_load_error(plan) && meets_preconditions(plan) &&
-                   plan_has_room(plan) && plan_order(plan) && lower_all(plan) && keeps_types(plan)
+                   plan_has_room(plan) && plan_order(plan) && lower_all(plan) &&
+                   keeps_types(plan) && plan_suits_target(plan)
                ? VERDICT_ACCEPT
                : VERDICT_DECLINE;
 }

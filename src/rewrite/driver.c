@@ -3,6 +3,7 @@
 #include "ops/infer/infer.h"
 #include "rewrite/passes/passes.h"
 #include "rewrite/rounding/rounding.h"
+#include "rewrite/target/target.h"
 #include "rewrite/worklist.h"
 #include "vm/budget.h"
 
@@ -10,6 +11,8 @@
 #define REWRITES_AT_LEAST 1000
 #define REWRITES_PER_NODE 20
 #define MOST_RULES_NAMED 8
+/* Simplifying may open a route for a node that had none, as by making an operand constant. */
+#define MAX_LOWERING_TURNS 4
 
 static const Pass *const passes[] = {
 #define X(id, name) &pass_##name,
@@ -61,7 +64,7 @@ static void count_firing(PhaseRun *phase, const Decl *rule) {
         fail_on_limit(phase, limit);
 }
 
-static bool attempt(CommitRequest commit, const Code *code, Value *value) {
+bool run_attempt(CommitRequest commit, const Code *code, Value *value) {
     if (commit.rule->rule.once && once_is_marked(commit.run, value, commit.rule))
         return false;
     commit.run->lacked_room = false;
@@ -69,12 +72,12 @@ static bool attempt(CommitRequest commit, const Code *code, Value *value) {
 }
 
 bool run_probe(Run *run, const Decl *rule, const Code *instance, Value *value) {
-    return attempt((CommitRequest){.run = run, .rule = rule, .dry_run = true}, instance, value);
+    return run_attempt((CommitRequest){.run = run, .rule = rule, .dry_run = true}, instance, value);
 }
 
 static bool try_rule(Run *run, const RuleEntry *entry, Value *value) {
     return value && !value->removed && !run_is_stopped(run) &&
-           attempt((CommitRequest){.run = run, .rule = entry->rule}, entry->code, value);
+           run_attempt((CommitRequest){.run = run, .rule = entry->rule}, entry->code, value);
 }
 
 /* The limits grow with the nodes that a pass has copied from a body. */
@@ -204,10 +207,7 @@ static void refresh_types(Run *run, Node *node) {
     run_touch_subgraphs(run, node);
     if (!refined)
         return;
-    dirty_mark(&run->dirty, node);
-    for (size_t i = 0; i < node->output_count; i++)
-        if (node->outputs[i])
-            run_touch_users(run, node->outputs[i]);
+    run_note_refined(run, node);
     worklist_flush(run->worklist);
 }
 
@@ -296,18 +296,51 @@ static void tally_opset_misses(Run *run) {
     for (size_t i = 0; i < run->opset_misses.count; i++) {
         const OpsetMiss *match = &run->opset_misses.items[i];
         int64_t *lowest = &tally_of(run, match->rule)->needed_opset;
-        if (!match->root->removed && (*lowest == 0 || match->opset < *lowest))
+        int64_t most = vm_target(run->vm)->opset;
+        if (!match->root->removed && (most == 0 || match->opset <= most) &&
+            (*lowest == 0 || match->opset < *lowest))
             *lowest = match->opset;
     }
+}
+
+static void run_if_it_has_rules(Run *run, Phase phase) {
+    if (has_own_rules(run, phase) && !run_is_stopped(run))
+        run_phase(run, phase);
+}
+
+static void simplify_and_fuse(Run *run) {
+    run_if_it_has_rules(run, PHASE_SIMPLIFY);
+    run_if_it_has_rules(run, PHASE_FUSE);
+}
+
+/* Only a run that has the shipped lowerings knows that a function's body can't be lowered. */
+static bool may_inline(const Run *run) {
+    return target_is_real(vm_target(run->vm)) && run->rules->program->lowerings;
+}
+
+static bool lower(Run *run) {
+    const Target *target = vm_target(run->vm);
+    if (!target_is_real(target) && !target->is_stand_in)
+        return false;
+    bool fired = run_lowering(run);
+    return (may_inline(run) && inline_illegal_calls(run, true)) || fired;
 }
 
 void run_phases(Run *run) {
     const Tracker *tracker = run->options.tracker;
     if (tracker)
         tracker->started(tracker->data, run);
-    for (Phase phase = PHASE_PREPARE; phase < PHASE_COUNT && !run_is_stopped(run); phase++)
-        if (has_own_rules(run, phase))
-            run_phase(run, phase);
+    run_if_it_has_rules(run, PHASE_PREPARE);
+    if (may_inline(run))
+        inline_illegal_calls(run, vm_target(run->vm)->decl != NULL);
+    simplify_and_fuse(run);
+    int turns = 0;
+    for (; turns < MAX_LOWERING_TURNS && lower(run); turns++)
+        simplify_and_fuse(run);
+    size_t before_finish = run->firing_count;
+    run_if_it_has_rules(run, PHASE_FINISH);
+    if (turns == MAX_LOWERING_TURNS || run->firing_count > before_finish)
+        lower(run);
     tally_opset_misses(run);
     rounding_free(run);
     type_errors_check(run);

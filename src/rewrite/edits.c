@@ -38,6 +38,13 @@ void run_touch_users(Run *run, const Value *value) {
         touch(run, use->node);
 }
 
+void run_note_refined(Run *run, Node *node) {
+    dirty_mark(&run->dirty, node);
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            run_touch_users(run, node->outputs[i]);
+}
+
 size_t run_touch_subgraphs(Run *run, const Node *node) {
     size_t count = 0;
     FOR_EACH_SUBGRAPH (subgraph, node) {
@@ -119,6 +126,8 @@ static void link_and_queue(Run *run, Node *node) {
 
 void run_added(Run *run, Node *node) {
     link_and_queue(run, node);
+    if (run->added)
+        VECTOR_PUSH(run->context, run->added, node);
     if (!node->graph->function)
         run->model->nodes_saved -= (int64_t)node_weight(node);
     infer_refine(run->ops, node);

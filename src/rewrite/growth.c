@@ -121,7 +121,7 @@ static bool frees_enough(RewritePlan *plan, int64_t added) {
 
 bool plan_has_room(RewritePlan *plan) {
     Run *run = plan->run;
-    if (!run->limits_growth || plan->rule->rule.phase == PHASE_FINISH)
+    if (!run->limits_growth || plan->rule->rule.phase >= PHASE_LOWER)
         return true;
     int64_t added = count_added(plan);
     if (graph_has_room(plan->graph, added) || (!plan->match->each && frees_enough(plan, added)))

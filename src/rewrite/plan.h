@@ -30,6 +30,13 @@ const char *plan_name(RewritePlan *plan, const char *name);
 /* The rule's own variable for a value, or else its name. */
 const char *plan_value(RewritePlan *plan, const Value *value);
 
+/* For a match at a staged node: lists the changes and what they build, and returns whether the
+ * checks that need no graph would let it fire once the node is real. */
+bool plan_look_ahead(RewritePlan *plan);
+/* Gives each new value what is known of the one that it replaces, as the edit will. */
+void plan_pass_types(RewritePlan *plan);
+bool plan_reads_result_of(const RewritePlan *plan, const Node *node);
+
 /* external_uses.c: whether every matched node either goes with the rewrite or is allowed to stay.
  */
 bool plan_has_no_external_uses(RewritePlan *plan);

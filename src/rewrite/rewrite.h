@@ -6,9 +6,9 @@
  * replacement is legal, and materialize.c puts it in the graph through edits.c.
  *
  * passes/ has constant folding, CSE, dead code elimination and inlining. rounding/ guards the rules
- * that change last bits. hints/ finds the options that would let more fire. decompose.c builds the
- * `means` of a declared operator, for `--expand` and for add_functions.c. prepare.c edits the model
- * before any rule runs. */
+ * that change last bits. target/ lowers what a target can't run. hints/ finds the options that
+ * would let more fire. decompose.c builds the `means` of a declared operator, for `--expand` and
+ * for add_functions.c. prepare.c edits the model before any rule runs. */
 #ifndef RWC_REWRITE_REWRITE_H
 #define RWC_REWRITE_REWRITE_H
 
@@ -53,6 +53,7 @@ typedef struct RewriteOptions {
     const DeclList *rules; /* Of the rule set's program: what to run, in order. */
     const Setting *settings;
     size_t setting_count;
+    Target target;
     bool allow_rounding; /* Even where a last bit could become a large error. */
     size_t fold_limit;
     size_t unroll_limit; /* How many nodes unrolling one loop may add. */
@@ -81,6 +82,20 @@ typedef struct Hint {
 
 typedef VECTOR(Hint) HintList;
 
+/* The nodes of one operator that a target can't run for one cause, or such graph inputs. */
+typedef struct Illegality {
+    const char *domain;
+    const char *op_type; /* Empty for inputs. */
+    Flaw flaw;
+    size_t count;
+    StringList names; /* The first few. A node without one goes by its first output. */
+    Span span;        /* The part of the target that it concerns, if there is one. */
+    const char *message;
+    const char *help;
+} Illegality;
+
+typedef VECTOR(Illegality) IllegalityList;
+
 /* What a user may ask to have done to a model before run_new. Call prepare_opset last, since it
  * infers the model. */
 
@@ -105,8 +120,11 @@ extern const Decl builtin_inline_functions;
 /* Links the model to the rule set, and infers it. The options are copied, not what they point
  * to. Errors in rules fail with STATUS_RULES, and leave the model unfit to write. */
 Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options);
-/* Runs the four phases. */
 void run_phases(Run *run);
+/* Gives the model its target's opset and IR version, unless some node has no spelling there. */
+void run_downgrade(Run *run);
+/* What the target can't run. It changes nothing. The list is in the model's arena. */
+IllegalityList run_audit(Run *run);
 /* After those, and just before run_finish. It changes nothing. The list is in the model's arena. */
 HintList run_find_hints(Run *run);
 /* Whether an instance of a rule would fire at a value. It changes nothing. */

@@ -1,5 +1,5 @@
 /* Starting and ending a run, and counting what it does. */
-#include "rewrite/run.h"
+#include "rewrite/target/target.h"
 #include "vm/budget.h"
 
 #include "graph/names.h"
@@ -22,6 +22,7 @@ Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options) 
     vm_set_fold_limit(run->vm, options->fold_limit);
     vm_allow_values(run->vm, options->max_rewrites);
     infer_model(run->ops);
+    vm_set_target(run->vm, options->target);
     vm_observe(run->vm, options->observer);
     return run;
 }
@@ -79,6 +80,7 @@ void run_finish(Run *run) {
     vm_release_staged(run->vm);
     arena_free(&run->scratch);
     dirty_free(&run->dirty);
+    lowering_free(run);
     VECTOR_FREE(run->context, &run->maybe_dead);
     VECTOR_FREE(run->context, &run->oversized);
     VECTOR_FREE(run->context, &run->unfolded);
@@ -111,6 +113,15 @@ void run_speculate(Run *run, void (*work)(void *data), void *data) {
         context_out_of_memory(run->context);
     if (status != STATUS_OK && status != STATUS_RULES)
         context_fail(run->context, status, "%s", context_message(run->context));
+}
+
+const Decl *run_enabled_pass(const Run *run, PassId pass) {
+    for (size_t i = 0; i < run->options.rules->count; i++) {
+        const Decl *rule = run->options.rules->items[i];
+        if (rule->kind == DECL_BUILTIN && rule->rule.pass == pass)
+            return rule;
+    }
+    return NULL;
 }
 
 bool run_is_stopped(const Run *run) {

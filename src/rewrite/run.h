@@ -38,6 +38,8 @@ struct Run {
     SensitivityAnalysis *sensitivity; /* NULL until a rule that rounds asks. */
     VECTOR(OpsetMiss) opset_misses;
     struct Worklist *worklist; /* The worklists of the current phase, or NULL. */
+    struct Lowering *lowering; /* See target/. NULL until it is needed. */
+    NodeList *added;           /* If set, a heap vector to which run_added adds each node. */
     struct CseState *cse;      /* NULL until merge_duplicates runs. */
     /* One more than the firing count when each pass last began a sweep. If nothing has fired since,
      * another would find nothing. */
@@ -77,6 +79,8 @@ static inline bool node_is_used(const Node *node) {
 
 /* run.c: does work that the user did not ask for, so an error in a rule only ends that work. */
 void run_speculate(Run *run, void (*work)(void *data), void *data);
+/* The `builtin` that turns a pass on for this run, or NULL. */
+const Decl *run_enabled_pass(const Run *run, PassId pass);
 
 /* edits.c. An edit is any number of these calls, and then run_end_edit or run_fired. */
 
@@ -95,6 +99,8 @@ void run_remove(Run *run, Node *node);
 void run_redirect(Run *run, Use *use, Value *to);
 /* Has the users of a value inferred and visited again. */
 void run_touch_users(Run *run, const Value *value);
+/* For a node whose results have gained a better type. */
+void run_note_refined(Run *run, Node *node);
 /* For a node that was just inferred: the types in its subgraphs may have changed, and nobody says
  * which. Returns how many nodes they hold. */
 size_t run_touch_subgraphs(Run *run, const Node *node);
@@ -119,8 +125,12 @@ typedef struct CommitRequest {
 /* An OnMatch, whose data is a CommitRequest. It changes nothing unless it accepts. */
 Verdict commit_match(void *commit, const Match *match);
 
-/* driver.c: runs one phase to its fixed point. */
+/* driver.c */
+
+/* Runs one phase to its fixed point. It is not the `lower` phase. */
 void run_phase(Run *run, Phase which);
+/* Tries an instance of a rule at a value, and returns whether it fired, or in a dry run would. */
+bool run_attempt(CommitRequest commit, const Code *code, Value *value);
 
 /* growth.c */
 

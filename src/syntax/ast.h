@@ -83,6 +83,11 @@ typedef enum ClauseKind {
     CLAUSE_CONST,
     CLAUSE_OUTPUT, /* output values */
     CLAUSE_EXPECT, /* expect values; none for `unchanged` */
+    /* In a target, each of these three starts a condition, which runs up to the next. */
+    CLAUSE_ACCEPT,  /* accept value */
+    CLAUSE_REJECT,  /* reject value */
+    CLAUSE_TENSORS, /* tensors value, which is a name */
+    CLAUSE_BECAUSE, /* because value, which is a string */
 } ClauseKind;
 
 typedef struct AstClause {
@@ -95,8 +100,8 @@ typedef struct AstClause {
     const Ast *type;
 } AstClause;
 
-/* What a declaration says about itself: in the head of an `include`, a domain or a rule, or among a
- * test's clauses. */
+/* What a declaration says about itself: in the head of an `include`, a domain or a rule, or among
+ * the clauses of a test or a target. */
 typedef enum ModifierKind {
     MODIFIER_EXCEPT, /* except items */
     MODIFIER_VERSION,
@@ -146,6 +151,7 @@ typedef enum DeclKind {
     DECL_OP,
     DECL_BUILTIN,
     DECL_RULE,
+    DECL_TARGET,
     DECL_TEST,
 } DeclKind;
 
@@ -183,6 +189,10 @@ typedef struct AstFile {
 /* The name within `name?` or `*name`. */
 static inline const Ast *ast_target_name(const Ast *target) {
     return target->kind == AST_OPTIONAL || target->kind == AST_SPLAT ? target->a : target;
+}
+
+static inline bool clause_starts_condition(ClauseKind kind) {
+    return kind == CLAUSE_ACCEPT || kind == CLAUSE_REJECT || kind == CLAUSE_TENSORS;
 }
 
 static inline bool is_capitalised(Bytes name) {

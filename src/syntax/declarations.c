@@ -4,15 +4,17 @@
 #include <string.h>
 
 const char *decl_keyword(DeclKind kind) {
-    static const char *const keywords[] = {"use",     "include", "domain",  "define", "param", "fn",
-                                           "pattern", "op",      "builtin", "rule",   "test"};
+    static const char *const keywords[] = {"use",     "include", "domain",  "define",
+                                           "param",   "fn",      "pattern", "op",
+                                           "builtin", "rule",    "target",  "test"};
     return keywords[kind];
 }
 
 const char *clause_keyword(ClauseKind kind) {
     static const char *const keywords[] = {
-        "match", "match all", "where", "let",   "replace", "replace each", "requires",
-        "means", "returns",   "input", "const", "output",  "expect"};
+        "match",    "match all", "where",   "let",     "replace", "replace each",
+        "requires", "means",     "returns", "input",   "const",   "output",
+        "expect",   "accept",    "reject",  "tensors", "because"};
     return keywords[kind];
 }
 
@@ -115,6 +117,7 @@ enum {
     IN_RULE = 1 << DECL_RULE,
     IN_PATTERN = 1 << DECL_PATTERN,
     IN_OP = 1 << DECL_OP,
+    IN_TARGET = 1 << DECL_TARGET,
     IN_TEST = 1 << DECL_TEST,
 };
 
@@ -123,9 +126,9 @@ static unsigned clause_homes(ClauseKind kind) {
     case CLAUSE_MATCH:
     case CLAUSE_MATCH_ALL:
     case CLAUSE_WHERE:
-        return IN_RULE | IN_PATTERN | IN_TEST;
+        return IN_RULE | IN_PATTERN | IN_TARGET | IN_TEST;
     case CLAUSE_LET:
-        return IN_RULE | IN_PATTERN | IN_TEST | IN_OP;
+        return IN_RULE | IN_PATTERN | IN_TARGET | IN_TEST | IN_OP;
     case CLAUSE_REPLACE:
     case CLAUSE_REPLACE_EACH:
         return IN_RULE;
@@ -133,6 +136,11 @@ static unsigned clause_homes(ClauseKind kind) {
     case CLAUSE_MEANS:
     case CLAUSE_RETURNS:
         return IN_OP;
+    case CLAUSE_ACCEPT:
+    case CLAUSE_REJECT:
+    case CLAUSE_TENSORS:
+    case CLAUSE_BECAUSE:
+        return IN_TARGET;
     default:
         return IN_TEST;
     }
@@ -147,6 +155,8 @@ static const char *misplaced_help(const Parser *p, const Token *keyword, unsigne
         return "a constant for the whole file is written 'define NAME = ...'";
     if (homes & IN_RULE)
         return "a rule starts with 'rule NAME'";
+    if (homes == IN_TARGET)
+        return "a target starts with 'target NAME'";
     return homes & IN_OP ? "it belongs to an 'op'" : "a test starts with 'test \"title\"'";
 }
 
@@ -163,7 +173,8 @@ static bool takes_clause(Parser *p, const Token *keyword, unsigned homes) {
     if (!p->decl) {
         report_error(p->diagnostics, span, help, "'%.*s' is outside any declaration",
                      SPAN_ARGS(span));
-        syntax_begin(p, homes & IN_RULE ? DECL_RULE : DECL_TEST, keyword, NULL);
+        DeclKind home = homes == IN_TARGET ? DECL_TARGET : DECL_TEST;
+        syntax_begin(p, homes & IN_RULE ? DECL_RULE : home, keyword, NULL);
     } else if (!p->decl->lost.source) {
         report_error(p->diagnostics, span, help, "'%.*s' can't be part of the '%s' above it",
                      SPAN_ARGS(span), decl_keyword(p->decl->kind));
@@ -222,7 +233,8 @@ void syntax_tensor(Parser *p, const Token *keyword, Ast *name, Ast *type, Ast *c
 
 void syntax_modifier(Parser *p, ModifierKind kind, const Token *keyword, AstList items,
                      const Ast *value) {
-    if (p->stop != STOP_NONE || (kind >= MODIFIER_WITH && !takes_clause(p, keyword, IN_TEST)))
+    unsigned homes = kind == MODIFIER_OPSET ? IN_TEST | IN_TARGET : IN_TEST;
+    if (p->stop != STOP_NONE || (kind >= MODIFIER_WITH && !takes_clause(p, keyword, homes)))
         return;
     /* In `for A in list in simplify`, the phase was read as a comparison. */
     const Ast *link = kind == MODIFIER_FOR && value->kind == AST_COMPARE && value->items.count == 1

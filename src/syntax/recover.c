@@ -33,6 +33,9 @@ static const Keyword keywords[] = {
     {"requires", TOKEN_REQUIRES}, {"means", TOKEN_MEANS},
     {"returns", TOKEN_RETURNS},   {"tolerance", TOKEN_TOLERANCE},
     {"set", TOKEN_SET},           {"private", TOKEN_PRIVATE},
+    {"target", TOKEN_TARGET},     {"accept", TOKEN_ACCEPT},
+    {"reject", TOKEN_REJECT},     {"tensors", TOKEN_TENSORS},
+    {"because", TOKEN_BECAUSE},
 };
 
 static const Keyword foreign_keywords[] = {
@@ -84,7 +87,8 @@ static ParseFailure locate(Parser *p) {
         failure.token->starts_line && failure.start->kind == TOKEN_MATCH)
         failure.token--;
     int kind = failure.start->kind;
-    failure.in_pattern = kind == TOKEN_MATCH || kind == TOKEN_EXPECT || kind == TOKEN_PATTERN;
+    failure.in_pattern = kind == TOKEN_MATCH || kind == TOKEN_EXPECT || kind == TOKEN_PATTERN ||
+                         kind == TOKEN_ACCEPT || kind == TOKEN_REJECT;
     size_t closed = 0;
     for (const Token *token = failure.token; token-- > failure.start;) {
         if (token->kind == TOKEN_IF)
@@ -181,6 +185,10 @@ static const char *piece_form(const Token *keyword) {
     case TOKEN_RULE:
         return "write: rule NAME [in PHASE] [priority N] [once] [exact | rounds | lossy] [finite] "
                "[nonempty] [for NAME in LIST]";
+    case TOKEN_TENSORS:
+        return "write: tensors t where CONDITION";
+    case TOKEN_BECAUSE:
+        return "the reason is a string: because \"it has no 64-bit multiplier\"";
     case TOKEN_TEST:
         return "a test's title is a string: test \"what it shows\"";
     case TOKEN_INPUT:

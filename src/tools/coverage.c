@@ -117,12 +117,21 @@ static void list_pattern(Coverage *coverage, const Decl *owner, const Expr *patt
         list_clauses(coverage, pattern->decl, pattern->clauses);
 }
 
+/* Only a target can make such a condition fail, and a rule's own tests need none. */
+static bool asks_target(const Expr *condition) {
+    bool asks = condition->kind == EXPR_FUNCTION && condition->function == FUNCTION_is_legal;
+    FOR_EACH_PART (part, condition)
+        asks |= asks_target(part);
+    return asks;
+}
+
 static void list_clauses(Coverage *coverage, const Decl *decl, const Clause *clauses) {
     for (size_t i = 0; i < decl->clauses.count; i++) {
         const Clause *clause = &clauses[i];
         if (clause->kind == CLAUSE_MATCH || clause->kind == CLAUSE_MATCH_ALL)
             list_pattern(coverage, decl, clause->value);
-        else if (clause->kind == CLAUSE_WHERE && reach(coverage, (Part){clause->value->span, true}))
+        else if (clause->kind == CLAUSE_WHERE && !asks_target(clause->value) &&
+                 reach(coverage, (Part){clause->value->span, true}))
             findings_add(coverage->gaps, SEVERITY_WARNING, clause->value->span, NULL,
                          "no test makes this condition of '%s' fail", decl->name);
     }

@@ -68,6 +68,8 @@ const rwc_declaration *result_declaration(Arena *arena, const Decl *decl) {
         result.kind = RWC_DECLARATION_OP;
         result.name = decl->signature->name;
         result.domain = decl->signature->domain;
+    } else if (decl->kind == DECL_TARGET) {
+        result.kind = RWC_DECLARATION_TARGET;
     } else if (decl->kind != DECL_TEST) {
         return NULL;
     }

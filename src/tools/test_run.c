@@ -22,6 +22,7 @@ typedef struct TestRun {
     Model *model;
     Term *variables;
     const Decl *first_fired;
+    IllegalityList illegal;
 } TestRun;
 
 /* A constant stands for its contents, since a rewrite may remove it or merge it with another. */
@@ -75,21 +76,27 @@ static const char *title_of(const TestRun *run) {
     return text_string(&title);
 }
 
-static RewriteOptions options_for(const Decl *test) {
+RewriteOptions test_options(const Decl *test) {
     return (RewriteOptions){
         .rules = &test->test.rules,
         .settings = test->test.settings.items,
         .setting_count = test->test.settings.count,
+        .target = {.decl = test->test.target, .is_stand_in = !test->test.target},
         .fold_limit = DEFAULT_FOLD_LIMIT,
         .stop_after = SIZE_MAX,
     };
+}
+
+void test_rewrite(Run *run) {
+    run_phases(run);
+    run_downgrade(run);
 }
 
 /* Runs the test again, to see what stops the rules that never fire. */
 static void explain_rules(const TestRun *run) {
     const DeclList *rules = &run->test->test.rules;
     Model *model = test_build(run->context, run->rules, run->test, run->opset);
-    RewriteOptions options = options_for(run->test);
+    RewriteOptions options = test_options(run->test);
     const Explanation *explanations = explain_attach(&options, run->rules, model, rules);
     run_phases(run_new(run->rules, model, &options));
     explanations_add_notes(run->findings, explanations, rules->count,
@@ -111,10 +118,22 @@ static void check_patterns(TestRun *run, Run *rewrite, const Clause *expect) {
         explain_rules(run);
 }
 
+static void check_legal(TestRun *run, Run *rewrite, const Clause *expect) {
+    if (run->illegal.count > 0)
+        findings_add(run->findings, SEVERITY_ERROR, expect->span,
+                     describe_result(run, run_ops(rewrite)), "%s: the target can't run the result",
+                     title_of(run));
+    for (size_t i = 0; i < run->illegal.count; i++)
+        findings_add(run->findings, SEVERITY_NOTE, run->illegal.items[i].span,
+                     run->illegal.items[i].help, "%s", run->illegal.items[i].message);
+}
+
 static void check_expectation(TestRun *run, Run *rewrite) {
     const Clause *expect = expect_clause(run->test);
     size_t output_count = run->model->graph->results->input_count;
-    if (expect->values.count == 0) {
+    if (run->test->test.expects_legal) {
+        check_legal(run, rewrite, expect);
+    } else if (expect->values.count == 0) {
         if (run->first_fired)
             findings_add(run->findings, SEVERITY_ERROR, expect->span,
                          describe_result(run, run_ops(rewrite)), "%s: '%s' fires", title_of(run),
@@ -133,12 +152,13 @@ static void run_test(void *data) {
     run->model = test_build(run->context, run->rules, run->test, run->opset);
     run->variables = NEW_ARRAY(&run->model->arena, Term, run->test->slot_count);
     bind_sources(run);
-    RewriteOptions options = options_for(run->test);
+    RewriteOptions options = test_options(run->test);
     options.on_firing = note_firing;
     options.data = run;
     options.observer = run->coverage ? coverage_observer(run->coverage) : NULL;
     Run *rewrite = run_new(run->rules, run->model, &options);
-    run_phases(rewrite);
+    test_rewrite(rewrite);
+    run->illegal = run->test->test.expects_legal ? run_audit(rewrite) : (IllegalityList){0};
     run_finish(rewrite);
     check_expectation(run, rewrite);
 }

@@ -11,6 +11,11 @@
  * test always gives the same model. Fails with STATUS_RULES when it can't be built. */
 Model *test_build(Context *context, const RuleSet *rules, const Decl *test, int64_t opset);
 
+/* The rules, settings and target that it runs with. */
+RewriteOptions test_options(const Decl *test);
+/* Runs the phases, and lowers the opset if the target asks for that. */
+void test_rewrite(Run *run);
+
 /* Those that it names, or else the default. */
 size_t test_opset_count(const Decl *test);
 int64_t test_opset(const Decl *test, size_t index);

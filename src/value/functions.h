@@ -54,6 +54,7 @@
     X(is_input, 1, 1, NEAR, T_BOOL, T_TENSOR)                                        \
     X(is_output, 1, 1, FAR, T_BOOL, T_TENSOR)                                        \
     X(is_rewritten, 1, 1, NEAR, T_BOOL, T_TENSOR)                                    \
+    X(is_legal, 1, 1, FAR, T_BOOL, T_TENSOR)                                         \
     X(is_discretized, 1, 1, FAR, T_BOOL, T_TENSOR)                                   \
     X(stays_finite, 1, 1, FAR, T_BOOL, T_TENSOR)                                     \
     X(whole_range, 1, 1, FAR, LIST_OF(T_NUMBER), T_TENSOR)                           \
@@ -61,6 +62,7 @@
     X(operator, 1, 1, NEAR, T_OPERATOR, T_TENSOR)                                    \
     X(inputs, 1, 1, FAR, LIST_OF(T_TENSOR), T_TENSOR)                                \
     X(outputs, 1, 1, NEAR, LIST_OF(T_TENSOR), T_TENSOR)                              \
+    X(meaning, 1, 1, NEAR, LIST_OF(T_TENSOR), T_TENSOR)                              \
     X(downstream, 2, 2, FAR, LIST_OF(T_TENSOR), T_TENSOR, LIST_OF(T_OPERATOR))       \
     X(lead_to, 2, 2, FAR, LIST_OF(T_BOOL), LIST_OF(T_TENSOR))                        \
     X(region, 3, 3, FAR, LIST_OF(T_TENSOR), T_TENSOR, LIST_OF(T_OPERATOR), T_NUMBER) \

@@ -70,6 +70,18 @@ void budget_begin_attempt(Vm *vm) {
     vm->budget->held_before = context_bytes_held(vm->context);
 }
 
+Allowance budget_suspend(Vm *vm) {
+    Allowance outer = {vm->facts.steps_left, vm->budget->steps_given, vm->budget->held_before};
+    budget_begin_attempt(vm);
+    return outer;
+}
+
+void budget_resume(Vm *vm, Allowance allowance) {
+    vm->facts.steps_left = allowance.steps_left;
+    vm->budget->steps_given = allowance.steps_given;
+    vm->budget->held_before = allowance.held_before;
+}
+
 static int64_t held_since(const Vm *vm, size_t earlier) {
     return (int64_t)context_bytes_held(vm->context) - (int64_t)earlier;
 }

@@ -210,6 +210,7 @@ static Term finish(Vm *vm, Node *node, const NodeForm *form) {
                                    .declaration = form->declaration,
                                    .call = observed_expr(vm),
                                    .depth = depth,
+                                   .level = vm->attempt.level,
                                    .source_bytes = source_bytes};
             node->output_count = (uint32_t)i + 1;
             node_set_output(node, i, &built->value);

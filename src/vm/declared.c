@@ -242,3 +242,13 @@ DeclaredOps declared_ops(Vm *vm) {
 Ops *ops_without_rules(Model *model) {
     return vm_ops(vm_new(ruleset_compile(program_new(model->context)), model, NULL, 0));
 }
+
+GRAPH_FUNCTION(meaning) {
+    const Node *node = args[0].kind == TERM_TENSOR ? args[0].value->producer : NULL;
+    if (!node || node->op < OP_STANDARD_COUNT || !view_of(vm, node))
+        return term_unknown();
+    Value **outputs = NEW_ARRAY(&vm->scratch, Value *, node->output_count);
+    if (!vm_stage_means(vm, node, outputs))
+        return term_unknown();
+    return list_of_tensors(vm, &(ValueList){outputs, node->output_count, node->output_count});
+}

@@ -125,7 +125,7 @@ static ValueAxis find_place(Vm *vm, Dim dim) {
     if (!vm->caches.dim_sources)
         note_sources(vm);
     ValueAxis best = {0};
-    const Node *before = vm->attempt.root ? vm->attempt.root->producer : NULL;
+    const Node *before = vm->attempt.root ? vm->attempt.site : NULL;
     for (const Graph *graph = vm->graph; graph; graph = before ? before->graph : NULL) {
         DimSource key = {graph, dim.expr, NULL};
         const DimSource *source =
@@ -183,7 +183,7 @@ static Term build_span(Vm *vm, ValueAxis place, int count) {
         attrs[attr_count++] = (Attr){.name = "start", .kind = ATTR_INT, .i = place.axis};
     if (place.axis + count < place.value->type.rank)
         attrs[attr_count++] = (Attr){.name = "end", .kind = ATTR_INT, .i = place.axis + count};
-    const Signature *shape = op_at(OP_Shape, graph_opset(vm->graph, ""));
+    const Signature *shape = op_at(OP_Shape, vm_final_opset(vm, vm->graph));
     if (attr_count == 0 || (shape && signature_attr(shape, "start") >= 0))
         return build_shape(vm, place.value, attrs, attr_count);
     Term *axes = new_items(vm, (size_t)count);

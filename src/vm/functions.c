@@ -194,6 +194,6 @@ GRAPH_FUNCTION(parameter) {
 }
 
 GRAPH_FUNCTION(opset) {
-    int64_t opset = graph_opset(vm->graph, "");
+    int64_t opset = vm_final_opset(vm, vm->graph);
     return opset ? term_int(opset) : term_unknown();
 }

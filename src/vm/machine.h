@@ -43,6 +43,7 @@ typedef struct StagedValue {
     const Decl *declaration; /* Of its operator, or NULL for a standard one. */
     const Expr *call;        /* Set only while observed. */
     uint32_t depth;
+    uint32_t level; /* Of the attempt that staged it. */
     size_t
         source_bytes; /* Of the constants that it is made from, 16-bit floats counting as float. */
     bool tried;       /* Whether computing it was tried, */
@@ -53,6 +54,12 @@ typedef struct StagedValue {
 /* One rule tried at one value, or one call into the VM from outside any rule. */
 typedef struct Attempt {
     Value *root; /* NULL outside a rule. */
+    /* The node in the graph at which it works: the root's, or for a staged root, that of the
+     * attempt which staged it. */
+    const Node *site;
+    uint32_t
+        level; /* How many attempts it lies within. Only such an attempt matches staged nodes. */
+    bool only_judges; /* It will change nothing, so it may look at any node. */
     OnMatch on_match;
     void *on_match_data;
     VECTOR(MatchedNode) matched;
@@ -96,6 +103,7 @@ struct Vm {
     Term *settings; /* By Decl.index. Unknown for a param that is not set. */
     const Observer *observer;
     size_t fold_limit;
+    Target target;
     Arena scratch;
 
     /* The interpreter's, in execute.c. */
@@ -229,6 +237,8 @@ static inline bool miss(Vm *vm, Truth truth, MissKind kind, Term seen, Term want
 
 /* vm.c */
 
+/* vm_match_within for a clause of a target. MAYBE: it failed for want of knowledge. */
+Truth judge_clause(Vm *vm, const Code *clause, Value *root);
 /* Starts an attempt, unless one is running. */
 void begin_attempt(Vm *vm, Graph *graph);
 /* Notes why something can't be built, and returns unknown. */
@@ -239,6 +249,14 @@ Term cannot_build(Vm *vm, const char *format, ...) PRINTF_LIKE(2);
 void budget_init(Vm *vm);
 /* Gives a new attempt its steps. */
 void budget_begin_attempt(Vm *vm);
+/* An attempt within another has steps of its own, and is charged to nobody. */
+typedef struct Allowance {
+    size_t steps_left;
+    uint64_t steps_given;
+    size_t held_before;
+} Allowance;
+Allowance budget_suspend(Vm *vm);
+void budget_resume(Vm *vm, Allowance allowance);
 /* Fails if the current attempt alone has taken more memory than is allowed. */
 void check_memory(Vm *vm);
 /* Charges a declaration for what was used since begin_attempt. Call it outside any frame. */

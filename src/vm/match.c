@@ -59,12 +59,15 @@ INSTRUCTION(shape) {
 
 /* The node of `subject`, if it runs the operator. A list stands for its first item, as when a
  * bound run names a node's outputs. */
-static Node *producer_of(Term subject, OpId op, NodeFlag flags) {
+static Node *producer_of(const Attempt *attempt, Term subject, OpId op, NodeFlag flags) {
     bool any_output = flags & NODE_ANY_OUTPUT;
     if (any_output && subject.kind == TERM_LIST && subject.count > 0)
         subject = subject.items[0];
-    if (subject.kind != TERM_TENSOR || subject.value->staged)
+    if (subject.kind != TERM_TENSOR ||
+        (subject.value->staged && (attempt->level == 0 || subject.value->constant)))
         return NULL;
+    /* A target judges a node by its first output that is not omitted. */
+    any_output |= attempt->only_judges && subject.value == attempt->root;
     Node *node = subject.value->producer;
     bool fits = node && (flags & NODE_ANY_OPERATOR ? !node_has_subgraphs(node) : node->op == op);
     return fits && (any_output || subject.value->index == 0) ? node : NULL;
@@ -80,7 +83,7 @@ static bool reads_directly(const Node *node, const Node *producer) {
 
 INSTRUCTION(node) {
     Term subject = slot_get(vm, instr->a);
-    Node *node = producer_of(subject, instr->d, (NodeFlag)instr->c);
+    Node *node = producer_of(&vm->attempt, subject, instr->d, (NodeFlag)instr->c);
     if (!node && instr->c & NODE_BARE && subject.kind == TERM_OPERATOR && subject.count == instr->d)
         return true;
     if (!node)
@@ -89,13 +92,15 @@ INSTRUCTION(node) {
     if (vm->attempt.root && vm->attempt.matched.count >= PREFILTER_DEPTH &&
         !reads_directly(vm->attempt.root->producer, node))
         extend_reach(vm, REACH_FAR);
-    if (node->graph != vm->graph)
+    bool only_judges = vm->attempt.only_judges;
+    if (node->graph != vm->graph && !only_judges)
         return miss(vm, MAYBE, MISS_OTHER_GRAPH, subject, term_none());
-    if (node->kept)
+    if (node->kept && !only_judges)
         return miss(vm, MAYBE, MISS_KEPT, subject, term_none());
     const Node *view = view_of(vm, node);
     if (!view)
-        return miss(vm, MAYBE, MISS_OPAQUE, subject, term_none());
+        return (only_judges && instr->c & NODE_BARE) ||
+               miss(vm, MAYBE, MISS_OPAQUE, subject, term_none());
     VECTOR_PUSH(vm->context, &vm->attempt.matched,
                 (MatchedNode){node, instr->c & NODE_SHARED, observed_expr(vm)});
     slot_set(vm, instr->b, (Term){.kind = TERM_NODE, .view = view});

@@ -89,6 +89,7 @@ void begin_attempt(Vm *vm, Graph *graph) {
 bool vm_match(Vm *vm, const Code *rule, Value *root, OnMatch on_match, void *data) {
     begin_attempt(vm, root->graph);
     vm->attempt.root = root;
+    vm->attempt.site = root->producer;
     vm->attempt.reach = REACH_NEAR;
     vm->attempt.on_match = on_match;
     vm->attempt.on_match_data = data;
@@ -104,6 +105,62 @@ bool vm_match(Vm *vm, const Code *rule, Value *root, OnMatch on_match, void *dat
     vm_release_staged(vm);
     charge_attempt(vm, rule->decl);
     return accepted;
+}
+
+/* MAYBE: it failed for want of knowledge. */
+static Truth run_within(Vm *vm, const Code *code, Attempt inner) {
+    Attempt outer = vm->attempt;
+    Allowance allowance = budget_suspend(vm);
+    const Observer *observer = vm->observer;
+    Graph *graph = vm->graph;
+    size_t trail_count = vm->trail.count;
+    inner.level = outer.level + 1;
+    inner.site = inner.root->staged ? outer.site : inner.root->producer;
+    vm->attempt = inner;
+    vm->observer = NULL;
+    vm->graph = inner.root->graph;
+
+    Frame frame;
+    frame_enter(vm, &frame, code);
+    slot_set(vm, code->root_slot, term_tensor(inner.root));
+    Truth matched = frame_run(vm) ? YES : vm->attempt.unsure ? MAYBE : NO;
+    frame_leave(vm);
+
+    VECTOR_FREE(vm->context, &vm->attempt.matched);
+    vm->trail.count = trail_count;
+    vm->graph = graph;
+    vm->observer = observer;
+    budget_resume(vm, allowance);
+    vm->attempt = outer;
+    return matched;
+}
+
+bool vm_match_within(Vm *vm, const Code *rule, Value *root, OnMatch on_match, void *data) {
+    return run_within(vm, rule,
+                      (Attempt){.root = root, .on_match = on_match, .on_match_data = data}) == YES;
+}
+
+static Verdict accept_any(MAYBE_UNUSED void *data, MAYBE_UNUSED const Match *match) {
+    return VERDICT_ACCEPT;
+}
+
+Truth judge_clause(Vm *vm, const Code *clause, Value *root) {
+    Truth truth = run_within(vm, clause,
+                             (Attempt){.root = root, .only_judges = true, .on_match = accept_any});
+    if (!vm->frame && !vm->staging.is_held)
+        vm_release_staged(vm);
+    return truth;
+}
+
+bool vm_has_just_staged(const Vm *vm, const Value *value) {
+    return value->staged && value->producer &&
+           ((const StagedValue *)value)->level == vm->attempt.level;
+}
+
+Term vm_exchange_setting(Vm *vm, const Decl *param, Term value) {
+    Term before = vm->settings[param->index];
+    vm->settings[param->index] = value;
+    return before;
 }
 
 Reach vm_reach(const Vm *vm) {
@@ -138,7 +195,7 @@ Term cannot_build(Vm *vm, const char *format, ...) {
 }
 
 static const char *keyword_of(const Decl *decl) {
-    return decl->kind == DECL_RULE ? "rule" : decl->kind == DECL_TEST ? "test" : "operator";
+    return decl->kind >= DECL_RULE ? decl_keyword(decl->kind) : "operator";
 }
 
 static _Noreturn void fail_because(Vm *vm, const Decl *decl, const char *cause) {

@@ -9,8 +9,8 @@
 #include "compile/compile.h"
 #include "ops/ops.h"
 #include "value/term.h"
+#include "vm/legality.h"
 
-typedef struct Vm Vm;
 typedef struct Observer Observer; /* See observer.h. */
 
 /* Links the model to the rule set's operators. It is not inferred yet. */
@@ -60,6 +60,13 @@ typedef Verdict (*OnMatch)(void *data, const Match *match);
 /* Tries a rule at a value, and returns whether `on_match` accepted. An attempt that passes one of
  * the VM's limits fails with STATUS_RULES. */
 bool vm_match(Vm *vm, const Code *rule, Value *root, OnMatch on_match, void *data);
+/* For an OnMatch: tries another rule at a value, which may be staged, and leaves the running
+ * attempt as it was. No observer sees it. What it stages lasts as long as the outermost attempt. */
+bool vm_match_within(Vm *vm, const Code *rule, Value *root, OnMatch on_match, void *data);
+/* Whether the innermost attempt staged the node that produces a value. */
+bool vm_has_just_staged(const Vm *vm, const Value *value);
+/* Gives a param a value, or with unknown its default. Returns what it had. */
+Term vm_exchange_setting(Vm *vm, const Decl *param, Term value);
 
 /* What a failed attempt looked at, and so what has to change before another can succeed. */
 typedef enum Reach {

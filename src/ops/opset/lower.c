@@ -1,4 +1,4 @@
-/* Spells a staged node for the opset of its graph. */
+/* Spells a staged node for the opset of its graph, and any node for a lower one. */
 #include "ops/opset/opset.h"
 
 /* The newest Split must be told its parts in exactly one way. A rule may leave that to the number
@@ -74,5 +74,37 @@ const Node *ops_lower(Ops *ops, Arena *arena, const Node *node, Text *why, int64
                     (long long)opset);
     if (needed_opset && !*newest->domain)
         *needed_opset = lowest_opset_above(arena, node, opset);
+    return NULL;
+}
+
+/* Whether the versions differ in nothing but the element types that they allow. */
+static bool differ_only_in_types(const Signature *older, const Signature *newer) {
+    for (; newer > older; newer--)
+        if (change_at(newer) != TYPES)
+            return false;
+    return !older->deprecated;
+}
+
+const Node *ops_spell_at(Ops *ops, Arena *arena, const Node *node, int64_t opset, Text *why) {
+    int64_t current = ops_target_opset(node->graph, "");
+    if (*node->domain || node->function || current <= opset)
+        return node;
+    if (current > OPSET_NEWEST) {
+        if (why)
+            text_printf(why, "rwc does not know opset %lld", (long long)current);
+        return NULL;
+    }
+    if (!op_is_standard(node->op))
+        return node;
+    const Signature *own = node->staged ? NULL : op_at(node->op, current);
+    const Signature *target = op_at(node->op, opset);
+    if (own && own == target)
+        return node;
+    if (own && target && differ_only_in_types(target, own))
+        return fit_form(node, target, why) && fit_types(node, target, why) ? node : NULL;
+    const Node *view = ops_view(ops, node);
+    if (view)
+        return lower_standard(arena, view, opset, why);
+    misfit(why, op_newest(node->op), "has a form that rwc can't convert");
     return NULL;
 }

@@ -1,6 +1,6 @@
 /* Opset conversion. Start at steps.c, which takes a node from one version of its operator to the
- * next, in either direction, with the help of adapters.h. ops_view, ops_lower (lower.c) and
- * ops_raise_opset (raise.c) are built on that. */
+ * next, in either direction, with the help of adapters.h. ops_view, ops_lower (lower.c),
+ * ops_raise_opset (raise.c) and ops_downgrade (downgrade.c) are built on that. */
 #ifndef RWC_OPS_OPSET_OPSET_H
 #define RWC_OPS_OPSET_OPSET_H
 

@@ -4,6 +4,8 @@
 #include "ops/opset/convert.h"
 #include "ops/opset/opset.h"
 
+#include <assert.h>
+
 static _Noreturn void fail_at(Raising *raising, const Node *node) {
     Context *context = raising->ops->model->context;
     Text message = {.context = context};
@@ -81,10 +83,7 @@ static void check_request(const Model *model, int64_t opset) {
     if (opset < 1 || opset > OPSET_NEWEST)
         context_fail(model->context, STATUS_USAGE, "opset %lld is unknown; the newest is %d",
                      (long long)opset, OPSET_NEWEST);
-    if (opset < current)
-        context_fail(model->context, STATUS_USAGE,
-                     "the model is at opset %lld, and can't be lowered to %d", (long long)current,
-                     (int)opset);
+    assert(opset >= current);
     if (opset > current && model->has_training_info)
         context_fail(model->context, STATUS_RULES,
                      "can't convert the model's training graphs to opset %d", (int)opset);

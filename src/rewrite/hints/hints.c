@@ -21,15 +21,6 @@ typedef struct Survey {
     Map seen_dims; /* By expression. */
 } Survey;
 
-static const Decl *enabled_pass(const Run *run, PassId pass) {
-    for (size_t i = 0; i < run->options.rules->count; i++) {
-        const Decl *rule = run->options.rules->items[i];
-        if (rule->kind == DECL_BUILTIN && rule->rule.pass == pass)
-            return rule;
-    }
-    return NULL;
-}
-
 static bool note_dim_name(const Symbol *symbol, const void *data) {
     Survey *survey = (Survey *)data;
     Model *model = survey->run->model;
@@ -115,7 +106,7 @@ static void add_hints_of_passes(Run *run, HintList *hints, const Decl *folding) 
     if (survey.unroll_limit > 0)
         add_hint(run, hints,
                  (Hint){"unroll-limit", "the model may gain nodes",
-                        enabled_pass(run, PASS_UNROLL_LOOPS), .value = survey.unroll_limit});
+                        run_enabled_pass(run, PASS_UNROLL_LOOPS), .value = survey.unroll_limit});
     if (survey.dims.count > 0 && survey.dims.count <= MAX_HINTED_DIMS &&
         survey.size_node_count * NODES_PER_SIZE_NODE >= survey.node_count)
         add_hint(run, hints, (Hint){"dim", "those sizes never vary", folding, .keys = survey.dims});
@@ -126,7 +117,7 @@ HintList run_find_hints(Run *run) {
     if (run_is_stopped(run) || run->options.tracker || run->options.rules->count == 0)
         return hints;
     ArenaMark mark = arena_mark(&run->scratch);
-    Prober prober = {.run = run, .folding = enabled_pass(run, PASS_FOLD_CONSTANTS)};
+    Prober prober = {.run = run, .folding = run_enabled_pass(run, PASS_FOLD_CONSTANTS)};
     add_hints_of_passes(run, &hints, prober.folding);
     add_hint(run, &hints,
              (Hint){"freeze-initializers", "callers never override an initializer",

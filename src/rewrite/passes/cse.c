@@ -8,6 +8,7 @@
 #include "graph/devices.h"
 #include "graph/edit.h"
 #include "rewrite/passes/passes.h"
+#include "rewrite/target/target.h"
 
 #define FEW_USES 8
 /* Constants up to this size compare by contents, without waiting to be merged themselves. */
@@ -143,7 +144,7 @@ static bool runs_before(const Node *first, Node *second) {
     return holder && first->order < holder->order;
 }
 
-static bool can_replace(const Node *first, const Node *second) {
+static bool can_replace(Run *run, const Node *first, const Node *second) {
     int64_t identities = 0;
     for (size_t i = 0; i < second->output_count; i++) {
         const Value *output = second->outputs[i];
@@ -151,7 +152,8 @@ static bool can_replace(const Node *first, const Node *second) {
             return false;
         if (!output || !run_needs_identity(output, first->outputs[i]))
             continue;
-        if (second->op == OP_Identity || !value_fits_identity(output))
+        if (second->op == OP_Identity || !value_fits_identity(output) ||
+            !target_takes_identity(run, first->outputs[i]))
             return false;
         identities++;
     }
@@ -167,7 +169,7 @@ static size_t use_count_of(const Node *node) {
 
 /* Whether the later duplicate had better move up and take the earlier one's place. Otherwise each
  * of a row of ever earlier duplicates would have to take over the uses of all the others. */
-static bool should_move_up(const Node *first, const Node *second) {
+static bool should_move_up(Run *run, const Node *first, const Node *second) {
     if (first->graph != second->graph || use_count_of(second) <= use_count_of(first) + FEW_USES)
         return false;
     for (size_t i = 0; i < second->input_count; i++) {
@@ -175,7 +177,7 @@ static bool should_move_up(const Node *first, const Node *second) {
         if (producer && producer->graph == first->graph && producer->order >= first->order)
             return false;
     }
-    return node_is_used(first) && can_replace(second, first);
+    return node_is_used(first) && can_replace(run, second, first);
 }
 
 /* Removes one of two nodes, if they are duplicates and the earlier one is in scope of the later. */
@@ -184,9 +186,9 @@ static bool try_merge(Run *run, const Decl *builtin, Node *node, Node *other) {
         return false;
     Node *first = runs_before(other, node) ? other : node;
     Node *second = first == node ? other : node;
-    if (!runs_before(first, second) || !node_is_used(second) || !can_replace(first, second))
+    if (!runs_before(first, second) || !node_is_used(second) || !can_replace(run, first, second))
         return false;
-    if (should_move_up(first, second)) {
+    if (should_move_up(run, first, second)) {
         node_place_after(second, first);
         pass_replace_node(run, builtin, first, second->outputs, NULL);
     } else {

@@ -40,13 +40,11 @@ static void rewrite(void *data) {
         ARENA_PUSH(&trial->arena, &settings, options->settings[i]);
     for (size_t i = 0; i < test->settings.count; i++)
         ARENA_PUSH(&trial->arena, &settings, test->settings.items[i]);
-    Run *run = run_new(trial->verifier->rules, trial->after,
-                       &(RewriteOptions){.rules = rules,
-                                         .settings = settings.items,
-                                         .setting_count = settings.count,
-                                         .fold_limit = DEFAULT_FOLD_LIMIT,
-                                         .stop_after = SIZE_MAX});
-    run_phases(run);
+    RewriteOptions rewriting = test_options(trial->variant->test);
+    rewriting.settings = settings.items;
+    rewriting.setting_count = settings.count;
+    Run *run = run_new(trial->verifier->rules, trial->after, &rewriting);
+    test_rewrite(run);
     if (!(subject->kind == DECL_TEST ? run_firing_count(run) : run_tally(run, subject).fired)) {
         trial->outcome = OUTCOME_UNCHANGED;
         return;

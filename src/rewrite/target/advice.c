@@ -1,0 +1,196 @@
+/* What would help with a node that a target can't run. Where it can be, advice is tried first. */
+#include "graph/describe.h"
+#include "graph/edit.h"
+#include "rewrite/passes/passes.h"
+#include "rewrite/rounding/rounding.h"
+#include "rewrite/target/target.h"
+
+#include <inttypes.h>
+
+#define MAX_DIMS_SHOWN 6
+#define MAX_DEAD_ENDS_SHOWN 3
+#define SAFE_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
+
+/* The node or input to advise on. Each adviser adds to `text`, and returns whether it did. */
+typedef struct Case {
+    Run *run;
+    Node *node; /* NULL for an input. */
+    Legality legality;
+    Text text;
+} Case;
+
+static bool add_dim_flags(Case *c, const char *lead) {
+    const ValueList *inputs = &c->run->model->graph->inputs;
+    Map seen = {.arena = &c->run->scratch};
+    for (size_t i = 0; i < inputs->count; i++) {
+        const Type *type = inputs->items[i]->removed ? NULL : inputs->items[i]->declared;
+        for (int axis = 0; type && axis < type->rank && seen.count < MAX_DIMS_SHOWN; axis++) {
+            const char *name = dim_input_name(&c->run->scratch, type->dims[axis]);
+            if (!name || map_get_text(&seen, name))
+                continue;
+            const char *quote = name[strspn(name, SAFE_IN_SHELL)] ? "'" : "";
+            text_printf(&c->text, "%s --dim %s", seen.count ? "" : lead, quote);
+            text_add_printable(&c->text, bytes_of(name));
+            text_printf(&c->text, "=1%s", quote);
+            map_put_text(c->run->context, &seen, name, c);
+        }
+    }
+    return seen.count > 0;
+}
+
+/* Whether the tensor would be legal if each of its open sizes were a number. */
+static bool is_legal_when_fixed(Run *run, const Value *tensor) {
+    Value *fixed = staged_value(&run->scratch, tensor->graph);
+    Dim *dims = NEW_ARRAY(&run->scratch, Dim, (size_t)tensor->type.rank);
+    for (int i = 0; i < tensor->type.rank; i++)
+        dims[i] = dim_is_number(tensor->type.dims[i]) ? tensor->type.dims[i] : dim_of(1);
+    fixed->type = tensor->type;
+    fixed->type.dims = dims;
+    return !vm_judge_tensor(run->vm, fixed).flaw;
+}
+
+static bool advise_on_tensor(Case *c) {
+    const Value *tensor = c->legality.tensor;
+    if (!tensor)
+        return false;
+    if (tensor->is_input && !tensor->type.has_rank && !tensor->graph->owner) {
+        text_add(&c->text, "give the input a shape, as in --shape NAME=1,3,224,224");
+        return true;
+    }
+    if (tensor->type.has_rank && !is_legal_when_fixed(c->run, tensor))
+        return false;
+    if (add_dim_flags(c, "fix the open sizes, as in"))
+        return true;
+    text_add(&c->text, "rwc can't infer that size, which may depend on the data; "
+                       "--from and --to cut such a part off the model");
+    return true;
+}
+
+static bool advise_on_kept(Case *c) {
+    text_add(&c->text, c->node->kept ? "--keep protects it from the rules" : "");
+    return c->node->kept;
+}
+
+static bool advise_on_route(Case *c) {
+    const Decl *rule = lowering_probe(c->run, c->node);
+    if (rule)
+        text_printf(&c->text, "the rule %s.%s can lower it", rule->file->pack->name, rule->name);
+    else if (call_can_be_inlined(c->node))
+        text_add(&c->text, "applying the target inlines the function");
+    return c->text.size > 0;
+}
+
+static bool advise_on_initializer(Case *c) {
+    for (size_t i = 0; i < c->node->input_count; i++) {
+        const Value *input = node_input(c->node, i);
+        if (input && input->is_input && prepare_would_freeze(input)) {
+            text_add(&c->text, "it reads an initializer that callers may override; "
+                               "--freeze-initializers makes that a constant");
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool advise_on_rounding(Case *c) {
+    bool allowed = c->run->options.allow_rounding;
+    c->run->options.allow_rounding = true;
+    const Decl *rule = allowed ? NULL : lowering_probe(c->run, c->node);
+    c->run->options.allow_rounding = allowed;
+    if (rule)
+        text_printf(&c->text,
+                    "%s.%s would lower it, but changes last bits that the model may magnify; "
+                    "--allow-rounding accepts that",
+                    rule->file->pack->name, rule->name);
+    return rule != NULL;
+}
+
+static bool advise_on_params(Case *c) {
+    const DeclList *params = &c->run->rules->program->params;
+    for (size_t i = 0; i < params->count; i++) {
+        const Decl *param = params->items[i];
+        if (!expr_is_literal(param->body, TERM_BOOL))
+            continue;
+        Term before = vm_exchange_setting(c->run->vm, param, term_bool(true));
+        const Decl *rule = lowering_probe(c->run, c->node);
+        vm_exchange_setting(c->run->vm, param, before);
+        if (rule) {
+            text_printf(&c->text, "with --set %s=true, %s.%s would lower it", param->name,
+                        rule->file->pack->name, rule->name);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The model's own opset may hide the node from rules, or lack what they would build. */
+static bool advise_on_raising(Case *c) {
+    Run *run = c->run;
+    int64_t most = vm_target(run->vm)->opset ? vm_target(run->vm)->opset : OPSET_NEWEST;
+    int64_t needed = 0;
+    for (size_t i = 0; i < run->opset_misses.count; i++) {
+        const OpsetMiss *miss = &run->opset_misses.items[i];
+        if (miss->root->producer == c->node && (needed == 0 || miss->opset < needed))
+            needed = miss->opset;
+    }
+    if (op_is_standard(c->node->op) && !*c->node->domain && !ops_view(run->ops, c->node))
+        needed = op_newest(c->node->op)->since < most ? op_newest(c->node->op)->since : most;
+    if (needed <= graph_opset(c->node->graph, "") || needed > most)
+        return false;
+    text_printf(&c->text, "the model's opset is too old for the rules; try --opset %" PRId64,
+                needed);
+    return true;
+}
+
+static bool advise_on_opset(Case *c) {
+    if (c->legality.flaw != FLAW_OPSET)
+        return false;
+    int64_t opset = vm_target(c->run->vm)->opset;
+    while (opset < graph_opset(c->node->graph, "") &&
+           !ops_spell_at(c->run->ops, &c->run->scratch, c->node, opset, NULL))
+        opset++;
+    text_printf(&c->text, "it needs opset %" PRId64 ", and no rule lowers this form", opset);
+    return true;
+}
+
+static bool advise_on_dead_ends(Case *c) {
+    lowering_probe(c->run, c->node);
+    const RouteSearch *search = &c->run->lowering->search;
+    Map shown = {.arena = &c->run->scratch};
+    for (size_t i = 0; i < search->dead_ends.count && shown.count < MAX_DEAD_ENDS_SHOWN; i++) {
+        const DeadEnd *end = &search->dead_ends.items[i];
+        if (names_equal(end->op_type, c->node->op_type) || map_get_text(&shown, end->op_type))
+            continue;
+        text_printf(&c->text, "%s%s.%s would need %s", shown.count ? "; " : "",
+                    end->rule->file->pack->name, end->rule->name,
+                    end->flaw == FLAW_OPERATOR ? "" : "another form of ");
+        operator_describe(&c->text, end->domain, end->op_type);
+        map_put_text(c->run->context, &shown, end->op_type, c);
+    }
+    if (shown.count == 0)
+        text_add(&c->text, "write a rule `in lower` for it, or cut it off with --from and --to");
+    return true;
+}
+
+const char *advise(Run *run, Node *node, Legality legality) {
+    static bool (*const advisers[])(Case *) = {
+        advise_on_kept,   advise_on_route,   advise_on_initializer, advise_on_rounding,
+        advise_on_params, advise_on_raising, advise_on_opset,       advise_on_dead_ends};
+    Case c = {run, node, legality, {.context = run->context}};
+    bool is_enough = advise_on_tensor(&c);
+    if (!is_enough && node && legality.tensor && node_is_stuck(run, node))
+        text_add(&c.text,
+                 "it leads to an input or an output of the model that breaks the clause too");
+    else if (!is_enough && !node)
+        text_add(&c.text,
+                 "change the input with --shape or a `lossy` rule, or start later with --from");
+    for (size_t i = 0; i < COUNT_OF(advisers) && c.text.size == 0; i++)
+        is_enough =
+            advisers[i](&c) && advisers[i] != advise_on_dead_ends && advisers[i] != advise_on_opset;
+    if (!is_enough && node && !legality.tensor)
+        add_dim_flags(&c, ". More rules apply with fixed sizes, as in");
+    const char *advice = arena_strdup(&run->model->arena, text_string(&c.text));
+    text_free(&c.text);
+    rounding_free(run);
+    return advice;
+}

@@ -1,0 +1,266 @@
+/* The `lower` phase: visits each illegal node, inputs first, and then what replaces it. */
+#include "compile/bytecode.h"
+#include "ops/infer/infer.h"
+#include "rewrite/passes/folding.h"
+#include "rewrite/passes/unrolling.h"
+#include "rewrite/rounding/rounding.h"
+#include "rewrite/target/target.h"
+#include "vm/budget.h"
+
+#include <stdlib.h>
+
+/* Every route ends, so this limit is only for a result that no memory would hold. */
+#define LOWERINGS_AT_LEAST 1000000
+#define LOWERINGS_PER_NODE 100
+#define MAX_UNROLLED_NODES 100000
+/* Of the nodes that compute a weight from constants. */
+#define MAX_FOLDED_DEPTH 8
+
+static int by_precedence(const void *left, const void *right) {
+    const Lowerer *a = left;
+    const Lowerer *b = right;
+    if (a->is_shipped != b->is_shipped)
+        return a->is_shipped ? 1 : -1;
+    if (a->rule->rule.priority != b->rule->rule.priority)
+        return a->rule->rule.priority > b->rule->rule.priority ? -1 : 1;
+    return (a->sequence > b->sequence) - (a->sequence < b->sequence);
+}
+
+static LowererList list_lowerers(const Run *run) {
+    LowererList all = {0};
+    for (size_t i = 0; i < run->options.rules->count; i++) {
+        const Decl *rule = run->options.rules->items[i];
+        const Compiled *compiled = &run->rules->compiled[rule->index];
+        for (size_t j = 0; rule->rule.phase == PHASE_LOWER && j < compiled->instance_count; j++)
+            VECTOR_PUSH(run->context, &all,
+                        (Lowerer){rule, compiled->instances[j],
+                                  rule->file->pack == run->rules->program->lowerings,
+                                  (uint32_t)all.count});
+    }
+    if (all.count > 0)
+        qsort(all.items, all.count, sizeof *all.items, by_precedence);
+    return all;
+}
+
+Lowering *lowering_of(Run *run) {
+    if (run->lowering)
+        return run->lowering;
+    Arena *arena = &run->model->arena;
+    size_t op_count = OP_STANDARD_COUNT + run->rules->program->operators.count;
+    run->lowering = NEW(arena, Lowering);
+    run->lowering->search.arena.context = run->context;
+    LowererList *by_op = run->lowering->by_op = NEW_ARRAY(arena, LowererList, op_count);
+    LowererList all = list_lowerers(run);
+    for (size_t i = 0; i < all.count; i++) {
+        const Code *code = all.items[i].code;
+        for (size_t j = 0; j < (code->root_op_count ? code->root_op_count : op_count); j++)
+            ARENA_PUSH(arena, &by_op[code->root_op_count ? code->root_ops[j] : j], all.items[i]);
+    }
+    VECTOR_FREE(run->context, &all);
+    return run->lowering;
+}
+
+void lowering_free(Run *run) {
+    Lowering *lowering = run->lowering;
+    if (!lowering)
+        return;
+    VECTOR_FREE(run->context, &lowering->lineages);
+    VECTOR_FREE(run->context, &lowering->stuck);
+    VECTOR_FREE(run->context, &lowering->pending);
+    VECTOR_FREE(run->context, &lowering->search.failures);
+    VECTOR_FREE(run->context, &lowering->search.dead_ends);
+    table_free(run->context, &lowering->search.goals);
+    arena_free(&lowering->search.arena);
+    run->lowering = NULL;
+}
+
+static const Decl *try_lowerers(Run *run, Node *node, const Lowerer *lowerers, size_t count,
+                                bool dry_run) {
+    for (size_t i = 0; i < count; i++)
+        if (run_attempt((CommitRequest){run, lowerers[i].rule, dry_run}, lowerers[i].code,
+                        node_first_output(node)))
+            return lowerers[i].rule;
+    return NULL;
+}
+
+/* The shipped rules don't know why a node is illegal. One that takes away a Conv's padding would
+ * succeed too where the target only objects to its groups, by way of the rule that splits them. So
+ * among those of one priority, the more direct routes come first. */
+static const Decl *try_peers(Run *run, Node *node, const Lowerer *peers, size_t count,
+                             bool dry_run) {
+    RouteSearch *search = &run->lowering->search;
+    size_t known_ends = search->dead_ends.count;
+    for (Detours detours = peers->is_shipped && count > 1 ? DETOURS_NONE : DETOURS_ANY;;
+         detours++) {
+        routes_begin(run, node);
+        search->detours = detours;
+        search->dead_ends.count = known_ends;
+        const Decl *fired = try_lowerers(run, node, peers, count, dry_run);
+        if (fired || !search->refused_detour)
+            return fired;
+    }
+}
+
+static const Decl *try_rules(Run *run, Node *node, bool dry_run) {
+    const LowererList *all = &lowering_of(run)->by_op[node->op];
+    const Decl *fired = NULL;
+    run->lowering->search.dead_ends.count = 0;
+    for (size_t start = 0, end = 0; start < all->count && !fired; start = end) {
+        const Lowerer *first = &all->items[start];
+        while (end < all->count && all->items[end].is_shipped == first->is_shipped &&
+               all->items[end].rule->rule.priority == first->rule->rule.priority)
+            end++;
+        fired = try_peers(run, node, first, end - start, dry_run);
+    }
+    return fired;
+}
+
+const Decl *lowering_probe(Run *run, Node *node) {
+    return node->kept || !node_first_output(node) ? NULL : try_rules(run, node, true);
+}
+
+static void after_firing(Run *run, const Decl *rule, uint32_t nodes_before) {
+    size_t chosen = run->options.max_rewrites;
+    size_t limit = chosen ? chosen : run->lowering->limit;
+    vm_allow_values(run->vm, run->model->node_count - nodes_before);
+    reinfer_pending(run, rule);
+    if (run->options.tracker)
+        run->options.tracker->edited(run->options.tracker->data, run, rule);
+    if (++run->lowering->firings > limit)
+        context_fail(run->context, STATUS_RULES,
+                     "the lower phase passed its limit of %zu rewrites, at '%s'\n"
+                     "  help: --max-rewrites raises the limit",
+                     limit, rule->name);
+}
+
+static bool lower_by_rule(Run *run, Node *node) {
+    Lowering *lowering = run->lowering;
+    uint32_t nodes_before = run->model->node_count;
+    uint64_t key = routes_key(run, node);
+    size_t first = lowering->pending.count;
+    run->added = &lowering->pending;
+    const Decl *fired = try_rules(run, node, false);
+    run->added = NULL;
+    if (!fired)
+        return false;
+    Node **built = lowering->pending.items + first;
+    size_t count = lowering->pending.count - first;
+    routes_note_firing(run, node, key, built, count);
+    for (size_t i = 0; i < count / 2; i++) {
+        Node *later = built[count - 1 - i];
+        built[count - 1 - i] = built[i];
+        built[i] = later;
+    }
+    after_firing(run, fired, nodes_before);
+    return true;
+}
+
+/* The target can't compute it, so neither its size nor a runtime's last bit is a reason to wait. */
+static bool fold_regardless(Run *run, Node *node) {
+    const Decl *builtin = run_enabled_pass(run, PASS_FOLD_CONSTANTS);
+    if (!builtin || node->kept || run_is_stopped(run))
+        return false;
+    RewriteOptions options = run->options;
+    run->options.fold_limit = options.fold_limit > MAX_LOWERED_CONSTANT_BYTES
+                                  ? options.fold_limit
+                                  : MAX_LOWERED_CONSTANT_BYTES;
+    run->options.allow_rounding = true;
+    bool folded = pass_fold_constants.visit(run, builtin, node);
+    run->options = options;
+    if (folded)
+        after_firing(run, builtin, run->model->node_count);
+    return folded;
+}
+
+static bool comes_from_constants(const Value *value, int depth) {
+    if (!value || value->constant)
+        return true;
+    const Node *node = value->producer;
+    if (!node || depth == 0 || node->input_count > 3 || node_has_subgraphs(node) ||
+        !op_is_standard(node->op) || op_has(node->op, TRAIT_MARKS_QUANTIZED))
+        return false;
+    for (size_t i = 0; i < node->input_count; i++)
+        if (!comes_from_constants(node_input(node, i), depth - 1))
+            return false;
+    return true;
+}
+
+/* Computes the operands that folding has left as nodes, such as a Cast of float16 weights. */
+static bool fold_operands(Run *run, const Node *node) {
+    bool folded = false;
+    for (size_t i = 0; i < node->input_count; i++) {
+        const Value *input = node_input(node, i);
+        if (!input || input->constant || !comes_from_constants(input, MAX_FOLDED_DEPTH))
+            continue;
+        folded |= fold_operands(run, input->producer);
+        folded |= fold_regardless(run, input->producer);
+    }
+    return folded;
+}
+
+static bool unroll_regardless(Run *run, Node *node) {
+    const Decl *builtin = run_enabled_pass(run, PASS_UNROLL_LOOPS);
+    uint32_t nodes_before = run->model->node_count;
+    size_t most = MAX_UNROLLED_NODES + run->options.unroll_limit;
+    CountedLoop loop;
+    if (!builtin || (node->op != OP_Loop && node->op != OP_Scan) ||
+        !unroll_plan(run, node, most, &loop) || unroll_size(loop) > most)
+        return false;
+    unroll(run, builtin, loop);
+    after_firing(run, builtin, nodes_before);
+    return true;
+}
+
+static void visit(Run *run, Node *node) {
+    if (infer_refine(run->ops, node))
+        run_note_refined(run, node);
+    Flaw flaw = vm_judge_node(run->vm, node).flaw;
+    if (flaw == FLAW_NONE || node->kept || !node_first_output(node))
+        return;
+    if (vm_target(run->vm)->is_stand_in)
+        lower_by_rule(run, node);
+    else if ((flaw == FLAW_FORM || flaw == FLAW_REJECTED) && fold_operands(run, node))
+        VECTOR_PUSH(run->context, &run->lowering->pending, node);
+    else if (!lower_by_rule(run, node) && !unroll_regardless(run, node) &&
+             !fold_regardless(run, node) && fold_operands(run, node))
+        VECTOR_PUSH(run->context, &run->lowering->pending, node);
+}
+
+static void list_pending(Run *run) {
+    GraphList graphs = {0};
+    model_list_graphs(run->model, &graphs);
+    for (size_t i = graphs.count; i-- > 0;)
+        for (Node *node = graphs.items[i]->last; node; node = node->previous)
+            VECTOR_PUSH(run->context, &run->lowering->pending, node);
+    VECTOR_FREE(run->context, &graphs);
+}
+
+static void run_round(Run *run) {
+    NodeList *pending = &run->lowering->pending;
+    ArenaMark mark = arena_mark(&run->scratch);
+    if (run->options.tracker)
+        run->options.tracker->round(run->options.tracker->data, run, PHASE_LOWER);
+    vm_refresh(run->vm);
+    rounding_begin_round(run);
+    bridges_find_stuck(run);
+    for (list_pending(run); pending->count > 0 && !run_is_stopped(run);) {
+        Node *node = pending->items[--pending->count];
+        if (!node->removed)
+            visit(run, node);
+        arena_rewind(&run->scratch, mark);
+    }
+    pending->count = 0;
+}
+
+bool run_lowering(Run *run) {
+    size_t at_first = run->firing_count;
+    size_t before = 0;
+    Lowering *lowering = lowering_of(run);
+    lowering->firings = 0;
+    lowering->limit = LOWERINGS_AT_LEAST + (size_t)LOWERINGS_PER_NODE * run->model->node_count;
+    do {
+        before = run->firing_count;
+        run_round(run);
+    } while (run->firing_count > before && !run_is_stopped(run));
+    return run->firing_count > at_first;
+}

@@ -1,0 +1,104 @@
+/* Getting a model onto a target, after MLIR's dialect conversion. vm/legality.h says which nodes
+ * the target runs.
+ *
+ * guard.c keeps rules from making legal nodes illegal. lowering.c is the `lower` phase, in which a
+ * rule fires only if routes.c finds a way from what it builds to legal nodes. obstacles.c reports
+ * what is left, with the help of advice.c. */
+#ifndef RWC_REWRITE_TARGET_TARGET_H
+#define RWC_REWRITE_TARGET_TARGET_H
+
+#include "rewrite/plan.h"
+
+#define MAX_LOWERED_CONSTANT_BYTES ((size_t)1 << 28)
+
+/* One instance of a `lower` rule. */
+typedef struct Lowerer {
+    const Decl *rule;
+    const Code *code;
+    bool is_shipped;
+    uint32_t sequence; /* In the order loaded. */
+} Lowerer;
+
+typedef VECTOR(Lowerer) LowererList;
+
+/* A rule that matched, and the first node that it built for which there is no route. */
+typedef struct DeadEnd {
+    const Decl *rule;
+    const char *domain;
+    const char *op_type;
+    Flaw flaw;
+} DeadEnd;
+
+/* Which illegal nodes a route may lead through. */
+typedef enum Detours { DETOURS_NONE, DETOURS_BY_OTHER_OPERATORS, DETOURS_ANY } Detours;
+
+/* The search for routes from one node of the graph. See routes.c. */
+typedef struct RouteSearch {
+    const Node *node;
+    size_t firing_count; /* The search is out of date once something fires. */
+    Arena arena;
+    Table goals;
+    VECTOR(struct Goal *) failures;
+    size_t goal_count;
+    size_t failure_count;
+    bool allows_bridges;
+    Detours detours;
+    bool refused_detour; /* Allowing more of them might find a route. */
+    VECTOR(DeadEnd) dead_ends;
+} RouteSearch;
+
+typedef struct Lowering {
+    LowererList *by_op;                      /* In the order to try them. */
+    VECTOR(const struct Lineage *) lineages; /* By Node.id: what `lower` rules made a node from. */
+    VECTOR(bool) stuck;                      /* By Value.id. See bridges.c. */
+    RouteSearch search;
+    NodeList pending; /* The nodes that the round has yet to visit, the next one last. */
+    size_t firings;
+    size_t limit; /* Of those. */
+} Lowering;
+
+/* guard.c: whether the rewrite is allowed under the run's target. */
+bool plan_suits_target(RewritePlan *plan);
+/* Whether the target runs the Identity that would pass a value on under another name. */
+bool target_takes_identity(Run *run, Value *value);
+
+/* lowering.c */
+
+/* Made on first use. */
+Lowering *lowering_of(Run *run);
+void lowering_free(Run *run);
+/* Runs the `lower` phase, and returns whether anything fired. */
+bool run_lowering(Run *run);
+/* The rule that would lower the node, or NULL. It changes nothing but Lowering.search. */
+const Decl *lowering_probe(Run *run, Node *node);
+
+/* routes.c */
+
+/* Starts a search afresh. */
+void routes_begin(Run *run, const Node *node);
+/* Whether each node that a `lower` rule builds is legal, or can be made so by further ones. */
+bool routes_exist(RewritePlan *plan);
+/* Notes that a rule has replaced the node whose key that is, by the nodes `built`. */
+void routes_note_firing(Run *run, const Node *node, uint64_t key, Node *const *built, size_t count);
+/* Equal for nodes that pose the same problem to `lower` rules. */
+uint64_t routes_key(Run *run, const Node *node);
+
+/* bridges.c */
+
+/* Whether it converts between a tensor that the target takes and one that it doesn't. */
+bool node_is_bridge(Run *run, const Node *node);
+/* Finds the illegal tensors that no rule can remove, since they lead to an input or an output. */
+void bridges_find_stuck(Run *run);
+bool node_is_stuck(Run *run, const Node *node);
+
+/* calls.c */
+
+/* Inlines the illegal calls of the model's functions, and with `for_bodies`, the calls of functions
+ * that hold an illegal node. Returns whether there were any. */
+bool inline_illegal_calls(Run *run, bool for_bodies);
+
+/* advice.c: what would help with an illegal node, or for NULL with an illegal input. It may be
+ * NULL, and is in the model's arena. */
+const char *advise(Run *run, Node *node, Legality legality);
+
+#endif
