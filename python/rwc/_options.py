@@ -2,17 +2,19 @@
 
 import enum
 import itertools
+import keyword as python_keyword
 import numbers
 import operator
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ._library import Handle, StrPath, call, encode, lib
 
 Words = str | Iterable[str]
 Setting = bool | int | float | str | Sequence["Setting"]
+Shape = str | Sequence[int | str | None]
 
 _RESERVED = re.compile(
     "and|or|not|in|if|then|else|for|let|match|where|replace|const|shared|each|all|unchanged"
@@ -44,6 +46,24 @@ def _spell_whole(value: Any) -> str:
     return str(int(operator.index(value)))
 
 
+def _spell_axis(axis: int | str | None) -> str:
+    if not isinstance(axis, str):
+        return "?" if axis is None else _spell_whole(axis)
+    if "," in axis:
+        raise ValueError(f"the name of an axis can't hold a comma, as {axis!r} does")
+    return axis
+
+
+def _spell_shape(shape: Shape) -> str:
+    return shape if isinstance(shape, str) else ",".join(map(_spell_axis, shape))
+
+
+def _spell_name(name: str) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"a name is a string, not {type(name).__name__}")
+    return name
+
+
 def _listed(name: str, words: Words) -> list[str]:
     if isinstance(words, Mapping) or not isinstance(words, Iterable):
         raise TypeError(f"{name} takes a string or several, not {type(words).__name__}")
@@ -68,10 +88,22 @@ class Kind(enum.Enum):
     KEYED_NUMBERS = 4
 
 
+def _keyword_for(option: str) -> str:
+    word = option.replace("-", "_")
+    return f"{word}_" if python_keyword.iskeyword(word) else word
+
+
 # The library's options, by their keywords.
 KINDS = {
-    option.contents.name.decode().replace("-", "_"): Kind(option.contents.kind)
+    _keyword_for(option.contents.name.decode()): Kind(option.contents.kind)
     for option in itertools.takewhile(bool, map(lib.rwc_option, itertools.count()))
+}
+
+
+_SPELLINGS: dict[str, Callable[[Any], str]] = {
+    "set": _spell,
+    "shape": _spell_shape,
+    "rename": _spell_name,
 }
 
 
@@ -84,7 +116,7 @@ def _items(keyword: str, value: Any) -> list[tuple[str | None, str]]:
         return [(None, _spell_whole(value))]
     if kind is Kind.STRINGS:
         return [(None, word) for word in _listed(keyword, value)]
-    spell = _spell if kind is Kind.KEYED_STRINGS else _spell_whole
+    spell = _SPELLINGS[keyword] if kind is Kind.KEYED_STRINGS else _spell_whole
     return [(key, spell(item)) for key, item in (value or {}).items()]
 
 
@@ -96,7 +128,7 @@ class Options(Handle):
         for keyword in KINDS:
             if keywords.get(keyword) is None:
                 continue
-            name = encode(keyword.replace("_", "-"))
+            name = encode(keyword.rstrip("_").replace("_", "-"))
             items = _items(keyword, keywords[keyword])
             for key, text in items:
                 encoded_key = None if key is None else encode(key)

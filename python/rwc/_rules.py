@@ -9,7 +9,7 @@ from ._check import compare_settings, require_agreement
 from ._errors import Diagnostic, UsageError
 from ._library import Handle, StrPath, call, lib, read_diagnostics
 from ._model import Model, settle
-from ._options import Options, Setting, Words, join_folders
+from ._options import Options, Setting, Shape, Words, join_folders
 from ._packs import Pack, Text, compile_packs
 from ._result import Result
 
@@ -60,6 +60,13 @@ class Rules:
         keep: Words = (),
         expect: Words = (),
         dim: Mapping[str, int] | None = None,
+        shape: Mapping[str, Shape] | None = None,
+        from_: Words = (),
+        to: Words = (),
+        add_output: Words = (),
+        drop_output: Words = (),
+        rename: Mapping[str, str] | None = None,
+        write_shapes: bool = False,
         same_dims: bool = False,
         allow_rounding: bool = False,
         opset: int | None = None,
@@ -84,7 +91,8 @@ class Rules:
 
         The keywords are the flags of `rwc apply`. One that may be repeated takes a string or
         several, or a mapping for `NAME=VALUE`. An empty `only` runs no rule, and None runs them
-        all. `data_folder` is where the external data of bytes or a ModelProto lies.
+        all. `data_folder` is where the external data of bytes or a ModelProto lies. `from_` is
+        `--from`, and a `shape` is a sequence of numbers, names and None for an unnamed axis.
         """
         options = Options(locals())
         of_check = (quick or None, input, rtol, atol, seed, timeout)

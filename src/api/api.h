@@ -63,6 +63,12 @@ struct rwc_options {
     OptionList keep;
     OptionList expect;
     OptionList dims;
+    OptionList shapes;
+    OptionList from;
+    OptionList to;
+    OptionList added_outputs;
+    OptionList dropped_outputs;
+    OptionList renames;
     OptionList expand;
     OptionList functions;
     size_t opset;
@@ -71,6 +77,7 @@ struct rwc_options {
     bool freeze_initializers;
     bool inline_functions;
     bool same_dims;
+    bool write_shapes;
     bool brief_report;
     /* May be NULL. Lets a tool change what each stage runs, before the first. Gets `trace_data`. */
     void (*plan_stages)(void *data, RewriteOptions *stages);

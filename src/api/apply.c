@@ -1,5 +1,6 @@
 /* rwc_apply: checks the options, prepares the model, runs each stage and judges the outcome. */
 #include "api/expect.h"
+#include "api/interface.h"
 #include "api/select.h"
 #include "api/target.h"
 #include "onnx/onnx.h"
@@ -64,10 +65,12 @@ static void prepare_model(Model *model, const rwc_options *options) {
     model->nodes_saved = 0;
     for (size_t i = 0; i < options->keep.count; i++)
         prepare_keep(model, options->keep.items[i].text);
-    for (size_t i = 0; i < options->dims.count; i++)
-        prepare_dim(model, options->dims.items[i].key, options->dims.items[i].number);
     if (options->freeze_initializers)
         prepare_freeze_initializers(model);
+}
+
+static InterfaceJob interface_job(const Job *job) {
+    return (InterfaceJob){job->model->model, job->options, job->rules, job->stages};
 }
 
 static void on_firing(void *data, const Firing *firing) {
@@ -145,6 +148,7 @@ static void raise_opset(Job *job, int64_t opset) {
  * the functions be inlined that had another than the model's. */
 static void inline_and_raise(Job *job) {
     size_t inlined = inline_functions(job);
+    interface_apply(interface_job(job));
     if (job->options->opset != 0 && !job->lower_opset) {
         raise_opset(job, (int64_t)job->options->opset);
         inlined += inline_functions(job);
@@ -256,6 +260,7 @@ static void rewrite(void *data) {
     lower_domains(job, &job->options->expand, run_expand);
     lower_domains(job, &job->options->functions, run_add_functions);
     judge_by_target(job);
+    interface_finish(interface_job(job));
 
     report_end(job->report, model);
     expectations_check(context, job->expectations, job->options->expect.count, job->report);

@@ -152,6 +152,8 @@ struct Model {
     bool has_training_info; /* It shares the model's imports, which must then stay as they are. */
     bool same_dims;         /* The user promises that input axes with one name have one size. */
     bool was_rewritten;     /* A rule or a pass has changed it. */
+    bool stores_types;      /* Every computed value that is `retyped` goes in value_info. */
+    bool has_new_interface; /* A rule has added an input or an output. */
     struct Names *names;    /* See names.h. */
     struct ModelSource *source; /* See onnx/. */
 };

@@ -170,7 +170,10 @@ static void list_infos(Writer *writer, const Value *value, InfoEntryList *entrie
         for (const Declaration *info = value->source->info; info; info = info->next)
             add_entry(writer, entries, value, info);
     }
-    if (entries->count == before && value->output_count == 0 && writer_renames_axes(writer, value))
+    bool is_asked_for = writer->model->stores_types && value->retyped && value->producer &&
+                        !value->graph->function && type_is_writable(&value->type);
+    if (entries->count == before && value->output_count == 0 &&
+        (is_asked_for || writer_renames_axes(writer, value)))
         add_entry(writer, entries, value, NULL);
 }
 
