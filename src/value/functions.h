@@ -76,6 +76,7 @@
     X(node_name, 1, 1, NEAR, T_STRING, T_TENSOR)                                     \
     X(metadata, 2, 2, NEAR, T_STRING, T_TENSOR, T_STRING)                            \
     X(opset, 0, 0, NEAR, T_NUMBER, T_ANY)                                            \
+    X(source_opset, 0, 0, NEAR, T_NUMBER, T_ANY)                                     \
     X(tensor, 2, 2, NEAR, T_TENSOR, T_CONTENTS, T_DTYPE)                             \
     X(fill, 3, 3, NEAR, T_TENSOR, T_NUMBERS, T_NUMERIC, T_DTYPE)                     \
     X(parameter, 2, 2, NEAR, T_TENSOR, T_STRING, T_TENSOR | T_CONTENTS)

@@ -193,6 +193,11 @@ GRAPH_FUNCTION(parameter) {
     return term_tensor(value);
 }
 
+GRAPH_FUNCTION(source_opset) {
+    int64_t opset = graph_opset(vm->graph, "");
+    return opset ? term_int(opset) : term_unknown();
+}
+
 GRAPH_FUNCTION(opset) {
     int64_t opset = vm_final_opset(vm, vm->graph);
     return opset ? term_int(opset) : term_unknown();
