@@ -84,6 +84,9 @@ bool ops_raising_converts(Ops *ops, int64_t opset);
  * resolves `auto_pad`. NO: absent, with no default. MAYBE: a reference, or a default that can't
  * be worked out. */
 Truth ops_read_attr(const Node *view, const AttrSpec *spec, Arena *arena, Attr *result);
+/* A copy, in `arena` and only to be read, that writes out each fixed default, a window's
+ * attributes and a Transpose's `perm`. It has `pads` in place of `auto_pad`, if they are known. */
+const Node *ops_with_defaults(const Node *view, Arena *arena);
 /* Whether leaving out one of its attributes, or inputs, would mean the same. Either may use
  * `arena` for scratch. */
 Truth ops_attr_is_default(const Node *view, const Signature *signature, const Attr *attr,

@@ -49,6 +49,26 @@ static bool same_value(IdentityCheck *check, const Value *made, const Value *rea
     return same_node(check, made->producer, real->producer);
 }
 
+/* Whether the new node, as it would be written, has an attribute or an input that the old one
+ * leaves to its default. That can be so only once. */
+static bool writes_out_more(Run *run, const Node *made, const Node *real) {
+    const Node *written = ops_lower(run->ops, &run->scratch, made, NULL, NULL);
+    for (size_t i = 0; written && i < written->attr_count; i++)
+        if (!node_attr(real, written->attrs[i].name))
+            return true;
+    for (size_t i = 0; written && i < written->input_count; i++)
+        if (node_input(written, i) && !node_input(real, i))
+            return true;
+    return false;
+}
+
+/* In these phases nothing would drop the defaults again, and a runtime may need them. */
+static bool may_write_out_defaults(const RewritePlan *plan, const Value *to) {
+    Phase phase = plan->rule->rule.phase;
+    return (phase == PHASE_LOWER || phase == PHASE_FINISH) && to->staged && to->producer &&
+           !to->constant && op_is_standard(to->producer->op);
+}
+
 bool plan_is_identity(RewritePlan *plan, const Replacement *replacement) {
     const Value *from = replacement->from;
     const Value *to = replacement->to;
@@ -56,5 +76,8 @@ bool plan_is_identity(RewritePlan *plan, const Replacement *replacement) {
     if (producer && producer->op == OP_Identity && run_needs_identity(from, to))
         from = node_input(producer, 0);
     IdentityCheck check = {plan->run, {.arena = &plan->run->scratch}};
-    return from && same_value(&check, to, from);
+    if (!from || !same_value(&check, to, from))
+        return false;
+    return !may_write_out_defaults(plan, to) || !from->producer ||
+           !writes_out_more(plan->run, to->producer, from->producer);
 }

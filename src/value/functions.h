@@ -73,6 +73,8 @@
     X(uniform, 1, 1, FAR, T_TENSOR, T_TENSOR)                                        \
     X(value, 1, 1, NEAR, LIST_OF(T_ELEMENT), T_TENSOR | T_NUMBER | T_NUMBERS)        \
     X(scalar, 1, 1, NEAR, T_ELEMENT, T_TENSOR | T_NUMBER)                            \
+    X(is_written, 2, 2, NEAR, T_BOOL, T_TENSOR, T_STRING)                            \
+    X(with_defaults, 1, 1, NEAR, T_ATTRS, T_ATTRS)                                   \
     X(node_name, 1, 1, NEAR, T_STRING, T_TENSOR)                                     \
     X(metadata, 2, 2, NEAR, T_STRING, T_TENSOR, T_STRING)                            \
     X(opset, 0, 0, NEAR, T_NUMBER, T_ANY)                                            \

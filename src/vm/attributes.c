@@ -109,3 +109,21 @@ Truth other_attrs_equal(Vm *vm, const OtherAttrs *a, const OtherAttrs *b) {
         truth = truth_and(truth, attrs_agree(vm, a, &a->signature->attrs[i], b));
     return truth;
 }
+
+GRAPH_FUNCTION(is_written) {
+    if (args[0].kind != TERM_TENSOR || args[1].kind != TERM_STRING)
+        return term_unknown();
+    const Node *node = args[0].value->producer;
+    for (size_t i = 0; node && i < node->attr_count; i++)
+        if (bytes_is(term_text(args[1]), node->attrs[i].name))
+            return term_bool(true);
+    return term_bool(false);
+}
+
+GRAPH_FUNCTION(with_defaults) {
+    if (args[0].kind != TERM_ATTRS || !op_is_standard(args[0].attrs->view->op))
+        return args[0];
+    OtherAttrs *others = arena_copy(&vm->scratch, args[0].attrs, sizeof *others);
+    others->view = ops_with_defaults(others->view, &vm->scratch);
+    return (Term){.kind = TERM_ATTRS, .attrs = others};
+}

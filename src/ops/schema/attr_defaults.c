@@ -84,6 +84,34 @@ Truth ops_read_attr(const Node *view, const AttrSpec *spec, Arena *arena, Attr *
     return attr->reference ? MAYBE : YES;
 }
 
+const Node *ops_with_defaults(const Node *view, Arena *arena) {
+    const Signature *signature = op_newest(view->op);
+    bool slides = op_has(view->op, TRAIT_SLIDES);
+    Attr pads;
+    bool has_pads = slides && signature_attr(signature, "pads") >= 0 &&
+                    window_read_pads(view, arena, &pads) == YES;
+    Node *copy = arena_copy(arena, view, sizeof *view);
+    copy->attrs = NEW_ARRAY(arena, Attr, signature->attr_count);
+    copy->attr_count = 0;
+    for (size_t i = 0; i < signature->attr_count; i++) {
+        const AttrSpec *spec = &signature->attrs[i];
+        const Attr *given = node_attr(view, spec->name);
+        Attr *attr = &copy->attrs[copy->attr_count];
+        if (has_pads && strcmp(spec->name, "auto_pad") == 0)
+            continue;
+        if (given)
+            *attr = *given;
+        else if (!(spec->fallback || slides || view->op == OP_Transpose) ||
+                 ops_read_attr(view, spec, arena, attr) != YES)
+            continue;
+        if (has_pads && strcmp(spec->name, "pads") == 0)
+            *attr = pads;
+        attr->name = spec->name;
+        copy->attr_count++;
+    }
+    return copy;
+}
+
 /* Whether the node does the same whatever the attribute's default is swapped for this value. */
 static bool has_no_effect(const Node *view, const Attr *attr) {
     const Value *second = node_input(view, 1);
