@@ -8,7 +8,7 @@
 from ._errors import Diagnostic, Error, FileError, RulesError, UsageError
 from ._library import lib as _lib
 from ._packs import THEN, Text
-from ._report import Report
+from ._report import Illegal, Report
 from ._result import Result
 from ._rules import Rules
 
@@ -17,6 +17,7 @@ __all__ = [
     "Diagnostic",
     "Error",
     "FileError",
+    "Illegal",
     "Report",
     "Result",
     "Rules",

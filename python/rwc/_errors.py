@@ -32,7 +32,7 @@ class Error(Exception):
 
 
 class RulesError(Error):
-    """An error in the rules, an unmet `expect`, or a difference that `check` found."""
+    """An error in the rules, an unmet `expect`, an illegal result, or a difference in `check`."""
 
 
 class UsageError(Error, ValueError):

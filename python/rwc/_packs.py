@@ -4,7 +4,7 @@ import enum
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Final
+from typing import Any, Final
 
 from ._errors import UsageError
 from ._library import Handle, StrPath, call, encode, lib
@@ -40,16 +40,25 @@ def _spell(pack: StrPath) -> str:
     return path if "/" in path else f"./{path}"
 
 
-def compile_packs(packs: Iterable[Pack], search_path: str, lint: bool) -> Handle:
+def _give(sources: Handle, pack: StrPath | Text, by_name: Any, as_text: Any) -> None:
+    if isinstance(pack, Text):
+        text = pack.text.encode()
+        as_text(sources, encode(pack.name), text, len(text))
+    else:
+        by_name(sources, encode(_spell(pack)))
+
+
+def compile_packs(
+    packs: Iterable[Pack], target: StrPath | Text | None, search_path: str, lint: bool
+) -> Handle:
     sources = Handle(lib.rwc_sources_new(), lib.rwc_sources_free)
     lib.rwc_sources_set_search_path(sources, encode(search_path))
     lib.rwc_sources_set_lint(sources, lint)
     for pack in packs:
         if isinstance(pack, Then):
             lib.rwc_sources_then(sources)
-        elif isinstance(pack, Text):
-            text = pack.text.encode()
-            lib.rwc_sources_add_text(sources, encode(pack.name), text, len(text))
         else:
-            lib.rwc_sources_add(sources, encode(_spell(pack)))
+            _give(sources, pack, lib.rwc_sources_add, lib.rwc_sources_add_text)
+    if target is not None:
+        _give(sources, target, lib.rwc_sources_set_target, lib.rwc_sources_set_target_text)
     return Handle(call(lib.rwc_compile, sources), lib.rwc_rules_free)

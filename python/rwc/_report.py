@@ -1,6 +1,6 @@
 """The types of a report, which is the JSON of `rwc apply --report`."""
 
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 
 class Totals(TypedDict):
@@ -61,6 +61,21 @@ class Hint(TypedDict):
     condition: str
 
 
+class Illegal(TypedDict):
+    """The nodes of one operator that a target can't run for one cause. `op_type` is empty for
+    graph inputs."""
+
+    domain: str
+    op_type: str
+    cause: Literal["operator", "form", "rejected", "tensor", "opset"]
+    count: int
+    names: list[str]
+    file: str | None
+    line: int | None
+    message: str
+    help: str
+
+
 class Report(TypedDict):
     """What a run did, and with which packs."""
 
@@ -71,4 +86,5 @@ class Report(TypedDict):
     rules: list[RuleInfo]
     operators: list[OperatorInfo]
     hints: list[Hint]
+    illegal: list[Illegal]
     firings: list[Firing]

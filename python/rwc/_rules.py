@@ -11,6 +11,7 @@ from ._library import Handle, StrPath, call, lib, read_diagnostics
 from ._model import Model, settle
 from ._options import Options, Setting, Shape, Words, join_folders
 from ._packs import Pack, Text, compile_packs
+from ._report import Illegal
 from ._result import Result
 
 if TYPE_CHECKING:
@@ -22,16 +23,20 @@ class Rules:
 
     A pack is the path of a `.rw` file or a folder, a `Text`, or a name, which is looked for in
     `search_path` (by default `RWC_PATH`) and then among the shipped packs. With none, `default`
-    is loaded. `lint` also checks `test` blocks, and looks for what deserves a warning.
+    is loaded. `target` is a pack that declares what the model has to run on, as for `--target`.
+    `lint` also checks `test` blocks, and looks for what deserves a warning.
     """
 
     def __init__(
         self,
         *packs: Pack,
+        target: StrPath | Text | None = None,
         search_path: StrPath | Iterable[StrPath] | None = None,
         lint: bool = False,
     ) -> None:
-        self._rules = compile_packs(packs or ("default",), join_folders(search_path), lint)
+        if not packs and target is None:
+            packs = ("default",)
+        self._rules = compile_packs(packs, target, join_folders(search_path), lint)
 
     @classmethod
     def from_text(
@@ -70,6 +75,7 @@ class Rules:
         same_dims: bool = False,
         allow_rounding: bool = False,
         opset: int | None = None,
+        partial: bool = False,
         inline_functions: bool = False,
         freeze_initializers: bool = False,
         expand: Words = (),
@@ -109,3 +115,24 @@ class Rules:
             )
             require_agreement(original, rewritten, self._rules, options, settings)
         return Result(rewritten, report)
+
+    def audit(
+        self,
+        model: ModelSource,
+        *,
+        set: Mapping[str, Setting] | None = None,
+        dim: Mapping[str, int] | None = None,
+        same_dims: bool = False,
+        opset: int | None = None,
+        inline_functions: bool = False,
+        freeze_initializers: bool = False,
+        data_folder: StrPath | None = None,
+    ) -> list[Illegal]:
+        """What the target can't run of the model as it is, by operator and cause.
+
+        The list is empty if it runs all of it. The keywords are those of `apply`.
+        """
+        options = Options(locals())
+        audited = Model(settle(model), data_folder)
+        report = Handle(call(lib.rwc_audit, self._rules, audited, options), lib.rwc_report_free)
+        return Result(audited, report).report["illegal"]

@@ -151,6 +151,7 @@ struct Model {
     bool has_devices;       /* Some node has, or had, a device configuration. */
     bool has_training_info; /* It shares the model's imports, which must then stay as they are. */
     bool same_dims;         /* The user promises that input axes with one name have one size. */
+    bool has_fixed_dims;    /* The user has given a size to an axis that the file only names. */
     bool was_rewritten;     /* A rule or a pass has changed it. */
     bool stores_types;      /* Every computed value that is `retyped` goes in value_info. */
     bool has_new_interface; /* A rule has added an input or an output. */

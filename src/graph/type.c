@@ -190,6 +190,21 @@ static bool refine_sequence(Arena *arena, Type *type, const Type *other) {
     return changed;
 }
 
+bool type_is_more_static(const Type *inferred, const Type *declared) {
+    if (inferred->element && declared->element)
+        return type_is_more_static(inferred->element, declared->element);
+    if (!inferred->has_rank || !declared->has_rank || inferred->rank != declared->rank ||
+        inferred->dtype != declared->dtype)
+        return false;
+    bool gains = false;
+    for (int i = 0; i < declared->rank; i++) {
+        if (dim_is_number(declared->dims[i]) && !dim_is_number(inferred->dims[i]))
+            return false;
+        gains |= !dim_is_number(declared->dims[i]) && dim_is_number(inferred->dims[i]);
+    }
+    return gains;
+}
+
 bool type_refine(Arena *arena, Type *type, const Type *other) {
     if (outlines_conflict(type, other))
         return false;

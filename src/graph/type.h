@@ -51,6 +51,8 @@ bool type_same_shape(const Type *a, const Type *b);
 bool type_identical(const Type *a, const Type *b);
 /* Whether one value provably can't have both types. */
 bool type_conflicts(DimPool *pool, const Type *a, const Type *b);
+/* Whether the first has a number wherever the second does, and somewhere else too. */
+bool type_is_more_static(const Type *inferred, const Type *declared);
 /* Adds to `type` whatever `other`, a second description of the same value, says better, copying
  * it into `arena`. Returns whether that changed anything. */
 bool type_refine(Arena *arena, Type *type, const Type *other);

@@ -60,6 +60,13 @@ void writer_need_node(Writer *writer, const Node *node) {
     }
 }
 
+static void need_function(Writer *writer, const Function *function) {
+    writer_need(writer, *function->overload ? IR_OVERLOADS : IR_FUNCTIONS);
+    for (size_t i = 0; i < function->attrs.count; i++)
+        if (function->attrs.items[i].kind != ATTR_UNDEFINED)
+            writer_need(writer, IR_DEFAULT_ATTRS);
+}
+
 void onnx_limit_ir_version(Model *model, int64_t opset) {
     if (opset > OPSET_NEWEST || model->has_training_info || model->has_devices)
         return;
@@ -68,6 +75,9 @@ void onnx_limit_ir_version(Model *model, int64_t opset) {
     writer_need_opset(&writer, &(Import){"", opset, NULL});
     for (size_t i = 0; i < model->imports.count; i++)
         writer_need_opset(&writer, &model->imports.items[i]);
+    for (size_t i = 0; i < model->functions.count; i++)
+        if (!model->functions.items[i]->removed)
+            need_function(&writer, model->functions.items[i]);
     model_list_values(model, &values);
     for (size_t i = 0; i < values.count; i++) {
         need_type(&writer, &values.items[i]->type);

@@ -55,22 +55,6 @@ static const Type *with_size(Arena *arena, const Value *input, const char *name,
     return found ? arena_copy(arena, &fixed, sizeof fixed) : NULL;
 }
 
-/* Whether `inferred` has a number for a dimension that `declared` leaves open, and lacks none. */
-static bool is_more_static(const Type *inferred, const Type *declared) {
-    if (inferred->element && declared->element)
-        return is_more_static(inferred->element, declared->element);
-    if (!inferred->has_rank || !declared->has_rank || inferred->rank != declared->rank ||
-        inferred->dtype != declared->dtype)
-        return false;
-    bool gains = false;
-    for (int i = 0; i < declared->rank; i++) {
-        if (dim_is_number(declared->dims[i]) && !dim_is_number(inferred->dims[i]))
-            return false;
-        gains |= !dim_is_number(declared->dims[i]) && dim_is_number(inferred->dims[i]);
-    }
-    return gains;
-}
-
 /* Elsewhere than on the inputs, a dimension's name proves nothing, so inference decides which of
  * the declared shapes are now fixed too. */
 static void retype_downstream(Model *model) {
@@ -79,7 +63,7 @@ static void retype_downstream(Model *model) {
     graph_list_nested_values(model->graph, &values);
     for (size_t i = 0; i < values.count; i++) {
         Value *value = values.items[i];
-        if (value->declared && is_more_static(&value->type, value->declared))
+        if (value->declared && type_is_more_static(&value->type, value->declared))
             value->retyped = true;
     }
     VECTOR_FREE(model->context, &values);
@@ -125,6 +109,7 @@ void prepare_dim(Model *model, const char *name, int64_t size) {
     }
     if (!found)
         fail_unknown_dim(model, name);
+    model->has_fixed_dims = true;
     retype_downstream(model);
 }
 

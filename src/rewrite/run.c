@@ -70,7 +70,9 @@ static void correct_declarations(Model *model) {
         Value *value = values.items[i];
         if (value->declared && !value->is_input && value->declared->has_rank &&
             value->type.has_rank && value->declared->dtype == value->type.dtype)
-            value->retyped |= is_misdeclared(value) || may_be_stale(value);
+            value->retyped |=
+                is_misdeclared(value) || may_be_stale(value) ||
+                (model->has_fixed_dims && type_is_more_static(&value->type, value->declared));
     }
     VECTOR_FREE(model->context, &values);
 }

@@ -382,7 +382,6 @@ def test_a_node_that_cannot_be_converted_is_named(rwc, opset, body, reason):
     assert not (rwc.folder / "out.onnx").exists()
 
 
-@pytest.mark.parametrize(("opset", "reason"), [(17, "can't be lowered"), (99, "unknown")])
-def test_a_lower_or_unknown_opset_is_wrong_usage(rwc, opset, reason):
+def test_an_unknown_opset_is_wrong_usage(rwc):
     path = rwc.model("g (float[2] x) => (float[2] y) { y = Relu(x) }", opset=18)
-    assert reason in rwc("apply", "--opset", opset, path, "-o", "out.onnx", status=2).stderr
+    assert "unknown" in rwc("apply", "--opset", 99, path, "-o", "out.onnx", status=2).stderr

@@ -401,3 +401,31 @@ def test_a_hint_names_the_keyword_to_pass(rules):
     result = rules.apply(model, **{hint["option"].replace("-", "_"): True})
     assert count_ops(result.model) == {"Relu": 1}
     assert not result.report["hints"]
+
+
+SUB = "g (float[N] a, float[N] b) => (float[N] y) { [minus] y = Sub(a, b) }"
+ADDER = rwc.Text("target npu accept Add | Neg tensors t where is_static(shape(t))", "npu.rw")
+
+
+def test_a_target_is_reached():
+    result = rwc.Rules(target=ADDER).apply(parse(SUB), dim={"N": 2})
+    assert count_ops(result.model) == {"Add": 1, "Neg": 1}
+    running = {pack["name"] for pack in result.report["packs"] if pack["runs"]}
+    assert running == {"npu", "default", "lower"}
+
+
+def test_an_illegal_result_raises_unless_it_is_asked_for():
+    rules = rwc.Rules(target=ADDER)
+    with pytest.raises(rwc.RulesError, match="--dim N=1"):
+        rules.apply(parse(SUB))
+    left = rules.apply(parse(SUB), partial=True).report["illegal"]
+    assert [group["names"] for group in left] == [["a", "b"], ["minus"]]
+
+
+def test_an_audit_returns_data():
+    (found,) = rwc.Rules(target=ADDER).audit(parse(SUB), dim={"N": 2})
+    assert (found["op_type"], found["cause"], found["count"]) == ("Sub", "operator", 1)
+    assert (found["file"], found["line"]) == ("npu.rw", 1)
+    assert rwc.Rules(target=rwc.Text("target any_node accept _")).audit(parse(SUB)) == []
+    with pytest.raises(rwc.UsageError, match="no target"):
+        rwc.Rules().audit(parse(SUB))

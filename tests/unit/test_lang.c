@@ -5,7 +5,7 @@
 #include "check/check.h"
 
 static Program *load_unchecked(Context *context, Bytes text, bool authoring) {
-    PackRequest request = {"unit.rw", text};
+    PackRequest request = {.name = "unit.rw", .text = text};
     return program_load(context, &request, 1, &(LoadOptions){.authoring = authoring});
 }
 

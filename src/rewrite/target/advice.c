@@ -80,6 +80,14 @@ static bool advise_on_route(Case *c) {
     return c->text.size > 0;
 }
 
+static bool advise_on_stuck(Case *c) {
+    if (!node_is_stuck(c->run, c->node))
+        return false;
+    text_add(&c->text, "its tensors lead to an input or an output of the model that the target "
+                       "does not take; change or cut off that one");
+    return true;
+}
+
 static bool advise_on_initializer(Case *c) {
     for (size_t i = 0; i < c->node->input_count; i++) {
         const Value *input = node_input(c->node, i);
@@ -142,18 +150,15 @@ static bool advise_on_raising(Case *c) {
     return true;
 }
 
-static bool advise_on_opset(Case *c) {
-    if (c->legality.flaw != FLAW_OPSET)
-        return false;
+static void add_needed_opset(Case *c) {
     int64_t opset = vm_target(c->run->vm)->opset;
     while (opset < graph_opset(c->node->graph, "") &&
            !ops_spell_at(c->run->ops, &c->run->scratch, c->node, opset, NULL))
         opset++;
     text_printf(&c->text, "it needs opset %" PRId64 ", and no rule lowers this form", opset);
-    return true;
 }
 
-static bool advise_on_dead_ends(Case *c) {
+static void add_dead_ends(Case *c) {
     lowering_probe(c->run, c->node);
     const RouteSearch *search = &c->run->lowering->search;
     Map shown = {.arena = &c->run->scratch};
@@ -169,26 +174,41 @@ static bool advise_on_dead_ends(Case *c) {
     }
     if (shown.count == 0)
         text_add(&c->text, "write a rule `in lower` for it, or cut it off with --from and --to");
-    return true;
+}
+
+/* A tensor's flaw stands in the way of every route, whatever else is wrong with the node. */
+static Value *illegal_tensor(Run *run, const Node *node) {
+    Value *tensor = NULL;
+    for (size_t i = 0; i < node->input_count && !tensor; i++)
+        tensor = vm_judge_tensor(run->vm, node_input(node, i)).tensor;
+    for (size_t i = 0; i < node->output_count && !tensor; i++)
+        tensor = vm_judge_tensor(run->vm, node->outputs[i]).tensor;
+    return tensor;
+}
+
+static void advise_on_node(Case *c) {
+    static bool (*const tried_remedies[])(Case *) = {
+        advise_on_tensor,      advise_on_kept,     advise_on_route,  advise_on_stuck,
+        advise_on_initializer, advise_on_rounding, advise_on_params, advise_on_raising};
+    for (size_t i = 0; i < COUNT_OF(tried_remedies); i++)
+        if (tried_remedies[i](c))
+            return;
+    if (c->legality.flaw == FLAW_OPSET)
+        add_needed_opset(c);
+    else
+        add_dead_ends(c);
+    add_dim_flags(c, ". More rules apply with fixed sizes, as in");
 }
 
 const char *advise(Run *run, Node *node, Legality legality) {
-    static bool (*const advisers[])(Case *) = {
-        advise_on_kept,   advise_on_route,   advise_on_initializer, advise_on_rounding,
-        advise_on_params, advise_on_raising, advise_on_opset,       advise_on_dead_ends};
     Case c = {run, node, legality, {.context = run->context}};
-    bool is_enough = advise_on_tensor(&c);
-    if (!is_enough && node && legality.tensor && node_is_stuck(run, node))
-        text_add(&c.text,
-                 "it leads to an input or an output of the model that breaks the clause too");
-    else if (!is_enough && !node)
+    if (node) {
+        c.legality.tensor = illegal_tensor(run, node);
+        advise_on_node(&c);
+    } else if (!advise_on_tensor(&c)) {
         text_add(&c.text,
                  "change the input with --shape or a `lossy` rule, or start later with --from");
-    for (size_t i = 0; i < COUNT_OF(advisers) && c.text.size == 0; i++)
-        is_enough =
-            advisers[i](&c) && advisers[i] != advise_on_dead_ends && advisers[i] != advise_on_opset;
-    if (!is_enough && node && !legality.tensor)
-        add_dim_flags(&c, ". More rules apply with fixed sizes, as in");
+    }
     const char *advice = arena_strdup(&run->model->arena, text_string(&c.text));
     text_free(&c.text);
     rounding_free(run);
