@@ -3,6 +3,7 @@
  * 16-bit floats are carried as float from node to node, and rounded only where one is needed as
  * a constant. */
 #include "ops/eval/eval.h"
+#include "ops/infer/infer.h"
 #include "vm/machine.h"
 
 #include <math.h>
@@ -92,12 +93,25 @@ static Truth compute_node(Vm *vm, const Node *node, size_t room) {
     return evaluate(vm, node, widen, room);
 }
 
+/* A target may lack Shape, so there a result that inference knows can't wait for constant folding.
+ */
+static Truth take_inferred(Vm *vm, const Node *node) {
+    Value *output = node->output_count == 1 ? node->outputs[0] : NULL;
+    Tensor *contents = target_is_real(&vm->target) && output && output->type.contents
+                           ? infer_constant(vm->context, output)
+                           : NULL;
+    if (contents)
+        ((StagedValue *)output)->wide = hold_tensor(vm, contents);
+    return contents ? YES : MAYBE;
+}
+
 static Truth compute_wide(Vm *vm, Value *value, size_t room) {
     if (!value->staged || !value->producer)
         return value->constant ? YES : MAYBE;
     if (!((StagedValue *)value)->tried) {
         const Node *node = value->producer;
         Truth truth = compute_node(vm, node, room);
+        truth = truth == MAYBE ? take_inferred(vm, node) : truth;
         for (size_t i = 0; i < node->output_count; i++) {
             StagedValue *output = (StagedValue *)node->outputs[i];
             if (output) {

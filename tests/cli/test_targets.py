@@ -448,3 +448,21 @@ def test_a_failed_expect_legal_says_what_is_left(rwc):
         test "t" with npu input x: float[2] output Det(Reshape(x, [2, 1, 1])) expect legal""",
     )
     assert "1 Det node" in rwc("test", "t.rw", status=1).stderr
+
+
+def test_a_route_may_read_a_shape_that_is_known(rwc):
+    rules = "rule r in lower match Tanh(x) replace Reshape(Sigmoid(Reshape(x, [-1])), Shape(x))"
+    model = "g (float[2, 3] x) => (float[2, 3] y) { y = Tanh(x) }"
+    flags = (*target(rwc, "accept Sigmoid | Reshape(_, const _)", rules), *OWN_RULES)
+    assert set(count_ops(rwc.apply(model, *flags, "-r", "contrib", judged=False))) == {
+        "Reshape",
+        "Sigmoid",
+    }
+
+
+def test_large_quantized_weights_become_floats_where_they_must(rwc):
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 18]>
+        g (float[2, 400] x) => (float[2, 400] y) <float s = {0.5}, int8 z = {1}> {
+            w = DequantizeLinear(q, s, z)  y = MatMul(x, w) }""")
+    model.graph.initializer.append(helper.make_tensor("q", 3, [400, 400], [3, -2] * 80000))
+    assert count_ops(rwc.apply(model, *target(rwc, "accept MatMul"))) == {"MatMul": 1}

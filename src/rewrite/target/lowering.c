@@ -1,7 +1,6 @@
 /* The `lower` phase: visits each illegal node, inputs first, and then what replaces it. */
 #include "compile/bytecode.h"
 #include "ops/infer/infer.h"
-#include "rewrite/passes/folding.h"
 #include "rewrite/passes/unrolling.h"
 #include "rewrite/rounding/rounding.h"
 #include "rewrite/target/target.h"
@@ -13,8 +12,6 @@
 #define LOWERINGS_AT_LEAST 1000000
 #define LOWERINGS_PER_NODE 100
 #define MAX_UNROLLED_NODES 100000
-/* Of the nodes that compute a weight from constants. */
-#define MAX_FOLDED_DEPTH 8
 
 static int by_precedence(const void *left, const void *right) {
     const Lowerer *a = left;
@@ -119,7 +116,7 @@ const Decl *lowering_probe(Run *run, Node *node) {
     return node->kept || !node_first_output(node) ? NULL : try_rules(run, node, true);
 }
 
-static void after_firing(Run *run, const Decl *rule, uint32_t nodes_before) {
+void lowering_count(Run *run, const Decl *rule, uint32_t nodes_before) {
     size_t chosen = run->options.max_rewrites;
     size_t limit = chosen ? chosen : run->lowering->limit;
     vm_allow_values(run->vm, run->model->node_count - nodes_before);
@@ -151,51 +148,8 @@ static bool lower_by_rule(Run *run, Node *node) {
         built[count - 1 - i] = built[i];
         built[i] = later;
     }
-    after_firing(run, fired, nodes_before);
+    lowering_count(run, fired, nodes_before);
     return true;
-}
-
-/* The target can't compute it, so neither its size nor a runtime's last bit is a reason to wait. */
-static bool fold_regardless(Run *run, Node *node) {
-    const Decl *builtin = run_enabled_pass(run, PASS_FOLD_CONSTANTS);
-    if (!builtin || node->kept || run_is_stopped(run))
-        return false;
-    RewriteOptions options = run->options;
-    run->options.fold_limit = options.fold_limit > MAX_LOWERED_CONSTANT_BYTES
-                                  ? options.fold_limit
-                                  : MAX_LOWERED_CONSTANT_BYTES;
-    run->options.allow_rounding = true;
-    bool folded = pass_fold_constants.visit(run, builtin, node);
-    run->options = options;
-    if (folded)
-        after_firing(run, builtin, run->model->node_count);
-    return folded;
-}
-
-static bool comes_from_constants(const Value *value, int depth) {
-    if (!value || value->constant)
-        return true;
-    const Node *node = value->producer;
-    if (!node || depth == 0 || node->input_count > 3 || node_has_subgraphs(node) ||
-        !op_is_standard(node->op) || op_has(node->op, TRAIT_MARKS_QUANTIZED))
-        return false;
-    for (size_t i = 0; i < node->input_count; i++)
-        if (!comes_from_constants(node_input(node, i), depth - 1))
-            return false;
-    return true;
-}
-
-/* Computes the operands that folding has left as nodes, such as a Cast of float16 weights. */
-static bool fold_operands(Run *run, const Node *node) {
-    bool folded = false;
-    for (size_t i = 0; i < node->input_count; i++) {
-        const Value *input = node_input(node, i);
-        if (!input || input->constant || !comes_from_constants(input, MAX_FOLDED_DEPTH))
-            continue;
-        folded |= fold_operands(run, input->producer);
-        folded |= fold_regardless(run, input->producer);
-    }
-    return folded;
 }
 
 static bool unroll_regardless(Run *run, Node *node) {
@@ -207,7 +161,7 @@ static bool unroll_regardless(Run *run, Node *node) {
         !unroll_plan(run, node, most, &loop) || unroll_size(loop) > most)
         return false;
     unroll(run, builtin, loop);
-    after_firing(run, builtin, nodes_before);
+    lowering_count(run, builtin, nodes_before);
     return true;
 }
 

@@ -4,7 +4,6 @@
  * Nodes with one key pose one problem, a goal. A route that comes back to a goal which is still
  * open, or to one that the graph's node descends from, is a circle. Each goal is searched once, so
  * a web of rules that lead to each other costs no more than its size. */
-#include "ops/eval/eval.h"
 #include "rewrite/passes/folding.h"
 #include "rewrite/target/target.h"
 
@@ -112,17 +111,6 @@ void routes_begin(Run *run, const Node *node) {
         goal_for(run, older->key)->state = GOAL_OPEN;
 }
 
-/* Whether the `lower` phase would compute it, however large it is. */
-static bool is_computable(const Node *node) {
-    FoldSize size = {0};
-    for (size_t i = 0; i < node->input_count; i++)
-        if (node_input(node, i) && !fold_may_read(node_input(node, i)))
-            return false;
-    return op_is_standard(node->op) && eval_supports(node->op) &&
-           !op_has(node->op, TRAIT_MARKS_QUANTIZED) && node->output_count == 1 &&
-           fold_measure(node->outputs[0], &size) && size.bytes <= MAX_LOWERED_CONSTANT_BYTES;
-}
-
 static const Node *first_without_route(const RewritePlan *plan, RewritePlan *first,
                                        uint32_t length);
 
@@ -176,7 +164,7 @@ static bool has_route(RewritePlan *first, const Node *node, uint32_t length) {
     goal->closed_circle |= goal->state == GOAL_OPEN;
     if (goal->state == GOAL_OPEN || length >= MAX_ROUTE_LENGTH)
         return false;
-    if (is_computable(node) || (search->allows_bridges && node_is_bridge(run, node)))
+    if (node_is_foldable(node) || (search->allows_bridges && node_is_bridge(run, node)))
         return true;
     if (search->detours == DETOURS_NONE ||
         (search->detours != DETOURS_ANY && nodes_have_same_operator(node, search->node))) {

@@ -9,8 +9,6 @@
 
 #include "rewrite/plan.h"
 
-#define MAX_LOWERED_CONSTANT_BYTES ((size_t)1 << 28)
-
 /* One instance of a `lower` rule. */
 typedef struct Lowerer {
     const Decl *rule;
@@ -71,6 +69,17 @@ void lowering_free(Run *run);
 bool run_lowering(Run *run);
 /* The rule that would lower the node, or NULL. It changes nothing but Lowering.search. */
 const Decl *lowering_probe(Run *run, Node *node);
+
+/* After each firing in the phase. `nodes_before` is what Model.node_count was. */
+void lowering_count(Run *run, const Decl *rule, uint32_t nodes_before);
+
+/* constants.c */
+
+/* Whether the two functions below would compute the node, which may be staged. */
+bool node_is_foldable(const Node *node);
+bool fold_regardless(Run *run, Node *node);
+/* Computes the operands that folding has left as nodes, such as a Cast of float16 weights. */
+bool fold_operands(Run *run, const Node *node);
 
 /* routes.c */
 
