@@ -227,6 +227,18 @@ static bool may_reduce_no_axes(const TestCase *variant, const CaseStep *step) {
     return step_int_attr(step, "noop_with_empty_axes", 0) && axes && shape_size(axes) == 0;
 }
 
+static bool has_variable_bound(const TestCase *variant, const CaseStep *step) {
+    for (int i = 1; i <= 2; i++)
+        if (operand(variant, step, i) && operand(variant, step, i)->role != ROLE_CONSTANT)
+            return true;
+    return false;
+}
+
+static bool stashes_in_half(const TestCase *variant, const CaseStep *step) {
+    (void)variant;
+    return step_int_attr(step, "stash_type", DTYPE_FLOAT) == DTYPE_FLOAT16;
+}
+
 static bool gives_statistics(const TestCase *variant, const CaseStep *step) {
     (void)variant;
     return step->output_count > 1;
@@ -389,9 +401,11 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_Pow, squares_with_pow},  /* The last bit may be wrong. */
     {RUNS_ALL, NEVER, OP_Gelu, reads_double},     /* It has the precision of a float. */
     {RUNS_ALL, NEVER, OP_Shrink, reads_double},
+    {RUNS_ALL, NEVER, OP_GroupNormalization, stashes_in_half}, /* It has that of a float16. */
 
-    {RUNS_NOT_FINITE, NEVER, OP_Sign, reads_float16},                  /* A NaN gives 0. */
-    {RUNS_NOT_FINITE, NEVER, OP_LogSoftmax, reads_double},             /* A NaN gives a number. */
+    {RUNS_NOT_FINITE, NEVER, OP_Clip, has_variable_bound}, /* It ignores a bound of NaN. */
+    {RUNS_NOT_FINITE, NEVER, OP_Sign, reads_float16},      /* A NaN gives 0. */
+    {RUNS_NOT_FINITE, NEVER, OP_LogSoftmax, reads_double}, /* A NaN gives a number. */
     {RUNS_NOT_FINITE, NEVER, OP_LayerNormalization, gives_statistics}, /* A mean of inf is NaN. */
     {RUNS_NOT_FINITE, NEVER, OP_ReduceLogSumExp, NULL}, /* It loses or makes a NaN. */
 
