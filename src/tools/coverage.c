@@ -118,10 +118,12 @@ static void list_pattern(Coverage *coverage, const Decl *owner, const Expr *patt
 }
 
 /* Only a target can make such a condition fail, and a rule's own tests need none. */
-static bool asks_target(const Expr *condition) {
+static bool asks_target(const Expr *condition, bool into_calls) {
     bool asks = condition->kind == EXPR_FUNCTION && condition->function == FUNCTION_is_legal;
+    if (into_calls && condition->kind == EXPR_CALL)
+        asks = asks_target(condition->decl->body, false);
     FOR_EACH_PART (part, condition)
-        asks |= asks_target(part);
+        asks |= asks_target(part, into_calls);
     return asks;
 }
 
@@ -130,7 +132,7 @@ static void list_clauses(Coverage *coverage, const Decl *decl, const Clause *cla
         const Clause *clause = &clauses[i];
         if (clause->kind == CLAUSE_MATCH || clause->kind == CLAUSE_MATCH_ALL)
             list_pattern(coverage, decl, clause->value);
-        else if (clause->kind == CLAUSE_WHERE && !asks_target(clause->value) &&
+        else if (clause->kind == CLAUSE_WHERE && !asks_target(clause->value, true) &&
                  reach(coverage, (Part){clause->value->span, true}))
             findings_add(coverage->gaps, SEVERITY_WARNING, clause->value->span, NULL,
                          "no test makes this condition of '%s' fail", decl->name);
