@@ -1,7 +1,8 @@
 /* rwc_compare, and rwc_apply_checked, which bisects on a difference. */
 #include "api/tools.h"
 
-#include "tools/compare/compare.h"
+#include "api/interface.h"
+#include "api/reference_model.h"
 
 enum { DEFAULT_SECONDS = 600 };
 
@@ -113,6 +114,16 @@ static bool is_nonempty(const rwc_rules *rules, const rwc_firing *firing) {
     return false;
 }
 
+static bool rules_are_lossy(const rwc_rules *rules) {
+    for (size_t stage = 0; stage < rules->stages.count; stage++) {
+        const DeclList *list = &rules->stages.items[stage]->program->rules;
+        for (size_t i = 0; i < list->count; i++)
+            if (list->items[i]->rule.lossy)
+                return true;
+    }
+    return false;
+}
+
 static bool may_refuse(const CompareCall *check, const rwc_node *node) {
     for (size_t i = 0; i < check->may_refuse_empty.count; i++)
         if (strcmp(check->may_refuse_empty.items[i], node->op_type) == 0)
@@ -147,19 +158,40 @@ static void find_culprit(CompareCall *check, rwc_comparison *result) {
     result->culprit = rwc_report_firing(check->call->owner->partial, result->culprit_number - 1);
 }
 
+static Model *copy_input(void *data) {
+    const CompareCall *check = data;
+    return check->file ? onnx_read_file(check->context, check->file)
+                       : onnx_read_memory(check->context, check->copy, NULL,
+                                          check->options.given.labels[0]);
+}
+
+static void keep_input(CompareCall *check) {
+    check->file = file_of(check->call->model);
+    if (!check->file)
+        check->copy = onnx_write_memory(check->call->model->model);
+}
+
+/* Runs the first model, or what stands for it when the options change its inputs or outputs. */
+static void start_comparison(CompareCall *check, Model *first, const char *file) {
+    const ToolCall *call = check->call;
+    if (interface_is_edited(call->options)) {
+        first = reference_model_new(&check->arena, (ModelCopier){copy_input, check}, call->rules,
+                                    call->options, &check->options);
+        file = NULL;
+    }
+    if (call->second ? call->second->model->has_new_interface : rules_are_lossy(call->rules))
+        reference_set_aside_inputs(&check->arena, first, &check->options);
+    check->comparison = comparison_new(
+        check->context, (ComparedModel){first, file, check->options.given.labels[0], NULL},
+        &check->options);
+}
+
 /* The input runs first, from a copy, so that one which can't be checked fails before the work. */
 static void apply_and_check(CompareCall *check) {
     ToolCall *call = check->call;
     const rwc_compare_settings *given = &check->options.given;
-    check->file = file_of(call->model);
-    if (!check->file)
-        check->copy = onnx_write_memory(call->model->model);
-    Model *input = check->file
-                       ? onnx_read_file(check->context, check->file)
-                       : onnx_read_memory(check->context, check->copy, NULL, given->labels[0]);
-    check->comparison =
-        comparison_new(check->context, (ComparedModel){input, check->file, given->labels[0], NULL},
-                       &check->options);
+    keep_input(check);
+    start_comparison(check, copy_input(check), check->file);
     for (size_t i = 0; i < given->input_count; i++)
         model_spare(call->model, given->inputs[i].path, "an input of --check");
 
@@ -183,11 +215,13 @@ static void run_comparison(void *data) {
         return;
     }
     const ToolCall *call = check->call;
-    ComparedModel first = {call->model->model, file_of(call->model), check->options.given.labels[0],
-                           NULL};
-    compare_adopt_dims(&check->arena, &check->options, first.model, call->second->model);
-    check->comparison = comparison_new(check->context, first, &check->options);
+    if (interface_is_edited(call->options))
+        keep_input(check);
+    else
+        compare_adopt_dims(&check->arena, &check->options, call->model->model, call->second->model);
+    start_comparison(check, call->model->model, file_of(call->model));
     *check->result = compare_with(check, call->second);
+    heap_free(call->model->handle.context, (void *)check->copy.data);
 }
 
 static void compare(ToolCall *call, void *out) {

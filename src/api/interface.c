@@ -30,8 +30,8 @@ static InterfaceEdits edits_of(InterfaceJob job) {
 
 static Ops *link_to_stage(InterfaceJob job, size_t stage) {
     const RewriteOptions *options = job.stages ? &job.stages[stage] : &(RewriteOptions){0};
-    return vm_ops(
-        vm_new(job.rules->stages.items[stage], job.model, options->settings, options->setting_count));
+    return vm_ops(vm_new(job.rules->stages.items[stage], job.model, options->settings,
+                         options->setting_count));
 }
 
 static size_t count_known_nodes(const Graph *graph) {

@@ -91,6 +91,7 @@ static void check_all(Checker *checker) {
     for_each(checker, 1 << DECL_RULE | TARGETS | TESTS, inline_patterns);
     for_each(checker, TESTS, resolve_settings);
     for_each(checker, EVERY_KIND, check_unless_shipped);
+    for_each(checker, EVERY_KIND, check_interface_calls);
     for_each(checker, 1 << DECL_RULE, lint);
     for (size_t i = 0; i < files->count; i++)
         order_tests(checker, files->items[i]);

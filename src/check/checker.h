@@ -47,6 +47,9 @@ typedef struct DeclState {
     uint32_t stamp;
     bool runs; /* It is among Program.rules. */
     bool typed;
+    Span interface_call; /* Its first call of `input` or `output`, if any. See interface.c. */
+    bool has_interface_verdict;
+    bool changes_interface;
     struct CallTypes *calls; /* See types.c. */
 } DeclState;
 
@@ -165,6 +168,10 @@ void inline_patterns(Checker *checker, Decl *decl);
 /* Checks that a declaration has the clauses that it needs, in a valid order. */
 void check_outline(Checker *checker, const Decl *decl);
 void check_query_outline(Checker *checker, const Decl *query);
+
+/* interface.c */
+
+void check_interface_calls(Checker *checker, Decl *decl);
 
 /* recursion.c */
 

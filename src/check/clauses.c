@@ -2,7 +2,7 @@
 #include "check/resolve.h"
 
 Expr *resolve_root(Resolver *r, const Ast *root, Resolve *resolve) {
-    if (root && r->referrer && root->depth >= r->referrer->depth)
+    if (root && root->depth >= r->referrer->depth)
         r->referrer->depth = root->depth + 1U;
     return root ? resolve(r, root) : NULL;
 }

@@ -40,7 +40,10 @@ static void resolve_op(Resolver *r, const AstDecl *ast) {
 }
 
 static Resolver start(Checker *checker, Decl *decl) {
-    Resolver r = {.checker = checker, .diagnostics = checker->diagnostics, .decl = decl};
+    Resolver r = {.checker = checker,
+                  .diagnostics = checker->diagnostics,
+                  .decl = decl,
+                  .referrer = decl->state};
     r.errors_before = checker->diagnostics->errors_seen;
     return r;
 }
@@ -129,7 +132,6 @@ void resolve_decl(Checker *checker, Decl *decl) {
     const AstDecl *ast = decl->state->ast;
     const Modifier *loop = ast_modifier(ast, MODIFIER_FOR);
     Resolver r = start(checker, decl);
-    r.referrer = is_nameable(decl) ? decl->state : NULL;
     const Expr *entries = loop ? resolve_expr(&r, loop->value) : NULL;
     if (decl->kind == DECL_DEFINE || decl->kind == DECL_PARAM)
         decl->body = resolve_value(&r, ast->body);

@@ -48,8 +48,7 @@ static const char *function_alias(Bytes name) {
 static Expr *refer(Resolver *r, const Ast *name, ExprKind kind, const Decl *decl) {
     Expr *expr = expr_new(r->checker, kind, name->span);
     expr->decl = decl;
-    if (r->referrer)
-        ARENA_PUSH(r->checker->arena, &r->referrer->references, (Reference){decl, name->span});
+    ARENA_PUSH(r->checker->arena, &r->referrer->references, (Reference){decl, name->span});
     return expr;
 }
 
@@ -246,7 +245,7 @@ static Expr *resolve_node(Resolver *r, const Ast *callee, const Term *entry, boo
     Expr *node = entry ? constant(r, callee, *entry) : resolve_operator(r, callee, NULL);
     if (node->kind == EXPR_OPERATOR)
         node->kind = EXPR_NODE;
-    if (node->decl && !in_pattern && r->referrer)
+    if (node->decl && !in_pattern)
         ARENA_PUSH(r->checker->arena, &r->referrer->references,
                    (Reference){node->decl, callee->span});
     return node;
@@ -281,5 +280,8 @@ Expr *resolve_callee(Resolver *r, const Ast *callee, bool in_pattern) {
     }
     Expr *call = expr_new(r->checker, EXPR_FUNCTION, callee->span);
     call->function = function;
+    if ((function == FUNCTION_input || function == FUNCTION_output) &&
+        !r->referrer->interface_call.source)
+        r->referrer->interface_call = callee->span;
     return call;
 }

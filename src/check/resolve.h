@@ -9,7 +9,7 @@ typedef struct Resolver {
     Checker *checker;
     Diagnostics *diagnostics;
     Decl *decl;
-    DeclState *referrer;          /* Collects the declarations that are mentioned, or is NULL. */
+    DeclState *referrer;          /* Collects the declarations that are mentioned. */
     VECTOR(Variable *) variables; /* All that it has made, on the heap. */
     VECTOR(Variable *) trail;     /* Those that are bound, in that order, on the heap. */
     Map symbols;                  /* A test's dimensions. */

@@ -155,6 +155,7 @@ struct Model {
     bool was_rewritten;     /* A rule or a pass has changed it. */
     bool stores_types;      /* Every computed value that is `retyped` goes in value_info. */
     bool has_new_interface; /* A rule has added an input or an output. */
+    bool has_retyped_input; /* Such a rule has replaced an input by a value of another type. */
     struct Names *names;    /* See names.h. */
     struct ModelSource *source; /* See onnx/. */
 };

@@ -1,6 +1,7 @@
 /* The legality checks between a rule that has matched and a graph that changes. */
 #include "check/bindings.h"
 #include "rewrite/builder.h"
+#include "rewrite/interface/from_rules.h"
 #include "rewrite/target/target.h"
 
 #define MAX_REASON 1024
@@ -97,6 +98,8 @@ static bool gather(RewritePlan *plan, Value *value, bool compute) {
         ARENA_PUSH(&plan->run->scratch, &plan->reads, value);
     else if (value->initial)
         ARENA_PUSH(&plan->run->scratch, &plan->parameters, value);
+    if (value->staged)
+        plan_note_end(plan, value);
     if (!is_new)
         return true;
     Truth computed = compute ? vm_compute(plan->run->vm, value) : MAYBE;
@@ -110,6 +113,10 @@ static bool gather_all(RewritePlan *plan, bool compute) {
     for (size_t i = 0; i < plan->changes.count; i++)
         if (!gather(plan, plan->changes.items[i].to, compute))
             return false;
+    /* An output stays, though a constant that is computed from it has taken its place. */
+    for (size_t i = 0; compute && i < plan->ends.count; i++)
+        if (!gather(plan, plan->ends.items[i], compute))
+            return false;
     return true;
 }
 
@@ -121,6 +128,8 @@ static bool has_second_user(const Value *value) {
 }
 
 static bool changes_something(RewritePlan *plan) {
+    if (plan->ends.count > 0 && !plan->match->each && plan_adds_output(plan))
+        return true;
     if (plan->match->each)
         return has_second_user(plan->changes.items[0].from) ||
                plan_decline(plan, "`each` needs a value with two users or more");
@@ -256,7 +265,8 @@ static Verdict check_legality(RewritePlan *plan) {
         return VERDICT_STOP;
     bool rounds = plan->rule->rule.rounds;
     /* What can be settled without them comes before any weights are computed. */
-    if (!list_changes(plan) || !gather_all(plan, false) || !plan_has_no_external_uses(plan) ||
+    if (!list_changes(plan) || !gather_all(plan, false) ||
+        !(plan_only_exposes(plan) || plan_has_no_external_uses(plan)) || !plan_allows_ends(plan) ||
         (rounds && !plan_may_round(plan)))
         return VERDICT_DECLINE;
     if (!gather_all(plan, true) || (rounds && !plan_avoids_underflow(plan)))

@@ -1,7 +1,6 @@
 /* Puts a plan that has passed its checks into the graph. Nothing here can decline. */
 #include "graph/edit.h"
-#include "rewrite/builder.h"
-#include "rewrite/plan.h"
+#include "rewrite/interface/from_rules.h"
 
 #include <stdlib.h>
 
@@ -130,6 +129,7 @@ static Value *new_value_for(Materializer *work, const Replacement *change) {
 /* The new nodes get their inputs last, so that those which read an old value go on reading it. */
 static void replace_all(Materializer *work) {
     place_nodes(work, true);
+    plan_add_outputs(work->plan, &work->builder);
     for (size_t i = 0; i < work->plan->changes.count; i++) {
         const Replacement *change = &work->plan->changes.items[i];
         run_replace(work->run, change->from, new_value_for(work, change));
@@ -197,6 +197,7 @@ void plan_materialize(RewritePlan *plan) {
     for (size_t i = 0; i < plan->parameters.count; i++)
         map_put(run->context, &work.builder.values, plan->parameters.items[i],
                 plan_add_parameter(plan, plan->parameters.items[i]));
+    InputsBefore inputs = plan_add_inputs(plan, &work.builder);
     if (plan->rule->rule.once)
         once_mark(run, plan->match->root, plan->rule);
     if (plan->changes.count > 1)
@@ -209,6 +210,7 @@ void plan_materialize(RewritePlan *plan) {
         run_added(run, work.built.items[i]);
     for (size_t i = 0; i < work.retyped.count; i++)
         reinfer_queue_users(run, work.retyped.items[i]);
+    plan_settle_outputs(plan, &work.builder, &work.built);
     /* A matched node that nothing read to begin with goes too, and so does a new one that only
      * served an input which lowering left out. */
     for (size_t i = 0; i < plan->match->node_count; i++)
@@ -218,4 +220,5 @@ void plan_materialize(RewritePlan *plan) {
     for (size_t i = 0; i < work.built.count; i++)
         VECTOR_PUSH(run->context, &run->maybe_dead, node_first_output(work.built.items[i]));
     report(&work);
+    plan_drop_inputs(plan, &inputs);
 }

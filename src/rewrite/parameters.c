@@ -5,8 +5,7 @@
 /* From this version on, an initializer that is also an input may be overridden. */
 #define IR_WITH_PARAMETERS 4
 
-/* The value of the main graph that has the name and must keep it, or NULL. */
-static Value *holder_of(Run *run, const char *name) {
+Value *run_name_holder(Run *run, const char *name) {
     if (run->interface.count == 0) {
         ValueList values = {0};
         graph_list_values(run->model->graph, &values);
@@ -16,13 +15,14 @@ static Value *holder_of(Run *run, const char *name) {
                 map_put_text(run->context, &run->interface, values.items[i]->name, values.items[i]);
         VECTOR_FREE(run->context, &values);
     }
-    return map_get_text(&run->interface, name);
+    Value *holder = map_get_text(&run->interface, name);
+    return holder && holder->is_input && holder->removed ? NULL : holder;
 }
 
 bool plan_allows_parameter(RewritePlan *plan, const Value *staged) {
     if (plan->graph->function)
         return plan_decline(plan, "a function can't read a parameter");
-    const Value *holder = holder_of(plan->run, staged->name);
+    const Value *holder = run_name_holder(plan->run, staged->name);
     for (size_t i = 0; !holder && i < plan->parameters.count; i++)
         if (bytes_is(bytes_of(staged->name), plan->parameters.items[i]->name))
             holder = plan->parameters.items[i];
@@ -38,7 +38,7 @@ bool plan_allows_parameter(RewritePlan *plan, const Value *staged) {
 Value *plan_add_parameter(RewritePlan *plan, const Value *staged) {
     Run *run = plan->run;
     Model *model = run->model;
-    Value *value = holder_of(run, staged->name);
+    Value *value = run_name_holder(run, staged->name);
     if (value)
         return value;
     value = graph_add_input(model->graph, arena_strdup(&model->arena, staged->name));

@@ -17,6 +17,7 @@ typedef struct RewritePlan {
     const Node **lowered;        /* Each of those, spelled for the opset. */
     ValueList reads;             /* The real values that they, or the replacements, read. */
     ValueList parameters;        /* The staged parameters that they read. */
+    ValueList ends;              /* What they read that `input` or `output` gave. */
     /* What to list just after `anchor`, in order: the staged nodes, and the real ones that they
      * need and that came later. */
     Node *anchor;

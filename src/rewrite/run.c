@@ -4,6 +4,7 @@
 
 #include "graph/names.h"
 #include "ops/infer/infer.h"
+#include "rewrite/interface/boundary.h"
 
 Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options) {
     Run *run = NEW(&model->arena, Run);
@@ -90,6 +91,7 @@ void run_finish(Run *run) {
     VECTOR_FREE(run->context, &run->opset_misses);
     VECTOR_FREE(run->context, &run->to_reinfer.nodes);
     if (run->changed) {
+        boundary_close_gaps(run->model);
         run->model->was_rewritten = true;
         model_settle_names(run->model);
         correct_declarations(run->model);

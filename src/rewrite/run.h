@@ -146,6 +146,9 @@ bool once_is_marked(const Run *run, const Value *value, const Decl *rule);
 void once_mark(Run *run, Value *value, const Decl *rule);
 void once_inherit(Run *run, Value *successor, const Value *from);
 
+/* parameters.c: the value of the main graph that has the name and must keep it, or NULL. */
+Value *run_name_holder(Run *run, const char *name);
+
 /* load_errors.c */
 
 /* Looking into a wider user once for each of its inputs would take quadratic time. */

@@ -81,6 +81,8 @@
     X(source_opset, 0, 0, NEAR, T_NUMBER, T_ANY)                                     \
     X(tensor, 2, 2, NEAR, T_TENSOR, T_CONTENTS, T_DTYPE)                             \
     X(fill, 3, 3, NEAR, T_TENSOR, T_NUMBERS, T_NUMERIC, T_DTYPE)                     \
+    X(input, 3, 3, NEAR, T_TENSOR, T_STRING, T_DTYPE, LIST_OF(T_NUMBER | T_STRING))  \
+    X(output, 2, 2, NEAR, T_TENSOR, T_STRING, T_TENSOR)                              \
     X(parameter, 2, 2, NEAR, T_TENSOR, T_STRING, T_TENSOR | T_CONTENTS)
 
 typedef enum FunctionId {

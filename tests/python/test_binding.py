@@ -98,6 +98,23 @@ def test_limits_and_frozen_initializers(rules):
         rules.apply(CONVNET, max_rewrites=1)
 
 
+def test_inputs_and_outputs_are_edited_and_checked():
+    model = parse("g (float[1, 4] x) => (float[1, 4] y) { a = Exp(x) b = Neg(a) y = Relu(b) }")
+    result = rwc.Rules().apply(
+        model,
+        shape={"x": ["N", None]},
+        from_="a",
+        to=["b"],
+        rename={"a": "in", "b": '"out"'},
+        write_shapes=True,
+        check=True,
+        quick=True,
+    )
+    graph = onnx.load_from_string(result.to_bytes()).graph
+    assert [info.name for info in (*graph.input, *graph.output)] == ["in", '"out"']
+    assert [dim.dim_param for dim in graph.input[0].type.tensor_type.shape.dim] == ["N", ""]
+
+
 def test_every_flag_of_apply_has_a_keyword():
     flags = re.findall(r"^  (?:-\w,|   ) --([\w-]+)", command("apply", "-h").decode(), re.MULTILINE)
     keywords = {name.rstrip("_") for name in inspect.signature(rwc.Rules.apply).parameters}
@@ -344,7 +361,9 @@ def test_typed_keywords_agree_with_the_table_of_options():
         kind.SWITCH: [("bool", False)],
         kind.NUMBER: [("int | None", None)],
         kind.STRINGS: [("Words", ()), ("Words | None", None)],
-        kind.KEYED_STRINGS: [("Mapping[str, Setting] | None", None)],
+        kind.KEYED_STRINGS: [
+            (f"Mapping[str, {item}] | None", None) for item in ("Setting", "Shape", "str")
+        ],
         kind.KEYED_NUMBERS: [("Mapping[str, int] | None", None)],
     }
     of_check = {"check", "quick", "input", "rtol", "atol", "seed", "timeout"}

@@ -249,7 +249,8 @@ static Value *find_renamed(Model *model, const NamedText *rename) {
     if (!*rename->text)
         refuse(found.items[0], "rename", "needs a new name after the '='");
     if (is_annotated(found.items[0]))
-        refuse(found.items[0], "rename", "is named in an annotation, which would no longer find it");
+        refuse(found.items[0], "rename",
+               "is named in an annotation, which would no longer find it");
     return found.items[0];
 }
 

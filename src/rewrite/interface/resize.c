@@ -121,7 +121,8 @@ static void trace_axes(Resizer *resizer, Value *value, FactorList *axes) {
             continue;
         axes = axes ? axes : NEW_ARRAY(&resizer->arena, FactorList, (size_t)value->type.rank);
         trace->axes = axes;
-        const FactorList *inherited = axes[i].count ? &axes[i] : inherit(resizer, value->producer, dim);
+        const FactorList *inherited =
+            axes[i].count ? &axes[i] : inherit(resizer, value->producer, dim);
         Dim old = resize_old_dim(resizer, value, i);
         if (inherited)
             axes[i] = *inherited;
@@ -240,7 +241,8 @@ static void start_at(Resizer *resizer, Value *input) {
 Resizer *resize_model(Ops *ops, ResizedAxisList resized) {
     Model *model = ops->model;
     Resizer *resizer = NEW(&model->arena, Resizer);
-    *resizer = (Resizer){ops, model, model->dims, {.context = model->context}, resized, .traces = {0}};
+    *resizer =
+        (Resizer){ops, model, model->dims, {.context = model->context}, resized, .traces = {0}};
     resizer->traces.arena = &resizer->arena;
     ValueList values = {0};
     graph_list_nested_values(model->graph, &values);

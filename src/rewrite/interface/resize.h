@@ -28,7 +28,8 @@ typedef struct Factor {
     int axis;
     Dim old;
     Dim now;
-    /* At the old sizes, the product of what lies outside it in the axis, and of what lies inside. */
+    /* At the old sizes, the product of what lies outside it in the axis, and of what lies inside.
+     */
     Dim outer;
     Dim inner;
     const Node *guess; /* The Reshape that put it here without proof, or NULL. */

@@ -1,5 +1,5 @@
-/* Operands that must be as long as an axis that has changed. The node proves that theirs is the same
- * axis, and one that only repeats itself along it can be given any length. */
+/* Operands that must be as long as an axis that has changed. The node proves that theirs is the
+ * same axis, and one that only repeats itself along it can be given any length. */
 #include "rewrite/interface/resize.h"
 
 #include "ops/table.h"
@@ -11,10 +11,10 @@ enum { RECURRENT_LENGTHS = 4, RECURRENT_FIRST_STATE = 5, RECURRENT_LAST_STATE = 
 
 bool is_elementwise(OpId op) {
     static const OpId others[] = {
-        OP_Abs,   OP_Cast,        OP_Celu,      OP_Clip,     OP_Elu,   OP_Gelu,  OP_HardSigmoid,
-        OP_IsInf, OP_HardSwish,   OP_Identity,  OP_IsNaN,    OP_Mish,  OP_Neg,   OP_LeakyRelu,
-        OP_Not,   OP_Reciprocal,  OP_Relu,      OP_Selu,     OP_Sign,  OP_Swish, OP_Sigmoid,
-        OP_Where, OP_Softplus,    OP_Softsign};
+        OP_Abs,         OP_Cast,      OP_Celu,      OP_Clip,       OP_Elu,      OP_Gelu,
+        OP_HardSigmoid, OP_IsInf,     OP_HardSwish, OP_Identity,   OP_IsNaN,    OP_Mish,
+        OP_Neg,         OP_LeakyRelu, OP_Not,       OP_Reciprocal, OP_Relu,     OP_Selu,
+        OP_Sign,        OP_Swish,     OP_Sigmoid,   OP_Where,      OP_Softplus, OP_Softsign};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (others[i] == op)
             return true;
@@ -101,8 +101,11 @@ static bool narrow(Resizer *resizer, Node *node, OperandAxis at, OperandAxis lea
         return false;
     if (extent.number == 1)
         return true;
-    if (!dim_same(extent, resize_old_dim(resizer, node_input(node, leader.index), leader.axis)) ||
-        !repeats(resizer, operand, at.axis, MAX_STEPS_BACK))
+    /* An extent that was never known was never known to be this number either. */
+    Dim old = resize_old_dim(resizer, node_input(node, leader.index), leader.axis);
+    if (!dim_is_number(old))
+        return false;
+    if (!dim_same(extent, old) || !repeats(resizer, operand, at.axis, MAX_STEPS_BACK))
         refuse_operand(node, operand, at.axis);
     Value *inputs[] = {operand, resize_constant(node, &(int64_t){0}, 1)};
     substitute(resizer, node, at,
@@ -143,7 +146,8 @@ static void align_operands(Resizer *resizer, Node *node, int64_t skipped, Adjust
         rank = operand_rank(node_input(node, i)) > rank ? operand_rank(node_input(node, i)) : rank;
     for (int axis = -rank; axis < 0; axis++) {
         size_t leader = 0;
-        while (leader < node->input_count && !resize_factors(resizer, node_input(node, leader), axis))
+        while (leader < node->input_count &&
+               !resize_factors(resizer, node_input(node, leader), axis))
             leader++;
         if (leader == node->input_count || axis == skipped || axis + rank == skipped)
             continue;
@@ -192,7 +196,8 @@ static void conform_resize(Resizer *resizer, Node *node) {
         return;
     const Attr *axes = node_attr(node, "axes");
     for (size_t i = 0; i < sizes.count; i++) {
-        int64_t axis = axes && axes->kind == ATTR_INTS && i < axes->count ? axes->ints[i] : (int64_t)i;
+        int64_t axis =
+            axes && axes->kind == ATTR_INTS && i < axes->count ? axes->ints[i] : (int64_t)i;
         if (!dim_is_number(sizes.items[i]) ||
             (data->type.has_rank && !resize_factors(resizer, data, axis)))
             continue;
@@ -256,10 +261,11 @@ void resize_check_repeaters(const Resizer *resizer) {
                 resize_trace(resizer, result)->freed >> axis & 1 ||
                 resize_trace(resizer, list)->follows || has_that_batch(resizer, result, size))
                 continue;
-            resize_refuse(node, arena_printf(&resizer->model->arena,
-                                             "gives its axis %d the constant size %" PRId64
-                                             ", which may be the old size, though nothing proves it",
-                                             axis, size.number));
+            resize_refuse(node,
+                          arena_printf(&resizer->model->arena,
+                                       "gives its axis %d the constant size %" PRId64
+                                       ", which may be the old size, though nothing proves it",
+                                       axis, size.number));
         }
     }
 }

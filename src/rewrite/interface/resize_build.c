@@ -38,7 +38,8 @@ Value *resize_build_item(Resizer *resizer, Node *user, Value *list, int index) {
 }
 
 Value *resize_build_extent(Resizer *resizer, Node *user, Value *value, int axis) {
-    return resize_build_item(resizer, user, resize_build(resizer, user, "Shape", &value, 1, 0), axis);
+    return resize_build_item(resizer, user, resize_build(resizer, user, "Shape", &value, 1, 0),
+                             axis);
 }
 
 bool resize_read_list(const Value *value, SizeList *list) {

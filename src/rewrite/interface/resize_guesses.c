@@ -14,7 +14,8 @@ const Node *factors_guess(const FactorList *factors) {
 
 void resize_refuse_guess(const Node *guess, const Node *user) {
     Text text = {.context = guess->graph->model->context};
-    text_add(&text, "has a constant target in which no axis is provably the one that changes, and ");
+    text_add(&text,
+             "has a constant target in which no axis is provably the one that changes, and ");
     if (node_is_results(user))
         text_add(&text, "an output");
     else
@@ -33,20 +34,27 @@ static bool is_one_of(OpId op, const OpId *ops, size_t count) {
 /* These change the length of any axis that they work along, or take it away. */
 static bool shows_its_axes(OpId op) {
     static const OpId ops[] = {
-        OP_ArgMax,     OP_ArgMin,     OP_CastLike,  OP_Concat,        OP_DequantizeLinear,
-        OP_Dropout,    OP_Expand,     OP_Gather,    OP_Gemm,          OP_DynamicQuantizeLinear,
-        OP_MatMul,     OP_ReduceL1,   OP_ReduceL2,  OP_MatMulInteger, OP_QLinearMatMul,
-        OP_ReduceMax,  OP_ReduceMean, OP_ReduceMin, OP_ReduceProd,    OP_QuantizeLinear,
-        OP_ReduceSum,  OP_Split,      OP_Squeeze,   OP_Tile,          OP_ReduceSumSquare,
-        OP_Transpose,  OP_Unsqueeze,  OP_Einsum};
+        OP_ArgMax,    OP_ArgMin,     OP_CastLike,  OP_Concat,        OP_DequantizeLinear,
+        OP_Dropout,   OP_Expand,     OP_Gather,    OP_Gemm,          OP_DynamicQuantizeLinear,
+        OP_MatMul,    OP_ReduceL1,   OP_ReduceL2,  OP_MatMulInteger, OP_QLinearMatMul,
+        OP_ReduceMax, OP_ReduceMean, OP_ReduceMin, OP_ReduceProd,    OP_QuantizeLinear,
+        OP_ReduceSum, OP_Split,      OP_Squeeze,   OP_Tile,          OP_ReduceSumSquare,
+        OP_Transpose, OP_Unsqueeze,  OP_Einsum};
     return is_elementwise(op) || is_one_of(op, ops, COUNT_OF(ops));
 }
 
 static bool has_batch_first(OpId op) {
-    static const OpId ops[] = {OP_Attention,         OP_BatchNormalization, OP_DepthToSpace,
-                               OP_GlobalAveragePool, OP_GlobalMaxPool,      OP_GridSample,
-                               OP_Resize,            OP_GroupNormalization, OP_InstanceNormalization,
-                               OP_SpaceToDepth,      OP_RotaryEmbedding};
+    static const OpId ops[] = {OP_Attention,
+                               OP_BatchNormalization,
+                               OP_DepthToSpace,
+                               OP_GlobalAveragePool,
+                               OP_GlobalMaxPool,
+                               OP_GridSample,
+                               OP_Resize,
+                               OP_GroupNormalization,
+                               OP_InstanceNormalization,
+                               OP_SpaceToDepth,
+                               OP_RotaryEmbedding};
     return op_has(op, TRAIT_SLIDES) || is_one_of(op, ops, COUNT_OF(ops));
 }
 
@@ -94,8 +102,9 @@ void resize_check_guesses(const Resizer *resizer, const Node *node) {
         const Value *operand = node_input(node, i);
         for (int axis = 0; axis < operand_rank(operand); axis++) {
             const Node *guess = factors_guess(resize_factors(resizer, operand, axis));
-            if (guess && (node_is_results(node) || !keeps_apart(resizer->ops, node, operand, axis) ||
-                          !keeps_axis(resizer, node_output(node, 0), operand->type.dims[axis])))
+            if (guess &&
+                (node_is_results(node) || !keeps_apart(resizer->ops, node, operand, axis) ||
+                 !keeps_axis(resizer, node_output(node, 0), operand->type.dims[axis])))
                 resize_refuse_guess(guess, node);
         }
     }

@@ -21,13 +21,15 @@ static int64_t int_or(const Node *node, const char *name, int64_t absent) {
 
 /* The old extent of an axis that has changed, or else unknown. */
 static Dim changed_size(const Resizer *resizer, const Value *value, int64_t axis) {
-    return resize_factors(resizer, value, axis) ? resize_old_dim(resizer, value, axis) : dim_unknown();
+    return resize_factors(resizer, value, axis) ? resize_old_dim(resizer, value, axis)
+                                                : dim_unknown();
 }
 
 /* A bound near its own end of the axis is an offset. One that reaches the middle or the other end
  * is what `n // 2`, `n - 1` and `n` become. */
 static bool reaches_far(int64_t bound, Dim old) {
-    if (!dim_is_number(old) || bound == 0 || bound == -1 || bound > old.number || bound < -old.number)
+    if (!dim_is_number(old) || bound == 0 || bound == -1 || bound > old.number ||
+        bound < -old.number)
         return false;
     return (bound < 0 ? -bound : bound) >= old.number - old.number / 2 - old.number % 2;
 }
@@ -44,7 +46,8 @@ static void check_slice(const Resizer *resizer, const Node *view, const Node *no
             Dim bound = bounds.items[i];
             if (!dim_is_number(bound))
                 continue;
-            Dim old = dim_is_number(axis) ? changed_size(resizer, data, axis.number) : dim_unknown();
+            Dim old =
+                dim_is_number(axis) ? changed_size(resizer, data, axis.number) : dim_unknown();
             if (!data->type.has_rank && resize_is_old_size(resizer, bound))
                 old = bound;
             if (reaches_far(bound.number, old))
@@ -159,15 +162,17 @@ static void check_loop(const Resizer *resizer, const Node *node) {
 
 /* Whether a body is made only of operators that take no sizes, and of scalars. */
 static bool holds_no_size(const Graph *body, int depth) {
-    static const OpId plain[] = {OP_CastLike, OP_Conv,       OP_Gemm,       OP_LayerNormalization,
-                                 OP_MatMul,   OP_ReduceMax,  OP_ReduceMean, OP_Softmax,
-                                 OP_Transpose, OP_Unsqueeze, OP_BatchNormalization};
+    static const OpId plain[] = {
+        OP_CastLike,          OP_Conv,       OP_Gemm,    OP_LayerNormalization, OP_MatMul,
+        OP_ReduceMax,         OP_ReduceMean, OP_Softmax, OP_Transpose,          OP_Unsqueeze,
+        OP_BatchNormalization};
     FOR_EACH_NODE (node, body) {
         const Value *result = node_output(node, 0);
-        bool is_plain = is_elementwise(node->op) ||
-                        (node->op == OP_Constant && result &&
-                         (!result->constant || result->constant->count == 1)) ||
-                        (node->function && depth > 0 && holds_no_size(node->function->body, depth - 1));
+        bool is_plain =
+            is_elementwise(node->op) ||
+            (node->op == OP_Constant && result &&
+             (!result->constant || result->constant->count == 1)) ||
+            (node->function && depth > 0 && holds_no_size(node->function->body, depth - 1));
         for (size_t i = 0; i < COUNT_OF(plain); i++)
             is_plain |= node->op == plain[i];
         if (!is_plain)

@@ -63,7 +63,8 @@ static void put(Reshaper *work, Factor factor, int axis, const Node *guess) {
     DimPool *pool = work->pool;
     Dim rest = dim_exact_div(pool, work->to->dims[axis], factor.old);
     Dim outer = dim_exact_div(pool, factor.outer, product(pool, work->to, 0, axis));
-    Dim inner = dim_exact_div(pool, factor.inner, product(pool, work->to, axis + 1, work->to->rank));
+    Dim inner =
+        dim_exact_div(pool, factor.inner, product(pool, work->to, axis + 1, work->to->rank));
     factor.outer = dim_is_known(outer) ? outer : dim_exact_div(pool, rest, inner);
     factor.inner = dim_is_known(inner) ? inner : dim_exact_div(pool, rest, outer);
     factor.guess = guess;
@@ -80,13 +81,15 @@ static _Noreturn void refuse(const Reshaper *work, const char *problem) {
     resize_refuse(work->node, text_string(&text));
 }
 
-/* Returns whether the model computes the target from this extent, so that nothing is to be freed. */
+/* Returns whether the model computes the target from this extent, so that nothing is to be freed.
+ */
 static bool put_if_followed(Reshaper *work, const Factor *factor) {
     bool is_followed = false;
     for (int axis = 0; axis < work->to->rank; axis++) {
         if (!resize_dims_are_related(work->resizer, asked_extent(work, axis), factor->now))
             continue;
-        if (lies_in(work, factor, axis) && divides(work->pool, factor->now, asked_extent(work, axis))) {
+        if (lies_in(work, factor, axis) &&
+            divides(work->pool, factor->now, asked_extent(work, axis))) {
             put(work, *factor, axis, factor->guess);
             return true;
         }
@@ -158,7 +161,8 @@ static AxisRun ones_around(const Type *type, int axis) {
 /* An extent of 1 that came from the operand's axis `from`, among the result's axes of size 1. */
 static void place_among_ones(Reshaper *work, const Factor *factor, int from, AxisRun ones) {
     AxisRun before = ones_around(work->from, from);
-    if (before.count == ones.count && ones.count > 1) {
+    bool stays_first = from == 0 && ones.first == 0 && before.count > ones.count;
+    if ((before.count == ones.count || stays_first) && ones.count > 1) {
         put(work, *factor, ones.first + from - before.first, factor->guess);
         return;
     }
@@ -168,7 +172,8 @@ static void place_among_ones(Reshaper *work, const Factor *factor, int from, Axi
             return;
         }
     }
-    bool is_sure = ones.count == 1 && (work->axes[ones.first].count == 0 || is_open(work, ones.first));
+    bool is_sure =
+        ones.count == 1 && (work->axes[ones.first].count == 0 || is_open(work, ones.first));
     put(work, *factor, ones.first, is_sure ? NULL : work->node);
 }
 
@@ -246,7 +251,8 @@ static Value *build_item(const Reshaper *work, int axis, const Shortfall *missin
                      ? resize_build_extent(resizer, node, node_input(node, 0), axis)
                      : resize_build_item(resizer, node, node_input(node, 1), axis);
         if (!dim_is(missing->old, 1))
-            result = build_arithmetic(work, "Div", result, resize_constant(node, &missing->old.number, 1));
+            result = build_arithmetic(work, "Div", result,
+                                      resize_constant(node, &missing->old.number, 1));
     } else if (item.number != missing->old.number) {
         result = resize_constant(node, &(int64_t){item.number / missing->old.number}, 1);
     }

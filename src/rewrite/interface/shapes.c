@@ -77,11 +77,10 @@ static void read_shape(Reshaping *work, Value *input, const char *text) {
     map_put(model->context, &work->wanted, input, (void *)type);
 }
 
-/* An axis that is declared open may still be held to one size by the nodes that read it. */
 static void list_resized_axes(Reshaping *work, Value *input) {
     const Type *wanted = map_get(&work->wanted, input);
     for (int i = 0; i < input->declared->rank; i++) {
-        Dim old = dim_is_number(wanted->dims[i]) ? input->type.dims[i] : input->declared->dims[i];
+        Dim old = input->declared->dims[i];
         if (dim_is_number(old) && !dim_same(old, wanted->dims[i]))
             ARENA_PUSH(&work->model->arena, &work->resized,
                        (ResizedAxis){input, i, old.number, .wanted = wanted->dims[i]});

@@ -1,6 +1,7 @@
 /* Under a target, no rule may make legal nodes illegal. */
 #include "graph/describe.h"
 #include "graph/edit.h"
+#include "rewrite/interface/from_rules.h"
 #include "rewrite/target/target.h"
 
 bool target_takes_identity(Run *run, Value *value) {
@@ -18,7 +19,8 @@ bool target_takes_identity(Run *run, Value *value) {
 /* The operator of the first new node that is illegal, or NULL. */
 static const char *illegal_addition(RewritePlan *plan) {
     for (size_t i = 0; i < plan->staged.count; i++)
-        if (!vm_is_legal(plan->run->vm, plan->staged.items[i]))
+        if (!vm_is_legal(plan->run->vm, plan->staged.items[i]) &&
+            !only_names_output(plan->staged.items[i]))
             return plan->staged.items[i]->op_type;
     for (size_t i = 0; i < plan->changes.count; i++) {
         const Replacement *change = &plan->changes.items[i];

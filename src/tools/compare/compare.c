@@ -108,7 +108,9 @@ static void attempt_run(Candidate *candidate, ReferenceRun *run, bool optimized,
     ArenaMark mark = arena_mark(&comparison->arena);
     SecondRun attempt = {.run = run, .optimized = optimized};
     Data outputs;
-    if (comparison_run(comparison, optimized, &run->inputs, &outputs)) {
+    Data inputs = counterpart_inputs(comparison, candidate->second.model, run);
+    if (comparison_run(comparison, optimized, &inputs, &outputs)) {
+        outputs = counterpart_outputs(comparison, candidate->second.model, run, outputs);
         measure_outputs(candidate, &attempt, &outputs);
     } else {
         attempt.failure =

@@ -13,6 +13,12 @@ typedef struct FixedDim {
     int64_t size;
 } FixedDim;
 
+/* An input or output, by its name in each model. */
+typedef struct RenamedEnd {
+    const char *first;
+    const char *second;
+} RenamedEnd;
+
 typedef struct CompareOptions {
     rwc_compare_settings given; /* With a timeout. */
     VECTOR(FixedDim) dims;
@@ -21,6 +27,11 @@ typedef struct CompareOptions {
     /* Their `means` stand in for the operators that ONNX Runtime lacks. */
     const RuleSet *const *rules;
     size_t rules_count;
+    /* The second model was given other inputs or outputs on purpose. See counterparts.c. */
+    bool is_edited;
+    VECTOR(RenamedEnd) renamed;
+    size_t feed_count;  /* The first model's last outputs are only there to be fed to the second. */
+    Data second_inputs; /* Given by the user, for inputs that a rule may add. */
 } CompareOptions;
 
 /* A model to run. With no `file` that holds it, it is written out for the purpose. */

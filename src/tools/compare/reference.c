@@ -135,6 +135,8 @@ static bool try_guess(InputSearch *search, InputGuess guess, bool is_ordinary) {
     if (comparison->runs.count == 0)
         search->base = guess;
     search->bytes += count_bytes(&run.inputs) + count_bytes(&run.outputs);
+    run.computed = run.outputs;
+    run.outputs.count -= comparison->options->feed_count;
     VECTOR_PUSH(comparison->context, &comparison->runs, run);
     return true;
 }

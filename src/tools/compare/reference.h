@@ -12,6 +12,7 @@ typedef struct ReferenceRun {
     bool splits_name;        /* Axes that share a name have different sizes. */
     Data inputs;
     Data outputs;
+    Data computed; /* Those, and then the tensors that a cut model takes as inputs. */
     /* For each output, its largest change. NULL until measured, and infinite for another shape or a
      * failure to run. */
     double *optimized; /* With ONNX Runtime's optimizations on. */
@@ -47,6 +48,14 @@ typedef VECTOR(ReferenceRun *) ReferenceList;
 /* Fills in ReferenceRun.optimized, or else ReferenceRun.nudged, where it is NULL. It may replace
  * the loaded model. */
 void references_measure(Comparison *comparison, ReferenceList runs, bool optimized);
+
+/* counterparts.c. Lists are in the comparison's arena. */
+
+/* What to feed the second model. Fails with STATUS_USAGE if nothing will do for some input. */
+Data counterpart_inputs(Comparison *comparison, const Model *second, const ReferenceRun *run);
+/* Those of its outputs that are to be compared, under the first model's names. */
+Data counterpart_outputs(Comparison *comparison, const Model *second, const ReferenceRun *run,
+                         Data outputs);
 
 /* difference.c */
 

@@ -43,6 +43,7 @@ static void rewrite(void *data) {
     RewriteOptions rewriting = test_options(trial->variant->test);
     rewriting.settings = settings.items;
     rewriting.setting_count = settings.count;
+    trial->first_new_value = trial->after->value_count;
     Run *run = run_new(trial->verifier->rules, trial->after, &rewriting);
     test_rewrite(run);
     if (!(subject->kind == DECL_TEST ? run_firing_count(run) : run_tally(run, subject).fired)) {
@@ -55,6 +56,7 @@ static void rewrite(void *data) {
             add_promise(trial, &rules->items[i]->rule);
     trial->is_random = model_is_random(run_ops(run));
     run_finish(run);
+    feeds_note_result(trial);
 }
 
 static void decide(VariantTrial *trial, TrialOutcome outcome, const char *what,
@@ -142,7 +144,14 @@ static bool run_slot(VariantTrial *trial, int slot, const Data *inputs, Data *ou
             trial->written[side].size = 0;
         }
     }
-    return runtime_run(runtime, slot, inputs, &trial->arena, outputs);
+    if (slot == OPTIMIZED(SLOT_BEFORE) || !trial->after->has_new_interface)
+        return runtime_run(runtime, slot, inputs, &trial->arena, outputs);
+    for (int element = 1; element >= 0; element--) {
+        Data feeds = feeds_for_result(trial, inputs, element);
+        if (runtime_run(runtime, slot, &feeds, &trial->arena, outputs))
+            return true;
+    }
+    return false;
 }
 
 /* Holds the model in a slot to the original's outputs, and sets the outcome. */
@@ -236,6 +245,9 @@ static void run_trial(void *data) {
     trial->is_random &= model_is_random(verifier_infer(trial->verifier, trial->before));
     if (load(trial, SLOT_BEFORE))
         run_rounds(trial, error);
+    /* A rule that spells out an input's type is written for models that have that type. */
+    if (outcome_refutes(trial->outcome) && trial->after->has_retyped_input && !trial->as_written)
+        decide(trial, OUTCOME_CANNOT_RUN, "the input does not have the rule's type", "");
 }
 
 TrialOutcome trial_run(Verifier *verifier, const TestCase *variant, bool as_written) {

@@ -52,8 +52,10 @@ typedef struct VariantTrial {
     Random random;
     Model *before;
     Model *after;
-    struct Probe *probes[2]; /* Made on first need, out of those two. */
-    double *steps;           /* For each output, the quantization step that it may be off by. */
+    uint32_t first_new_value; /* In `after`, the id of the first that a rule made. */
+    Type *input_types;        /* Of its inputs, as the rules left them. */
+    struct Probe *probes[2];  /* Made on first need, out of those two. */
+    double *steps;            /* For each output, the quantization step that it may be off by. */
     /* What the rules that fired promise, taken together. */
     bool exact;
     bool finite;
@@ -68,6 +70,11 @@ typedef struct VariantTrial {
     TrialOutcome outcome;
     Text *reason; /* The verifier's. */
 } VariantTrial;
+
+/* new_inputs.c. Call the first once the rules have run. The second gives what to feed the result,
+ * with `element` in each input that a rule has added. */
+void feeds_note_result(VariantTrial *trial);
+Data feeds_for_result(VariantTrial *trial, const Data *fed, double element);
 
 /* Sets VariantTrial.steps, and clears VariantTrial.exact where no rule could keep the last bit.
  * Call it before either model is probed. */
