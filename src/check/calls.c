@@ -172,6 +172,12 @@ static void check_plain_call(Checker *checker, const Expr *call, const char *nam
                      count_phrase(checker->arena, fewest, most, "argument"), call->items.count);
 }
 
+static void check_traced(Checker *checker, const Expr *argument) {
+    if (argument->kind != EXPR_ERROR && (argument->kind != EXPR_CALL || argument->items.count != 1))
+        report_error(checker->diagnostics, argument->span, "write it as traced(is_scaled(x))",
+                     "'traced' takes a call of a `fn` that has one parameter");
+}
+
 void check_call(Checker *checker, const Expr *call, const Ast *callee, bool in_pattern) {
     const DeclState *state = call->decl ? call->decl->state : NULL;
     if (diagnostics_full(checker->diagnostics) ||
@@ -189,6 +195,8 @@ void check_call(Checker *checker, const Expr *call, const Ast *callee, bool in_p
         bool unbounded = builtin->most == ANY_COUNT && call->items.count <= ANY_COUNT;
         check_plain_call(checker, call, builtin->name, builtin->fewest,
                          unbounded ? SIZE_MAX : builtin->most);
+        if (call->function == FUNCTION_traced && call->items.count == 1)
+            check_traced(checker, call->items.items[0]);
     }
 }
 

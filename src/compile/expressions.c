@@ -104,7 +104,19 @@ static void compile_build(Compiler *compiler, const Expr *call, const ExprList *
     emit(compiler, DO_BUILD_ANY, call, mark, add_recipe(compiler, call, targets), 0);
 }
 
+/* `traced(f(t))` runs `f` itself, as often as it needs. */
+static void compile_traced(Compiler *compiler, const Expr *call) {
+    const Expr *inner = call->items.items[0];
+    compile_items(compiler, &inner->items);
+    emit(compiler, DO_NUMBER, inner, inner->decl->index, 0, 0);
+    emit(compiler, DO_FUNCTION, call, 2, call->function, 0);
+}
+
 static void compile_call(Compiler *compiler, const Expr *call) {
+    if (call->kind == EXPR_FUNCTION && call->function == FUNCTION_traced) {
+        compile_traced(compiler, call);
+        return;
+    }
     /* The checker allows a splat only in `min` and `max`, which also take one list. */
     bool as_list = has_splat(&call->items);
     if (as_list)

@@ -64,6 +64,7 @@ struct Value {
     bool kept : 1;    /* The user asked that it be left alone. Implies `pinned`. */
     bool retyped : 1; /* What the file declares may no longer hold: write `type` instead. */
     bool staged : 1;  /* In no graph yet. */
+    bool is_copy : 1; /* A staged constant that is a real one in another type; see vm_add_copy. */
     bool removed : 1;
 };
 

@@ -60,4 +60,13 @@ bool tensor_is_uniform(const Tensor *tensor);
 /* True for every type that is not a float. */
 bool tensor_is_finite(const Tensor *tensor);
 
+/* The ends of the absolute values that are neither 0 nor NaN. Both are 0 when there is none. */
+typedef struct Magnitudes {
+    double least;
+    double greatest;
+} Magnitudes;
+
+/* Of any real type. */
+Magnitudes tensor_magnitudes(const Tensor *tensor);
+
 #endif

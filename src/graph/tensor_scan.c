@@ -1,4 +1,5 @@
-/* Questions about all of a tensor's contents: equality, hashes, uniformity and finiteness. */
+/* Questions about all of a tensor's contents: equality, hashes, uniformity, finiteness and range.
+ */
 #include "base/map.h"
 #include "graph/tensor.h"
 #include "graph/unaligned.h"
@@ -113,4 +114,35 @@ bool tensor_is_finite(const Tensor *tensor) {
         if (!isfinite(tensor_float(tensor, i)))
             return false;
     return true;
+}
+
+/* Floats without their signs are ordered as their bits are, and integers vectorize. */
+static Magnitudes magnitudes_of_floats(const void *data, size_t count) {
+    const int32_t infinity = 0x7F800000;
+    int32_t least = infinity;
+    int32_t greatest = 0;
+    for (size_t i = 0; i < count; i++) {
+        int32_t bits = (int32_t)(load_u32(data, i) & 0x7FFFFFFF);
+        int32_t low = bits == 0 ? infinity : bits;
+        int32_t high = bits > infinity ? 0 : bits;
+        least = low < least ? low : least;
+        greatest = high > greatest ? high : greatest;
+    }
+    float ends[2];
+    memcpy(ends, (int32_t[]){greatest ? least : 0, greatest}, sizeof ends);
+    return (Magnitudes){ends[0], ends[1]};
+}
+
+Magnitudes tensor_magnitudes(const Tensor *tensor) {
+    if (tensor->dtype == DTYPE_FLOAT)
+        return magnitudes_of_floats(tensor->data, tensor->count);
+    Magnitudes found = {0, 0};
+    for (size_t i = 0; i < tensor->count; i++) {
+        double magnitude = fabs(tensor_float(tensor, i));
+        if (magnitude > found.greatest)
+            found.greatest = magnitude;
+        if (magnitude > 0 && (found.least == 0 || magnitude < found.least))
+            found.least = magnitude;
+    }
+    return found;
 }

@@ -11,7 +11,8 @@ Value *builder_value(Builder *builder, Value *value) {
     Value *real = map_get(&builder->values, value);
     if (real || !value->staged)
         return real ? real : value;
-    real = graph_add_constant(builder->graph, NULL, value->constant);
+    real = value->is_copy ? vm_add_copy(value)
+                          : graph_add_constant(builder->graph, NULL, value->constant);
     map_put(builder->graph->model->context, &builder->values, value, real);
     return real;
 }

@@ -100,12 +100,32 @@ static void connect_nodes(Materializer *work, size_t first) {
 
 /* Whether what was inferred from the old value holds of the new one. */
 static bool keeps_type(const RewritePlan *plan, const Replacement *change) {
-    if (!plan->rule->rule.lossy)
+    if (!plan->rule->rule.lossy || vm_stand_in(change))
         return true;
     const Type *old = &change->from->type;
     const Type *type = &change->to->type;
     return dtype_is_float(old->dtype) && !change->from->constant && old->dtype == type->dtype &&
            type_same_shape(old, type);
+}
+
+/* For `restored`: the value before the Cast takes the old one's shape, and its name if that is free
+ * to change type. What the file declares of the name then holds only in part. */
+static void pass_to_stand_in(Value *from, Value *stand_in) {
+    Model *model = from->graph->model;
+    DType dtype = stand_in->type.dtype;
+    stand_in->type = from->type;
+    stand_in->type.dtype = dtype;
+    stand_in->type.contents = NULL;
+    if (from->output_count > 0 || from->is_input || from->initial ||
+        (from->pinned && model->has_training_info))
+        return;
+    value_take_name(stand_in, from);
+    stand_in->source = NULL;
+    if (stand_in->declared) {
+        Type declared = *stand_in->declared;
+        declared.dtype = dtype;
+        stand_in->declared = arena_copy(&model->arena, &declared, sizeof declared);
+    }
 }
 
 static Value *new_value_for(Materializer *work, const Replacement *change) {
@@ -117,6 +137,9 @@ static Value *new_value_for(Materializer *work, const Replacement *change) {
         once_mark(work->run, to, work->plan->rule);
     }
     ARENA_PUSH(&work->run->scratch, &work->replaced, (Renaming){change->from->name, to});
+    Value *stand_in = vm_stand_in(change);
+    if (stand_in && stand_in != change->to && !work->plan->match->each)
+        pass_to_stand_in(change->from, builder_value(&work->builder, stand_in));
     if (!keeps_type(work->plan, change)) {
         type_errors_note_change(work->run, work->plan->rule, &change->from->type,
                                 &change->to->type);

@@ -67,6 +67,12 @@
     X(lead_to, 2, 2, FAR, LIST_OF(T_BOOL), LIST_OF(T_TENSOR))                        \
     X(region, 3, 3, FAR, LIST_OF(T_TENSOR), T_TENSOR, LIST_OF(T_OPERATOR), T_NUMBER) \
     X(carried, 1, 1, NEAR, T_ANY, T_TENSOR)                                          \
+    X(traced, 1, 1, FAR, T_BOOL, T_BOOL)                                             \
+    X(sources, 1, 1, FAR, LIST_OF(T_TENSOR), T_TENSOR)                               \
+    X(readers, 1, 1, FAR, LIST_OF(T_TENSOR), T_TENSOR)                               \
+    X(magnitudes, 1, 1, NEAR, LIST_OF(T_NUMBER), T_TENSOR)                           \
+    X(converted, 2, 2, FAR, T_TENSOR, T_TENSOR, T_DTYPE)                             \
+    X(restored, 2, 2, NEAR, T_TENSOR, T_TENSOR)                                      \
     X(would_add, 2, 2, FAR, LIST_OF(T_TENSOR), LIST_OF(T_TENSOR))                    \
     X(would_remove, 2, 2, FAR, LIST_OF(T_TENSOR), LIST_OF(T_TENSOR))                 \
     X(builds, 1, 1, NEAR, LIST_OF(T_OPERATOR), T_TENSOR)                             \

@@ -46,6 +46,8 @@ INSTRUCTION(carry) {
 GRAPH_FUNCTION(carried) {
     if (args[0].kind == TERM_UNKNOWN)
         return args[0];
+    if (vm->attempt.tracing)
+        return args[0].kind == TERM_TENSOR ? trace_carried(vm, args[0].value) : term_bool(false);
     const CarryScope *scope = vm->attempt.carrying;
     const Term *term =
         scope && args[0].kind == TERM_TENSOR ? map_get(&scope->terms, args[0].value) : NULL;

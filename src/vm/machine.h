@@ -49,6 +49,7 @@ typedef struct StagedValue {
     bool tried;       /* Whether computing it was tried, */
     Truth computed;   /* and what came of that. */
     Tensor *wide;     /* Its contents, with 16-bit floats held as float. */
+    Replacement restores; /* From `restored`: the old value, and the new one before its Cast. */
 } StagedValue;
 
 /* One rule tried at one value, or one call into the VM from outside any rule. */
@@ -64,6 +65,7 @@ typedef struct Attempt {
     void *on_match_data;
     VECTOR(MatchedNode) matched;
     struct CarryScope *carrying; /* The innermost; see carry.c. */
+    struct Trace *tracing;       /* The innermost; see trace.c. */
     Reach reach;
     bool unsure;      /* Something failed for want of knowledge, since the innermost `not`. */
     size_t negations; /* How many of those are open. */
@@ -91,6 +93,8 @@ typedef struct Caches {
     VECTOR(bool) discretized;         /* discretized.c */
     VECTOR(struct KeptBounds) bounds; /* finite.c */
     struct DimSources *dim_sources;   /* dimensions.c */
+    struct Trace *traces;             /* trace.c */
+    Map weights;                      /* precision.c */
 } Caches;
 
 struct Vm {
@@ -348,6 +352,12 @@ Term outputs_of(Vm *vm, const Node *node);
 
 bool is_list_of(Vm *vm, Term list, TermKind kind);
 Term list_of_tensors(Vm *vm, const ValueList *values);
+
+/* trace.c */
+
+/* What `carried` gives while Attempt.tracing is set. */
+Term trace_carried(Vm *vm, Value *value);
+void forget_traces(Vm *vm);
 
 /* declared.c */
 

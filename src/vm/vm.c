@@ -63,6 +63,7 @@ void vm_refresh(Vm *vm) {
     vm->caches.failures = (Table){0};
     vm->caches.discretized.count = 0;
     forget_dim_sources(vm);
+    forget_traces(vm);
 }
 
 void vm_release_staged(Vm *vm) {
@@ -82,6 +83,7 @@ void begin_attempt(Vm *vm, Graph *graph) {
     vm->attempt.matched.count = vm->attempt.taken.count = vm->attempt.negations =
         vm->attempt.passed = 0;
     vm->attempt.carrying = NULL;
+    vm->attempt.tracing = NULL;
     vm->attempt.unsure = false;
     vm->attempt.build_error = NULL;
 }

@@ -109,6 +109,10 @@ bool vm_underflowed(const Value *value);
 /* An output for a node that is staged outside the VM, and that the VM may come to read, as when it
  * infers a declared operator. It is never computed. */
 Value *vm_new_output(Arena *arena, Graph *graph);
+/* The real constant for a staged one that `is_copy`. Only the first call for a weight adds one. */
+Value *vm_add_copy(const Value *staged);
+/* If the replacement is `restored(made, from)`, the staged value `made`; or else NULL. */
+Value *vm_stand_in(const Replacement *replacement);
 /* The call that staged a node. Known only while observed. */
 const Expr *vm_call_of(const Node *staged);
 /* The `op` that a staged node of a declared operator was built by. */
