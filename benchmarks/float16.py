@@ -88,13 +88,15 @@ def rounding(source: str, name: str) -> list[onnx.NodeProto]:
     ]
 
 
+def declared_halves(graph: onnx.GraphProto) -> set[str]:
+    return {v.name for v in graph.value_info if v.type.tensor_type.elem_type == TensorProto.FLOAT16}
+
+
 def rounded_everywhere(half: onnx.ModelProto) -> tuple[onnx.ModelProto, list[str]]:
     """A float model that rounds each tensor which was float16, and the names of their peaks."""
     model = onnx.shape_inference.infer_shapes(half)
     graph = model.graph
-    halves = {
-        v.name for v in graph.value_info if v.type.tensor_type.elem_type == TensorProto.FLOAT16
-    }
+    halves = declared_halves(graph)
     del graph.value_info[:]
     for tensor in graph.initializer:
         widen(tensor)
@@ -132,10 +134,7 @@ def errors(got: Array, want: Array) -> str:
 
 def measure(half: onnx.ModelProto, feeds: list[Feed], want: Array) -> str:
     first = [half.graph.output[0].name]
-    try:
-        plain = errors(real_tokens(run(half, feeds, first), feeds), want)
-    except onnxruntime.capi.onnxruntime_pybind11_state.Fail:
-        plain = "does not load | "
+    plain = errors(real_tokens(run(half, feeds, first), feeds), want)
     strict, names = rounded_everywhere(half)
     results = run(strict, feeds, first + names)
     peaks = np.array([result[1:] for result in results])
@@ -146,6 +145,15 @@ def measure(half: onnx.ModelProto, feeds: list[Feed], want: Array) -> str:
     )
 
 
+def mend_casts(graph: onnx.GraphProto) -> None:
+    """onnxconverter-common 1.16 declares the result of a model's own Cast to float as float16 and
+    leaves the node as it is, so its result does not load."""
+    halves = declared_halves(graph)
+    for node in graph.node:
+        if node.op_type == "Cast" and node.output[0] in halves:
+            next(a for a in node.attribute if a.name == "to").i = TensorProto.FLOAT16
+
+
 def conversions(path: Path, rwc: str) -> Iterator[tuple[str, onnx.ModelProto]]:
     for flags in (["-r", "fp16"], ["-r", "default", "-r", "fp16"]):
         with tempfile.TemporaryDirectory() as folder:
@@ -154,6 +162,7 @@ def conversions(path: Path, rwc: str) -> Iterator[tuple[str, onnx.ModelProto]]:
             yield f"`{' '.join(flags)}`", onnx.load(out)
     with warnings.catch_warnings(action="ignore"):
         peer = float16.convert_float_to_float16(onnx.load(path), keep_io_types=True)
+    mend_casts(peer.graph)
     yield "onnxconverter-common", peer
 
 

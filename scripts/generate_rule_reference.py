@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PACKS = ("default", "rows", "channels", "onnx", "ort", "qdq", "tinyml")
+PACKS = ("default", "rows", "channels", "onnx", "ort", "qdq", "tinyml", "fp16")
 PROMISES = ("exact", "rounds", "lossy")
 MODIFIERS = (*PROMISES, "finite", "nonempty")
 RULES_HEAD = """\
