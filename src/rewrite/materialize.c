@@ -32,7 +32,7 @@ static void pair_counterparts(Materializer *work) {
 static const Node *origin_of(const RewritePlan *plan, const Node *staged, bool *is_helper) {
     const Node *replaced = NULL;
     for (size_t i = 0; i < plan->changes.count && i < staged->output_count && !replaced; i++)
-        if (plan->changes.items[i].to->producer == staged)
+        if (plan->changes.items[i].to->producer == staged && !vm_stand_in(&plan->changes.items[i]))
             replaced = plan->changes.items[i].from->producer;
     if (replaced && nodes_have_same_operator(replaced, staged))
         return replaced;
