@@ -171,7 +171,9 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER")
     parser.add_argument("--rwc", default=str(ROOT / "build/rwc"), help="the command to measure")
     args = parser.parse_args()
-    print("| Model | Converter | Size | RMS | Worst | RMS, rounded | Worst, rounded | Peak | Over |")
+    print(
+        "| Model | Converter | Size | RMS | Worst | RMS, rounded | Worst, rounded | Peak | Over |"
+    )
     print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
     for folder in args.folders:
         model = onnx.load(folder / "model.onnx")

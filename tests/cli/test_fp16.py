@@ -129,7 +129,9 @@ def test_a_target_keeps_in_float_what_it_runs_only_in_float(rwc):
 
 
 def test_a_target_may_run_products_only_in_float16(rwc):
-    target = rwc.write("t.rw", "target t accept _ reject MatMul(_: float, _) | Gemm | Conv | Einsum")
+    target = rwc.write(
+        "t.rw", "target t accept _ reject MatMul(_: float, _) | Gemm | Conv | Einsum"
+    )
     model = weighted("g (float[N, 8] x) => (float[N, 8] y) { y = MatMul(x, w) }", w=(8, 8))
     assert count_ops(convert(rwc, model, "-r", "fp16", "--target", target))["MatMul"] == 1
     rwc("audit", "--target", target, "out.onnx")
@@ -145,7 +147,9 @@ def test_both_branches_share_one_copy_of_a_weight(rwc):
 
 
 def test_a_float_reader_keeps_the_exact_weight(rwc):
-    text = """g (float[8] x) => (float[8] y, float[8] z) { y = Mul(x, w) a = Add(x, w) z = Sin(a) }"""
+    text = (
+        """g (float[8] x) => (float[8] y, float[8] z) { y = Mul(x, w) a = Add(x, w) z = Sin(a) }"""
+    )
     model = weighted(text, w=(8,))
     result = convert(rwc, model)
     assert model.graph.initializer[0] in result.graph.initializer
@@ -153,7 +157,8 @@ def test_a_float_reader_keeps_the_exact_weight(rwc):
 
 
 def test_a_mask_and_an_angle_are_followed_through_an_if(rwc):
-    text = """g (float[4] x, bool c) => (float[4] y, float[4] z) <float fill = {-1e9}> {
+    text = """g (float[4] u, bool c) => (float[4] y, float[4] z) <float fill = {-1e9}> {
+        x = Sigmoid(u)
         m, angle = If(c) <
             then_branch = t () => (float[4] a, float[4] b) { a = Mul(x, fill) n = Neg(x) b = Abs(n) },
             else_branch = e () => (float[4] d, float[4] f) { r = Relu(x) d = Neg(r) f = Abs(x) }>
@@ -167,14 +172,14 @@ def test_a_mask_and_an_angle_are_followed_through_an_if(rwc):
         """s, h = Loop(n, , x, x) <body = b (int64 i, bool go, float[8] u, float[8] v)
                => (bool on, float[8] u2, float[8] v2) { on = Identity(go) BODY }>""",
         """s, h = Scan<num_scan_inputs = 1, body = b (float[8] u, float[8] v, float[8] row)
-               => (float[8] u2, float[8] v2) { BODY }>(x, x, w)""",
+               => (float[8] u2, float[8] v2) { BODY }>(x, x, rows)""",
     ],
 )
 def test_a_state_that_grows_large_stays_float_from_the_start(rwc, loop):
     body = "early = Neg(u) u2 = Add(early, fill) p = MatMul(v, w) v2 = Tanh(p)"
     text = f"""g (float[8] x) => (float[8] y, float[8] h) <int64 n = {{3}}, float fill = {{1e6}}> {{
         {loop.replace("BODY", body)}  late = Abs(s)  y = Neg(late) }}"""
-    result = convert(rwc, weighted(text, w=(8, 8)))
+    result = convert(rwc, weighted(text, w=(8, 8), rows=(3, 8)))
     assert halves_of(result) & {"early", "late", "p", "w"} == {"p", "w"}
 
 
@@ -245,7 +250,9 @@ def test_random_models_still_load(rwc, kind):
         before, after = rwc.model(random_model(kind, seed)[0]), rwc.folder / "out.onnx"
         rwc("apply", "-r", "fp16", before, "-o", after)
         assert judge.isolated(load_fault, before, after) == (None, None), f"seed {seed}"
-        assert rwc("apply", "-r", "fp16", after, "-o", "-", binary=True).stdout == after.read_bytes()
+        assert (
+            rwc("apply", "-r", "fp16", after, "-o", "-", binary=True).stdout == after.read_bytes()
+        )
 
 
 def test_a_long_wide_model_of_unknown_rank_stays_within_the_limits(rwc):

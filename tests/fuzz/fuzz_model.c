@@ -4,8 +4,8 @@
 #include <string.h>
 
 /* Their number is odd, so that each is tried with either set of options. */
-static const char *const packs[] = {"default", "onnx", "default", "ort",
-                                    "default", "qdq",  "tinyml"};
+static const char *const packs[] = {"default", "onnx",   "default", "ort", "default",
+                                    "qdq",     "tinyml", "default", "fp16"};
 static rwc_rules *rules[COUNT_OF(packs)];
 static rwc_options *preparing;
 
