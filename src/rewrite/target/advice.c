@@ -31,7 +31,8 @@ static bool add_dim_flags(Case *c, const char *lead) {
             const char *quote = name[strspn(name, SAFE_IN_SHELL)] ? "'" : "";
             text_printf(&c->text, "%s --dim %s", seen.count ? "" : lead, quote);
             text_add_printable(&c->text, bytes_of(name));
-            text_printf(&c->text, "=1%s", quote);
+            /* A name such as "past + new" stands for a size that follows from the others. */
+            text_printf(&c->text, "=%s%s", strpbrk(name, "+*") ? "SIZE" : "1", quote);
             map_put_text(c->run->context, &seen, name, c);
         }
     }

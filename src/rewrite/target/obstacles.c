@@ -108,7 +108,7 @@ static void add_cause(Text *text, const Run *run, const Group *group) {
     } else if (legality.flaw == FLAW_TENSOR) {
         text_add(text, "the tensor ");
         text_add_quoted(text, bytes_of(legality.tensor->name ? legality.tensor->name : ""));
-        text_add(text, ", a ");
+        text_add(text, ", of type ");
         type_print(text, &legality.tensor->type);
         text_add(text,
                  legality.unsure ? ", is not known to meet this clause" : ", breaks this clause");
