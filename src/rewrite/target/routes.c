@@ -166,6 +166,9 @@ static bool has_route(RewritePlan *first, const Node *node, uint32_t length) {
         return false;
     if (node_is_foldable(node) || (search->allows_bridges && node_is_bridge(run, node)))
         return true;
+    /* Every further node would read or give the tensor that has to stay. */
+    if (!search->allows_bridges)
+        return false;
     if (search->detours == DETOURS_NONE ||
         (search->detours != DETOURS_ANY && nodes_have_same_operator(node, search->node))) {
         search->refused_detour = true;
