@@ -122,6 +122,7 @@ class Rules:
         *,
         set: Mapping[str, Setting] | None = None,
         dim: Mapping[str, int] | None = None,
+        shape: Mapping[str, Shape] | None = None,
         same_dims: bool = False,
         opset: int | None = None,
         inline_functions: bool = False,
