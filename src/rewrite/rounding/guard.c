@@ -1,6 +1,7 @@
 /* The checks that a `rounds` rule's replacement has to pass. */
 #include "rewrite/plan.h"
 #include "rewrite/rounding/rounding.h"
+#include "rewrite/target/target.h"
 
 /* A rule that takes in a large factor has that hazard inside its match, not downstream. */
 static Sensitivity sensitivity_of(Run *run, const Value *value) {
@@ -24,6 +25,11 @@ void rounding_note_held(Run *run, Node *node) {
 }
 
 bool plan_may_round(RewritePlan *plan) {
+    /* The guard has passed the result of the earlier lowering. The comparisons and quotients inside
+     * that one's formula are its author's concern, and must not strand the route half way. */
+    if (plan->rule->rule.phase == PHASE_LOWER &&
+        routes_have_rounded(plan->run, plan->match->root->producer))
+        return true;
     for (size_t i = 0; i < plan->changes.count; i++) {
         const Value *from = plan->changes.items[i].from;
         Sensitivity sensitivity = sensitivity_of(plan->run, from);

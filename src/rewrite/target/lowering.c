@@ -142,7 +142,7 @@ static bool lower_by_rule(Run *run, Node *node) {
         return false;
     Node **built = lowering->pending.items + first;
     size_t count = lowering->pending.count - first;
-    routes_note_firing(run, node, key, built, count);
+    routes_note_firing(run, fired, node, key, built, count);
     for (size_t i = 0; i < count / 2; i++) {
         Node *later = built[count - 1 - i];
         built[count - 1 - i] = built[i];

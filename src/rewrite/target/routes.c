@@ -16,6 +16,7 @@
 typedef struct Lineage {
     uint64_t key;
     uint32_t length;
+    bool rounds; /* One of the rules does. */
     const struct Lineage *parent;
 } Lineage;
 
@@ -72,12 +73,18 @@ static const Lineage *lineage_of(const Lowering *lowering, const Node *node) {
     return node->id < lowering->lineages.count ? lowering->lineages.items[node->id] : NULL;
 }
 
-void routes_note_firing(Run *run, const Node *node, uint64_t key, Node *const *built,
-                        size_t count) {
+bool routes_have_rounded(const Run *run, const Node *node) {
+    const Lineage *lineage = run->lowering && node ? lineage_of(run->lowering, node) : NULL;
+    return lineage && lineage->rounds;
+}
+
+void routes_note_firing(Run *run, const Decl *rule, const Node *node, uint64_t key,
+                        Node *const *built, size_t count) {
     Lowering *lowering = lowering_of(run);
     const Lineage *parent = lineage_of(lowering, node);
     Lineage *lineage = NEW(&run->model->arena, Lineage);
-    *lineage = (Lineage){key, parent ? parent->length + 1 : 1, parent};
+    *lineage = (Lineage){key, parent ? parent->length + 1 : 1,
+                         rule->rule.rounds || routes_have_rounded(run, node), parent};
     while (lowering->lineages.count < run->model->node_count)
         VECTOR_PUSH(run->context, &lowering->lineages, NULL);
     for (size_t i = 0; i < count; i++)

@@ -88,7 +88,10 @@ void routes_begin(Run *run, const Node *node);
 /* Whether each node that a `lower` rule builds is legal, or can be made so by further ones. */
 bool routes_exist(RewritePlan *plan);
 /* Notes that a rule has replaced the node whose key that is, by the nodes `built`. */
-void routes_note_firing(Run *run, const Node *node, uint64_t key, Node *const *built, size_t count);
+void routes_note_firing(Run *run, const Decl *rule, const Node *node, uint64_t key,
+                        Node *const *built, size_t count);
+/* Whether the node comes from a `lower` rule that rounds. */
+bool routes_have_rounded(const Run *run, const Node *node);
 /* Equal for nodes that pose the same problem to `lower` rules. */
 uint64_t routes_key(Run *run, const Node *node);
 
