@@ -55,6 +55,9 @@ static void name_node(const Materializer *work, Node *node, const Node *staged) 
     node->name = origin->name;
     if (is_helper && *node->name)
         node->name = arena_printf(&plan->run->model->arena, "%s/%s", node->name, node->op_type);
+    /* ONNX Runtime 1.19 fuses nameless Slices into nodes of one name, and then refuses those. */
+    if (!*node->name && plan->rule->rule.phase == PHASE_LOWER)
+        node->name = node->op_type;
 }
 
 static void mark_built(Materializer *work, Value *value) {

@@ -111,6 +111,42 @@ static bool reflects_too_far(const TestCase *variant, const CaseStep *step) {
     return mode && bytes_is(mode->s, "reflect") && pads_beyond(variant, step, false);
 }
 
+static bool wraps_too_far(const TestCase *variant, const CaseStep *step) {
+    const Attr *mode = step_find_attr(step, "mode");
+    return mode && bytes_is(mode->s, "wrap") && pads_beyond(variant, step, false);
+}
+
+static bool has_oversized_window(const TestCase *variant, const CaseStep *step) {
+    const CaseItem *x = operand(variant, step, 0);
+    const Attr *style = step_find_attr(step, "auto_pad");
+    Integers kernel;
+    Integers pads;
+    if (!x || !step_read_integers(variant, step, "kernel_shape", &kernel) ||
+        step_int_attr(step, "ceil_mode", 0) ||
+        (style && (bytes_is(style->s, "SAME_UPPER") || bytes_is(style->s, "SAME_LOWER"))))
+        return false;
+    bool is_padded =
+        step_read_integers(variant, step, "pads", &pads) && pads.count == 2 * kernel.count;
+    for (int i = 0; i < kernel.count && i + 2 < x->shape.rank; i++) {
+        double padding =
+            is_padded ? (double)pads.items[i] + (double)pads.items[i + kernel.count] : 0;
+        double gaps =
+            ((double)kernel.items[i] - 1) * (double)spacing(variant, step, "dilations", i);
+        if (gaps >= (double)x->shape.dims[i + 2] + padding)
+            return true;
+    }
+    return false;
+}
+
+static bool counts_overhang(const TestCase *variant, const CaseStep *step) {
+    (void)variant;
+    return step_int_attr(step, "count_include_pad", 0) && step_int_attr(step, "ceil_mode", 0);
+}
+
+static bool reads_floats(const TestCase *variant, const CaseStep *step) {
+    return operand(variant, step, 0) && dtype_is_float(operand(variant, step, 0)->dtype);
+}
+
 static bool crops_all_and_pads(const TestCase *variant, const CaseStep *step) {
     return pads_beyond(variant, step, true);
 }
@@ -383,6 +419,15 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_QLinearMatMul, multiplies_unsigned_by_signed},
     {RUNS_ALL, NEVER, OP_QLinearConv, multiplies_unsigned_by_signed},
 
+    /* It rounds the number of windows towards zero, and so gives one where there is none. */
+    {RUNS_ALL, NEVER, OP_AveragePool, has_oversized_window},
+    {RUNS_ALL, NEVER, OP_LpPool, has_oversized_window},
+    {RUNS_ALL, NEVER, OP_MaxPool, has_oversized_window},
+
+    {RUNS_ALL, 1.24, OP_AveragePool, counts_overhang}, /* It counts what lies past the padding. */
+    {RUNS_ALL, 1.32, OP_Pad, wraps_too_far},           /* It is left unwritten. */
+    {RUNS_ALL, 1.32, OP_OneHot, reads_floats},         /* A fraction gets no class. */
+
     /* A bin that should be 0 is off by a millionth of the largest windowed sample. */
     {RUNS_ALL, NEVER, OP_STFT, has_large_window},
 
@@ -412,6 +457,10 @@ static const KnownFault faults[] = {
     {RUNS_NOT_FINITE, 1.21, OP_Sqrt, NULL},  /* The root of an infinity is NaN. */
     {RUNS_NOT_FINITE, 1.27, OP_Erf, NULL},   /* A NaN gives 1 or -1. */
     {RUNS_NOT_FINITE, 1.27, OP_PRelu, NULL}, /* An infinity gives NaN, in some layouts. */
+
+    /* Any other form of these has a Sqrt, with the fault above. */
+    {RUNS_NOT_FINITE, 1.21, OP_LpPool, NULL},
+    {RUNS_NOT_FINITE, 1.21, OP_GlobalLpPool, NULL},
 
     /* Some of their kernels give the lowest float for minus infinity, and some drop a NaN. */
     {RUNS_NOT_FINITE, NEVER, OP_MaxPool, NULL},
