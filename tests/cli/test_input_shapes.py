@@ -194,6 +194,24 @@ def test_what_is_not_provable_names_the_node(rwc, dims, result, wanted, body):
     assert 'node "it"' in refusal(rwc, graph(dims, result, body), wanted)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        # The batch's own index was folded to a zero, and only the length is still computed.
+        ints("one", 1)
+        + """s = Shape(x) length = Gather(s, one) pair = Constant<value = int64[2] {0, 0}>()
+             sizes = Concat<axis = 0>(one, length, one) indices = Expand(pair, sizes)
+             [it] y = GatherND(x, indices)""",
+        # A simplifier has spelled each 1 as the batch.
+        ints("picks", 0, 0, 1)
+        + "s = Shape(x) sizes = Gather(s, picks) [it] e = Expand(x, sizes) y = Reshape(e, s)",
+    ],
+)
+def test_a_batch_of_one_beside_an_open_length(rwc, body):
+    model = f"g (float[1, L] x) => (float[1, L] y) {{ {body} }}"
+    assert 'node "it"' in refusal(rwc, model, "N,L")
+
+
 def test_a_function_is_freed_once_inlined(rwc):
     model = f"""<ir_version: 8, opset_import: ["" : 18, "local" : 1]>
         g (float[1, 2, 3] x) => (float[1, 6] y) {{ y = local.Flat(x) }}
@@ -211,6 +229,13 @@ def test_an_overridable_target_is_freed_once_frozen(rwc):
     assert "--freeze-initializers" in refusal(rwc, model, "N,2,3")
     freed = reshaped(rwc, model, "N,2,3", "--freeze-initializers")
     assert run(freed, random(5, 2, 3)).shape == (5, 6)
+
+
+def test_a_node_that_is_cut_away_does_not_refuse(rwc):
+    model = graph([8], [2, 4], ints("s", 2, 4) + "a = Relu(x) y = Reshape(a, s)")
+    for wanted, axis in [("N", "N"), ("5", 5)]:
+        cut = reshaped(rwc, model, wanted, "--to", "a", "--check", "--quick")
+        assert [(info.name, shape(info)) for info in cut.graph.output] == [("a", [axis])]
 
 
 def test_a_kept_node_is_not_edited(rwc):

@@ -29,6 +29,10 @@ void boundary_close_gaps(Model *model);
  * inputs. It empties the list, which is on the heap. */
 void boundary_remove_unread(Model *model, ValueList *values);
 
+/* cut.c: removes what `to` is going to, so that no node there can refuse a new shape. The tensors
+ * that the edits name become the outputs. Returns those of the old ones that are left. */
+ValueList cut_ahead(Model *model, const InterfaceEdits *edits);
+
 /* shapes.c: the type that `--shape` asks for, given the one that the input has. */
 const Type *shapes_read(Model *model, const Value *input, const Type *old, const char *text);
 

@@ -149,6 +149,21 @@ void interface_keep_only(Model *model, const ValueList *outputs) {
     boundary_remove_unread(model, &values);
 }
 
+ValueList cut_ahead(Model *model, const InterfaceEdits *edits) {
+    ValueList named[] = {choose(model, AMONG_TENSORS, &edits->from, "from"),
+                         choose(model, AMONG_TENSORS, &edits->to, "to"),
+                         choose(model, AMONG_TENSORS, &edits->added_outputs, "add-output")};
+    for (size_t i = 1; i < COUNT_OF(named); i++)
+        for (size_t j = 0; j < named[i].count; j++)
+            ARENA_PUSH(&model->arena, &named[0], named[i].items[j]);
+    ValueList left = {0};
+    for (size_t i = 0; i < named[0].count; i++)
+        if (named[0].items[i]->output_count > 0)
+            ARENA_PUSH(&model->arena, &left, named[0].items[i]);
+    interface_keep_only(model, &named[0]);
+    return left;
+}
+
 static void cut_to(Model *model, const StringList *globs) {
     ValueList chosen = choose(model, AMONG_TENSORS, globs, "to");
     for (size_t i = 0; i < chosen.count; i++)

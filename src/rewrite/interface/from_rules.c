@@ -149,7 +149,9 @@ static Value *add_input(RewritePlan *plan, const Value *staged, const Value *nam
     for (int i = 0; i < staged->type.rank; i++) {
         const Symbol *symbol = dim_symbol(dims[i]);
         if (!dim_is_from_inputs(dims[i]) || (symbol && !symbol->origin))
-            dims[i] = dim_of_axis(model->dims, input->declared->dims[i], input, i);
+            dims[i] = model->same_dims
+                          ? input->declared->dims[i]
+                          : dim_of_axis(model->dims, input->declared->dims[i], input, i);
     }
     input->type = staged->type;
     input->type.dims = dims;

@@ -51,13 +51,37 @@ bool resize_is_old_size(const Resizer *resizer, Dim dim) {
     return false;
 }
 
-/* What inference can't derive may have changed too. */
-static bool is_changed(const Symbol *symbol, const void *data) {
-    const Resizer *resizer = data;
+/* What inference can't derive may have changed with anything upstream. */
+static AxisSet axes_of_symbol(const Resizer *resizer, const Symbol *symbol) {
     for (size_t i = 0; i < resizer->resized.count; i++)
         if (dim_symbol(resizer->resized.items[i].symbol) == symbol)
-            return true;
-    return symbol->kind == SYMBOL_FRESH && resize_trace(resizer, symbol->origin)->depends;
+            return UINT64_C(1) << (i < 63 ? i : 63);
+    return symbol->kind == SYMBOL_FRESH ? resize_trace(resizer, symbol->origin)->depends : 0;
+}
+
+AxisSet resize_axes_of(const Resizer *resizer, Dim dim) {
+    AxisSet axes = 0;
+    for (size_t i = 0; dim.expr && i < dim.expr->term_count; i++) {
+        for (size_t j = 0; j < dim.expr->terms[i].factor_count; j++) {
+            const Symbol *symbol = dim.expr->terms[i].factors[j];
+            axes |= symbol->kind <= SYMBOL_FRESH ? axes_of_symbol(resizer, symbol)
+                                                 : resize_axes_of(resizer, symbol->left) |
+                                                       resize_axes_of(resizer, symbol->right);
+        }
+    }
+    return axes;
+}
+
+static bool is_changed(const Symbol *symbol, const void *resizer) {
+    return axes_of_symbol(resizer, symbol) != 0;
+}
+
+static bool is_resized(const Symbol *symbol, const void *resizer) {
+    return symbol->kind != SYMBOL_FRESH && is_changed(symbol, resizer);
+}
+
+bool resize_dim_is_derived(const Resizer *resizer, Dim dim) {
+    return dim_mentions(dim, is_resized, resizer);
 }
 
 bool resize_dim_has_changed(const Resizer *resizer, Dim dim) {
@@ -134,27 +158,44 @@ static void trace_axes(Resizer *resizer, Value *value, FactorList *axes) {
     }
 }
 
-static bool counts_elements(OpId op) {
-    return op == OP_Shape || op == OP_Size || op == OP_NonZero || op == OP_NonMaxSuppression;
-}
-
 /* What the node's results take over from all that it reads. */
 static Trace trace_reads(Resizer *resizer, const Node *node) {
     ValueList reads = {0};
     node_list_reads(node, &reads);
     Trace all = {0};
+    /* These only move or repeat elements, however their other operands are computed. */
+    bool moves = op_has(node->op, TRAIT_RESHAPES) || node->op == OP_Expand || node->op == OP_Tile;
     bool reads_data = false;
     for (size_t i = 0; i < reads.count; i++) {
         const Trace *trace = resize_trace(resizer, reads.items[i]);
         all.depends |= trace->depends;
         all.is_fed |= trace->is_fed;
-        all.follows |= trace->follows;
+        all.follows |= moves && i > 0 ? 0 : trace->follows;
         reads_data |= trace->is_fed && !trace->follows && may_be_float(reads.items[i]);
     }
     VECTOR_FREE(resizer->model->context, &reads);
-    /* An activation does not follow a size just because it was reshaped to it. */
-    all.follows = counts_elements(node->op) ? all.depends : all.follows && !reads_data;
+    bool measures = node->op == OP_Shape || node->op == OP_Size;
+    all.is_fed &= !measures;
+    if (measures || node->op == OP_NonZero || node->op == OP_NonMaxSuppression)
+        all.follows = all.depends;
+    else if (reads_data || node->op == OP_ConstantOfShape)
+        all.follows = 0;
     return all;
+}
+
+/* Where inference knows the elements, they say exactly which sizes they follow. */
+static void trace_contents(Resizer *resizer, const Value *value) {
+    Dim items[TYPE_MAX_CONTENTS];
+    size_t count = 0;
+    AxisSet follows = 0;
+    if (!infer_contents(value, items, &count))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        if (!dim_is_known(items[i]))
+            return;
+        follows |= resize_axes_of(resizer, items[i]);
+    }
+    resize_trace(resizer, value)->follows = follows;
 }
 
 static void take_over(Resizer *resizer, const Value *value, const Trace *from) {
@@ -190,11 +231,15 @@ static void walk_node(Resizer *resizer, Node *node) {
     FactorList *axes = reshapes ? resize_reshape(resizer, node) : NULL;
     if (!reshapes)
         resize_check_guesses(resizer, node);
+    resize_check_batch_is_single(resizer, node);
     if (node_has_subgraphs(node))
         walk_subgraphs(resizer, node, &reads);
-    for (size_t i = 0; i < node->output_count; i++)
-        if (node->outputs[i])
+    for (size_t i = 0; i < node->output_count; i++) {
+        if (node->outputs[i]) {
             trace_axes(resizer, node->outputs[i], i == 0 ? axes : NULL);
+            trace_contents(resizer, node->outputs[i]);
+        }
+    }
 }
 
 static void walk_graph(Resizer *resizer, Graph *graph) {
@@ -231,7 +276,7 @@ static void start_at(Resizer *resizer, Value *input) {
     for (size_t i = 0; i < resizer->resized.count; i++) {
         if (resizer->resized.items[i].input == input) {
             dims[resizer->resized.items[i].axis] = resizer->resized.items[i].symbol;
-            trace->depends = true;
+            trace->depends |= axes_of_symbol(resizer, dim_symbol(resizer->resized.items[i].symbol));
         }
     }
     input->type.dims = dims;

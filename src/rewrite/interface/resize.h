@@ -37,12 +37,15 @@ typedef struct Factor {
 
 typedef VECTOR(Factor) FactorList;
 
+/* A bit for each symbol of a resized axis. Those past the 64th share the last. */
+typedef uint64_t AxisSet;
+
 typedef struct Trace {
     Type old;
     FactorList *axes; /* One for each; or NULL if none has changed, or the rank is unknown. */
-    bool depends;     /* It is computed from a resized input. */
-    bool is_fed;      /* It is computed from some input. */
-    bool follows;     /* Its elements are computed from a changed extent, as a Shape's are. */
+    AxisSet depends;  /* Those of the inputs that it is computed from. */
+    bool is_fed;      /* It is computed from the elements of some input. */
+    AxisSet follows;  /* Those whose sizes its elements are computed from, as a Shape's are. */
     uint64_t freed;   /* The axes along which it repeats, and which a user has made follow. */
 } Trace;
 
@@ -74,6 +77,10 @@ const FactorList *resize_factors(const Resizer *resizer, const Value *value, int
 /* Whether some axis has changed, or may have. */
 bool resize_has_changed(const Resizer *resizer, const Value *value);
 bool resize_dim_has_changed(const Resizer *resizer, Dim dim);
+/* Whether it has the symbol of a resized axis, and not only one that inference made up. */
+bool resize_dim_is_derived(const Resizer *resizer, Dim dim);
+/* The resized axes that it may depend on. */
+AxisSet resize_axes_of(const Resizer *resizer, Dim dim);
 /* Whether one changed symbol occurs in both. */
 bool resize_dims_are_related(const Resizer *resizer, Dim a, Dim b);
 Dim resize_old_dim(const Resizer *resizer, const Value *value, int64_t axis);
@@ -111,6 +118,8 @@ FactorList *resize_reshape(Resizer *resizer, Node *node);
 bool is_elementwise(OpId op);
 /* Makes the node's other operands, and its list of sizes, follow an operand that has changed. */
 void resize_conform(Resizer *resizer, Node *node);
+/* Refuses a node, which has been inferred, that gives a batch of 1 a second axis. */
+void resize_check_batch_is_single(const Resizer *resizer, const Node *node);
 /* Refuses a node that still repeats something as often as a changed axis was long. */
 void resize_check_repeaters(const Resizer *resizer);
 

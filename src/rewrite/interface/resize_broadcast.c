@@ -101,10 +101,7 @@ static bool narrow(Resizer *resizer, Node *node, OperandAxis at, OperandAxis lea
         return false;
     if (extent.number == 1)
         return true;
-    /* An extent that was never known was never known to be this number either. */
     Dim old = resize_old_dim(resizer, node_input(node, leader.index), leader.axis);
-    if (!dim_is_number(old))
-        return false;
     if (!dim_same(extent, old) || !repeats(resizer, operand, at.axis, MAX_STEPS_BACK))
         refuse_operand(node, operand, at.axis);
     Value *inputs[] = {operand, resize_constant(node, &(int64_t){0}, 1)};
@@ -117,8 +114,7 @@ static bool narrow(Resizer *resizer, Node *node, OperandAxis at, OperandAxis lea
 static void stretch(Resizer *resizer, Node *node, OperandAxis at, OperandAxis leader) {
     const Value *operand = node_input(node, at.index);
     if (dim_is(operand_dim(operand, at.axis), 1) &&
-        (resize_trace(resizer, operand)->is_fed ? !resize_trace(resizer, operand)->follows
-                                                : may_be_positions(operand)))
+        (resize_trace(resizer, operand)->is_fed || may_be_positions(operand)))
         refuse_operand(node, operand, at.axis);
     if (!narrow(resizer, node, at, leader))
         return;
@@ -131,6 +127,13 @@ static void stretch(Resizer *resizer, Node *node, OperandAxis at, OperandAxis le
     list.computed[0] = resize_build_extent(resizer, node, source, source->type.rank + leader.axis);
     Value *inputs[] = {node_input(node, at.index), resize_build_list(resizer, node, &list, NULL)};
     substitute(resizer, node, at, resize_build(resizer, node, "Expand", inputs, 2, 0));
+}
+
+/* An extent that inference has lost may not have changed at all. If it has, trying the model at
+ * another size shows that. */
+static bool leads(const Resizer *resizer, const Value *operand, int axis) {
+    return resize_factors(resizer, operand, axis) &&
+           resize_dim_is_derived(resizer, operand_dim(operand, axis));
 }
 
 typedef void Adjust(Resizer *resizer, Node *node, OperandAxis at, OperandAxis leader);
@@ -146,8 +149,7 @@ static void align_operands(Resizer *resizer, Node *node, int64_t skipped, Adjust
         rank = operand_rank(node_input(node, i)) > rank ? operand_rank(node_input(node, i)) : rank;
     for (int axis = -rank; axis < 0; axis++) {
         size_t leader = 0;
-        while (leader < node->input_count &&
-               !resize_factors(resizer, node_input(node, leader), axis))
+        while (leader < node->input_count && !leads(resizer, node_input(node, leader), axis))
             leader++;
         if (leader == node->input_count || axis == skipped || axis + rank == skipped)
             continue;
@@ -158,7 +160,7 @@ static void align_operands(Resizer *resizer, Node *node, int64_t skipped, Adjust
 
 static void conform_states(Resizer *resizer, Node *node) {
     int batch = operand_flag(node, "layout") == YES ? -3 : -2;
-    if (!resize_factors(resizer, node_input(node, 0), batch))
+    if (!leads(resizer, node_input(node, 0), batch))
         return;
     stretch(resizer, node, (OperandAxis){RECURRENT_LENGTHS, -1}, (OperandAxis){0, batch});
     for (size_t i = RECURRENT_FIRST_STATE; i <= RECURRENT_LAST_STATE; i++)
@@ -247,6 +249,30 @@ static bool is_list_of_sizes(const Value *value) {
            type_small_count(&value->type) >= 0;
 }
 
+static int count_axes(const Value *value, Dim extent) {
+    int count = 0;
+    for (int i = 0; i < operand_rank(value); i++)
+        count += dim_same(value->type.dims[i], extent);
+    return count;
+}
+
+/* A simplifier may spell any 1 as the size of a batch of 1, since the two were equal. */
+void resize_check_batch_is_single(const Resizer *resizer, const Node *node) {
+    const Value *result = node_output(node, 0);
+    if (node->op != OP_Expand && node->op != OP_ConstantOfShape && node->op != OP_Reshape)
+        return;
+    const Value *data = node->op == OP_ConstantOfShape ? NULL : node_input(node, 0);
+    for (size_t i = 0; i < resizer->resized.count; i++) {
+        const ResizedAxis *batch = &resizer->resized.items[i];
+        if (batch->axis != 0 || batch->old != 1)
+            continue;
+        int count = count_axes(result, batch->symbol);
+        if (count > 1 && count > count_axes(data, batch->symbol))
+            resize_refuse(node,
+                          "gives several axes the size of the batch, which may stand for a 1");
+    }
+}
+
 void resize_check_repeaters(const Resizer *resizer) {
     for (size_t i = 0; i < resizer->repeaters.count; i++) {
         const Node *node = resizer->repeaters.items[i];
@@ -256,7 +282,7 @@ void resize_check_repeaters(const Resizer *resizer) {
         for (int axis = 0; axis < rank && axis < TYPE_MAX_CONTENTS; axis++) {
             Dim size = result->type.dims[axis];
             const Value *list = node_input(node, data ? 1 : 0);
-            if (dim_is(size, 1) || !resize_is_old_size(resizer, size) ||
+            if (!list || dim_is(size, 1) || !resize_is_old_size(resizer, size) ||
                 dim_same(size, operand_dim(data, axis - rank)) ||
                 resize_trace(resizer, result)->freed >> axis & 1 ||
                 resize_trace(resizer, list)->follows || has_that_batch(resizer, result, size))

@@ -60,6 +60,12 @@ static _Noreturn void refuse_indices(const Node *node) {
     resize_refuse(node, "picks along an axis that changes, by indices that don't follow its size");
 }
 
+/* Whether the node's indices are computed from every size that the data's axis is. */
+static bool follow_axis(const Resizer *resizer, const Node *node, int64_t axis) {
+    AxisSet sizes = resize_axes_of(resizer, operand_dim(node_input(node, 0), axis));
+    return (resize_trace(resizer, node_input(node, 1))->follows & sizes) == sizes;
+}
+
 static void check_index(const Node *node, int64_t index, Dim old) {
     if (index < 0 ? reaches_far(index, old) : index >= old.number / 2)
         refuse_number(node, "index", index, old);
@@ -72,7 +78,7 @@ static void check_indices(const Resizer *resizer, const Node *node, int64_t axis
     const FactorList *factors = resize_factors(resizer, node_input(node, 0), axis);
     Dim old = changed_size(resizer, node_input(node, 0), axis);
     const Tensor *constant = operand_ints(indices);
-    if (!factors || !indices || resize_trace(resizer, indices)->follows)
+    if (!factors || !indices || follow_axis(resizer, node, axis))
         return;
     SizeList list;
     bool is_listed = !constant && resize_read_list(indices, &list);
@@ -107,8 +113,7 @@ static void check_tuples(const Resizer *resizer, const Node *node) {
         if (axis < first || (dim_is_number(length) && axis - first >= length.number) ||
             !resize_factors(resizer, data, axis))
             continue;
-        const Trace *trace = resize_trace(resizer, indices);
-        if (!trace->follows && !indices->is_input)
+        if (!follow_axis(resizer, node, axis) && !indices->is_input)
             refuse_indices(node);
     }
 }
@@ -136,7 +141,8 @@ static void check_mean(const Resizer *resizer, const Node *node) {
     for (size_t side = 0; side < (node->op == OP_Mul ? 2 : 1); side++) {
         const Node *sum = node_input(node, side)->producer;
         const Tensor *scale = operand_numbers(node_input(node, 1 - side));
-        if (!sum || sum->op != OP_ReduceSum || !scale || scale->count != 1)
+        if (!sum || sum->op != OP_ReduceSum || !ops_view(resizer->ops, sum) || !scale ||
+            scale->count != 1)
             continue;
         const Value *terms = node_input(sum, 0);
         const Value *total = node_output(sum, 0);

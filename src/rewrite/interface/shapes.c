@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_DIGITS = 18 };
+enum { MOST_DIGITS = 18, SAMPLE_LENGTH = 32 };
 
 typedef struct Reshaping {
     Ops *ops;
@@ -119,6 +119,49 @@ static void list_invalid_nodes(Reshaping *work, const Graph *graph, NodeList *in
     }
 }
 
+static bool changes_only_batches(const Reshaping *work) {
+    for (size_t i = 0; i < work->resized.count; i++)
+        if (work->resized.items[i].axis != 0)
+            return false;
+    return work->resized.count > 0;
+}
+
+static const Type *with_lengths(Reshaping *work, const Value *input) {
+    const Type *wanted = map_get(&work->wanted, input);
+    Type *type = arena_copy(&work->model->arena, input->declared, sizeof *type);
+    Dim *dims = arena_copy(&work->model->arena, type->dims, (size_t)type->rank * sizeof *dims);
+    for (int i = 1; i < type->rank; i++)
+        if (!dim_is_number(dims[i]))
+            dims[i] =
+                wanted && dim_is_number(wanted->dims[i]) ? wanted->dims[i] : dim_of(SAMPLE_LENGTH);
+    type->dims = dims;
+    return type;
+}
+
+/* Few nodes provably fail while a length is open, since it may be 0 or 1. So a batch is tried with
+ * a number for each of the other axes. */
+static NodeList find_invalid_nodes(Reshaping *work, bool fixes_lengths) {
+    const ValueList *inputs = &work->model->graph->inputs;
+    const Type **declared = NEW_ARRAY(&work->model->arena, const Type *, inputs->count);
+    for (size_t i = 0; i < inputs->count; i++) {
+        declared[i] = inputs->items[i]->declared;
+        if (declared[i] && fixes_lengths)
+            inputs->items[i]->declared = with_lengths(work, inputs->items[i]);
+    }
+    infer_model(work->ops);
+    for (size_t i = 0; i < inputs->count; i++)
+        inputs->items[i]->declared = declared[i];
+    NodeList invalid = {0};
+    list_invalid_nodes(work, work->model->graph, &invalid);
+    return invalid;
+}
+
+static void excuse_invalid_nodes(Reshaping *work, bool fixes_lengths) {
+    NodeList invalid = find_invalid_nodes(work, fixes_lengths);
+    for (size_t i = 0; i < invalid.count; i++)
+        map_put(work->model->context, &work->invalid_before, invalid.items[i], invalid.items[i]);
+}
+
 typedef enum Sample { SAMPLE_NONE, SAMPLE_LARGER, SAMPLE_SMALLER } Sample;
 
 /* A size of 1 would prove little, since it broadcasts. */
@@ -145,9 +188,8 @@ static const Node *try_shapes(Reshaping *work, Sample sample) {
         input->declared = type;
         input->retyped = true;
     }
-    infer_model(work->ops);
-    NodeList invalid = {0};
-    list_invalid_nodes(work, work->model->graph, &invalid);
+    NodeList invalid =
+        find_invalid_nodes(work, sample != SAMPLE_NONE && changes_only_batches(work));
     return invalid.count > 0 ? invalid.items[0] : NULL;
 }
 
@@ -174,6 +216,8 @@ static void require_valid(Reshaping *work) {
     const Node *node = NULL;
     if (frees && try_shapes(work, SAMPLE_SMALLER) && (node = try_shapes(work, SAMPLE_LARGER)))
         fail_at(work, node, true);
+    if (!frees && changes_only_batches(work) && (node = try_shapes(work, SAMPLE_LARGER)))
+        fail_at(work, node, false);
     if ((node = try_shapes(work, SAMPLE_NONE)))
         fail_at(work, node, false);
 }
@@ -227,13 +271,11 @@ static void update_declarations(Model *model, const Resizer *resizer) {
 
 static void change_shapes(Reshaping *work) {
     Model *model = work->model;
-    infer_model(work->ops);
     for (size_t i = 0; i < work->inputs.count; i++)
         list_resized_axes(work, work->inputs.items[i]);
-    NodeList invalid = {0};
-    list_invalid_nodes(work, model->graph, &invalid);
-    for (size_t i = 0; i < invalid.count; i++)
-        map_put(model->context, &work->invalid_before, invalid.items[i], invalid.items[i]);
+    if (changes_only_batches(work))
+        excuse_invalid_nodes(work, true);
+    excuse_invalid_nodes(work, false);
     Resizer *resizer = work->resized.count > 0 ? resize_model(work->ops, work->resized) : NULL;
     require_valid(work);
     update_declarations(model, resizer);
@@ -255,6 +297,11 @@ void interface_set_shapes(Ops *ops, const InterfaceEdits *edits) {
         for (size_t j = 0; j < inputs.count; j++)
             read_shape(&work, inputs.items[j], shape->text);
     }
-    if (work.inputs.count > 0)
-        change_shapes(&work);
+    if (work.inputs.count == 0)
+        return;
+    bool is_cut = edits->to.count > 0 && !model->has_training_info;
+    ValueList outputs = is_cut ? cut_ahead(model, edits) : (ValueList){0};
+    change_shapes(&work);
+    if (is_cut)
+        graph_set_outputs(model->graph, outputs.items, outputs.count);
 }

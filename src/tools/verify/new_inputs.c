@@ -2,9 +2,15 @@
  * new inputs need the right shapes, and contents that serve as divisors or as indices. */
 #include "tools/verify/trial.h"
 
-static int64_t size_of_symbol(const Symbol *symbol, const Data *fed);
+/* The original's inputs, and what they were given. */
+typedef struct Fed {
+    const ValueList *inputs;
+    const Data *data;
+} Fed;
 
-static int64_t size_of(Dim dim, const Data *fed) {
+static int64_t size_of_symbol(const Symbol *symbol, const Fed *fed);
+
+static int64_t size_of(Dim dim, const Fed *fed) {
     if (dim_is_number(dim) || !dim_is_known(dim))
         return dim_is_number(dim) ? dim.number : 1;
     double sum = 0;
@@ -17,19 +23,35 @@ static int64_t size_of(Dim dim, const Data *fed) {
     return sum >= -INT32_MAX && sum <= INT32_MAX ? (int64_t)sum : 1;
 }
 
-/* The size that an axis of the original's inputs was fed, or else 1, which broadcasts. */
-static int64_t size_of_axis(const Symbol *symbol, const Data *fed) {
-    const Value *input = symbol->origin;
-    const Datum *datum = input && input->name ? data_find(fed, input->name) : NULL;
-    const Tensor *tensor = datum ? datum->tensors.items[0] : NULL;
-    for (int i = 0; tensor && input->declared && i < input->declared->rank && i < tensor->rank; i++)
-        if (symbol->kind == SYMBOL_NAMED ? i == symbol->axis
-                                         : dim_symbol(input->declared->dims[i]) == symbol)
-            return tensor->dims[i];
-    return symbol->ordinal > 1 ? size_of(symbol->by_name, fed) : 1;
+static bool is_axis(const Symbol *symbol, const Value *input, int axis) {
+    const Value *origin = symbol->origin;
+    if (!origin || !origin->name || !names_equal(origin->name, input->name) || !origin->declared)
+        return false;
+    return symbol->kind == SYMBOL_NAMED ? axis == symbol->axis
+                                        : axis < origin->declared->rank &&
+                                              dim_symbol(origin->declared->dims[axis]) == symbol;
 }
 
-static int64_t size_of_symbol(const Symbol *symbol, const Data *fed) {
+/* The size that this axis of the original's inputs was fed, or one of its name; or else 1, which
+ * broadcasts. */
+static int64_t size_of_axis(const Symbol *symbol, const Fed *fed) {
+    int64_t size = 1;
+    for (size_t i = 0; i < fed->inputs->count; i++) {
+        const Value *input = fed->inputs->items[i];
+        const Datum *datum = data_find(fed->data, input->name);
+        const Tensor *tensor = datum && input->declared ? datum->tensors.items[0] : NULL;
+        for (int axis = 0; tensor && axis < tensor->rank && axis < input->declared->rank; axis++) {
+            const char *name = dim_symbol_name(input->declared->dims[axis]);
+            if (is_axis(symbol, input, axis))
+                return tensor->dims[axis];
+            if (name && symbol->kind == SYMBOL_NAMED && names_equal(name, symbol->name))
+                size = tensor->dims[axis];
+        }
+    }
+    return size;
+}
+
+static int64_t size_of_symbol(const Symbol *symbol, const Fed *fed) {
     if (symbol->kind <= SYMBOL_FRESH)
         return size_of_axis(symbol, fed);
     int64_t left = size_of(symbol->left, fed);
@@ -43,7 +65,7 @@ static int64_t size_of_symbol(const Symbol *symbol, const Data *fed) {
     return (left < right) == (symbol->kind == SYMBOL_MIN) ? left : right;
 }
 
-static Tensor *make_input(Arena *arena, const Type *type, const Data *fed, double element) {
+static Tensor *make_input(Arena *arena, const Type *type, const Fed *fed, double element) {
     int64_t *dims = NEW_ARRAY(arena, int64_t, (size_t)type->rank);
     for (int i = 0; i < type->rank; i++) {
         int64_t size = size_of(type->dims[i], fed);
@@ -57,6 +79,7 @@ static Tensor *make_input(Arena *arena, const Type *type, const Data *fed, doubl
 
 Data feeds_for_result(VariantTrial *trial, const Data *fed, double element) {
     const ValueList *inputs = &trial->after->graph->inputs;
+    Fed original = {&trial->before->graph->inputs, fed};
     Data feeds = {0};
     for (size_t i = 0; i < inputs->count; i++) {
         const Value *input = inputs->items[i];
@@ -65,7 +88,7 @@ Data feeds_for_result(VariantTrial *trial, const Data *fed, double element) {
             ARENA_PUSH(&trial->arena, &feeds, *old);
         else if (!input->initial)
             data_add_tensor(&trial->arena, &feeds, input->name,
-                            make_input(&trial->arena, &trial->input_types[i], fed, element));
+                            make_input(&trial->arena, &trial->input_types[i], &original, element));
     }
     return feeds;
 }
