@@ -162,10 +162,25 @@ static void settle(Run *run, Goal *goal, bool is_reached, size_t failures_before
         search->failures.items[--search->failures.count]->state = GOAL_NEW;
 }
 
+/* Whether it does what the graph's node does, one step upstream. That may repeat a goal, but can't
+ * go on for ever. */
+static bool is_moved_upstream(const Node *node, const Node *root) {
+    if (node->op != root->op || node->input_count == 0 || root->input_count == 0)
+        return false;
+    const Node *passed = node_input(root, 0) ? node_input(root, 0)->producer : NULL;
+    for (size_t i = 0; passed && i < passed->input_count && i < MAX_CHECKED_INPUTS; i++)
+        if (node_input(passed, i) == node_input(node, 0))
+            return true;
+    return false;
+}
+
 static bool has_route(RewritePlan *first, const Node *node, uint32_t length) {
     Run *run = first->run;
     RouteSearch *search = &run->lowering->search;
     if (vm_is_legal(run->vm, node))
+        return true;
+    if (search->allows_bridges && is_moved_upstream(node, search->node) &&
+        node_is_bridge(run, node))
         return true;
     Goal *goal = goal_for(run, routes_key(run, node));
     goal->closed_circle |= goal->state == GOAL_OPEN;
