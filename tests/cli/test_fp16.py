@@ -121,6 +121,32 @@ def test_it_runs_after_other_packs(rwc, flags):
     assert {"w", "q", "mixed"} <= halves_of(convert(rwc, block(), *flags))
 
 
+def interface_of(model):
+    values = (*model.graph.input, *model.graph.output)
+    return [(v.name, v.type.tensor_type.elem_type, judge.dim_names(v)) for v in values]
+
+
+def test_inputs_and_outputs_become_float16_under_their_names_and_in_their_places(rwc):
+    text = """g (float[N, 8] x, bool c, float[N, 8] past, float[N, 8] kept, float[2] spare)
+        => (float[N, 8] y, int64[2] size, float[N, 8] present, float[N, 8] z) {
+        present = Add(x, past)  y = MatMul(present, w)  size = Shape(y)
+        z = If(c) <then_branch = t () => (float[N, 8] a) { a = Relu(kept) },
+                   else_branch = e () => (float[N, 8] b) { b = Exp(present) }> }"""
+    model = weighted(text, w=(8, 8))
+    flags = ("--set", "keep_io=false", "--set", 'keep_io_names=["kept", "spare"]')
+    result = convert(rwc, model, *flags, judged=False)
+    halved = {"x", "past", "y", "present", "z"}
+    assert interface_of(result) == [
+        (name, HALF if name in halved else dtype, dims) for name, dtype, dims in interface_of(model)
+    ]
+    assert [node.op_type for node in result.graph.node] == ["Add", "MatMul", "Shape", "If", "Cast"]
+    x = np.full((3, 8), 0.5, np.float16)
+    feed = {"x": x, "c": np.array(False), "past": x, "kept": x.astype(np.float32)}
+    feed["spare"] = np.zeros(2, np.float32)
+    z = judge.open_session(rwc.folder / "out.onnx").run(["z"], feed)[0]
+    np.testing.assert_allclose(z, np.e, rtol=1e-3)
+
+
 def test_a_target_keeps_in_float_what_it_runs_only_in_float(rwc):
     target = rwc.write("t.rw", "target t accept _ reject Transpose(_: float16, **_)")
     result = convert(rwc, block(), "-r", "fp16", "--target", target)
@@ -160,7 +186,8 @@ def test_a_mask_and_an_angle_are_followed_through_an_if(rwc):
     text = """g (float[4] u, bool c) => (float[4] y, float[4] z) <float fill = {-1e9}> {
         x = Sigmoid(u)
         m, angle = If(c) <
-            then_branch = t () => (float[4] a, float[4] b) { a = Mul(x, fill) n = Neg(x) b = Abs(n) },
+            then_branch = t () => (float[4] a, float[4] b) {
+                a = Mul(x, fill) n = Neg(x) b = Abs(n) },
             else_branch = e () => (float[4] d, float[4] f) { r = Relu(x) d = Neg(r) f = Abs(x) }>
         masked = Add(m, x)  y = Softmax(masked)  z = Cos(angle) }"""
     assert halves_of(convert(rwc, parse(text))) & {"n", "r", "masked"} == {"r"}

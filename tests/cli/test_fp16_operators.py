@@ -26,7 +26,7 @@ def fault_of(rwc, case):
     before, after = rwc.model(case.model), rwc.folder / "out.onnx"
     try:
         wanted = [run(before, feed, optimized) for optimized in (False, True)]
-    except Exception:  # ONNX Runtime's errors share no other base class.
+    except Exception:  # noqa: BLE001 (ONNX Runtime can't run the original)
         return False
     rwc("apply", "-r", "fp16", before, "-o", after)
     if after.read_bytes() == before.read_bytes():
@@ -37,7 +37,7 @@ def fault_of(rwc, case):
             for got, want in zip(run(after, feed, optimized), wanted[optimized], strict=True):
                 assert got.dtype == want.dtype
                 np.testing.assert_allclose(got, want, rtol=2e-2, atol=2e-2)
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001 (its errors share no other base class)
         return " ".join(str(error).split())[:300]
     return None
 
