@@ -52,6 +52,8 @@ uint64_t onnx_size_now(Model *model);
 
 /* Looks up a key in a node's metadata_props. */
 bool onnx_node_metadata(const Node *node, Bytes key, Bytes *result);
+/* Gives a tensor's name another element type in Value.declared and in the file. */
+void onnx_redeclare(Value *value, DType dtype);
 
 /* Lowers the IR version to the one that came with an opset, as far as the contents allow. The model
  * must be inferred. */

@@ -1,5 +1,6 @@
 /* Puts a plan that has passed its checks into the graph. Nothing here can decline. */
 #include "graph/edit.h"
+#include "onnx/onnx.h"
 #include "rewrite/interface/from_rules.h"
 
 #include <stdlib.h>
@@ -112,10 +113,9 @@ static bool keeps_type(const RewritePlan *plan, const Replacement *change) {
 }
 
 /* For `restored`: the value before the Cast takes the old one's shape, and its name if that is free
- * to change type. What the file declares of the name then holds only in part. */
-static void pass_to_stand_in(Value *from, Value *stand_in) {
+ * to change type. */
+static void pass_to_stand_in(Value *from, Value *stand_in, DType dtype) {
     Model *model = from->graph->model;
-    DType dtype = stand_in->type.dtype;
     stand_in->type = from->type;
     stand_in->type.dtype = dtype;
     stand_in->type.contents = NULL;
@@ -123,12 +123,7 @@ static void pass_to_stand_in(Value *from, Value *stand_in) {
         (from->pinned && model->has_training_info))
         return;
     value_take_name(stand_in, from);
-    stand_in->source = NULL;
-    if (stand_in->declared) {
-        Type declared = *stand_in->declared;
-        declared.dtype = dtype;
-        stand_in->declared = arena_copy(&model->arena, &declared, sizeof declared);
-    }
+    onnx_redeclare(stand_in, dtype);
 }
 
 static Value *new_value_for(Materializer *work, const Replacement *change) {
@@ -142,7 +137,8 @@ static Value *new_value_for(Materializer *work, const Replacement *change) {
     ARENA_PUSH(&work->run->scratch, &work->replaced, (Renaming){change->from->name, to});
     Value *stand_in = vm_stand_in(change);
     if (stand_in && stand_in != change->to && !work->plan->match->each)
-        pass_to_stand_in(change->from, builder_value(&work->builder, stand_in));
+        pass_to_stand_in(change->from, builder_value(&work->builder, stand_in),
+                         stand_in->type.dtype);
     if (!keeps_type(work->plan, change)) {
         type_errors_note_change(work->run, work->plan->rule, &change->from->type,
                                 &change->to->type);

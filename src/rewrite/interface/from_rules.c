@@ -2,6 +2,7 @@
 #include "rewrite/interface/from_rules.h"
 
 #include "graph/edit.h"
+#include "onnx/onnx.h"
 #include "rewrite/interface/boundary.h"
 
 void plan_note_end(RewritePlan *plan, Value *staged) {
@@ -78,6 +79,19 @@ static bool allows_input(RewritePlan *plan, const Value *input, const Value *hol
                         plan_name(plan, input->name));
 }
 
+static bool is_cast_of(const Value *value, const Value *operand) {
+    return value->producer && value->producer->op == OP_Cast &&
+           node_input(value->producer, 0) == operand;
+}
+
+/* Whether a new output is an old one in another element type, so the declared shape still holds. */
+static bool only_recasts(const Value *output, const Value *old) {
+    const Value *operand = node_input(output->producer, 0);
+    return old && old->source && !old->retyped && old->declared &&
+           old->declared->dtype != DTYPE_UNKNOWN && output->type.dtype != DTYPE_UNKNOWN &&
+           (is_cast_of(operand, old) || is_cast_of(old, operand));
+}
+
 static bool allows_output(RewritePlan *plan, const Value *output, const Value *holder) {
     const Value *operand = node_input(output->producer, 0);
     const Value *successor = replacement_of(plan, holder);
@@ -85,7 +99,7 @@ static bool allows_output(RewritePlan *plan, const Value *output, const Value *h
         return plan_decline(plan, "a value in a subgraph or a function can't be an output");
     if (plan->match->each)
         return plan_decline(plan, "`each` would give several outputs one name");
-    if (!boundary_type_is_complete(&output->type))
+    if (!boundary_type_is_complete(&output->type) && !only_recasts(output, holder))
         return plan_decline(plan, "the element type or the rank of the output %s is unknown",
                             plan_name(plan, output->name));
     if (!holder || (holder->output_count > 0 && !holder->is_input && successor &&
@@ -209,13 +223,18 @@ void plan_add_outputs(RewritePlan *plan, Builder *builder) {
             continue;
         Value *output = builder_value(builder, staged);
         Value *old = find_end(model->graph, staged->name);
+        bool keeps_shape = only_recasts(staged, old);
         if (old)
             take_place(plan->run, output, old);
         else
             boundary_add_output(model, output);
         output->name = arena_strdup(&model->arena, staged->name);
-        output->declared = boundary_type(model, &staged->type, NULL);
-        output->source = NULL;
+        if (keeps_shape) {
+            onnx_redeclare(output, staged->type.dtype);
+        } else {
+            output->declared = boundary_type(model, &staged->type, NULL);
+            output->source = NULL;
+        }
         output->retyped = false;
         map_put_text(model->context, &plan->run->interface, output->name, output);
     }
@@ -225,7 +244,7 @@ static void remove_identity(RewritePlan *plan, Node *identity, NodeList *built) 
     Value *output = node_output(identity, 0);
     Value *operand = node_input(identity, 0);
     /* Its type may be pending, and a stored one is all that is known of an undeclared operator. */
-    operand->retyped = !operand->producer || operand->producer->op != OP_NONE;
+    operand->retyped = !output->source && (!operand->producer || operand->producer->op != OP_NONE);
     run_replace(plan->run, output, operand);
     size_t count = 0;
     for (size_t i = 0; i < built->count; i++)
