@@ -27,9 +27,11 @@ static bool is_axis(const Symbol *symbol, const Value *input, int axis) {
     const Value *origin = symbol->origin;
     if (!origin || !origin->name || !names_equal(origin->name, input->name) || !origin->declared)
         return false;
-    return symbol->kind == SYMBOL_NAMED ? axis == symbol->axis
-                                        : axis < origin->declared->rank &&
-                                              dim_symbol(origin->declared->dims[axis]) == symbol;
+    if (symbol->kind == SYMBOL_NAMED)
+        return axis == symbol->axis;
+    /* An axis that is declared without a symbol gets one from inference. */
+    return (axis < origin->declared->rank && dim_symbol(origin->declared->dims[axis]) == symbol) ||
+           (axis < origin->type.rank && dim_symbol(origin->type.dims[axis]) == symbol);
 }
 
 /* The size that this axis of the original's inputs was fed, or one of its name; or else 1, which
