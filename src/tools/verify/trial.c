@@ -189,8 +189,17 @@ static void check_optimized(VariantTrial *trial, const Data *inputs, const Data 
         trial->outcome = OUTCOME_AGREED;
 }
 
+static bool lowers_to_fault(const VariantTrial *trial, RunKind runs) {
+    const Decl *subject = trial->verifier->subject->decl;
+    return subject->kind == DECL_RULE && subject->rule.phase == PHASE_LOWER &&
+           lowering_is_unreliable(trial->after->graph, runs,
+                                  runtime_release(trial->verifier->runtime));
+}
+
 static bool is_unreliable(const VariantTrial *trial, RunKind runs) {
-    return test_case_is_unreliable(trial->variant, runs, runtime_release(trial->verifier->runtime));
+    return test_case_is_unreliable(trial->variant, runs,
+                                   runtime_release(trial->verifier->runtime)) ||
+           lowers_to_fault(trial, runs);
 }
 
 static void run_result(VariantTrial *trial, const Data *inputs, const Data *before) {
@@ -243,7 +252,9 @@ static void run_trial(void *data) {
         return;
     trial->before = build(trial);
     trial->is_random &= model_is_random(verifier_infer(trial->verifier, trial->before));
-    if (load(trial, SLOT_BEFORE))
+    if (!error && lowers_to_fault(trial, RUNS_ALL))
+        decide(trial, OUTCOME_CANNOT_RUN, "this release has a fault in what the rule builds", "");
+    else if (load(trial, SLOT_BEFORE))
         run_rounds(trial, error);
     /* A rule that spells out an input's type is written for models that have that type. */
     if (outcome_refutes(trial->outcome) && trial->after->has_retyped_input && !trial->as_written)

@@ -275,6 +275,27 @@ static bool stashes_in_half(const TestCase *variant, const CaseStep *step) {
     return step_int_attr(step, "stash_type", DTYPE_FLOAT) == DTYPE_FLOAT16;
 }
 
+static bool reads_empty_weights(const TestCase *variant, const CaseStep *step) {
+    for (int i = 0; i < step->input_count; i++) {
+        const CaseItem *item = operand(variant, step, i);
+        if (item && item->role == ROLE_CONSTANT && dtype_is_float(item->dtype) &&
+            shape_size(&item->shape) == 0 && step->signature->op != OP_Resize)
+            return true;
+    }
+    return false;
+}
+
+static bool has_weight_for_rows(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = operand_shape(variant, step, 0);
+    for (int i = 1; x && i <= 2; i++) {
+        const CaseShape *weight = operand_shape(variant, step, i);
+        if (weight &&
+            weight->rank > x->rank - axis_from_front(step_int_attr(step, "axis", -1), x->rank))
+            return true;
+    }
+    return false;
+}
+
 static bool gives_statistics(const TestCase *variant, const CaseStep *step) {
     (void)variant;
     return step->output_count > 1;
@@ -405,6 +426,7 @@ static const KnownFault faults[] = {
     {RUNS_ALL, 1.20, OP_Max, reads_float16},
     {RUNS_ALL, 1.20, OP_Clip, omits_float16_bound}, /* It takes the bound to be 0. */
     {RUNS_ALL, 1.24, OP_LayerNormalization, has_short_float16_weight}, /* It reads past it. */
+    {RUNS_ALL, 1.24, OP_LayerNormalization, has_weight_for_rows},      /* It takes it to be flat. */
     {RUNS_ALL, 1.24, OP_Pad, crops_all_and_pads},                      /* It is left unwritten. */
     {RUNS_ALL, 1.25, OP_AveragePool, counts_uneven_padding},  /* It divides by another count. */
     {RUNS_ALL, 1.27, OP_Resize, lists_negative_axis},         /* It ignores the axis. */
@@ -466,7 +488,8 @@ static const KnownFault faults[] = {
     {RUNS_NOT_FINITE, NEVER, OP_MaxPool, NULL},
     {RUNS_NOT_FINITE, NEVER, OP_GlobalMaxPool, NULL},
 
-    {RUNS_OPTIMIZED, NEVER, OP_QuantizeLinear, has_negative_scale},   /* It is taken as positive. */
+    {RUNS_OPTIMIZED, NEVER, OP_QuantizeLinear, has_negative_scale}, /* It is taken as positive. */
+    {RUNS_OPTIMIZED, 1.24, ANY_OP, reads_empty_weights}, /* Arithmetic with them is dropped. */
     {RUNS_OPTIMIZED, 1.30, OP_Transpose, keeps_order_before_product}, /* It is taken to swap. */
 };
 
@@ -492,5 +515,16 @@ bool test_case_is_unreliable(const TestCase *variant, RunKind runs, double relea
                 (fault->op == ANY_OP || fault->op == step->signature->op) &&
                 (!fault->applies || fault->applies(variant, step)))
                 return true;
+    return false;
+}
+
+bool lowering_is_unreliable(const Graph *result, RunKind runs, double release) {
+    FOR_EACH_NODE (node, result) {
+        bool compares_float16 = (node->op == OP_Max || node->op == OP_Min) && node->outputs[0] &&
+                                node->outputs[0]->type.dtype == DTYPE_FLOAT16;
+        if ((runs == RUNS_ALL && release < 1.20 && compares_float16) ||
+            (runs == RUNS_NOT_FINITE && release < 1.21 && node->op == OP_Sqrt))
+            return true;
+    }
     return false;
 }
