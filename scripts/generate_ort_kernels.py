@@ -154,6 +154,8 @@ def gaps_of(releases: list[Release], schema: Any) -> Iterator[tuple[str, str, st
 def rows_of(releases: list[Release], name: str, domain: str) -> list[str]:
     history = [s for s in onnx.defs.get_all_schemas_with_history() if s.name == name]
     history = sorted((s for s in history if s.domain == domain), key=lambda s: s.since_version)
+    if domain:
+        history = [schema for schema in history if kernels_for(releases[-1], schema)]
     ends = [schema.since_version - 1 for schema in history[1:]] + [NO_END]
     spans: list[tuple[int, int, tuple[str, str, str]]] = []
     for schema, last in zip(history, ends, strict=False):

@@ -16,8 +16,8 @@ MODELS_PER_OPERATOR = int(os.environ.get("RWC_RANDOM_NODES", "1"))
 SEED = int(os.environ.get("RWC_RANDOM_SEED", "0"))
 THIS_RELEASE = ["--set", "min_ort_version={}.{}".format(*RELEASE)]
 # Their results are constant, or have a size that only the contents decide.
-LEFT_OUT = """Shape Size EyeLike Range ConstantOfShape BlackmanWindow HammingWindow HannWindow NonZero
-    Compress""".split()
+LEFT_OUT = {"Shape", "Size", "EyeLike", "Range", "ConstantOfShape", "NonZero", "Compress"}
+LEFT_OUT |= {"BlackmanWindow", "HammingWindow", "HannWindow"}
 OPERATORS = [op for op in FAMILY_OF if op not in LEFT_OUT and onnx.defs.has(op, 21)]
 
 
@@ -98,7 +98,8 @@ FAULTS = {
         ),
         "counted padding": (
             "float[1, 1, 4, 4] x", "float[1, 1, 4, 4] y", "",
-            "y = AveragePool <kernel_shape = [3, 3], pads = [1, 1, 1, 1], count_include_pad = 1> (x)",
+            "y = AveragePool <kernel_shape = [3, 3], pads = [1, 1, 1, 1],"
+            " count_include_pad = 1> (x)",
         ),
         "a vector as an operand": (
             "float[3] x, float[3, 3] z", "float[3, 3] y", "", "y = Add(x, z)",
@@ -115,7 +116,8 @@ FAULTS = {
             "s = Add(x, c)  y = Pad(s, pads, c)",
         ),
         "nearly a Softplus": (
-            "float[2, 3] x", "float[2, 3] y", "float c = {2}", "e = Exp(x)  s = Add(e, c)  y = Log(s)",
+            "float[2, 3] x", "float[2, 3] y", "float c = {2}",
+            "e = Exp(x)  s = Add(e, c)  y = Log(s)",
         ),
         "a constant condition": (
             "float[1, 2] x, float[1, 2] z", "float[1, 2] y", "bool[1, 2] c = {0, 1}",
