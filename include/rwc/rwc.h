@@ -334,6 +334,8 @@ typedef struct rwc_totals {
     uint64_t bytes_before; /* External data included. */
     uint64_t bytes_after;  /* With every tensor inline. 0 in a brief report. */
     bool stopped;          /* The limit of rwc_options_set_stop_after was reached. */
+    int64_t opset;         /* The standard opset that the model now has, or 0 for none. */
+    int64_t target_opset;  /* The newest that the target loads, or 0 for any. */
 } rwc_totals;
 
 RWC_API const rwc_totals *rwc_report_totals(const rwc_report *report);

@@ -10,6 +10,8 @@ class Totals(TypedDict):
     bytes_before: int
     bytes_after: int
     stopped: bool
+    opset: int | None
+    target_opset: int | None
 
 
 class PackInfo(TypedDict):

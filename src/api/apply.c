@@ -229,6 +229,7 @@ static void judge_by_target(Job *job) {
     Run *run = run_new(job->loaded->stages.items[stage], job->model->model, &options);
     if (!job->only_audits)
         run_downgrade(run);
+    job->report->totals.target_opset = vm_target(run_vm(run))->opset;
     IllegalityList list = run_audit(run);
     bool is_wanted = job->options->partial && !job->only_audits;
     for (size_t i = 0; i < list.count; i++)

@@ -177,6 +177,7 @@ static const char *final_name(const PendingName *pending) {
 }
 
 void report_end(rwc_report *report, Model *model) {
+    report->totals.opset = imports_version(&model->imports, "");
     report->totals.nodes_after = count_nodes(report, model, true);
     if (report->operators.count > 0)
         qsort(report->operators.items, report->operators.count, sizeof *report->operators.items,

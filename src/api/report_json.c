@@ -20,6 +20,8 @@ static void add_totals(JsonWriter *json, const rwc_totals *totals) {
     json_add_unsigned(json, "bytes_before", totals->bytes_before);
     add_unless_zero(json, "bytes_after", totals->bytes_after);
     json_add_bool(json, "stopped", totals->stopped);
+    add_unless_zero(json, "opset", (uint64_t)totals->opset);
+    add_unless_zero(json, "target_opset", (uint64_t)totals->target_opset);
     json_end_object(json);
 }
 

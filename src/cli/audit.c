@@ -1,6 +1,24 @@
 /* rwc audit: says what a target can't run of a model. */
 #include "cli/cli.h"
 
+#include <inttypes.h>
+
+static void print_verdict(const rwc_report *report) {
+    const rwc_totals *totals = rwc_report_totals(report);
+    const rwc_illegal *illegal = NULL;
+    size_t nodes = 0;
+    for (size_t i = 0; (illegal = rwc_report_illegal(report, i)); i++)
+        nodes += *illegal->op_type ? illegal->count : 0;
+    if (rwc_report_illegal(report, 0))
+        printf("%zu of %zu nodes are illegal\n", nodes, totals->nodes_after);
+    else if (totals->target_opset > 0 && totals->opset > totals->target_opset)
+        printf("Every node is legal, but the file is at opset %" PRId64
+               ". `rwc apply` with this target writes it at opset %" PRId64 ".\n",
+               totals->opset, totals->target_opset);
+    else
+        puts("The target runs the model as it is.");
+}
+
 static Status run(Cli *cli) {
     Format format = cli_format(cli);
     if (!cli_has(cli, "target"))
@@ -14,17 +32,9 @@ static Status run(Cli *cli) {
         cli_fail(cli);
 
     DiagnosticList list = cli_illegal_diagnostics(cli, cli->report);
-    size_t nodes = 0;
-    for (size_t i = 0; i < list.count; i++) {
-        const rwc_illegal *illegal = rwc_report_illegal(cli->report, i);
-        nodes += *illegal->op_type ? illegal->count : 0;
-    }
     cli_print_diagnostics(cli, stdout, format, list);
-    if (format == FORMAT_TEXT && list.count > 0)
-        printf("%zu of %zu nodes are illegal\n", nodes,
-               rwc_report_totals(cli->report)->nodes_after);
-    else if (format == FORMAT_TEXT)
-        puts("The target runs the model as it is.");
+    if (format == FORMAT_TEXT)
+        print_verdict(cli->report);
     return list.count > 0 ? STATUS_RULES : STATUS_OK;
 }
 

@@ -2,6 +2,7 @@
 #include "check/bindings.h"
 #include "rewrite/builder.h"
 #include "rewrite/interface/from_rules.h"
+#include "rewrite/passes/passes.h"
 #include "rewrite/target/target.h"
 
 #define MAX_REASON 1024
@@ -201,6 +202,27 @@ static bool lower_all(RewritePlan *plan) {
     return needed == 0;
 }
 
+static bool holds_constant(RewritePlan *plan, const Value *value) {
+    return !value || !value->staged || !value->constant ||
+           graph_takes_constant(plan->graph, value->constant->dtype) ||
+           plan_decline(plan, "at this opset, a Constant node can't hold the new %s constant",
+                        dtype_name(value->constant->dtype));
+}
+
+/* Where a graph can have no initializers, each constant becomes a node. */
+static bool holds_constants(RewritePlan *plan) {
+    if (graph_takes_initializers(plan->graph))
+        return true;
+    for (size_t i = 0; i < plan->staged.count; i++)
+        for (size_t j = 0; j < plan->lowered[i]->input_count; j++)
+            if (!holds_constant(plan, node_input(plan->lowered[i], j)))
+                return false;
+    for (size_t i = 0; i < plan->changes.count; i++)
+        if (!holds_constant(plan, plan->changes.items[i].to))
+            return false;
+    return true;
+}
+
 static _Noreturn void fail_on_type(const Run *run, const Value *from, const Type *type) {
     Text text = {.context = run->context};
     text_add_quoted(&text, bytes_of(from->name ? from->name : ""));
@@ -249,7 +271,7 @@ bool plan_look_ahead(RewritePlan *plan) {
         return false;
     plan_pass_types(plan);
     return (!plan->rule->rule.rounds || plan_avoids_underflow(plan)) && meets_preconditions(plan) &&
-           lower_all(plan);
+           lower_all(plan) && holds_constants(plan);
 }
 
 bool plan_reads_result_of(const RewritePlan *plan, const Node *node) {
@@ -275,7 +297,7 @@ static Verdict check_legality(RewritePlan *plan) {
         return VERDICT_STOP;
     return plan_keeps_devices(plan) && causes_no_load_error(plan) && meets_preconditions(plan) &&
                    plan_has_room(plan) && plan_order(plan) && lower_all(plan) &&
-                   keeps_types(plan) && plan_suits_target(plan)
+                   holds_constants(plan) && keeps_types(plan) && plan_suits_target(plan)
                ? VERDICT_ACCEPT
                : VERDICT_DECLINE;
 }

@@ -139,7 +139,14 @@ def test_inputs_and_outputs_become_float16_under_their_names_and_in_their_places
     assert interface_of(result) == [
         (name, HALF if name in halved else dtype, dims) for name, dtype, dims in interface_of(model)
     ]
-    assert [node.op_type for node in result.graph.node] == ["Add", "Cast", "MatMul", "Shape", "If", "Cast"]
+    assert [node.op_type for node in result.graph.node] == [
+        "Add",
+        "Cast",
+        "MatMul",
+        "Shape",
+        "If",
+        "Cast",
+    ]
     x = np.full((3, 8), 0.5, np.float16)
     feed = {"x": x, "c": np.array(False), "past": x, "kept": x.astype(np.float32)}
     feed["spare"] = np.zeros(2, np.float32)

@@ -14,6 +14,7 @@ import re
 import shutil
 import subprocess
 
+import huggingface_hub
 import pytest
 
 from support import ROOT, RWC, environment
@@ -69,11 +70,23 @@ def patched(text, diff):
     return text.replace(old, new)
 
 
+def fetch_models(page, folder):
+    """A page's `hf download REPOSITORY FILE --local-dir .`, through the client's cache."""
+    for repository, file in re.findall(r"^hf download (\S+) (\S+)", page, re.M):
+        try:
+            cached = huggingface_hub.hf_hub_download(repository, file)
+        except (OSError, huggingface_hub.errors.LocalEntryNotFoundError) as error:
+            pytest.skip(f"can't download {repository}: {error}")
+        (folder / file).parent.mkdir(exist_ok=True)
+        shutil.copyfile(cached, folder / file)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_do_what_the_page_shows(rwc, page):
     shutil.copytree(ROOT / "examples", rwc.folder / "examples")
     # For the pages that run it from a checkout.
     (rwc.folder / "build").symlink_to(RWC.parent)
+    fetch_models(page.read_text(encoding="utf-8"), rwc.folder)
     for kind, action, name, text in BLOCK.findall(page.read_text(encoding="utf-8")):
         if kind == "console":
             run_console(rwc, text)

@@ -11,6 +11,7 @@ from collections import Counter
 import numpy as np
 import onnx
 import pytest
+from onnx.reference import ReferenceEvaluator
 
 import judge
 from node_cases import node_cases
@@ -55,6 +56,16 @@ def with_fixed_sizes(model, feed):
     return model
 
 
+def fault_in_reference_evaluator(path, reference):
+    """For valid nodes that ONNX Runtime has no kernel for, such as a Clip of doubles at opset 11."""
+    evaluator = ReferenceEvaluator(str(path))
+    for feed, expected in reference.runs:
+        results = [np.asarray(result) for result in evaluator.run(None, feed)]
+        if fault := judge.difference(list(expected), results, reference.hints):
+            return fault
+    return None
+
+
 def find_fault(rwc, name, model, feeds, text, firings):
     """Judges what --partial writes, so that a model counts though one node of it has no route."""
     suite = Suite("mixed", [], 0, 0)
@@ -73,6 +84,8 @@ def find_fault(rwc, name, model, feeds, text, firings):
     fired = {r["name"]: r["fired"] for r in report["rules"] if r["fired"] and r["pack"] == "lower"}
     firings.update(fired)
     fault = compare_at_each_level(suite, before, after, reference)
+    if fault and "NOT_IMPLEMENTED" in fault:
+        fault = fault_in_reference_evaluator(after, reference)
     return fault and f"{name}: {fault} (after {', '.join(fired)})"
 
 

@@ -466,3 +466,24 @@ def test_large_quantized_weights_become_floats_where_they_must(rwc):
             w = DequantizeLinear(q, s, z)  y = MatMul(x, w) }""")
     model.graph.initializer.append(helper.make_tensor("q", 3, [400, 400], [3, -2] * 80000))
     assert count_ops(rwc.apply(model, *target(rwc, "accept MatMul"))) == {"MatMul": 1}
+
+
+def test_an_audit_tells_apart_the_nodes_that_can_be_lowered(rwc):
+    model = """g (float[2, 3] x, int64[1] i) => (float[1, 3] y, int64[1] n) <int64[1] zero = {0}> {
+        s = Shape(x)  [size] n = Gather(s, zero)  [row] y = Gather(x, i) }"""
+    shown = rwc(
+        "audit", *target(rwc, "accept Shape"), "--format", "json", rwc.model(model), status=1
+    )
+    size, row = json.loads(shown.stdout)["diagnostics"]
+    assert '"size"' in size["message"] and size["help"] == "constant folding removes it"
+    assert '"row"' in row["message"] and "would need" in row["help"]
+
+
+def test_no_rule_builds_a_constant_that_an_old_subgraph_cannot_hold(rwc):
+    rules = "rule r match Sub(a, b) replace Reshape(a + -b, [2])"
+    assert count_ops(rwc.apply(IN_BRANCH, rules=rules, opset=8, ir_version=3))["Sub"] == 1
+
+
+def test_an_audit_says_when_only_the_files_opset_is_too_new(rwc):
+    shown = rwc("audit", *target(rwc, "accept Sub opset 13"), rwc.model(SUB)).stdout
+    assert "the file is at opset 18" in shown

@@ -72,13 +72,17 @@ static bool advise_on_kept(Case *c) {
     return c->node->kept;
 }
 
-static bool advise_on_route(Case *c) {
-    const Decl *rule = lowering_probe(c->run, c->node);
-    if (rule)
-        text_printf(&c->text, "the rule %s.%s can lower it", rule->file->pack->name, rule->name);
-    else if (call_can_be_inlined(c->node))
-        text_add(&c->text, "applying the target inlines the function");
-    return c->text.size > 0;
+const char *known_remedy(Run *run, Node *node) {
+    if (node->kept)
+        return NULL;
+    if (node_has_known_results(node) || node_is_foldable(node))
+        return "constant folding removes it";
+    if (call_can_be_inlined(node))
+        return "inlining removes it";
+    const Decl *rule = lowering_probe(run, node);
+    return rule ? arena_printf(&run->scratch, "the rule %s.%s can lower it", rule->file->pack->name,
+                               rule->name)
+                : NULL;
 }
 
 static bool advise_on_stuck(Case *c) {
@@ -189,8 +193,8 @@ static Value *illegal_tensor(Run *run, const Node *node) {
 
 static void advise_on_node(Case *c) {
     static bool (*const tried_remedies[])(Case *) = {
-        advise_on_tensor,      advise_on_kept,     advise_on_route,  advise_on_stuck,
-        advise_on_initializer, advise_on_rounding, advise_on_params, advise_on_raising};
+        advise_on_tensor,   advise_on_kept,   advise_on_stuck,  advise_on_initializer,
+        advise_on_rounding, advise_on_params, advise_on_raising};
     for (size_t i = 0; i < COUNT_OF(tried_remedies); i++)
         if (tried_remedies[i](c))
             return;

@@ -33,6 +33,15 @@ bool node_is_foldable(const Node *node) {
     return is_foldable_within(node, MAX_FOLDED_DEPTH);
 }
 
+bool node_has_known_results(const Node *node) {
+    const Value *output = node->output_count == 1 ? node->outputs[0] : NULL;
+    int count = output && output->type.contents ? type_small_count(&output->type) : -1;
+    for (int i = 0; i < count; i++)
+        if (!dim_is_number(output->type.contents[i]))
+            return false;
+    return count >= 0;
+}
+
 bool fold_regardless(Run *run, Node *node) {
     const Decl *builtin = run_enabled_pass(run, PASS_FOLD_CONSTANTS);
     if (!builtin || node->kept || run_is_stopped(run))
@@ -40,7 +49,7 @@ bool fold_regardless(Run *run, Node *node) {
     RewriteOptions options = run->options;
     run->options.fold_limit = SIZE_MAX / 2;
     run->options.allow_rounding = true;
-    bool folded = (node_is_foldable(node) || (node_first_output(node)->type.contents)) &&
+    bool folded = (node_is_foldable(node) || (node_has_known_results(node))) &&
                   pass_fold_constants.visit(run, builtin, node);
     run->options = options;
     if (folded)

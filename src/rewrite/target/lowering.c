@@ -165,6 +165,17 @@ static bool unroll_regardless(Run *run, Node *node) {
     return true;
 }
 
+/* Returns whether the node is worth another visit. A rule comes before a fold that may be large. */
+static bool lower_node(Run *run, Node *node, Flaw flaw) {
+    if (node_has_known_results(node) && fold_regardless(run, node))
+        return false;
+    if ((flaw == FLAW_FORM || flaw == FLAW_REJECTED) && fold_operands(run, node))
+        return true;
+    if (lower_by_rule(run, node) || unroll_regardless(run, node) || fold_regardless(run, node))
+        return false;
+    return fold_operands(run, node);
+}
+
 static void visit(Run *run, Node *node) {
     if (infer_refine(run->ops, node))
         run_note_refined(run, node);
@@ -173,10 +184,7 @@ static void visit(Run *run, Node *node) {
         return;
     if (vm_target(run->vm)->is_stand_in)
         lower_by_rule(run, node);
-    else if ((flaw == FLAW_FORM || flaw == FLAW_REJECTED) && fold_operands(run, node))
-        VECTOR_PUSH(run->context, &run->lowering->pending, node);
-    else if (!lower_by_rule(run, node) && !unroll_regardless(run, node) &&
-             !fold_regardless(run, node) && fold_operands(run, node))
+    else if (lower_node(run, node, flaw))
         VECTOR_PUSH(run->context, &run->lowering->pending, node);
 }
 

@@ -12,6 +12,7 @@ typedef struct Group {
     Node *first; /* NULL for inputs. */
     Legality legality;
     const char *detail; /* Why an opset can't spell it, or "". */
+    const char *remedy; /* That of the first node. All have one, or none does. */
     bool is_bridge;
     Illegality found;
     Text names;
@@ -28,7 +29,7 @@ static bool same_group(const void *item, const void *key) {
     const Group *b = key;
     return a->legality.flaw == b->legality.flaw && a->legality.clause == b->legality.clause &&
            a->legality.unsure == b->legality.unsure && a->is_bridge == b->is_bridge &&
-           strcmp(a->detail, b->detail) == 0 &&
+           !a->remedy == !b->remedy && strcmp(a->detail, b->detail) == 0 &&
            (a->first && b->first ? nodes_have_same_operator(a->first, b->first)
                                  : a->first == b->first);
 }
@@ -73,8 +74,8 @@ static void audit_node(Audit *audit, Node *node) {
     if (legality.flaw == FLAW_OPSET)
         ops_spell_at(run->ops, &run->scratch, node, vm_target(run->vm)->opset, &detail);
     bool is_bridge = node->is_rewritten && node_is_bridge(run, node) && !node_is_stuck(run, node);
-    Group *group =
-        group_for(audit, (Group){node, legality, text_string(&detail), .is_bridge = is_bridge});
+    Group *group = group_for(audit, (Group){node, legality, text_string(&detail),
+                                            known_remedy(run, node), .is_bridge = is_bridge});
     const Value *output = node_first_output(node);
     const char *name = *node->name || !output ? node->name : output->name;
     if (add_member(run, group, name)) {
@@ -157,7 +158,8 @@ static Illegality conclude(Run *run, Group *group) {
     found.message = describe(run, group);
     found.help = group->is_bridge
                      ? "rwc added this conversion, and it goes once the nodes beside it are legal"
-                     : advise(run, group->first, group->legality);
+                 : group->remedy ? arena_strdup(&run->model->arena, group->remedy)
+                                 : advise(run, group->first, group->legality);
     text_free(&group->names);
     return found;
 }

@@ -75,8 +75,10 @@ void lowering_count(Run *run, const Decl *rule, uint32_t nodes_before);
 
 /* constants.c */
 
-/* Whether the two functions below would compute the node, which may be staged. */
+/* Whether fold_operands and fold_regardless would compute the node, which may be staged. */
 bool node_is_foldable(const Node *node);
+/* Whether inference has found its result, as for the Shape of a tensor of fixed size. */
+bool node_has_known_results(const Node *node);
 bool fold_regardless(Run *run, Node *node);
 /* Computes the operands that folding has left as nodes, such as a Cast of float16 weights. */
 bool fold_operands(Run *run, const Node *node);
@@ -109,8 +111,12 @@ bool node_is_stuck(Run *run, const Node *node);
  * that hold an illegal node. Returns whether there were any. */
 bool inline_illegal_calls(Run *run, bool for_bodies);
 
-/* advice.c: what would help with an illegal node, or for NULL with an illegal input. It may be
- * NULL, and is in the model's arena. */
+/* advice.c */
+
+/* In words, how applying the target would be rid of an illegal node; or NULL. */
+const char *known_remedy(Run *run, Node *node);
+/* What would help with a node that has none, or for NULL with an illegal input. It is in the
+ * model's arena. */
 const char *advise(Run *run, Node *node, Legality legality);
 
 #endif
