@@ -173,7 +173,7 @@ typedef struct rwc_verify_settings {
 
 /* Searches variants of each rule's tests for one on which the rule fires and is wrong. The same
  * arguments give the same result, for any number of jobs. Of the options, which may be NULL, it
- * reads `only` and `param`. */
+ * reads `only`, `disable` and `param`. */
 RWC_API rwc_verify_result *rwc_verify(const rwc_rules *rules, const rwc_options *options,
                                       const rwc_verify_settings *settings, rwc_error **error);
 

@@ -98,10 +98,10 @@ static void check_form(const ToolCall *call, unsigned last) {
         context_fail(call->arena->context, STATUS_USAGE, "there is no form %d", (int)call->form);
 }
 
-static StringList only_globs(const ToolCall *call) {
+static StringList globs_of(const ToolCall *call, const OptionList *list) {
     StringList globs = {0};
-    for (size_t i = 0; i < call->options->only.count; i++)
-        ARENA_PUSH(call->arena, &globs, call->options->only.items[i].text);
+    for (size_t i = 0; i < list->count; i++)
+        ARENA_PUSH(call->arena, &globs, list->items[i].text);
     return globs;
 }
 
@@ -168,7 +168,8 @@ rwc_listing *rwc_disassemble(const rwc_rules *rules, const char *glob, rwc_error
 }
 
 static void test(ToolCall *call, void *out) {
-    tests_run(call->arena, call->rules->stages.items[0], only_globs(call), call->coverage, out);
+    tests_run(call->arena, call->rules->stages.items[0], globs_of(call, &call->options->only),
+              call->coverage, out);
 }
 
 rwc_test_result *rwc_test(const rwc_rules *rules, const rwc_options *options, bool coverage,
@@ -180,10 +181,13 @@ rwc_test_result *rwc_test(const rwc_rules *rules, const rwc_options *options, bo
 static void verify(ToolCall *call, void *out) {
     const RewriteOptions *stage =
         select_stages(call->arena, call->rules, &(rwc_options){.params = call->options->params});
-    VerifyOptions options = {.settings = stage->settings, .setting_count = stage->setting_count};
+    VerifyOptions options = {.settings = stage->settings,
+                             .setting_count = stage->setting_count,
+                             .disabled = globs_of(call, &call->options->disable)};
     tool_read_settings(call, &options.given, sizeof options.given);
     tool_check_amount(call, "effort", options.given.effort);
-    verify_rules(call->arena, call->rules->stages.items[0], only_globs(call), options, out);
+    verify_rules(call->arena, call->rules->stages.items[0], globs_of(call, &call->options->only),
+                 options, out);
 }
 
 rwc_verify_result *rwc_verify(const rwc_rules *rules, const rwc_options *options,

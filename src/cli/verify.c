@@ -38,6 +38,7 @@ static Status run(Cli *cli) {
 
 static const Flag flags[] = {
     {"only", 0, "GLOB", "Verifies only these rules, named as NAME or PACK.NAME.", true},
+    {"disable", 0, "GLOB", "Does not verify these rules.", true},
     {"set", 0, "NAME=VALUE", "Sets a param.", true},
     {"effort", 0, "X", "Searches X times as long.", false},
     {"seed", 0, "N", "Random seed for the search.", false},

@@ -360,3 +360,15 @@ def test_variants_may_chain_declared_operators(rwc):
         rule r rounds match acme::Twice(acme::Twice(x)) where is_float(x) replace x * 4
         test "t" input x: float[2] output acme::Twice(acme::Twice(Relu(x))) expect Relu(x) * 4"""
     assert "holds" in rwc("verify", rwc.write("r.rw", rules)).stdout
+
+
+def test_a_disabled_rule_is_left_out(rwc):
+    rwc.write(
+        "two.rw",
+        """rule right match Relu(Relu(x)) replace Relu(x)
+        test "t" input x: float[2] output Relu(Relu(x)) expect Relu(x)
+        rule untested match Neg(Neg(x)) replace x""",
+    )
+    flags = ("verify", "--strict", "--effort", 0, "two.rw")
+    assert "1 not verified" in rwc(*flags, status=1).stdout
+    assert "1 held, 0 refuted, 0 not" in rwc(*flags, "--disable", "unt*").stdout

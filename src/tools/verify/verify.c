@@ -62,7 +62,8 @@ static bool can_fire(const Subject *subject) {
     return !needs_model_file(subject->decl);
 }
 
-SubjectList verify_list_subjects(Arena *arena, const Program *program, StringList globs) {
+SubjectList verify_list_subjects(Arena *arena, const Program *program, StringList globs,
+                                 StringList disabled) {
     SubjectIndex index = {0};
     for (size_t i = 0; i < program->packs.count; i++) {
         const Pack *pack = program->packs.items[i];
@@ -70,10 +71,14 @@ SubjectList verify_list_subjects(Arena *arena, const Program *program, StringLis
             list_file(arena, &index, pack->files.items[j]);
     }
     DeclList chosen = decls_choose(arena, index.decls, globs, false);
+    DeclList left_out =
+        disabled.count ? decls_choose(arena, index.decls, disabled, false) : (DeclList){0};
+    for (size_t i = 0; i < left_out.count; i++)
+        map_put(arena->context, &index.subjects, left_out.items[i], NULL);
     SubjectList subjects = {0};
     for (size_t i = 0; i < chosen.count; i++) {
         Subject *subject = map_get(&index.subjects, chosen.items[i]);
-        if (globs.count > 0 || can_fire(subject))
+        if (subject && (globs.count > 0 || can_fire(subject)))
             ARENA_PUSH(arena, &subjects, subject);
     }
     if (subjects.count == 0)

@@ -23,14 +23,16 @@ typedef struct VerifyOptions {
     size_t variants; /* About how many to run in ONNX Runtime. verify_rules sets it. */
     const Setting *settings;
     size_t setting_count;
+    StringList disabled; /* Globs of the subjects to leave out. */
 } VerifyOptions;
 
 /* The work of rwc_verify, on the subjects that the globs choose. */
 void verify_rules(Arena *arena, const RuleSet *rules, StringList globs, VerifyOptions options,
                   rwc_verify_result *result);
 
-/* Those of the requested packs that the globs choose, in order. */
-SubjectList verify_list_subjects(Arena *arena, const Program *program, StringList globs);
+/* Those of the requested packs that the globs choose and `disabled` does not, in order. */
+SubjectList verify_list_subjects(Arena *arena, const Program *program, StringList globs,
+                                 StringList disabled);
 /* Gives the verdict, the counts, any counterexample, and a text that lacks the place and the name.
  * The same subject and options always give the same result. */
 rwc_verified verify_subject(Arena *arena, const RuleSet *rules, const Subject *subject,

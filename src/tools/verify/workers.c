@@ -132,7 +132,8 @@ void verify_rules(Arena *arena, const RuleSet *rules, StringList globs, VerifyOp
     WorkerPool *pool = NEW(arena, WorkerPool);
     *pool = (WorkerPool){.arena = arena,
                          .rules = rules,
-                         .subjects = verify_list_subjects(arena, rules->program, globs),
+                         .subjects =
+                             verify_list_subjects(arena, rules->program, globs, options.disabled),
                          .options = options,
                          .jobs = given->jobs ? at_most(given->jobs, MOST_JOBS)
                                              : at_most(os_processor_count(), MOST_DEFAULT_JOBS)};
