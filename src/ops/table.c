@@ -69,7 +69,7 @@ static const OpInfo rows[OP_STANDARD_COUNT] = {
     [OP_Concat] = {13, infer_concat, eval_concat, TRAIT_EXACT, {{4, OPAQUE}, {11, NEGATIVE_AXES}}},
     [OP_ConcatFromSequence] = {11, infer_concat_from_sequence, NULL, TRAIT_REARRANGES},
     [OP_Constant] = {25, infer_constant_node, eval_constant, TRAIT_EXACT,
-        {{11, OPTIONS}, {12, OPTIONS}}},
+        {{11, OPTIONS}, {12, CONSTANT_LISTS}}},
     [OP_ConstantOfShape] = {25, infer_constant_of_shape, eval_constant_of_shape, TRAIT_EXACT},
     [OP_Conv] = {22, infer_conv, eval_conv,
         TRAIT_SLIDES | TRAIT_ARITHMETIC | TRAIT_SUMS | TRAIT_CANCELS | TRAIT_FINITE},

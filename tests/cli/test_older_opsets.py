@@ -16,8 +16,7 @@ from node_cases import Case, node_cases
 from support import RWC, Workspace, environment, parse
 
 PLAIN_TYPES = {
-    np.dtype(name)
-    for name in "bool int8 uint8 int16 uint16 int32 int64 float16 float32 float64".split()
+    np.dtype(code) for code in ("?", "i1", "u1", "i2", "u2", "i4", "i8", "f2", "f4", "f8")
 }
 
 
@@ -65,18 +64,38 @@ def lowered(rwc: Workspace, model: onnx.ModelProto, opset: int) -> onnx.ModelPro
     return onnx.load(result) if run.returncode == 0 else None
 
 
-def fault_in(model: onnx.ModelProto, feeds: dict[str, np.ndarray], case: Case) -> str | None:
+def outputs_of(model: onnx.ModelProto, feeds: dict[str, np.ndarray]) -> list[np.ndarray] | str:
+    """The results, or ONNX Runtime's error."""
     try:
-        outputs = open_session(model).run(None, feeds)
-    except Exception as error:  # noqa: BLE001  ONNX Runtime's errors share no other base class.
+        return open_session(model).run(None, feeds)
+    except Exception as error:  # noqa: BLE001  Its errors share no other base class.
         return str(error)
-    for actual, expected in zip(outputs, case.outputs, strict=True):
+
+
+def difference(outputs: list[np.ndarray], wanted: list[np.ndarray], rtol: float) -> str | None:
+    for actual, expected in zip(outputs, wanted, strict=True):
         slack = 1e-2 if expected.dtype == np.float16 else 1e-4
         if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
             return f"{actual.dtype}{actual.shape} should be {expected.dtype}{expected.shape}"
-        if not np.allclose(actual, expected, max(case.rtol, slack), slack, equal_nan=True):
-            return f"{actual.ravel()[:6]} should be {expected.ravel()[:6]}"
+        same = np.isclose(actual, expected, max(rtol, slack), slack, equal_nan=True)
+        if not same.all():
+            return f"{actual[~same][:4]} should be {expected[~same][:4]}"
     return None
+
+
+def fault_in(
+    result: onnx.ModelProto, original: onnx.ModelProto, feeds: dict[str, np.ndarray], case: Case
+) -> str | None:
+    """The result may miss the expected values only where ONNX Runtime's original does so too: by
+    giving the same ones, or by lacking a kernel."""
+    after = outputs_of(result, feeds)
+    fault = after if isinstance(after, str) else difference(after, case.outputs, case.rtol)
+    if not fault:
+        return None
+    before = outputs_of(original, feeds)
+    if isinstance(before, str):
+        return None if "NOT_IMPLEMENTED" in fault else fault
+    return fault if isinstance(after, str) or difference(after, before, case.rtol) else None
 
 
 def operators(model: onnx.ModelProto) -> list[str]:
@@ -84,7 +103,7 @@ def operators(model: onnx.ModelProto) -> list[str]:
 
 
 @pytest.mark.parametrize(
-    ("opset", "prepare", "share"), [(13, as_written, 0.8), (11, with_constant_lists, 0.8)]
+    ("opset", "prepare", "share"), [(13, as_written, 0.85), (11, with_constant_lists, 0.89)]
 )
 def test_most_node_tests_are_lowered_and_none_wrongly(rwc, opset, prepare, share):
     cases = list(cases_above(opset))
@@ -97,8 +116,8 @@ def test_most_node_tests_are_lowered_and_none_wrongly(rwc, opset, prepare, share
             continue
         onnx.checker.check_model(result)
         assert result.opset_import[0].version == opset
-        # Where the operator is as it was, a fault is the runtime's.
-        if operators(result) != operators(model) and (fault := fault_in(result, feeds, case)):
+        is_rewritten = operators(result) != operators(model)
+        if is_rewritten and (fault := fault_in(result, model, feeds, case)):
             faults.append(f"{case.name}: {fault}")
     print(f"{len(cases) - len(refused)} of {len(cases)} are lowered; not", *refused)
     assert not faults, "\n".join(faults)
@@ -120,3 +139,29 @@ def test_a_zero_in_a_reshape_stays_a_zero(rwc, opset, sizes):
     rows = np.arange(4 * np.prod(sizes), dtype=np.float32).reshape(-1, 4)
     (y,) = open_session(result).run(None, {"rows": rows, "like": np.zeros(sizes, np.float32)})
     np.testing.assert_array_equal(y, rows.reshape(*sizes, 4), strict=True)
+
+
+def test_a_constant_that_is_an_output_becomes_a_tensor(rwc):
+    model = """
+        g (float[2] x) => (float[2] y, float one, int64[2] pair, string[2] words) {
+            one = Constant <value_float = 1.0> ()
+            pair = Constant <value_ints = [3, 4]> ()
+            words = Constant <value_strings = ["a", "b"]> ()
+            y = Add(x, one)
+        }"""
+    result = rwc.apply(model, "--opset", 11, rules="")
+    assert {a.name for node in result.graph.node for a in node.attribute} == {"value"}
+
+
+def test_the_steps_of_a_long_recurrence_share_their_weights(rwc):
+    """A copy for each step would take 600 MB."""
+    model = parse("""
+        g (float[300, 1, 512] x) => (float[300, 1, 1, 512] y) {
+            y = RNN <hidden_size = 512> (x, w, r)
+        }""")
+    weights = np.random.default_rng(0).normal(0, 0.02, (2, 1, 512, 512)).astype(np.float32)
+    model.graph.initializer.extend(map(numpy_helper.from_array, weights, "wr"))
+    target = rwc.write("target.rw", "target no_cells accept _ reject RNN")
+    result = rwc.apply(model, "--target", target)
+    assert "RNN" not in operators(result)
+    assert result.ByteSize() < 1.2 * model.ByteSize()

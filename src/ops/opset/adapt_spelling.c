@@ -36,7 +36,8 @@ static bool raise_axes(NodeEdit *edit) {
 }
 
 static bool lower_axes(NodeEdit *edit) {
-    if (!is_empty_constant(edit_input(edit, 1)))
+    const Value *axes = edit_input(edit, 1);
+    if (!is_empty_constant(axes) && !dim_is(operand_dim(axes, 0), 0))
         return input_to_list(edit, 1, "axes");
     if (!reduces(edit))
         return EDIT_REFUSE(edit, "can't take an empty 'axes'");
@@ -72,6 +73,21 @@ static bool lower_clip(NodeEdit *edit) {
     /* Crossed bounds give `max` everywhere, but ONNX Runtime rejects them as attributes. */
     if (low > high)
         edit_set_attr(edit, float_attr("min", high));
+    return true;
+}
+
+/* The older version takes a number, a string or a list of them only as a tensor. */
+static bool lower_constant_list(NodeEdit *edit) {
+    const Attr *given = edit->node->attr_count == 1 ? &edit->node->attrs[0] : NULL;
+    if (!given || given->reference || signature_attr(edit->signature - 1, given->name) >= 0)
+        return true;
+    Arena *lasting = &edit->node->graph->model->arena;
+    Attr *kept = NEW(lasting, Attr);
+    *kept = attr_copy(lasting, given);
+    Tensor *tensor = NEW(lasting, Tensor);
+    *tensor = attr_as_tensor(kept, NEW(lasting, int64_t));
+    edit_drop_attr(edit, kept->name);
+    edit_set_attr(edit, (Attr){.name = "value", .kind = ATTR_TENSOR, .tensor = tensor});
     return true;
 }
 
@@ -279,6 +295,7 @@ static bool lower_upsample(NodeEdit *edit) {
 const Adapter spelling_adapters[CHANGE_COUNT] = {
     [AXES_INPUT] = {raise_axes, lower_axes},
     [CLIP_BOUNDS] = {raise_clip, lower_clip},
+    [CONSTANT_LISTS] = {NULL, lower_constant_list},
     [CONSUMED_INPUTS] = {drop_consumed_inputs, NULL},
     [DEFAULT_AXES] = {write_default_axes, NULL},
     [DFT_AXIS] = {raise_dft, lower_dft},

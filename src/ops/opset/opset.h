@@ -22,6 +22,7 @@ typedef enum VersionChange {
     BATCH_NORM_SPATIAL,
     BROADCASTING,
     CLIP_BOUNDS,
+    CONSTANT_LISTS,
     CONSUMED_INPUTS,
     DEFAULT_AXES,
     DFT_AXIS,

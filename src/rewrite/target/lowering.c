@@ -12,6 +12,7 @@
 #define LOWERINGS_AT_LEAST 1000000
 #define LOWERINGS_PER_NODE 100
 #define MAX_UNROLLED_NODES 100000
+#define BYTES_BETWEEN_MERGES ((size_t)32 << 20)
 
 static int by_precedence(const void *left, const void *right) {
     const Lowerer *a = left;
@@ -197,6 +198,17 @@ static void list_pending(Run *run) {
     VECTOR_FREE(run->context, &graphs);
 }
 
+/* Each step of an unrolled recurrence computes the same new weights. Left to the end of the phase,
+ * the copies would fill the memory. */
+static void merge_new_constants(Run *run) {
+    const Decl *builtin = run_enabled_pass(run, PASS_MERGE_DUPLICATES);
+    if (!builtin ||
+        context_bytes_held(run->context) < run->lowering->held_at_merge + BYTES_BETWEEN_MERGES)
+        return;
+    pass_merge_duplicates.sweep(run, builtin);
+    run->lowering->held_at_merge = context_bytes_held(run->context);
+}
+
 static void run_round(Run *run) {
     NodeList *pending = &run->lowering->pending;
     ArenaMark mark = arena_mark(&run->scratch);
@@ -209,6 +221,7 @@ static void run_round(Run *run) {
         Node *node = pending->items[--pending->count];
         if (!node->removed)
             visit(run, node);
+        merge_new_constants(run);
         arena_rewind(&run->scratch, mark);
     }
     pending->count = 0;
@@ -219,6 +232,7 @@ bool run_lowering(Run *run) {
     size_t before = 0;
     Lowering *lowering = lowering_of(run);
     lowering->firings = 0;
+    lowering->held_at_merge = context_bytes_held(run->context);
     lowering->limit = LOWERINGS_AT_LEAST + (size_t)LOWERINGS_PER_NODE * run->model->node_count;
     do {
         before = run->firing_count;

@@ -52,7 +52,8 @@ typedef struct Lowering {
     RouteSearch search;
     NodeList pending; /* The nodes that the round has yet to visit, the next one last. */
     size_t firings;
-    size_t limit; /* Of those. */
+    size_t limit;         /* Of those. */
+    size_t held_at_merge; /* The bytes in use when equal constants were last merged. */
 } Lowering;
 
 /* guard.c: whether the rewrite is allowed under the run's target. */

@@ -34,6 +34,13 @@ static bool names_axis_of_scalar(const TestCase *variant, const CaseStep *step) 
     return is_reduction(step) && computed && shape_size(computed) > 0;
 }
 
+static bool reads_more_than_scalars(const TestCase *variant, const CaseStep *step) {
+    for (int i = 0; i < step->input_count; i++)
+        if (operand_shape(variant, step, i) && operand_shape(variant, step, i)->rank > 0)
+            return true;
+    return false;
+}
+
 static bool has_misshapen_bias(const TestCase *variant, const CaseStep *step) {
     const CaseShape *w = operand_shape(variant, step, 1);
     const CaseShape *bias = operand_shape(variant, step, 2);
@@ -320,6 +327,17 @@ static bool has_mask(const TestCase *variant, const CaseStep *step) {
     return operand(variant, step, 3) != NULL;
 }
 
+static bool gives_biased_scores(const TestCase *variant, const CaseStep *step) {
+    return step_int_attr(step, "qk_matmul_output_mode", 0) == 2 && variant->opset < 25;
+}
+
+static bool has_lone_query_for_new_keys(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *q = operand_shape(variant, step, 0);
+    const CaseShape *k = operand_shape(variant, step, 1);
+    return step_int_attr(step, "is_causal", 0) && operand(variant, step, 4) && q && k &&
+           q->rank >= 3 && k->rank >= 3 && q->dims[q->rank - 2] == 1 && k->dims[k->rank - 2] > 1;
+}
+
 /* Whether two operands are present, and differ in one of their first `count` axes. */
 static bool leading_axes_differ(const CaseShape *a, const CaseShape *b, int64_t count) {
     for (int i = 0; a && b && i < count; i++)
@@ -415,6 +433,7 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_ArgMin, searches_empty_axis},
     {RUNS_ALL, NEVER, OP_Concat, leaves_a_gap},
     {RUNS_ALL, NEVER, OP_Pad, reflects_too_far},
+    {RUNS_ALL, NEVER, OP_Range, reads_more_than_scalars},
     {RUNS_ALL, NEVER, OP_GatherND, gathers_from_other_batch},
     {RUNS_ALL, NEVER, OP_Attention, mixes_batches},
     {RUNS_ALL, NEVER, OP_LinearAttention, mixes_batches},
@@ -450,6 +469,12 @@ static const KnownFault faults[] = {
     {RUNS_ALL, 1.32, OP_Pad, wraps_too_far},           /* It is left unwritten. */
     {RUNS_ALL, 1.32, OP_OneHot, reads_floats},         /* A fraction gets no class. */
 
+    /* It is left unwritten. */
+    {RUNS_ALL, NEVER, OP_MatMulInteger, multiplies_nothing},
+    /* It sees the later ones too. */
+    {RUNS_ALL, NEVER, OP_Attention, has_lone_query_for_new_keys},
+    /* A hidden score is the lowest number, and not -inf. */
+    {RUNS_ALL, NEVER, OP_Attention, gives_biased_scores},
     /* A bin that should be 0 is off by a millionth of the largest windowed sample. */
     {RUNS_ALL, NEVER, OP_STFT, has_large_window},
 
