@@ -178,6 +178,14 @@ SLICE = ints("zero", 0) + ints("end", 8)
         ([2, 2], [2, 2], "N,2", floats("c", [2, 2], range(4)) + "[it] y = Add(x, c)"),
         ([1, 2], [1, 2], "1,N", floats("c", [2, 2], range(4)) + "[it] y = MatMul(x, c)"),
         ([1, 2], [1, 2], "1,3", floats("c", [2, 2], range(4)) + "[it] y = MatMul(x, c)"),
+        (
+            [5, 1, 2],
+            [1, 2],
+            "5,N,2",
+            floats("h", [1, 2], [0, 0])
+            + """[it] y = Scan<num_scan_inputs = 1, body = b (float[1, 2] s, float[1, 2] e) =>
+                 (float[1, 2] t) { t = Add(s, e) }>(h, x)""",
+        ),
         ([1, 3], [3], "N,3", ints("a", 0) + "[it] y = Squeeze(x, a)"),
         ([2, 1], [2], "1,1", "[it] y = Squeeze(x)"),
         ([8], [8], "N", SLICE + "[it] y = Slice(x, zero, end)"),

@@ -14,11 +14,11 @@ void resize_refuse(const Node *node, const char *problem) {
 }
 
 /* A value that is made during the walk has one too. */
-Trace *resize_trace(const Resizer *resizer, const Value *value) {
+ValueTrace *resize_trace(const Resizer *resizer, const Value *value) {
     Resizer *owner = (Resizer *)resizer;
-    Trace *trace = map_get(&resizer->traces, value);
+    ValueTrace *trace = map_get(&resizer->traces, value);
     if (!trace) {
-        trace = NEW(&owner->arena, Trace);
+        trace = NEW(&owner->arena, ValueTrace);
         trace->old = value->type;
         map_put(resizer->model->context, &owner->traces, value, trace);
     }
@@ -33,7 +33,7 @@ const FactorList *resize_factors(const Resizer *resizer, const Value *value, int
 }
 
 bool resize_has_changed(const Resizer *resizer, const Value *value) {
-    const Trace *trace = value ? resize_trace(resizer, value) : NULL;
+    const ValueTrace *trace = value ? resize_trace(resizer, value) : NULL;
     return trace && (trace->axes || (trace->depends && !value->type.has_rank));
 }
 
@@ -137,7 +137,7 @@ static const FactorList *inherit(const Resizer *resizer, const Node *node, Dim d
 
 /* Fills in the axes that have changed and have no factors yet. `axes` may be NULL. */
 static void trace_axes(Resizer *resizer, Value *value, FactorList *axes) {
-    Trace *trace = resize_trace(resizer, value);
+    ValueTrace *trace = resize_trace(resizer, value);
     trace->axes = NULL;
     for (int i = 0; trace->depends && i < operand_rank(value); i++) {
         Dim dim = value->type.dims[i];
@@ -159,15 +159,15 @@ static void trace_axes(Resizer *resizer, Value *value, FactorList *axes) {
 }
 
 /* What the node's results take over from all that it reads. */
-static Trace trace_reads(Resizer *resizer, const Node *node) {
+static ValueTrace trace_reads(Resizer *resizer, const Node *node) {
     ValueList reads = {0};
     node_list_reads(node, &reads);
-    Trace all = {0};
+    ValueTrace all = {0};
     /* These only move or repeat elements, however their other operands are computed. */
     bool moves = op_has(node->op, TRAIT_RESHAPES) || node->op == OP_Expand || node->op == OP_Tile;
     bool reads_data = false;
     for (size_t i = 0; i < reads.count; i++) {
-        const Trace *trace = resize_trace(resizer, reads.items[i]);
+        const ValueTrace *trace = resize_trace(resizer, reads.items[i]);
         all.depends |= trace->depends;
         all.is_fed |= trace->is_fed;
         all.follows |= moves && i > 0 ? 0 : trace->follows;
@@ -198,8 +198,8 @@ static void trace_contents(Resizer *resizer, const Value *value) {
     resize_trace(resizer, value)->follows = follows;
 }
 
-static void take_over(Resizer *resizer, const Value *value, const Trace *from) {
-    Trace *trace = resize_trace(resizer, value);
+static void take_over(Resizer *resizer, const Value *value, const ValueTrace *from) {
+    ValueTrace *trace = resize_trace(resizer, value);
     trace->depends = from->depends;
     trace->is_fed = from->is_fed;
     trace->follows = from->follows;
@@ -207,19 +207,34 @@ static void take_over(Resizer *resizer, const Value *value, const Trace *from) {
 
 static void walk_graph(Resizer *resizer, Graph *graph);
 
-static void walk_subgraphs(Resizer *resizer, Node *node, const Trace *reads) {
+/* A state of size 1 broadcasts in the body, but a Scan's state must keep its shape. */
+static void check_states(const Resizer *resizer, const Node *scan, const Graph *body) {
+    int64_t scanned = 0;
+    operand_int_attr(scan, "num_scan_inputs", 0, &scanned);
+    for (int64_t i = 0; scanned >= 0 && i < (int64_t)scan->input_count - scanned; i++) {
+        const Value *first = node_input(scan, (size_t)i);
+        const Value *next = node_input(body->results, (size_t)i);
+        for (int axis = 0; axis < operand_rank(first); axis++)
+            if (dim_is(operand_dim(first, axis), 1) && resize_factors(resizer, next, axis))
+                resize_refuse(scan, "starts from a state that is made for the old size");
+    }
+}
+
+static void walk_subgraphs(Resizer *resizer, Node *node, const ValueTrace *reads) {
     FOR_EACH_SUBGRAPH (subgraph, node) {
         for (size_t i = 0; i < subgraph->inputs.count; i++)
             take_over(resizer, subgraph->inputs.items[i], reads);
         for (size_t i = 0; i < subgraph->inputs.count; i++)
             trace_axes(resizer, subgraph->inputs.items[i], NULL);
         walk_graph(resizer, subgraph);
+        if (node->op == OP_Scan)
+            check_states(resizer, node, subgraph);
     }
     infer_afresh(resizer->ops, node);
 }
 
 static void walk_node(Resizer *resizer, Node *node) {
-    Trace reads = trace_reads(resizer, node);
+    ValueTrace reads = trace_reads(resizer, node);
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i])
             take_over(resizer, node->outputs[i], &reads);
@@ -267,7 +282,7 @@ static void choose_symbols(Resizer *resizer) {
 
 /* What was learned from the constants must not fix an axis again, so types come from the file. */
 static void start_at(Resizer *resizer, Value *input) {
-    Trace *trace = resize_trace(resizer, input);
+    ValueTrace *trace = resize_trace(resizer, input);
     trace->is_fed = !input->initial;
     if (!input->declared || !input->declared->has_rank)
         return;

@@ -40,14 +40,14 @@ typedef VECTOR(Factor) FactorList;
 /* A bit for each symbol of a resized axis. Those past the 64th share the last. */
 typedef uint64_t AxisSet;
 
-typedef struct Trace {
+typedef struct ValueTrace {
     Type old;
     FactorList *axes; /* One for each; or NULL if none has changed, or the rank is unknown. */
     AxisSet depends;  /* Those of the inputs that it is computed from. */
     bool is_fed;      /* It is computed from the elements of some input. */
     AxisSet follows;  /* Those whose sizes its elements are computed from, as a Shape's are. */
     uint64_t freed;   /* The axes along which it repeats, and which a user has made follow. */
-} Trace;
+} ValueTrace;
 
 typedef struct Resizer {
     Ops *ops;
@@ -68,7 +68,7 @@ typedef struct Resizer {
 Resizer *resize_model(Ops *ops, ResizedAxisList resized);
 /* With the model inferred at its new sizes: makes constants of the sizes that are numbers again. */
 void resize_finish(Resizer *resizer);
-Trace *resize_trace(const Resizer *resizer, const Value *value);
+ValueTrace *resize_trace(const Resizer *resizer, const Value *value);
 /* Fails with STATUS_RULES. `problem` goes on from the node's description. */
 _Noreturn void resize_refuse(const Node *node, const char *problem);
 

@@ -87,7 +87,7 @@ typedef struct OperandAxis {
 /* Gives the node an operand that is computed from the old one, and has its other axes. */
 static void substitute(Resizer *resizer, Node *node, OperandAxis at, Value *value) {
     const Value *old = node_input(node, at.index);
-    Trace *trace = resize_trace(resizer, value);
+    ValueTrace *trace = resize_trace(resizer, value);
     *trace = *resize_trace(resizer, old);
     resize_set_input(resizer, node, at.index, value);
 }

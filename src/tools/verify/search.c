@@ -185,7 +185,9 @@ void search_add_seed(VariantSearch *search, TestCase *variant, bool as_written) 
     int64_t limit = 4 * count_elements(variant) + INT64_C(4) * ELEMENTS_PER_UNIT;
     search->size_limit = limit > search->size_limit ? limit : search->size_limit;
     is_new(search, variant);
+    search->verifier.is_unvaried = true;
     TrialOutcome outcome = valid ? try_variant(search, variant, false) : OUTCOME_INVALID;
+    search->verifier.is_unvaried = false;
     const TestCase *seed = variant;
     if (outcome == OUTCOME_INVALID || outcome == OUTCOME_CANNOT_RUN)
         seed = find_sizes(search, variant, &outcome);

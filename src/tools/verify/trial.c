@@ -257,7 +257,8 @@ static void run_trial(void *data) {
     else if (load(trial, SLOT_BEFORE))
         run_rounds(trial, error);
     /* A rule that spells out an input's type is written for models that have that type. */
-    if (outcome_refutes(trial->outcome) && trial->after->has_retyped_input && !trial->as_written)
+    if (outcome_refutes(trial->outcome) && trial->after->has_retyped_input && !trial->as_written &&
+        !trial->verifier->is_unvaried)
         decide(trial, OUTCOME_CANNOT_RUN, "the input does not have the rule's type", "");
 }
 

@@ -31,7 +31,8 @@ typedef struct Verifier {
     const Subject *subject;
     Runtime *runtime;
     Expander expander;
-    Text reason; /* For the latest outcome, in lines. */
+    bool is_unvaried; /* The variant at hand is the test itself. */
+    Text reason;      /* For the latest outcome, in lines. */
 } Verifier;
 
 Ops *verifier_infer(const Verifier *verifier, Model *model);
