@@ -145,12 +145,17 @@ def measure(half: onnx.ModelProto, feeds: list[Feed], want: Array) -> str:
     )
 
 
-def mend_casts(graph: onnx.GraphProto) -> None:
-    """onnxconverter-common 1.16 declares the result of a model's own Cast to float as float16 and
-    leaves the node as it is, so its result does not load."""
+def mend(graph: onnx.GraphProto) -> None:
+    """Two faults keep onnxconverter-common 1.16's results from loading. It leaves a model's own Cast
+    to float as it is, and it lets float16 nodes read an output after that is cast back."""
     halves = declared_halves(graph)
+    outputs = {value.name for value in graph.output}
+    before_cast: dict[str, str] = {}
     for node in graph.node:
-        if node.op_type == "Cast" and node.output[0] in halves:
+        node.input[:] = [before_cast.get(name, name) for name in node.input]
+        if node.op_type == "Cast" and node.output[0] in outputs:
+            before_cast[node.output[0]] = node.input[0]
+        elif node.op_type == "Cast" and node.output[0] in halves:
             next(a for a in node.attribute if a.name == "to").i = TensorProto.FLOAT16
 
 
@@ -162,7 +167,7 @@ def conversions(path: Path, rwc: str) -> Iterator[tuple[str, onnx.ModelProto]]:
             yield f"`{' '.join(flags)}`", onnx.load(out)
     with warnings.catch_warnings(action="ignore"):
         peer = float16.convert_float_to_float16(onnx.load(path), keep_io_types=True)
-    mend_casts(peer.graph)
+    mend(peer.graph)
     yield "onnxconverter-common", peer
 
 
