@@ -26,7 +26,7 @@ TARGETS = {
 
 
 class Builder:
-    """Writes a graph in ONNX text syntax. A tensor is a name and a shape, and is flat at both ends."""
+    """Writes a graph in ONNX text syntax, whose inputs and outputs are vectors."""
 
     def __init__(self, seed):
         self.random = random.Random(seed)

@@ -86,10 +86,24 @@ static bool depends_on_layout(const Graph *graph) {
     return false;
 }
 
+/* ONNX Runtime keeps a float16 result in float for the next node that computes, but rounds it for a
+ * Reshape between the two. */
+static bool chains_float16(const Graph *graph) {
+    FOR_EACH_NODE (node, graph)
+        for (size_t i = 0; !op_has(node->op, TRAIT_EXACT) && i < node->input_count; i++) {
+            const Value *input = node_input(node, i);
+            if (input && input->type.dtype == DTYPE_FLOAT16 && input->producer &&
+                !op_has(input->producer->op, TRAIT_EXACT))
+                return true;
+        }
+    return false;
+}
+
 void tolerance_prepare(VariantTrial *trial) {
     const Graph *before = trial->before->graph;
     bool same_kernels = hash_rounding(before) == hash_rounding(trial->after->graph);
-    trial->exact &= !rounds_constants(before) && !(same_kernels && depends_on_layout(before));
+    trial->exact &= !rounds_constants(before) &&
+                    !(same_kernels && (depends_on_layout(before) || chains_float16(before)));
     const Node *results = before->results;
     trial->steps = NEW_ARRAY(&trial->arena, double, results->input_count);
     for (size_t i = 0; i < results->input_count; i++)
