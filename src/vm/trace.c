@@ -17,16 +17,16 @@ typedef struct Finding {
 } Finding;
 
 /* A link in the list of the values whose answers rest on one value's. */
-typedef struct Reading {
+typedef struct TraceRead {
     Value *reader;
     uint32_t previous;
-} Reading;
+} TraceRead;
 
 typedef struct Trace {
     const Code *code;
     struct Trace *next;
     VECTOR(Finding) findings; /* By Value.id. */
-    VECTOR(Reading) readings;
+    VECTOR(TraceRead) readings;
     ValueList pending;
     Value *current;
 } Trace;
@@ -68,7 +68,7 @@ Term trace_carried(Vm *vm, Value *value) {
     }
     if (finding->answer != ANSWER_TRUE) {
         VECTOR_PUSH(vm->context, &trace->readings,
-                    (Reading){trace->current, finding->last_reading});
+                    (TraceRead){trace->current, finding->last_reading});
         finding->last_reading = (uint32_t)trace->readings.count;
     }
     return term_of_answer(finding->answer);

@@ -119,7 +119,7 @@ def test_every_flag_of_apply_has_a_keyword():
     flags = re.findall(r"^  (?:-\w,|   ) --([\w-]+)", command("apply", "-h").decode(), re.MULTILINE)
     keywords = {name.rstrip("_") for name in inspect.signature(rwc.Rules.apply).parameters}
     assert {flag.replace("-", "_") for flag in flags} - keywords == {
-        *("rules", "then"),  # Rules takes these.
+        *("rules", "then", "target"),  # Rules takes these.
         *("output", "external_data", "report", "dry_run"),  # A Result covers these.
         *("quiet", "verbose", "help"),
     }
