@@ -338,6 +338,24 @@ static bool has_lone_query_for_new_keys(const TestCase *variant, const CaseStep 
            q->rank >= 3 && k->rank >= 3 && q->dims[q->rank - 2] == 1 && k->dims[k->rank - 2] > 1;
 }
 
+static bool has_sequence_lengths(const TestCase *variant, const CaseStep *step) {
+    return operand(variant, step, 4) != NULL;
+}
+
+static bool reads_nothing(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = operand_shape(variant, step, 0);
+    return x && shape_size(x) == 0;
+}
+
+static bool has_misshapen_matrices(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *theta = operand_shape(variant, step, 0);
+    Integers size;
+    if (!theta || theta->rank != 3 || theta->dims[2] != theta->dims[1] + 1)
+        return theta != NULL;
+    return step_read_integers(variant, step, "size", &size) &&
+           (size.count != theta->dims[1] + 2 || size.items[0] != theta->dims[0]);
+}
+
 /* Whether two operands are present, and differ in one of their first `count` axes. */
 static bool leading_axes_differ(const CaseShape *a, const CaseShape *b, int64_t count) {
     for (int i = 0; a && b && i < count; i++)
@@ -434,6 +452,7 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_Concat, leaves_a_gap},
     {RUNS_ALL, NEVER, OP_Pad, reflects_too_far},
     {RUNS_ALL, NEVER, OP_Range, reads_more_than_scalars},
+    {RUNS_ALL, NEVER, OP_AffineGrid, has_misshapen_matrices},
     {RUNS_ALL, NEVER, OP_GatherND, gathers_from_other_batch},
     {RUNS_ALL, NEVER, OP_Attention, mixes_batches},
     {RUNS_ALL, NEVER, OP_LinearAttention, mixes_batches},
@@ -473,6 +492,15 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_MatMulInteger, multiplies_nothing},
     /* It sees the later ones too. */
     {RUNS_ALL, NEVER, OP_Attention, has_lone_query_for_new_keys},
+    /* The last state of an empty sequence is left unwritten. */
+    {RUNS_ALL, 1.26, OP_RNN, has_sequence_lengths},
+    {RUNS_ALL, 1.32, OP_RNN, reads_nothing},
+    {RUNS_ALL, 1.32, OP_GRU, reads_nothing},
+    {RUNS_ALL, 1.32, OP_LSTM, reads_nothing},
+    /* It rounds the scores to float16. */
+    {RUNS_ALL, 1.28, OP_Attention, reads_float16},
+    /* A factor beside a MatMul is rounded to float. */
+    {RUNS_OPTIMIZED, NEVER, OP_Attention, reads_double},
     /* A hidden score is the lowest number, and not -inf. */
     {RUNS_ALL, NEVER, OP_Attention, gives_biased_scores},
     /* A bin that should be 0 is off by a millionth of the largest windowed sample. */
