@@ -257,12 +257,13 @@ static bool may_divide_by_zero(const TestCase *variant, const CaseStep *step) {
            (divisor->role != ROLE_CONSTANT || has_zero_scale(variant, step));
 }
 
-/* Only one exponent for several bases is squared by multiplying, which rounds correctly. */
+/* Only one exponent for a row of bases is squared by multiplying, which rounds correctly. */
 static bool squares_with_pow(const TestCase *variant, const CaseStep *step) {
     const CaseItem *base = operand(variant, step, 0);
     const Tensor *exponent = operand(variant, step, 1) ? operand(variant, step, 1)->contents : NULL;
     return base && exponent && exponent->count > 0 && tensor_float(exponent, 0) == 2 &&
-           (exponent->count > 1 || shape_size(&base->shape) == 1);
+           (exponent->count > 1 || base->shape.rank == 0 ||
+            base->shape.dims[base->shape.rank - 1] == 1);
 }
 
 static bool may_reduce_no_axes(const TestCase *variant, const CaseStep *step) {
