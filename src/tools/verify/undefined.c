@@ -268,7 +268,7 @@ static bool squares_with_pow(const TestCase *variant, const CaseStep *step) {
 
 static bool may_reduce_no_axes(const TestCase *variant, const CaseStep *step) {
     const CaseShape *axes = operand_shape(variant, step, 1);
-    return step_int_attr(step, "noop_with_empty_axes", 0) && axes && shape_size(axes) == 0;
+    return step_int_attr(step, "noop_with_empty_axes", 0) && (!axes || shape_size(axes) == 0);
 }
 
 static bool has_variable_bound(const TestCase *variant, const CaseStep *step) {
@@ -307,6 +307,18 @@ static bool has_weight_for_rows(const TestCase *variant, const CaseStep *step) {
 static bool gives_statistics(const TestCase *variant, const CaseStep *step) {
     (void)variant;
     return step->output_count > 1;
+}
+
+static bool gives_statistics_of_nothing(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = operand_shape(variant, step, 0);
+    return gives_statistics(variant, step) && x && shape_size(x) == 0;
+}
+
+static bool trains_without_variance(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = operand_shape(variant, step, 0);
+    const Attr *epsilon = step_find_attr(step, "epsilon");
+    return step_int_attr(step, "training_mode", 0) && x &&
+           (shape_size(x) == (x->rank > 1 ? x->dims[1] : 1) || (epsilon && epsilon->f < 1e-6));
 }
 
 static bool omits_float16_bound(const TestCase *variant, const CaseStep *step) {
@@ -450,6 +462,7 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_LSTM, has_misshapen_gates},
     {RUNS_ALL, NEVER, OP_ArgMax, searches_empty_axis},
     {RUNS_ALL, NEVER, OP_ArgMin, searches_empty_axis},
+    {RUNS_ALL, NEVER, OP_LayerNormalization, gives_statistics_of_nothing},
     {RUNS_ALL, NEVER, OP_Concat, leaves_a_gap},
     {RUNS_ALL, NEVER, OP_Pad, reflects_too_far},
     {RUNS_ALL, NEVER, OP_Range, reads_more_than_scalars},
@@ -522,6 +535,7 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_Pow, squares_with_pow},  /* The last bit may be wrong. */
     {RUNS_ALL, NEVER, OP_Gelu, reads_double},     /* It has the precision of a float. */
     {RUNS_ALL, NEVER, OP_Shrink, reads_double},
+    {RUNS_ALL, NEVER, OP_BatchNormalization, trains_without_variance}, /* It loses the bias. */
     {RUNS_ALL, NEVER, OP_GroupNormalization, stashes_in_half}, /* It has that of a float16. */
 
     {RUNS_NOT_FINITE, NEVER, OP_Clip, has_variable_bound}, /* It ignores a bound of NaN. */
@@ -543,7 +557,7 @@ static const KnownFault faults[] = {
     {RUNS_NOT_FINITE, NEVER, OP_GlobalMaxPool, NULL},
 
     {RUNS_OPTIMIZED, NEVER, OP_QuantizeLinear, has_negative_scale}, /* It is taken as positive. */
-    {RUNS_OPTIMIZED, 1.24, ANY_OP, reads_empty_weights}, /* Arithmetic with them is dropped. */
+    {RUNS_OPTIMIZED, 1.27, ANY_OP, reads_empty_weights}, /* Arithmetic with them is dropped. */
     {RUNS_OPTIMIZED, 1.30, OP_Transpose, keeps_order_before_product}, /* It is taken to swap. */
 };
 
