@@ -146,8 +146,8 @@ def measure(half: onnx.ModelProto, feeds: list[Feed], want: Array) -> str:
 
 
 def mend(graph: onnx.GraphProto) -> None:
-    """Two faults keep onnxconverter-common 1.16's results from loading. It leaves a model's own Cast
-    to float as it is, and it lets float16 nodes read an output after that is cast back."""
+    """Two faults keep onnxconverter-common 1.16's results from loading. It leaves a model's own
+    Cast to float as it is, and it lets float16 nodes read an output after that is cast back."""
     halves = declared_halves(graph)
     outputs = {value.name for value in graph.output}
     before_cast: dict[str, str] = {}
