@@ -192,7 +192,8 @@ static bool reduces_empty_by_negative_axis(const TestCase *variant, const CaseSt
         return false;
     if (step->signature->op == OP_ArgMax || step->signature->op == OP_ArgMin)
         return step_int_attr(step, "axis", 0) < 0;
-    return is_reduction(step) && lists_negative_axis(variant, step);
+    bool is_computed = operand(variant, step, 1) && !operand(variant, step, 1)->contents;
+    return is_reduction(step) && (is_computed || lists_negative_axis(variant, step));
 }
 
 static bool passes_empty_through(const TestCase *variant, const CaseStep *step) {
@@ -355,6 +356,11 @@ static bool has_sequence_lengths(const TestCase *variant, const CaseStep *step) 
     return operand(variant, step, 4) != NULL;
 }
 
+static bool has_unpaired_values(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *k = operand_shape(variant, step, 1);
+    return k && leading_axes_differ(k, operand_shape(variant, step, 2), k->rank - 1);
+}
+
 static bool reads_nothing(const TestCase *variant, const CaseStep *step) {
     const CaseShape *x = operand_shape(variant, step, 0);
     return x && shape_size(x) == 0;
@@ -365,8 +371,9 @@ static bool has_misshapen_matrices(const TestCase *variant, const CaseStep *step
     Integers size;
     if (!theta || theta->rank != 3 || theta->dims[2] != theta->dims[1] + 1)
         return theta != NULL;
-    return step_read_integers(variant, step, "size", &size) &&
-           (size.count != theta->dims[1] + 2 || size.items[0] != theta->dims[0]);
+    /* A size that is fed seldom has the batch of the matrices. */
+    return !step_read_integers(variant, step, "size", &size) || size.count != theta->dims[1] + 2 ||
+           size.items[0] != theta->dims[0];
 }
 
 /* Whether two operands are present, and differ in one of their first `count` axes. */
@@ -469,6 +476,7 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_AffineGrid, has_misshapen_matrices},
     {RUNS_ALL, NEVER, OP_GatherND, gathers_from_other_batch},
     {RUNS_ALL, NEVER, OP_Attention, mixes_batches},
+    {RUNS_ALL, NEVER, OP_Attention, has_unpaired_values},
     {RUNS_ALL, NEVER, OP_LinearAttention, mixes_batches},
     {RUNS_ALL, NEVER, OP_QuantizeLinear, has_zero_scale},
     {RUNS_ALL, 1.25, OP_RotaryEmbedding, may_pass_table},
