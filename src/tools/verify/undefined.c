@@ -356,11 +356,6 @@ static bool has_sequence_lengths(const TestCase *variant, const CaseStep *step) 
     return operand(variant, step, 4) != NULL;
 }
 
-static bool has_unpaired_values(const TestCase *variant, const CaseStep *step) {
-    const CaseShape *k = operand_shape(variant, step, 1);
-    return k && leading_axes_differ(k, operand_shape(variant, step, 2), k->rank - 1);
-}
-
 static bool reads_nothing(const TestCase *variant, const CaseStep *step) {
     const CaseShape *x = operand_shape(variant, step, 0);
     return x && shape_size(x) == 0;
@@ -382,6 +377,11 @@ static bool leading_axes_differ(const CaseShape *a, const CaseShape *b, int64_t 
         if (i >= a->rank || i >= b->rank || a->dims[i] != b->dims[i])
             return true;
     return false;
+}
+
+static bool has_unpaired_values(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *k = operand_shape(variant, step, 1);
+    return k && leading_axes_differ(k, operand_shape(variant, step, 2), k->rank - 1);
 }
 
 static bool gathers_from_other_batch(const TestCase *variant, const CaseStep *step) {
