@@ -379,8 +379,11 @@ static bool leading_axes_differ(const CaseShape *a, const CaseShape *b, int64_t 
     return false;
 }
 
-static bool has_unpaired_values(const TestCase *variant, const CaseStep *step) {
+static bool has_misshapen_keys(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *q = operand_shape(variant, step, 0);
     const CaseShape *k = operand_shape(variant, step, 1);
+    if (q && k && q->rank == 4 && k->rank == 4 && q->dims[3] != k->dims[3])
+        return true;
     return k && leading_axes_differ(k, operand_shape(variant, step, 2), k->rank - 1);
 }
 
@@ -476,7 +479,7 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_AffineGrid, has_misshapen_matrices},
     {RUNS_ALL, NEVER, OP_GatherND, gathers_from_other_batch},
     {RUNS_ALL, NEVER, OP_Attention, mixes_batches},
-    {RUNS_ALL, NEVER, OP_Attention, has_unpaired_values},
+    {RUNS_ALL, NEVER, OP_Attention, has_misshapen_keys},
     {RUNS_ALL, NEVER, OP_LinearAttention, mixes_batches},
     {RUNS_ALL, NEVER, OP_QuantizeLinear, has_zero_scale},
     {RUNS_ALL, 1.25, OP_RotaryEmbedding, may_pass_table},
