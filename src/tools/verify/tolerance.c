@@ -102,12 +102,18 @@ static bool chains_float16(const Graph *graph) {
 void tolerance_prepare(VariantTrial *trial) {
     const Graph *before = trial->before->graph;
     bool same_kernels = hash_rounding(before) == hash_rounding(trial->after->graph);
-    trial->exact &= !rounds_constants(before) &&
-                    !(same_kernels && (depends_on_layout(before) || chains_float16(before)));
+    bool may_round_between = same_kernels && chains_float16(before);
+    trial->exact &= !rounds_constants(before) && !may_round_between &&
+                    !(same_kernels && depends_on_layout(before));
     const Node *results = before->results;
     trial->steps = NEW_ARRAY(&trial->arena, double, results->input_count);
-    for (size_t i = 0; i < results->input_count; i++)
-        trial->steps[i] = requantization_step(trial, node_input(results, i));
+    for (size_t i = 0; i < results->input_count; i++) {
+        const Value *result = node_input(results, i);
+        trial->steps[i] = requantization_step(trial, result);
+        /* Among the subnormal numbers, that rounding is more than any share of the result. */
+        if (may_round_between && result && result->type.dtype == DTYPE_FLOAT16)
+            trial->steps[i] += ldexp(1, -24);
+    }
 }
 
 typedef struct ValueCheck {
