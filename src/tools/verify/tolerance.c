@@ -67,12 +67,18 @@ static bool rounds_constants(const Graph *graph) {
     return false;
 }
 
+/* Whether it only computes a shape, as the arithmetic that a rule adds for a Reshape does. */
+static bool computes_shape(const Node *node) {
+    const Value *result = node_first_output(node);
+    return result && result->type.contents && result->type.dtype == DTYPE_INT64;
+}
+
 /* The same for two graphs that have the same rounding operators, in any order. */
 static uint64_t hash_rounding(const Graph *graph) {
     uint64_t hash = 0;
     FOR_EACH_NODE (node, graph)
-        hash +=
-            op_has(node->op, TRAIT_EXACT) ? 0 : hash_bytes(node->op_type, strlen(node->op_type), 0);
+        if (!op_has(node->op, TRAIT_EXACT) && !computes_shape(node))
+            hash += hash_bytes(node->op_type, strlen(node->op_type), 0);
     return hash;
 }
 
