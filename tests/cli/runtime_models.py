@@ -35,6 +35,11 @@ class PlainMaker(Maker):
             return self.array(np.float32, shape)
         return super().typed(op, shape, index)
 
+    def make_reverse(self, op):
+        spec = super().make_reverse(op)
+        # Old releases of ONNX Runtime are no standard for a sequence of length 0.
+        return spec._replace(inputs=[spec.inputs[0], np.maximum(spec.inputs[1], 1)])
+
     def model(self, op, opset):
         """A model of one node, and its inputs. It may be invalid."""
         spec = self.node(op)

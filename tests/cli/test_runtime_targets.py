@@ -119,6 +119,10 @@ FAULTS = {
             "float[2, 3] x", "float[2, 3] y", "float c = {2}",
             "e = Exp(x)  s = Add(e, c)  y = Log(s)",
         ),
+        "a gate that looks like HardSwish": (
+            "float[2, 1] gate, float[2, 3] x", "float[2, 3] y", "",
+            "open = HardSigmoid <alpha = 0.16666667, beta = 0.5> (gate)  y = Mul(open, x)",
+        ),
         "a constant condition": (
             "float[1, 2] x, float[1, 2] z", "float[1, 2] y", "bool[1, 2] c = {0, 1}",
             "y = Where(c, x, z)",
@@ -138,6 +142,10 @@ FAULTS = {
         ),
         "negative indices": (
             "float[3, 2] x", "float[2] y", "int64[2, 2] at = {-1, 0, 0, -1}", "y = GatherND(x, at)",
+        ),
+        "an Expand ahead of a product": (
+            "float[2, 1] x", "float[2, 2] y", ones("w", 3, 2) + ", int64[2] to = {2, 3}",
+            "wide = Expand(x, to)  y = MatMul(wide, w)",
         ),
         "a product of vectors": ("float[3] x, float[3] z", "float y", "", "y = MatMul(x, z)"),
         "an output from a Cast to int64": (
