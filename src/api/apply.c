@@ -14,6 +14,7 @@ typedef struct Job {
     int64_t lower_opset; /* What --opset asks for, if that is below the model's; or else 0. */
     /* The rules, with `lower` as one more stage if the opset needs it and they lack it. */
     const rwc_rules *loaded;
+    bool added_lowerings;
     RewriteOptions *stages; /* One for each of those. */
     Expectation *expectations;
     Map tallies; /* From a rule to the RuleTally of its runs so far. */
@@ -34,11 +35,11 @@ static void plan_stages(Job *job) {
     job->lower_opset = target_lower_opset(job->model->model, job->options);
     if (job->only_audits && !has_target)
         context_fail(arena->context, STATUS_USAGE, "the rules have no target to audit for");
-    job->loaded =
-        job->lower_opset && !has_target ? target_add_lowerings(arena, job->rules) : job->rules;
+    job->added_lowerings = job->lower_opset && !has_target;
+    job->loaded = job->added_lowerings ? target_add_lowerings(arena, job->rules) : job->rules;
     job->stages = select_stages(arena, job->loaded, job->options);
     /* As in raising an opset, a choice among the user's rules has no bearing on the conversion. */
-    if (job->loaded != job->rules)
+    if (job->added_lowerings)
         job->stages[last_stage(job) + 1].rules = select_all_but_disabled(
             arena, job->loaded->stages.items[last_stage(job) + 1]->program, job->options);
     for (size_t i = 0; i < job->loaded->stages.count; i++)
@@ -162,14 +163,11 @@ static void run_rules(Job *job, size_t stage, const DeclList *rules, bool is_fin
     RewriteOptions options = job->stages[stage];
     options.rules = rules;
     Run *run = run_counted(job, stage, options);
+    for (size_t i = 0; i < rules->count; i++)
+        add_tally(job, run, rules->items[i]);
+    /* A target has calls inlined though no pack may ask for that. */
     size_t inlined = run_tally(run, &builtin_inline_functions).fired;
-    for (size_t i = 0; i < rules->count; i++) {
-        const Decl *rule = rules->items[i];
-        add_tally(job, run, rule);
-        inlined =
-            rule->kind == DECL_BUILTIN && rule->rule.pass == PASS_INLINE_FUNCTIONS ? 0 : inlined;
-    }
-    if (inlined > 0)
+    if (inlined > 0 && !run_enabled_pass(run, PASS_INLINE_FUNCTIONS))
         report_add_rule(job->report, &builtin_inline_functions, last_stage(job),
                         (RuleTally){inlined, 0});
     HintList hints = is_final ? run_find_hints(run) : (HintList){0};
@@ -194,7 +192,7 @@ static void run_stages(Job *job) {
     for (size_t stage = 0; stage < last; stage++)
         run_rules(job, stage, job->stages[stage].rules, true);
     const DeclList *rules = job->stages[last].rules;
-    if (job->loaded != job->rules) {
+    if (job->added_lowerings) {
         run_rules(job, last, target_rules_before(arena, rules), false);
         run_rules(job, last + 1, job->stages[last + 1].rules, false);
         rules = target_rules_after(arena, rules);
@@ -229,7 +227,8 @@ static void judge_by_target(Job *job) {
     Run *run = run_new(job->loaded->stages.items[stage], job->model->model, &options);
     if (!job->only_audits)
         run_downgrade(run);
-    job->report->totals.target_opset = vm_target(run_vm(run))->opset;
+    Target target = *vm_target(run_vm(run));
+    job->report->totals.target_opset = target.opset;
     IllegalityList list = run_audit(run);
     bool is_wanted = job->options->partial && !job->only_audits;
     for (size_t i = 0; i < list.count; i++)
@@ -237,7 +236,7 @@ static void judge_by_target(Job *job) {
                            is_wanted ? SEVERITY_WARNING : SEVERITY_ERROR);
     run_finish(run);
     if (!is_wanted && !job->only_audits)
-        target_require_legal(job->model->handle.context, job->report, vm_target(run_vm(run)));
+        target_require_legal(job->model->handle.context, job->report, &target);
 }
 
 static void rewrite(void *data) {
@@ -259,8 +258,9 @@ static void rewrite(void *data) {
     if (!job->only_audits)
         run_stages(job);
     lower_domains(job, &job->options->expand, run_expand);
-    lower_domains(job, &job->options->functions, run_add_functions);
     judge_by_target(job);
+    /* A target that has an operator ignores a function for it. */
+    lower_domains(job, &job->options->functions, run_add_functions);
     interface_finish(interface_job(job));
 
     report_end(job->report, model);

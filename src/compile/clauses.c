@@ -15,15 +15,12 @@ static void compile_match_at(Compiler *compiler, const Clause *clause, uint32_t 
     compile_pattern(compiler, clause->value, subject);
 }
 
-static uint32_t pattern_height(const Expr *pattern);
-
 /* How many nodes lie between a pattern's subject and its parts, at most. */
 static uint32_t own_height(const Expr *pattern) {
     return pattern->kind == EXPR_INLINED ? pattern_height(pattern->body) : expr_is_node(pattern);
 }
 
-/* How many nodes deep a pattern reaches, at most. */
-static uint32_t pattern_height(const Expr *pattern) {
+uint32_t pattern_height(const Expr *pattern) {
     uint32_t height = 0;
     FOR_EACH_PART (part, pattern) {
         uint32_t below = pattern_height(part);

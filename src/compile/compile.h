@@ -19,6 +19,9 @@ typedef struct RuleSet {
  * to the program's diagnostics. */
 RuleSet *ruleset_compile(Program *program);
 
+/* How many nodes deep a pattern reaches, at most. */
+uint32_t pattern_height(const Expr *pattern);
+
 /* Lists the bytecode of a rule, `fn`, `define`, `param` or `op`, and nothing for other kinds. */
 void ruleset_disassemble(const RuleSet *rules, const Decl *decl, Text *text);
 

@@ -27,6 +27,7 @@ typedef struct Ops {
     Model *model;
     DeclaredOps declared;         /* All NULL when there are none. */
     OpId guesses[256];            /* See ops_link_node. */
+    uint64_t possible_types;      /* See opset/unknown_types.c. 0 until it is needed. */
     struct TypeCheck *type_check; /* Set during infer_checking_types. */
     struct Inference *inference;  /* Made on first use; see infer.h. */
     struct Evaluator *evaluator;  /* Made on first use; see eval.h. */

@@ -140,6 +140,8 @@ void run_finish(Run *run);
 
 /* `simplify` rules also run in the fuse phase. */
 bool runs_in_phase(const Decl *rule, Phase phase);
+/* The `builtin` that turns a pass on for this run, or NULL. */
+const Decl *run_enabled_pass(const Run *run, PassId pass);
 Ops *run_ops(const Run *run);
 Vm *run_vm(const Run *run);
 size_t run_firing_count(const Run *run);

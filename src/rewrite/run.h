@@ -79,8 +79,6 @@ static inline bool node_is_used(const Node *node) {
 
 /* run.c: does work that the user did not ask for, so an error in a rule only ends that work. */
 void run_speculate(Run *run, void (*work)(void *data), void *data);
-/* The `builtin` that turns a pass on for this run, or NULL. */
-const Decl *run_enabled_pass(const Run *run, PassId pass);
 
 /* edits.c. An edit is any number of these calls, and then run_end_edit or run_fired. */
 

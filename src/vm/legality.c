@@ -12,6 +12,14 @@ void vm_set_target(Vm *vm, Target target) {
             target.opset = own.integer;
         vm_release_staged(vm);
     }
+    for (size_t i = 0; target.decl && i < target.decl->instances.count; i++) {
+        const Decl *instance = target.decl->instances.items[i];
+        uint32_t depth = 0;
+        for (size_t j = 0; j < instance->clauses.count; j++)
+            if (instance->clauses.items[j].kind == CLAUSE_MATCH)
+                depth += pattern_height(instance->clauses.items[j].value);
+        target.depth = depth > target.depth ? depth : target.depth;
+    }
     vm->target = target;
 }
 
@@ -81,7 +89,7 @@ Legality vm_judge_tensor(Vm *vm, Value *value) {
     return (Legality){0};
 }
 
-static Legality judge_by_tensors(Vm *vm, const Node *node) {
+Legality vm_judge_tensors_of(Vm *vm, const Node *node) {
     Legality legality = {0};
     for (size_t i = 0; i < node->input_count && !legality.flaw; i++)
         legality = vm_judge_tensor(vm, node_input(node, i));
@@ -101,7 +109,7 @@ static Legality judge_by_opset(Vm *vm, const Node *node) {
 
 Legality vm_judge_node(Vm *vm, const Node *node) {
     static Legality (*const judges[])(Vm *, const Node *) = {judge_by_accepts, judge_by_rejects,
-                                                             judge_by_tensors};
+                                                             vm_judge_tensors_of};
     Legality legality = {0};
     if (vm->target.is_stand_in && !node->staged && !node->is_rewritten && node->op != OP_Constant)
         legality.flaw = FLAW_OPERATOR;

@@ -15,6 +15,7 @@ typedef struct Target {
     /* For the test of a `lower` rule that names no target: the model's own nodes are illegal, and
      * those that rules build are legal. */
     bool is_stand_in;
+    uint32_t depth; /* How many nodes deep its patterns reach. vm_set_target sets it. */
 } Target;
 
 /* Whether there are nodes that no rule may build. */
@@ -48,6 +49,8 @@ int64_t vm_final_opset(const Vm *vm, const Graph *graph);
 Legality vm_judge_node(Vm *vm, const Node *node);
 /* By the `tensors` clauses alone. `value` may be NULL. */
 Legality vm_judge_tensor(Vm *vm, Value *value);
+/* The same for all of a node's inputs and outputs. */
+Legality vm_judge_tensors_of(Vm *vm, const Node *node);
 
 static inline bool vm_is_legal(Vm *vm, const Node *node) {
     return vm_judge_node(vm, node).flaw == FLAW_NONE;

@@ -339,7 +339,7 @@ SMOOTH = "g (float[2] x) => (float[2] y) { y = Softsign(x) }"
             ["--freeze-initializers"],
         ),
         (
-            "opset 13 accept Softmax(_, axis=-1) | Flatten | Reshape | Shape",
+            "opset 11 accept Softmax(_, axis=-1) | Flatten | Reshape | Shape",
             "",
             """<ir_version: 6, opset_import: ["" : 11]>
             g (float[2, 3, 4] x) => (float[2, 3, 4] y) { y = Softmax(x) }""",
@@ -487,3 +487,54 @@ def test_no_rule_builds_a_constant_that_an_old_subgraph_cannot_hold(rwc):
 def test_an_audit_says_when_only_the_files_opset_is_too_new(rwc):
     shown = rwc("audit", *target(rwc, "accept Sub opset 13"), rwc.model(SUB)).stdout
     assert "the file is at opset 18" in shown
+
+
+@pytest.mark.parametrize(
+    ("types", "body", "opset"),
+    [
+        (("int32", "int32"), "r = Relu(p)  y = Add(r, q)", 13),
+        (("float", "int64"), "y = Pow(p, q)", 11),
+        (("int64", "int64"), "y = Max(p, q)", 11),
+    ],
+)
+def test_a_function_is_lowered_for_the_types_that_it_is_called_with(rwc, types, body, opset):
+    model = f"""<ir_version: 8, opset_import: ["" : 18, "local" : 1]>
+        g ({types[0]}[2] a, {types[1]}[2] b) => ({types[0]}[2] y) {{ y = local.f(a, b) }}
+        <domain: "local", opset_import: ["" : 18]> f (p, q) => (y) {{ {body} }}"""
+    assert opset_of(rwc.apply(model, "--opset", opset)) == opset
+
+
+AFTER_MYSTERY = """<ir_version: 8, opset_import: ["" : 18, "acme" : 1]>
+    g (%s[2] x) => (float[2] y) { m = acme.Mystery(x)  r = Relu(m)  y = Cast <to = 1> (r) }"""
+
+
+def test_a_node_of_unknown_type_is_lowered_unless_its_type_may_be_lacking(rwc):
+    assert "which is unknown" in refused(rwc, AFTER_MYSTERY % "int32", "--opset", 13)
+    assert opset_of(rwc.apply(AFTER_MYSTERY % "float", "--opset", 13, judged=False)) == 13
+
+
+def test_the_report_asks_for_a_declaration(rwc):
+    flags = target(rwc, "accept _ tensors t where rank(t) <= 4")
+    assert "nothing says what acme::Mystery gives" in refused(rwc, AFTER_MYSTERY % "float", *flags)
+
+
+def test_a_rule_keeps_legal_what_sees_its_result_from_afar(rwc):
+    model = "g (float[2] x) => (float[2] y) { a = Neg(x)  b = Neg(a)  r = Relu(b)  y = Exp(r) }"
+    result = rwc.apply(model, *target(rwc, "accept Neg | Relu | Exp(Relu(Neg))"))
+    assert count_ops(result) == {"Neg": 2, "Relu": 1, "Exp": 1}
+
+
+def test_operands_are_swapped_for_a_target_that_needs_it(rwc):
+    model = "g (float[2] x) => (float[2] y) <float[2] c = {1, 2}> { y = Add(c, x) }"
+    result = rwc.apply(model, *target(rwc, "accept y @ Add where is_const(inputs(y)[1])"))
+    assert [list(node.input) for node in result.graph.node] == [["x", "c"]]
+
+
+def test_functions_are_added_to_a_legal_result(rwc):
+    rules = """domain acme = "acme" version 1
+        op acme::Minus(a, b) means a - b
+        rule r in lower match a - b replace acme::Minus(a, b)"""
+    result = rwc.apply(
+        SUB, *target(rwc, "accept acme::Minus opset 13", rules), "--functions", "acme"
+    )
+    assert [opset_of(part) for part in (result, *result.functions)] == [13, 13]

@@ -85,7 +85,7 @@ static bool differ_only_in_types(const Signature *older, const Signature *newer)
     return !older->deprecated;
 }
 
-const Node *ops_spell_at(Ops *ops, Arena *arena, const Node *node, int64_t opset, Text *why) {
+static const Node *spell_at(Ops *ops, Arena *arena, const Node *node, int64_t opset, Text *why) {
     int64_t current = ops_target_opset(node->graph, "");
     if (*node->domain || node->function || current <= opset)
         return node;
@@ -107,4 +107,14 @@ const Node *ops_spell_at(Ops *ops, Arena *arena, const Node *node, int64_t opset
         return lower_standard(arena, view, opset, why);
     misfit(why, op_newest(node->op), "has a form that rwc can't convert");
     return NULL;
+}
+
+const Node *ops_spell_at(Ops *ops, Arena *arena, const Node *node, int64_t opset, Text *why) {
+    const Node *form = spell_at(ops, arena, node, opset, why);
+    int64_t current = ops_target_opset(node->graph, "");
+    if (!form || *node->domain || !op_is_standard(node->op) || current <= opset)
+        return form;
+    return takes_unknown_types(ops, form, op_at(node->op, current), op_at(node->op, opset), why)
+               ? form
+               : NULL;
 }

@@ -64,4 +64,9 @@ VersionChange change_at(const Signature *newer);
 bool steps_raise(NodeEdit *edit, const Signature *target);
 bool steps_lower(NodeEdit *edit, const Signature *target);
 
+/* unknown_types.c: whether an older version takes each type that the node's operands of unknown
+ * type may have. */
+bool takes_unknown_types(Ops *ops, const Node *node, const Signature *newer, const Signature *older,
+                         Text *why);
+
 #endif

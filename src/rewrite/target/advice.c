@@ -2,7 +2,6 @@
 #include "graph/describe.h"
 #include "graph/edit.h"
 #include "rewrite/passes/passes.h"
-#include "rewrite/rounding/rounding.h"
 #include "rewrite/target/target.h"
 
 #include <inttypes.h>
@@ -39,26 +38,57 @@ static bool add_dim_flags(Case *c, const char *lead) {
     return seen.count > 0;
 }
 
-/* Whether the tensor would be legal if each of its open sizes were a number. */
-static bool is_legal_when_fixed(Run *run, const Value *tensor) {
+/* Whether the tensor would be legal with that element type, if each open size were a number. */
+static bool is_legal_as(Run *run, const Value *tensor, DType dtype) {
     Value *fixed = staged_value(&run->scratch, tensor->graph);
     Dim *dims = NEW_ARRAY(&run->scratch, Dim, (size_t)tensor->type.rank);
     for (int i = 0; i < tensor->type.rank; i++)
         dims[i] = dim_is_number(tensor->type.dims[i]) ? tensor->type.dims[i] : dim_of(1);
     fixed->type = tensor->type;
     fixed->type.dims = dims;
+    fixed->type.dtype = dtype;
     return !vm_judge_tensor(run->vm, fixed).flaw;
+}
+
+static bool advise_on_declaration(Case *c) {
+    const Node *node = c->run->model->graph->first;
+    while (node && (op_is_standard(node->op) || node->function || !node_first_output(node) ||
+                    node_first_output(node)->type.has_rank))
+        node = node->next;
+    if (!node)
+        return false;
+    text_add(&c->text, "nothing says what ");
+    operator_describe(&c->text, node->domain, node->op_type);
+    text_add(&c->text, " gives; declare it with `op`, and `returns` or `means`");
+    return true;
+}
+
+static void advise_on_input(Case *c) {
+    static const DType others[] = {DTYPE_FLOAT16, DTYPE_INT32, DTYPE_FLOAT, DTYPE_UINT8,
+                                   DTYPE_INT8};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        if (!is_legal_as(c->run, c->legality.tensor, others[i]))
+            continue;
+        text_printf(&c->text,
+                    "it would be legal as %s. A `lossy` rule can change an input's type, and "
+                    "`rwc list fp16 lower` has params that do",
+                    dtype_name(others[i]));
+        return;
+    }
+    text_add(&c->text, "change the input with a `lossy` rule, or start later with --from");
 }
 
 static bool advise_on_tensor(Case *c) {
     const Value *tensor = c->legality.tensor;
     if (!tensor)
         return false;
-    if (tensor->is_input && !tensor->type.has_rank && !tensor->graph->owner) {
+    if (tensor->is_input && !tensor->type.has_rank && tensor->graph == c->run->model->graph) {
         text_add(&c->text, "give the input a shape, as in --shape NAME=1,3,224,224");
         return true;
     }
-    if (tensor->type.has_rank && !is_legal_when_fixed(c->run, tensor))
+    if (!tensor->type.has_rank && advise_on_declaration(c))
+        return true;
+    if (tensor->type.has_rank && !is_legal_as(c->run, tensor, tensor->type.dtype))
         return false;
     if (add_dim_flags(c, "fix the open sizes, as in"))
         return true;
@@ -77,7 +107,7 @@ const char *known_remedy(Run *run, Node *node) {
         return NULL;
     if (node_has_known_results(node) || node_is_foldable(node))
         return "constant folding removes it";
-    if (call_can_be_inlined(node))
+    if (call_can_be_inlined(node) || (node->graph->function && !run->model->was_rewritten))
         return "inlining removes it";
     const Decl *rule = lowering_probe(run, node);
     return rule ? arena_printf(&run->scratch, "the rule %s.%s can lower it", rule->file->pack->name,
@@ -146,9 +176,11 @@ static bool advise_on_raising(Case *c) {
         if (miss->root->producer == c->node && (needed == 0 || miss->opset < needed))
             needed = miss->opset;
     }
+    needed = needed > most ? 0 : needed;
+    /* The target's own opset is no limit here, since the model is lowered to it afterwards. */
     if (op_is_standard(c->node->op) && !*c->node->domain && !ops_view(run->ops, c->node))
-        needed = op_newest(c->node->op)->since < most ? op_newest(c->node->op)->since : most;
-    if (needed <= graph_opset(c->node->graph, "") || needed > most)
+        needed = op_newest(c->node->op)->since;
+    if (needed <= graph_opset(c->node->graph, ""))
         return false;
     text_printf(&c->text, "the model's opset is too old for the rules; try --opset %" PRId64,
                 needed);
@@ -181,16 +213,6 @@ static void add_dead_ends(Case *c) {
         text_add(&c->text, "write a rule `in lower` for it, or cut it off with --from and --to");
 }
 
-/* A tensor's flaw stands in the way of every route, whatever else is wrong with the node. */
-static Value *illegal_tensor(Run *run, const Node *node) {
-    Value *tensor = NULL;
-    for (size_t i = 0; i < node->input_count && !tensor; i++)
-        tensor = vm_judge_tensor(run->vm, node_input(node, i)).tensor;
-    for (size_t i = 0; i < node->output_count && !tensor; i++)
-        tensor = vm_judge_tensor(run->vm, node->outputs[i]).tensor;
-    return tensor;
-}
-
 static void advise_on_node(Case *c) {
     static bool (*const tried_remedies[])(Case *) = {
         advise_on_tensor,   advise_on_kept,   advise_on_stuck,  advise_on_initializer,
@@ -208,14 +230,13 @@ static void advise_on_node(Case *c) {
 const char *advise(Run *run, Node *node, Legality legality) {
     Case c = {run, node, legality, {.context = run->context}};
     if (node) {
-        c.legality.tensor = illegal_tensor(run, node);
+        /* A tensor's flaw stands in the way of every route, whatever else is wrong. */
+        c.legality.tensor = vm_judge_tensors_of(run->vm, node).tensor;
         advise_on_node(&c);
     } else if (!advise_on_tensor(&c)) {
-        text_add(&c.text,
-                 "change the input with --shape or a `lossy` rule, or start later with --from");
+        advise_on_input(&c);
     }
     const char *advice = arena_strdup(&run->model->arena, text_string(&c.text));
     text_free(&c.text);
-    rounding_free(run);
     return advice;
 }

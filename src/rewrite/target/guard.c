@@ -4,6 +4,8 @@
 #include "rewrite/interface/from_rules.h"
 #include "rewrite/target/target.h"
 
+#define MAX_ONLOOKERS 32
+
 bool target_takes_identity(Run *run, Value *value) {
     if (!vm_target(run->vm)->decl)
         return true;
@@ -44,39 +46,55 @@ static bool replaces_legal_node(RewritePlan *plan) {
     return false;
 }
 
-/* The node reads the other value only for as long as it is judged. */
-static bool is_legal_reading(Vm *vm, Use *use, Value *other) {
-    Node *user = use->node;
-    Value *own = use->value;
-    const Node *view = user->view;
-    use->value = other;
-    user->view = NULL;
-    bool is_legal = vm_is_legal(vm, user);
-    use->value = own;
-    user->view = view;
-    return is_legal;
-}
-
 static bool is_replaced(const RewritePlan *plan, const Node *node) {
     return node_first_output(node) && map_get(&plan->replaced, node_first_output(node));
+}
+
+/* Lists a reader of a replaced value, and the nodes after it from which a clause can see that far.
+ * Judging a wide node for each of its inputs would take quadratic time, so that is left to the
+ * `lower` phase and the final audit, as are the nodes past the limit. */
+static void list_onlookers(RewritePlan *plan, Node *node, uint32_t depth, NodeList *nodes) {
+    if (node_is_results(node) || node->input_count > MAX_CHECKED_INPUTS ||
+        is_replaced(plan, node) || nodes->count == MAX_ONLOOKERS)
+        return;
+    ARENA_PUSH(&plan->run->scratch, nodes, node);
+    const Value *result = depth > 1 ? node_first_output(node) : NULL;
+    for (const Use *use = result ? result->uses : NULL; use && nodes->count < MAX_ONLOOKERS;
+         use = use->next)
+        list_onlookers(plan, use->node, depth - 1, nodes);
+}
+
+/* The use reads the other value only for as long as the node is judged. */
+static bool is_legal_after(Vm *vm, const Node *node, Use *use, Value *other) {
+    Value *own = use->value;
+    const Node *view = use->node->view;
+    use->value = other;
+    use->node->view = NULL;
+    bool is_legal = vm_is_legal(vm, node);
+    use->value = own;
+    use->node->view = view;
+    return is_legal;
 }
 
 /* A clause may ask for a constant operand, or for one that comes from a certain operator. A lossy
  * rule that changes a type is left out, since it mends the users one at a time. */
 static bool keeps_users_legal(RewritePlan *plan, const Replacement *change) {
     Vm *vm = plan->run->vm;
+    NodeList nodes = {0};
     if (type_conflicts(plan->run->model->dims, &change->from->type, &change->to->type))
         return true;
     FOR_EACH_USE (use, change->from) {
-        Node *user = use->node;
-        if (node_is_results(user) || user->input_count > MAX_CHECKED_INPUTS ||
-            is_replaced(plan, user) || is_legal_reading(vm, use, change->to) ||
-            !vm_is_legal(vm, user))
-            continue;
-        plan_decline(plan, "the target could then no longer run ");
-        if (plan->why)
-            node_describe(plan->why, user);
-        return false;
+        nodes.count = 0;
+        list_onlookers(plan, use->node, vm_target(vm)->depth, &nodes);
+        for (size_t i = 0; i < nodes.count; i++) {
+            if (is_legal_after(vm, nodes.items[i], use, change->to) ||
+                !vm_is_legal(vm, nodes.items[i]))
+                continue;
+            plan_decline(plan, "the target could then no longer run ");
+            if (plan->why)
+                node_describe(plan->why, nodes.items[i]);
+            return false;
+        }
     }
     return true;
 }

@@ -1,6 +1,7 @@
 /* The end of a run under a target: lowering the opset, and listing what is still illegal. */
 #include "graph/describe.h"
 #include "onnx/onnx.h"
+#include "rewrite/rounding/rounding.h"
 #include "rewrite/target/target.h"
 
 #include <inttypes.h>
@@ -184,6 +185,7 @@ IllegalityList run_audit(Run *run) {
                 ARENA_PUSH(&run->model->arena, &list, conclude(run, audit.groups.items[i]));
     VECTOR_FREE(run->context, &graphs);
     table_free(run->context, &audit.table);
+    rounding_free(run); /* Trying rules may have started that analysis. */
     arena_rewind(&run->scratch, mark);
     return list;
 }

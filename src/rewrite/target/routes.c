@@ -174,35 +174,43 @@ static bool is_moved_upstream(const Node *node, const Node *root) {
     return false;
 }
 
+/* Whether the search may go on from an illegal node. Beside a tensor that has to stay it never
+ * does, since each further node would read or give that tensor too. */
+static bool may_take_detour(RouteSearch *search, const Node *node) {
+    if (!search->allows_bridges)
+        return false;
+    bool is_allowed =
+        search->detours == DETOURS_ANY || (search->detours == DETOURS_BY_OTHER_OPERATORS &&
+                                           !nodes_have_same_operator(node, search->node));
+    search->refused_detour |= !is_allowed;
+    return is_allowed;
+}
+
+static bool reach(RewritePlan *first, const Node *node, Goal *goal, uint32_t length) {
+    RouteSearch *search = &first->run->lowering->search;
+    if (goal->state == GOAL_NEW && search->failure_count < MAX_FAILURES &&
+        search->goal_count++ < MAX_GOALS) {
+        size_t failures_before = search->failures.count;
+        goal->state = GOAL_OPEN;
+        settle(first->run, goal, some_rule_leads_on(first, node, length), failures_before);
+    }
+    return goal->state == GOAL_REACHED;
+}
+
 static bool has_route(RewritePlan *first, const Node *node, uint32_t length) {
     Run *run = first->run;
     RouteSearch *search = &run->lowering->search;
     if (vm_is_legal(run->vm, node))
         return true;
-    if (search->allows_bridges && is_moved_upstream(node, search->node) &&
-        node_is_bridge(run, node))
+    bool is_bridge = search->allows_bridges && node_is_bridge(run, node);
+    if (is_bridge && is_moved_upstream(node, search->node))
         return true;
     Goal *goal = goal_for(run, routes_key(run, node));
     goal->closed_circle |= goal->state == GOAL_OPEN;
     if (goal->state == GOAL_OPEN || length >= MAX_ROUTE_LENGTH)
         return false;
-    if (node_is_foldable(node) || (search->allows_bridges && node_is_bridge(run, node)))
-        return true;
-    /* Every further node would read or give the tensor that has to stay. */
-    if (!search->allows_bridges)
-        return false;
-    if (search->detours == DETOURS_NONE ||
-        (search->detours != DETOURS_ANY && nodes_have_same_operator(node, search->node))) {
-        search->refused_detour = true;
-        return false;
-    }
-    if (goal->state != GOAL_NEW || search->failure_count >= MAX_FAILURES ||
-        search->goal_count++ >= MAX_GOALS)
-        return goal->state == GOAL_REACHED;
-    size_t failures_before = search->failures.count;
-    goal->state = GOAL_OPEN;
-    settle(run, goal, some_rule_leads_on(first, node, length), failures_before);
-    return goal->state == GOAL_REACHED;
+    return is_bridge || node_is_foldable(node) ||
+           (may_take_detour(search, node) && reach(first, node, goal, length));
 }
 
 static const Node *first_without_route(const RewritePlan *plan, RewritePlan *first,
