@@ -11,7 +11,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PACKS = ("default", "rows", "channels", "onnx", "ort", "qdq", "tinyml", "fp16")
+PACKS: tuple[str, ...] = ("default", "rows", "channels", "onnx", "ort", "qdq", "tinyml", "fp16", "lower")
+PACKS += ("opencv4", "tract", "onnxruntime")
 PROMISES = ("exact", "rounds", "lossy")
 MODIFIERS = (*PROMISES, "finite", "nonempty")
 RULES_HEAD = """\

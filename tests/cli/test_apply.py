@@ -166,6 +166,8 @@ def test_report(rwc, apply):
         "bytes_before": len(files(rwc)["in.onnx"]),
         "bytes_after": len(files(rwc)["out.onnx"]),
         "stopped": False,
+        "opset": 18,
+        "target_opset": None,
     }
     running = [(pack["name"], pack["stage"]) for pack in report["packs"] if pack["path"]]
     assert running == [("rules", 0), ("fusion", 1)]

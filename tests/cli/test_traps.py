@@ -25,7 +25,9 @@ def test_trap(rwc, trap):
     for pack in PACKS:
         after = rwc.folder / f"{pack}.onnx"
         rwc("apply", "-r", pack, before, "-o", after)
-        hints = replace(reference.hints, for_ort=pack == "ort")
+        # fp16 changes values on purpose, so it is held to the types and shapes of the results.
+        only_types = reference.hints.random or pack == "fp16"
+        hints = replace(reference.hints, for_ort=pack == "ort", random=only_types)
         if fault := judge.find_fault(before, after, replace(reference, hints=hints)):
             faults[pack] = fault
     assert not faults

@@ -281,7 +281,7 @@ static void change_shapes(Reshaping *work) {
     update_declarations(model, resizer);
     if (resizer)
         resize_finish(resizer);
-    model->was_rewritten = true;
+    model->was_rewritten = model->has_fixed_dims = true;
     model_settle_names(model);
 }
 

@@ -67,7 +67,8 @@ static void advise_on_input(Case *c) {
     static const DType others[] = {DTYPE_FLOAT16, DTYPE_INT32, DTYPE_FLOAT, DTYPE_UINT8,
                                    DTYPE_INT8};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
-        if (!is_legal_as(c->run, c->legality.tensor, others[i]))
+        if (!is_legal_as(c->run, c->legality.tensor, others[i]) ||
+            is_legal_as(c->run, c->legality.tensor, c->legality.tensor->type.dtype))
             continue;
         text_printf(&c->text,
                     "it would be legal as %s. A `lossy` rule can change an input's type, and "
@@ -88,7 +89,8 @@ static bool advise_on_tensor(Case *c) {
     }
     if (!tensor->type.has_rank && advise_on_declaration(c))
         return true;
-    if (tensor->type.has_rank && !is_legal_as(c->run, tensor, tensor->type.dtype))
+    if (tensor->type.has_rank && (dim_is_number(type_size(c->run->model->dims, &tensor->type)) ||
+                                  !is_legal_as(c->run, tensor, tensor->type.dtype)))
         return false;
     if (add_dim_flags(c, "fix the open sizes, as in"))
         return true;
@@ -109,7 +111,7 @@ const char *known_remedy(Run *run, Node *node) {
         return "constant folding removes it";
     if (call_can_be_inlined(node) || (node->graph->function && !run->model->was_rewritten))
         return "inlining removes it";
-    const Decl *rule = lowering_probe(run, node);
+    const Decl *rule = lowering_probe_once(run, node);
     return rule ? arena_printf(&run->scratch, "the rule %s.%s can lower it", rule->file->pack->name,
                                rule->name)
                 : NULL;

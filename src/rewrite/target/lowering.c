@@ -11,6 +11,7 @@
 /* Every route ends, so this limit is only for a result that no memory would hold. */
 #define LOWERINGS_AT_LEAST 1000000
 #define LOWERINGS_PER_NODE 100
+#define LONG_SEARCH 200
 #define MAX_UNROLLED_NODES 100000
 #define BYTES_BETWEEN_MERGES ((size_t)32 << 20)
 
@@ -68,6 +69,7 @@ void lowering_free(Run *run) {
     VECTOR_FREE(run->context, &lowering->search.failures);
     VECTOR_FREE(run->context, &lowering->search.dead_ends);
     table_free(run->context, &lowering->search.goals);
+    table_free(run->context, &lowering->hopeless);
     arena_free(&lowering->search.arena);
     run->lowering = NULL;
 }
@@ -102,7 +104,7 @@ static const Decl *try_peers(Run *run, Node *node, const Lowerer *peers, size_t 
 static const Decl *try_rules(Run *run, Node *node, bool dry_run) {
     const LowererList *all = &lowering_of(run)->by_op[node->op];
     const Decl *fired = NULL;
-    run->lowering->search.dead_ends.count = 0;
+    run->lowering->search.dead_ends.count = run->lowering->search.effort = 0;
     for (size_t start = 0, end = 0; start < all->count && !fired; start = end) {
         const Lowerer *first = &all->items[start];
         while (end < all->count && all->items[end].is_shipped == first->is_shipped &&
@@ -111,6 +113,24 @@ static const Decl *try_rules(Run *run, Node *node, bool dry_run) {
         fired = try_peers(run, node, first, end - start, dry_run);
     }
     return fired;
+}
+
+/* Layers repeat, and finding that there is no route can take a second. What lies upstream might
+ * give a like node a route after all, but one node without any fails the run either way. */
+static const Decl *try_unless_hopeless(Run *run, Node *node, uint64_t key, bool dry_run) {
+    Lowering *lowering = lowering_of(run);
+    if (table_find(&lowering->hopeless, key, NULL, NULL))
+        return NULL;
+    const Decl *fired = try_rules(run, node, dry_run);
+    if (!fired && lowering->search.effort > LONG_SEARCH)
+        table_add(run->context, &lowering->hopeless, key, lowering);
+    return fired;
+}
+
+const Decl *lowering_probe_once(Run *run, Node *node) {
+    return node->kept || !node_first_output(node)
+               ? NULL
+               : try_unless_hopeless(run, node, routes_key(run, node), true);
 }
 
 const Decl *lowering_probe(Run *run, Node *node) {
@@ -137,7 +157,7 @@ static bool lower_by_rule(Run *run, Node *node) {
     uint64_t key = routes_key(run, node);
     size_t first = lowering->pending.count;
     run->added = &lowering->pending;
-    const Decl *fired = try_rules(run, node, false);
+    const Decl *fired = try_unless_hopeless(run, node, key, false);
     run->added = NULL;
     if (!fired)
         return false;
@@ -231,6 +251,8 @@ bool run_lowering(Run *run) {
     size_t at_first = run->firing_count;
     size_t before = 0;
     Lowering *lowering = lowering_of(run);
+    table_free(run->context, &lowering->hopeless);
+    lowering->hopeless = (Table){0};
     lowering->firings = 0;
     lowering->held_at_merge = context_bytes_held(run->context);
     lowering->limit = LOWERINGS_AT_LEAST + (size_t)LOWERINGS_PER_NODE * run->model->node_count;

@@ -191,6 +191,7 @@ static bool reach(RewritePlan *first, const Node *node, Goal *goal, uint32_t len
     if (goal->state == GOAL_NEW && search->failure_count < MAX_FAILURES &&
         search->goal_count++ < MAX_GOALS) {
         size_t failures_before = search->failures.count;
+        search->effort++;
         goal->state = GOAL_OPEN;
         settle(first->run, goal, some_rule_leads_on(first, node, length), failures_before);
     }

@@ -39,6 +39,7 @@ typedef struct RouteSearch {
     VECTOR(struct Goal *) failures;
     size_t goal_count;
     size_t failure_count;
+    size_t effort; /* The goals of all the searches from this node. */
     bool allows_bridges;
     Detours detours;
     bool refused_detour; /* Allowing more of them might find a route. */
@@ -50,6 +51,7 @@ typedef struct Lowering {
     VECTOR(const struct Lineage *) lineages; /* By Node.id: what `lower` rules made a node from. */
     VECTOR(bool) stuck;                      /* By Value.id. See bridges.c. */
     RouteSearch search;
+    Table hopeless;   /* The keys for which a long search found no route. */
     NodeList pending; /* The nodes that the round has yet to visit, the next one last. */
     size_t firings;
     size_t limit;         /* Of those. */
@@ -71,6 +73,8 @@ bool run_lowering(Run *run);
 /* The rule that would lower the node, or NULL. It changes nothing but Lowering.search. */
 const Decl *lowering_probe(Run *run, Node *node);
 
+/* The same, but it gives up at once on a node like one for which a long search has failed. */
+const Decl *lowering_probe_once(Run *run, Node *node);
 /* After each firing in the phase. `nodes_before` is what Model.node_count was. */
 void lowering_count(Run *run, const Decl *rule, uint32_t nodes_before);
 

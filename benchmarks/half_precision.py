@@ -2,7 +2,7 @@
 """Measure how close `-r fp16` and onnxconverter-common stay to a float text model, on real tokens.
 
     pip install --upgrade -r benchmarks/requirements.txt onnxconverter-common
-    benchmarks/float16.py FOLDER...
+    benchmarks/half_precision.py FOLDER...
 
 Each folder holds a model.onnx and its tokenizer.json, as `optimum-cli export onnx` writes them.
 ONNX Runtime's CPU kernels compute most float16 nodes in float and skip the rounding between them,
