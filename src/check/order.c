@@ -159,7 +159,7 @@ static Unit *load_runnable(Checker *checker, const File *file, const Ast *word) 
         return NULL;
     const char *pack = word->domain.size ? word->domain.data : word->text.data;
     bool exists = word->kind == AST_LITERAL || pack_exists(&checker->loader, pack);
-    if (!exists && bytes_is(bytes_of(file->pack->name), pack))
+    if (bytes_is(bytes_of(file->pack->name), pack) && !pack_outranks_own(&checker->loader, pack))
         return file->scope->home;
     if (exists || word->domain.size)
         return load_import(&checker->loader, file, word);

@@ -218,6 +218,16 @@ bool pack_exists(Loader *loader, const char *name) {
     return shipped_path(name) || on_search_path(loader, name);
 }
 
+/* A pack that is shipped later must not change what a stored file means. */
+bool pack_outranks_own(Loader *loader, const char *name) {
+    static const char *const first_shipped[] = {"contrib", "default", "onnx",
+                                                "ort",     "qdq",     "tinyml"};
+    for (size_t i = 0; i < COUNT_OF(first_shipped); i++)
+        if (strcmp(first_shipped[i], name) == 0)
+            return true;
+    return on_search_path(loader, name) != NULL;
+}
+
 static const char *unknown_pack_help(Arena *arena, const char *folder, const char *name) {
     DiskEntry entry = {0};
     if (!disk_find(arena, arena_printf(arena, "%s%s.rw", folder, name), &entry))

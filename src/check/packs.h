@@ -55,6 +55,8 @@ Unit *load_request(Loader *loader, const PackRequest *request);
 Unit *load_import(Loader *loader, const File *from, const Ast *name);
 /* Whether a word names a pack. */
 bool pack_exists(Loader *loader, const char *name);
+/* Whether, in the test of a pack that has the same name, the word means the other pack. */
+bool pack_outranks_own(Loader *loader, const char *name);
 /* A file that is in no pack and is not parsed. The text is copied. */
 File *file_of_text(Arena *arena, const char *label, Bytes text);
 /* Makes a file see a unit's declarations. */

@@ -538,3 +538,11 @@ def test_functions_are_added_to_a_legal_result(rwc):
         SUB, *target(rwc, "accept acme::Minus opset 13", rules), "--functions", "acme"
     )
     assert [opset_of(part) for part in (result, *result.functions)] == [13, 13]
+
+
+@pytest.mark.parametrize("name", ["fp16", "lower", "tract"])
+def test_a_test_that_names_its_own_pack_is_not_taken_over_by_a_new_shipped_one(rwc, name):
+    text = f"""rule drop match Neg(Neg(x)) replace x
+        test "a" with {name} input x: float[2] output Relu(-(-x)) expect Relu(x)
+        test "b" with {name}.drop input x: float[2] output Relu(-(-x)) expect Relu(x)"""
+    assert "2 passed" in rwc("test", rwc.write(f"{name}.rw", text)).stdout
