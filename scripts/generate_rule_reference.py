@@ -11,8 +11,8 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PACKS: tuple[str, ...] = ("default", "rows", "channels", "onnx", "ort", "qdq", "tinyml", "fp16", "lower")
-PACKS += ("opencv4", "tract", "onnxruntime")
+TARGETS = ("opencv4", "tract", "onnxruntime")
+PACKS = ("default", "rows", "channels", "onnx", "ort", "qdq", "tinyml", "fp16", "lower", *TARGETS)
 PROMISES = ("exact", "rounds", "lossy")
 MODIFIERS = (*PROMISES, "finite", "nonempty")
 RULES_HEAD = """\

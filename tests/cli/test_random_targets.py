@@ -20,16 +20,16 @@ from support import count_ops
 from test_random_graphs import COUNT, FIRST_SEED, Suite, compare_at_each_level, hints_for, observe
 
 # What a target may lack, besides the model's own operators.
-COMMON = """Abs Add And AveragePool Cast Clip Concat Conv Div Equal Exp Expand Flatten Gather Gemm
+COMMON_NAMES = """Abs Add And AveragePool Cast Clip Concat Conv Div Equal Exp Expand Flatten Gather Gemm
     Greater Identity Less MatMul Max MaxPool Min Mul Neg Not Or Pad Pow Reciprocal ReduceMax
     ReduceMean ReduceSum Relu Reshape Sigmoid Sign Slice Softmax Split Sqrt Squeeze Sub Tanh Tile
-    Transpose Unsqueeze Where""".split()
+    Transpose Unsqueeze Where"""
 LIMITS = [
     "tensors t where rank(t) <= 4",
     "tensors t where rank(t) <= 3",
     "tensors t where dtype(t) != int64",
     "tensors t where dtype(t) != bool",
-    "reject any _(*xs, **_) where any([x != none and dtype(x) == int64 and not is_const(x) for x in xs])",
+    "reject any _(*xs, **_) where int64 in [dtype(x) for x in xs if x != none and not is_const(x)]",
     "reject Conv(x, *_, **_) where rank(x) != 4",
     "reject Conv(*_, group=n, **_) where n > 1",
     "reject Softmax(x, axis=axis) where axis_of(axis, x) != rank(x) - 1",
@@ -41,7 +41,7 @@ LIMITS = [
 def random_target(rng, model, share):
     """It lacks about that share of the model's operators, and a few common ones."""
     own = [op for op in sorted(count_ops(model)) if onnx.defs.has(op) and rng.random() < share]
-    lacks = sorted({*own, *rng.sample(COMMON, rng.choice([1, 3, 8]))})
+    lacks = sorted({*own, *rng.sample(COMMON_NAMES.split(), rng.choice([1, 3, 8]))})
     clauses = ["accept _", f"reject {' | '.join(lacks)}", *rng.sample(LIMITS, rng.choice([0, 1]))]
     return "\n  ".join(["target made_up", *clauses, rng.choice(["", "opset 11", "opset 13"])])
 
@@ -57,7 +57,7 @@ def with_fixed_sizes(model, feed):
 
 
 def fault_in_reference_evaluator(path, reference):
-    """For valid nodes that ONNX Runtime has no kernel for, such as a Clip of doubles at opset 11."""
+    """For valid nodes that ONNX Runtime lacks, such as a Clip of doubles at opset 11."""
     evaluator = ReferenceEvaluator(str(path))
     for feed, expected in reference.runs:
         results = [np.asarray(result) for result in evaluator.run(None, feed)]

@@ -232,7 +232,8 @@ def test_rules_that_lead_nowhere_end_in_a_report(rwc, rules):
 
 
 def test_lowering_may_multiply_the_nodes_of_a_long_model(rwc):
-    rules = "rule halve in lower match Elu(x, alpha=a) replace if a < 2 then Tanh(x) else Elu(Elu(x, alpha=a / 2), alpha=a / 2)"
+    rules = """rule halve in lower match Elu(x, alpha=a)
+        replace if a < 2 then Tanh(x) else Elu(Elu(x, alpha=a / 2), alpha=a / 2)"""
     model = chain("Elu", 1000)
     for node in model.graph.node:
         node.attribute.append(helper.make_attribute("alpha", 32.0))
@@ -322,7 +323,8 @@ SMOOTH = "g (float[2] x) => (float[2] y) { y = Softsign(x) }"
         ),
         (
             "accept Tanh",
-            "param loose = false rule r in lower lossy match Softsign(x) where loose replace Tanh(x)",
+            """param loose = false
+            rule r in lower lossy match Softsign(x) where loose replace Tanh(x)""",
             SMOOTH,
             ["--set loose=true"],
         ),

@@ -107,7 +107,7 @@ static void add_cause(Text *text, const Run *run, const Group *group) {
         text_add(text, "no clause accepts the operator");
     } else if (legality.flaw == FLAW_OPSET) {
         text_printf(text, "at opset %" PRId64 ", %s", vm_target(run->vm)->opset, group->detail);
-    } else if (legality.flaw == FLAW_TENSOR) {
+    } else if (legality.flaw == FLAW_TENSOR || !group->first) {
         text_add(text, "the tensor ");
         text_add_quoted(text, bytes_of(legality.tensor->name ? legality.tensor->name : ""));
         text_add(text, ", of type ");
