@@ -20,8 +20,8 @@ from support import count_ops
 from test_random_graphs import COUNT, FIRST_SEED, Suite, compare_at_each_level, hints_for, observe
 
 # What a target may lack, besides the model's own operators.
-COMMON_NAMES = """Abs Add And AveragePool Cast Clip Concat Conv Div Equal Exp Expand Flatten Gather Gemm
-    Greater Identity Less MatMul Max MaxPool Min Mul Neg Not Or Pad Pow Reciprocal ReduceMax
+COMMON_NAMES = """Abs Add And AveragePool Cast Clip Concat Conv Div Equal Exp Expand Flatten Gather
+    Gemm Greater Identity Less MatMul Max MaxPool Min Mul Neg Not Or Pad Pow Reciprocal ReduceMax
     ReduceMean ReduceSum Relu Reshape Sigmoid Sign Slice Softmax Split Sqrt Squeeze Sub Tanh Tile
     Transpose Unsqueeze Where"""
 LIMITS = [
