@@ -59,7 +59,10 @@ static bool advise_on_declaration(Case *c) {
         return false;
     text_add(&c->text, "nothing says what ");
     operator_describe(&c->text, node->domain, node->op_type);
-    text_add(&c->text, " gives; declare it with `op`, and `returns` or `means`");
+    text_add(&c->text,
+             node->op == OP_NONE
+                 ? " gives; declare it with `op`, and `returns` or `means`"
+                 : " gives here; its `op` needs a `returns` or a `means` that covers this node");
     return true;
 }
 
