@@ -200,7 +200,8 @@ extern const char *const phase_names[PHASE_COUNT];
     X(INLINE_BRANCHES, inline_branches)   \
     X(INLINE_FUNCTIONS, inline_functions) \
     X(UNROLL_LOOPS, unroll_loops)         \
-    X(LIMIT_GROWTH, limit_growth)
+    X(LIMIT_GROWTH, limit_growth)         \
+    X(SEQUENCE_MAP_AS_LOOP, sequence_map_as_loop)
 
 typedef enum PassId {
 #define X(id, name) PASS_##id,

@@ -152,7 +152,8 @@ static int by_place(const void *a, const void *b) {
 bool needs_model_file(const Decl *rule) {
     return rule->kind == DECL_BUILTIN &&
            (rule->rule.pass == PASS_INLINE_BRANCHES || rule->rule.pass == PASS_INLINE_FUNCTIONS ||
-            rule->rule.pass == PASS_UNROLL_LOOPS || rule->rule.pass == PASS_LIMIT_GROWTH);
+            rule->rule.pass == PASS_UNROLL_LOOPS || rule->rule.pass == PASS_LIMIT_GROWTH ||
+            rule->rule.pass == PASS_SEQUENCE_MAP_AS_LOOP);
 }
 
 void coverage_list_gaps(Coverage *coverage, const DeclList *rules, Findings *gaps) {

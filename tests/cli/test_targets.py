@@ -548,3 +548,24 @@ def test_a_test_that_names_its_own_pack_is_not_taken_over_by_a_new_shipped_one(r
         test "a" with {name} input x: float[2] output Relu(-(-x)) expect Relu(x)
         test "b" with {name}.drop input x: float[2] output Relu(-(-x)) expect Relu(x)"""
     assert "2 passed" in rwc("test", rwc.write(f"{name}.rw", text)).stdout
+
+
+MAPPED = """g (float[%s, 2] x, float[2] t) => (float[?, 2] y, bool[?, 2] z) {
+    s = SplitToSequence <keepdims = 0> (x)
+    r = Neg(x)  o = SplitToSequence <keepdims = 0> (r)
+    p, q = SequenceMap(s, t, o) <body = b (float[2] u, float[2] v, float[2] w)
+        => (float[2] a, bool[2] c) {
+        k = Constant <value = float[2] {1, 2}> ()
+        m = Mul(u, v)  n = Add(m, k)  a = Tanh(n)  c = IsNaN(w) }>
+    y = ConcatFromSequence <axis = 0, new_axis = 1> (p)
+    z = ConcatFromSequence <axis = 0, new_axis = 1> (q) }"""
+
+
+def test_a_sequence_map_becomes_a_loop_at_an_older_opset(rwc):
+    ops = count_ops(rwc.apply(MAPPED % "N", "--opset", 13))
+    assert (ops["Loop"], ops["SequenceMap"]) == (1, 0)
+
+
+def test_a_sequence_map_of_a_known_length_is_written_out(rwc):
+    flags = target(rwc, "accept Mul | Add | Tanh | IsNaN | Neg | Slice | Concat | Reshape")
+    assert count_ops(rwc.apply(MAPPED % 3, *flags))["Tanh"] == 3

@@ -46,6 +46,8 @@ void merge_constants(Run *run, const Decl *builtin, Map *full_hashes);
  * returns whether there were any. The default domain stays, and so does a model's last import. */
 bool remove_unused_imports(Model *model, const char *only);
 
+/* One firing of sequence_map_as_loop, if the node is a SequenceMap whose types are known. */
+bool sequence_map_to_loop(Run *run, const Decl *builtin, Node *map);
 /* Whether inline_functions would replace the node. */
 bool call_can_be_inlined(const Node *call);
 

@@ -186,13 +186,23 @@ static bool unroll_regardless(Run *run, Node *node) {
     return true;
 }
 
+static bool lower_sequence_map(Run *run, Node *node) {
+    const Decl *builtin = run_enabled_pass(run, PASS_SEQUENCE_MAP_AS_LOOP);
+    uint32_t nodes_before = run->model->node_count;
+    if (!builtin || !sequence_map_to_loop(run, builtin, node))
+        return false;
+    lowering_count(run, builtin, nodes_before);
+    return true;
+}
+
 /* Returns whether the node is worth another visit. A rule comes before a fold that may be large. */
 static bool lower_node(Run *run, Node *node, Flaw flaw) {
     if (node_has_known_results(node) && fold_regardless(run, node))
         return false;
     if ((flaw == FLAW_FORM || flaw == FLAW_REJECTED) && fold_operands(run, node))
         return true;
-    if (lower_by_rule(run, node) || unroll_regardless(run, node) || fold_regardless(run, node))
+    if (lower_by_rule(run, node) || unroll_regardless(run, node) || lower_sequence_map(run, node) ||
+        fold_regardless(run, node))
         return false;
     return fold_operands(run, node);
 }
