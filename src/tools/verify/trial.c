@@ -211,11 +211,23 @@ static void run_result(VariantTrial *trial, const Data *inputs, const Data *befo
         describe_inputs(trial, inputs);
 }
 
+/* An input that was a constant is fed that constant's contents. */
+static bool is_fed_non_finite(const TestCase *variant) {
+    FOR_EACH_ITEM (item, variant)
+        if (item_is_fed(item) && item->contents && !tensor_is_finite(item->contents))
+            return true;
+    return false;
+}
+
 /* `error` is what the rewrite failed with, or NULL. It counts only if the original runs. */
 static void run_rounds(VariantTrial *trial, const char *error) {
     Runtime *runtime = trial->verifier->runtime;
     bool started = false;
     bool only_finite = trial->finite || is_unreliable(trial, RUNS_NOT_FINITE);
+    if (trial->finite && is_fed_non_finite(trial->variant)) {
+        trial->outcome = OUTCOME_UNCHANGED;
+        return;
+    }
     tolerance_prepare(trial);
     for (int style = 0; style < STYLE_COUNT && !outcome_refutes(trial->outcome); style++) {
         if (style == STYLE_NOT_FINITE && only_finite)

@@ -84,6 +84,18 @@ static bool pads_output_too_far(const TestCase *variant, const CaseStep *step) {
     return false;
 }
 
+static bool pads_output_beside_same(const TestCase *variant, const CaseStep *step) {
+    const Attr *mode = step_find_attr(step, "auto_pad");
+    Integers extra;
+    if (!mode || !bytes_find(mode->s, bytes_of("SAME")) ||
+        !step_read_integers(variant, step, "output_padding", &extra))
+        return false;
+    for (int i = 0; i < extra.count; i++)
+        if (extra.items[i] != 0)
+            return true;
+    return false;
+}
+
 static bool searches_empty_axis(const TestCase *variant, const CaseStep *step) {
     const CaseShape *x = operand_shape(variant, step, 0);
     int64_t axis = step_int_attr(step, "axis", 0);
@@ -341,6 +353,12 @@ static bool has_mask(const TestCase *variant, const CaseStep *step) {
     return operand(variant, step, 3) != NULL;
 }
 
+static bool counts_split_heads_in_double(const TestCase *variant, const CaseStep *step) {
+    const CaseItem *q = operand(variant, step, 0);
+    return q && q->dtype == DTYPE_DOUBLE && q->shape.rank == 4 &&
+           (step_find_attr(step, "q_num_heads") || step_find_attr(step, "kv_num_heads"));
+}
+
 static bool gives_biased_scores(const TestCase *variant, const CaseStep *step) {
     return step_int_attr(step, "qk_matmul_output_mode", 0) == 2 && variant->opset < 25;
 }
@@ -509,6 +527,9 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_LpPool, has_oversized_window},
     {RUNS_ALL, NEVER, OP_MaxPool, has_oversized_window},
 
+    /* It plans memory for another length than it computes. */
+    {RUNS_ALL, NEVER, OP_ConvTranspose, pads_output_beside_same},
+
     {RUNS_ALL, 1.24, OP_AveragePool, counts_overhang}, /* It counts what lies past the padding. */
     {RUNS_ALL, 1.32, OP_Pad, wraps_too_far},           /* It is left unwritten. */
     {RUNS_ALL, 1.32, OP_OneHot, reads_floats},         /* A fraction gets no class. */
@@ -528,6 +549,8 @@ static const KnownFault faults[] = {
     {RUNS_OPTIMIZED, NEVER, OP_Attention, reads_double},
     /* A hidden score is the lowest number, and not -inf. */
     {RUNS_ALL, NEVER, OP_Attention, gives_biased_scores},
+    /* It runs ONNX's function, which takes those attributes to mean operands of three axes. */
+    {RUNS_ALL, NEVER, OP_Attention, counts_split_heads_in_double},
     /* A bin that should be 0 is off by a millionth of the largest windowed sample. */
     {RUNS_ALL, NEVER, OP_STFT, has_large_window},
 
@@ -550,6 +573,7 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_GroupNormalization, stashes_in_half}, /* It has that of a float16. */
 
     {RUNS_NOT_FINITE, NEVER, OP_Clip, has_variable_bound}, /* It ignores a bound of NaN. */
+    {RUNS_NOT_FINITE, NEVER, OP_Attention, has_mask},      /* A NaN in it hides the key. */
     {RUNS_NOT_FINITE, NEVER, OP_Sign, reads_float16},      /* A NaN gives 0. */
     {RUNS_NOT_FINITE, NEVER, OP_LogSoftmax, reads_double}, /* A NaN gives a number. */
     {RUNS_NOT_FINITE, NEVER, OP_LayerNormalization, gives_statistics}, /* A mean of inf is NaN. */
