@@ -102,7 +102,7 @@ size_t test_case_check(Context *context, const RuleSet *rules, TestCase *variant
  * the test case. */
 Model *test_case_to_model(Context *context, const RuleSet *rules, const TestCase *variant);
 
-/* undefined.c: variants that ONNX Runtime runs, though what it gives for them sets no standard. */
+/* unreliable.c: variants that ONNX Runtime runs, though what it gives for them sets no standard. */
 
 /* Which runs of a variant are in doubt. */
 typedef enum RunKind {

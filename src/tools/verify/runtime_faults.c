@@ -1,0 +1,372 @@
+/* The nodes that some releases of ONNX Runtime get wrong. */
+#include "tools/verify/unreliable.h"
+
+static bool pads_output_beside_same(const TestCase *variant, const CaseStep *step) {
+    const Attr *mode = step_find_attr(step, "auto_pad");
+    Integers extra;
+    if (!mode || !bytes_find(mode->s, bytes_of("SAME")) ||
+        !step_read_integers(variant, step, "output_padding", &extra))
+        return false;
+    for (int i = 0; i < extra.count; i++)
+        if (extra.items[i] != 0)
+            return true;
+    return false;
+}
+
+static bool wraps_too_far(const TestCase *variant, const CaseStep *step) {
+    const Attr *mode = step_find_attr(step, "mode");
+    return mode && bytes_is(mode->s, "wrap") && step_pads_beyond(variant, step, false);
+}
+
+static bool has_oversized_window(const TestCase *variant, const CaseStep *step) {
+    const CaseItem *x = step_operand(variant, step, 0);
+    const Attr *style = step_find_attr(step, "auto_pad");
+    Integers kernel;
+    Integers pads;
+    if (!x || !step_read_integers(variant, step, "kernel_shape", &kernel) ||
+        step_int_attr(step, "ceil_mode", 0) ||
+        (style && (bytes_is(style->s, "SAME_UPPER") || bytes_is(style->s, "SAME_LOWER"))))
+        return false;
+    bool is_padded =
+        step_read_integers(variant, step, "pads", &pads) && pads.count == 2 * kernel.count;
+    for (int i = 0; i < kernel.count && i + 2 < x->shape.rank; i++) {
+        double padding =
+            is_padded ? (double)pads.items[i] + (double)pads.items[i + kernel.count] : 0;
+        double gaps =
+            ((double)kernel.items[i] - 1) * (double)step_spacing(variant, step, "dilations", i);
+        if (gaps >= (double)x->shape.dims[i + 2] + padding)
+            return true;
+    }
+    return false;
+}
+
+static bool counts_overhang(const TestCase *variant, const CaseStep *step) {
+    (void)variant;
+    return step_int_attr(step, "count_include_pad", 0) && step_int_attr(step, "ceil_mode", 0);
+}
+
+static bool reads_floats(const TestCase *variant, const CaseStep *step) {
+    return step_operand(variant, step, 0) && dtype_is_float(step_operand(variant, step, 0)->dtype);
+}
+
+static bool crops_all_and_pads(const TestCase *variant, const CaseStep *step) {
+    return step_pads_beyond(variant, step, true);
+}
+
+static bool lists_negative_axis(const TestCase *variant, const CaseStep *step) {
+    Integers axes;
+    if (!step_read_integers(variant, step, "axes", &axes))
+        return false;
+    for (int i = 0; i < axes.count; i++)
+        if (axes.items[i] < 0)
+            return true;
+    return false;
+}
+
+static bool reduces_empty_by_negative_axis(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = step_operand_shape(variant, step, 0);
+    if (!x || shape_size(x) > 0)
+        return false;
+    if (step->signature->op == OP_ArgMax || step->signature->op == OP_ArgMin)
+        return step_int_attr(step, "axis", 0) < 0;
+    bool is_computed = step_operand(variant, step, 1) && !step_operand(variant, step, 1)->contents;
+    return step_is_reduction(step) && (is_computed || lists_negative_axis(variant, step));
+}
+
+static bool passes_empty_through(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = step_operand_shape(variant, step, 0);
+    return step_int_attr(step, "noop_with_empty_axes", 0) && x && shape_size(x) == 0;
+}
+
+static bool multiplies_nothing(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *a = step_operand_shape(variant, step, 0);
+    const CaseShape *b = step_operand_shape(variant, step, 1);
+    return step_is_product(step) && a && b && shape_size(a) == 0 && shape_size(b) == 0;
+}
+
+static bool scales_lone_addend(const TestCase *variant, const CaseStep *step) {
+    const Attr *beta = step_find_attr(step, "beta");
+    return beta && beta->f != 1 && multiplies_nothing(variant, step);
+}
+
+static bool has_negative_scale(const TestCase *variant, const CaseStep *step) {
+    return step_has_scale_of_sign(variant, step, -1);
+}
+
+static bool reads_float16(const TestCase *variant, const CaseStep *step) {
+    return step_operand(variant, step, 0) && step_operand(variant, step, 0)->dtype == DTYPE_FLOAT16;
+}
+
+static bool reads_double(const TestCase *variant, const CaseStep *step) {
+    return step_operand(variant, step, 0) && step_operand(variant, step, 0)->dtype == DTYPE_DOUBLE;
+}
+
+static bool reads_unbounded_integers(const TestCase *variant, const CaseStep *step) {
+    const CaseItem *x = step_operand(variant, step, 0);
+    return x && dtype_is_integer(x->dtype) && !(item_is_fed(x) && x->bounded);
+}
+
+static bool may_divide_by_zero(const TestCase *variant, const CaseStep *step) {
+    const CaseItem *divisor = step_operand(variant, step, 1);
+    return divisor && dtype_is_integer(divisor->dtype) &&
+           (divisor->role != ROLE_CONSTANT || step_has_scale_of_sign(variant, step, 0));
+}
+
+/* Only one exponent for a row of bases is squared by multiplying, which rounds correctly. */
+static bool squares_with_pow(const TestCase *variant, const CaseStep *step) {
+    const CaseItem *base = step_operand(variant, step, 0);
+    const Tensor *exponent =
+        step_operand(variant, step, 1) ? step_operand(variant, step, 1)->contents : NULL;
+    return base && exponent && exponent->count > 0 && tensor_float(exponent, 0) == 2 &&
+           (exponent->count > 1 || base->shape.rank == 0 ||
+            base->shape.dims[base->shape.rank - 1] == 1);
+}
+
+static bool may_reduce_no_axes(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *axes = step_operand_shape(variant, step, 1);
+    return step_int_attr(step, "noop_with_empty_axes", 0) && (!axes || shape_size(axes) == 0);
+}
+
+static bool has_variable_bound(const TestCase *variant, const CaseStep *step) {
+    for (int i = 1; i <= 2; i++)
+        if (step_operand(variant, step, i) && step_operand(variant, step, i)->role != ROLE_CONSTANT)
+            return true;
+    return false;
+}
+
+static bool stashes_in_half(const TestCase *variant, const CaseStep *step) {
+    (void)variant;
+    return step_int_attr(step, "stash_type", DTYPE_FLOAT) == DTYPE_FLOAT16;
+}
+
+static bool reads_empty_weights(const TestCase *variant, const CaseStep *step) {
+    for (int i = 0; i < step->input_count; i++) {
+        const CaseItem *item = step_operand(variant, step, i);
+        if (item && item->role == ROLE_CONSTANT && dtype_is_float(item->dtype) &&
+            shape_size(&item->shape) == 0 && step->signature->op != OP_Resize)
+            return true;
+    }
+    return false;
+}
+
+static bool has_weight_for_rows(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = step_operand_shape(variant, step, 0);
+    for (int i = 1; x && i <= 2; i++) {
+        const CaseShape *weight = step_operand_shape(variant, step, i);
+        if (weight &&
+            weight->rank > x->rank - axis_from_front(step_int_attr(step, "axis", -1), x->rank))
+            return true;
+    }
+    return false;
+}
+
+static bool gives_statistics(const TestCase *variant, const CaseStep *step) {
+    (void)variant;
+    return step->output_count > 1;
+}
+
+static bool trains_without_variance(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = step_operand_shape(variant, step, 0);
+    const Attr *epsilon = step_find_attr(step, "epsilon");
+    return step_int_attr(step, "training_mode", 0) && x &&
+           (shape_size(x) == (x->rank > 1 ? x->dims[1] : 1) || (epsilon && epsilon->f < 1e-6));
+}
+
+static bool omits_float16_bound(const TestCase *variant, const CaseStep *step) {
+    return reads_float16(variant, step) &&
+           (!step_operand(variant, step, 1) || !step_operand(variant, step, 2));
+}
+
+static bool has_short_float16_weight(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = step_operand_shape(variant, step, 0);
+    for (int i = 1; x && x->rank > 0 && i <= 2; i++) {
+        const CaseShape *weight = step_operand_shape(variant, step, i);
+        if (weight && shape_size(weight) < x->dims[x->rank - 1])
+            return reads_float16(variant, step);
+    }
+    return false;
+}
+
+static bool has_mask(const TestCase *variant, const CaseStep *step) {
+    return step_operand(variant, step, 3) != NULL;
+}
+
+static bool counts_split_heads_in_double(const TestCase *variant, const CaseStep *step) {
+    const CaseItem *q = step_operand(variant, step, 0);
+    return q && q->dtype == DTYPE_DOUBLE && q->shape.rank == 4 &&
+           (step_find_attr(step, "q_num_heads") || step_find_attr(step, "kv_num_heads"));
+}
+
+static bool gives_biased_scores(const TestCase *variant, const CaseStep *step) {
+    return step_int_attr(step, "qk_matmul_output_mode", 0) == 2 && variant->opset < 25;
+}
+
+static bool has_lone_query_for_new_keys(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *q = step_operand_shape(variant, step, 0);
+    const CaseShape *k = step_operand_shape(variant, step, 1);
+    return step_int_attr(step, "is_causal", 0) && step_operand(variant, step, 4) && q && k &&
+           q->rank >= 3 && k->rank >= 3 && q->dims[q->rank - 2] == 1 && k->dims[k->rank - 2] > 1;
+}
+
+static bool has_sequence_lengths(const TestCase *variant, const CaseStep *step) {
+    return step_operand(variant, step, 4) != NULL;
+}
+
+static bool reads_nothing(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = step_operand_shape(variant, step, 0);
+    return x && shape_size(x) == 0;
+}
+
+static bool asks_for_half_softmax(const TestCase *variant, const CaseStep *step) {
+    (void)variant;
+    int64_t precision = step_int_attr(step, "softmax_precision", DTYPE_FLOAT);
+    return precision == DTYPE_FLOAT16 || precision == DTYPE_BFLOAT16;
+}
+
+static bool multiplies_unsigned_by_signed(const TestCase *variant, const CaseStep *step) {
+    const CaseItem *a = step_operand(variant, step, 0);
+    const CaseItem *b =
+        step_operand(variant, step, step->signature->op == OP_MatMulInteger ? 1 : 3);
+    return a && b && a->dtype == DTYPE_UINT8 && b->dtype == DTYPE_INT8;
+}
+
+static bool has_large_window(const TestCase *variant, const CaseStep *step) {
+    const Tensor *window =
+        step_operand(variant, step, 2) ? step_operand(variant, step, 2)->contents : NULL;
+    for (size_t i = 0; window && i < window->count; i++)
+        if (fabs(tensor_float(window, i)) > 10)
+            return true;
+    return false;
+}
+
+static bool counts_uneven_padding(const TestCase *variant, const CaseStep *step) {
+    Integers pads;
+    if (!step_int_attr(step, "count_include_pad", 0))
+        return false;
+    if (!step_read_integers(variant, step, "pads", &pads))
+        return step_find_attr(step, "auto_pad") != NULL;
+    for (int i = 1; i < pads.count; i++)
+        if (pads.items[i] != pads.items[0])
+            return true;
+    return false;
+}
+
+static bool keeps_order_before_product(const TestCase *variant, const CaseStep *step) {
+    Integers perm;
+    bool keeps =
+        step_read_integers(variant, step, "perm", &perm) && perm.count == 2 && perm.items[0] == 0;
+    for (size_t i = 0; keeps && i < variant->steps.count; i++)
+        if (step_is_product(&variant->steps.items[i]))
+            return true;
+    return false;
+}
+
+static const KnownFault faults[] = {
+    {RUNS_ALL, 1.20, ANY_OP, multiplies_nothing}, /* It is left unwritten. */
+    {RUNS_ALL, 1.20, OP_Min, reads_float16},      /* It drops a NaN, and may overrun the heap. */
+    {RUNS_ALL, 1.20, OP_Max, reads_float16},
+    {RUNS_ALL, 1.20, OP_Clip, omits_float16_bound}, /* It takes the bound to be 0. */
+    {RUNS_ALL, 1.24, OP_LayerNormalization, has_short_float16_weight}, /* It reads past it. */
+    {RUNS_ALL, 1.24, OP_LayerNormalization, has_weight_for_rows},      /* It takes it to be flat. */
+    {RUNS_ALL, 1.24, OP_Pad, crops_all_and_pads},                      /* It is left unwritten. */
+    {RUNS_ALL, 1.25, OP_AveragePool, counts_uneven_padding},  /* It divides by another count. */
+    {RUNS_ALL, 1.27, OP_Resize, lists_negative_axis},         /* It ignores the axis. */
+    {RUNS_ALL, 1.28, OP_Attention, has_mask},                 /* A row with no key is not zeroes. */
+    {RUNS_ALL, 1.30, OP_QuantizeLinear, reads_float16},       /* It truncates. */
+    {RUNS_ALL, 1.30, ANY_OP, passes_empty_through},           /* It is reduced. */
+    {RUNS_ALL, 1.32, OP_Gemm, scales_lone_addend},            /* It ignores beta. */
+    {RUNS_ALL, 1.32, ANY_OP, reduces_empty_by_negative_axis}, /* It ignores the axis. */
+
+    /* On x86 without VNNI, the sum of two products saturates at 16 bits. */
+    {RUNS_ALL, NEVER, OP_MatMulInteger, multiplies_unsigned_by_signed},
+    {RUNS_ALL, NEVER, OP_QLinearMatMul, multiplies_unsigned_by_signed},
+    {RUNS_ALL, NEVER, OP_QLinearConv, multiplies_unsigned_by_signed},
+
+    /* It rounds the number of windows towards zero, and so gives one where there is none. */
+    {RUNS_ALL, NEVER, OP_AveragePool, has_oversized_window},
+    {RUNS_ALL, NEVER, OP_LpPool, has_oversized_window},
+    {RUNS_ALL, NEVER, OP_MaxPool, has_oversized_window},
+
+    /* It plans memory for another length than it computes. */
+    {RUNS_ALL, NEVER, OP_ConvTranspose, pads_output_beside_same},
+
+    {RUNS_ALL, 1.24, OP_AveragePool, counts_overhang}, /* It counts what lies past the padding. */
+    {RUNS_ALL, 1.32, OP_Pad, wraps_too_far},           /* It is left unwritten. */
+    {RUNS_ALL, 1.32, OP_OneHot, reads_floats},         /* A fraction gets no class. */
+
+    /* It is left unwritten. */
+    {RUNS_ALL, NEVER, OP_MatMulInteger, multiplies_nothing},
+    /* It sees the later ones too. */
+    {RUNS_ALL, NEVER, OP_Attention, has_lone_query_for_new_keys},
+    /* The last state of an empty sequence is left unwritten. */
+    {RUNS_ALL, 1.26, OP_RNN, has_sequence_lengths},
+    {RUNS_ALL, 1.32, OP_RNN, reads_nothing},
+    {RUNS_ALL, 1.32, OP_GRU, reads_nothing},
+    {RUNS_ALL, 1.32, OP_LSTM, reads_nothing},
+    /* It rounds the scores to float16. */
+    {RUNS_ALL, 1.28, OP_Attention, reads_float16},
+    /* It keeps the precision of the operands. */
+    {RUNS_ALL, NEVER, OP_Attention, asks_for_half_softmax},
+    /* A factor beside a MatMul is rounded to float. */
+    {RUNS_OPTIMIZED, NEVER, OP_Attention, reads_double},
+    /* A hidden score is the lowest number, and not -inf. */
+    {RUNS_ALL, NEVER, OP_Attention, gives_biased_scores},
+    /* It runs ONNX's function, which takes those attributes to mean operands of three axes. */
+    {RUNS_ALL, NEVER, OP_Attention, counts_split_heads_in_double},
+    /* A bin that should be 0 is off by a millionth of the largest windowed sample. */
+    {RUNS_ALL, NEVER, OP_STFT, has_large_window},
+
+    /* It skips the step that is no reduction. */
+    {RUNS_ALL, 1.24, OP_ReduceL1, may_reduce_no_axes},
+    {RUNS_ALL, 1.24, OP_ReduceL2, may_reduce_no_axes},
+    {RUNS_ALL, 1.24, OP_ReduceLogSum, may_reduce_no_axes},
+    {RUNS_ALL, 1.24, OP_ReduceSumSquare, may_reduce_no_axes},
+
+    /* An integer that overflows is undefined. These go through doubles, and Mul wraps. */
+    {RUNS_ALL, NEVER, OP_Pow, reads_unbounded_integers},
+    {RUNS_ALL, NEVER, OP_ReduceL2, reads_unbounded_integers},
+    {RUNS_ALL, NEVER, OP_ReduceSumSquare, reads_unbounded_integers},
+
+    {RUNS_ALL, 1.26, OP_Mod, may_divide_by_zero}, /* It gives a number, where Div crashes. */
+    {RUNS_ALL, NEVER, OP_Pow, squares_with_pow},  /* The last bit may be wrong. */
+    {RUNS_ALL, NEVER, OP_Gelu, reads_double},     /* It has the precision of a float. */
+    {RUNS_ALL, NEVER, OP_Shrink, reads_double},
+    {RUNS_ALL, NEVER, OP_BatchNormalization, trains_without_variance}, /* It loses the bias. */
+    {RUNS_ALL, NEVER, OP_GroupNormalization, stashes_in_half}, /* It has that of a float16. */
+
+    {RUNS_NOT_FINITE, NEVER, OP_Clip, has_variable_bound}, /* It ignores a bound of NaN. */
+    {RUNS_NOT_FINITE, NEVER, OP_Attention, has_mask},      /* A NaN in it hides the key. */
+    {RUNS_NOT_FINITE, NEVER, OP_Sign, reads_float16},      /* A NaN gives 0. */
+    {RUNS_NOT_FINITE, NEVER, OP_LogSoftmax, reads_double}, /* A NaN gives a number. */
+    {RUNS_NOT_FINITE, NEVER, OP_LayerNormalization, gives_statistics}, /* A mean of inf is NaN. */
+    {RUNS_NOT_FINITE, NEVER, OP_ReduceLogSumExp, NULL}, /* It loses or makes a NaN. */
+
+    {RUNS_NOT_FINITE, 1.21, OP_Sqrt, NULL},  /* The root of an infinity is NaN. */
+    {RUNS_NOT_FINITE, 1.27, OP_Erf, NULL},   /* A NaN gives 1 or -1. */
+    {RUNS_NOT_FINITE, 1.27, OP_PRelu, NULL}, /* An infinity gives NaN, in some layouts. */
+
+    /* Any other form of these has a Sqrt, with the fault above. */
+    {RUNS_NOT_FINITE, 1.21, OP_LpPool, NULL},
+    {RUNS_NOT_FINITE, 1.21, OP_GlobalLpPool, NULL},
+
+    /* Some of their kernels give the lowest float for minus infinity, and some drop a NaN. */
+    {RUNS_NOT_FINITE, NEVER, OP_MaxPool, NULL},
+    {RUNS_NOT_FINITE, NEVER, OP_GlobalMaxPool, NULL},
+
+    {RUNS_OPTIMIZED, NEVER, OP_QuantizeLinear, has_negative_scale}, /* It is taken as positive. */
+    {RUNS_OPTIMIZED, 1.27, ANY_OP, reads_empty_weights}, /* Arithmetic with them is dropped. */
+    {RUNS_OPTIMIZED, 1.30, OP_Transpose, keeps_order_before_product}, /* It is taken to swap. */
+};
+
+const FaultTable runtime_faults = {faults, COUNT_OF(faults)};
+
+bool lowering_is_unreliable(const Graph *result, RunKind runs, double release) {
+    FOR_EACH_NODE (node, result) {
+        bool compares_float16 = (node->op == OP_Max || node->op == OP_Min) && node->outputs[0] &&
+                                node->outputs[0]->type.dtype == DTYPE_FLOAT16;
+        if ((runs == RUNS_ALL && release < 1.20 && compares_float16) ||
+            (runs == RUNS_NOT_FINITE && release < 1.21 && node->op == OP_Sqrt))
+            return true;
+    }
+    return false;
+}
