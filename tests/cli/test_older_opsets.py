@@ -1,4 +1,4 @@
-"""`--opset` below a model's own, on ONNX's node tests and on tensors that are empty.
+"""Lowering ONNX's node tests, mostly by `--opset`, and tensors that are empty.
 
 The node tests also cover the operators and layouts that ONNX Runtime can't run, and so
 `rwc verify` can't check."""
@@ -55,12 +55,12 @@ def as_written(case: Case) -> tuple[onnx.ModelProto, dict[str, np.ndarray]]:
     return case.model, dict(zip(names, case.inputs, strict=True))
 
 
-def lowered(rwc: Workspace, model: onnx.ModelProto, opset: int) -> onnx.ModelProto | None:
+def lowered(rwc: Workspace, model: onnx.ModelProto, *flags: object) -> onnx.ModelProto | None:
     """None where rwc reports that it has no route."""
     result = rwc.folder / "out.onnx"
-    command = [RWC, "apply", "--opset", str(opset), rwc.model(model), "-o", result]
+    command = [RWC, "apply", *map(str, flags), rwc.model(model), "-o", result]
     run = subprocess.run(command, capture_output=True, env=environment(), check=False)
-    assert run.returncode in (0, 1), run.stderr
+    assert run.returncode == 0 or b"--partial" in run.stderr, run.stderr
     return onnx.load(result) if run.returncode == 0 else None
 
 
@@ -110,7 +110,7 @@ def test_most_node_tests_are_lowered_and_none_wrongly(rwc, opset, prepare, share
     refused, faults = [], []
     for case in cases:
         model, feeds = prepare(case)
-        result = lowered(rwc, model, opset)
+        result = lowered(rwc, model, "--opset", opset)
         if result is None:
             refused.append(case.name)
             continue
@@ -124,6 +124,21 @@ def test_most_node_tests_are_lowered_and_none_wrongly(rwc, opset, prepare, share
     assert len(refused) <= (1 - share) * len(cases)
 
 
+def test_forms_that_the_runtime_lacks_are_lowered_rightly(rwc):
+    judged, faults = 0, []
+    for case in cases_above(0):
+        model, feeds = with_constant_lists(case)
+        if len(model.graph.node) != 1 or not isinstance(outputs_of(model, feeds), str):
+            continue
+        lacking = f"target lacking opset 22 accept _ reject {operators(model)[0]}"
+        if result := lowered(rwc, model, "--target", rwc.write("lacking.rw", lacking)):
+            judged += 1
+            if fault := fault_in(result, model, feeds, case):
+                faults.append(f"{case.name}: {fault}")
+    assert not faults, "\n".join(faults)
+    assert judged >= 50
+
+
 @pytest.mark.parametrize("opset", [11, 13])
 @pytest.mark.parametrize("sizes", [(2, 3), (0, 3), (2, 0), (0, 0)])
 def test_a_zero_in_a_reshape_stays_a_zero(rwc, opset, sizes):
@@ -134,7 +149,7 @@ def test_a_zero_in_a_reshape_stays_a_zero(rwc, opset, sizes):
             target = Concat <axis = 0> (leading, four)
             y = Reshape <allowzero = 1> (rows, target)
         }""")
-    result = lowered(rwc, model, opset)
+    result = lowered(rwc, model, "--opset", opset)
     assert result is not None
     rows = np.arange(4 * np.prod(sizes), dtype=np.float32).reshape(-1, 4)
     (y,) = open_session(result).run(None, {"rows": rows, "like": np.zeros(sizes, np.float32)})

@@ -170,6 +170,13 @@ def test_the_users_rules_come_first_at_any_priority(rwc):
     assert count_ops(result) == {"Sum": 1, "Neg": 1}
 
 
+def test_the_users_rules_see_nodes_before_they_are_taken_apart(rwc):
+    model = "g (float[2] a, float[2] b) => (float[2] y) { d = Sub(a, b) y = Neg(d) }"
+    rules = "rule swapped in lower match -(a - b) replace Sum(b, a * -1)"
+    flags = target(rwc, "accept Add | Mul | Sum", rules)
+    assert count_ops(rwc.apply(model, *flags, rules="")) == {"Mul": 1, "Sum": 1}
+
+
 def test_a_lower_rule_needs_a_target(rwc):
     assert count_ops(rwc.apply(SUB, rules=BOTH_WAYS)) == {"Sub": 1}
     told = rwc("explain", "-r", "rules.rw", "sub_as_add", "in.onnx").stdout
@@ -355,6 +362,27 @@ def test_the_flag_that_a_report_names_helps(rwc, clauses, rules, model, flags):
     assert flags[0] in refused(rwc, model, *chosen)
     rwc.apply(model, *chosen, *flags[0].split(), judged=False)
     rwc("audit", *target(rwc, clauses), "out.onnx")
+
+
+def test_an_input_that_only_lacks_sizes_is_not_told_to_change_its_type(rwc):
+    clauses = "accept _ tensors t where is_static(shape(t)) and (is_float(t) or is_input(t))"
+    model = "g (int64[N] ids) => (float[N] y) { y = Cast <to = 1> (ids) }"
+    report = refused(rwc, model, *target(rwc, clauses))
+    assert "--dim N=1" in report
+    assert "float16" not in report
+
+
+def test_an_input_that_chooses_a_branch_is_named_and_can_be_fixed(rwc):
+    model = """g (float[2] x, bool first) => (float[2] y) {
+        y = If <then_branch = t () => (float[2] a) { a = Relu(x) },
+                else_branch = e () => (float[2] b) { b = Neg(x) }> (first) }"""
+    assert 'the input "first" chooses' in refused(rwc, model, *target(rwc, "accept Relu | Neg"))
+    rules = """rule always_first lossy
+        match flag where is_input(flag) and name(flag) == "first" replace tensor(true, bool)"""
+    result = rwc.apply(
+        model, *target(rwc, "accept Relu | Neg", rules), "-r", "default", judged=False
+    )
+    assert count_ops(result) == {"Relu": 1}
 
 
 def test_audit_changes_nothing_and_names_the_route(rwc):

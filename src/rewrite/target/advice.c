@@ -44,6 +44,8 @@ static bool is_legal_as(Run *run, const Value *tensor, DType dtype) {
     Dim *dims = NEW_ARRAY(&run->scratch, Dim, (size_t)tensor->type.rank);
     for (int i = 0; i < tensor->type.rank; i++)
         dims[i] = dim_is_number(tensor->type.dims[i]) ? tensor->type.dims[i] : dim_of(1);
+    fixed->is_input = tensor->is_input;
+    fixed->name = tensor->name;
     fixed->type = tensor->type;
     fixed->type.dims = dims;
     fixed->type.dtype = dtype;
@@ -99,6 +101,18 @@ static bool advise_on_tensor(Case *c) {
         return true;
     text_add(&c->text, "rwc can't infer that size, which may depend on the data; "
                        "--from and --to cut such a part off the model");
+    return true;
+}
+
+/* As in a decoder that merges its first step with the later ones. */
+static bool advise_on_switch(Case *c) {
+    const Value *condition = c->node->op == OP_If ? node_input(c->node, 0) : NULL;
+    if (!condition || !condition->is_input || condition->graph != c->run->model->graph)
+        return false;
+    text_add(&c->text, "the input \"");
+    text_add_printable(&c->text, bytes_of(condition->name));
+    text_add(&c->text, "\" chooses its branch; a `lossy` rule that replaces that input by a "
+                       "constant leaves only one");
     return true;
 }
 
@@ -220,8 +234,8 @@ static void add_dead_ends(Case *c) {
 
 static void advise_on_node(Case *c) {
     static bool (*const tried_remedies[])(Case *) = {
-        advise_on_tensor,   advise_on_kept,   advise_on_stuck,  advise_on_initializer,
-        advise_on_rounding, advise_on_params, advise_on_raising};
+        advise_on_switch,      advise_on_tensor,   advise_on_kept,   advise_on_stuck,
+        advise_on_initializer, advise_on_rounding, advise_on_params, advise_on_raising};
     for (size_t i = 0; i < COUNT_OF(tried_remedies); i++)
         if (tried_remedies[i](c))
             return;

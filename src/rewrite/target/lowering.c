@@ -1,4 +1,8 @@
-/* The `lower` phase: visits each illegal node, inputs first, and then what replaces it. */
+/* The `lower` phase: visits each illegal node, inputs first, and then what replaces it.
+ *
+ * In that order a pattern of several nodes would find its upstream ones taken apart already. So a
+ * first round goes the other way, with only the foremost rules: the user's, and shipped ones of a
+ * high priority. */
 #include "compile/bytecode.h"
 #include "ops/infer/infer.h"
 #include "rewrite/passes/unrolling.h"
@@ -12,6 +16,7 @@
 #define LOWERINGS_AT_LEAST 1000000
 #define LOWERINGS_PER_NODE 100
 #define LONG_SEARCH 200
+#define FOREMOST_PRIORITY 3
 #define MAX_UNROLLED_NODES 100000
 #define BYTES_BETWEEN_MERGES ((size_t)32 << 20)
 
@@ -23,6 +28,10 @@ static int by_precedence(const void *left, const void *right) {
     if (a->rule->rule.priority != b->rule->rule.priority)
         return a->rule->rule.priority > b->rule->rule.priority ? -1 : 1;
     return (a->sequence > b->sequence) - (a->sequence < b->sequence);
+}
+
+static bool is_foremost(const Lowerer *lowerer) {
+    return !lowerer->is_shipped || lowerer->rule->rule.priority >= FOREMOST_PRIORITY;
 }
 
 static LowererList list_lowerers(const Run *run) {
@@ -107,6 +116,8 @@ static const Decl *try_rules(Run *run, Node *node, bool dry_run) {
     run->lowering->search.dead_ends.count = run->lowering->search.effort = 0;
     for (size_t start = 0, end = 0; start < all->count && !fired; start = end) {
         const Lowerer *first = &all->items[start];
+        if (run->lowering->is_first_round && !is_foremost(first))
+            break;
         while (end < all->count && all->items[end].is_shipped == first->is_shipped &&
                all->items[end].rule->rule.priority == first->rule->rule.priority)
             end++;
@@ -151,6 +162,14 @@ void lowering_count(Run *run, const Decl *rule, uint32_t nodes_before) {
                      limit, rule->name);
 }
 
+static void reverse(Node **nodes, size_t count) {
+    for (size_t i = 0; i < count / 2; i++) {
+        Node *later = nodes[count - 1 - i];
+        nodes[count - 1 - i] = nodes[i];
+        nodes[i] = later;
+    }
+}
+
 static bool lower_by_rule(Run *run, Node *node) {
     Lowering *lowering = run->lowering;
     uint32_t nodes_before = run->model->node_count;
@@ -164,11 +183,7 @@ static bool lower_by_rule(Run *run, Node *node) {
     Node **built = lowering->pending.items + first;
     size_t count = lowering->pending.count - first;
     routes_note_firing(run, fired, node, key, built, count);
-    for (size_t i = 0; i < count / 2; i++) {
-        Node *later = built[count - 1 - i];
-        built[count - 1 - i] = built[i];
-        built[i] = later;
-    }
+    reverse(built, count);
     lowering_count(run, fired, nodes_before);
     return true;
 }
@@ -201,13 +216,17 @@ static bool lower_node(Run *run, Node *node, Flaw flaw) {
         return false;
     if ((flaw == FLAW_FORM || flaw == FLAW_REJECTED) && fold_operands(run, node))
         return true;
-    if (lower_by_rule(run, node) || unroll_regardless(run, node) || lower_sequence_map(run, node) ||
-        fold_regardless(run, node))
+    if (lower_by_rule(run, node) || run->lowering->is_first_round)
+        return false;
+    if (unroll_regardless(run, node) || lower_sequence_map(run, node) || fold_regardless(run, node))
         return false;
     return fold_operands(run, node);
 }
 
 static void visit(Run *run, Node *node) {
+    const LowererList *lowerers = &run->lowering->by_op[node->op];
+    if (run->lowering->is_first_round && !(lowerers->count > 0 && is_foremost(lowerers->items)))
+        return;
     if (infer_refine(run->ops, node))
         run_note_refined(run, node);
     Flaw flaw = vm_judge_node(run->vm, node).flaw;
@@ -226,6 +245,8 @@ static void list_pending(Run *run) {
         for (Node *node = graphs.items[i]->last; node; node = node->previous)
             VECTOR_PUSH(run->context, &run->lowering->pending, node);
     VECTOR_FREE(run->context, &graphs);
+    if (run->lowering->is_first_round)
+        reverse(run->lowering->pending.items, run->lowering->pending.count);
 }
 
 /* Each step of an unrolled recurrence computes the same new weights. Left to the end of the phase,
@@ -257,15 +278,27 @@ static void run_round(Run *run) {
     pending->count = 0;
 }
 
+static void forget_hopeless(Run *run) {
+    table_free(run->context, &run->lowering->hopeless);
+    run->lowering->hopeless = (Table){0};
+}
+
+static void run_first_round(Run *run) {
+    forget_hopeless(run);
+    run->lowering->is_first_round = true;
+    run_round(run);
+    run->lowering->is_first_round = false;
+    forget_hopeless(run);
+}
+
 bool run_lowering(Run *run) {
     size_t at_first = run->firing_count;
     size_t before = 0;
     Lowering *lowering = lowering_of(run);
-    table_free(run->context, &lowering->hopeless);
-    lowering->hopeless = (Table){0};
     lowering->firings = 0;
     lowering->held_at_merge = context_bytes_held(run->context);
     lowering->limit = LOWERINGS_AT_LEAST + (size_t)LOWERINGS_PER_NODE * run->model->node_count;
+    run_first_round(run);
     do {
         before = run->firing_count;
         run_round(run);

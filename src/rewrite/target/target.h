@@ -53,6 +53,7 @@ typedef struct Lowering {
     RouteSearch search;
     Table hopeless;   /* The keys for which a long search found no route. */
     NodeList pending; /* The nodes that the round has yet to visit, the next one last. */
+    bool is_first_round;
     size_t firings;
     size_t limit;         /* Of those. */
     size_t held_at_merge; /* The bytes in use when equal constants were last merged. */
