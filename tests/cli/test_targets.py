@@ -465,6 +465,13 @@ def test_every_node_in_the_way_of_an_opset_is_listed(rwc):
     )
 
 
+@pytest.mark.parametrize("opset", [99, 2**63 - 1])
+def test_an_opset_that_is_too_new_to_know_is_not_lowered(rwc, opset):
+    model = onnx.load(rwc.model(SUB))
+    model.opset_import[0].version = opset
+    assert "rwc knows no opset after" in refused(rwc, model, "--opset", 13)
+
+
 def test_check_compares_a_lowered_model(rwc):
     path = rwc.model(NEWER)
     rwc("apply", "--opset", 11, "--check", "--quick", path, "-o", "out.onnx")

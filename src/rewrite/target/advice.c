@@ -208,8 +208,13 @@ static bool advise_on_raising(Case *c) {
 
 static void add_needed_opset(Case *c) {
     int64_t opset = vm_target(c->run->vm)->opset;
-    while (opset < graph_opset(c->node->graph, "") &&
-           !ops_spell_at(c->run->ops, &c->run->scratch, c->node, opset, NULL))
+    int64_t own = graph_opset(c->node->graph, "");
+    if (own > OPSET_NEWEST) {
+        text_printf(&c->text, "rwc knows no opset after %d, so it can't convert this model",
+                    OPSET_NEWEST);
+        return;
+    }
+    while (opset < own && !ops_spell_at(c->run->ops, &c->run->scratch, c->node, opset, NULL))
         opset++;
     text_printf(&c->text, "it needs opset %" PRId64 ", and no rule lowers this form", opset);
 }
