@@ -123,7 +123,12 @@ def judge_node_case(rwc, case, firings):
         graph.initializer.append(onnx.numpy_helper.from_array(data, value.name))
     del graph.input[kept:]
     feed = {value.name: data for value, data in zip(graph.input, case.inputs, strict=False)}
-    return find_fault(rwc, case.name, model, [feed], random_target(rng, model, 1), firings)
+    fault = find_fault(rwc, case.name, model, [feed], random_target(rng, model, 1), firings)
+    # Where ONNX Runtime's original departs from the specification, the result may follow either.
+    if fault and "values differ" in fault:
+        results = judge.open_session(rwc.folder / "after.onnx").run(None, feed)
+        return judge.difference(list(case.outputs), results, judge.Hints()) and fault
+    return fault
 
 
 def test_node_tests_keep_their_meaning(rwc):

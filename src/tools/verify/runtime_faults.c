@@ -296,6 +296,7 @@ static const KnownFault faults[] = {
 
     /* It is left unwritten. */
     {RUNS_ALL, NEVER, OP_MatMulInteger, multiplies_nothing},
+    {RUNS_ALL, NEVER, OP_QLinearMatMul, reads_nothing},
     /* It sees the later ones too. */
     {RUNS_ALL, NEVER, OP_Attention, has_lone_query_for_new_keys},
     /* The last state of an empty sequence is left unwritten. */
@@ -360,11 +361,16 @@ static const KnownFault faults[] = {
 
 const FaultTable runtime_faults = {faults, COUNT_OF(faults)};
 
+static bool gives_type(const Node *node, OpId op, DType dtype) {
+    return node->op == op && node->outputs[0] && node->outputs[0]->type.dtype == dtype;
+}
+
 bool lowering_is_unreliable(const Graph *result, RunKind runs, double release) {
     FOR_EACH_NODE (node, result) {
-        bool compares_float16 = (node->op == OP_Max || node->op == OP_Min) && node->outputs[0] &&
-                                node->outputs[0]->type.dtype == DTYPE_FLOAT16;
-        if ((runs == RUNS_ALL && release < 1.20 && compares_float16) ||
+        bool compares_float16 =
+            gives_type(node, OP_Max, DTYPE_FLOAT16) || gives_type(node, OP_Min, DTYPE_FLOAT16);
+        bool lacks_kernel = gives_type(node, OP_Clip, DTYPE_DOUBLE) && graph_opset(result, "") < 12;
+        if ((runs == RUNS_ALL && (lacks_kernel || (release < 1.20 && compares_float16))) ||
             (runs == RUNS_NOT_FINITE && release < 1.21 && node->op == OP_Sqrt))
             return true;
     }

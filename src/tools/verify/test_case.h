@@ -114,7 +114,7 @@ typedef enum RunKind {
 /* Whether ONNX gives a checked test case no meaning, or this release is known to give it a wrong
  * one. No rule should have to guard against either. */
 bool test_case_is_unreliable(const TestCase *variant, RunKind runs, double release);
-/* The same for the result of a `lower` rule, by the faults of old releases that common operators
+/* The same for the result of a `lower` rule, by the faults and gaps that common operators
  * have. Such a rule builds what its target says that it runs, which need not be this runtime. */
 bool lowering_is_unreliable(const Graph *result, RunKind runs, double release);
 

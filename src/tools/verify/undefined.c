@@ -128,6 +128,12 @@ static bool has_misshapen_keys(const TestCase *variant, const CaseStep *step) {
     return k && leading_axes_differ(k, step_operand_shape(variant, step, 2), k->rank - 1);
 }
 
+static bool has_slope_of_more_axes(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = step_operand_shape(variant, step, 0);
+    const CaseShape *slope = step_operand_shape(variant, step, 1);
+    return x && slope && slope->rank > x->rank;
+}
+
 static bool has_mask_of_more_axes(const TestCase *variant, const CaseStep *step) {
     return step_operand_shape(variant, step, 3) && step_operand_shape(variant, step, 3)->rank > 4;
 }
@@ -172,6 +178,8 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_ArgMax, searches_empty_axis},
     {RUNS_ALL, NEVER, OP_ArgMin, searches_empty_axis},
     {RUNS_ALL, NEVER, OP_LayerNormalization, gives_statistics_of_nothing},
+    {RUNS_ALL, NEVER, OP_BatchNormalization, gives_statistics_of_nothing},
+    {RUNS_ALL, NEVER, OP_PRelu, has_slope_of_more_axes},
     {RUNS_ALL, NEVER, OP_Concat, leaves_a_gap},
     {RUNS_ALL, NEVER, OP_Pad, reflects_too_far},
     {RUNS_ALL, NEVER, OP_Range, reads_more_than_scalars},
