@@ -139,6 +139,45 @@ def test_forms_that_the_runtime_lacks_are_lowered_rightly(rwc):
     assert judged >= 50
 
 
+NO_SUBGRAPHS = """
+    target flat
+      opset   17
+      tensors t where rank(t) <= 4 and is_static(shape(t))
+      accept  any Op where name(Op) != "FlexAttention"
+"""
+
+
+@pytest.mark.parametrize("target", ["onnxruntime", "flat.rw"])
+def test_flex_attention_runs_its_subgraphs_in_line(rwc, target):
+    flat = rwc.write("flat.rw", NO_SUBGRAPHS)
+    cases = [case for case in node_cases() if operators(case.model) == ["FlexAttention"]]
+    for case in cases:
+        model, feeds = as_written(case)
+        result = lowered(rwc, model, "--target", flat if target == flat.name else target)
+        assert result is not None, case.name
+        assert "Scan" not in operators(result)
+        outputs = open_session(result).run(None, feeds)
+        assert not difference(outputs, case.outputs, case.rtol), case.name
+    assert len(cases) >= 10
+
+
+def test_linear_attention_gives_the_state_after_each_token(rwc):
+    cases = [
+        case
+        for case in node_cases()
+        if operators(case.model) == ["LinearAttention"]
+        and len(case.outputs) == 3
+        and case.inputs[0].size > 0
+    ]
+    for case in cases:
+        model, feeds = as_written(case)
+        result = lowered(rwc, model, "--opset", 17)
+        assert result is not None, case.name
+        outputs = open_session(result).run(None, feeds)
+        assert not difference(outputs, case.outputs, case.rtol), case.name
+    assert len(cases) >= 4
+
+
 @pytest.mark.parametrize("opset", [11, 13])
 @pytest.mark.parametrize("sizes", [(2, 3), (0, 3), (2, 0), (0, 0)])
 def test_a_zero_in_a_reshape_stays_a_zero(rwc, opset, sizes):

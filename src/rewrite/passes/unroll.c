@@ -63,6 +63,12 @@ static bool count_scan_trips(Run *run, const Node *node, size_t most, size_t *tr
     return true;
 }
 
+bool scan_is_unrollable(Run *run, const Node *node, size_t most_trips) {
+    size_t trips = 0;
+    return node->op == OP_Scan && count_scan_trips(run, node, most_trips, &trips) &&
+           splice_is_possible(node, node_subgraph(node, "body"));
+}
+
 /* Only a loop may turn a value into an optional one on the way back to its body. */
 static bool carries_plain_values(const Node *node, LoopLayout layout) {
     for (size_t i = 0; i < layout.carried; i++) {

@@ -14,6 +14,9 @@ typedef struct CountedLoop {
 
 /* Whether the node can be unrolled, into at most `most_trips` copies of its body. */
 bool unroll_plan(Run *run, Node *node, size_t most_trips, CountedLoop *loop);
+/* Whether the node is a Scan of at most `most_trips` steps whose body can be copied. It may be
+ * staged. */
+bool scan_is_unrollable(Run *run, const Node *node, size_t most_trips);
 /* The most nodes that it would become, before any rule simplifies them. */
 uint64_t unroll_size(CountedLoop loop);
 /* One firing. */

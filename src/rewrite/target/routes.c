@@ -5,6 +5,7 @@
  * open, or to one that the graph's node descends from, is a circle. Each goal is searched once, so
  * a web of rules that lead to each other costs no more than its size. */
 #include "rewrite/passes/folding.h"
+#include "rewrite/passes/unrolling.h"
 #include "rewrite/target/target.h"
 
 /* These end a search through rules that never repeat a goal, as when each adds 1 to an attribute.
@@ -198,6 +199,11 @@ static bool reach(RewritePlan *first, const Node *node, Goal *goal, uint32_t len
     return goal->state == GOAL_REACHED;
 }
 
+/* A rule runs a subgraph of the node that it lowers as a Scan of one step. */
+static bool will_be_unrolled(Run *run, const Node *node) {
+    return scan_is_unrollable(run, node, 1) && run_enabled_pass(run, PASS_UNROLL_LOOPS);
+}
+
 static bool has_route(RewritePlan *first, const Node *node, uint32_t length) {
     Run *run = first->run;
     RouteSearch *search = &run->lowering->search;
@@ -210,7 +216,7 @@ static bool has_route(RewritePlan *first, const Node *node, uint32_t length) {
     goal->closed_circle |= goal->state == GOAL_OPEN;
     if (goal->state == GOAL_OPEN || length >= MAX_ROUTE_LENGTH)
         return false;
-    return is_bridge || node_is_foldable(node) ||
+    return is_bridge || node_is_foldable(node) || will_be_unrolled(run, node) ||
            (may_take_detour(search, node) && reach(first, node, goal, length));
 }
 
