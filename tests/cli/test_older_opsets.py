@@ -139,6 +139,16 @@ def test_forms_that_the_runtime_lacks_are_lowered_rightly(rwc):
     assert judged >= 50
 
 
+def lowered_rightly(rwc: Workspace, case: Case, *flags: object) -> onnx.ModelProto:
+    """Requires a route, and the case's own values: unlike `fault_in`, it excuses nothing."""
+    model, feeds = as_written(case)
+    result = lowered(rwc, model, *flags)
+    assert result is not None, case.name
+    outputs = open_session(result).run(None, feeds)
+    assert not difference(outputs, case.outputs, case.rtol), case.name
+    return result
+
+
 NO_SUBGRAPHS = """
     target flat
       opset   17
@@ -152,12 +162,8 @@ def test_flex_attention_runs_its_subgraphs_in_line(rwc, target):
     flat = rwc.write("flat.rw", NO_SUBGRAPHS)
     cases = [case for case in node_cases() if operators(case.model) == ["FlexAttention"]]
     for case in cases:
-        model, feeds = as_written(case)
-        result = lowered(rwc, model, "--target", flat if target == flat.name else target)
-        assert result is not None, case.name
+        result = lowered_rightly(rwc, case, "--target", flat if target == flat.name else target)
         assert "Scan" not in operators(result)
-        outputs = open_session(result).run(None, feeds)
-        assert not difference(outputs, case.outputs, case.rtol), case.name
     assert len(cases) >= 10
 
 
@@ -170,11 +176,7 @@ def test_linear_attention_gives_the_state_after_each_token(rwc):
         and case.inputs[0].size > 0
     ]
     for case in cases:
-        model, feeds = as_written(case)
-        result = lowered(rwc, model, "--opset", 17)
-        assert result is not None, case.name
-        outputs = open_session(result).run(None, feeds)
-        assert not difference(outputs, case.outputs, case.rtol), case.name
+        lowered_rightly(rwc, case, "--opset", 17)
     assert len(cases) >= 4
 
 
