@@ -101,6 +101,31 @@ RWC_API rwc_pack_list *rwc_list(const rwc_rules *rules, rwc_error **error);
 /* The bytecode of the declarations that match a glob, or for NULL, of the requested packs. */
 RWC_API rwc_listing *rwc_disassemble(const rwc_rules *rules, const char *glob, rwc_error **error);
 
+/* ---- fmt ---- */
+
+typedef struct rwc_formatted {
+    const char *text; /* In the standard layout. NULL if there are diagnostics. */
+    /* An error at the first place where the original differs from `text`, or NULL if none does. */
+    const rwc_diagnostic *difference;
+    const rwc_diagnostic *const *diagnostics; /* Syntax errors. */
+    size_t diagnostic_count;
+} rwc_formatted;
+
+/* Formats `size` bytes of a rule file. `name` stands for it in messages. Only the space between
+ * tokens changes. Imports are not read, and names are not checked. */
+RWC_API rwc_formatted *rwc_format(const char *name, const char *text, size_t size,
+                                  rwc_error **error);
+/* The same for a file. With `replace`, one that differs is replaced, whole or not at all. */
+RWC_API rwc_formatted *rwc_format_file(const char *path, bool replace, rwc_error **error);
+
+typedef struct rwc_file_list {
+    const char *const *paths;
+    size_t path_count;
+} rwc_file_list;
+
+/* The files of the pack at a path: the file itself, or a folder's .rw files in order. */
+RWC_API rwc_file_list *rwc_rule_files(const char *path, rwc_error **error);
+
 /* ---- test ---- */
 
 typedef struct rwc_test_run {

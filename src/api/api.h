@@ -120,6 +120,9 @@ void model_spare(rwc_model *model, const char *path, const char *role);
  * that they are made from. */
 rwc_sources *sources_new_with(const Allocator *allocator);
 rwc_options *options_new_with(const Allocator *allocator);
+/* Reads the file when `text` has no data. */
+rwc_formatted *format_with(const Allocator *allocator, const char *path, Bytes text, bool replace,
+                           rwc_error **error);
 /* Reads `bytes` when `path` is NULL. */
 rwc_model *model_read_with(const Allocator *allocator, const char *path, Bytes bytes,
                            const char *folder, rwc_error **error);

@@ -107,6 +107,9 @@ StringList cli_packs(Cli *cli);
 /* The packs of `-r` and `contrib`, for a command that wants only declarations. */
 StringList cli_declaring_packs(Cli *cli);
 
+/* The rules on standard input. It is read once, however often it is named. */
+Bytes cli_read_stdin(Cli *cli);
+
 /* What rules are compiled for. Each keeps more of them than the one before. */
 typedef enum RulesUse { FOR_APPLYING, FOR_INSPECTING, FOR_TESTING } RulesUse;
 

@@ -33,8 +33,7 @@ StringList cli_declaring_packs(Cli *cli) {
     return packs;
 }
 
-/* It is read once, however often it is named. */
-static Bytes read_stdin(Cli *cli) {
+Bytes cli_read_stdin(Cli *cli) {
     if (cli->stdin_rules.data)
         return cli->stdin_rules;
     size_t limit = (size_t)STDIN_LIMIT_MB << 20;
@@ -50,7 +49,7 @@ static Bytes read_stdin(Cli *cli) {
 static void set_target(Cli *cli, rwc_sources *sources) {
     const char *pack = cli_value(cli, "target");
     if (pack && strcmp(pack, "-") == 0) {
-        Bytes text = read_stdin(cli);
+        Bytes text = cli_read_stdin(cli);
         rwc_sources_set_target_text(sources, "<stdin>", text.data, text.size);
     } else if (pack) {
         rwc_sources_set_target(sources, pack);
@@ -67,7 +66,7 @@ const rwc_rules *cli_try_compile(Cli *cli, StringList packs, RulesUse use) {
         if (!packs.items[i]) {
             rwc_sources_then(sources);
         } else if (strcmp(packs.items[i], "-") == 0) {
-            Bytes text = read_stdin(cli);
+            Bytes text = cli_read_stdin(cli);
             rwc_sources_add_text(sources, "<stdin>", text.data, text.size);
         } else {
             rwc_sources_add(sources, packs.items[i]);

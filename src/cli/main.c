@@ -9,7 +9,8 @@
 /* In the order of the help. X(name) stands for `name_command`, in name.c. */
 #define COMMANDS(X) \
     X(apply)        \
-    X(audit) X(check) X(test) X(find) X(explain) X(verify) X(compare) X(show) X(list) X(disasm)
+    X(audit)        \
+    X(check) X(fmt) X(test) X(find) X(explain) X(verify) X(compare) X(show) X(list) X(disasm)
 
 #define X(name) extern const Command name##_command;
 COMMANDS(X)

@@ -180,6 +180,9 @@ typedef struct Comment {
 
 typedef VECTOR(Comment) CommentList;
 
+/* Without the spaces at its end. */
+Bytes comment_text(const Comment *comment);
+
 typedef struct AstFile {
     VECTOR(const AstDecl *) decls;
     CommentList comments; /* All of them, in order. */

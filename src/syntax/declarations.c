@@ -25,6 +25,13 @@ const Modifier *ast_modifier(const AstDecl *decl, ModifierKind kind) {
     return NULL;
 }
 
+Bytes comment_text(const Comment *comment) {
+    Bytes text = span_text(comment->span);
+    while (strchr(" \t\f", text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
 static bool is_doc_line(const Comment *comment) {
     Bytes line = span_text(comment->span);
     return comment->starts_line && line.data[1] == '#' && line.data[2] != '#';
@@ -47,8 +54,8 @@ const char *syntax_doc(Parser *p, const Token *keyword) {
         if (comment->span.start > keyword->start)
             break;
         if (comment->span.start >= start && is_doc_line(comment)) {
-            Bytes line = span_text(comment->span);
-            size_t mark = line.data[2] == ' ' ? 3 : 2;
+            Bytes line = comment_text(comment);
+            size_t mark = line.size > 2 && line.data[2] == ' ' ? 3 : 2;
             text_printf(&run, "%s%.*s", run.size ? "\n" : "", (int)(line.size - mark),
                         line.data + mark);
         }

@@ -107,12 +107,23 @@ static void run(Parser *p, uint16_t opening, bool skip_tests) {
     } while (p->next->kind != TOKEN_END && !diagnostics_full(p->diagnostics));
     if (!p->decl)
         syntax_doc(p, p->next);
-    VECTOR_FREE(context, &tokens);
+    if (p->kept)
+        *p->kept = tokens;
+    else
+        VECTOR_FREE(context, &tokens);
 }
 
 const AstFile *parse_file(const Source *source, ParseMode mode, Diagnostics *diagnostics) {
     Parser parser = {.source = source, .arena = diagnostics->arena, .diagnostics = diagnostics};
     run(&parser, mode == PARSE_QUERY ? TOKEN_MATCH : TOKEN_END, mode == PARSE_FILE_WITHOUT_TESTS);
+    return parser.file;
+}
+
+const AstFile *parse_with_tokens(const Source *source, Diagnostics *diagnostics,
+                                 TokenList *tokens) {
+    Parser parser = {
+        .source = source, .arena = diagnostics->arena, .diagnostics = diagnostics, .kept = tokens};
+    run(&parser, TOKEN_END, false);
     return parser.file;
 }
 

@@ -20,6 +20,7 @@ typedef struct Parser {
     AstDecl *decl; /* The one that takes the clauses; NULL before the first. */
     Ast *setting;
     size_t comments_read;
+    TokenList *kept; /* Where to leave the tokens, or NULL. */
 } Parser;
 
 /* Parses from `next`, which starts a piece, to the end or until `stop` is set. */

@@ -38,5 +38,8 @@ static inline bool token_may_start_piece(const Token *token) {
  * the shipped packs. */
 void lex(const Source *source, bool skip_tests, Diagnostics *diagnostics, TokenList *tokens,
          CommentList *comments);
+/* parse_file, which also leaves the tokens that the grammar read in a list on the heap. One
+ * TOKEN_END comes before them, and three after. It stays empty if the source is not text. */
+const AstFile *parse_with_tokens(const Source *source, Diagnostics *diagnostics, TokenList *tokens);
 
 #endif
