@@ -252,7 +252,8 @@ RWC_API rwc_model *rwc_model_read_memory(const void *data, size_t size, const ch
  * inline, unless the input had external data or the result passes 2 GB.
  *
  * No other model in the folder loses its data: the data file takes a numbered name instead. A
- * `path` that holds a model's data, or rules that were applied to this one, is RWC_ERROR_USAGE. */
+ * `path` that holds a model's data, or rules that were applied to this one, is RWC_ERROR_USAGE. So
+ * is one whose extension promises text, such as ".json". */
 RWC_API bool rwc_model_write_file(rwc_model *model, const char *path, const char *external_data,
                                   rwc_error **error);
 /* The name of the data file that the last rwc_model_write_file made beside the model, or NULL. */

@@ -238,10 +238,21 @@ typedef struct rwc_comparison {
     size_t culprit_number;
 } rwc_comparison;
 
+/* Floats are rounded to the input's own type, and integers converted if they are in its range. */
 typedef struct rwc_input_file {
-    const char *name;
-    const char *path; /* Of a NumPy .npy file. */
+    const char *name; /* NULL for a folder, and for a file that tells which input it is for. */
+    const char *path; /* A NumPy .npy file, an ONNX .pb tensor, or a folder of input_N.pb. */
 } rwc_input_file;
+
+/* An input in memory, which is converted likewise. Neighbours with one name make a sequence. */
+typedef struct rwc_input_array {
+    const char *name;
+    const char *type; /* Of its elements, as a rule spells it: "float", "int64", "string". */
+    const int64_t *dims;
+    size_t rank;
+    const void *data; /* As ONNX's raw_data. For strings, an array of `const char *`. */
+    size_t size;      /* In bytes. */
+} rwc_input_array;
 
 typedef struct rwc_compare_settings {
     size_t size;
@@ -260,6 +271,8 @@ typedef struct rwc_compare_settings {
      * left. It must return. */
     void (*progress)(void *data, size_t first, size_t last);
     void *progress_data;
+    const rwc_input_array *arrays; /* Further inputs, borrowed for the call. */
+    size_t array_count;
 } rwc_compare_settings;
 
 /* Runs two different handles on the same inputs, with ONNX Runtime's optimizations off and on. It
@@ -368,6 +381,9 @@ RWC_API rwc_listing *rwc_show(const rwc_rules *rules, rwc_model *model, rwc_show
 
 /* ---- Saving, as `rwc apply` does ---- */
 
+/* Fails with RWC_ERROR_USAGE, as a write would, if the name promises one of ONNX's text forms, as
+ * `model.json` does. Call it before a long rewrite. */
+RWC_API bool rwc_model_check_name(rwc_model *model, const char *path, rwc_error **error);
 /* Makes each later write of the model fail with RWC_ERROR_USAGE rather than replace this file. The
  * message calls the file `role`, as in "a calibration input". */
 RWC_API bool rwc_model_protect(rwc_model *model, const char *path, const char *role,

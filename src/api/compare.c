@@ -3,6 +3,7 @@
 
 #include "api/interface.h"
 #include "api/reference_model.h"
+#include "tools/compare/given.h"
 
 enum { DEFAULT_SECONDS = 600 };
 
@@ -42,9 +43,7 @@ static void read_options(CompareCall *check) {
         OptionItem dim = call->options->dims.items[i];
         ARENA_PUSH(&check->arena, &options->dims, (FixedDim){dim.key, dim.number});
     }
-    for (size_t i = 0; i < given->input_count; i++)
-        data_add_tensor(&check->arena, &options->inputs, given->inputs[i].name,
-                        npy_read(&check->arena, given->inputs[i].path));
+    given_read(&check->arena, call->model->model, options);
 }
 
 /* A file that holds the model as it is now, or NULL. */
@@ -181,6 +180,7 @@ static void start_comparison(CompareCall *check, Model *first, const char *file)
     }
     if (call->second ? call->second->model->has_new_interface : rules_are_lossy(call->rules))
         reference_set_aside_inputs(&check->arena, first, &check->options);
+    given_fit_all(&check->arena, first, &check->options);
     check->comparison = comparison_new(
         check->context, (ComparedModel){first, file, check->options.given.labels[0], NULL},
         &check->options);
@@ -189,11 +189,11 @@ static void start_comparison(CompareCall *check, Model *first, const char *file)
 /* The input runs first, from a copy, so that one which can't be checked fails before the work. */
 static void apply_and_check(CompareCall *check) {
     ToolCall *call = check->call;
-    const rwc_compare_settings *given = &check->options.given;
+    const StringList *files = &check->options.input_files;
     keep_input(check);
     start_comparison(check, copy_input(check), check->file);
-    for (size_t i = 0; i < given->input_count; i++)
-        model_spare(call->model, given->inputs[i].path, "an input of --check");
+    for (size_t i = 0; i < files->count; i++)
+        model_spare(call->model, files->items[i], "an input of --check");
 
     rwc_options options = *call->options;
     options.brief_report = false;

@@ -100,6 +100,15 @@ bool rwc_model_write_file(rwc_model *model, const char *path, const char *extern
     return handle_conclude(&model->handle, model_try(model, write_file, &writing), error);
 }
 
+static void check_name(void *data) {
+    const Writing *writing = data;
+    onnx_check_output_name(&writing->model->handle.arena, writing->path);
+}
+
+bool rwc_model_check_name(rwc_model *model, const char *path, rwc_error **error) {
+    return handle_try(&model->handle, check_name, &(Writing){.model = model, .path = path}, error);
+}
+
 static void protect(void *data) {
     const Writing *writing = data;
     model_spare(writing->model, writing->other, writing->text);

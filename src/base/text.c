@@ -181,6 +181,23 @@ void text_add_quoted(Text *text, Bytes bytes) {
     text_add(text, "\"");
 }
 
+const char *arena_python_string(Arena *arena, const char *string) {
+    Text text = {.context = arena->context};
+    for (size_t size; *string; string += size ? size : 1) {
+        size = utf8_character_size(bytes_of(string));
+        uint32_t code = size ? utf8_code_point((Bytes){string, size}) : 0;
+        if (size == 0) /* This is how Python holds such a byte of a file's name. */
+            text_printf(&text, "\\udc%02x", (unsigned char)*string);
+        else if (strchr("'\"\\$`!", *string) || code_point_is_hidden(code))
+            text_printf(&text, size == 1 ? "\\x%02x" : "\\U%08x", (unsigned)code);
+        else
+            text_add_bytes(&text, (Bytes){string, size});
+    }
+    const char *result = arena_printf(arena, "'%s'", text_string(&text));
+    text_free(&text);
+    return result;
+}
+
 enum { MOST_DIGITS = 17 };
 
 /* The fewest digits that identify a finite, non-negative number. Returns the first one's power of

@@ -77,6 +77,8 @@ void text_add_printable(Text *text, Bytes bytes);
 const char *arena_printable(Arena *arena, const char *string);
 /* The same between double quotes, with quotes and backslashes escaped: a string of the language. */
 void text_add_quoted(Text *text, Bytes bytes);
+/* As a string literal of Python, which a shell also leaves alone between its double quotes. */
+const char *arena_python_string(Arena *arena, const char *string);
 /* The shortest spelling that reads back as `number` (as a float, if `single`), in any locale:
  * 1, 0.25, 1e-5, -0, inf, nan. */
 void text_add_number(Text *text, double number, bool single);

@@ -160,6 +160,8 @@ static Status run(Cli *cli) {
 
     cli_compile(cli, cli_packs(cli), FOR_APPLYING);
     apply->model = cli_read_model(cli, apply->input);
+    if (apply->output && !rwc_model_check_name(apply->model, apply->output, &cli->error))
+        cli_fail(cli);
     if (cli_has(cli, "check"))
         rewrite_and_check(apply);
     else

@@ -157,7 +157,7 @@ void *cli_result(Cli *cli, void *result);
 /* A command that has these also has `--dim` and `--same-dims`. */
 /* clang-format off */
 #define COMPARE_FLAGS                                                                        \
-    {"input", 0, "NAME=FILE.npy", "Compares on this input, not on a generated one.", true}, \
+    {"input", 0, "[NAME=]PATH", "Feeds a .npy or .pb file, or a test_data_set folder.", true}, \
     {"rtol", 0, "X", "Relative tolerance for each element.", false},                        \
     {"atol", 0, "X", "Absolute tolerance, which is added to the relative one.", false},     \
     {"seed", 0, "N", "Random seed for the generated inputs.", false},                       \

@@ -1,6 +1,6 @@
 /* rwc compare: runs two models on the same inputs and reports the differences. */
 #include "cli/cli.h"
-#include "os/path.h"
+#include "os/file.h"
 
 #include <string.h>
 
@@ -9,11 +9,10 @@ rwc_compare_settings cli_compare_settings(Cli *cli) {
     for (size_t i = 0; i < cli->arguments.count; i++) {
         if (strcmp(cli->arguments.items[i].flag->name, "input") != 0)
             continue;
-        rwc_input_file input = {0};
-        input.name = cli_split(cli, cli->arguments.items[i], &input.path);
-        for (size_t j = 0; j < inputs.count; j++)
-            if (strcmp(inputs.items[j].name, input.name) == 0)
-                cli_usage_error(cli, "--input gives '%s' twice", input.name);
+        /* A path may have an `=` of its own, as in `lr=0.1/test_data_set_0`. */
+        rwc_input_file input = {.path = cli->arguments.items[i].value};
+        if (strchr(input.path, '=') && file_info(input.path).kind == FILE_NONE)
+            input.name = cli_split(cli, cli->arguments.items[i], &input.path);
         ARENA_PUSH(&cli->arena, &inputs, input);
     }
     return (rwc_compare_settings){
@@ -61,6 +60,7 @@ const Command compare_command = {
     .usage = "[FLAG]... MODEL MODEL",
     .summary = "Runs two models in ONNX Runtime, and reports how they differ.",
     .examples = "  rwc compare model.onnx small.onnx\n"
+                "  rwc compare --input test_data_set_0 a.onnx b.onnx\n"
                 "  rwc compare --dim seq=128 --input ids=ids.npy --atol 1e-3 a.onnx b.onnx\n",
     .flags = flags,
     .fewest_operands = 2,

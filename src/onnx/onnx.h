@@ -6,6 +6,7 @@
 #define RWC_ONNX_ONNX_H
 
 #include "graph/graph.h"
+#include "os/input.h"
 
 /* Reads a file, or standard input for "-". Large payloads stay in the mapped files until the
  * context is freed, so use the model under mappings_try. Types are not inferred, apart from those
@@ -16,6 +17,16 @@ Model *onnx_read_file(Context *context, const char *path);
 Model *onnx_read_memory(Context *context, Bytes bytes, const char *folder, const char *label);
 /* Fails if a file that the model's payloads lie in was changed since it was read. */
 void onnx_require_unchanged(const Model *model);
+
+/* What a file of ONNX's test data holds. It lives as long as the file's context. */
+typedef struct StoredInput {
+    const char *name;         /* May be empty. */
+    VECTOR(Tensor *) tensors; /* One, or the items of a sequence or an optional. */
+    StringList data_files;    /* The paths of its external data. */
+} StoredInput;
+
+/* Returns false if the file holds some other kind of thing. */
+bool onnx_read_input(Input *file, StoredInput *stored);
 
 /* A file that a write must leave alone. It need not exist yet. */
 typedef struct Spared {
@@ -37,6 +48,8 @@ typedef struct Written {
  * than replace weights or a spared file. The model may be one that was built in memory. It is not
  * changed, and may be written again. `options` may be NULL. */
 Written onnx_write_file(Model *model, const char *path, const WriteOptions *options);
+/* Fails with STATUS_USAGE, as a write does, on a name that onnx.load would read as text. */
+void onnx_check_output_name(Arena *arena, const char *path);
 /* Fails in the same way if `contents`, which are no model, must not be written to `path`. */
 void onnx_check_side_file(const Model *model, const char *path, Bytes contents,
                           const WriteOptions *options);

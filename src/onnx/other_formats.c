@@ -1,9 +1,9 @@
 /* Recognizes files that users mistake for ONNX models. */
-#include "onnx/reader.h"
+#include "onnx/other_formats.h"
 
 enum { TEXT_SAMPLE = 512, MAX_LFS_POINTER = 16 * 1024 };
 
-static bool looks_like_text(Bytes bytes) {
+bool file_is_text(Bytes bytes) {
     size_t size = bytes.size < TEXT_SAMPLE ? bytes.size : TEXT_SAMPLE;
     for (size_t i = 0; i < size; i++) {
         char c = bytes.data[i];
@@ -15,6 +15,20 @@ static bool looks_like_text(Bytes bytes) {
 
 bool file_is_lfs_pointer(Bytes bytes) {
     return bytes.size <= MAX_LFS_POINTER && glob_matches(bytes_of("version *git-lfs*"), bytes);
+}
+
+bool file_is_npy(Bytes bytes) {
+    return bytes.size >= 6 && memcmp(bytes.data, "\x93NUMPY", 6) == 0;
+}
+
+/* A zip archive whose first member is a .npy file. */
+bool file_is_npz(Bytes bytes) {
+    enum { NAME_SIZE_AT = 26, NAME_AT = 30 };
+    if (bytes.size < NAME_AT || memcmp(bytes.data, "PK\x03\x04", 4) != 0)
+        return false;
+    const unsigned char *length = (const unsigned char *)bytes.data + NAME_SIZE_AT;
+    Bytes name = {bytes.data + NAME_AT, length[0] | (size_t)length[1] << 8};
+    return name.size <= bytes.size - NAME_AT && glob_matches(bytes_of("*.npy"), name);
 }
 
 const char *file_other_format(Bytes bytes) {
@@ -37,11 +51,13 @@ const char *file_other_format(Bytes bytes) {
         return "it is empty";
     if (file_is_lfs_pointer(bytes))
         return "it is a Git LFS pointer; fetch the file with `git lfs pull`";
+    if (file_is_npy(bytes) || file_is_npz(bytes))
+        return "it is a NumPy file, which holds only arrays";
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         size_t size = strlen(formats[i].magic);
         if (bytes.size >= formats[i].offset + size &&
             memcmp(bytes.data + formats[i].offset, formats[i].magic, size) == 0)
             return formats[i].meaning;
     }
-    return looks_like_text(bytes) ? "it is text, and a model is a binary file" : NULL;
+    return file_is_text(bytes) ? "it is text, and a model is a binary file" : NULL;
 }

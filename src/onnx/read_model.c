@@ -47,6 +47,7 @@ static void require_model(Reader *reader, Bytes bytes) {
     }
     if (rest.size == 0 && has_graph && has_version)
         return;
+    refuse_text_model(reader, bytes);
     const char *format = file_other_format(bytes);
     if (format)
         reader_fail(reader, "%s", format);
@@ -97,30 +98,9 @@ static void read_versions(Reader *reader, const BytesList *imports) {
         ARENA_PUSH(reader->arena, &model->imports, (Import){"", implied.version, &implied});
 }
 
-static void reader_free(Reader *reader, ModelFields *fields) {
-    Context *context = reader->context;
-    BytesList *lists[] = {&fields->imports, &fields->functions, &fields->trained, &reader->mentions,
-                          &reader->outputs};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        VECTOR_FREE(context, lists[i]);
-    map_free(context, &reader->data_files);
-    table_free(context, &reader->interned);
-    table_free(context, &reader->functions);
-    text_free(&reader->escaped);
-    arena_free(&reader->scratch);
-}
-
 static Model *read_model(Model *model, Bytes bytes, Input *file, const char *folder,
                          const char *label) {
-    Reader reader = {
-        .context = model->context,
-        .model = model,
-        .arena = &model->arena,
-        .scratch = {.context = model->context},
-        .label = label,
-        .folder = folder,
-        .escaped = {.context = model->context},
-    };
+    Reader reader = reader_new(model, label, "model", folder);
     model->source = NEW(&model->arena, ModelSource);
     *model->source = (ModelSource){.message = bytes, .file = file, .size_read = bytes.size};
     require_model(&reader, bytes);
@@ -131,7 +111,10 @@ static Model *read_model(Model *model, Bytes bytes, Input *file, const char *fol
     read_main_graph(&reader, reader_submessage(&reader, bytes, PB_MODEL_GRAPH), &fields.trained);
     for (size_t i = 0; i < model->functions.count; i++)
         model->functions.items[i]->pinned = reader.has_opaque_nodes;
-    reader_free(&reader, &fields);
+    VECTOR_FREE(model->context, &fields.imports);
+    VECTOR_FREE(model->context, &fields.functions);
+    VECTOR_FREE(model->context, &fields.trained);
+    reader_free(&reader);
     return model;
 }
 

@@ -5,11 +5,35 @@
 
 enum { MAX_SHOWN = 200, MAX_CAUSE = 4096 };
 
+Reader reader_new(Model *model, const char *label, const char *subject, const char *folder) {
+    return (Reader){
+        .context = model->context,
+        .model = model,
+        .arena = &model->arena,
+        .scratch = {.context = model->context},
+        .label = label,
+        .subject = subject,
+        .folder = folder,
+        .escaped = {.context = model->context},
+    };
+}
+
+void reader_free(Reader *reader) {
+    Context *context = reader->context;
+    VECTOR_FREE(context, &reader->mentions);
+    VECTOR_FREE(context, &reader->outputs);
+    map_free(context, &reader->data_files);
+    table_free(context, &reader->interned);
+    table_free(context, &reader->functions);
+    text_free(&reader->escaped);
+    arena_free(&reader->scratch);
+}
+
 void reader_fail(Reader *reader, const char *format, ...) {
     char cause[MAX_CAUSE];
     FORMAT_ARGUMENTS(cause, format);
-    context_fail(reader->context, STATUS_FILE, "%s is not a valid ONNX model: %s", reader->label,
-                 cause);
+    context_fail(reader->context, STATUS_FILE, "%s is not a valid ONNX %s: %s", reader->label,
+                 reader->subject, cause);
 }
 
 const char *reader_quote(Reader *reader, Bytes name) {

@@ -4,6 +4,7 @@
 #define RWC_ONNX_READER_H
 
 #include "graph/edit.h"
+#include "onnx/other_formats.h"
 #include "onnx/source.h"
 
 typedef VECTOR(Bytes) BytesList;
@@ -34,8 +35,9 @@ typedef struct Reader {
     Arena *arena;
     Arena scratch; /* Rewound by whoever uses it. */
     const char *label;
-    const char *folder; /* Of external data, or NULL. */
-    Map data_files;     /* By location, and by real path. */
+    const char *subject; /* What the file should hold: "model" or "tensor". */
+    const char *folder;  /* Of external data, or NULL. */
+    Map data_files;      /* By location, and by real path. */
     DataBudget budget;
     Table interned;      /* Operator types, domains and attribute names, each stored once. */
     Table functions;     /* By domain, name and overload. */
@@ -50,6 +52,8 @@ typedef struct Reader {
 } Reader;
 
 /* reader.c */
+Reader reader_new(Model *model, const char *label, const char *subject, const char *folder);
+void reader_free(Reader *reader);
 _Noreturn void reader_fail(Reader *reader, const char *format, ...) PRINTF_LIKE(2);
 /* A name in quotes, fit for a message. */
 const char *reader_quote(Reader *reader, Bytes name);
@@ -117,10 +121,9 @@ Tensor *read_sparse_tensor(Reader *reader, Bytes message, Bytes *name);
 /* Finds a payload, of `size` bytes unless that is SIZE_MAX. */
 Bytes read_external(Reader *reader, TensorSource *source, Bytes name, size_t size);
 
-/* other_formats.c */
-bool file_is_lfs_pointer(Bytes bytes);
-/* Says what a file is when it is plainly something other than an ONNX model; or NULL. */
-const char *file_other_format(Bytes bytes);
+/* text_forms.c */
+/* Fails, saying how to convert it, if this is a model in one of the onnx package's text forms. */
+void refuse_text_model(Reader *reader, Bytes bytes);
 
 /* read_type.c */
 /* `input` is the main graph's input that has this type, and whose dimensions get symbols; or NULL.

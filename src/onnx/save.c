@@ -172,6 +172,7 @@ static void save(void *data) {
     if (name && (!*name || strchr(name, '/') || strcmp(name, ".") == 0 || strcmp(name, "..") == 0))
         destination_refuse(destination, STATUS_USAGE,
                            "external data is written next to the model, so give only a file name");
+    onnx_check_output_name(destination->arena, destination->path);
     if (output_is_stream(destination->path)) {
         save_to_stream(job);
         return;

@@ -25,6 +25,20 @@ const char *path_leaf(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+const char *path_extension(const char *path) {
+    const char *leaf = path_leaf(path);
+    const char *dot = strrchr(leaf, '.');
+    return dot && dot > leaf ? dot : leaf + strlen(leaf);
+}
+
+const char *path_unused(Arena *arena, const char *path, const char *ending) {
+    const char *stem = arena_string(arena, path, (size_t)(path_extension(path) - path));
+    const char *name = path_with_suffix(arena, stem, ending);
+    for (size_t number = 2; file_link_info(name).kind != FILE_NONE; number++)
+        name = path_with_suffix(arena, stem, arena_printf(arena, "-%zu%s", number, ending));
+    return name;
+}
+
 bool path_is_absolute(const char *path) {
     return path[0] == '/';
 }

@@ -7,6 +7,10 @@
 /* "." for a path that has no slash. */
 const char *path_parent(Arena *arena, const char *path);
 const char *path_leaf(const char *path);
+/* From the last dot of its last part on, unless that dot comes first; or else its empty end. */
+const char *path_extension(const char *path);
+/* With another ending in place of its extension, and a number before that if the name is taken. */
+const char *path_unused(Arena *arena, const char *path, const char *ending);
 bool path_is_absolute(const char *path);
 /* Whether one of its parts is `..`. */
 bool path_climbs(const char *path);

@@ -72,11 +72,11 @@ def test_given_inputs(rwc, order):
 
 
 def test_inputs_that_do_not_fit(rwc):
-    np.save(rwc.folder / "double.npy", np.zeros((2, 2)))
+    np.save(rwc.folder / "double.npy", np.zeros(2))
     np.save(rwc.folder / "text.npy", np.array(["a"]))
     rwc.write("cut.npy", (rwc.folder / "double.npy").read_bytes()[:-1])
     for given, status, cause in [
-        ("x=double.npy", 2, "holds double[2, 2]"),
+        ("x=double.npy", 2, "holds double[2]"),
         ("z=double.npy", 2, "no input 'z'"),
         ("x=cut.npy", 3, "not a whole"),
         ("x=text.npy", 3, "elements"),

@@ -1,7 +1,7 @@
 /* `rwc compare`: running two models on the same inputs.
  *
- * Start with reference.c, which finds inputs (inputs.h) and runs the first model.
- * compare.c runs the second, and difference.c holds each output to a tolerance. */
+ * Start with reference.c, which finds inputs (inputs.h) besides the user's (given.h), and runs the
+ * first model. compare.c runs the second, and difference.c holds each output to a tolerance. */
 #ifndef RWC_TOOLS_COMPARE_COMPARE_H
 #define RWC_TOOLS_COMPARE_COMPARE_H
 
@@ -22,8 +22,9 @@ typedef struct RenamedEnd {
 typedef struct CompareOptions {
     rwc_compare_settings given; /* With a timeout. */
     VECTOR(FixedDim) dims;
-    Data inputs;    /* Given by the user. */
-    bool same_dims; /* Axes that share a name always get one size. */
+    Data inputs;            /* Given by the user. */
+    StringList input_files; /* Those that they were read from. */
+    bool same_dims;         /* Axes that share a name always get one size. */
     /* Their `means` stand in for the operators that ONNX Runtime lacks. */
     const RuleSet *const *rules;
     size_t rules_count;
@@ -56,8 +57,5 @@ void comparison_narrow(Comparison *comparison);
 /* Fixes the symbols of the first model's inputs that are numbers in the second's. */
 void compare_adopt_dims(Arena *arena, CompareOptions *options, const Model *first,
                         const Model *second);
-
-/* Reads a NumPy array file. Fails with STATUS_FILE. */
-Tensor *npy_read(Arena *arena, const char *path);
 
 #endif

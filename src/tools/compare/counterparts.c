@@ -1,6 +1,7 @@
 /* Comparing two models whose inputs and outputs differ on purpose, as they do after a cut. */
 #include "tools/compare/reference.h"
 
+#include "tools/compare/given.h"
 #include "tools/tools.h"
 
 static bool may_differ(const Comparison *comparison, const Model *second) {
@@ -41,8 +42,13 @@ Data counterpart_inputs(Comparison *comparison, const Model *second, const Refer
     for (size_t i = 0; i < second->graph->inputs.count; i++) {
         const Value *input = second->graph->inputs.items[i];
         const char *name = first_name(options, input->name);
-        const Datum *datum = data_find(&options->second_inputs, input->name);
-        datum = datum ? datum : data_find(&run->inputs, name);
+        const Datum *given = data_find(&options->second_inputs, input->name);
+        if (given) {
+            Datum fitted = given_fit(&comparison->arena, given, input);
+            ARENA_PUSH(&comparison->arena, &inputs, fitted);
+            continue;
+        }
+        const Datum *datum = data_find(&run->inputs, name);
         datum = datum ? datum : data_find(&run->computed, name);
         if (datum ? !has_element_type(datum, input) : !input->initial)
             refuse_input(comparison, input);

@@ -28,32 +28,10 @@ static _Noreturn void refuse(Model *model, const char *before, const char *name,
                  arena_printable(&model->arena, name), after);
 }
 
-static void check_given(Model *model, const Datum *given) {
-    const Value *input = values_find(&model->graph->inputs, given->name);
-    if (!input)
-        refuse(model, "the model has no input ", given->name, "");
-    const Type *type = input_tensor_type(input);
-    const Tensor *tensor = given->tensors.items[0];
-    bool fits =
-        type && type->dtype == tensor->dtype && (!type->has_rank || type->rank == tensor->rank);
-    for (int axis = 0; fits && axis < type->rank; axis++)
-        fits = !dim_is_number(type->dims[axis]) || type->dims[axis].number == tensor->dims[axis];
-    if (fits)
-        return;
-    Text text = {.context = model->context};
-    text_add(&text, " is ");
-    type_print(&text, input->declared ? input->declared : &input->type);
-    text_add(&text, ", but its file holds ");
-    data_print_type(&text, tensor);
-    refuse(model, "the input ", given->name, text_string(&text));
-}
-
 void inputs_check(Model *model, const CompareOptions *options) {
     for (size_t i = 0; i < options->dims.count; i++)
         if (!has_symbol(model, options->dims.items[i].name))
             refuse(model, "no input has the dimension ", options->dims.items[i].name, "");
-    for (size_t i = 0; i < options->inputs.count; i++)
-        check_given(model, &options->inputs.items[i]);
     for (size_t i = 0; i < model->graph->inputs.count; i++) {
         const Value *input = model->graph->inputs.items[i];
         if (!input->initial && !input_tensor_type(input))
@@ -201,10 +179,8 @@ static void fill(const InputGuess *guess, const Value *input, Tensor *tensor, Ra
 static Datum make_input(Arena *arena, const Value *input, Sizes sizes, const InputGuess *guess,
                         uint64_t seed) {
     const Type *type = input_tensor_type(input);
-    const Type *outer = input->declared;
     Random random = {hash_bytes(input->name, strlen(input->name), hash_mix(seed, guess->turn))};
-    Datum datum = {.name = input->name};
-    datum.is_sequence = (outer->kind == TYPE_OPTIONAL ? outer->element : outer) != type;
+    Datum datum = {.name = input->name, .is_sequence = input_is_sequence(input)};
     int rank = type->has_rank ? type->rank : GUESSED_RANK;
     int64_t *dims = NEW_ARRAY(arena, int64_t, (size_t)rank);
     for (int axis = 0; axis < rank; axis++)

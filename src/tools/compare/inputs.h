@@ -31,6 +31,7 @@ typedef VECTOR(Sizes) SizesList;
 
 /* The type of the tensors that an input holds, or NULL. */
 const Type *input_tensor_type(const Value *input);
+bool input_is_sequence(const Value *input);
 bool input_is_mask(const Value *input);
 /* Whether it holds floats that are added to the scores of an attention. */
 bool input_is_score_bias(const Value *input);
@@ -81,8 +82,8 @@ typedef struct InputGuess {
     size_t turn;     /* Chooses the random numbers, and the side that a lone boolean takes. */
 } InputGuess;
 
-/* Fails with STATUS_USAGE on a dimension or input that the model lacks or that does not fit, and on
- * an input that can't be generated. */
+/* Fails with STATUS_USAGE on a dimension that the model lacks, and on an input that can't be
+ * generated. */
 void inputs_check(Model *model, const CompareOptions *options);
 /* The model must be inferred. */
 Data inputs_guess(Arena *arena, const Model *model, const CompareOptions *options,

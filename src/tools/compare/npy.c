@@ -1,12 +1,9 @@
 /* Reading NumPy's .npy files: numbers and booleans, little-endian, in either order of axes. */
-#include "tools/compare/compare.h"
-
-#include "os/input.h"
+#include "tools/compare/given.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define MAGIC "\x93NUMPY"
 #define RANK_LIMIT 64
 
 typedef struct NpyReader {
@@ -28,8 +25,6 @@ static const unsigned char *take(NpyReader *reader, size_t size) {
 
 static const char *read_header(NpyReader *reader) {
     const unsigned char *start = take(reader, 8);
-    if (memcmp(start, MAGIC, sizeof MAGIC - 1) != 0)
-        refuse(reader, "it is not a .npy file");
     const unsigned char *length = take(reader, start[6] == 1 ? 2 : 4);
     if (start[6] != 1 && (length[2] || length[3]))
         refuse(reader, "its header is too long");
@@ -88,8 +83,8 @@ static Tensor *reorder(Arena *arena, const Tensor *stored) {
     return tensor;
 }
 
-Tensor *npy_read(Arena *arena, const char *path) {
-    NpyReader reader = {arena, path, input_open(arena, path)->bytes};
+Tensor *npy_read(Arena *arena, const Input *file) {
+    NpyReader reader = {arena, file->mapping.label, file->bytes};
     const char *header = read_header(&reader);
     int64_t dims[RANK_LIMIT];
     Tensor stored = {.dtype = read_dtype(&reader, find_entry(&reader, header, "descr")),

@@ -25,6 +25,13 @@ const Type *input_tensor_type(const Value *input) {
     return type && type->kind == TYPE_TENSOR && type->dtype != DTYPE_UNKNOWN ? type : NULL;
 }
 
+bool input_is_sequence(const Value *input) {
+    const Type *type = input->declared;
+    if (type && type->kind == TYPE_OPTIONAL)
+        type = type->element;
+    return type && type->kind == TYPE_SEQUENCE;
+}
+
 static bool only_moves(OpId op) {
     return op == OP_Cast || op == OP_Expand || op == OP_Identity || op == OP_Reshape ||
            op == OP_Slice || op == OP_Unsqueeze;
