@@ -42,7 +42,7 @@ typedef enum Bond {
 typedef struct Atom {
     const Token *token;
     /* From marks.c. */
-    const AstDecl *decl; /* Only for a ROLE_DECLARATION or ROLE_CLAUSE. */
+    const AstDecl *decl; /* NULL at the ends of the file. */
     TokenRole role;
     Bond bond;
     Indentation indentation;

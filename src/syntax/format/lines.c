@@ -6,6 +6,7 @@
 
 enum {
     STEP = 2,
+    HEAD_COLUMN = 2 * STEP, /* Of a head's later lines, which must not look like clauses. */
     LINE_LIMIT = 120,
     /* Items that would line up to the right of this are better off on a new line. */
     FAR_COLUMN = 60,
@@ -31,6 +32,12 @@ static uint32_t end_column(const PageLayout *layout, const Atom *atom) {
     return column;
 }
 
+/* Whether it has a head and clauses, and no body. */
+static bool is_block(const AstDecl *decl) {
+    return decl && (decl->kind == DECL_RULE || decl->kind == DECL_TEST ||
+                    decl->kind == DECL_TARGET || decl->kind == DECL_OP);
+}
+
 /* ---- Columns ---- */
 
 /* Under the first of its operands, but for two cases where that reads worse. */
@@ -53,10 +60,13 @@ static uint32_t indentation_of(const PageLayout *layout, const Atom *atom) {
     if (atom->role == ROLE_DECLARATION || atom->role == ROLE_CLAUSE)
         return atom->role == ROLE_CLAUSE ? STEP : 0;
     const Atom *anchor = &layout->atoms[atom->anchor];
-    uint32_t column = atom->indentation == INDENT_ALIGNED   ? aligned_column(atom, anchor)
-                      : atom->indentation == INDENT_HANGING ? anchor->margin + STEP
-                      : atom->indentation == INDENT_MARGIN  ? anchor->margin
-                                                            : 2 * STEP;
+    uint32_t column = HEAD_COLUMN;
+    if (atom->indentation == INDENT_ALIGNED)
+        column = aligned_column(atom, anchor);
+    else if (atom->indentation == INDENT_MARGIN)
+        column = anchor->margin;
+    else if (atom->indentation == INDENT_HANGING && (anchor->margin > 0 || !is_block(atom->decl)))
+        column = anchor->margin + STEP;
     return column < INDENT_LIMIT ? column : INDENT_LIMIT;
 }
 
@@ -92,13 +102,23 @@ static uint32_t break_cost(const Atom *atom) {
     return atom->depth * BOND_COUNT + (bond == BOND_COUNT ? 3 * BOND_COUNT : bond);
 }
 
+/* Whether both follow commas of one list, and only the author put the second on a new line. */
+static bool continues_list(const Atom *first, const Atom *next) {
+    return first[-1].token->kind == TOKEN_COMMA && next[-1].token->kind == TOKEN_COMMA &&
+           first->anchor == next->anchor && next->comment_count == 0;
+}
+
 /* Places the atoms of the line that `first` starts, and returns the first of the next line. A long
  * line ends at the last of the cheapest breaks that fit, or failing that, as soon as it can. */
 static Atom *place_line(const PageLayout *layout, Atom *first) {
+    /* Items that did not fit on the line above join the list's next line. */
+    bool is_overflow = !first->starts_line;
     place_first(layout, first);
     Atom *best = NULL;
     Atom *atom = first + 1;
-    for (; !atom->starts_line; atom++) {
+    for (; !atom->starts_line || (is_overflow && continues_list(first, atom)); atom++) {
+        is_overflow &= !atom->starts_line;
+        atom->starts_line = false;
         place_next(layout, atom);
         bool helps =
             atom_may_start_line(atom) && indentation_of(layout, atom) + STEP < atom->column;
@@ -127,11 +147,6 @@ static bool has_blank_line(const PageLayout *layout, uint32_t after, uint32_t of
     for (uint32_t at = after; at < offset; at++)
         line_ends += text[at] == '\n' || (text[at] == '\r' && text[at + 1] != '\n');
     return line_ends > 1;
-}
-
-static bool is_block(const AstDecl *decl) {
-    return decl && (decl->kind == DECL_RULE || decl->kind == DECL_TEST ||
-                    decl->kind == DECL_TARGET || decl->kind == DECL_OP);
 }
 
 /* The comments on lines of their own between two tokens. */

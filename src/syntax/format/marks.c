@@ -142,8 +142,7 @@ static void mark_trees(const PageLayout *layout, AstList trees) {
 }
 
 /* `condition` is the keyword of the target's condition that it is part of, or NULL. */
-static void mark_clause(const PageLayout *layout, const AstDecl *decl, const AstClause *clause,
-                        const Atom *condition) {
+static void mark_clause(const PageLayout *layout, const AstClause *clause, const Atom *condition) {
     Atom *keyword = atom_at(layout, clause->span.start);
     /* The second tensor of `input a: float, b: float` is a clause with no keyword. */
     bool has_keyword = keyword[-1].token->kind != TOKEN_COMMA;
@@ -152,7 +151,6 @@ static void mark_clause(const PageLayout *layout, const AstDecl *decl, const Ast
         anchor_to(layout, keyword, INDENT_MARGIN, condition);
     } else if (has_keyword) {
         keyword->role = ROLE_CLAUSE;
-        keyword->decl = decl;
     }
     /* The `if`, `named` or `within` of its last part, and `carry`. */
     if (clause->extra)
@@ -170,11 +168,10 @@ static void mark_clause(const PageLayout *layout, const AstDecl *decl, const Ast
     mark_tree(layout, clause->type);
 }
 
-static void mark_modifier(const PageLayout *layout, const AstDecl *decl, const Modifier *modifier) {
+static void mark_modifier(const PageLayout *layout, const Modifier *modifier) {
     Atom *keyword = atom_at(layout, modifier->keyword.start);
     if (modifier->kind >= MODIFIER_WITH) {
         keyword->role = ROLE_CLAUSE;
-        keyword->decl = decl;
     } else if (modifier->kind == MODIFIER_FOR || modifier->kind == MODIFIER_EXCEPT) {
         mark_leader(layout, keyword, BOND_CLAUSE, INDENT_HEAD, keyword - 1);
     } else if (modifier->kind == MODIFIER_PHASE) {
@@ -196,13 +193,13 @@ static void mark_declaration(const PageLayout *layout, const AstDecl *decl) {
     for (size_t i = 0; i < decl->op_params.count; i++)
         mark_tree(layout, decl->op_params.items[i].fallback);
     for (size_t i = 0; i < decl->modifiers.count; i++)
-        mark_modifier(layout, decl, &decl->modifiers.items[i]);
+        mark_modifier(layout, &decl->modifiers.items[i]);
     const Atom *condition = NULL;
     for (size_t i = 0; i < decl->clauses.count; i++) {
         const AstClause *clause = &decl->clauses.items[i];
         if (clause_starts_condition(clause->kind))
             condition = atom_at(layout, clause->span.start);
-        mark_clause(layout, decl, clause, condition);
+        mark_clause(layout, clause, condition);
     }
 }
 
@@ -277,6 +274,8 @@ static void mark_runs(Arena *arena, const PageLayout *layout) {
     VECTOR(ItemRun) outer = {0};
     ItemRun run = {layout->atoms, layout->atoms};
     for (Atom *atom = layout->atoms + 1; atom < layout->atoms + layout->count - 1; atom++) {
+        if (!atom->decl)
+            atom->decl = atom[-1].decl;
         atom->depth = (uint32_t)outer.count;
         atom->touches |= is_prefix(atom - 1);
         if (atom->anchor == 0 && atom->indentation != INDENT_HEAD)
