@@ -25,7 +25,8 @@ SPELLINGS = {
 
 def expected_messages(path):
     messages, at = [], 0
-    for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
+    for number, indented in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
+        line = indented.lstrip()
         if line.startswith("#>   help: "):
             messages.append(line.removeprefix("#> "))
         elif line.startswith("#> "):
