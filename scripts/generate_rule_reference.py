@@ -53,7 +53,7 @@ use onnx
 domain acme = "com.acme" version 1
 
 op acme::GatedGelu(x, gate)
-  means   Gelu(x) * gate
+  means    Gelu(x) * gate
 
 rule gated_gelu rounds
   match   gelu_erf(x: float) * gate

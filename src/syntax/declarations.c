@@ -40,7 +40,7 @@ static bool is_doc_line(const Comment *comment) {
 static bool has_blank_line_after(const Comment *comment) {
     const char *at = comment->span.source->text.data + comment->span.end;
     at += at[0] == '\r' && at[1] == '\n' ? 2 : at[0] != 0;
-    at += strspn(at, " \t");
+    at += strspn(at, " \t\f");
     return *at == '\r' || *at == '\n' || *at == 0;
 }
 

@@ -2,7 +2,7 @@
  *
  * grammar/lexer.re and grammar/parser.y are the lexer and the grammar. The parser's actions are in
  * expressions.c and declarations.c. After a syntax error, recover.c explains it and goes on at the
- * next clause, so a file always gives a tree. */
+ * next clause, so a file always gives a tree. format/ is the formatter. */
 #ifndef RWC_SYNTAX_SYNTAX_H
 #define RWC_SYNTAX_SYNTAX_H
 

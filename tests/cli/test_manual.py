@@ -4,7 +4,7 @@ A block's first line says what it is:
 
   console           Each `$ command` is run, and must print the lines below it. In those, `...`
                     stands for any text, and alone on a line for any lines.
-  rw                Must pass `rwc check --strict` and `rwc test`.
+  rw                Must pass `rwc check --strict`, `rwc test` and `rwc fmt --check`.
   rw file=NAME      The same, and it is written to that file for the commands that follow.
   rw append=NAME    Is added to that file, which must then pass.
   diff file=NAME    Its `+` lines replace its `-` lines in that file, which must then pass.
@@ -99,6 +99,7 @@ def test_the_examples_do_what_the_page_shows(rwc, page):
             rwc.write(path, text)
             rwc("check", "--strict", path)
             rwc("test", path)
+            rwc("fmt", "--check", path)
 
 
 def test_the_tutorial_is_among_the_pages():

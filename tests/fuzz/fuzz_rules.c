@@ -1,4 +1,5 @@
-/* Fuzzes rule text: compiles it, disassembles it, runs its tests and applies it to one model. */
+/* Fuzzes rule text: formats it, compiles it, disassembles it, runs its tests and applies it to one
+ * model. */
 #include "check/disk.h"
 #include "fuzz.h"
 #include "onnx/onnx.h"
@@ -61,7 +62,24 @@ static rwc_options *lower_domains(const Program *program) {
     return options;
 }
 
+/* Only a syntax error may stop the formatter, and its result is formatted. */
+static void exercise_formatter(const char *text, size_t size) {
+    rwc_formatted *once = rwc_format("fuzz.rw", text, size, NULL);
+    for (size_t i = 0; once && i < once->diagnostic_count; i++)
+        if (!once->diagnostics[i]->file && strstr(once->diagnostics[i]->text, "would change"))
+            finding("formatting is not faithful", once->diagnostics[i]->text);
+    if (once && once->difference)
+        require_printable(once->difference->text);
+    rwc_formatted *twice =
+        once && once->text ? rwc_format("fuzz.rw", once->text, strlen(once->text), NULL) : NULL;
+    if (twice && (!twice->text || twice->difference))
+        finding("formatting again changes the text", once->text);
+    rwc_result_free(twice);
+    rwc_result_free(once);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    exercise_formatter((const char *)data, size);
     rwc_error *error = NULL;
     rwc_sources *sources = rwc_sources_new();
     rwc_sources_add_text(sources, "fuzz.rw", (const char *)data, size);

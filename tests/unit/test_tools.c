@@ -92,6 +92,23 @@ TEST(list_gives_declarations) {
     rwc_result_free(list);
 }
 
+TEST(format_gives_text_or_diagnostics) {
+    /* The text need not be terminated. */
+    rwc_formatted *result = rwc_format("a.rw", "define a=1)", 10, NULL);
+    ck_assert_str_eq(result->text, "define a = 1\n");
+    ck_assert(result->difference->column == 9 && result->diagnostic_count == 0);
+    rwc_result_free(result);
+    result = rwc_format("a.rw", "define a=1)", 11, NULL);
+    ck_assert(!result->text && !result->difference && result->diagnostic_count == 1);
+    ck_assert_str_eq(result->diagnostics[0]->file, "a.rw");
+    rwc_result_free(result);
+    result = rwc_format("a.rw", NULL, 0, NULL);
+    ck_assert(!*result->text && !result->difference);
+    rwc_result_free(result);
+    rwc_error *error = NULL;
+    assert_refused(rwc_format_file("absent.rw", true, &error), &error, RWC_ERROR_FILE, "absent.rw");
+}
+
 TEST(explain_gives_firings_and_causes) {
     rwc_rules *rules = acme();
     rwc_model *model = read_sample(context);
@@ -197,6 +214,7 @@ static rwc_status run_every_tool(const Allocator *allocator, Bytes bytes) {
     rwc_rules *rules = rwc_compile(sources, &error);
     rwc_model *model = rules ? model_read_with(allocator, NULL, bytes, NULL, &error) : NULL;
     bool done = model && kept(rwc_list(rules, &error)) &&
+                kept(format_with(allocator, "acme.rw", bytes_of(pack), false, &error)) &&
                 kept(rwc_disassemble(rules, NULL, &error)) &&
                 kept(rwc_test(rules, NULL, true, &error)) &&
                 kept(rwc_show(rules, model, RWC_SHOW_SUMMARY, NULL, 0, &error)) &&

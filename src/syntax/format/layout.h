@@ -17,7 +17,8 @@ typedef enum TokenRole {
 } TokenRole;
 
 /* Where a token goes if it starts a line. The margin of a line is its indentation, or on the first
- * line of a clause, the column after the keyword. */
+ * line of a clause, the column after the keyword. A closing bracket returns to that of its opener.
+ */
 typedef enum Indentation {
     INDENT_HANGING, /* One step in from the margin of the anchor's line. */
     INDENT_MARGIN,  /* At that margin. */

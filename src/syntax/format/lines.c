@@ -83,7 +83,7 @@ static void place_first(const PageLayout *layout, Atom *atom) {
 
 static void place_next(const PageLayout *layout, Atom *atom) {
     const Atom *before = atom - 1;
-    atom->margin = before->margin;
+    atom->margin = atom->role == ROLE_CLOSES ? layout->atoms[atom->anchor].margin : before->margin;
     atom->column =
         before->role == ROLE_CLAUSE ? before->margin : end_column(layout, before) + !atom->touches;
 }
@@ -172,7 +172,7 @@ static void write_comment(const PageWriter *writer, const Comment *comment, uint
 /* How many comments end the declaration before them, as a clause that is commented out does: they
  * touch it, and not the next one. */
 static uint32_t count_closing_comments(const PageWriter *writer, CommentGap gap, const Atom *next) {
-    if (!writer->decl || writer->decl->clauses.count == 0)
+    if (!writer->decl)
         return 0;
     uint32_t count = 0;
     for (; !is_set_apart(writer->layout, gap, count); count++) {
@@ -187,13 +187,14 @@ static uint32_t count_closing_comments(const PageWriter *writer, CommentGap gap,
 /* No blank line after a comment is added or dropped here, since one decides what `##` documents. */
 static void write_between_declarations(PageWriter *writer, CommentGap gap, const Atom *next) {
     uint32_t closing = count_closing_comments(writer, gap, next);
+    uint32_t closing_column = closing > 0 && writer->decl->clauses.count > 0 ? STEP : 0;
     for (uint32_t i = 0; i < gap.count + (next->decl != NULL); i++) {
         bool parts_blocks =
             i == 0 && closing == 0 && (is_block(writer->decl) || is_block(next->decl));
         if (writer->text->size > 0 && (parts_blocks || is_set_apart(writer->layout, gap, i)))
             text_add(writer->text, "\n");
         if (i < gap.count)
-            write_comment(writer, &gap.comments[i], i < closing ? STEP : 0);
+            write_comment(writer, &gap.comments[i], i < closing ? closing_column : 0);
     }
     writer->decl = next->decl;
 }
