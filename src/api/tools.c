@@ -260,10 +260,22 @@ static const RuleSet *compile_to_find(ToolCall *call, Bytes declarations, Bytes 
     return call->compiled->stages.items[call->compiled->stages.count - 1];
 }
 
+/* A line from `rwc show` starts with the keyword. Spaces in its place keep the columns right. */
+static Bytes without_keyword(Arena *arena, const char *text) {
+    static const char keyword[] = "match";
+    static const char spaces[] = " \t\r\n";
+    char *pattern = arena_strdup(arena, text);
+    char *start = pattern + strspn(pattern, spaces);
+    size_t size = strlen(keyword);
+    if (strncmp(start, keyword, size) == 0 && start[size] && strchr(spaces, start[size]))
+        memset(start, ' ', size);
+    return bytes_of(pattern);
+}
+
 static void find(ToolCall *call, void *out) {
     check_form(call, RWC_FIND_JSON);
     Model *model = call->model->model;
-    Bytes pattern = bytes_of(call->text);
+    Bytes pattern = without_keyword(call->arena, call->text);
     const RuleSet *rules = compile_to_find(call, (Bytes){0}, (Bytes){0});
     rules = compile_to_find(call, find_declarations(rules, model, pattern), pattern);
     find_matches(call->arena, rules, call->compiled->query, model, (rwc_find_form)call->form, out);

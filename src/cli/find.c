@@ -2,21 +2,6 @@
 #include "cli/cli.h"
 #include "os/path.h"
 
-#include <string.h>
-
-#define KEYWORD "match"
-#define SPACES " \t\r\n"
-
-/* A line from `rwc show` starts with the keyword. Spaces in its place keep the columns right. */
-static const char *read_query(Cli *cli) {
-    char *query = arena_strdup(&cli->arena, cli->operands.items[0]);
-    char *start = query + strspn(query, SPACES);
-    size_t size = strlen(KEYWORD);
-    if (strncmp(start, KEYWORD, size) == 0 && start[size] && strchr(SPACES, start[size]))
-        memset(start, ' ', size);
-    return query;
-}
-
 static void print_matches(const rwc_find_result *result) {
     for (size_t i = 0; i < result->match_count; i++) {
         const rwc_match *match = result->matches[i];
@@ -40,7 +25,7 @@ static Status run(Cli *cli) {
                          : cli_has(cli, "json") ? RWC_FIND_JSON
                                                 : RWC_FIND_MATCHES;
     const rwc_find_result *result =
-        cli_result(cli, rwc_find(cli->sources, read_query(cli), model, form, &cli->error));
+        cli_result(cli, rwc_find(cli->sources, cli->operands.items[0], model, form, &cli->error));
     if (form == RWC_FIND_COUNT)
         printf("%zu\n", result->match_count);
     else if (form == RWC_FIND_JSON)
