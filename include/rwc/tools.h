@@ -224,18 +224,35 @@ typedef struct rwc_compared_run {
     size_t output_count;
 } rwc_compared_run;
 
+/* Where a difference starts, among the tensors that have one name in both main graphs. */
+typedef struct rwc_intermediate {
+    /* The run that was looked into: the first that differs, or else the first. */
+    size_t input_set;
+    bool optimized;
+    size_t compared; /* How many tensors. */
+    size_t differing;
+    /* The first whose difference goes on to an output; or else the first that differs; or NULL. */
+    const rwc_difference *tensor;
+    bool reaches_output;
+    /* What computes it in each model. The second is NULL for an initializer. */
+    const rwc_node *first_node;
+    const rwc_node *second_node;
+} rwc_intermediate;
+
 typedef struct rwc_comparison {
     bool agree;          /* False, with no runs, when the second model does not load. */
     const char *runtime; /* ONNX Runtime's release and the path of its library. */
     const rwc_compared_run *const *runs;
     size_t run_count;
     const char *text;
-    /* The rest is from rwc_apply_checked alone. */
+    /* These three are from rwc_apply_checked alone. */
     rwc_report *report; /* As from rwc_apply. The comparison owns it. */
     /* When the models differ, a firing before which they agreed, and its number from 1. NULL and 0
      * if they differ before any. */
     const rwc_firing *culprit;
     size_t culprit_number;
+    /* With the setting `intermediate`, unless the second model does not run; otherwise NULL. */
+    const rwc_intermediate *intermediate;
 } rwc_comparison;
 
 /* Floats are rounded to the input's own type, and integers converted if they are in its range. */
@@ -273,6 +290,7 @@ typedef struct rwc_compare_settings {
     void *progress_data;
     const rwc_input_array *arrays; /* Further inputs, borrowed for the call. */
     size_t array_count;
+    bool intermediate; /* Also compares inner tensors. They have no bearing on `agree`. */
 } rwc_compare_settings;
 
 /* Runs two different handles on the same inputs, with ONNX Runtime's optimizations off and on. It

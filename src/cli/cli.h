@@ -162,6 +162,7 @@ void *cli_result(Cli *cli, void *result);
     {"atol", 0, "X", "Absolute tolerance, which is added to the relative one.", false},     \
     {"seed", 0, "N", "Random seed for the generated inputs.", false},                       \
     {"quick", 0, NULL, "Compares on two ordinary sets of inputs, and no edge cases.", false}, \
+    {"intermediate", 0, NULL, "Names the first inner tensor that differs.", false},          \
     {"timeout", 0, "SECONDS", "Seconds before a run counts as hung. The default is 600.", false}
 /* clang-format on */
 

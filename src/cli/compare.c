@@ -23,6 +23,7 @@ rwc_compare_settings cli_compare_settings(Cli *cli) {
         .atol = cli_real(cli, "atol"),
         .inputs = inputs.items,
         .input_count = inputs.count,
+        .intermediate = cli_has(cli, "intermediate"),
         .quick = cli_has(cli, "quick"),
     };
 }

@@ -157,7 +157,9 @@ struct Model {
     bool stores_types;      /* Every computed value that is `retyped` goes in value_info. */
     bool has_new_interface; /* A rule has added an input or an output. */
     bool has_retyped_input; /* Such a rule has replaced an input by a value of another type. */
-    struct Names *names;    /* See names.h. */
+    /* Names that the writer lists as further outputs, with no type, for a runtime to fetch. */
+    StringList extra_outputs;
+    struct Names *names;        /* See names.h. */
     struct ModelSource *source; /* See onnx/. */
 };
 

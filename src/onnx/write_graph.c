@@ -146,6 +146,15 @@ static void write_outputs(Writer *writer, const Graph *graph) {
     }
 }
 
+static void write_extra_outputs(Writer *writer) {
+    const StringList *names = &writer->model->extra_outputs;
+    for (size_t i = 0; i < names->count; i++) {
+        size_t message = encoder_begin(&writer->encoder, PB_GRAPH_OUTPUT);
+        encode_name(&writer->encoder, PB_VALUE_INFO_NAME, names->items[i]);
+        encoder_end(&writer->encoder, message);
+    }
+}
+
 /* Whether the file's value_info for the name can describe the value that has the name now. */
 static bool info_holds(const Value *value) {
     if (!valid_source(value))
@@ -222,6 +231,8 @@ void write_graph(Writer *writer, uint32_t tag, const Graph *graph) {
     write_rest_before(writer, &rest, PB_GRAPH_INPUT);
     write_inputs(writer, graph);
     write_outputs(writer, graph);
+    if (graph == writer->model->graph)
+        write_extra_outputs(writer);
     write_value_infos(writer, PB_GRAPH_VALUE_INFO, graph);
     write_rest_before(writer, &rest, PB_GRAPH_SPARSE_INITIALIZER);
     write_initializers(writer, PB_GRAPH_SPARSE_INITIALIZER, graph);

@@ -280,6 +280,25 @@ static const rwc_compared_run *export_run(const Candidate *candidate, const Seco
     return arena_copy(arena, &run, sizeof run);
 }
 
+/* Looks into the first run that differs, or else the first. One that failed has no tensors, and
+ * ONNX Runtime's error names the node. */
+static const rwc_intermediate *look_inside(const Candidate *candidate, Text *report) {
+    const SecondRun *chosen = NULL;
+    for (size_t i = 0; i < candidate->attempts.count; i++) {
+        const SecondRun *attempt = &candidate->attempts.items[i];
+        if (attempt->errors && (!chosen || (differs(attempt) && !differs(chosen))))
+            chosen = attempt;
+    }
+    if (!chosen)
+        return NULL;
+    bool *outputs = NEW_ARRAY(candidate->arena, bool, chosen->run->outputs.count);
+    for (size_t i = 0; i < chosen->run->outputs.count; i++)
+        outputs[i] = output_differs(chosen, i);
+    return intermediate_find(candidate->comparison, candidate->second,
+                             &(DifferingRun){chosen->run, chosen->optimized, outputs},
+                             candidate->arena, report);
+}
+
 /* Each step loads a model, so the later ones are taken only while something differs. */
 rwc_comparison comparison_check(Comparison *comparison, ComparedModel second, Arena *arena) {
     Candidate candidate = {comparison, second, arena, {0}};
@@ -294,6 +313,8 @@ rwc_comparison comparison_check(Comparison *comparison, ComparedModel second, Ar
         for (size_t i = 0; i < candidate.attempts.count; i++)
             RESULT_ADD(arena, result.runs, result.run_count,
                        export_run(&candidate, &candidate.attempts.items[i]));
+        if (comparison->options->given.intermediate && !comparison->is_narrowed)
+            result.intermediate = look_inside(&candidate, &report);
     } else {
         print_load_failure(&candidate, &report);
     }

@@ -1,7 +1,8 @@
 /* `rwc compare`: running two models on the same inputs.
  *
  * Start with reference.c, which finds inputs (inputs.h) besides the user's (given.h), and runs the
- * first model. compare.c runs the second, and difference.c holds each output to a tolerance. */
+ * first model. compare.c runs the second, and difference.c holds each output to a tolerance.
+ * intermediate.c then looks inside the two. */
 #ifndef RWC_TOOLS_COMPARE_COMPARE_H
 #define RWC_TOOLS_COMPARE_COMPARE_H
 

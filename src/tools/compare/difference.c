@@ -31,15 +31,22 @@ static double largest_magnitude(const Datum *datum) {
     return largest;
 }
 
-/* `growth` is how many times as large the output is as on ordinary inputs, for which the user chose
- * any tolerance, and `largest` is its largest magnitude. */
-static double absolute_tolerance(const Comparison *comparison, const ReferenceRun *run,
-                                 const Tensor *tensor, double largest, double growth) {
+/* What the tolerance of one output or inner tensor depends on. */
+typedef struct Leeway {
+    /* How many times as large it is as on ordinary inputs, for which the user chose any tolerance.
+     */
+    double growth;
+    bool shrinks; /* For one that is small throughout. */
+    bool only_finite;
+} Leeway;
+
+static double absolute_tolerance(const Comparison *comparison, Leeway leeway, const Tensor *tensor,
+                                 double share, double largest) {
     if (comparison->options->given.atol)
-        return *comparison->options->given.atol * growth;
-    double share = data_default_tolerance(tensor->dtype);
-    double tolerance = share * fmax(growth, data_typical_magnitude(comparison->context, tensor));
-    if (run->is_ordinary || largest == 0)
+        return *comparison->options->given.atol * leeway.growth;
+    double tolerance =
+        share * fmax(leeway.growth, data_typical_magnitude(comparison->context, tensor));
+    if (!leeway.shrinks || largest == 0)
         return tolerance;
     return fmin(tolerance, fmax(SMALL_SHARE * largest, SMALLEST_TOLERANCE));
 }
@@ -70,19 +77,23 @@ static void measure(const Tensor *first, const Tensor *second, double relative, 
     }
 }
 
-static Difference measure_all(const Comparison *comparison, const ReferenceRun *run, size_t output,
+static Difference measure_all(const Comparison *comparison, Leeway leeway, const Datum *first,
                               const Datum *second) {
-    const Datum *first = &run->outputs.items[output];
-    double largest = largest_magnitude(first);
-    double usual = largest_magnitude(&comparison->runs.items[0].outputs.items[output]);
-    double growth = run->is_ordinary ? 1 : fmax(1, largest / fmax(usual, 1));
+    const double *rtol = comparison->options->given.rtol;
+    double largest = NAN; /* Until it is needed. Most tensors are identical. */
     Difference difference = {0};
     for (size_t i = 0; i < first->tensors.count; i++) {
         const Tensor *tensor = first->tensors.items[i];
-        const double *rtol = comparison->options->given.rtol;
-        measure(tensor, second->tensors.items[i],
-                rtol ? *rtol : data_default_tolerance(tensor->dtype),
-                absolute_tolerance(comparison, run, tensor, largest, growth), !run->is_ordinary,
+        const Tensor *other = second->tensors.items[i];
+        if (tensor_equal(tensor, other)) {
+            difference.count += tensor->count;
+            continue;
+        }
+        largest = isnan(largest) ? largest_magnitude(first) : largest;
+        double share =
+            fmax(data_default_tolerance(tensor->dtype), data_default_tolerance(other->dtype));
+        measure(tensor, other, rtol ? *rtol : share,
+                absolute_tolerance(comparison, leeway, tensor, share, largest), leeway.only_finite,
                 &difference);
     }
     return difference;
@@ -122,22 +133,22 @@ void difference_start_line(Text *line, const Datum *output) {
     data_print_datum_type(line, output);
 }
 
-double difference_measure(Arena *arena, const Comparison *comparison, const ReferenceRun *run,
-                          size_t output, const Datum *second, rwc_difference *result) {
-    const Datum *first = &run->outputs.items[output];
+/* Returns as difference_measure does. */
+static double judge(Arena *arena, const Comparison *comparison, Leeway leeway, const Datum *first,
+                    const Datum *second, bool is_comparable, rwc_difference *result) {
     Difference difference = {.largest = INFINITY, .largest_wrong = INFINITY};
     Text line = {.context = comparison->context};
     difference_start_line(&line, first);
     if (!second) {
         text_add(&line, "  DIFFERS: the second model has no such output");
-    } else if (!data_same_type(first, second)) {
+    } else if (!is_comparable) {
         text_add(&line, "  DIFFERS: the second model gives ");
         data_print_datum_type(&line, second);
     } else if (comparison->is_random) {
         text_add(&line, "  same shape; values are not compared, since the model is random");
         difference = (Difference){0};
     } else {
-        difference = measure_all(comparison, run, output, second);
+        difference = measure_all(comparison, leeway, first, second);
         describe(&difference, first, &line);
     }
     *result = (rwc_difference){.output = result_string(arena, first->name),
@@ -146,4 +157,38 @@ double difference_measure(Arena *arena, const Comparison *comparison, const Refe
                                .text = result_text(arena, &line)};
     text_free(&line);
     return difference.largest_wrong;
+}
+
+double difference_measure(Arena *arena, const Comparison *comparison, const ReferenceRun *run,
+                          size_t output, const Datum *second, rwc_difference *result) {
+    const Datum *first = &run->outputs.items[output];
+    Leeway leeway = {.growth = 1};
+    if (!run->is_ordinary) {
+        double usual = largest_magnitude(&comparison->runs.items[0].outputs.items[output]);
+        leeway = (Leeway){fmax(1, largest_magnitude(first) / fmax(usual, 1)), true, true};
+    }
+    return judge(arena, comparison, leeway, first, second, second && data_same_type(first, second),
+                 result);
+}
+
+static bool differ_at_most_in_precision(const Datum *first, const Datum *second) {
+    if (first->tensors.count != 1 || second->tensors.count != 1)
+        return data_same_type(first, second);
+    Tensor retyped = *second->tensors.items[0];
+    const Tensor *tensor = first->tensors.items[0];
+    if (dtype_is_float(tensor->dtype) && dtype_is_float(retyped.dtype))
+        retyped.dtype = tensor->dtype;
+    return tensor_same_type(tensor, &retyped);
+}
+
+/* A later node may scale a small tensor up, so its tolerance always shrinks. */
+rwc_difference difference_of_intermediate(Arena *arena, const Comparison *comparison,
+                                          const ReferenceRun *run, const Datum *first,
+                                          const Datum *second) {
+    rwc_difference result;
+    Leeway leeway = {.growth = 1, .shrinks = true, .only_finite = !run->is_ordinary};
+    double error = judge(arena, comparison, leeway, first, second,
+                         differ_at_most_in_precision(first, second), &result);
+    result.differs = error > 0;
+    return result;
 }

@@ -64,7 +64,29 @@ Data counterpart_outputs(Comparison *comparison, const Model *second, const Refe
  * and infinity for another type or shape. */
 double difference_measure(Arena *arena, const Comparison *comparison, const ReferenceRun *run,
                           size_t output, const Datum *second, rwc_difference *result);
+/* The same for a tensor inside the models, with `differs`. Floats of two types are held to the
+ * coarser one's tolerance. */
+rwc_difference difference_of_intermediate(Arena *arena, const Comparison *comparison,
+                                          const ReferenceRun *run, const Datum *first,
+                                          const Datum *second);
 /* As in `  logits: float[2, 3]`. */
 void difference_start_line(Text *line, const Datum *output);
+
+/* intermediate.c */
+
+typedef struct DifferingRun {
+    const ReferenceRun *run;
+    bool optimized;
+    const bool *outputs; /* Whether each differs. Perhaps none does. */
+} DifferingRun;
+
+/* Adds what it finds to the report too. It replaces the loaded model. */
+const rwc_intermediate *intermediate_find(Comparison *comparison, ComparedModel second,
+                                          const DifferingRun *differing, Arena *arena,
+                                          Text *report);
+
+/* footprint.c: by the id of each value that the main graph computes, about how many bytes it takes
+ * for these inputs. The model must be inferred. */
+const double *footprint_estimate(Arena *arena, const Model *model, const Data *inputs);
 
 #endif
