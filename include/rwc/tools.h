@@ -291,6 +291,7 @@ typedef struct rwc_compare_settings {
     const rwc_input_array *arrays; /* Further inputs, borrowed for the call. */
     size_t array_count;
     bool intermediate; /* Also compares inner tensors. They have no bearing on `agree`. */
+    bool strict_float16; /* With optimizations off, float16 is rounded after each node. */
 } rwc_compare_settings;
 
 /* Runs two different handles on the same inputs, with ONNX Runtime's optimizations off and on. It

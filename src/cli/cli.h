@@ -163,6 +163,7 @@ void *cli_result(Cli *cli, void *result);
     {"seed", 0, "N", "Random seed for the generated inputs.", false},                       \
     {"quick", 0, NULL, "Compares on two ordinary sets of inputs, and no edge cases.", false}, \
     {"intermediate", 0, NULL, "Names the first inner tensor that differs.", false},          \
+    {"strict-float16", 0, NULL, "Rounds float16 after each node, as accelerators do.", false}, \
     {"timeout", 0, "SECONDS", "Seconds before a run counts as hung. The default is 600.", false}
 /* clang-format on */
 

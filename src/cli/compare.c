@@ -25,6 +25,7 @@ rwc_compare_settings cli_compare_settings(Cli *cli) {
         .input_count = inputs.count,
         .intermediate = cli_has(cli, "intermediate"),
         .quick = cli_has(cli, "quick"),
+        .strict_float16 = cli_has(cli, "strict-float16"),
     };
 }
 

@@ -346,3 +346,13 @@ const OpInfo *op_info(OpId op) {
 bool op_has(OpId op, uint32_t traits) {
     return (op_info(op)->traits & traits) != 0;
 }
+
+bool op_is_elementwise(OpId op) {
+    static const OpId others[] = {OP_Cast,        OP_Celu,     OP_Clip,  OP_Elu,   OP_Gelu,
+                                  OP_HardSigmoid, OP_Identity, OP_IsInf, OP_IsNaN, OP_LeakyRelu,
+                                  OP_Not,         OP_Selu,     OP_Swish};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (others[i] == op)
+            return true;
+    return op_has(op, TRAIT_BROADCASTS) || op_info(op)->math;
+}

@@ -235,3 +235,37 @@ def test_check_leaves_no_scratch_files(rwc, ending):
     resume(run, ending)
     assert run.returncode == -(ending or 0)
     wait_until(lambda: not any(scratch.iterdir()))
+
+
+@pytest.mark.every_release
+@pytest.mark.parametrize(
+    "body",
+    [
+        "s = Mul(x, x) y = Sqrt(s) }",
+        "w = Cast<to = 1>(x) p = Mul(w, w) s = Cast<to = 10>(p) y = Sqrt(s) }",
+        """c = Constant<value = bool {1}>() s = Mul(x, x)
+           y = If(c) <then_branch = t () => (float16[4] a) { a = Sqrt(s) },
+                      else_branch = e () => (float16[4] b) { b = Neg(s) }> }""",
+        """y = local.root(x) }
+           <domain: "local", opset_import: ["" : 18]>
+           root (a) => (b) { s = Mul(a, a) b = Sqrt(s) }""",
+    ],
+    ids=["chain", "cast", "branch", "function"],
+)
+def test_strict_float16_shows_an_overflow_between_nodes(rwc, body):
+    head = '<ir_version: 8, opset_import: ["" : 18, "local" : 1]> '
+    head += "g (float16[4] x) => (float16[4] y) { "
+    np.save(rwc.folder / "x.npy", np.array([1, -2, 300, 4], np.float16))
+    models = head + "y = Abs(x) }", head + body, "--input", "x=x.npy"
+    if "If" not in body:
+        compare(rwc, *models)
+    assert "300 against inf" in compare(rwc, *models, "--strict-float16", status=1)
+
+
+def test_check_can_round_float16_after_each_node(rwc):
+    rwc.model("g (float16[4] x) => (float16[4] y) { y = Abs(x) }")
+    rwc.write("r.rw", "rule by_root match Abs(x) replace Sqrt(x * x)")
+    flags = "apply", "-r", "r.rw", "--check", "in.onnx", "-o", "out.onnx"
+    assert "by_root" in rwc(*flags, "--strict-float16", status=1).stderr
+    assert not (rwc.folder / "out.onnx").exists()
+    rwc(*flags)

@@ -43,5 +43,7 @@ typedef enum OpTrait {
 
 /* Whether it has any of these traits. False for an operator that is not standard. */
 bool op_has(OpId op, uint32_t traits);
+/* Whether each element of its result follows from the elements at that place in its operands. */
+bool op_is_elementwise(OpId op);
 
 #endif

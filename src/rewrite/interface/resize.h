@@ -115,7 +115,6 @@ FactorList *resize_reshape(Resizer *resizer, Node *node);
 
 /* resize_broadcast.c */
 
-bool is_elementwise(OpId op);
 /* Makes the node's other operands, and its list of sizes, follow an operand that has changed. */
 void resize_conform(Resizer *resizer, Node *node);
 /* Refuses a node, which has been inferred, that gives a batch of 1 a second axis. */

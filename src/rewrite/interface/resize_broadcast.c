@@ -2,24 +2,12 @@
  * same axis, and one that only repeats itself along it can be given any length. */
 #include "rewrite/interface/resize.h"
 
-#include "ops/table.h"
+#include "ops/schema/schema.h"
 
 #include <inttypes.h>
 
 enum { MAX_STEPS_BACK = 8, FIRST_OPSET_WITH_EXPAND = 8 };
 enum { RECURRENT_LENGTHS = 4, RECURRENT_FIRST_STATE = 5, RECURRENT_LAST_STATE = 6 };
-
-bool is_elementwise(OpId op) {
-    static const OpId others[] = {
-        OP_Abs,         OP_Cast,      OP_Celu,      OP_Clip,       OP_Elu,      OP_Gelu,
-        OP_HardSigmoid, OP_IsInf,     OP_HardSwish, OP_Identity,   OP_IsNaN,    OP_Mish,
-        OP_Neg,         OP_LeakyRelu, OP_Not,       OP_Reciprocal, OP_Relu,     OP_Selu,
-        OP_Sign,        OP_Swish,     OP_Sigmoid,   OP_Where,      OP_Softplus, OP_Softsign};
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (others[i] == op)
-            return true;
-    return op_has(op, TRAIT_BROADCASTS) || op_info(op)->math;
-}
 
 static bool constant_repeats(const Tensor *tensor, int axis) {
     if (!dtype_is_real(tensor->dtype) || dtype_bits(tensor->dtype) < 8 || tensor->count == 0)
@@ -50,10 +38,10 @@ static bool repeats(const Resizer *resizer, const Value *value, int axis, int st
         return node->op == OP_ConstantOfShape ||
                repeats(resizer, node_input(node, 0), axis, steps - 1);
     }
-    for (size_t i = 0; is_elementwise(node->op) && i < node->input_count; i++)
+    for (size_t i = 0; op_is_elementwise(node->op) && i < node->input_count; i++)
         if (!repeats(resizer, node_input(node, i), axis, steps - 1))
             return false;
-    return is_elementwise(node->op);
+    return op_is_elementwise(node->op);
 }
 
 /* At a size of 1, the positions along an axis are one zero. */
@@ -227,7 +215,7 @@ void resize_conform(Resizer *resizer, Node *node) {
         conform_states(resizer, node);
     else if (node->op == OP_Concat && operand_int_attr(node, "axis", 1, &axis))
         align_operands(resizer, node, axis, stretch);
-    else if (is_elementwise(node->op) && ops_view(resizer->ops, node))
+    else if (op_is_elementwise(node->op) && ops_view(resizer->ops, node))
         align_operands(resizer, node, INT64_MAX, broadcast);
 }
 

@@ -40,7 +40,7 @@ static bool shows_its_axes(OpId op) {
         OP_ReduceMax, OP_ReduceMean, OP_ReduceMin, OP_ReduceProd,    OP_QuantizeLinear,
         OP_ReduceSum, OP_Split,      OP_Squeeze,   OP_Tile,          OP_ReduceSumSquare,
         OP_Transpose, OP_Unsqueeze,  OP_Einsum};
-    return is_elementwise(op) || is_one_of(op, ops, COUNT_OF(ops));
+    return op_is_elementwise(op) || is_one_of(op, ops, COUNT_OF(ops));
 }
 
 static bool has_batch_first(OpId op) {

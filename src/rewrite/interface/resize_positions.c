@@ -175,7 +175,7 @@ static bool holds_no_size(const Graph *body, int depth) {
     FOR_EACH_NODE (node, body) {
         const Value *result = node_output(node, 0);
         bool is_plain =
-            is_elementwise(node->op) ||
+            op_is_elementwise(node->op) ||
             (node->op == OP_Constant && result &&
              (!result->constant || result->constant->count == 1)) ||
             (node->function && depth > 0 && holds_no_size(node->function->body, depth - 1));

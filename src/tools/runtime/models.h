@@ -32,6 +32,10 @@ bool runtime_lacks_operator(const Runtime *runtime);
 /* That operator, if the rules declare it outside ONNX Runtime's own domain, or NULL. */
 const Signature *runtime_lacks(const Runtime *runtime, const RuleSet *rules);
 
+/* Edits an inferred model so that, with optimizations off, each float16 result is rounded before
+ * the next node reads it. Returns whether there was any to round. */
+bool model_round_float16(Model *model);
+
 /* Whether some node draws random numbers. The model must be linked to its operators. */
 bool model_is_random(Ops *ops);
 

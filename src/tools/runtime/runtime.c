@@ -117,6 +117,13 @@ static void begin_request(Runtime *runtime, Request request, int slot) {
     message_add_word(&runtime->request, (uint64_t)slot);
 }
 
+static bool take_success(Runtime *runtime, Bytes *reply) {
+    if (message_take_word(reply))
+        return true;
+    note_error(runtime, message_take_bytes(reply));
+    return false;
+}
+
 static bool exchange(Runtime *runtime, Arena *arena, Bytes *reply) {
     bool sent = process_send(&runtime->child, &runtime->request);
     runtime->timed_out = sent && process_wait(&runtime->child, 1, runtime->limits.seconds) != 0;
@@ -124,10 +131,7 @@ static bool exchange(Runtime *runtime, Arena *arena, Bytes *reply) {
         note_crash(runtime);
         return false;
     }
-    if (message_take_word(reply))
-        return true;
-    note_error(runtime, message_take_bytes(reply));
-    return false;
+    return take_success(runtime, reply);
 }
 
 static bool load(Runtime *runtime, Request request, int slot, Bytes source) {
@@ -147,16 +151,28 @@ bool runtime_load_file(Runtime *runtime, int slot, const char *path) {
     return load(runtime, REQUEST_LOAD_FILE, slot, bytes_of(path));
 }
 
-bool runtime_run(Runtime *runtime, int slot, const Data *inputs, Arena *arena, Data *outputs) {
+bool runtime_run_each(Runtime *runtime, int slot, RuntimeRun *runs, size_t count, Arena *arena) {
     Bytes reply;
-    if (!runtime->loaded[slot])
-        return false; /* The problem is still what emptied it. */
-    begin_request(runtime, REQUEST_RUN, slot);
-    message_add_data(&runtime->request, inputs);
-    if (!exchange(runtime, arena, &reply))
-        return false;
-    *outputs = message_take_data(&reply, arena);
-    return true;
+    bool answered = runtime->loaded[slot]; /* If not, the problem is still what emptied it. */
+    if (answered) {
+        begin_request(runtime, REQUEST_RUN, slot);
+        for (size_t i = 0; i < count; i++)
+            message_add_data(&runtime->request, &runs[i].inputs);
+        answered = exchange(runtime, arena, &reply);
+    }
+    for (size_t i = 0; i < count; i++) {
+        bool ran = answered && take_success(runtime, &reply);
+        runs[i].outputs = ran ? message_take_data(&reply, arena) : (Data){0};
+        runs[i].problem = ran ? NULL : arena_strdup(arena, runtime_problem(runtime));
+    }
+    return answered;
+}
+
+bool runtime_run(Runtime *runtime, int slot, const Data *inputs, Arena *arena, Data *outputs) {
+    RuntimeRun run = {.inputs = *inputs};
+    runtime_run_each(runtime, slot, &run, 1, arena);
+    *outputs = run.outputs;
+    return !run.problem;
 }
 
 void runtime_unload(Runtime *runtime, int slot) {

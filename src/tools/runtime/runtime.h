@@ -9,7 +9,7 @@
 
 /* A slot holds one loaded model, which runs with ONNX Runtime's optimizations off. Each slot has a
  * twin in which they are all on, as they are by default in a deployment. */
-#define RUNTIME_SLOTS 4
+#define RUNTIME_SLOTS 16
 #define OPTIMIZED(slot) ((slot) + RUNTIME_SLOTS)
 
 typedef struct Runtime Runtime;
@@ -41,6 +41,16 @@ bool runtime_load(Runtime *runtime, int slot, Bytes model);
 bool runtime_load_file(Runtime *runtime, int slot, const char *path);
 /* Gives every output of the model, in its order, in `arena`. */
 bool runtime_run(Runtime *runtime, int slot, const Data *inputs, Arena *arena, Data *outputs);
+
+typedef struct RuntimeRun {
+    Data inputs;
+    Data outputs;
+    const char *problem; /* NULL if it ran. */
+} RuntimeRun;
+
+/* The same for several sets of inputs. A small model runs in less time than a message takes, so
+ * they share one. After a crash or a hang it returns false, and every run has that problem. */
+bool runtime_run_each(Runtime *runtime, int slot, RuntimeRun *runs, size_t count, Arena *arena);
 
 /* Frees the memory of a slot's model, if it has one. */
 void runtime_unload(Runtime *runtime, int slot);

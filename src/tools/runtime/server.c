@@ -49,6 +49,7 @@ typedef struct Server {
     /* Of the current request. */
     Arena arena;
     VECTOR(void *) values;
+    void *session;
     Bytes request;
     Text reply;
 } Server;
@@ -221,7 +222,9 @@ static const char **list_outputs(Server *server, void *session, size_t *count) {
     return names;
 }
 
-static void run_session(Server *server, void *session) {
+static void run_session(void *data) {
+    Server *server = data;
+    void *session = server->session;
     Arena *arena = &server->arena;
     Data inputs = message_take_data(&server->request, arena);
     const char **input_names = NEW_ARRAY(arena, const char *, inputs.count);
@@ -243,6 +246,20 @@ static void run_session(Server *server, void *session) {
     message_add_data(&server->reply, &outputs);
 }
 
+/* Runs `body`, and keeps in the reply what it added or else why it failed. */
+static void add_reply(Server *server, void (*body)(void *)) {
+    size_t start = server->reply.size;
+    message_add_word(&server->reply, 1);
+    if (context_try(server->context, body, server) != STATUS_OK) {
+        server->reply.size = start;
+        message_add_word(&server->reply, 0);
+        message_add_bytes(&server->reply, bytes_of(context_message(server->context)));
+    }
+    for (size_t i = 0; i < server->values.count; i++)
+        server->ort.free_value(server->values.items[i]);
+    server->values.count = 0;
+}
+
 static void answer(void *data) {
     Server *server = data;
     const Ort *ort = &server->ort;
@@ -250,7 +267,9 @@ static void answer(void *data) {
     uint64_t slot = message_take_word(&server->request);
     void **session = &server->sessions[slot];
     if (request == REQUEST_RUN) {
-        run_session(server, *session);
+        server->session = *session;
+        while (server->request.size > 0)
+            add_reply(server, run_session);
         return;
     }
     ort->free_session(*session);
@@ -266,18 +285,9 @@ static void answer(void *data) {
               ort->load_memory(server->environment, source.data, source.size, options, session));
 }
 
-/* Runs `body`, and sends what it added to the reply or else why it failed. */
 static bool reply_with(Server *server, Process *parent, void (*body)(void *)) {
     text_clear(&server->reply);
-    message_add_word(&server->reply, 1);
-    if (context_try(server->context, body, server) != STATUS_OK) {
-        text_clear(&server->reply);
-        message_add_word(&server->reply, 0);
-        message_add_bytes(&server->reply, bytes_of(context_message(server->context)));
-    }
-    for (size_t i = 0; i < server->values.count; i++)
-        server->ort.free_value(server->values.items[i]);
-    server->values.count = 0;
+    add_reply(server, body);
     arena_free(&server->arena);
     return process_send(parent, &server->reply);
 }

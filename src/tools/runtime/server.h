@@ -1,7 +1,8 @@
 /* The child's side of runtime.h.
  *
- * A request is a memory limit, a fill byte, a Request and a slot, then any model, path or inputs. A
- * reply is 1 and any outputs, or 0 and a message. The child's first reply, unasked, holds the
+ * A request is a memory limit, a fill byte, a Request and a slot, then any model, path or sets of
+ * inputs. A reply is 1, or 0 and a message. After the 1, each set of inputs has a reply of the same
+ * form, with its outputs. The child's first reply, unasked, holds the
  * release and the path of the ONNX Runtime that it found. */
 #ifndef RWC_TOOLS_RUNTIME_SERVER_H
 #define RWC_TOOLS_RUNTIME_SERVER_H
