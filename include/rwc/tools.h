@@ -398,6 +398,60 @@ typedef enum rwc_show_form {
 RWC_API rwc_listing *rwc_show(const rwc_rules *rules, rwc_model *model, rwc_show_form form,
                               const char *name, size_t depth, rwc_error **error);
 
+/* ---- diff ---- */
+
+/* One place where the first model has some nodes, and the second has others. */
+typedef struct rwc_change_place {
+    const char *value; /* The name of a value that it gives, in the first model if that has one. */
+    const rwc_node *const *removed; /* Of the first model. */
+    size_t removed_count;
+    const rwc_node *const *added; /* Of the second. */
+    size_t added_count;
+} rwc_change_place;
+
+/* The places that changed in the same way. */
+typedef struct rwc_change {
+    /* The first place in the syntax of rules, a clause a line: `match` for the first model, and
+     * `let` and `replace` for the second. Either may be empty. */
+    const char *before;
+    const char *after;
+    const rwc_change_place *const *places;
+    size_t place_count;
+    const char *text; /* All that `rwc diff` prints for it. */
+} rwc_change;
+
+/* A difference outside the nodes: in an opset, an input, an output, a function or metadata. */
+typedef struct rwc_property_change {
+    const char *subject; /* In words, as `opset` or `input "x"`. */
+    const char *before;  /* NULL where the first model lacks it. */
+    const char *after;   /* NULL where the second does. */
+    size_t count;        /* How many differ in this way. The rest describes the first. */
+} rwc_property_change;
+
+typedef struct rwc_diff_result {
+    bool same; /* Both lists are empty. */
+    const rwc_property_change *const *properties;
+    size_t property_count;
+    const rwc_change *const *changes; /* Those with the most places come first. */
+    size_t change_count;
+    size_t renamed;   /* Unchanged nodes with another name, or an output that has one. */
+    const char *text; /* What `rwc diff` prints. Empty when they are the same. */
+    const char *dot;  /* What `rwc diff --dot` prints, if the settings ask for it; or NULL. */
+} rwc_diff_result;
+
+typedef struct rwc_diff_settings {
+    size_t size;
+    bool dot;              /* Also draws the changes. */
+    bool each;             /* Makes each place a change of its own, and counts no repeats. */
+    const char *labels[2]; /* What `text` and `dot` call the two models. */
+} rwc_diff_settings;
+
+/* Says what changed from one model to another. They are the same if they differ only in the names
+ * of nodes and inner values, the order of nodes, and how tensors are encoded or where they are
+ * stored. It infers both models' types, and rewrites nothing. The rules are as for rwc_show. */
+RWC_API rwc_diff_result *rwc_diff(const rwc_rules *rules, rwc_model *first, rwc_model *second,
+                                  const rwc_diff_settings *settings, rwc_error **error);
+
 /* ---- Saving, as `rwc apply` does ---- */
 
 /* Fails with RWC_ERROR_USAGE, as a write would, if the name promises one of ONNX's text forms, as

@@ -30,6 +30,7 @@ typedef struct Command {
     size_t most_operands;
     /* Returns the exit status, having said why if it is not 0; or fails in the Cli's context. */
     Status (*run)(Cli *cli);
+    Status failure_status; /* If set, the exit status of every failure. */
 } Command;
 
 typedef struct Argument {

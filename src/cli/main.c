@@ -10,7 +10,8 @@
 #define COMMANDS(X) \
     X(apply)        \
     X(audit)        \
-    X(check) X(fmt) X(test) X(find) X(explain) X(verify) X(compare) X(show) X(list) X(disasm)
+    X(check)        \
+    X(fmt) X(test) X(find) X(explain) X(verify) X(compare) X(diff) X(show) X(list) X(disasm)
 
 #define X(name) extern const Command name##_command;
 COMMANDS(X)
@@ -111,6 +112,9 @@ int main(int argc, char **argv) {
         .count = argc > 0 ? (size_t)argc - 1 : 0,
     };
     Status status = context ? context_try(context, run, &invocation) : STATUS_MEMORY;
+    const Command *command = invocation.cli.command;
+    if (status != STATUS_OK && command && command->failure_status)
+        status = command->failure_status;
     if (status == STATUS_OK)
         status = invocation.status;
     else if (!context || context_try(context, print_failure, &invocation.cli) != STATUS_OK)

@@ -10,18 +10,23 @@ typedef struct Drawing {
     Text edges; /* They go last: one that came before its node would pull it into a cluster. */
 } Drawing;
 
-/* Moves the label to `text`. Graphviz expands both backslashes and HTML entities. */
-static void add_label(Drawing *drawing, Text *text) {
-    text_add(text, "label=\"");
-    for (const char *c = text_string(drawing->printer->text); *c; c++) {
+/* Graphviz expands both backslashes and HTML entities. */
+void dot_add_label(Text *dot, const char *label, bool flush_left) {
+    text_add(dot, "label=\"");
+    for (const char *c = label; *c; c++) {
         if (*c == '"' || *c == '\\')
-            text_printf(text, "\\%c", *c);
+            text_printf(dot, "\\%c", *c);
         else if (*c == '&' || *c == '\n')
-            text_add(text, *c == '&' ? "&amp;" : "\\n");
+            text_add(dot, *c == '&' ? "&amp;" : flush_left ? "\\l" : "\\n");
         else
-            text_add_bytes(text, (Bytes){c, 1});
+            text_add_bytes(dot, (Bytes){c, 1});
     }
-    text_add(text, "\"");
+    text_add(dot, "\"");
+}
+
+/* Moves the label to `text`. */
+static void add_label(Drawing *drawing, Text *text) {
+    dot_add_label(text, text_string(drawing->printer->text), false);
     text_clear(drawing->printer->text);
 }
 

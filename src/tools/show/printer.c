@@ -8,7 +8,6 @@
 #include <string.h>
 
 #define INLINE_LIMIT 10
-#define LIST_LIMIT 64
 #define DEEPEST_NESTING 6
 #define LONGEST_NESTING 600
 
@@ -77,7 +76,7 @@ bool printer_skips(const Node *node) {
     return node->op == OP_Constant && output && output->constant && !output->output_count;
 }
 
-static bool is_literal(const Tensor *tensor) {
+bool printer_is_literal(const Tensor *tensor) {
     if (tensor->rank > 1 || tensor->count > INLINE_LIMIT || !dtype_is_real(tensor->dtype))
         return false;
     for (size_t i = 0; i < tensor->count; i++)
@@ -109,7 +108,7 @@ bool printer_inlines(const Printer *printer, const Node *view, size_t index) {
         return false;
     if (value->staged) /* It was an attribute, so it has no variable. */
         return true;
-    return is_literal(value->constant) &&
+    return printer_is_literal(value->constant) &&
            (!printer->for_test || (value->use_count == 1 && type_is_implied(view, index)));
 }
 
@@ -163,7 +162,7 @@ static void add_list(Printer *printer, const Attr *attr) {
     text_add(text, "[");
     for (size_t i = 0; i < attr->count; i++) {
         text_add(text, i ? ", " : "");
-        if (i == LIST_LIMIT && !printer->for_test) {
+        if (i == PRINTER_LIST_LIMIT && !printer->for_test) {
             text_add(text, "*_");
             break;
         }
@@ -178,7 +177,7 @@ static void add_list(Printer *printer, const Attr *attr) {
 }
 
 static void add_tensor_attr(Printer *printer, const Tensor *tensor) {
-    if (!is_literal(tensor)) {
+    if (!printer_is_literal(tensor)) {
         text_add(printer->text, "_");
         return;
     }
@@ -215,20 +214,30 @@ static void add_attr_value(Printer *printer, const Attr *attr, const AttrSpec *s
     }
 }
 
-/* Leaves out those that hold their default. */
-static void add_attrs(Printer *printer, const Node *view, const char *separator) {
+static const AttrSpec *spec_of(const Printer *printer, const Node *view, const Attr *attr) {
     const Signature *signature = view->op != OP_NONE ? ops_signature(printer->ops, view->op) : NULL;
+    int position = signature ? signature_attr(signature, attr->name) : -1;
+    return position >= 0 ? &signature->attrs[position] : NULL;
+}
+
+bool printer_omits_attr(const Printer *printer, const Node *view, const Attr *attr) {
+    const AttrSpec *spec = spec_of(printer, view, attr);
+    return spec && spec->fallback && !attr->reference && attr_equal(attr, spec->fallback);
+}
+
+void printer_add_attr(Printer *printer, const Node *view, const Attr *attr) {
+    text_add_printable(printer->text, bytes_of(attr->name));
+    text_add(printer->text, "=");
+    add_attr_value(printer, attr, spec_of(printer, view, attr));
+}
+
+static void add_attrs(Printer *printer, const Node *view, const char *separator) {
     for (size_t i = 0; i < view->attr_count; i++) {
-        const Attr *attr = &view->attrs[i];
-        int position = signature ? signature_attr(signature, attr->name) : -1;
-        const AttrSpec *spec = position >= 0 ? &signature->attrs[position] : NULL;
-        if (spec && spec->fallback && !attr->reference && attr_equal(attr, spec->fallback))
+        if (printer_omits_attr(printer, view, &view->attrs[i]))
             continue;
         text_add(printer->text, separator);
         separator = ", ";
-        text_add_printable(printer->text, bytes_of(attr->name));
-        text_add(printer->text, "=");
-        add_attr_value(printer, attr, spec);
+        printer_add_attr(printer, view, &view->attrs[i]);
     }
 }
 
@@ -271,7 +280,7 @@ static void add_nested(Printer *printer, const Value *value, int depth) {
     Text *text = printer->text;
     if (!value || depth > DEEPEST_NESTING || text->size > LONGEST_NESTING) {
         text_add(text, value ? "_" : "none");
-    } else if (value->constant && is_literal(value->constant)) {
+    } else if (value->constant && printer_is_literal(value->constant)) {
         data_print_contents(text, value->constant, SIZE_MAX);
     } else if (value->constant) {
         text_add(text, "const ");

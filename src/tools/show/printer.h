@@ -6,6 +6,9 @@
 #include "ops/ops.h"
 #include "tools/tools.h"
 
+/* A pattern shows this many items of an attribute. */
+#define PRINTER_LIST_LIMIT 64
+
 /* It lives in the model's arena. */
 typedef struct Printer {
     Text *text;
@@ -34,7 +37,13 @@ const Node *printer_view(const Printer *printer, const Node *node);
 bool printer_skips(const Node *node);
 /* Whether an input of a view is spelled as a literal, and so needs no variable. */
 bool printer_inlines(const Printer *printer, const Node *view, size_t index);
+/* Whether a constant is small and plain enough to be written in place. */
+bool printer_is_literal(const Tensor *tensor);
+/* Whether an attribute of a view holds its default, and so is left out. */
+bool printer_omits_attr(const Printer *printer, const Node *view, const Attr *attr);
 
+/* As in `axis=1`. */
+void printer_add_attr(Printer *printer, const Node *view, const Attr *attr);
 void printer_add_type(Printer *printer, const Type *type);
 void printer_add_operator(Printer *printer, const Node *node);
 /* As in `y, _, z = Op(x, 0.5, axis=1)`. */

@@ -1,0 +1,423 @@
+/* Spells one change as the clauses of a rule. Variables are made up, since the two models' names
+ * need not agree: x for inputs, w for constants, y for what is replaced, and t for the rest. */
+#include "tools/diff/diff.h"
+
+#include "graph/describe.h"
+#include "tools/results.h"
+#include "tools/runtime/data.h"
+
+#include <math.h>
+
+#define NAMED_PLACES 2
+/* Equal stretches of this many elements are passed over at once. */
+#define BLOCK 4096
+
+typedef struct Wording {
+    Diff *diff;
+    const SiteGroup *group;
+    const Site *site;
+    ChangeWords words;
+    Table slots;     /* See count_slots. Empty unless the group varies. */
+    Table constants; /* The first model's that have variables, by a sample. */
+    Map inputs;      /* The first model's, to the indices of their lines. */
+    size_t counts[4];
+    Text text;
+    Text remark;
+} Wording;
+
+static const char letters[] = "xwyt";
+enum { INPUT_LETTER, CONSTANT_LETTER, RESULT_LETTER, INNER_LETTER };
+
+static const char *take(Wording *wording, Text *text) {
+    return result_text(wording->diff->arena, text);
+}
+
+/* NULL if it has none yet. */
+static const char *variable_of(const Wording *wording, int side, const Value *value) {
+    const DiffValue *known = diff_value(wording->diff, side, value);
+    return known->named_in == wording->site ? known->variable : NULL;
+}
+
+static const char *set_variable(Wording *wording, int side, const Value *value, const char *name) {
+    DiffValue *known = diff_value(wording->diff, side, value);
+    known->named_in = wording->site;
+    return known->variable = name;
+}
+
+static const char *new_variable(Wording *wording, int letter) {
+    size_t number = ++wording->counts[letter];
+    return number == 1 && letter != INNER_LETTER
+               ? arena_printf(wording->diff->arena, "%c", letters[letter])
+               : arena_printf(wording->diff->arena, "%c%zu", letters[letter], number);
+}
+
+static bool is_inside(const Wording *wording, int side, const Value *value) {
+    const DiffNode *producer = diff_producer(wording->diff, side, value);
+    return producer && producer->site == wording->site;
+}
+
+static void add_line(Wording *wording, int side, ChangeLine line) {
+    ARENA_PUSH(wording->diff->arena, &wording->words.lines[side], line);
+}
+
+static void declare_input(Wording *wording, int side, const Value *value) {
+    if (!value || stored_contents(value) || is_inside(wording, side, value) ||
+        variable_of(wording, side, value))
+        return;
+    const Value *mate = side == AFTER ? diff_value(wording->diff, side, value)->mate : NULL;
+    const char *shared =
+        mate && !is_inside(wording, BEFORE, mate) ? variable_of(wording, BEFORE, mate) : NULL;
+    const char *name =
+        set_variable(wording, side, value, shared ? shared : new_variable(wording, INPUT_LETTER));
+    text_printf(&wording->text, "%s: ", name);
+    type_print(&wording->text, &value->type);
+    text_add_quoted(&wording->remark, bytes_of(value->name));
+    ChangeLine line = {"input", take(wording, &wording->text), take(wording, &wording->remark),
+                       .value = value, .is_in_both = shared != NULL};
+    line.label = line.text;
+    add_line(wording, side, line);
+    if (shared)
+        wording->words.lines[BEFORE].items[*(size_t *)map_get(&wording->inputs, mate)].is_in_both =
+            true;
+    if (side == BEFORE) {
+        size_t *index = NEW(wording->diff->arena, size_t);
+        *index = wording->words.lines[side].count - 1;
+        map_put(wording->diff->context, &wording->inputs, value, index);
+    }
+}
+
+static void declare_inputs(Wording *wording, int side) {
+    const Site *site = wording->site;
+    for (size_t i = 0; i < site->nodes[side].count; i++) {
+        const Node *view = site->nodes[side].items[i]->view;
+        for (size_t j = 0; j < view->input_count; j++)
+            declare_input(wording, side, node_input(view, j));
+    }
+    for (size_t i = 0; i < site->replacements.count; i++)
+        declare_input(wording, side, site->replacements.items[i].values[side]);
+}
+
+/* A constant that both sides have gets one variable. Its type goes in the remark. */
+static const char *name_constant(Wording *wording, int side, const Value *value) {
+    if (variable_of(wording, side, value))
+        return variable_of(wording, side, value);
+    uint64_t hash = tensor_sample_hash(stored_contents(value));
+    const Value *first = side == AFTER ? table_find(&wording->constants, hash, NULL, NULL) : NULL;
+    if (first && constants_are_equal(wording->diff, first, value))
+        return set_variable(wording, side, value, variable_of(wording, BEFORE, first));
+    if (side == BEFORE && !table_find(&wording->constants, hash, NULL, NULL))
+        table_add(wording->diff->context, &wording->constants, hash, (void *)value);
+    const char *name = set_variable(wording, side, value, new_variable(wording, CONSTANT_LETTER));
+    text_printf(&wording->remark, "%s%s: ", wording->remark.size ? "; " : "", name);
+    data_print_type(&wording->remark, stored_contents(value));
+    return name;
+}
+
+static bool is_in_all_sites(const Wording *wording, uint64_t slot) {
+    const DiffBucket *bucket = table_find(&wording->slots, slot, NULL, NULL);
+    return !bucket || bucket->taken == wording->group->sites.count;
+}
+
+/* `node` and `index` give its slot. */
+static void add_operand(Wording *wording, int side, size_t node, size_t index, const Value *value) {
+    Text *text = &wording->text;
+    if (!value)
+        text_add(text, "none");
+    else if (is_diff_literal(value) &&
+             is_in_all_sites(wording, literal_slot(side, node, index, value)))
+        data_print_contents(text, value->constant, SIZE_MAX);
+    else if (value->staged)
+        text_add(text, "const _");
+    else if (stored_contents(value))
+        text_printf(text, "const %s", name_constant(wording, side, value));
+    else
+        text_add(text, variable_of(wording, side, value));
+}
+
+static const char *spell_call(Wording *wording, int side, size_t index) {
+    const Node *view = wording->site->nodes[side].items[index]->view;
+    Printer *printer = wording->diff->sides[side].printer;
+    size_t number = wording->site->nodes[side].items[index]->number;
+    printer->text = &wording->text;
+    printer_add_operator(printer, view);
+    text_add(&wording->text, "(");
+    const char *separator = "";
+    for (size_t i = 0, count = given_input_count(view); i < count; i++, separator = ", ") {
+        text_add(&wording->text, separator);
+        add_operand(wording, side, number, i, node_input(view, i));
+    }
+    for (size_t i = 0; i < view->attr_count; i++) {
+        const Attr *attr = &view->attrs[i];
+        if (printer_omits_attr(printer, view, attr))
+            continue;
+        text_add(&wording->text, separator);
+        separator = ", ";
+        bool is_shown = is_in_all_sites(wording, attr_slot(side, number, attr));
+        printer_add_attr(printer, view, is_shown ? attr : &(Attr){.name = attr->name});
+    }
+    text_add(&wording->text, ")");
+    return take(wording, &wording->text);
+}
+
+static const char *spell_outputs(Wording *wording, int side, const Node *node) {
+    size_t count = given_output_count(node);
+    text_add(&wording->text, count ? "" : "_");
+    for (size_t i = 0; i < count; i++) {
+        const Value *output = node->outputs[i];
+        if (output && !variable_of(wording, side, output))
+            set_variable(wording, side, output, new_variable(wording, INNER_LETTER));
+        text_printf(&wording->text, "%s%s", i ? ", " : "",
+                    output ? variable_of(wording, side, output) : "_");
+    }
+    return take(wording, &wording->text);
+}
+
+/* Gives the types of those that other nodes read. */
+static void remark_on_outputs(Wording *wording, int side, const Node *node) {
+    for (size_t i = 0; i < node->output_count; i++) {
+        const DiffValue *known =
+            node->outputs[i] ? diff_value(wording->diff, side, node->outputs[i]) : NULL;
+        if (!known || (!known->mate && !known->alias))
+            continue;
+        text_add(&wording->remark, wording->remark.size ? ", " : "");
+        type_print(&wording->remark, &node->outputs[i]->type);
+    }
+}
+
+/* With `replaced`, the node gives the value for that, and needs no variable. */
+static void add_node(Wording *wording, int side, size_t index, const char *replaced) {
+    const DiffNode *node = wording->site->nodes[side].items[index];
+    Arena *arena = wording->diff->arena;
+    remark_on_outputs(wording, side, node->node);
+    const char *call = spell_call(wording, side, index);
+    const char *outputs = replaced ? replaced : spell_outputs(wording, side, node->node);
+    ChangeLine line = {
+        .keyword = replaced         ? "replace"
+                   : side == BEFORE ? "match"
+                                    : "let",
+        .text = arena_printf(arena, "%s %s %s", outputs, replaced ? "with" : "=", call),
+        .remark = take(wording, &wording->remark),
+        .label = call,
+        .node = node,
+    };
+    add_line(wording, side, line);
+}
+
+static const char *spell_replaced(Wording *wording, int side, size_t index) {
+    add_operand(wording, side, NO_NODE, index,
+                wording->site->replacements.items[index].values[side]);
+    return take(wording, &wording->text);
+}
+
+static void add_results(Wording *wording, bool is_direct) {
+    for (size_t i = 0; i < wording->site->replacements.count; i++) {
+        ChangeResult result = {.replacement = wording->site->replacements.items[i]};
+        result.spellings[BEFORE] = spell_replaced(wording, BEFORE, i);
+        result.spellings[AFTER] = is_direct ? "" : spell_replaced(wording, AFTER, i);
+        ARENA_PUSH(wording->diff->arena, &wording->words.results, result);
+    }
+}
+
+static void add_replace_line(Wording *wording) {
+    for (size_t i = 0; i < wording->words.results.count; i++) {
+        const char *const *spellings = wording->words.results.items[i].spellings;
+        text_printf(&wording->text, "%s%s with %s", i ? ", " : "", spellings[BEFORE],
+                    spellings[AFTER]);
+    }
+    add_line(wording, AFTER,
+             (ChangeLine){"replace", take(wording, &wording->text),
+                          .remark = take(wording, &wording->remark)});
+}
+
+/* The last new node goes in the `replace` itself, if that is all that it is for. */
+static void add_second_side(Wording *wording) {
+    const Site *site = wording->site;
+    const DiffNodeList *nodes = &site->nodes[AFTER];
+    const Node *last = nodes->count ? nodes->items[nodes->count - 1]->node : NULL;
+    bool is_direct = last && site->replacements.count == 1 && given_output_count(last) == 1 &&
+                     site->replacements.items[0].values[AFTER] == last->outputs[0];
+    for (size_t i = 0; i + is_direct < nodes->count; i++)
+        add_node(wording, AFTER, i, NULL);
+    add_results(wording, is_direct);
+    if (is_direct)
+        add_node(wording, AFTER, nodes->count - 1,
+                 wording->words.results.items[0].spellings[BEFORE]);
+    else if (site->replacements.count > 0)
+        add_replace_line(wording);
+}
+
+static bool elements_differ(const Tensor *a, const Tensor *b, size_t index) {
+    if (a->dtype == DTYPE_STRING)
+        return !bytes_equal(tensor_string(a, index), tensor_string(b, index));
+    return tensor_bits(a, index) != tensor_bits(b, index);
+}
+
+static bool blocks_are_equal(const Tensor *a, const Tensor *b, size_t start) {
+    size_t bits = (size_t)dtype_bits(a->dtype);
+    return bits > 0 && start + BLOCK <= a->count &&
+           memcmp((const char *)a->data + start / 8 * bits,
+                  (const char *)b->data + start / 8 * bits, BLOCK / 8 * bits) == 0;
+}
+
+static void describe_elements(Text *text, const Tensor *a, const Tensor *b) {
+    size_t count = 0;
+    size_t worst = 0;
+    double largest = -1;
+    for (size_t start = 0; start < a->count; start += BLOCK) {
+        if (blocks_are_equal(a, b, start))
+            continue;
+        for (size_t i = start; i < start + BLOCK && i < a->count; i++) {
+            if (!elements_differ(a, b, i))
+                continue;
+            double distance = data_distance(a, b, i);
+            worst = distance > largest ? i : worst;
+            largest = fmax(largest, distance);
+            count++;
+        }
+    }
+    text_printf(text, "%zu of %zu element%s differ%s at ", count, a->count, plural(a->count),
+                count == 1 ? "s," : ", most");
+    data_print_position(text, a, worst);
+    text_add(text, ": ");
+    data_print_element(text, a, worst);
+    text_add(text, " -> ");
+    data_print_element(text, b, worst);
+}
+
+void describe_contents_change(Text *text, const Tensor *a, const Tensor *b) {
+    if (!tensor_same_type(a, b)) {
+        data_print_type(text, a);
+        text_add(text, " -> ");
+        data_print_type(text, b);
+    } else if (a->count > 0 && (dtype_is_real(a->dtype) || a->dtype == DTYPE_STRING)) {
+        describe_elements(text, a, b);
+    } else {
+        text_add(text, "the contents differ");
+    }
+}
+
+static void add_note(Wording *wording) {
+    const char *note = take(wording, &wording->text);
+    ARENA_PUSH(wording->diff->arena, &wording->words.notes, note);
+}
+
+/* Two literals of one type show their difference themselves. */
+static void note_constants(Wording *wording, const Value *a, const Value *b) {
+    const Tensor *x = stored_contents(a);
+    const Tensor *y = stored_contents(b);
+    if (!x || !y || a->staged || b->staged || constants_are_equal(wording->diff, a, b) ||
+        (!variable_of(wording, BEFORE, a) && !variable_of(wording, AFTER, b) &&
+         x->dtype == y->dtype))
+        return;
+    text_add_quoted(&wording->text, bytes_of(a->name));
+    text_add(&wording->text, ": ");
+    describe_contents_change(&wording->text, x, y);
+    add_note(wording);
+}
+
+/* The printer writes `_` for a large value, and no tensor's type. */
+static void note_attrs(Wording *wording, const Attr *a, const Attr *b) {
+    if (!b || attrs_are_equal(wording->diff, a, b))
+        return;
+    bool has_values = !a->reference && !b->reference && a->kind == b->kind;
+    if (has_values && a->kind != ATTR_TENSOR && a->kind <= ATTR_STRINGS &&
+        a->count <= PRINTER_LIST_LIMIT)
+        return;
+    text_add_printable(&wording->text, bytes_of(a->name));
+    text_add(&wording->text, ": ");
+    int64_t lengths[2];
+    Tensor x = attr_as_tensor(a, &lengths[BEFORE]);
+    Tensor y = attr_as_tensor(b, &lengths[AFTER]);
+    if (has_values && a->kind == ATTR_TENSOR)
+        describe_contents_change(&wording->text, a->tensor, b->tensor);
+    else if (has_values)
+        describe_contents_change(&wording->text, &x, &y);
+    else
+        text_add(&wording->text, "it is of another kind, or refers to another attribute");
+    add_note(wording);
+}
+
+static void add_notes(Wording *wording) {
+    const Site *site = wording->site;
+    for (size_t i = 0; i < site->nodes[BEFORE].count; i++) {
+        const DiffNode *node = site->nodes[BEFORE].items[i];
+        if (!node->pair || node->pair->site != site)
+            continue;
+        for (size_t j = 0; j < node->view->input_count; j++)
+            note_constants(wording, node_input(node->view, j), paired_input(node, j));
+        for (size_t j = 0; j < node->view->attr_count; j++)
+            note_attrs(wording, &node->view->attrs[j],
+                       node_attr(node->pair->view, node->view->attrs[j].name));
+    }
+    for (size_t i = 0; i < site->replacements.count; i++)
+        note_constants(wording, site->replacements.items[i].values[BEFORE],
+                       site->replacements.items[i].values[AFTER]);
+}
+
+static void add_caveats(Wording *wording) {
+    const SiteGroup *group = wording->group;
+    if (wording->site->replacements.count == 0) {
+        text_add(&wording->text, "no unchanged node reads this");
+        add_note(wording);
+    }
+    if (group->varies || group->helpers_vary) {
+        text_printf(&wording->text, "%s vary from place to place; --each shows them",
+                    group->varies ? "attributes or small constants"
+                                  : "the nodes that compute shapes");
+        add_note(wording);
+    }
+}
+
+const Value *site_value(const Site *site) {
+    if (site->replacements.count > 0) {
+        const Value *const *values = site->replacements.items[site->replacements.count - 1].values;
+        return values[BEFORE]->staged ? values[AFTER] : values[BEFORE];
+    }
+    const DiffNodeList *nodes = &site->nodes[site->nodes[BEFORE].count ? BEFORE : AFTER];
+    return node_first_output(nodes->items[nodes->count - 1]->node);
+}
+
+static void add_title(Wording *wording) {
+    const SiteList *sites = &wording->group->sites;
+    Text *text = &wording->text;
+    text_printf(text, "%zu time%s", sites->count, plural(sites->count));
+    for (size_t i = 0; i < sites->count && i < NAMED_PLACES; i++) {
+        const Value *value = site_value(sites->items[i]);
+        text_add(text, i ? ", " : ", at ");
+        text_add_quoted(text, bytes_of(value ? value->name : ""));
+        if (value && i == 0)
+            graph_describe_place(text, value->graph);
+    }
+    text_add(text, sites->count > NAMED_PLACES ? ", ..." : "");
+    wording->words.title = take(wording, text);
+}
+
+ChangeWords word_change(Diff *diff, const SiteGroup *group) {
+    const Site *site = group->sites.items[0];
+    Wording wording = {.diff = diff,
+                       .group = group,
+                       .site = site,
+                       .inputs = {.arena = diff->arena},
+                       .text = {.context = diff->context},
+                       .remark = {.context = diff->context}};
+    if (group->varies)
+        count_slots(diff, group, &wording.slots);
+    add_title(&wording);
+    declare_inputs(&wording, BEFORE);
+    declare_inputs(&wording, AFTER);
+    for (size_t i = 0; i < site->replacements.count; i++) {
+        const Value *value = site->replacements.items[i].values[BEFORE];
+        if (is_inside(&wording, BEFORE, value) && !variable_of(&wording, BEFORE, value))
+            set_variable(&wording, BEFORE, value, new_variable(&wording, RESULT_LETTER));
+    }
+    for (size_t i = 0; i < site->nodes[BEFORE].count; i++)
+        add_node(&wording, BEFORE, i, NULL);
+    add_second_side(&wording);
+    add_notes(&wording);
+    add_caveats(&wording);
+    table_free(diff->context, &wording.slots);
+    table_free(diff->context, &wording.constants);
+    text_free(&wording.text);
+    text_free(&wording.remark);
+    return wording.words;
+}
