@@ -3,14 +3,33 @@
 >>> rules = rwc.Rules("default", "packs/acme")
 >>> result = rules.apply("model.onnx", dim={"batch": 1})
 >>> result.save("out.onnx")
+>>> assert rwc.verify("packs/acme") and rwc.compare("model.onnx", result, rules=rules)
 """
 
+from ._data import (
+    Cause,
+    ComparedRun,
+    Comparison,
+    Declaration,
+    Difference,
+    Explanation,
+    Intermediate,
+    Match,
+    NearMiss,
+    Node,
+    Tensor,
+    TestResult,
+    TestRun,
+    Verification,
+    Verified,
+)
 from ._errors import Diagnostic, Error, FileError, RulesError, UsageError
 from ._library import lib as _lib
 from ._packs import THEN, Text
 from ._report import Illegal, Report
 from ._result import Result
 from ._rules import Rules
+from ._tools import audit, compare, explain, find, test, verify
 
 __all__ = [
     "THEN",
@@ -24,6 +43,27 @@ __all__ = [
     "RulesError",
     "Text",
     "UsageError",
+    "Cause",
+    "ComparedRun",
+    "Comparison",
+    "Declaration",
+    "Difference",
+    "Explanation",
+    "Intermediate",
+    "Match",
+    "NearMiss",
+    "Node",
+    "Tensor",
+    "TestResult",
+    "TestRun",
+    "Verification",
+    "Verified",
+    "audit",
+    "compare",
+    "explain",
+    "find",
+    "test",
+    "verify",
 ]
 
 __version__: str = _lib.rwc_version().decode()

@@ -1,27 +1,33 @@
-"""`check=True`, through tools.h. The library runs ONNX Runtime in a process that it forks."""
+"""Settings for the tools that run ONNX Runtime, which the library does in a process it forks."""
 
 import ctypes
 import importlib.util
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ._errors import RulesError, UsageError
-from ._library import CompareSettings, Handle, InputFile, StrPath, call, decode, encode, lib
+from ._data import Comparison
+from ._errors import UsageError
+from ._inputs import GivenInputs
+from ._library import Handle, encode, lib, tool_result
 from ._model import Model
+from ._structs import CompareSettings, InputArray, InputFile, copy
+
+# The keywords that `compare` shares with `check=True`.
+COMPARE_KEYWORDS = ("quick", "intermediate", "input", "rtol", "atol", "seed", "timeout")
 
 _MOST = 2**63 - 1
 
 
-def _own_onnxruntime() -> bytes | None:
+def own_onnxruntime() -> bytes | None:
     """The folder of the library in the package that this Python would import."""
     package = importlib.util.find_spec("onnxruntime")
     return encode(Path(package.origin).with_name("capi")) if package and package.origin else None
 
 
-def _whole(name: str, value: int | None, least: int) -> int:
+def whole(name: str, value: int | None, least: int) -> int:
     """ctypes would wrap a number that does not fit."""
     if value is None:
         return 0
@@ -30,7 +36,7 @@ def _whole(name: str, value: int | None, least: int) -> int:
     return int(value)
 
 
-def _tolerance(name: str, value: float | None) -> Any:
+def real(name: str, value: float | None) -> Any:
     if value is None:
         return None
     if not 0 <= value < math.inf:
@@ -38,36 +44,29 @@ def _tolerance(name: str, value: float | None) -> Any:
     return ctypes.pointer(ctypes.c_double(value))
 
 
-def compare_settings(
-    *,
-    quick: bool,
-    input: Mapping[str, StrPath] | None,
-    rtol: float | None,
-    atol: float | None,
-    seed: int | None,
-    timeout: int | None,
-) -> CompareSettings:
-    files = [InputFile(encode(name), encode(path)) for name, path in (input or {}).items()]
-    return CompareSettings(
+def compare_models(
+    models: Sequence[Model],
+    labels: tuple[bytes, bytes],
+    rules: Handle | None,
+    options: Handle,
+    keywords: Mapping[str, Any],
+) -> Comparison:
+    given = GivenInputs(keywords["input"])
+    settings = CompareSettings(
         size=ctypes.sizeof(CompareSettings),
-        seed=_whole("seed", seed, 0),
-        timeout=_whole("timeout", timeout, 1),
-        rtol=_tolerance("rtol", rtol),
-        atol=_tolerance("atol", atol),
-        inputs=(InputFile * len(files))(*files),
-        input_count=len(files),
-        quick=quick,
-        labels=(b"the input", b"the result"),
-        onnxruntime=_own_onnxruntime(),
+        seed=whole("seed", keywords["seed"], 0),
+        timeout=whole("timeout", keywords["timeout"], 1),
+        rtol=real("rtol", keywords["rtol"]),
+        atol=real("atol", keywords["atol"]),
+        inputs=(InputFile * len(given.files))(*given.files),
+        input_count=len(given.files),
+        arrays=(InputArray * len(given.arrays))(*given.arrays),
+        array_count=len(given.arrays),
+        quick=keywords["quick"],
+        intermediate=keywords["intermediate"],
+        labels=labels,
+        onnxruntime=own_onnxruntime(),
     )
-
-
-def require_agreement(
-    before: Model, after: Model, rules: Handle, options: Handle, settings: CompareSettings
-) -> None:
-    result = call(lib.rwc_compare, before, after, rules, options, ctypes.byref(settings))
-    try:
-        if not result.contents.agree:
-            raise RulesError(f"{decode(result.contents.text)}The models differ.")
-    finally:
-        lib.rwc_result_free(result)
+    with tool_result(lib.rwc_compare, *models, rules, options, ctypes.byref(settings)) as result:
+        comparison: Comparison = copy(result)
+    return comparison

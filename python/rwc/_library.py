@@ -5,81 +5,27 @@ import itertools
 import os
 import sys
 import weakref
-from ctypes import (
-    POINTER,
-    c_bool,
-    c_char_p,
-    c_double,
-    c_int,
-    c_size_t,
-    c_uint32,
-    c_uint64,
-    c_void_p,
-)
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from pathlib import Path
-from typing import Any, Literal, NoReturn
+from typing import Any, NoReturn
 
+from . import _structs
 from ._errors import BY_STATUS, Diagnostic, UsageError
+from ._structs import copy, decode
 
 StrPath = str | os.PathLike[str]
 
-
-class _Diagnostic(ctypes.Structure):
-    _fields_ = (
-        ("severity", c_int),
-        ("file", c_char_p),
-        ("line", c_uint32),
-        ("column", c_uint32),
-        ("end_line", c_uint32),
-        ("end_column", c_uint32),
-        ("message", c_char_p),
-        ("help", c_char_p),
-        ("text", c_char_p),
-    )
-
-
-class OptionInfo(ctypes.Structure):
-    _fields_ = (("name", c_char_p), ("kind", c_int))
-
-
-class InputFile(ctypes.Structure):
-    _fields_ = (("name", c_char_p), ("path", c_char_p))
-
-
-class CompareSettings(ctypes.Structure):
-    _fields_ = (
-        ("size", c_size_t),
-        ("seed", c_uint64),
-        ("timeout", c_uint64),
-        ("rtol", POINTER(c_double)),
-        ("atol", POINTER(c_double)),
-        ("inputs", POINTER(InputFile)),
-        ("input_count", c_size_t),
-        ("quick", c_bool),
-        ("labels", c_char_p * 2),
-        ("onnxruntime", c_char_p),
-    )
-
-
-class Comparison(ctypes.Structure):
-    _fields_ = (
-        ("agree", c_bool),
-        ("runtime", c_char_p),
-        ("runs", c_void_p),
-        ("run_count", c_size_t),
-        ("text", c_char_p),
-    )
-
-
-_SEVERITIES: tuple[Literal["error", "warning", "note"], ...] = ("error", "warning", "note")
 _ERROR = POINTER(c_void_p)
+_DIAGNOSTIC = POINTER(_structs.Diagnostic)
 
 # Each function's result, then its arguments.
 PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "rwc_version": (c_char_p,),
     "rwc_error_status": (c_int, c_void_p),
     "rwc_error_message": (c_char_p, c_void_p),
-    "rwc_error_diagnostic": (POINTER(_Diagnostic), c_void_p, c_size_t),
+    "rwc_error_diagnostic": (_DIAGNOSTIC, c_void_p, c_size_t),
     "rwc_error_free": (None, c_void_p),
     "rwc_sources_new": (c_void_p,),
     "rwc_sources_add": (None, c_void_p, c_char_p),
@@ -89,12 +35,13 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "rwc_sources_then": (None, c_void_p),
     "rwc_sources_set_search_path": (None, c_void_p, c_char_p),
     "rwc_sources_set_lint": (None, c_void_p, c_bool),
+    "rwc_sources_set_keep_syntax": (None, c_void_p, c_bool),
     "rwc_sources_free": (None, c_void_p),
     "rwc_compile": (c_void_p, c_void_p, _ERROR),
-    "rwc_rules_diagnostic": (POINTER(_Diagnostic), c_void_p, c_size_t),
+    "rwc_rules_diagnostic": (_DIAGNOSTIC, c_void_p, c_size_t),
     "rwc_rules_free": (None, c_void_p),
     "rwc_options_new": (c_void_p,),
-    "rwc_option": (POINTER(OptionInfo), c_size_t),
+    "rwc_option": (POINTER(_structs.OptionInfo), c_size_t),
     "rwc_options_set": (c_bool, c_void_p, c_char_p, c_char_p, c_char_p, _ERROR),
     "rwc_options_set_no_rules": (None, c_void_p, c_bool),
     "rwc_options_free": (None, c_void_p),
@@ -103,12 +50,17 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "rwc_model_write_file": (c_bool, c_void_p, c_char_p, c_char_p, _ERROR),
     "rwc_model_data_file": (c_char_p, c_void_p),
     "rwc_model_write_memory": (c_void_p, c_void_p, POINTER(c_size_t), _ERROR),
+    "rwc_model_size": (c_uint64, c_void_p),
     "rwc_model_free": (None, c_void_p),
     "rwc_apply": (c_void_p, c_void_p, c_void_p, c_void_p, _ERROR),
     "rwc_audit": (c_void_p, c_void_p, c_void_p, c_void_p, _ERROR),
     "rwc_report_json": (c_char_p, c_void_p, _ERROR),
     "rwc_report_free": (None, c_void_p),
-    "rwc_compare": (POINTER(Comparison), c_void_p, c_void_p, c_void_p, c_void_p, c_void_p, _ERROR),
+    "rwc_find": (POINTER(_structs.FindResult), c_void_p, c_char_p, c_void_p, c_int, _ERROR),
+    "rwc_explain": (POINTER(_structs.ExplainResult), c_void_p, c_char_p, *[c_void_p] * 2, _ERROR),
+    "rwc_test": (POINTER(_structs.TestResult), c_void_p, c_void_p, c_bool, _ERROR),
+    "rwc_verify": (POINTER(_structs.VerifyResult), *[c_void_p] * 3, _ERROR),
+    "rwc_compare": (POINTER(_structs.Comparison), *[c_void_p] * 5, _ERROR),
     "rwc_result_free": (None, c_void_p),
 }
 
@@ -150,26 +102,9 @@ def encode(text: StrPath) -> bytes:
     return encoded
 
 
-def decode(text: bytes) -> str:
-    return text.decode(errors="backslashreplace")
-
-
 def read_diagnostics(function: Any, owner: Handle) -> tuple[Diagnostic, ...]:
     pointers = itertools.takewhile(bool, (function(owner, i) for i in itertools.count()))
-    return tuple(
-        Diagnostic(
-            _SEVERITIES[found.severity],
-            found.file and os.fsdecode(found.file),
-            found.line,
-            found.column,
-            found.end_line,
-            found.end_column,
-            decode(found.message),
-            found.help and decode(found.help),
-            decode(found.text),
-        )
-        for found in (pointer.contents for pointer in pointers)
-    )
+    return tuple(map(copy, pointers))
 
 
 def call(function: Any, *arguments: Any) -> Any:
@@ -183,3 +118,13 @@ def call(function: Any, *arguments: Any) -> Any:
     if kind := BY_STATUS.get(lib.rwc_error_status(error)):
         raise kind(message, read_diagnostics(lib.rwc_error_diagnostic, error))
     raise MemoryError(message)
+
+
+@contextmanager
+def tool_result(tool: Any, *arguments: Any) -> Iterator[Any]:
+    """Calls a function of tools.h. Its result lives until the block ends."""
+    result = call(tool, *arguments)
+    try:
+        yield result
+    finally:
+        lib.rwc_result_free(result)

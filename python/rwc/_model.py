@@ -13,22 +13,23 @@ from ._library import Handle, StrPath, call, encode, lib
 if TYPE_CHECKING:
     import onnx
 
-    ModelSource = StrPath | bytes | bytearray | memoryview | onnx.ModelProto
+    StoredModel = StrPath | bytes | bytearray | memoryview | onnx.ModelProto
 
 
-def _absolute(path: StrPath) -> Path:
+def absolute(path: StrPath) -> Path:
     """It still holds after a change of folder, and is never the library's "-"."""
     return Path(path).absolute()
 
 
-def settle(source: ModelSource) -> Path | bytes:
+def settle(source: StoredModel) -> Path | bytes:
     if isinstance(source, str | os.PathLike):
-        return _absolute(source)
+        return absolute(source)
     if isinstance(source, bytes | bytearray | memoryview):
         return bytes(source)
-    if type(source).__name__ == "ModelProto":
+    kind = type(source).__name__
+    if kind == "ModelProto":
         return bytes(source.SerializeToString())
-    raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {type(source).__name__}")
+    raise TypeError(f"a model is a path, bytes, an onnx.ModelProto or a Result, not {kind}")
 
 
 class Model(Handle):
@@ -37,7 +38,7 @@ class Model(Handle):
         if isinstance(source, Path):
             super().__init__(call(lib.rwc_model_read_file, encode(source)), lib.rwc_model_free)
         else:
-            folder = None if data_folder is None else encode(_absolute(data_folder))
+            folder = None if data_folder is None else encode(absolute(data_folder))
             pointer = call(lib.rwc_model_read_memory, source, len(source), folder)
             super().__init__(pointer, lib.rwc_model_free, borrowed=source)
 
@@ -45,9 +46,14 @@ class Model(Handle):
         """Returns the path of the data file, if there is one."""
         name = None if external_data is None else encode(external_data)
         with self._lock:
-            call(lib.rwc_model_write_file, self, encode(_absolute(path)), name)
+            call(lib.rwc_model_write_file, self, encode(absolute(path)), name)
             written = lib.rwc_model_data_file(self)
         return Path(path).with_name(os.fsdecode(written)) if written else None
+
+    def size(self) -> int:
+        """The bytes that were last read or written, external data included."""
+        with self._lock:
+            return int(lib.rwc_model_size(self))
 
     def write_memory(self) -> bytes:
         size = ctypes.c_size_t()

@@ -8,12 +8,19 @@ import operator
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol, TypedDict
 
 from ._library import Handle, StrPath, call, encode, lib
 
+
+class Listable(Protocol):
+    """A NumPy array or scalar."""
+
+    def tolist(self) -> Any: ...
+
+
 Words = str | Iterable[str]
-Setting = bool | int | float | str | Sequence["Setting"]
+Setting = bool | int | float | str | Listable | Sequence["Setting"]
 Shape = str | Sequence[int | str | None]
 
 _RESERVED = re.compile(
@@ -39,6 +46,8 @@ def _spell(value: Setting, in_list: bool = False) -> str:
         return repr(float(value))
     if isinstance(value, list | tuple):
         return f"[{', '.join(_spell(item, in_list=True) for item in value)}]"
+    if hasattr(value, "tolist") and type(plain := value.tolist()) is not type(value):
+        return _spell(plain, in_list)
     raise TypeError(f"a param can't be set to a {type(value).__name__}")
 
 
@@ -94,10 +103,35 @@ def _keyword_for(option: str) -> str:
 
 
 # The library's options, by their keywords.
-KINDS = {
-    _keyword_for(option.contents.name.decode()): Kind(option.contents.kind)
+OPTIONS = {
+    _keyword_for(option.contents.name.decode()): option.contents
     for option in itertools.takewhile(bool, map(lib.rwc_option, itertools.count()))
 }
+KINDS = {keyword: Kind(option.kind) for keyword, option in OPTIONS.items()}
+
+
+class MatchOptions(TypedDict, total=False):
+    """The keywords of `Rules.apply` that bear on where a rule fires."""
+
+    only: Words | None
+    disable: Words
+    set: Mapping[str, Setting] | None
+    keep: Words
+    dim: Mapping[str, int] | None
+    shape: Mapping[str, Shape] | None
+    from_: Words
+    to: Words
+    add_output: Words
+    drop_output: Words
+    rename: Mapping[str, str] | None
+    same_dims: bool
+    allow_rounding: bool
+    opset: int | None
+    inline_functions: bool
+    freeze_initializers: bool
+    fold_limit: int | None
+    unroll_limit: int | None
+    max_rewrites: int | None
 
 
 _SPELLINGS: dict[str, Callable[[Any], str]] = {
@@ -136,3 +170,10 @@ class Options(Handle):
             # To the library, no globs at all mean every rule.
             if keyword == "only":
                 lib.rwc_options_set_no_rules(self, not items)
+
+
+def matching_options(function: str, keywords: MatchOptions) -> Options:
+    for keyword in keywords:
+        if keyword not in MatchOptions.__annotations__:
+            raise TypeError(f"{function}() got an unexpected keyword argument {keyword!r}")
+    return Options(keywords)

@@ -2,9 +2,8 @@
 
 import enum
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Final
+from dataclasses import dataclass, field, replace
+from typing import Any, Final, TypeVar
 
 from ._errors import UsageError
 from ._library import Handle, StrPath, call, encode, lib
@@ -48,17 +47,60 @@ def _give(sources: Handle, pack: StrPath | Text, by_name: Any, as_text: Any) -> 
         by_name(sources, encode(_spell(pack)))
 
 
-def compile_packs(
-    packs: Iterable[Pack], target: StrPath | Text | None, search_path: str, lint: bool
-) -> Handle:
-    sources = Handle(lib.rwc_sources_new(), lib.rwc_sources_free)
-    lib.rwc_sources_set_search_path(sources, encode(search_path))
-    lib.rwc_sources_set_lint(sources, lint)
-    for pack in packs:
-        if isinstance(pack, Then):
-            lib.rwc_sources_then(sources)
-        else:
-            _give(sources, pack, lib.rwc_sources_add, lib.rwc_sources_add_text)
-    if target is not None:
-        _give(sources, target, lib.rwc_sources_set_target, lib.rwc_sources_set_target_text)
-    return Handle(call(lib.rwc_compile, sources), lib.rwc_rules_free)
+_Given = TypeVar("_Given", bound=Pack | None)
+
+
+def _current_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return ""
+
+
+def _anchor(folder: str, pack: _Given) -> _Given | str:
+    """Only what can't be the name of a pack changes."""
+    if not isinstance(pack, str | os.PathLike):
+        return pack
+    spelled = _spell(pack)
+    is_path = "/" in spelled or spelled.endswith(".rw") or spelled in (".", "..")
+    return os.path.join(folder, spelled) if is_path else spelled
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What to compile. Relative paths start from `folder`."""
+
+    packs: tuple[Pack, ...]
+    target: StrPath | Text | None
+    search_path: str
+    folder: str = field(default_factory=_current_folder)
+
+    def anchored(self) -> "Sources":
+        """The same files, even if the current folder has changed since."""
+        if self.folder == _current_folder():
+            return self
+        searched = filter(None, self.search_path.split(":"))
+        return replace(
+            self,
+            packs=tuple(_anchor(self.folder, pack) for pack in self.packs),
+            target=_anchor(self.folder, self.target),
+            search_path=":".join(os.path.join(self.folder, each) for each in searched),
+        )
+
+    def open(self) -> Handle:
+        sources = Handle(lib.rwc_sources_new(), lib.rwc_sources_free)
+        lib.rwc_sources_set_search_path(sources, encode(self.search_path))
+        for pack in self.packs:
+            if isinstance(pack, Then):
+                lib.rwc_sources_then(sources)
+            else:
+                _give(sources, pack, lib.rwc_sources_add, lib.rwc_sources_add_text)
+        if self.target is not None:
+            _give(sources, self.target, lib.rwc_sources_set_target, lib.rwc_sources_set_target_text)
+        return sources
+
+    def compile(self, *, lint: bool = False, keep_syntax: bool = False) -> Handle:
+        sources = self.open()
+        lib.rwc_sources_set_lint(sources, lint)
+        lib.rwc_sources_set_keep_syntax(sources, keep_syntax)
+        return Handle(call(lib.rwc_compile, sources), lib.rwc_rules_free)

@@ -1,19 +1,30 @@
-"""What `Rules.apply` returns."""
+"""What `Rules.apply` returns, and reading a model from that or any other source."""
 
 from __future__ import annotations
 
 import json
+import tempfile
 import threading
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ._library import Handle, StrPath, call, lib
-from ._model import Model
+from ._model import Model, settle
 from ._report import Report
 
 if TYPE_CHECKING:
     import onnx
+
+    from ._model import StoredModel
+
+# A result that is larger is passed on through files, which are mapped and have no 2 GB limit.
+_LARGEST_IN_MEMORY = 256 << 20
+
+
+def read_report(report: Handle) -> Report:
+    parsed: Report = json.loads(call(lib.rwc_report_json, report))
+    return parsed
 
 
 class Result:
@@ -53,5 +64,19 @@ class Result:
     def report(self) -> Report:
         """What `rwc apply --report` writes."""
         with self._report_lock:
-            report: Report = json.loads(call(lib.rwc_report_json, self._report))
-        return report
+            return read_report(self._report)
+
+
+if TYPE_CHECKING:
+    ModelSource = StoredModel | Result
+
+
+def read_models(source: ModelSource, data_folder: StrPath | None, count: int = 1) -> list[Model]:
+    """Copies of a model, for calls that change it. The source stays as it is."""
+    if isinstance(source, Result) and source._model.size() > _LARGEST_IN_MEMORY:
+        with tempfile.TemporaryDirectory(prefix="rwc-") as folder:
+            path = Path(folder, "result.onnx")
+            source.save(path)
+            return [Model(path, None) for _ in range(count)]
+    settled = source.to_bytes() if isinstance(source, Result) else settle(source)
+    return [Model(settled, data_folder) for _ in range(count)]

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from ._check import compare_settings, require_agreement
-from ._errors import Diagnostic, UsageError
+from ._check import COMPARE_KEYWORDS, compare_models
+from ._errors import Diagnostic, RulesError, UsageError
 from ._library import Handle, StrPath, call, lib, read_diagnostics
-from ._model import Model, settle
 from ._options import Options, Setting, Shape, Words, join_folders
-from ._packs import Pack, Text, compile_packs
+from ._packs import Pack, Sources, Text
 from ._report import Illegal
-from ._result import Result
+from ._result import Result, read_models, read_report
 
 if TYPE_CHECKING:
-    from ._model import ModelSource
+    from ._inputs import Inputs
+    from ._result import ModelSource
 
 
 class Rules:
@@ -36,7 +36,8 @@ class Rules:
     ) -> None:
         if not packs and target is None:
             packs = ("default",)
-        self._rules = compile_packs(packs, target, join_folders(search_path), lint)
+        self._sources = Sources(packs, target, join_folders(search_path))
+        self._rules = self._sources.compile(lint=lint)
 
     @classmethod
     def from_text(
@@ -86,34 +87,35 @@ class Rules:
         stop_after: int | None = None,
         check: bool = False,
         quick: bool = False,
-        input: Mapping[str, StrPath] | None = None,
+        intermediate: bool = False,
+        input: Inputs | None = None,
         rtol: float | None = None,
         atol: float | None = None,
         seed: int | None = None,
         timeout: int | None = None,
         data_folder: StrPath | None = None,
     ) -> Result:
-        """Rewrites a path, bytes or an `onnx.ModelProto`, which is itself left as it is.
+        """Rewrites a path, bytes, an `onnx.ModelProto` or a `Result`, which is left as it is.
 
         The keywords are the flags of `rwc apply`. One that may be repeated takes a string or
         several, or a mapping for `NAME=VALUE`. An empty `only` runs no rule, and None runs them
         all. `data_folder` is where the external data of bytes or a ModelProto lies. `from_` is
         `--from`, and a `shape` is a sequence of numbers, names and None for an unnamed axis.
         """
-        options = Options(locals())
-        of_check = (quick or None, input, rtol, atol, seed, timeout)
-        if not check and any(value is not None for value in of_check):
-            raise UsageError("quick, input, rtol, atol, seed and timeout need check=True")
+        keywords = locals()
+        options = Options(keywords)
+        for keyword in () if check else COMPARE_KEYWORDS:
+            if keywords[keyword] is not None and keywords[keyword] is not False:
+                raise UsageError(f"{keyword} and the other keywords of compare need check=True")
 
-        source = settle(model)
-        rewritten = Model(source, data_folder)
-        original = Model(source, data_folder) if check else None
+        models = read_models(model, data_folder, 2 if check else 1)
+        rewritten = models[-1]
         report = Handle(call(lib.rwc_apply, self._rules, rewritten, options), lib.rwc_report_free)
-        if original:
-            settings = compare_settings(
-                quick=quick, input=input, rtol=rtol, atol=atol, seed=seed, timeout=timeout
-            )
-            require_agreement(original, rewritten, self._rules, options, settings)
+        if check:
+            labels = (b"the input", b"the result")
+            comparison = compare_models(models, labels, self._rules, options, keywords)
+            if not comparison.agree:
+                raise RulesError(f"{comparison.text}The models differ.")
         return Result(rewritten, report)
 
     def audit(
@@ -134,6 +136,6 @@ class Rules:
         The list is empty if it runs all of it. The keywords are those of `apply`.
         """
         options = Options(locals())
-        audited = Model(settle(model), data_folder)
+        [audited] = read_models(model, data_folder)
         report = Handle(call(lib.rwc_audit, self._rules, audited, options), lib.rwc_report_free)
-        return Result(audited, report).report["illegal"]
+        return read_report(report)["illegal"]

@@ -18,7 +18,7 @@ import pytest
 from onnx import numpy_helper
 
 import rwc
-from rwc import _library, _options, _report
+from rwc import _check, _library, _options, _report
 from support import ROOT, RWC, assert_equivalent, count_ops, parse
 
 CONVNET = ROOT / "examples" / "convnet.onnx"
@@ -366,10 +366,10 @@ def test_typed_keywords_agree_with_the_table_of_options():
         ],
         kind.KEYED_NUMBERS: [("Mapping[str, int] | None", None)],
     }
-    of_check = {"check", "quick", "input", "rtol", "atol", "seed", "timeout"}
+    of_check = {"check", *_check.COMPARE_KEYWORDS}
     parameters = inspect.signature(rwc.Rules.apply).parameters
     assert set(parameters) - of_check - {"self", "model", "data_folder"} == set(_options.KINDS)
-    manual = (ROOT / "docs" / "pipelines.md").read_text()
+    manual = (ROOT / "docs" / "python.md").read_text()
     for keyword, its_kind in _options.KINDS.items():
         parameter = parameters[keyword]
         assert (parameter.annotation, parameter.default) in spellings[its_kind], keyword
