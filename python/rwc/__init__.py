@@ -8,15 +8,19 @@
 
 from ._data import (
     Cause,
+    Change,
+    ChangePlace,
     ComparedRun,
     Comparison,
     Declaration,
+    Diff,
     Difference,
     Explanation,
     Intermediate,
     Match,
     NearMiss,
     Node,
+    PropertyChange,
     Tensor,
     TestResult,
     TestRun,
@@ -29,7 +33,7 @@ from ._packs import THEN, Text
 from ._report import Illegal, Report
 from ._result import Result
 from ._rules import Rules
-from ._tools import audit, compare, explain, find, test, verify
+from ._tools import audit, compare, diff, explain, find, test, verify
 
 __all__ = [
     "THEN",
@@ -44,6 +48,11 @@ __all__ = [
     "Text",
     "UsageError",
     "Cause",
+    "Change",
+    "ChangePlace",
+    "Diff",
+    "PropertyChange",
+    "diff",
     "ComparedRun",
     "Comparison",
     "Declaration",

@@ -16,7 +16,16 @@ from ._model import Model
 from ._structs import CompareSettings, InputArray, InputFile, copy
 
 # The keywords that `compare` shares with `check=True`.
-COMPARE_KEYWORDS = ("quick", "intermediate", "input", "rtol", "atol", "seed", "timeout")
+COMPARE_KEYWORDS = (
+    "quick",
+    "intermediate",
+    "strict_float16",
+    "input",
+    "rtol",
+    "atol",
+    "seed",
+    "timeout",
+)
 
 _MOST = 2**63 - 1
 
@@ -64,6 +73,7 @@ def compare_models(
         array_count=len(given.arrays),
         quick=keywords["quick"],
         intermediate=keywords["intermediate"],
+        strict_float16=keywords["strict_float16"],
         labels=labels,
         onnxruntime=own_onnxruntime(),
     )

@@ -198,3 +198,50 @@ class Comparison:
 
     def __bool__(self) -> bool:
         return self.agree
+
+
+@dataclass(frozen=True)
+class ChangePlace:
+    """One place where the first model has some nodes, and the second has others. `value` names a
+    tensor that it gives."""
+
+    value: str
+    removed: tuple[Node, ...]
+    added: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Change:
+    """The places that changed in one way. `before` and `after` show the first in rule syntax."""
+
+    before: str
+    after: str
+    places: tuple[ChangePlace, ...]
+    text: str
+
+
+@dataclass(frozen=True)
+class PropertyChange:
+    """A difference outside the nodes, as in an opset or an input. None stands for a model that
+    lacks it. `count` of them differ in this way, and the rest describes the first."""
+
+    subject: str
+    before: str | None
+    after: str | None
+    count: int
+
+
+@dataclass(frozen=True)
+class Diff:
+    """True if anything changed, as a list of changes would be. Nodes that were only `renamed` are
+    no change."""
+
+    same: bool
+    properties: tuple[PropertyChange, ...]
+    changes: tuple[Change, ...]
+    renamed: int
+    text: str
+    dot: str | None
+
+    def __bool__(self) -> bool:
+        return not self.same

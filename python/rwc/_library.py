@@ -61,6 +61,7 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "rwc_test": (POINTER(_structs.TestResult), c_void_p, c_void_p, c_bool, _ERROR),
     "rwc_verify": (POINTER(_structs.VerifyResult), *[c_void_p] * 3, _ERROR),
     "rwc_compare": (POINTER(_structs.Comparison), *[c_void_p] * 5, _ERROR),
+    "rwc_diff": (POINTER(_structs.DiffResult), *[c_void_p] * 4, _ERROR),
     "rwc_result_free": (None, c_void_p),
 }
 

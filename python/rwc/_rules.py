@@ -88,6 +88,7 @@ class Rules:
         check: bool = False,
         quick: bool = False,
         intermediate: bool = False,
+        strict_float16: bool = False,
         input: Inputs | None = None,
         rtol: float | None = None,
         atol: float | None = None,

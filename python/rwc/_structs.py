@@ -310,4 +310,50 @@ class CompareSettings(Struct):
         ("arrays", POINTER(InputArray)),
         ("array_count", c_size_t),
         ("intermediate", c_bool),
+        ("strict_float16", c_bool),
     )
+
+
+class ChangePlace(Struct):
+    becomes = _data.ChangePlace
+    _fields_ = (
+        ("value", c_char_p),
+        *_list("removed", Node, "removed_count"),
+        *_list("added", Node, "added_count"),
+    )
+
+
+class Change(Struct):
+    becomes = _data.Change
+    _fields_ = (
+        ("before", c_char_p),
+        ("after", c_char_p),
+        *_list("places", ChangePlace, "place_count"),
+        ("text", c_char_p),
+    )
+
+
+class PropertyChange(Struct):
+    becomes = _data.PropertyChange
+    _fields_ = (
+        ("subject", c_char_p),
+        ("before", c_char_p),
+        ("after", c_char_p),
+        ("count", c_size_t),
+    )
+
+
+class DiffResult(Struct):
+    becomes = _data.Diff
+    _fields_ = (
+        ("same", c_bool),
+        *_list("properties", PropertyChange, "property_count"),
+        *_list("changes", Change, "change_count"),
+        ("renamed", c_size_t),
+        ("text", c_char_p),
+        ("dot", c_char_p),
+    )
+
+
+class DiffSettings(Struct):
+    _fields_ = (("size", c_size_t), ("dot", c_bool), ("each", c_bool), ("labels", c_char_p * 2))

@@ -10,7 +10,17 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ._check import compare_models, own_onnxruntime, real, whole
-from ._data import Bound, Comparison, Explanation, Match, Node, Tensor, TestResult, Verification
+from ._data import (
+    Bound,
+    Comparison,
+    Diff,
+    Explanation,
+    Match,
+    Node,
+    Tensor,
+    TestResult,
+    Verification,
+)
 from ._errors import UsageError
 from ._library import Handle, StrPath, call, encode, lib, tool_result
 from ._options import MatchOptions, Options, Setting, Words, join_folders, matching_options
@@ -18,7 +28,7 @@ from ._packs import THEN, Pack, Sources, Text
 from ._report import Illegal
 from ._result import read_models, read_report
 from ._rules import Rules
-from ._structs import VerifySettings, copy
+from ._structs import DiffSettings, VerifySettings, copy
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -29,6 +39,7 @@ if TYPE_CHECKING:
 Packs = Rules | Pack | Iterable[Pack]
 
 _FIND_JSON = 2
+_LABELS = (b"the first model", b"the second model")
 
 
 def _sources(rules: Packs) -> Sources:
@@ -175,6 +186,7 @@ def compare(
     same_dims: bool = False,
     quick: bool = False,
     intermediate: bool = False,
+    strict_float16: bool = False,
     input: Inputs | None = None,
     rtol: float | None = None,
     atol: float | None = None,
@@ -193,5 +205,23 @@ def compare(
     else:
         compiled = None if rules is None else _sources(rules).compile()
     models = [*read_models(first, data_folder), *read_models(second, data_folder)]
-    labels = (b"the first model", b"the second model")
-    return compare_models(models, labels, compiled, Options(keywords), keywords)
+    return compare_models(models, _LABELS, compiled, Options(keywords), keywords)
+
+
+def diff(
+    first: ModelSource,
+    second: ModelSource,
+    *,
+    rules: Packs = (),
+    each: bool = False,
+    dot: bool = False,
+    data_folder: StrPath | None = None,
+) -> Diff:
+    """What changed from one model to another. `each` makes every place a change of its own, and
+    `dot` also draws them for Graphviz. `rules` gives the declarations of operators."""
+    compiled = _declaring(rules).compile(keep_syntax=True)
+    models = [*read_models(first, data_folder), *read_models(second, data_folder)]
+    settings = DiffSettings(ctypes.sizeof(DiffSettings), dot, each, _LABELS)
+    with tool_result(lib.rwc_diff, compiled, *models, ctypes.byref(settings)) as result:
+        changed: Diff = copy(result)
+    return changed

@@ -81,3 +81,9 @@ def test_check_looks_inside_and_writes_no_further_output(rwc):
     assert "0 of 5 tensors" in rwc("apply", *flags, source, "-o", "out.onnx").stdout
     rwc("apply", *flags[3:], source, "-o", "plain.onnx")
     assert (rwc.folder / "out.onnx").read_bytes() == (rwc.folder / "plain.onnx").read_bytes()
+
+
+def test_an_overflow_of_strict_float16_is_found(rwc):
+    first = "g (float16[4] x) => (float16[4] y) { a = Abs(x)  y = Neg(a) }"
+    second = first.replace("a = Abs(x)", "s = Mul(x, x)  a = Sqrt(s)")
+    assert FIRST + "a: " in inside(rwc, first, second, "--strict-float16")

@@ -10,6 +10,7 @@ from pathlib import Path
 from rwc import _library, _structs, _tools
 from support import ROOT
 
+HEADERS = "".join(path.read_text() for path in (ROOT / "include" / "rwc").iterdir())
 STRUCTS = _structs.Struct.__subclasses__()
 # The library reads all of these, and steps through arrays of the inputs.
 FILLED_IN = re.compile("Input|Settings")
@@ -73,15 +74,21 @@ def test_every_field_has_the_place_and_type_that_the_header_gives_it():
 
 
 def test_enums_and_results_agree_with_the_headers():
-    header = "".join(path.read_text() for path in (ROOT / "include" / "rwc").iterdir())
     for enum in _structs.Enum.__subclasses__():
-        assert len(re.findall(rf"{enum.prefix}\w+ = ", header)) == len(enum.words)
+        assert len(re.findall(rf"{enum.prefix}\w+ = ", HEADERS)) == len(enum.words)
     for function, (result, *_) in _library.PROTOTYPES.items():
         if getattr(result, "_type_", None) in STRUCTS:
-            assert f"{c_name(result._type_)} *{function}(" in header
+            assert f"{c_name(result._type_)} *{function}(" in HEADERS
 
 
 def test_every_field_of_a_dataclass_is_in_its_struct():
     for struct in filter(lambda struct: struct.becomes, STRUCTS):
         wanted = {field.name for field in dataclasses.fields(struct.becomes)}
         assert wanted <= dict(struct._fields_).keys()
+
+
+def test_no_setting_hides_in_the_padding():
+    code = re.sub(r"/\*.*?\*/", "", HEADERS, flags=re.DOTALL)
+    for struct in filter(lambda struct: FILLED_IN.search(struct.__name__), STRUCTS):
+        body = re.search(rf"struct {c_name(struct)} {{(.*?)}}", code, re.DOTALL)[1]
+        assert body.count(";") == len(struct._fields_), struct

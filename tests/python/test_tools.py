@@ -123,6 +123,27 @@ def test_compare_returns_data_that_outlives_the_library():
     assert (bool(same), same.intermediate) == (True, None)
 
 
+def test_compare_can_round_float16_after_each_node():
+    there_and_back = parse("""g (float16[1] x) => (float16[1] y)
+        { a = Mul(x, x)  b = Sqrt(a)  y = Abs(b) }""")
+    models = unary("Abs", "float16", "[1]"), there_and_back
+    assert rwc.compare(*models, input={"x": np.float16([300])})
+    assert not rwc.compare(*models, input={"x": np.float16([300])}, strict_float16=True)
+
+
+def test_diff():
+    result = rwc.Rules(WRONG).apply(MODEL, only="wrong", rename={"x": "image"})
+    found = rwc.diff(MODEL, result, dot=True)
+    assert found
+    assert "image" in str(found.properties)
+    [change] = [change for change in found.changes if "Abs(" in change.before]
+    [place] = change.places
+    assert [node.op_type for node in (*place.removed, *place.added)] == ["Abs", "Relu"]
+    assert "digraph" in found.dot
+    same = rwc.diff(MODEL, MODEL)
+    assert (bool(same), same.same, same.changes, same.dot) == (False, True, (), None)
+
+
 def fed(model, other, value):
     return rwc.compare(model, other, quick=True, input={"x": value}).runs[0].outputs[0].text
 
