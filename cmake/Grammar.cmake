@@ -38,4 +38,7 @@ add_custom_command(
 
 target_sources(rwc_syntax PRIVATE ${grammar_dir}/lexer.c ${grammar_dir}/parser.c ${grammar_dir}/parser.h)
 target_include_directories(rwc_syntax PRIVATE ${PROJECT_BINARY_DIR}/generated)
+# The language server reads tokens, whose kinds the parser's header numbers.
+target_include_directories(rwc_tools PRIVATE ${PROJECT_BINARY_DIR}/generated)
+add_dependencies(rwc_tools rwc_syntax)
 target_sources(rwc_check PRIVATE ${grammar_dir}/shipped.c)

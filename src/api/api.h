@@ -10,6 +10,7 @@
 
 #include "onnx/onnx.h"
 #include "rewrite/rewrite.h"
+#include "rwc/lsp.h"
 #include "rwc/tools.h"
 
 /* The first member of every handle. */
@@ -123,6 +124,8 @@ rwc_options *options_new_with(const Allocator *allocator);
 /* Reads the file when `text` has no data. */
 rwc_formatted *format_with(const Allocator *allocator, const char *path, Bytes text, bool replace,
                            rwc_error **error);
+rwc_lsp *lsp_new_with(const Allocator *allocator, const char *search_path, const char *cache_folder,
+                      rwc_error **error);
 /* Reads `bytes` when `path` is NULL. */
 rwc_model *model_read_with(const Allocator *allocator, const char *path, Bytes bytes,
                            const char *folder, rwc_error **error);

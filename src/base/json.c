@@ -6,10 +6,10 @@
 
 #define REPLACEMENT "\xef\xbf\xbd"
 
-static void add_as_utf8(Text *text, const char *string) {
+static void add_as_utf8(Text *text, const char *string, bool is_text) {
     for (Bytes rest = bytes_of(string); rest.size > 0;) {
         Bytes character = {rest.data, utf8_character_size(rest)};
-        if (character.size == 0 || bytes_is(character, REPLACEMENT)) {
+        if (character.size == 0 || (!is_text && bytes_is(character, REPLACEMENT))) {
             text_printf(text, REPLACEMENT "%02x", (unsigned char)*rest.data);
             character.size = 1;
         } else {
@@ -34,9 +34,9 @@ static void add_visibly(Text *text, Bytes utf8) {
     }
 }
 
-static void add_escaped(Text *text, const char *string) {
+static void add_escaped(Text *text, const char *string, bool is_text) {
     Text utf8 = {.context = text->context};
-    add_as_utf8(&utf8, string);
+    add_as_utf8(&utf8, string, is_text);
     size_t room = size_multiply(text->context, utf8.size + 1, strlen("\\u0000"));
     char *quoted = heap_alloc(text->context, room);
     /* Jansson's value is outside the context, so nothing may fail while it is held. */
@@ -51,14 +51,14 @@ static void add_escaped(Text *text, const char *string) {
 }
 
 /* Keys and most names have nothing to escape, and so cost no allocation. */
-static void add_quoted(Text *text, const char *string) {
+static void add_quoted(const JsonWriter *json, const char *string) {
     const char *end = string;
     while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
         end++;
     if (*end)
-        add_escaped(text, string);
+        add_escaped(json->text, string, json->holds_text);
     else
-        text_printf(text, "\"%s\"", string);
+        text_printf(json->text, "\"%s\"", string);
 }
 
 static void begin_value(JsonWriter *json, const char *key) {
@@ -68,7 +68,7 @@ static void begin_value(JsonWriter *json, const char *key) {
     else if (json->needs_comma)
         text_add(json->text, " ");
     if (key) {
-        add_quoted(json->text, key);
+        add_quoted(json, key);
         text_add(json->text, ": ");
     }
     json->needs_comma = true;
@@ -112,7 +112,7 @@ void json_end_array(JsonWriter *json) {
 void json_add_string(JsonWriter *json, const char *key, const char *string) {
     begin_value(json, key);
     if (string)
-        add_quoted(json->text, string);
+        add_quoted(json, string);
     else
         text_add(json->text, "null");
 }

@@ -14,6 +14,8 @@ typedef struct JsonWriter {
     int depth;        /* How many objects and arrays are open. */
     int lined_depth;  /* How many of those, from the outermost, have a line for each item. */
     bool needs_comma; /* The innermost has an item already. */
+    /* The strings are text and not names, so a real U+FFFD stays as it is. */
+    bool holds_text;
 } JsonWriter;
 
 void json_begin_object(JsonWriter *json, const char *key);

@@ -121,6 +121,8 @@ Program *program_load(Context *context, const PackRequest *requests, size_t coun
     checker->diagnostics = &program->diagnostics;
     checker->options = options ? *options : (LoadOptions){0};
     checker->loader = (Loader){.program = program, .options = &checker->options};
+    checker->loader.drafts =
+        drafts_index(checker->arena, checker->options.drafts, checker->options.draft_count);
 
     load_prelude(&checker->loader);
     for (size_t i = 0; i < count; i++) {

@@ -27,11 +27,19 @@ typedef struct PackRequest {
     PackRole role;
 } PackRequest;
 
+/* An editor's unsaved text, which is read in the place of a file. The file need not exist yet. */
+typedef struct Draft {
+    const char *path; /* Absolute. */
+    Bytes text;       /* Terminated. It must last as long as the program. */
+} Draft;
+
 typedef struct LoadOptions {
     const char *search_path; /* Folders between colons, or NULL. */
     /* Also check the tests of requested packs, load the packs that they run `with`, and look for
      * what deserves a warning. Otherwise tests are left out of the result. */
     bool authoring;
+    const Draft *drafts; /* Of two for one file, the first counts. */
+    size_t draft_count;
 } LoadOptions;
 
 typedef struct Program {

@@ -32,17 +32,25 @@ const char *disk_find(Arena *arena, const char *path, DiskEntry *entry) {
     return NULL;
 }
 
-const char *disk_read(Arena *arena, const char *path, Bytes *text) {
-    if (!input_read_whole(arena, path, MAX_FILE_BYTES, text))
-        return system_failure(arena, path);
-    if (text->size > MAX_FILE_BYTES)
+const char *disk_check_size(Arena *arena, const char *path, Bytes text) {
+    if (text.size > MAX_FILE_BYTES)
         return arena_printf(arena, "%s is too large for a rule file: the limit is %d MB", path,
                             MAX_FILE_BYTES >> 20);
     return NULL;
 }
 
+const char *disk_read(Arena *arena, const char *path, Bytes *text) {
+    return input_read_whole(arena, path, MAX_FILE_BYTES, text) ? disk_check_size(arena, path, *text)
+                                                               : system_failure(arena, path);
+}
+
 static int compare_entries(const void *a, const void *b) {
     return strcmp(((const DiskEntry *)a)->path, ((const DiskEntry *)b)->path);
+}
+
+void disk_sort(DiskEntries *files) {
+    if (files->count > 1)
+        qsort(files->items, files->count, sizeof *files->items, compare_entries);
 }
 
 typedef struct FolderWalk {
@@ -101,7 +109,6 @@ static const char *walk_folder(FolderWalk *walk, const DiskEntry *folder, int de
 const char *disk_list(Arena *arena, const DiskEntry *folder, DiskEntries *files) {
     FolderWalk walk = {.arena = arena, .files = files, .folders = {.arena = arena}};
     const char *failure = walk_folder(&walk, folder, 0);
-    if (files->count > 1)
-        qsort(files->items, files->count, sizeof *files->items, compare_entries);
+    disk_sort(files);
     return failure;
 }

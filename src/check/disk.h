@@ -19,7 +19,10 @@ const char *disk_find(Arena *arena, const char *path, DiskEntry *entry);
 const char *disk_list(Arena *arena, const DiskEntry *folder, DiskEntries *files);
 /* The text is terminated. */
 const char *disk_read(Arena *arena, const char *path, Bytes *text);
+const char *disk_check_size(Arena *arena, const char *path, Bytes text);
 
+/* By path. */
+void disk_sort(DiskEntries *files);
 /* The last part, without `.rw`. */
 const char *path_stem(Arena *arena, const char *path);
 

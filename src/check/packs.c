@@ -134,7 +134,8 @@ static Unit *read_file(PackSearch *search, const DiskEntry *entry) {
     Unit *unit = known_unit(search, entry->identity);
     if (unit)
         return unit;
-    Bytes text = {0};
+    const Draft *draft = drafts_get(&search->loader->drafts, entry);
+    Bytes text = draft ? draft->text : (Bytes){0};
     /* The user may hand us a pipe, but a rule file must not make us wait on one. */
     if (!entry->is_regular && !search->requested)
         search->failure = arena_printf(search->arena, "%s is not a regular file", entry->path);
@@ -143,9 +144,13 @@ static Unit *read_file(PackSearch *search, const DiskEntry *entry) {
             arena_printf(search->arena, "at most %d rule files can be loaded; %s is one more",
                          MAX_FILES, entry->path);
     else
-        search->failure = disk_read(search->arena, entry->path, &text);
-    return search->failure ? NULL
-                           : &add_file(search, entry->identity, entry->path, text)->scope->own;
+        search->failure = draft ? disk_check_size(search->arena, entry->path, text)
+                                : disk_read(search->arena, entry->path, &text);
+    if (search->failure)
+        return NULL;
+    FileScope *scope = add_file(search, entry->identity, entry->path, text)->scope;
+    scope->draft = draft;
+    return &scope->own;
 }
 
 static Unit *read_folder(PackSearch *search, const DiskEntry *folder) {
@@ -153,7 +158,7 @@ static Unit *read_folder(PackSearch *search, const DiskEntry *folder) {
     if (unit)
         return unit;
     DiskEntries entries = {0};
-    search->failure = disk_list(search->arena, folder, &entries);
+    search->failure = drafts_list(&search->loader->drafts, folder, &entries);
     if (!search->failure && entries.count == 0)
         search->failure = arena_printf(search->arena, "%s holds no .rw files", folder->path);
     unit = NEW(search->arena, Unit);
@@ -172,7 +177,7 @@ static Unit *read_folder(PackSearch *search, const DiskEntry *folder) {
 
 static Unit *find_path(PackSearch *search, const char *path) {
     DiskEntry entry = {0};
-    search->failure = disk_find(search->arena, path, &entry);
+    search->failure = drafts_find(&search->loader->drafts, path, &entry);
     if (!search->failure && !entry.is_folder && path_is_model(path))
         search->failure = arena_printf(search->arena, "%s is a model, not a pack of rules", path);
     if (search->failure)

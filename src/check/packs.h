@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "check/check.h"
+#include "check/drafts.h"
 #include "syntax/syntax.h"
 
 typedef VECTOR(File *) FileList;
@@ -27,6 +28,7 @@ typedef struct FileScope {
     const char *folder;    /* Ends in a slash, or is "". */
     UnitList folders;      /* Every loaded one that holds it. */
     const char *pack_root; /* See privacy.c. NULL until it is needed. */
+    const Draft *draft;    /* What its text came from, or NULL. */
     bool is_query;
     bool embedded;
     bool authored;      /* Its tests are checked, and it may get warnings. */
@@ -41,8 +43,9 @@ typedef struct Loader {
     Program *program;
     const LoadOptions *options;
     FileList files;
-    Map units;                 /* By DiskEntry.identity, or by a shipped path. */
-    Map copies;                /* By ShippedFile: its FileScope.original. */
+    Map units;  /* By DiskEntry.identity, or by a shipped path. */
+    Map copies; /* By ShippedFile: its FileScope.original. */
+    Drafts drafts;
     DeclList partial_includes; /* Those with `except`, each after any that it leads to. */
     Unit *prelude;
     int depth;

@@ -11,7 +11,7 @@
     X(apply)        \
     X(audit)        \
     X(check)        \
-    X(fmt) X(test) X(find) X(explain) X(verify) X(compare) X(diff) X(show) X(list) X(disasm)
+    X(fmt) X(test) X(find) X(explain) X(verify) X(compare) X(diff) X(show) X(list) X(disasm) X(lsp)
 
 #define X(name) extern const Command name##_command;
 COMMANDS(X)

@@ -10,6 +10,7 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -56,6 +57,17 @@ void folder_sort(FolderEntries *entries) {
 
 /* The folder itself is locked, so a kill leaves no lock file behind. A file system that has no
  * locks gives another error, and is written without one. */
+bool folder_make(Arena *arena, const char *path) {
+    char *copy = arena_printf(arena, "%s/", path);
+    for (char *slash = strchr(copy + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (file_info(copy).kind != FILE_FOLDER && mkdir(copy, S_IRWXU) != 0 && errno != EEXIST)
+            return false;
+        *slash = '/';
+    }
+    return true;
+}
+
 bool folder_lock(Arena *arena, FolderLock *lock, const char *path) {
     lock->handle = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     lock->is_open = lock->handle >= 0;

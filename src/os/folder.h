@@ -19,6 +19,9 @@ FolderStatus folder_list(Arena *arena, const char *path, FolderEntries *entries)
 /* By the bytes of their names. */
 void folder_sort(FolderEntries *entries);
 
+/* Makes a folder, and those above it, unless they exist. Only their owner may use the new ones. */
+bool folder_make(Arena *arena, const char *path);
+
 /* It keeps out only others who lock, and ends with the process. All zeroes is not held. */
 typedef struct FolderLock {
     bool is_open;

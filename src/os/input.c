@@ -96,6 +96,20 @@ bool input_read_whole(Arena *arena, const char *path, size_t limit, Bytes *bytes
     return is_read;
 }
 
+bool input_read_arrived(char *buffer, size_t capacity, size_t *size) {
+    for (*size = 0; *size < capacity;) {
+        int ready = poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, *size ? 0 : -1);
+        ssize_t got = ready > 0 ? read(STDIN_FILENO, buffer + *size, capacity - *size) : ready;
+        if (got == 0)
+            break;
+        if (got > 0)
+            *size += (size_t)got;
+        else if (errno != EINTR && errno != EAGAIN)
+            return *size > 0;
+    }
+    return true;
+}
+
 static bool load_model(Context *context, Input *input) {
     size_t size = input->info.kind == FILE_REGULAR ? input->info.size : 0;
     return (size > SMALL_FILE && lseek(input->descriptor, 0, SEEK_CUR) == 0 &&

@@ -33,6 +33,9 @@ Input *input_open_data(Arena *arena, const char *path, DataBudget *budget);
 /* Copies a file, or standard input for NULL, to the heap, with a terminator. It may stop once it
  * has more than `limit` bytes. */
 bool input_read_whole(Arena *arena, const char *path, size_t limit, Bytes *bytes);
+/* Waits for standard input, and takes all that has arrived, up to the buffer's size. `*size` is 0
+ * at its end. */
+bool input_read_arrived(char *buffer, size_t capacity, size_t *size);
 
 /* Gives up the file before the context is freed. Its bytes must not be read after that. */
 void input_close(Input *input);
