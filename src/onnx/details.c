@@ -271,9 +271,10 @@ void details_of_graph(Details *details, const Graph *graph) {
                (Excerpt){graph->model, &onnx__graph_proto__descriptor, source->rest, 0});
     for (size_t i = 0; i < source->orphans.count; i++) {
         const OrphanInfo *orphan = &source->orphans.items[i];
-        add_declaration(details, graph->model,
-                        label_with_key(details->arena, "value_info", bytes_of(orphan->name)),
-                        orphan->declaration);
+        const char *label =
+            orphan->outer ? label_with_key(details->arena, "value_info", bytes_of(orphan->name))
+                          : "unused value_info";
+        add_declaration(details, graph->model, label, orphan->declaration);
     }
 }
 

@@ -10,8 +10,8 @@
 #define WINDOW 128
 
 /* Survives a change of shape, and a conversion to float16. */
-static uint64_t hash_elements(const Value *weight) {
-    const Tensor *tensor = stored_contents(weight);
+static uint64_t hash_elements(const Tensor *tensor, size_t input) {
+    (void)input;
     if (!dtype_is_float(tensor->dtype))
         return tensor_sample_hash(tensor);
     uint64_t hash = tensor->count;
@@ -22,30 +22,34 @@ static uint64_t hash_elements(const Value *weight) {
 
 /* Of its shape and its place among its reader's inputs, so it survives a scale that is folded in.
  * Vectors are too much alike for that. */
-static uint64_t hash_shape(const Value *weight) {
-    const Tensor *tensor = stored_contents(weight);
+static uint64_t hash_shape(const Tensor *tensor, size_t input) {
     if (tensor->rank < 2)
-        return hash_elements(weight);
-    return hash_bytes(tensor->dims, (size_t)tensor->rank * sizeof *tensor->dims,
-                      (uint64_t)(weight->uses - weight->uses->node->inputs));
+        return hash_elements(tensor, input);
+    return hash_bytes(tensor->dims, (size_t)tensor->rank * sizeof *tensor->dims, input);
 }
 
-/* A weight of many nodes, such as zeroes that were merged, marks no one place. */
-static bool may_anchor(const Diff *diff, int side, const Value *value) {
-    return stored_contents(value) && !is_diff_literal(value) && value->use_count == 1 &&
-           !diff_value(diff, side, value)->anchor;
+/* A weight of many nodes, such as zeroes that were merged, marks no one place. A node that reads
+ * only its shape does not count. */
+static bool may_anchor(const Diff *diff, int side, const DiffNode *reader, const Value *value) {
+    if (!stored_contents(value) || is_diff_literal(value) || reader->node->op == OP_Shape ||
+        diff_value(diff, side, value)->anchor || value->use_count > 2)
+        return false;
+    size_t readers = 0;
+    FOR_EACH_USE (use, value)
+        readers += use->node->op != OP_Shape;
+    return readers == 1;
 }
 
 /* Weights with one hash correspond in order, if both models have as many. */
-static void anchor_by(Diff *diff, uint64_t (*hash)(const Value *weight)) {
+static void anchor_by(Diff *diff, uint64_t (*hash)(const Tensor *weight, size_t input)) {
     Table table = {0};
     for (int side = BEFORE; side <= AFTER; side++) {
         const DiffNodeList *order = &diff->sides[side].order;
         for (size_t i = 0; i < order->count; i++) {
             for (size_t j = 0; j < order->items[i]->view->input_count; j++) {
                 const Value *input = node_input(order->items[i]->view, j);
-                if (may_anchor(diff, side, input))
-                    bucket_add(diff, &table, hash(input), side, input);
+                if (may_anchor(diff, side, order->items[i], input))
+                    bucket_add(diff, &table, hash(stored_contents(input), j), side, input);
             }
         }
     }
@@ -53,9 +57,9 @@ static void anchor_by(Diff *diff, uint64_t (*hash)(const Value *weight)) {
     for (size_t i = 0; i < order->count; i++) {
         for (size_t j = 0; j < order->items[i]->view->input_count; j++) {
             const Value *input = node_input(order->items[i]->view, j);
-            if (!may_anchor(diff, BEFORE, input))
+            if (!may_anchor(diff, BEFORE, order->items[i], input))
                 continue;
-            DiffBucket *bucket = bucket_for(diff, &table, hash(input));
+            DiffBucket *bucket = bucket_for(diff, &table, hash(stored_contents(input), j));
             if (bucket->items[BEFORE].count != bucket->items[AFTER].count)
                 continue;
             const Value *other = bucket->items[AFTER].items[bucket->taken++];

@@ -20,6 +20,7 @@ typedef struct Panel {
     Map shapes;         /* The line that draws each value. */
 } Panel;
 
+/* A list stays on one line for longer. */
 static void add_wrapped_label(Text *dot, const char *label, size_t width) {
     Text wrapped = {.context = dot->context};
     size_t column = 0;
@@ -54,13 +55,12 @@ static void add_shape(Panel *panel, char kind, size_t index, const char *style, 
     text_add(panel->dot, "];\n");
 }
 
-/* Returns whether the value has a shape. A constant has none. */
-static bool add_edge(Panel *panel, const Value *from, char kind, size_t index) {
+/* A constant has no shape, and so no edge. */
+static void add_edge(Panel *panel, const Value *from, char kind, size_t index) {
     const ChangeLine *line = from ? map_get(&panel->shapes, from) : NULL;
     if (line)
         text_printf(panel->dot, "      %sn%td -> %s%c%zu;\n", panel->prefix,
                     line - panel->words->lines[panel->side].items, panel->prefix, kind, index);
-    return line != NULL;
 }
 
 static void add_lines(Panel *panel) {
@@ -111,6 +111,11 @@ static void add_panel(Panel *panel) {
     text_add(panel->dot, "    }\n");
 }
 
+/* A `replace` of no node has no shape, and comes last. */
+static bool draws_lines(const ChangeWords *words, int side) {
+    return words->lines[side].count > 0 && words->lines[side].items[0].label;
+}
+
 void drawing_add_change(Diff *diff, Text *dot, size_t number, const ChangeWords *words) {
     Text title = {.context = diff->context};
     text_add(&title, words->title);
@@ -122,6 +127,13 @@ void drawing_add_change(Diff *diff, Text *dot, size_t number, const ChangeWords 
     for (int side = BEFORE; side <= AFTER; side++) {
         const char *prefix = arena_printf(diff->arena, "%c%zu", "ab"[side], number);
         add_panel(&(Panel){diff, dot, words, side, prefix, {.arena = diff->arena}});
+    }
+    /* Graphviz keeps the two panels in order only if edges from one node lead to them so. */
+    text_printf(dot, "    top%zu [shape=point, style=invis, ordering=out];\n", number);
+    for (int side = BEFORE; side <= AFTER; side++) {
+        bool starts_with_result = words->results.count > 0 && !draws_lines(words, side);
+        text_printf(dot, "    top%zu -> %c%zu%c0 [style=invis];\n", number, "ab"[side], number,
+                    starts_with_result ? 'r' : 'n');
     }
     text_add(dot, "  }\n");
     text_free(&title);

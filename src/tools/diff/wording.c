@@ -86,12 +86,14 @@ static void declare_input(Wording *wording, int side, const Value *value) {
     }
 }
 
-static void declare_inputs(Wording *wording, int side) {
+/* Those that hold sizes, or the others. */
+static void declare_inputs(Wording *wording, int side, bool sizes) {
     const Site *site = wording->site;
     for (size_t i = 0; i < site->nodes[side].count; i++) {
         const Node *view = site->nodes[side].items[i]->view;
         for (size_t j = 0; j < view->input_count; j++)
-            declare_input(wording, side, node_input(view, j));
+            if (holds_sizes(node_input(view, j)) == sizes)
+                declare_input(wording, side, node_input(view, j));
     }
     for (size_t i = 0; i < site->replacements.count; i++)
         declare_input(wording, side, site->replacements.items[i].values[side]);
@@ -184,12 +186,24 @@ static void remark_on_outputs(Wording *wording, int side, const Node *node) {
     }
 }
 
+static void remark_on_subgraphs(Wording *wording, const Node *node) {
+    for (size_t i = 0; i < node->attr_count; i++) {
+        for (size_t j = 0; j < attr_graph_count(&node->attrs[i]); j++) {
+            size_t count = graph_weight(attr_graph(&node->attrs[i], j));
+            text_add(&wording->remark, wording->remark.size ? "; " : "");
+            text_add_printable(&wording->remark, bytes_of(node->attrs[i].name));
+            text_printf(&wording->remark, ": %zu node%s", count, plural(count));
+        }
+    }
+}
+
 /* With `replaced`, the node gives the value for that, and needs no variable. */
 static void add_node(Wording *wording, int side, size_t index, const char *replaced) {
     const DiffNode *node = wording->site->nodes[side].items[index];
     Arena *arena = wording->diff->arena;
     remark_on_outputs(wording, side, node->node);
     const char *call = spell_call(wording, side, index);
+    remark_on_subgraphs(wording, node->node);
     const char *outputs = replaced ? replaced : spell_outputs(wording, side, node->node);
     ChangeLine line = {
         .keyword = replaced         ? "replace"
@@ -197,7 +211,7 @@ static void add_node(Wording *wording, int side, size_t index, const char *repla
                                     : "let",
         .text = arena_printf(arena, "%s %s %s", outputs, replaced ? "with" : "=", call),
         .remark = take(wording, &wording->remark),
-        .label = call,
+        .label = replaced ? call : arena_printf(arena, "%s = %s", outputs, call),
         .node = node,
     };
     add_line(wording, side, line);
@@ -403,8 +417,10 @@ ChangeWords word_change(Diff *diff, const SiteGroup *group) {
     if (group->varies)
         count_slots(diff, group, &wording.slots);
     add_title(&wording);
-    declare_inputs(&wording, BEFORE);
-    declare_inputs(&wording, AFTER);
+    for (int side = BEFORE; side <= AFTER; side++) {
+        declare_inputs(&wording, side, false);
+        declare_inputs(&wording, side, true);
+    }
     for (size_t i = 0; i < site->replacements.count; i++) {
         const Value *value = site->replacements.items[i].values[BEFORE];
         if (is_inside(&wording, BEFORE, value) && !variable_of(&wording, BEFORE, value))
