@@ -290,7 +290,7 @@ typedef struct rwc_compare_settings {
     void *progress_data;
     const rwc_input_array *arrays; /* Further inputs, borrowed for the call. */
     size_t array_count;
-    bool intermediate; /* Also compares inner tensors. They have no bearing on `agree`. */
+    bool intermediate;   /* Also compares inner tensors. They have no bearing on `agree`. */
     bool strict_float16; /* With optimizations off, float16 is rounded after each node. */
 } rwc_compare_settings;
 
@@ -339,6 +339,9 @@ typedef struct rwc_explanation {
 typedef struct rwc_explain_result {
     const rwc_explanation *const *rules;
     size_t rule_count;
+    /* The glob matched many rules, and the model is not small. So causes are given only for
+     * matches, and for the nodes that the run leaves. */
+    bool is_brief;
 } rwc_explain_result;
 
 /* Says where the rules that match a glob fire, and what stops them elsewhere. It rewrites the model

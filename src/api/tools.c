@@ -244,6 +244,8 @@ static void explain(ToolCall *call, void *out) {
     for (size_t i = 0; i < explaining.explanations.count; i++)
         RESULT_ADD(call->arena, result->rules, result->rule_count,
                    explanation_export(call->arena, explaining.explanations.items[i]));
+    for (size_t i = 0; i < explaining.explanations.count; i++)
+        result->is_brief |= explaining.explanations.items[i]->is_brief;
 }
 
 rwc_explain_result *rwc_explain(const rwc_rules *rules, const char *glob, rwc_model *model,

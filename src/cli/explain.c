@@ -130,6 +130,9 @@ static Status run(Cli *cli) {
         print_firings(result->rules[i], cli_has(cli, "all"));
         print_causes(result->rules[i], cli_has(cli, "all"));
     }
+    if (result->is_brief)
+        puts("\nnote: for so many rules, near misses are told only of the nodes that are left; "
+             "name one rule to see all of its own");
     return STATUS_OK;
 }
 

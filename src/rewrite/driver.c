@@ -75,6 +75,14 @@ bool run_probe(Run *run, const Decl *rule, const Code *instance, Value *value) {
     return run_attempt((CommitRequest){.run = run, .rule = rule, .dry_run = true}, instance, value);
 }
 
+uint32_t run_clock(const Run *run) {
+    return run->dirty.edited_at;
+}
+
+uint32_t run_changed_at(const Run *run, const Node *node) {
+    return dirty_since(&run->dirty, node);
+}
+
 static bool try_rule(Run *run, const RuleEntry *entry, Value *value) {
     return value && !value->removed && !run_is_stopped(run) &&
            run_attempt((CommitRequest){.run = run, .rule = entry->rule}, entry->code, value);

@@ -129,6 +129,10 @@ IllegalityList run_audit(Run *run);
 HintList run_find_hints(Run *run);
 /* Whether an instance of a rule would fire at a value. It changes nothing. */
 bool run_probe(Run *run, const Decl *rule, const Code *instance, Value *value);
+/* A time that grows with each edit, and when a node or the producer of one of its inputs last
+ * changed. So an attempt of REACH_NEAR would fail again until that is later than the attempt. */
+uint32_t run_clock(const Run *run);
+uint32_t run_changed_at(const Run *run, const Node *node);
 /* Replaces the operators of a domain, given by its name or by a rule file's word for it, by
  * their `means`; or adds each `means` as a model-local function. */
 void run_expand(Run *run, const char *domain);

@@ -2,7 +2,10 @@
  *
  * The run's own attempts would not do: a rule is never tried on nodes that another has taken. So
  * each is probed everywhere before each round and at the end, and near each edit as it is made.
- * A place remembers its furthest attempt, and the first rule that made it get less far. */
+ * A place remembers its furthest attempt, and the first rule that made it get less far.
+ *
+ * With many rules on a large model that would cost hundreds of runs. A brief explanation looks only
+ * for matches before each round, and for misses only at the end. */
 #include "tools/explain/explain.h"
 
 #include "graph/describe.h"
@@ -11,6 +14,9 @@
 /* How many nodes downstream of an edit are probed. */
 #define NEIGHBOURHOOD 64
 #define MOST_NODES_NAMED 8
+/* An explanation is brief if it has more rules than this, and more pairs of a rule and a node. */
+#define MOST_THOROUGH_RULES 8
+#define MOST_THOROUGH_PAIRS 5000
 
 /* An edit of the model. Later ones have higher times. */
 typedef struct Edit {
@@ -33,9 +39,23 @@ typedef struct MatchSite {
 typedef struct TrackedRule {
     Explanation *explanation;
     VECTOR(MatchSite *) places;
-    Map by_value;
-    Map by_name;
+    bool has_root; /* The model has, or had, a value at which it may start. */
 } TrackedRule;
+
+typedef VECTOR(TrackedRule *) TrackedList;
+
+/* The places of one value, and of those that later take its name. */
+typedef struct Places {
+    const Graph *graph;
+    Map by_rule;
+} Places;
+
+typedef struct TrackedValue {
+    Places *places;
+    const char *name; /* As last seen. */
+    const char *label;
+    uint32_t probed_at; /* One more than run_clock at probe_briefly, or 0. */
+} TrackedValue;
 
 typedef struct Explainer {
     Arena *arena;
@@ -43,10 +63,14 @@ typedef struct Explainer {
     Recorder *recorder;
     TrackedRule *subjects;
     size_t subject_count;
+    bool is_brief;
     Phase phase;
     Edit *edit;        /* The one being made. Its rule is known when it ends. */
     Map removals;      /* From each removed node to its Edit. */
     ValueList changed; /* What the edit has made or redirected to. */
+    VECTOR(TrackedList *) by_op;
+    VECTOR(TrackedValue) values; /* By Value.id. */
+    Map by_name;                 /* The Places of each name. */
     Text text;
     Tracker tracker;
 } Explainer;
@@ -61,35 +85,58 @@ static const char *take_text(Explainer *explainer) {
     return kept;
 }
 
-static MatchSite *find_place(const TrackedRule *tracked, const Value *value, const char *name) {
-    MatchSite *place = map_get(&tracked->by_value, value);
-    if (place || !name)
-        return place;
-    place = map_get_text(&tracked->by_name, name);
-    return place && place->root->graph == value->graph ? place : NULL;
+/* The result moves when another value is tracked. */
+static TrackedValue *track_value(Explainer *explainer, const Value *value) {
+    Context *context = explainer->arena->context;
+    VECTOR_EXTEND(context, &explainer->values, value->id + (size_t)1);
+    TrackedValue *known = &explainer->values.items[value->id];
+    if (known->places && known->name == value->name)
+        return known;
+    known->name = value->name;
+    known->label = NULL;
+    Places *named = value->name ? map_get_text(&explainer->by_name, value->name) : NULL;
+    if (!known->places)
+        known->places = named && named->graph == value->graph ? named : NULL;
+    if (!known->places) {
+        known->places = NEW(explainer->arena, Places);
+        *known->places = (Places){value->graph, {.arena = explainer->arena}};
+    }
+    if (value->name)
+        map_put_text(context, &explainer->by_name, value->name, known->places);
+    return known;
+}
+
+static MatchSite *find_place(Explainer *explainer, const TrackedRule *tracked, const Value *value) {
+    return map_get(&track_value(explainer, value)->places->by_rule, tracked);
 }
 
 static MatchSite *place_for(Explainer *explainer, TrackedRule *tracked, const Value *value) {
-    Context *context = explainer->arena->context;
-    MatchSite *place = find_place(tracked, value, value->name);
+    MatchSite *place = find_place(explainer, tracked, value);
     if (!place) {
         place = NEW(explainer->arena, MatchSite);
         place->root = value;
         ARENA_PUSH(explainer->arena, &tracked->places, place);
+        map_put(explainer->arena->context, &track_value(explainer, value)->places->by_rule, tracked,
+                place);
     }
-    map_put(context, &tracked->by_value, value, place);
-    if (value->name)
-        map_put_text(context, &tracked->by_name, value->name, place);
     return place;
 }
 
-static void keep_attempt(Explainer *explainer, MatchSite *place, const Value *root, Cause cause) {
+static const char *label_of(Explainer *explainer, const Value *root) {
+    TrackedValue *known = track_value(explainer, root);
+    if (known->label)
+        return known->label;
     if (root->producer)
         node_describe_briefly(&explainer->text, root->producer);
     else
         text_add_quoted(&explainer->text, bytes_of(root->name ? root->name : ""));
     graph_describe_place(&explainer->text, root->graph);
-    place->label = take_text(explainer);
+    return known->label = take_text(explainer);
+}
+
+static void keep_attempt(Explainer *explainer, MatchSite *place, const Value *root, Cause cause) {
+    place->label = label_of(explainer, root);
+
     place->root = root;
     place->best = cause;
     place->blocker.rule = NULL;
@@ -129,39 +176,93 @@ static void note_attempt(Explainer *explainer, TrackedRule *tracked, const Value
     }
 }
 
+/* The rules that may start at the value. */
+static const TrackedList *rules_at(Explainer *explainer, const Value *value) {
+    const Node *node = value->producer;
+    size_t key = node && value == node_first_output(node) ? node->op : OP_NONE;
+    VECTOR_EXTEND(explainer->arena->context, &explainer->by_op, key + 1);
+    TrackedList **list = &explainer->by_op.items[key];
+    if (*list)
+        return *list;
+    *list = NEW(explainer->arena, TrackedList);
+    for (size_t i = 0; i < explainer->subject_count; i++) {
+        const Decl *rule = explainer->subjects[i].explanation->rule;
+        bool may_start = false;
+        for (size_t j = 0; rule->kind == DECL_RULE && j < rule->instances.count; j++)
+            may_start |=
+                is_worth_trying(explainer->rules->compiled[rule->index].instances[j], value);
+        explainer->subjects[i].has_root |= may_start;
+        if (may_start)
+            ARENA_PUSH(explainer->arena, *list, &explainer->subjects[i]);
+    }
+    return *list;
+}
+
+/* `features` may be NULL. With them, it tries only the instances that may match. */
+static bool would_fire(const Explainer *explainer, Run *run, const Decl *rule, Value *value,
+                       const Features *features) {
+    for (size_t i = 0; i < rule->instances.count; i++) {
+        const Code *code = explainer->rules->compiled[rule->index].instances[i];
+        if (is_worth_trying(code, value) &&
+            (!features || prefilter_passes(&code->prefilter, features)) &&
+            run_probe(run, rule, code, value))
+            return true;
+    }
+    return false;
+}
+
+static void probe_rule(Explainer *explainer, Run *run, TrackedRule *tracked, Value *value,
+                       const Edit *edit) {
+    vm_observe(run_vm(run), recorder_start(explainer->recorder));
+    bool matches = would_fire(explainer, run, tracked->explanation->rule, value, NULL);
+    vm_observe(run_vm(run), NULL);
+    Cause cause = {.progress = {.clause = SIZE_MAX}};
+    if (matches || recorder_cause(explainer->recorder, &cause))
+        note_attempt(explainer, tracked, value, cause, edit);
+}
+
 static void probe(Explainer *explainer, Run *run, Value *value, const Edit *edit) {
-    for (size_t i = 0; i < explainer->subject_count && value && !value->removed; i++) {
-        TrackedRule *tracked = &explainer->subjects[i];
-        const Decl *rule = tracked->explanation->rule;
-        const MatchSite *known = find_place(tracked, value, value->name);
-        if (rule->kind != DECL_RULE || (known && known->fired))
-            continue;
-        bool matches = false;
-        vm_observe(run_vm(run), recorder_start(explainer->recorder));
-        for (size_t j = 0; j < rule->instances.count && !matches; j++) {
-            const Code *code = explainer->rules->compiled[rule->index].instances[j];
-            matches = is_worth_trying(code, value) && run_probe(run, rule, code, value);
-        }
-        vm_observe(run_vm(run), NULL);
-        Cause cause = {.progress = {.clause = SIZE_MAX}};
-        if (matches || recorder_cause(explainer->recorder, &cause))
-            note_attempt(explainer, tracked, value, cause, edit);
+    const TrackedList *rules = rules_at(explainer, value);
+    for (size_t i = 0; i < rules->count && !value->removed; i++) {
+        const MatchSite *known = find_place(explainer, rules->items[i], value);
+        if (!known || !known->fired)
+            probe_rule(explainer, run, rules->items[i], value, edit);
     }
 }
 
-static void probe_everywhere(Explainer *explainer, Run *run) {
+/* Looks only for matches, as cheaply as the driver does, and only where something has changed. */
+static void probe_briefly(Explainer *explainer, Run *run, Value *value) {
+    const Node *node = value->producer;
+    TrackedValue *known = track_value(explainer, value);
+    if (known->probed_at > (node ? run_changed_at(run, node) : 0))
+        return;
+    known->probed_at = run_clock(run) + 1;
+    const TrackedList *rules = rules_at(explainer, value);
+    Features features = node ? features_of(run_ops(run), node) : (Features){{0}};
+    for (size_t i = 0; i < rules->count; i++) {
+        TrackedRule *tracked = rules->items[i];
+        if (would_fire(explainer, run, tracked->explanation->rule, value, node ? &features : NULL))
+            probe_rule(explainer, run, tracked, value, NULL);
+    }
+}
+
+static void probe_everywhere(Explainer *explainer, Run *run, bool briefly) {
     Model *model = run_ops(run)->model;
     ValueList values = {0};
     model_list_values(model, &values);
-    for (size_t i = 0; i < values.count; i++)
-        probe(explainer, run, values.items[i], NULL);
+    for (size_t i = 0; i < values.count; i++) {
+        if (briefly)
+            probe_briefly(explainer, run, values.items[i]);
+        else
+            probe(explainer, run, values.items[i], NULL);
+    }
     VECTOR_FREE(model->context, &values);
 }
 
 static void on_round(void *data, Run *run, Phase phase) {
     Explainer *explainer = data;
     explainer->phase = phase;
-    probe_everywhere(explainer, run);
+    probe_everywhere(explainer, run, explainer->is_brief);
 }
 
 static void add_downstream(Explainer *explainer, const Value *value, uint32_t visit) {
@@ -226,7 +327,9 @@ static void note_own_firing(Explainer *explainer, TrackedRule *tracked, const Fi
     }
     for (size_t i = 0; i < firing->replaced_count; i++) {
         const Renaming *renaming = &firing->replaced[i];
-        MatchSite *place = renaming->from ? map_get_text(&tracked->by_name, renaming->from) : NULL;
+        const Places *named =
+            renaming->from ? map_get_text(&explainer->by_name, renaming->from) : NULL;
+        MatchSite *place = named ? map_get(&named->by_rule, tracked) : NULL;
         if (place && renaming->to && value_is_visible(renaming->to, place->root->graph))
             place->fired = true;
     }
@@ -237,7 +340,7 @@ static void on_firing(void *data, const Firing *firing) {
     for (size_t i = 0; i < explainer->subject_count; i++)
         if (explainer->subjects[i].explanation->rule == firing->rule)
             note_own_firing(explainer, &explainer->subjects[i], firing);
-    for (size_t i = 0; i < firing->replaced_count; i++)
+    for (size_t i = 0; i < firing->replaced_count && !explainer->is_brief; i++)
         if (firing->replaced[i].to)
             ARENA_PUSH(explainer->arena, &explainer->changed, (Value *)firing->replaced[i].to);
 }
@@ -333,13 +436,14 @@ static void on_started(void *data, Run *run) {
 
 static void on_finished(void *data, Run *run) {
     Explainer *explainer = data;
-    probe_everywhere(explainer, run);
+    probe_everywhere(explainer, run, false);
     for (size_t i = 0; i < explainer->subject_count; i++) {
         const TrackedRule *tracked = &explainer->subjects[i];
         Explanation *explanation = tracked->explanation;
         for (size_t j = 0; j < tracked->places.count; j++)
             conclude_place(explainer, explanation, tracked->places.items[j]);
-        if (tracked->places.count == 0 && explanation->rule->kind == DECL_RULE)
+        if (!tracked->has_root && tracked->places.count == 0 &&
+            explanation->rule->kind == DECL_RULE)
             explanation->absence = describe_absence(explainer, run_ops(run), explanation->rule);
     }
 }
@@ -354,12 +458,15 @@ Explanation *explain_attach(RewriteOptions *options, const RuleSet *rules, Model
         .rules = rules,
         .subjects = NEW_ARRAY(arena, TrackedRule, subjects->count),
         .subject_count = subjects->count,
+        .is_brief = subjects->count > MOST_THOROUGH_RULES &&
+                    subjects->count * model->node_count > MOST_THOROUGH_PAIRS,
         .edit = NEW(arena, Edit),
         .text = {.context = model->context},
         .tracker = {explainer, on_round, on_edited, on_removing, on_started, on_finished},
     };
     for (size_t i = 0; i < subjects->count; i++) {
         explanations[i].rule = subjects->items[i];
+        explanations[i].is_brief = explainer->is_brief;
         explainer->subjects[i].explanation = &explanations[i];
     }
     options->on_firing = on_firing;

@@ -21,6 +21,7 @@ typedef struct Explanation {
     StringList firings;  /* The nodes of each. */
     NearMissList misses; /* In the order first met. */
     const char *absence; /* Why there was no place to try it, or NULL. */
+    bool is_brief;       /* See explain.c. */
 } Explanation;
 
 /* Makes a run with these options explain some of its rules. Returns an explanation for each, in the

@@ -140,6 +140,8 @@ const Observer *recorder_start(Recorder *recorder) {
 }
 
 const char *recorder_keep(Recorder *recorder, const char *text) {
+    if (!*text)
+        return "";
     char *kept = map_get_text(&recorder->texts, text);
     if (!kept) {
         kept = arena_strdup(recorder->arena, text);
