@@ -184,7 +184,7 @@ bool dim_is_from_inputs(Dim dim);
 bool dim_is_simpler(Dim a, Dim b);
 /* Whether `test` holds for some symbol in it, at any depth. */
 bool dim_mentions(Dim dim, bool (*test)(const Symbol *symbol, const void *data), const void *data);
-/* As in `4 * batch + 1`, `min(seq, 512)`, or `?`. */
+/* As in `4 * batch + 1`, `batch * (past + seq)`, `min(seq, 512)`, or `?`. */
 void dim_print(Text *text, Dim dim);
 
 #endif

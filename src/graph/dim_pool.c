@@ -245,31 +245,43 @@ bool dim_mentions(Dim dim, bool (*test)(const Symbol *symbol, const void *data),
     return false;
 }
 
+/* Where a symbol is printed, from the place that needs parentheses least. */
+typedef enum SymbolPlace { ALONE, IN_SUM, IN_PRODUCT } SymbolPlace;
+
+static void print_symbol(Text *text, const Symbol *symbol, SymbolPlace place);
+
 static void print_operand(Text *text, Dim dim) {
-    const Symbol *symbol = dim_symbol(dim);
-    bool bare = dim_is_number(dim) || (symbol && symbol->kind != SYMBOL_FLOOR_DIV);
-    text_add(text, bare ? "" : "(");
+    if (dim_symbol(dim)) {
+        print_symbol(text, dim_symbol(dim), IN_PRODUCT);
+        return;
+    }
+    text_add(text, dim_is_number(dim) ? "" : "(");
     dim_print(text, dim);
-    text_add(text, bare ? "" : ")");
+    text_add(text, dim_is_number(dim) ? "" : ")");
 }
 
-static void print_symbol(Text *text, const Symbol *symbol, bool in_product) {
+/* Exporters name some axes by a formula, such as "past + seq". */
+static void print_name(Text *text, const Symbol *symbol, SymbolPlace place) {
+    bool encloses =
+        (place != ALONE || symbol->ordinal > 1) && strpbrk(symbol->name, " +-*/%^&|<>=,");
+    text_add(text, encloses ? "(" : "");
+    text_add_printable(text, bytes_of(symbol->name));
+    text_add(text, encloses ? ")" : "");
+    if (symbol->ordinal > 1)
+        text_printf(text, "#%" PRIu32, symbol->ordinal);
+}
+
+static void print_symbol(Text *text, const Symbol *symbol, SymbolPlace place) {
     if (symbol->kind == SYMBOL_NAMED) {
-        /* Exporters name some axes by a formula, such as "past + seq". */
-        bool enclose = (in_product || symbol->ordinal > 1) && strpbrk(symbol->name, " +-*/");
-        text_add(text, enclose ? "(" : "");
-        text_add_printable(text, bytes_of(symbol->name));
-        text_add(text, enclose ? ")" : "");
-        if (symbol->ordinal > 1)
-            text_printf(text, "#%" PRIu32, symbol->ordinal);
+        print_name(text, symbol, place);
     } else if (symbol->kind < SYMBOL_MIN) {
         text_printf(text, "?%" PRIu32, symbol->id);
     } else if (symbol->kind == SYMBOL_FLOOR_DIV) {
-        text_add(text, in_product ? "(" : "");
+        text_add(text, place == IN_PRODUCT ? "(" : "");
         print_operand(text, symbol->left);
         text_add(text, " // ");
         print_operand(text, symbol->right);
-        text_add(text, in_product ? ")" : "");
+        text_add(text, place == IN_PRODUCT ? ")" : "");
     } else {
         text_add(text, symbol->kind == SYMBOL_MIN   ? "min("
                        : symbol->kind == SYMBOL_MAX ? "max("
@@ -282,21 +294,64 @@ static void print_symbol(Text *text, const Symbol *symbol, bool in_product) {
     }
 }
 
-static void print_term(Text *text, const DimTerm *term, bool first) {
+/* How often a symbol is among the first `count` factors. */
+static size_t power_in(const DimTerm *term, size_t count, const Symbol *symbol) {
+    size_t power = 0;
+    for (size_t i = 0; i < count; i++)
+        power += term->factors[i] == symbol;
+    return power;
+}
+
+/* Whether every term of a sum has this factor of one of them. */
+static bool is_common(const DimExpr *sum, const DimTerm *term, size_t index) {
+    const Symbol *symbol = term->factors[index];
+    size_t power = power_in(term, index + 1, symbol);
+    for (size_t i = 0; i < sum->term_count; i++)
+        if (power_in(&sum->terms[i], sum->terms[i].factor_count, symbol) < power)
+            return false;
+    return sum->term_count > 1;
+}
+
+/* Leaves out the `common` factors of the sum. */
+static void print_term(Text *text, const DimExpr *sum, size_t index, size_t common) {
+    const DimTerm *term = &sum->terms[index];
     bool negative = term->coefficient < 0;
-    int64_t magnitude = negative ? -term->coefficient : term->coefficient;
-    bool scaled = magnitude != 1 || term->factor_count == 0;
-    if (first)
+    uint64_t magnitude = negative ? -(uint64_t)term->coefficient : (uint64_t)term->coefficient;
+    size_t factors = term->factor_count - common;
+    bool scaled = magnitude != 1 || factors == 0;
+    SymbolPlace place = scaled || factors > 1 || (index == 0 && negative) ? IN_PRODUCT
+                        : sum->term_count > 1                             ? IN_SUM
+                                                                          : ALONE;
+    if (index == 0)
         text_add(text, negative ? "-" : "");
     else
         text_add(text, negative ? " - " : " + ");
     if (scaled)
-        text_printf(text, "%" PRId64, magnitude);
+        text_printf(text, "%" PRIu64, magnitude);
+    const char *separator = scaled ? " * " : "";
     for (size_t i = 0; i < term->factor_count; i++) {
-        text_add(text, scaled || i > 0 ? " * " : "");
-        print_symbol(text, term->factors[i],
-                     scaled || term->factor_count > 1 || (first && negative));
+        if (is_common(sum, term, i))
+            continue;
+        text_add(text, separator);
+        separator = " * ";
+        print_symbol(text, term->factors[i], place);
     }
+}
+
+/* A sum is kept multiplied out, but reads as the model computes it: `batch * (past + seq)`. */
+static void print_sum(Text *text, const DimExpr *sum) {
+    size_t common = 0;
+    for (size_t i = 0; i < sum->terms[0].factor_count; i++) {
+        if (!is_common(sum, &sum->terms[0], i))
+            continue;
+        print_symbol(text, sum->terms[0].factors[i], IN_PRODUCT);
+        text_add(text, " * ");
+        common++;
+    }
+    text_add(text, common > 0 ? "(" : "");
+    for (size_t i = 0; i < sum->term_count; i++)
+        print_term(text, sum, i, common);
+    text_add(text, common > 0 ? ")" : "");
 }
 
 void dim_print(Text *text, Dim dim) {
@@ -304,8 +359,8 @@ void dim_print(Text *text, Dim dim) {
         text_printf(text, "%" PRId64, dim.number);
     else if (!dim_is_known(dim))
         text_add(text, "?");
-    for (size_t i = 0; dim.expr && i < dim.expr->term_count; i++)
-        print_term(text, &dim.expr->terms[i], i == 0);
+    else
+        print_sum(text, dim.expr);
 }
 
 const char *dim_input_name(Arena *arena, Dim declared) {

@@ -16,6 +16,22 @@
         ck_assert_str_eq(text_string(&text), expected); \
     } while (0)
 
+TEST(printing_keeps_the_parentheses_that_a_reader_needs) {
+    WITH_SYMBOLS;
+    Dim past = dim_named(pool, "P");
+    Dim total = dim_named(pool, "P + S");
+    Dim product = dim_mul(pool, n, dim_add(pool, past, s));
+    ASSERT_DIM(product, "N * (S + P)");
+    ASSERT_DIM(dim_mul(pool, n, dim_sub(pool, product, n)), "N * N * (S + P - 1)");
+    ASSERT_DIM(dim_floor_div(pool, s, product), "S // (N * (S + P))");
+    ASSERT_DIM(total, "P + S");
+    ASSERT_DIM(dim_mul(pool, n, total), "N * (P + S)");
+    ASSERT_DIM(dim_sub(pool, n, total), "N - (P + S)");
+    ASSERT_DIM(dim_floor_div(pool, total, dim_of(2)), "(P + S) // 2");
+    ASSERT_DIM(dim_floor_div(pool, n, total), "N // (P + S)");
+    ASSERT_DIM(dim_mul(pool, n, dim_named(pool, "S%2")), "N * (S%2)");
+}
+
 TEST(arithmetic_has_normal_forms) {
     WITH_SYMBOLS;
     Dim sum = dim_add(pool, n, s);
