@@ -293,6 +293,9 @@ typedef struct rwc_rule_info {
     size_t fired;
     /* Where only the model's opset stopped the rule, the lowest that would not have; or 0. */
     int64_t needed_opset;
+    /* At how many values it still matched when its stage ended, and the engine declined it.
+     * rwc_explain gives the reasons. 0 after `stop_after` has ended the run. */
+    size_t declined;
 } rwc_rule_info;
 
 /* The nodes of one operator. Each counts once, in whichever graph or function it lies. */

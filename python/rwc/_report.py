@@ -28,6 +28,7 @@ class RuleInfo(TypedDict):
     stage: int
     fired: int
     needed_opset: int | None
+    declined: int
 
 
 class OperatorInfo(TypedDict):

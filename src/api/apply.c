@@ -102,7 +102,7 @@ static RuleTally *add_tally(Job *job, const Run *run, const Decl *rule) {
         map_put(job->model->handle.context, &job->tallies, rule,
                 total = NEW(&job->model->handle.arena, RuleTally));
     RuleTally tally = run_tally(run, rule);
-    *total = (RuleTally){total->fired + tally.fired, tally.needed_opset};
+    *total = (RuleTally){total->fired + tally.fired, tally.needed_opset, tally.declined};
     return total;
 }
 
@@ -155,7 +155,7 @@ static void inline_and_raise(Job *job) {
         inlined += inline_functions(job);
     }
     if (job->options->inline_functions)
-        report_add_rule(job->report, &builtin_inline_functions, 0, (RuleTally){inlined, 0});
+        report_add_rule(job->report, &builtin_inline_functions, 0, (RuleTally){.fired = inlined});
 }
 
 /* Runs some of a stage's rules, and with `is_final` looks for hints. */
@@ -163,14 +163,16 @@ static void run_rules(Job *job, size_t stage, const DeclList *rules, bool is_fin
     RewriteOptions options = job->stages[stage];
     options.rules = rules;
     Run *run = run_counted(job, stage, options);
+    HintList hints = is_final ? run_find_hints(run) : (HintList){0};
+    run_count_declines(run);
     for (size_t i = 0; i < rules->count; i++)
         add_tally(job, run, rules->items[i]);
     /* A target has calls inlined though no pack may ask for that. */
     size_t inlined = run_tally(run, &builtin_inline_functions).fired;
     if (inlined > 0 && !run_enabled_pass(run, PASS_INLINE_FUNCTIONS))
         report_add_rule(job->report, &builtin_inline_functions, last_stage(job),
-                        (RuleTally){inlined, 0});
-    HintList hints = is_final ? run_find_hints(run) : (HintList){0};
+                        (RuleTally){.fired = inlined});
+
     for (size_t i = 0; i < hints.count; i++)
         report_add_hint(job->report, &hints.items[i]);
     run_finish(run);

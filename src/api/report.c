@@ -25,8 +25,12 @@ void report_add_packs(rwc_report *report, const Program *program, size_t stage) 
 }
 
 void report_add_rule(rwc_report *report, const Decl *rule, size_t stage, RuleTally tally) {
-    rwc_rule_info count = {copy(report, rule->file->pack->name), copy(report, rule->name), stage,
-                           tally.fired, tally.needed_opset};
+    rwc_rule_info count = {copy(report, rule->file->pack->name),
+                           copy(report, rule->name),
+                           stage,
+                           tally.fired,
+                           tally.needed_opset,
+                           tally.declined};
     VECTOR_PUSH(report->handle.context, &report->rules, count);
 }
 

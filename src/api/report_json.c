@@ -42,6 +42,7 @@ static void add_rule(JsonWriter *json, const rwc_rule_info *rule) {
     json_add_unsigned(json, "stage", rule->stage);
     json_add_unsigned(json, "fired", rule->fired);
     add_unless_zero(json, "needed_opset", (uint64_t)rule->needed_opset);
+    json_add_unsigned(json, "declined", rule->declined);
     json_end_object(json);
 }
 

@@ -24,6 +24,19 @@ static void add_rules(Text *text, const rwc_report *report) {
     }
 }
 
+static void add_declines(Text *text, const rwc_report *report) {
+    const char *heading = "Matched, but declined (`rwc explain RULE MODEL` says why):\n";
+    const rwc_rule_info *rule;
+    for (size_t i = 0; (rule = rwc_report_rule(report, i)); i++) {
+        if (rule->declined == 0)
+            continue;
+        text_printf(text, "%s%7zu  ", heading, rule->declined);
+        add_qualified(text, rule->pack, ".", rule->name);
+        text_add(text, "\n");
+        heading = "";
+    }
+}
+
 static void add_operators(Text *text, const rwc_report *report) {
     const char *heading = "Operators:\n";
     const rwc_operator_info *count;
@@ -102,6 +115,7 @@ static void add_opset_note(Text *text, const rwc_report *report, int64_t raised_
 void summary_add(Text *text, const rwc_report *report, uint64_t bytes_after, int64_t raised_to) {
     const rwc_totals *totals = rwc_report_totals(report);
     add_rules(text, report);
+    add_declines(text, report);
     add_operators(text, report);
     text_printf(text, "Nodes: %zu -> %zu\nSize: ", totals->nodes_before, totals->nodes_after);
     add_size(text, totals->bytes_before);

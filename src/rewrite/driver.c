@@ -84,8 +84,13 @@ uint32_t run_changed_at(const Run *run, const Node *node) {
 }
 
 static bool try_rule(Run *run, const RuleEntry *entry, Value *value) {
-    return value && !value->removed && !run_is_stopped(run) &&
-           run_attempt((CommitRequest){.run = run, .rule = entry->rule}, entry->code, value);
+    if (!value || value->removed || run_is_stopped(run))
+        return false;
+    if (run_attempt((CommitRequest){.run = run, .rule = entry->rule}, entry->code, value))
+        return true;
+    if (vm_was_declined(run->vm))
+        VECTOR_PUSH(run->context, &run->declines, (DeclinedMatch){entry->rule, entry->code, value});
+    return false;
 }
 
 /* The limits grow with the nodes that a pass has copied from a body. */

@@ -69,6 +69,8 @@ typedef struct RewriteOptions {
 typedef struct RuleTally {
     size_t fired;
     int64_t needed_opset; /* The lowest opset that would have let it fire somewhere more, or 0. */
+    size_t declined;      /* At how many values it still matches, and is declined. See
+                             run_count_declines. */
 } RuleTally;
 
 /* An option that would let a rule fire where it did not. */
@@ -125,8 +127,11 @@ void run_phases(Run *run);
 void run_downgrade(Run *run);
 /* What the target can't run. It changes nothing. The list is in the model's arena. */
 IllegalityList run_audit(Run *run);
-/* After those, and just before run_finish. It changes nothing. The list is in the model's arena. */
+
+/* After those, and before run_finish. It changes nothing. The list is in the model's arena. */
 HintList run_find_hints(Run *run);
+/* After that, fills in RuleTally.declined. No rule may be tried afterwards. */
+void run_count_declines(Run *run);
 /* Whether an instance of a rule would fire at a value. It changes nothing. */
 bool run_probe(Run *run, const Decl *rule, const Code *instance, Value *value);
 /* A time that grows with each edit, and when a node or the producer of one of its inputs last

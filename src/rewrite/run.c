@@ -89,6 +89,7 @@ void run_finish(Run *run) {
     VECTOR_FREE(run->context, &run->unfolded);
     VECTOR_FREE(run->context, &run->held_by_rounding);
     VECTOR_FREE(run->context, &run->opset_misses);
+    VECTOR_FREE(run->context, &run->declines);
     VECTOR_FREE(run->context, &run->to_reinfer.nodes);
     if (run->changed) {
         boundary_close_gaps(run->model);

@@ -12,6 +12,13 @@ typedef struct OpsetMiss {
     int64_t opset;
 } OpsetMiss;
 
+/* A value at which a rule matched, and was declined. */
+typedef struct DeclinedMatch {
+    const Decl *rule;
+    const Code *code;
+    Value *root;
+} DeclinedMatch;
+
 /* What lossy rewrites have left to be inferred again. */
 typedef struct PendingInference {
     NodeList nodes; /* Of the main graph. */
@@ -37,10 +44,11 @@ struct Run {
     TypeErrors *type_errors;          /* NULL until a lossy rule fires. */
     SensitivityAnalysis *sensitivity; /* NULL until a rule that rounds asks. */
     VECTOR(OpsetMiss) opset_misses;
-    struct Worklist *worklist; /* The worklists of the current phase, or NULL. */
-    struct Lowering *lowering; /* See target/. NULL until it is needed. */
-    NodeList *added;           /* If set, a heap vector to which run_added adds each node. */
-    struct CseState *cse;      /* NULL until merge_duplicates runs. */
+    VECTOR(DeclinedMatch) declines; /* See declines.c. */
+    struct Worklist *worklist;      /* The worklists of the current phase, or NULL. */
+    struct Lowering *lowering;      /* See target/. NULL until it is needed. */
+    NodeList *added;                /* If set, a heap vector to which run_added adds each node. */
+    struct CseState *cse;           /* NULL until merge_duplicates runs. */
     /* One more than the firing count when each pass last began a sweep. If nothing has fired since,
      * another would find nothing. */
     size_t swept_at[PASS_COUNT];
@@ -49,6 +57,7 @@ struct Run {
     NodeList held_by_rounding; /* Where a rule or a fold was declined for a last bit's sake. */
     Map costly_loops;          /* See evaluate_loop.c. */
     Map loop_findings;         /* See unroll_loops.c. */
+    bool has_broken_vm;        /* An error ended a speculative attempt, so no other may start. */
     bool is_trial;             /* See trial.h. */
     bool limits_growth;        /* See growth.c. */
     bool lacked_room;          /* The latest attempt may succeed once nodes are saved, anywhere. */

@@ -66,6 +66,7 @@ typedef struct Attempt {
     VECTOR(MatchedNode) matched;
     struct CarryScope *carrying; /* The innermost; see carry.c. */
     struct Trace *tracing;       /* The innermost; see trace.c. */
+    bool was_declined;
     Reach reach;
     bool unsure;      /* Something failed for want of knowledge, since the innermost `not`. */
     size_t negations; /* How many of those are open. */

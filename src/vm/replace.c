@@ -4,6 +4,7 @@
 typedef VECTOR(Replacement) ReplacementList;
 
 static bool decline(Vm *vm, const char *reason) {
+    vm->attempt.was_declined = true;
     vm_note_declined(vm, reason, (Obstacle){0});
     return false;
 }
@@ -68,6 +69,7 @@ INSTRUCTION(replace) {
     Verdict verdict = vm->attempt.on_match(vm->attempt.on_match_data, &match);
     if (verdict == VERDICT_DECLINE)
         extend_reach(vm, REACH_FAR);
+    vm->attempt.was_declined |= verdict == VERDICT_DECLINE;
     frame->returned = verdict == VERDICT_ACCEPT;
     frame->stopped = verdict == VERDICT_STOP;
     return frame->returned;

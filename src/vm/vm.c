@@ -93,6 +93,7 @@ bool vm_match(Vm *vm, const Code *rule, Value *root, OnMatch on_match, void *dat
     vm->attempt.root = root;
     vm->attempt.site = root->producer;
     vm->attempt.reach = REACH_NEAR;
+    vm->attempt.was_declined = false;
     vm->attempt.on_match = on_match;
     vm->attempt.on_match_data = data;
     if (vm->observer && vm->observer->attempt)
@@ -167,6 +168,10 @@ Term vm_exchange_setting(Vm *vm, const Decl *param, Term value) {
 
 Reach vm_reach(const Vm *vm) {
     return vm->attempt.reach;
+}
+
+bool vm_was_declined(const Vm *vm) {
+    return vm->attempt.was_declined;
 }
 
 void report_miss(Vm *vm, Miss miss) {

@@ -81,6 +81,8 @@ typedef enum Reach {
 
 /* Of the last attempt. */
 Reach vm_reach(const Vm *vm);
+/* Whether it matched, and its replacement could not be built or got VERDICT_DECLINE. */
+bool vm_was_declined(const Vm *vm);
 
 /* What may be known of a refusal besides its reason. */
 typedef struct Obstacle {

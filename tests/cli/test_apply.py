@@ -260,3 +260,19 @@ def test_an_opset_that_onnx_runtime_has_no_kernel_for_is_noted(rwc, opset, noted
     model = rwc.model("g (float[2] x) => (float[2] y) { y = RandomNormalLike(x) }")
     result = rwc("apply", "--opset", opset, model, "-o", "out.onnx")
     assert ("can't load RandomNormalLike" in result.stdout + result.stderr) == noted
+
+
+def test_the_summary_counts_the_places_that_stay_declined(rwc):
+    rules = """rule twice exact match Abs(Neg(x)) replace Abs(x)
+        rule late exact in fuse match Cos(shared Neg(x)) replace Cos(x)"""
+    # `twice` is declined in every round at `p`, and at `q` only until `late` has fired.
+    model = rwc.model("""g (float[2] x, float[2] y)
+        => (float[2] a, float[2] p, float[2] q, float[2] r) {
+        a = Neg(x)  p = Abs(a)  b = Neg(y)  q = Abs(b)  r = Cos(b) }""")
+    result = rwc(
+        "apply", "-r", rwc.write("r.rw", rules), model, "-o", "o.onnx", "--report", "r.json"
+    )
+    assert "declined (`rwc explain RULE MODEL` says why):\n      1  r.twice\nOp" in result.stdout
+    report = json.loads((rwc.folder / "r.json").read_text())
+    counts = {rule["name"]: (rule["fired"], rule["declined"]) for rule in report["rules"]}
+    assert counts == {"twice": (1, 1), "late": (1, 0)}

@@ -16,7 +16,6 @@ typedef struct Prober {
     const Decl *folding; /* `fold_constants`, or NULL if it is off. */
     Worklist rules;      /* Only its index of rules by operator, which is made on first use. */
     bool has_rules;
-    bool is_broken; /* An error in a rule has left the VM unfit for use. */
 } Prober;
 
 /* An option that can be switched on and off again in a model that is already inferred. */

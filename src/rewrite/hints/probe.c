@@ -78,7 +78,7 @@ static void try_nodes(void *data) {
 }
 
 const Decl *probe_supposing(Prober *prober, const Supposition *supposition) {
-    if (supposition->nodes.count == 0 || prober->is_broken)
+    if (supposition->nodes.count == 0 || prober->run->has_broken_vm)
         return NULL;
     if (!prober->has_rules)
         worklist_start(&prober->rules, prober->run, PHASE_FUSE);
@@ -86,6 +86,6 @@ const Decl *probe_supposing(Prober *prober, const Supposition *supposition) {
     Probe probe = {.prober = prober, .supposition = supposition};
     run_speculate(prober->run, try_nodes, &probe);
     suppose(&probe, false);
-    prober->is_broken = !probe.is_finished;
+    prober->run->has_broken_vm = !probe.is_finished;
     return probe.found;
 }
