@@ -1,5 +1,6 @@
-/* rwc's tools: what `rwc test`, `verify`, `compare`, `explain`, `find`, `show`, `list` and `disasm`
- * do, as functions. They are in the same library as rwc.h, whose conventions hold here too.
+/* rwc's tools: what `rwc test`, `verify`, `compare`, `explain`, `find`, `show`, `diff`, `list` and
+ * `disasm` do, as functions. They are in the same library as rwc.h, whose conventions hold here
+ * too.
  *
  *     rwc_sources_set_lint(sources, true);
  *     rwc_rules *rules = rwc_compile(sources, &error);
@@ -15,9 +16,9 @@
  * empty.
  *
  * Rules. rwc_test and rwc_verify need rules that were compiled with rwc_sources_set_lint.
- * rwc_explain, rwc_show, rwc_list and rwc_disassemble need that or rwc_sources_set_keep_syntax.
- * Only rwc_explain, rwc_list and the comparisons take rules of several stages. Other rules are
- * RWC_ERROR_USAGE.
+ * rwc_explain, rwc_show, rwc_diff, rwc_list and rwc_disassemble need that or
+ * rwc_sources_set_keep_syntax. Only rwc_explain, rwc_list and the comparisons take rules of several
+ * stages. Other rules are RWC_ERROR_USAGE.
  *
  * Settings. The structs named `_settings` are filled in by the caller. Set `size` to the struct's
  * sizeof, so that later versions can add fields. Zero is the default of each other field, and a

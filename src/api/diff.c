@@ -50,16 +50,22 @@ static void run_within_second(void *data) {
                        data);
 }
 
+static void run_and_free_copies(void *data) {
+    const DiffCall *diffing = data;
+    Context *second = diffing->call->second->handle.context;
+    Status status = model_try(diffing->call->second, run_within_second, data);
+    context_free(diffing->copies);
+    if (status != STATUS_OK)
+        context_fail(second, status, "%s", context_message(second));
+}
+
 static void diff(ToolCall *call, void *out) {
     Context *context = call->arena->context;
     const Allocator *allocator = &call->model->handle.allocator;
     DiffCall diffing = {call, out, context_new(allocator->resize ? allocator : NULL)};
     if (!diffing.copies)
         context_out_of_memory(context);
-    Status status = model_try(call->second, run_within_second, &diffing);
-    context_free(diffing.copies);
-    if (status != STATUS_OK)
-        context_fail(context, status, "%s", context_message(call->second->handle.context));
+    context_try_within(context, call->second->handle.context, run_and_free_copies, &diffing);
 }
 
 rwc_diff_result *rwc_diff(const rwc_rules *rules, rwc_model *first, rwc_model *second,

@@ -1,9 +1,9 @@
 /* The tools for the authors of rules. include/rwc/tools.h is their interface: they fill in its
  * structs (results.h), and src/api checks the arguments and owns the memory.
  *
- * Start with tests.h, which runs `test` blocks. verify/, compare/, explain/, find/ and show/ each
- * hold the tool of that name, and runtime/ runs models in ONNX Runtime. This header has what they
- * share. */
+ * Start with tests.h, which runs `test` blocks. verify/, compare/, explain/, find/, show/ and diff/
+ * each hold the tool of that name, and runtime/ runs models in ONNX Runtime. This header has what
+ * they share. */
 #ifndef RWC_TOOLS_TOOLS_H
 #define RWC_TOOLS_TOOLS_H
 

@@ -83,7 +83,8 @@ class Workspace:
         self.folder = folder
 
     def __call__(self, *args, status=0, stdin=None, env=None, binary=False, capped=False):
-        """Runs rwc and checks its exit status. The result's stdout is text unless `binary`."""
+        """Runs rwc and checks its exit status, unless that is None. The result's stdout is text
+        unless `binary`."""
         result = subprocess.run(
             [RWC, *map(str, args)],
             input=stdin.encode() if isinstance(stdin, str) else stdin or b"",
@@ -97,7 +98,9 @@ class Workspace:
         result.stderr = result.stderr.decode()
         if not binary:
             result.stdout = result.stdout.decode()
-        assert result.returncode == status, f"exit status {result.returncode}\n{result.stderr}"
+        assert status in (None, result.returncode), (
+            f"exit status {result.returncode}\n{result.stderr}"
+        )
         return result
 
     def write(self, name, contents):

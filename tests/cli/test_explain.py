@@ -329,3 +329,21 @@ def test_a_type_that_does_not_fit_is_told_by_its_rank(rwc, declared, words):
     rules = rwc.write("r.rw", "rule r lossy match Relu(x: [_, _]) replace x")
     model = rwc.model(f"g ({declared} x) => (y) {{ y = Relu(x) }}")
     assert words in rwc("explain", "-r", rules, "r", model).stdout
+
+
+def test_many_rules_on_a_large_model_still_get_their_causes(rwc):
+    rules = """rule first exact priority 1 match Neg(Neg(x)) replace x
+        rule second exact match Abs(Neg(Neg(x))) replace Abs(x)
+        rule missed exact match Abs(x) where rank(x) == 7 replace x\n"""
+    rules += "".join(f"rule idle{i} match Cos(Cos(x)) replace x\n" for i in range(20))
+    layers = "".join(f"a{i} = Neg(x{i}) b{i} = Neg(a{i}) x{i + 1} = Abs(b{i})\n" for i in range(99))
+    model = rwc.model(f"g (float[2] x0) => (float[2] x99) {{ {layers} }}")
+    pack = rwc.write("r.rw", rules)
+    brief = rwc("explain", "-r", pack, "*", model).stdout
+    assert "near misses are told only of the nodes that are left" in brief
+    assert "it matched, but 'first' replaced the nodes first (99 places)" in brief
+    assert "this condition is false (99 places)" in brief
+    for rule in "first", "idle0":
+        alone = rwc("explain", "-r", pack, rule, model).stdout
+        assert alone.splitlines()[0] in brief
+        assert "are left" not in alone

@@ -148,6 +148,29 @@ TEST(find_gives_nodes_and_bindings) {
     rwc_result_free(result);
 }
 
+TEST(diff_gives_changes_of_a_model_that_was_rewritten_in_memory) {
+    rwc_rules *rules = acme();
+    rwc_model *before = read_sample(context);
+    rwc_model *after = read_sample(context);
+    rwc_diff_result *same = rwc_diff(rules, before, before, NULL, NULL);
+    rwc_report *report = rwc_apply(rules, after, NULL, NULL);
+    rwc_diff_result *result = rwc_diff(rules, before, after, NULL, NULL);
+    rwc_report_free(report);
+    rwc_model_free(before);
+    rwc_model_free(after);
+    rwc_rules_free(rules);
+    ck_assert(same->same && !*same->text && !same->dot);
+    ck_assert(!result->same && result->change_count == 1);
+    const rwc_change *change = result->changes[0];
+    ck_assert_str_eq(change->before, "match   t1 = Neg(x)\nmatch   y = Neg(t1)\n");
+    ck_assert_str_eq(change->after, "replace y with Identity(x)\n");
+    ck_assert_str_eq(change->places[0]->value, "y");
+    ck_assert_str_eq(change->places[0]->removed[0]->name, "first");
+    ck_assert_str_eq(change->places[0]->added[0]->op_type, "Identity");
+    rwc_result_free(same);
+    rwc_result_free(result);
+}
+
 TEST(looking_at_a_model_does_not_change_its_rewrite) {
     rwc_sources *sources = sources_of(NULL, pack, true);
     rwc_rules *rules = rwc_compile(sources, NULL);
@@ -213,15 +236,20 @@ static rwc_status run_every_tool(const Allocator *allocator, Bytes bytes) {
     rwc_sources *sources = sources_of(allocator, pack, true);
     rwc_rules *rules = rwc_compile(sources, &error);
     rwc_model *model = rules ? model_read_with(allocator, NULL, bytes, NULL, &error) : NULL;
-    bool done = model && kept(rwc_list(rules, &error)) &&
-                kept(format_with(allocator, "acme.rw", bytes_of(pack), false, &error)) &&
-                kept(rwc_disassemble(rules, NULL, &error)) &&
-                kept(rwc_test(rules, NULL, true, &error)) &&
-                kept(rwc_show(rules, model, RWC_SHOW_SUMMARY, NULL, 0, &error)) &&
-                kept(rwc_find(sources, "Neg(v)", model, RWC_FIND_MATCHES, &error)) &&
-                kept(rwc_explain(rules, "*", model, NULL, &error));
+    rwc_model *other = NULL;
+    bool done =
+        model && kept(rwc_list(rules, &error)) &&
+        kept(format_with(allocator, "acme.rw", bytes_of(pack), false, &error)) &&
+        kept(rwc_disassemble(rules, NULL, &error)) && kept(rwc_test(rules, NULL, true, &error)) &&
+        kept(rwc_show(rules, model, RWC_SHOW_SUMMARY, NULL, 0, &error)) &&
+        kept(rwc_find(sources, "Neg(v)", model, RWC_FIND_MATCHES, &error)) &&
+        (other = model_read_with(allocator, NULL, bytes, NULL, &error)) &&
+        kept(rwc_explain(rules, "*", model, NULL, &error)) &&
+        kept(rwc_diff(rules, other, model,
+                      &(rwc_diff_settings){sizeof(rwc_diff_settings), .dot = true}, &error));
     rwc_status status = done ? RWC_OK : rwc_error_status(error);
     rwc_error_free(error);
+    rwc_model_free(other);
     rwc_model_free(model);
     rwc_rules_free(rules);
     rwc_sources_free(sources);

@@ -90,7 +90,7 @@ static void report(Diff *diff, Arena *arena, rwc_diff_result *result) {
                     diff->settings.labels[AFTER]);
     add_properties(&text, result);
     if (diff->settings.dot)
-        drawing_begin(diff, &dot, result->property_count ? text_string(&text) : "");
+        drawing_begin(diff, &dot, result);
     for (size_t i = 0; i < diff->groups.count; i++) {
         ChangeWords words = word_change(diff, diff->groups.items[i]);
         const rwc_change *change = export_change(arena, diff->groups.items[i], &words);

@@ -234,7 +234,7 @@ void describe_contents_change(Text *text, const Tensor *a, const Tensor *b);
 
 /* ---- drawing.c ---- */
 
-void drawing_begin(const Diff *diff, Text *dot, const char *properties);
+void drawing_begin(const Diff *diff, Text *dot, const rwc_diff_result *result);
 void drawing_add_change(Diff *diff, Text *dot, size_t number, const ChangeWords *words);
 void drawing_end(Text *dot);
 

@@ -6,7 +6,7 @@
 
 /* Labels wrap at a space after this many bytes. */
 #define NODE_WIDTH 32
-#define TITLE_WIDTH 80
+#define TITLE_WIDTH 56
 
 static const char *const fills[] = {"#fbd9d9", "#d6f2d6"};
 
@@ -20,6 +20,11 @@ typedef struct Panel {
     Map shapes;         /* The line that draws each value. */
 } Panel;
 
+static bool follows_keyword(const char *label, const char *space) {
+    size_t size = strlen("const");
+    return (size_t)(space - label) >= size && memcmp(space - size, "const", size) == 0;
+}
+
 /* A list stays on one line for longer. */
 static void add_wrapped_label(Text *dot, const char *label, size_t width) {
     Text wrapped = {.context = dot->context};
@@ -27,30 +32,66 @@ static void add_wrapped_label(Text *dot, const char *label, size_t width) {
     int depth = 0;
     for (const char *c = label; *c; c++) {
         depth += (*c == '[') - (*c == ']');
-        bool breaks = *c == '\n' || (*c == ' ' && column >= (depth > 0 ? 2 * width : width));
+        bool breaks = *c == '\n' || (*c == ' ' && column >= width + (depth > 0 ? NODE_WIDTH : 0) &&
+                                     !follows_keyword(label, c));
         text_add_bytes(&wrapped, (Bytes){breaks ? "\n" : c, 1});
         column = breaks ? 0 : column + 1;
     }
-    dot_add_label(dot, text_string(&wrapped), false);
+    dot_add_label(dot, text_string(&wrapped));
     text_free(&wrapped);
 }
 
-/* Each change is a component of its own, and `pack` stacks those in the order of their `sortv`. */
-void drawing_begin(const Diff *diff, Text *dot, const char *properties) {
+/* Each panel is a cluster with no edge to another. `pack` puts those in two columns, in the order
+ * of their `sortv`. Edges alone would not keep the two sides of a change in order. */
+static void begin_panel(Text *dot, size_t row, int side, const char *label) {
+    text_printf(dot, "  subgraph cluster_%c%zu {\n    sortv=%zu; color=gray; ", "ab"[side], row,
+                2 * row + (size_t)side + 1);
+    add_wrapped_label(dot, label, TITLE_WIDTH);
+    text_add(dot, ";\n");
+}
+
+/* The first row names the models, and has their properties. */
+static void add_heading(const Diff *diff, Text *dot, const rwc_diff_result *result, int side) {
+    Text lines = {.context = diff->context};
+    for (size_t i = 0; i < result->property_count; i++) {
+        const rwc_property_change *property = result->properties[i];
+        const char *value = side == BEFORE ? property->before : property->after;
+        if (!value)
+            continue;
+        text_printf(&lines, "%s%s: %s", lines.size ? "\n" : "", property->subject, value);
+        if (property->count > 1)
+            text_printf(&lines, " (and %zu more like it)", property->count - 1);
+    }
+    begin_panel(dot, 0, side,
+                side == BEFORE ? "before"
+                : result->same ? "after, the same"
+                               : "after");
+    text_printf(dot, "    model%d [shape=plaintext, fontsize=14, ", side);
+    add_wrapped_label(dot, diff->settings.labels[side], TITLE_WIDTH);
+    text_add(dot, "];\n");
+    if (lines.size > 0) {
+        text_printf(dot, "    model%d -> properties%d [style=invis];\n", side, side);
+        text_printf(dot, "    properties%d [shape=note, style=filled, fillcolor=\"%s\", ", side,
+                    fills[side]);
+        add_wrapped_label(dot, text_string(&lines), TITLE_WIDTH);
+        text_add(dot, "];\n");
+    }
+    text_add(dot, "  }\n");
+    text_free(&lines);
+}
+
+void drawing_begin(const Diff *diff, Text *dot, const rwc_diff_result *result) {
     text_add(dot, "digraph diff {\n"
-                  "  graph [fontname=Helvetica, fontsize=11, ranksep=0.3, pack=16, "
-                  "packmode=array_lu1];\n"
+                  "  graph [fontname=Helvetica, fontsize=11, ranksep=0.3, pack=12, "
+                  "packmode=array_ut2];\n"
                   "  node [fontname=Helvetica, fontsize=10, shape=box, height=0.3];\n"
                   "  edge [arrowsize=0.7];\n");
-    if (!*properties && diff->groups.count > 0)
-        return;
-    text_add(dot, "  properties [shape=note, ");
-    dot_add_label(dot, *properties ? properties : "The models are the same.", true);
-    text_add(dot, "];\n");
+    add_heading(diff, dot, result, BEFORE);
+    add_heading(diff, dot, result, AFTER);
 }
 
 static void add_shape(Panel *panel, char kind, size_t index, const char *style, const char *label) {
-    text_printf(panel->dot, "      %s%c%zu [%s, ", panel->prefix, kind, index, style);
+    text_printf(panel->dot, "    %s%c%zu [%s, ", panel->prefix, kind, index, style);
     add_wrapped_label(panel->dot, label, NODE_WIDTH);
     text_add(panel->dot, "];\n");
 }
@@ -59,7 +100,7 @@ static void add_shape(Panel *panel, char kind, size_t index, const char *style, 
 static void add_edge(Panel *panel, const Value *from, char kind, size_t index) {
     const ChangeLine *line = from ? map_get(&panel->shapes, from) : NULL;
     if (line)
-        text_printf(panel->dot, "      %sn%td -> %s%c%zu;\n", panel->prefix,
+        text_printf(panel->dot, "    %sn%td -> %s%c%zu;\n", panel->prefix,
                     line - panel->words->lines[panel->side].items, panel->prefix, kind, index);
 }
 
@@ -69,7 +110,10 @@ static void add_lines(Panel *panel) {
     for (size_t i = 0; i < panel->words->lines[panel->side].count; i++) {
         ChangeLine *line = &panel->words->lines[panel->side].items[i];
         if (line->value) {
-            add_shape(panel, 'n', i, "style=rounded", line->label);
+            /* One that the other side lacks can't be known by its variable. */
+            add_shape(panel, 'n', i, "style=rounded",
+                      line->is_in_both ? line->label
+                                       : arena_printf(arena, "%s\n%s", line->label, line->remark));
             map_put(arena->context, &panel->shapes, line->value, line);
         }
         if (!line->node)
@@ -100,43 +144,27 @@ static void add_results(Panel *panel) {
     text_free(&label);
 }
 
-static void add_panel(Panel *panel) {
-    text_printf(panel->dot, "    subgraph cluster_%s {\n      color=gray; ", panel->prefix);
-    add_wrapped_label(panel->dot, panel->diff->settings.labels[panel->side], NODE_WIDTH);
-    text_add(panel->dot, ";\n");
+static void add_panel(Panel *panel, size_t row, const char *label) {
+    begin_panel(panel->dot, row, panel->side, label);
     add_lines(panel);
     add_results(panel);
     if (panel->words->lines[panel->side].count + panel->words->results.count == 0)
         add_shape(panel, 'n', 0, "shape=plaintext", "nothing");
-    text_add(panel->dot, "    }\n");
+    text_add(panel->dot, "  }\n");
 }
 
-/* A `replace` of no node has no shape, and comes last. */
-static bool draws_lines(const ChangeWords *words, int side) {
-    return words->lines[side].count > 0 && words->lines[side].items[0].label;
-}
-
+/* The title is on the left, and the notes are on the right. */
 void drawing_add_change(Diff *diff, Text *dot, size_t number, const ChangeWords *words) {
-    Text title = {.context = diff->context};
-    text_add(&title, words->title);
+    Text notes = {.context = diff->context};
+    text_add(&notes, "becomes");
     for (size_t i = 0; i < words->notes.count; i++)
-        text_printf(&title, "\n%s", words->notes.items[i]);
-    text_printf(dot, "  subgraph cluster_%zu {\n    sortv=%zu; ", number, number + 1);
-    add_wrapped_label(dot, text_string(&title), TITLE_WIDTH);
-    text_add(dot, ";\n");
+        text_printf(&notes, "\n%s", words->notes.items[i]);
     for (int side = BEFORE; side <= AFTER; side++) {
-        const char *prefix = arena_printf(diff->arena, "%c%zu", "ab"[side], number);
-        add_panel(&(Panel){diff, dot, words, side, prefix, {.arena = diff->arena}});
+        const char *prefix = arena_printf(diff->arena, "%c%zu", "ab"[side], number + 1);
+        add_panel(&(Panel){diff, dot, words, side, prefix, {.arena = diff->arena}}, number + 1,
+                  side == BEFORE ? words->title : text_string(&notes));
     }
-    /* Graphviz keeps the two panels in order only if edges from one node lead to them so. */
-    text_printf(dot, "    top%zu [shape=point, style=invis, ordering=out];\n", number);
-    for (int side = BEFORE; side <= AFTER; side++) {
-        bool starts_with_result = words->results.count > 0 && !draws_lines(words, side);
-        text_printf(dot, "    top%zu -> %c%zu%c0 [style=invis];\n", number, "ab"[side], number,
-                    starts_with_result ? 'r' : 'n');
-    }
-    text_add(dot, "  }\n");
-    text_free(&title);
+    text_free(&notes);
 }
 
 void drawing_end(Text *dot) {

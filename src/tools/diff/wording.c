@@ -72,6 +72,10 @@ static void declare_input(Wording *wording, int side, const Value *value) {
     text_printf(&wording->text, "%s: ", name);
     type_print(&wording->text, &value->type);
     text_add_quoted(&wording->remark, bytes_of(value->name));
+    if (value->producer) {
+        text_add(&wording->remark, ", from ");
+        operator_describe(&wording->remark, "", value->producer->op_type);
+    }
     ChangeLine line = {"input", take(wording, &wording->text), take(wording, &wording->remark),
                        .value = value, .is_in_both = shared != NULL};
     line.label = line.text;
@@ -402,7 +406,8 @@ static void add_title(Wording *wording) {
         if (value && i == 0)
             graph_describe_place(text, value->graph);
     }
-    text_add(text, sites->count > NAMED_PLACES ? ", ..." : "");
+    if (sites->count > NAMED_PLACES)
+        text_printf(text, " and %zu more", sites->count - NAMED_PLACES);
     wording->words.title = take(wording, text);
 }
 

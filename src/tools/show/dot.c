@@ -11,13 +11,13 @@ typedef struct Drawing {
 } Drawing;
 
 /* Graphviz expands both backslashes and HTML entities. */
-void dot_add_label(Text *dot, const char *label, bool flush_left) {
+void dot_add_label(Text *dot, const char *label) {
     text_add(dot, "label=\"");
     for (const char *c = label; *c; c++) {
         if (*c == '"' || *c == '\\')
             text_printf(dot, "\\%c", *c);
         else if (*c == '&' || *c == '\n')
-            text_add(dot, *c == '&' ? "&amp;" : flush_left ? "\\l" : "\\n");
+            text_add(dot, *c == '&' ? "&amp;" : "\\n");
         else
             text_add_bytes(dot, (Bytes){c, 1});
     }
@@ -26,7 +26,7 @@ void dot_add_label(Text *dot, const char *label, bool flush_left) {
 
 /* Moves the label to `text`. */
 static void add_label(Drawing *drawing, Text *text) {
-    dot_add_label(text, text_string(drawing->printer->text), false);
+    dot_add_label(text, text_string(drawing->printer->text));
     text_clear(drawing->printer->text);
 }
 

@@ -39,6 +39,6 @@ void show_test(Printer *printer, const Region *region, size_t limit, const Map *
 void show_dot(Printer *printer, const Region *region);
 
 /* Adds `label="..."` to a drawing. The label is printable text, and may have several lines. */
-void dot_add_label(Text *dot, const char *label, bool flush_left);
+void dot_add_label(Text *dot, const char *label);
 
 #endif
