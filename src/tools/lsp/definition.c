@@ -70,8 +70,10 @@ static const File *front_file(const Unit *unit) {
 }
 
 static Span defining_span(Meaning meaning) {
+    if (!meaning.decl)
+        return meaning.span;
     if (meaning.kind != MEANS_ATTRIBUTE)
-        return meaning.decl ? meaning.decl->name_span : meaning.span;
+        return meaning.decl->name_span;
     size_t at = meaning.signature->input_count + (size_t)(meaning.attr - meaning.signature->attrs);
     return ast_target_name(meaning.decl->state->ast->op_params.items[at].name)->span;
 }

@@ -78,8 +78,8 @@ typedef struct LspCall {
 
 /* Replaces `output` with the answer to these bytes. It fails only when out of memory. */
 void lsp_feed(LanguageServer *server, Bytes bytes);
-/* Runs `body` with an arena of a new context. That fails only when out of memory, unless `body`
- * has a context_try of its own. */
+/* Runs `body` with an arena of a new context, and frees that. A failure that `body` does not catch
+ * ends the session, so it should let through only a lack of memory. */
 void lsp_with_scratch(LanguageServer *server, void (*body)(Arena *arena, void *data), void *data);
 
 /* protocol.c: framing, and reading JSON. */

@@ -60,8 +60,9 @@ static const char *list_diagnostics(const Analysis *analysis, const File *file,
     json_begin_array(&json, NULL);
     if (document)
         add_homeless(analysis, &json, &ruler);
-    for (size_t i = 0; file && i < analysis->program->diagnostics.list.count; i++) {
-        const Diagnostic *diagnostic = &analysis->program->diagnostics.list.items[i];
+    const Program *program = analysis->program;
+    for (size_t i = 0; program && file && i < program->diagnostics.list.count; i++) {
+        const Diagnostic *diagnostic = &program->diagnostics.list.items[i];
         if (diagnostic->span.source != &file->source)
             continue;
         add_diagnostic(arena, &json, &ruler, diagnostic);
