@@ -10,6 +10,7 @@ from lsprotocol import types
 
 from editor import CURSOR, Editor, covered, edited
 from support import ROOT
+from test_manual import patched
 
 
 @pytest.fixture(scope="module")
@@ -503,3 +504,10 @@ def test_the_tutorial_says_what_the_editor_shows(write):
     assert path_of(at("num", "ber(").definitions()[0]).name == "prelude.rw"
     typing = write(text.replace("scale, epsilon=eps)", "scale, ‸"))
     assert typing.labels()[:4] == ["epsilon", "eps", "scale", "x"]
+
+    for kind, block in re.findall(
+        r"^```(diff file|rw append)=acme.rw\n(.*?)^```", page, re.S | re.M
+    ):
+        text = patched(text, block) if kind == "diff file" else f"{text}\n{block}"
+        assert write(text).messages == []
+    assert len(write(text).symbols()) == 7

@@ -87,12 +87,13 @@ static void record(const Analysis *analysis, Document *document, const File *own
     *outcome = (CheckOutcome){.arena = *arena, .newest_serial = analysis->server->newest_serial};
     outcome->json = list_diagnostics(analysis, own, outcome);
     document->is_stale = false;
-    for (size_t i = 0; own && i < analysis->program->checker->loader.files.count; i++) {
-        const File *file = analysis->program->checker->loader.files.items[i];
+    const Program *program = analysis->program;
+    for (size_t i = 0; program && i < program->checker->loader.files.count; i++) {
+        const File *file = program->checker->loader.files.items[i];
         const Document *open = analysis_document(analysis, file);
         if (open) {
             ARENA_PUSH(arena, &outcome->reads, open->serial);
-        } else if (!file->scope->embedded && has_diagnostics(analysis->program, file)) {
+        } else if (!file->scope->embedded && has_diagnostics(program, file)) {
             Publication found = {
                 arena_strdup(arena, uri_of_path(analysis->arena, file->source.path)),
                 arena_strdup(arena, file->source.path), list_diagnostics(analysis, file, outcome)};
