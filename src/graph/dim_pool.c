@@ -251,8 +251,10 @@ typedef enum SymbolPlace { ALONE, IN_SUM, IN_PRODUCT } SymbolPlace;
 static void print_symbol(Text *text, const Symbol *symbol, SymbolPlace place);
 
 static void print_operand(Text *text, Dim dim) {
-    if (dim_symbol(dim)) {
-        print_symbol(text, dim_symbol(dim), IN_PRODUCT);
+    const DimExpr *sum = dim.expr;
+    if (sum && sum->term_count == 1 && sum->terms[0].coefficient == 1 &&
+        sum->terms[0].factor_count == 1) {
+        print_symbol(text, sum->terms[0].factors[0], IN_PRODUCT);
         return;
     }
     text_add(text, dim_is_number(dim) ? "" : "(");

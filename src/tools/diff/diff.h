@@ -36,7 +36,8 @@ struct DiffNode {
     const Node *node;
     const Node *view;
     DiffNode *pair;
-    uint64_t hash;     /* Of its operator, its attributes and a sample of its constants. */
+    uint64_t
+        hash; /* Of its operator, its attributes, and samples of its constants and subgraphs. */
     uint32_t position; /* In its side's order, from 1. */
     uint32_t epoch;    /* See alignment.c. */
     /* For the first model's results: the index of each output in the pair's, or NO_PARTNER. */

@@ -304,7 +304,7 @@ static void compare_outputs(PropertyLister *lister, const Graph *const graphs[2]
             add_lone_output(lister, BEFORE, graphs[BEFORE], i);
             continue;
         }
-        const Value *values[] = {node_input(first, i), node_input(second, partners[i])};
+        const Value *values[] = {first->inputs[i].value, second->inputs[partners[i]].value};
         name_subject(lister, "output", values[BEFORE], graphs[BEFORE]);
         compare_port(lister, graphs[BEFORE], values,
                      (size_t[]){position++, positions[partners[i]]});

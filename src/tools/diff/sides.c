@@ -28,8 +28,19 @@ uint64_t named_attr_hash(const Attr *attr) {
     return hash_name(attr->name, attr_hash(attr) + attr_graph_count(attr));
 }
 
+/* Of the operators in its subgraphs. Without it, all Ifs on one condition would look alike. */
+static uint64_t hash_bodies(const Node *view) {
+    uint64_t hash = 0;
+    FOR_EACH_SUBGRAPH (subgraph, view) {
+        hash = hash_mix(hash, subgraph->results->input_count);
+        FOR_EACH_NODE (inner, subgraph)
+            hash += stored_contents(node_output(inner, 0)) ? 0 : hash_name(inner->op_type, 0);
+    }
+    return hash;
+}
+
 static uint64_t hash_node(const Printer *printer, const Node *view) {
-    uint64_t hash = hash_name(view->op_type, hash_name(view->domain, 0));
+    uint64_t hash = hash_name(view->op_type, hash_name(view->domain, hash_bodies(view)));
     size_t inputs = given_input_count(view);
     for (size_t i = 0; i < inputs; i++) {
         const Tensor *contents = stored_contents(node_input(view, i));
