@@ -99,7 +99,8 @@ def explain(
     **options: Unpack[MatchOptions],
 ) -> tuple[Explanation, ...]:
     """For each rule that a name or glob matches, where it fires when `rules` are applied, and what
-    stops it elsewhere. The other keywords are those of `Rules.apply`."""
+    stops it elsewhere. For many rules on a large model, near misses are given only for the nodes
+    that the run leaves. The other keywords are those of `Rules.apply`."""
     chosen = matching_options("explain", options)
     compiled = _sources(rules).compile(keep_syntax=True)
     [rewritten] = read_models(model, data_folder)
