@@ -166,8 +166,13 @@ typedef struct rwc_verified {
     rwc_verdict verdict;
     size_t tried;               /* How many valid variants were made. */
     size_t compared;            /* How many of those fired, and were run before and after. */
-    const char *counterexample; /* A `test` block that the rule fails, or NULL. */
+    const char *counterexample; /* The first of `counterexamples`, or NULL. */
     const char *text;           /* All that `rwc verify` prints for it. NULL while it is pending. */
+    /* For each distinct cause, a `test` block that the rule fails. */
+    const char *const *counterexamples;
+    size_t counterexample_count;
+    /* For an element-wise rule that holds, how many float16 and 8-bit values it was given. */
+    size_t exhaustive_values;
 } rwc_verified;
 
 typedef struct rwc_verify_result {
@@ -195,6 +200,7 @@ typedef struct rwc_verify_settings {
      * when it has its verdict. It must return. */
     void (*progress)(void *data, const rwc_verified *subject, size_t index, size_t count);
     void *progress_data;
+    const char *types; /* Element types to keep to, as in "float,float16". */
 } rwc_verify_settings;
 
 /* Searches variants of each rule's tests for one on which the rule fires and is wrong. The same

@@ -24,6 +24,7 @@ static Status run(Cli *cli) {
         .jobs = cli_number(cli, "jobs", 1, 0),
         .optimized = cli_has(cli, "optimized"),
         .if_it_loads = cli_has(cli, "if-it-loads"),
+        .types = cli_value(cli, "types"),
         .progress = print_progress,
         .progress_data = cli,
     };
@@ -40,6 +41,7 @@ static const Flag flags[] = {
     {"only", 0, "GLOB", "Verifies only these rules, named as NAME or PACK.NAME.", true},
     {"disable", 0, "GLOB", "Does not verify these rules.", true},
     {"set", 0, "NAME=VALUE", "Sets a param.", true},
+    {"types", 0, "TYPE,...", "Tries only these element types, such as float,float16.", false},
     {"effort", 0, "X", "Searches X times as long.", false},
     {"seed", 0, "N", "Random seed for the search.", false},
     {"optimized", 0, NULL, "Also runs results with ONNX Runtime's optimizations on.", false},

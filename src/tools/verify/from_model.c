@@ -110,7 +110,9 @@ static bool read_value(CaseReader *reader, const Value *value, int *index) {
         return true;
     }
     bool is_leaf = value->constant || !value->producer;
-    CaseItem item = {.name = name_for(reader->variant->test, value), .role = ROLE_COMPUTED};
+    CaseItem item = {.name = name_for(reader->variant->test, value),
+                     .role = ROLE_COMPUTED,
+                     .dtype = value->type.dtype};
     if (is_leaf && !read_leaf(reader, value, &item))
         return false;
     *index = test_case_add_item(reader->arena, reader->variant, item, item.name);

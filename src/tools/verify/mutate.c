@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-/* No mutation grows a leaf past this many elements. */
+/* No mutation grows a leaf past this many elements, unless a long axis is wanted. */
 #define LEAF_LIMIT 4096
 
 size_t pick_below(Mutator *mutator, size_t count) {
@@ -52,6 +52,11 @@ DType pick_dtype(Mutator *mutator) {
     return PICK(mutator, dtypes);
 }
 
+void note_target(Mutator *mutator, const CaseStep *step, const char *name) {
+    mutator->target =
+        hash_bytes(name, strlen(name), (uint64_t)(step - mutator->variant->steps.items));
+}
+
 bool name_in(const char *name, const char *names) {
     size_t size = strlen(name);
     for (const char *at = size ? strstr(names, name) : NULL; at; at = strstr(at + 1, name))
@@ -73,6 +78,31 @@ bool item_is_data(const TestCase *variant, int index) {
                 return false;
         }
     }
+    return true;
+}
+
+DType test_case_note_types(TestCase *variant) {
+    DType main = DTYPE_UNKNOWN;
+    for (int i = 0; i < (int)variant->items.count; i++) {
+        DType dtype = variant->items.items[i].dtype;
+        if (item_is_data(variant, i) && (!main || (dtype_is_float(dtype) && !dtype_is_float(main))))
+            main = dtype;
+    }
+    for (int i = 0; i < (int)variant->items.count; i++) {
+        CaseItem *item = &variant->items.items[i];
+        item->has_main_type = item->dtype == main && item_is_data(variant, i);
+        variant->fixed_types |= (uint64_t)(item->dtype != main) << item->dtype;
+    }
+    return main;
+}
+
+bool test_case_has_types(const TestCase *variant, uint64_t types) {
+    /* Comparisons give the one, and shapes and axes have the other. */
+    uint64_t others =
+        variant->fixed_types | 1 << DTYPE_BOOL | 1 << DTYPE_INT64 | 1 << DTYPE_UNKNOWN;
+    FOR_EACH_ITEM (item, variant)
+        if (types && !((item->has_main_type ? types : types | others) >> item->dtype & 1))
+            return false;
     return true;
 }
 
@@ -111,7 +141,7 @@ static void resample(Mutator *mutator, CaseItem *item) {
 
 bool item_reshape(Mutator *mutator, CaseItem *item, CaseShape shape) {
     int64_t size = shape_size(&shape);
-    if ((size > LEAF_LIMIT && size > shape_size(&item->shape)) ||
+    if ((size > LEAF_LIMIT + 4 * mutator->wanted_size && size > shape_size(&item->shape)) ||
         (item->contents && item->dtype == DTYPE_STRING))
         return false;
     for (int axis = 0; axis < shape.rank; axis++)

@@ -4,18 +4,7 @@
 #define RWC_TOOLS_VERIFY_MUTATE_H
 
 #include "base/random.h"
-#include "tools/verify/test_case.h"
-
-/* What the rules under test mention, and so might treat specially. */
-typedef struct Vocabulary {
-    VECTOR(const Signature *) operators;
-    VECTOR(double) numbers;
-    VECTOR(Bytes) strings;
-    Map visited;
-} Vocabulary;
-
-/* Adds what a rule mentions, with the patterns, functions and constants that it uses. */
-void vocabulary_learn(Arena *arena, Vocabulary *vocabulary, const Decl *rule);
+#include "tools/verify/vocabulary.h"
 
 typedef struct Mutator {
     Arena *arena;
@@ -25,6 +14,10 @@ typedef struct Mutator {
     /* When set, the choice that mutate_dtype or mutate_operator must make, everywhere. */
     DType wanted_dtype;
     const Signature *wanted_operator;
+    int wanted_rank;     /* For mutate_to_rank. */
+    int64_t wanted_size; /* For mutate_to_size. */
+    const void *data;    /* For a mutation that a sweep has of its own. */
+    uint64_t target;     /* Stands for the attribute or optional input that was changed last. */
 } Mutator;
 
 typedef bool (*Mutation)(Mutator *mutator);
@@ -40,6 +33,8 @@ bool mutate_broadcast(Mutator *mutator);
 bool mutate_declaration(Mutator *mutator);
 bool mutate_open_everything(Mutator *mutator);
 bool mutate_open_sizes(Mutator *mutator);
+bool mutate_to_rank(Mutator *mutator);
+bool mutate_to_size(Mutator *mutator);
 /* Guesses at a shape that would make an invalid step valid. */
 bool mutate_repair(Mutator *mutator, size_t step);
 
@@ -47,15 +42,21 @@ bool mutate_repair(Mutator *mutator, size_t step);
 bool mutate_attribute(Mutator *mutator);
 bool mutate_integers(Mutator *mutator);
 bool mutate_drop_attribute(Mutator *mutator);
+bool mutate_attribute_to(Mutator *mutator, double number);
 
 /* Contents and element types. */
 bool mutate_constant(Mutator *mutator);
 bool mutate_constant_pair(Mutator *mutator);
+/* Sets a constant or an attribute near a number in the rule, or a constant at a type's limit. */
+bool mutate_to_number(Mutator *mutator);
 bool mutate_round_constant(Mutator *mutator);
 bool mutate_constness(Mutator *mutator);
 /* Makes constants of the inputs that look like weights: no node reads them as its first operand. */
 bool mutate_freeze_weights(Mutator *mutator);
 bool mutate_dtype(Mutator *mutator);
+bool mutate_to_float(Mutator *mutator);
+/* Changes one type for another everywhere. */
+void mutate_retype(Mutator *mutator, DType from, DType to);
 
 /* Structure. */
 bool mutate_optional_input(Mutator *mutator);
@@ -78,12 +79,18 @@ CaseStep *pick_step(Mutator *mutator);
 /* A size that some item has, or else 2. */
 int64_t pick_size(Mutator *mutator);
 DType pick_dtype(Mutator *mutator);
+void note_target(Mutator *mutator, const CaseStep *step, const char *name);
 
 static inline CaseItem *item_at(const Mutator *mutator, int index) {
     return &mutator->variant->items.items[index];
 }
 /* Whether it is a leaf that nodes compute on, rather than a shape, axes or the like. */
 bool item_is_data(const TestCase *variant, int index);
+/* Marks the leaves of its main type, which it returns: that of the first float among its data, or
+ * else of the first. */
+DType test_case_note_types(TestCase *variant);
+/* Whether its main type is one of these, as bits, and it has gained no other. 0 allows all. */
+bool test_case_has_types(const TestCase *variant, uint64_t types);
 /* Gives a leaf another shape, and contents like its old ones. False if it would be too large. */
 bool item_reshape(Mutator *mutator, CaseItem *item, CaseShape shape);
 /* Gives the item new contents, all zero, to be filled in. */

@@ -2,6 +2,7 @@
  * values make sense, so that is guessed from names, which ONNX uses consistently. */
 #include "tools/verify/mutate.h"
 
+#include <math.h>
 #include <string.h>
 
 static const struct {
@@ -79,6 +80,11 @@ static int64_t pick_axis(Mutator *mutator, int rank) {
     return one_in(mutator, 3) ? axis : axis + (axis < 0 ? rank : -rank);
 }
 
+static bool counts_something(const char *name) {
+    return strstr(name, "group") || strstr(name, "size") || strstr(name, "num_") ||
+           strstr(name, "_dim") || name_in(name, " p ");
+}
+
 static int64_t vary_integer(Mutator *mutator, const CaseStep *step, const AttrSpec *spec,
                             int64_t current) {
     const char *name = spec->name;
@@ -86,9 +92,7 @@ static int64_t vary_integer(Mutator *mutator, const CaseStep *step, const AttrSp
         return pick_dtype(mutator);
     if (strstr(name, "axis") || name_in(name, " start end "))
         return pick_axis(mutator, input_rank(mutator, step));
-    bool counts = strstr(name, "group") || strstr(name, "size") || strstr(name, "num_") ||
-                  strstr(name, "_dim") || name_in(name, " p ");
-    if (!counts && (current == 0 || current == 1))
+    if (!counts_something(name) && (current == 0 || current == 1))
         return !current;
     const int64_t numbers[] = {0, 1, 2, 2, 3, 4, pick_size(mutator)};
     return PICK(mutator, numbers);
@@ -146,6 +150,7 @@ bool mutate_attribute(Mutator *mutator) {
     current = current ? current : spec->fallback;
     Attr attr = current ? *current : (Attr){.kind = spec->kind};
     attr.name = spec->name;
+    note_target(mutator, step, spec->name);
     if (!vary_attr(mutator, step, spec, &attr))
         return false;
     bool everywhere = one_in(mutator, 4);
@@ -222,7 +227,8 @@ static void vary_shape(Mutator *mutator, Integers *shape) {
 
 static void vary_entries(Mutator *mutator, const char *name, Integers *list) {
     int64_t size = pick_size(mutator);
-    const int64_t bounds[] = {0, 1, 2, -1, -2, size, -size, size - 1, size + 1, INT64_MAX};
+    const int64_t bounds[] = {0,     1,        2,        -1,        -2,       size,
+                              -size, size - 1, size + 1, INT64_MAX, INT32_MAX};
     const int64_t pads[] = {0, 1, 1, 2, 3, -1};
     const int64_t steps[] = {1, 2, 3, -1, -1, -2};
     const int64_t counts[] = {0, 1, 1, 2, 2, 3, size};
@@ -350,6 +356,7 @@ bool mutate_integers(Mutator *mutator) {
         return false;
     if (one_in(mutator, 3) && step_read_integers(variant, step, "axes", &list))
         name = "axes"; /* More rules go wrong over these than over any other list. */
+    note_target(mutator, step, name);
     if (!step_read_integers(variant, step, name, &list))
         list = implied_list(mutator, step, name);
     const Integers old = list;
@@ -368,4 +375,37 @@ bool mutate_integers(Mutator *mutator) {
     if (name_in(name, " steps ") && !one_in(mutator, 4))
         reverse_bounds(mutator, step, &list);
     return true;
+}
+
+static bool set_entry(Mutator *mutator, CaseStep *step, const char *name, double number) {
+    const double largest = name_in(name, " starts ends ") ? 0x1p62 : 0x1p17;
+    Integers list;
+    if (!step_read_integers(mutator->variant, step, name, &list))
+        list = implied_list(mutator, step, name);
+    if (list.count == 0 || !(fabs(number) <= largest) || name_in(name, " perm "))
+        return false;
+    list.items[pick_below(mutator, (size_t)list.count)] = llround(number);
+    step_write_integers(mutator, step, name, &list);
+    return true;
+}
+
+bool mutate_attribute_to(Mutator *mutator, double number) {
+    CaseStep *step = pick_step(mutator);
+    if (!step)
+        return false;
+    const Signature *signature = step->signature;
+    const AttrSpec *spec = signature->attr_count
+                               ? &signature->attrs[pick_below(mutator, signature->attr_count)]
+                               : NULL;
+    if (spec && spec->kind == ATTR_FLOAT) {
+        number = dtype_round(DTYPE_FLOAT, number_near(&mutator->random, DTYPE_FLOAT, number));
+        step_set_attr(mutator->arena, step,
+                      (Attr){.name = spec->name, .kind = ATTR_FLOAT, .f = (float)number});
+        return isfinite(number) && (number > 0 || !name_in(spec->name, " epsilon "));
+    }
+    const char *name = spec && spec->kind == ATTR_INT && counts_something(spec->name)
+                           ? spec->name
+                           : pick_list(mutator, signature);
+    return name &&
+           set_entry(mutator, step, name, number_near(&mutator->random, DTYPE_INT64, number));
 }

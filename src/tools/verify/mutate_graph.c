@@ -77,6 +77,7 @@ bool mutate_optional_input(Mutator *mutator) {
         return vary_variadic(mutator, step);
     if (arity != ARITY_OPTIONAL || position >= CASE_MAX_OPERANDS)
         return false;
+    note_target(mutator, step, step->signature->inputs[position].name);
     bool present = step_input(step, position) != NO_ITEM;
     step_set_input(step, position, present ? NO_ITEM : add_operand(mutator, step, position));
     /* Some optional inputs only matter together. */

@@ -49,13 +49,14 @@ typedef struct Resizing {
     int64_t to;
     bool multiples; /* Also scale the sizes that it may be a factor of. */
     bool some;      /* Skip some places, to tell apart sizes that were equal by chance. */
+    int64_t spared; /* A size that -1 does not stand for. */
 } Resizing;
 
 static int64_t resized(Mutator *mutator, const Resizing *resizing, int64_t size) {
     const int64_t largest = 1 << 20;
     if (size < 0 || size > largest || (resizing->some && one_in(mutator, 2)))
         return size;
-    if (size == resizing->from || (resizing->from < 0 && size > 1))
+    if (size == resizing->from || (resizing->from < 0 && size > 1 && size != resizing->spared))
         return resizing->to;
     if (resizing->multiples && resizing->from > 1 && size % resizing->from == 0)
         return size / resizing->from * resizing->to;
@@ -118,6 +119,21 @@ bool mutate_unit_sizes(Mutator *mutator) {
     return resize(mutator, &(Resizing){.from = -1, .to = 1}, true);
 }
 
+/* The other axes may shrink to make room. */
+bool mutate_to_size(Mutator *mutator) {
+    int index = pick_item(mutator, is_data_with_axes);
+    if (index == NO_ITEM)
+        return false;
+    const CaseShape *shape = &item_at(mutator, index)->shape;
+    int axis = (int)pick_below(mutator, (size_t)shape->rank);
+    Resizing resizing = {.from = shape->dims[axis], .to = mutator->wanted_size};
+    if ((resizing.to > 1024 || one_in(mutator, 2)) && !one_in(mutator, 4) &&
+        !resize(mutator, &(Resizing){.from = -1, .to = 1, .spared = resizing.from}, true))
+        return false;
+    return resizing.from > 1 && !one_in(mutator, 4) ? resize(mutator, &resizing, true)
+                                                    : set_size(mutator, index, axis, resizing.to);
+}
+
 bool mutate_one_size(Mutator *mutator) {
     int index = pick_item(mutator, is_data_with_axes);
     if (index == NO_ITEM)
@@ -135,6 +151,8 @@ typedef struct AxisChange {
     bool adding;
     bool leading; /* Or else it is the last. */
     int64_t size;
+    bool spares_constants; /* Weights often keep their rank. */
+    bool spares_axes;      /* `axis` and `axes` keep their numbers. */
 } AxisChange;
 
 static void change_entry(Integers *list, const AxisChange *change, int start, int end,
@@ -175,12 +193,11 @@ static void change_list(const char *name, Integers *list, const AxisChange *chan
     }
 }
 
-static void change_step(Mutator *mutator, CaseStep *step, const AxisChange *change,
-                        bool keep_axes) {
+static void change_step(Mutator *mutator, CaseStep *step, const AxisChange *change) {
     static const char *const names[] = {"axis",      "axes",         "perm",          "shape",
                                         "sizes",     "repeats",      "pads",          "strides",
                                         "dilations", "kernel_shape", "output_padding"};
-    for (size_t i = keep_axes ? 2 : 0; i < COUNT_OF(names); i++) {
+    for (size_t i = change->spares_axes ? 2 : 0; i < COUNT_OF(names); i++) {
         Integers list;
         if (step_read_integers(mutator->variant, step, names[i], &list)) {
             change_list(names[i], &list, change);
@@ -189,33 +206,60 @@ static void change_step(Mutator *mutator, CaseStep *step, const AxisChange *chan
     }
 }
 
-bool mutate_rank_everywhere(Mutator *mutator) {
-    TestCase *variant = mutator->variant;
-    AxisChange change = {.adding = one_in(mutator, 2)};
-    change.leading = !one_in(mutator, 3);
-    change.size = one_in(mutator, 2) ? pick_size(mutator) : 1 + (int64_t)pick_below(mutator, 3);
-    bool inputs_only = change.leading && one_in(mutator, 2); /* Weights often keep their rank. */
+static int highest_rank(const TestCase *variant) {
     int highest = 0;
     for (int i = 0; i < (int)variant->items.count; i++)
-        if (item_is_data(variant, i) && item_at(mutator, i)->shape.rank > highest)
-            highest = item_at(mutator, i)->shape.rank;
-    if (highest == (change.adding ? CASE_MAX_RANK : 0))
+        if (item_is_data(variant, i) && variant->items.items[i].shape.rank > highest)
+            highest = variant->items.items[i].shape.rank;
+    return highest;
+}
+
+static AxisChange pick_axis_change(Mutator *mutator, bool adding) {
+    AxisChange change = {.adding = adding, .leading = !one_in(mutator, 3)};
+    change.size = one_in(mutator, 2) ? pick_size(mutator) : 1 + (int64_t)pick_below(mutator, 3);
+    change.spares_constants = change.leading && one_in(mutator, 2);
+    change.spares_axes = one_in(mutator, 2);
+    return change;
+}
+
+static bool change_rank(Mutator *mutator, const AxisChange *change) {
+    TestCase *variant = mutator->variant;
+    int highest = highest_rank(variant);
+    if (highest == (change->adding ? CASE_MAX_RANK : 0))
         return false;
     for (int i = 0; i < (int)variant->items.count; i++) {
         CaseItem *item = item_at(mutator, i);
         CaseShape shape = item->shape;
-        if (!item_is_data(variant, i) || shape.rank < highest || (inputs_only && item->contents))
+        if (!item_is_data(variant, i) || shape.rank < highest ||
+            (change->spares_constants && item->contents))
             continue;
-        if (change.adding)
-            insert_axis(&shape, change.leading ? 0 : highest, change.size);
+        if (change->adding)
+            insert_axis(&shape, change->leading ? 0 : highest, change->size);
         else
-            remove_axis(&shape, change.leading ? 0 : highest - 1);
+            remove_axis(&shape, change->leading ? 0 : highest - 1);
         if (!item_reshape(mutator, item, shape))
             return false;
     }
-    bool keep_axes = one_in(mutator, 2);
     FOR_EACH_STEP (step, variant)
-        change_step(mutator, step, &change, keep_axes);
+        change_step(mutator, step, change);
+    return true;
+}
+
+bool mutate_rank_everywhere(Mutator *mutator) {
+    AxisChange change = pick_axis_change(mutator, one_in(mutator, 2));
+    return change_rank(mutator, &change);
+}
+
+/* Most new axes have two elements, so that their order matters. */
+bool mutate_to_rank(Mutator *mutator) {
+    AxisChange change = pick_axis_change(mutator, true);
+    if (one_in(mutator, 2) && !resize(mutator, &(Resizing){.from = -1, .to = 2}, true))
+        return false;
+    for (int rank = highest_rank(mutator->variant); rank < mutator->wanted_rank; rank++) {
+        change.size = one_in(mutator, 8) ? 1 : 2;
+        if (!change_rank(mutator, &change))
+            return false;
+    }
     return true;
 }
 

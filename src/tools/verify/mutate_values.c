@@ -63,6 +63,27 @@ bool mutate_constant(Mutator *mutator) {
     return true;
 }
 
+bool mutate_to_number(Mutator *mutator) {
+    const Vocabulary *vocabulary = mutator->vocabulary;
+    bool is_limit = vocabulary->numbers.count == 0 || one_in(mutator, 4);
+    double number = is_limit ? 0 : PICK_FROM(mutator, vocabulary->numbers);
+    if (!is_limit && one_in(mutator, 3))
+        return mutate_attribute_to(mutator, number);
+    int index = item_for_one_use(mutator, pick_item(mutator, has_numbers));
+    if (index == NO_ITEM)
+        return false;
+    Tensor *contents = item_edit_contents(mutator, item_at(mutator, index));
+    size_t position = pick_below(mutator, contents->count);
+    if (is_limit)
+        element_set_to_limit(&mutator->random, contents, position);
+    else
+        data_set_nearest(contents, position,
+                         number_near(&mutator->random, contents->dtype, number));
+    for (size_t i = 0, all = one_in(mutator, 2); all && i < contents->count; i++)
+        tensor_set_bits(contents, i, tensor_bits(contents, position));
+    return true;
+}
+
 static void copy_numbers(Tensor *to, const Tensor *from, double scale) {
     for (size_t i = 0; i < to->count; i++)
         data_set_nearest(to, i, 0.0 + scale * tensor_float(from, i % from->count));
@@ -180,6 +201,41 @@ static void retype_attrs(Mutator *mutator, CaseStep *step, DType from, DType to)
     }
 }
 
+/* Whether a step takes it as a setting that can't have that type, as Resize takes its scales. */
+static bool is_bound_to_type(const TestCase *variant, int index, DType dtype) {
+    FOR_EACH_STEP (step, variant) {
+        for (int i = 1; i < step->input_count; i++) {
+            const Formal *formal = signature_input(step->signature, (size_t)i);
+            if (step->inputs[i] == index && formal && formal->constraint >= 0 &&
+                !(step->signature->constraints[formal->constraint].tensors >> dtype & 1))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void retype_item(Mutator *mutator, CaseItem *item, DType to) {
+    item->dtype = to;
+    item->contents = item->contents ? convert(mutator, item->contents, to) : NULL;
+}
+
+void mutate_retype(Mutator *mutator, DType from, DType to) {
+    TestCase *variant = mutator->variant;
+    for (int i = 0; from != DTYPE_STRING && i < (int)variant->items.count; i++)
+        if (item_at(mutator, i)->dtype == from && item_is_data(variant, i) &&
+            !is_bound_to_type(variant, i, to))
+            retype_item(mutator, item_at(mutator, i), to);
+    FOR_EACH_STEP (step, variant)
+        retype_attrs(mutator, step, from, to);
+}
+
+bool mutate_to_float(Mutator *mutator) {
+    int index = pick_item(mutator, item_is_data);
+    if (index != NO_ITEM)
+        mutate_retype(mutator, item_at(mutator, index)->dtype, DTYPE_FLOAT);
+    return index != NO_ITEM;
+}
+
 bool mutate_dtype(Mutator *mutator) {
     TestCase *variant = mutator->variant;
     int chosen = item_for_one_use(mutator, pick_item(mutator, item_is_data));
@@ -190,14 +246,10 @@ bool mutate_dtype(Mutator *mutator) {
     if (from == to || from == DTYPE_STRING)
         return false;
     bool everywhere = mutator->wanted_dtype || !one_in(mutator, 4);
-    for (int i = 0; i < (int)variant->items.count; i++) {
-        CaseItem *item = item_at(mutator, i);
-        if (item->dtype != from || !item_is_data(variant, i) ||
-            (!everywhere && i != chosen && !one_in(mutator, 3)))
-            continue;
-        item->dtype = to;
-        item->contents = item->contents ? convert(mutator, item->contents, to) : NULL;
-    }
+    for (int i = 0; i < (int)variant->items.count; i++)
+        if (item_at(mutator, i)->dtype == from && item_is_data(variant, i) &&
+            !is_bound_to_type(variant, i, to) && (everywhere || i == chosen || one_in(mutator, 3)))
+            retype_item(mutator, item_at(mutator, i), to);
     bool attrs_too = !one_in(mutator, 3);
     for (size_t i = 0; attrs_too && i < variant->steps.count; i++)
         retype_attrs(mutator, &variant->steps.items[i], from, to);

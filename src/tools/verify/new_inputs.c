@@ -80,8 +80,8 @@ static Tensor *make_input(Arena *arena, const Type *type, const Fed *fed, double
 }
 
 Data feeds_for_result(VariantTrial *trial, const Data *fed, double element) {
-    const ValueList *inputs = &trial->after->graph->inputs;
-    Fed original = {&trial->before->graph->inputs, fed};
+    const ValueList *inputs = &trial->models[SLOT_AFTER]->graph->inputs;
+    Fed original = {&trial->models[SLOT_BEFORE]->graph->inputs, fed};
     Data feeds = {0};
     for (size_t i = 0; i < inputs->count; i++) {
         const Value *input = inputs->items[i];
@@ -96,7 +96,7 @@ Data feeds_for_result(VariantTrial *trial, const Data *fed, double element) {
 }
 
 void feeds_note_result(VariantTrial *trial) {
-    const ValueList *inputs = &trial->after->graph->inputs;
+    const ValueList *inputs = &trial->models[SLOT_AFTER]->graph->inputs;
     trial->input_types = NEW_ARRAY(&trial->arena, Type, inputs->count);
     for (size_t i = 0; i < inputs->count; i++)
         trial->input_types[i] = inputs->items[i]->type;

@@ -2,7 +2,7 @@
  *
  * Most variants are invalid or don't fire, and finding that out is cheap. So each kind of mutation
  * in turn gets many attempts at one that reaches ONNX Runtime. At first each is applied once to a
- * test. Later they are piled on variants that are known to fire. */
+ * test. Later they are piled on variants that are known to fire. The sweeps come before both. */
 #include "tools/verify/search.h"
 
 #include "tools/verify/test_case.h"
@@ -11,8 +11,10 @@
 #define ATTEMPTS_PER_VARIANT 16
 #define REPAIR_ATTEMPTS 8
 #define SEED_ATTEMPTS 300
-/* A variant of this many elements costs about as much again as a small one. */
-#define ELEMENTS_PER_UNIT 4096
+/* Computing this many elements costs about as much again as a small variant. */
+#define ELEMENTS_PER_UNIT 32768
+/* A variant may have this many elements, beyond four times as many as the largest test. */
+#define SPARE_ELEMENTS 16384
 
 /* A kind that has more to explore is listed more often. */
 static const Mutation mutations[] = {
@@ -22,15 +24,9 @@ static const Mutation mutations[] = {
     mutate_one_size,  mutate_operands,        mutate_integers,        mutate_constant_pair,
     mutate_opset,     mutate_users,           mutate_declaration,     mutate_broadcast,
     mutate_constness, mutate_drop_attribute,  mutate_open_sizes,      mutate_square,
-    mutate_remove,    mutate_open_everything, mutate_dtype,
+    mutate_remove,    mutate_open_everything, mutate_dtype,           mutate_to_number,
+    mutate_to_number,
 };
-
-static int64_t count_elements(const TestCase *variant) {
-    int64_t count = 0;
-    FOR_EACH_ITEM (item, variant)
-        count += shape_size(&item->shape);
-    return count;
-}
 
 bool test_case_has_empty_data(const TestCase *variant) {
     for (int i = 0; i < (int)variant->items.count; i++)
@@ -78,7 +74,8 @@ static bool make_valid(VariantSearch *search, int attempts) {
             mutator->variant = best;
     }
     return valid == mutator->variant->steps.count &&
-           count_elements(mutator->variant) <= search->size_limit &&
+           test_case_size(mutator->variant) <= search->size_limit + search->extra_size &&
+           test_case_has_types(mutator->variant, search->verifier.options->types) &&
            !is_undefined(search, mutator->variant);
 }
 
@@ -108,40 +105,39 @@ TestCase *search_vary(VariantSearch *search, const TestCase *base, Mutation firs
                                                                               : NULL;
 }
 
-void search_keep(VariantSearch *search, const TestCase *variant, TrialOutcome outcome) {
-    search->counterexample = variant;
-    search->outcome = outcome;
-    search->reason = arena_strdup(search->verifier.arena, text_string(&search->verifier.reason));
-}
-
-static TrialOutcome try_variant(VariantSearch *search, const TestCase *variant, bool as_written) {
+static TrialOutcome run_variant(VariantSearch *search, const TestCase *variant, bool as_written,
+                                Mutation trigger) {
+    Arena *arena = search->verifier.arena;
     TrialOutcome outcome = trial_run(&search->verifier, variant, as_written);
+    const char *reason = text_string(&search->verifier.reason);
     search->tried += outcome != OUTCOME_INVALID;
     search->ran += outcome >= OUTCOME_AGREED;
     if (outcome >= OUTCOME_CANNOT_RUN)
-        search->spent += 1 + (size_t)(count_elements(variant) / ELEMENTS_PER_UNIT);
-    if (outcome == OUTCOME_AGREED && !as_written && !test_case_has_empty_data(variant))
-        VECTOR_PUSH(search->verifier.arena->context, &search->agreed, variant);
+        search->spent += 1 + (size_t)(feeds_cost(variant) / ELEMENTS_PER_UNIT);
+    if (outcome == OUTCOME_AGREED && !as_written && !test_case_has_empty_data(variant) &&
+        test_case_size(variant) <= search->size_limit)
+        VECTOR_PUSH(arena->context, &search->agreed, variant);
     if (outcome == OUTCOME_CANNOT_RUN && !search->obstacle)
-        search->obstacle =
-            arena_strdup(search->verifier.arena, text_string(&search->verifier.reason));
-    if (outcome_refutes(outcome)) {
-        search_keep(search, variant, outcome);
-        search->as_written = as_written;
-    }
+        search->obstacle = arena_strdup(arena, reason);
+    if (outcome_refutes(outcome))
+        search_note_failure(search, (Counterexample){variant, as_written, outcome,
+                                                     arena_strdup(arena, reason), trigger});
     return outcome;
 }
 
-/* Returns the variant if it reached ONNX Runtime, and otherwise frees it. */
-static const TestCase *attempt(VariantSearch *search, const TestCase *base, Mutation first,
+TrialOutcome search_try(VariantSearch *search, const TestCase *variant, Mutation trigger) {
+    return run_variant(search, variant, false, trigger);
+}
+
+const TestCase *search_attempt(VariantSearch *search, const TestCase *base, Mutation first,
                                Mutation second, TrialOutcome *outcome) {
     ArenaMark mark = arena_mark(search->verifier.arena);
     const TestCase *variant = search_vary(search, base, first, second);
-    *outcome = variant ? try_variant(search, variant, false) : OUTCOME_INVALID;
+    *outcome = variant ? search_try(search, variant, first) : OUTCOME_INVALID;
     /* Perhaps the rule would have gone wrong, had the engine not seen that it would. */
     if (*outcome == OUTCOME_UNCHANGED && one_in(&search->mutator, 3)) {
         variant = search_vary(search, variant, mutate_open_everything, NULL);
-        *outcome = variant ? try_variant(search, variant, false) : OUTCOME_UNCHANGED;
+        *outcome = variant ? search_try(search, variant, first) : OUTCOME_UNCHANGED;
     }
     if (*outcome >= OUTCOME_CANNOT_RUN)
         return variant;
@@ -149,11 +145,15 @@ static const TestCase *attempt(VariantSearch *search, const TestCase *base, Muta
     return NULL;
 }
 
+bool search_can_spend(const VariantSearch *search, size_t budget) {
+    return !search->must_stop && search->spent < budget;
+}
+
 static void add_starting_point(VariantSearch *search, const TestCase *seed, Mutation mutation) {
     TrialOutcome outcome = OUTCOME_INVALID;
     const TestCase *found = NULL;
     for (int i = 0; i < REPAIR_ATTEMPTS && outcome < OUTCOME_AGREED; i++)
-        found = attempt(search, seed, mutation, NULL, &outcome);
+        found = search_attempt(search, seed, mutation, NULL, &outcome);
     if (outcome == OUTCOME_AGREED)
         VECTOR_PUSH(search->verifier.arena->context, &search->firing, found);
 }
@@ -167,36 +167,49 @@ static const TestCase *find_sizes(VariantSearch *search, const TestCase *seed,
         if (!mutate_open_sizes(mutator) || !is_new(search, mutator->variant) ||
             !make_valid(search, 0) || test_case_has_empty_data(mutator->variant))
             continue;
-        *outcome = try_variant(search, mutator->variant, false);
+        *outcome = search_try(search, mutator->variant, NULL);
         if (*outcome != OUTCOME_INVALID && *outcome != OUTCOME_CANNOT_RUN)
             return mutator->variant;
     }
     return seed;
 }
 
-void search_add_seed(VariantSearch *search, TestCase *variant, bool as_written) {
+static void add_seed(VariantSearch *search, TestCase *variant, bool is_unvaried) {
     Context *context = search->verifier.arena->context;
-    if (as_written) {
-        try_variant(search, variant, true);
-        return;
-    }
     bool valid = count_valid_steps(search, variant) == variant->steps.count &&
                  !is_undefined(search, variant);
-    int64_t limit = 4 * count_elements(variant) + INT64_C(4) * ELEMENTS_PER_UNIT;
+    int64_t limit = 4 * test_case_size(variant) + SPARE_ELEMENTS;
     search->size_limit = limit > search->size_limit ? limit : search->size_limit;
     is_new(search, variant);
-    search->verifier.is_unvaried = true;
-    TrialOutcome outcome = valid ? try_variant(search, variant, false) : OUTCOME_INVALID;
+    search->verifier.is_unvaried = is_unvaried;
+    TrialOutcome outcome = valid ? search_try(search, variant, NULL) : OUTCOME_INVALID;
     search->verifier.is_unvaried = false;
     const TestCase *seed = variant;
     if (outcome == OUTCOME_INVALID || outcome == OUTCOME_CANNOT_RUN)
         seed = find_sizes(search, variant, &outcome);
     VECTOR_PUSH(context, &search->seeds, seed);
-    if (outcome == OUTCOME_AGREED) {
+    if (outcome >= OUTCOME_AGREED) {
         VECTOR_PUSH(context, &search->firing, seed);
         const Mutation first[] = {mutate_square, mutate_unit_sizes, mutate_open_everything};
-        for (size_t i = 0; i < COUNT_OF(first) && !search->counterexample; i++)
+        for (size_t i = 0; i < COUNT_OF(first) && !search->must_stop; i++)
             add_starting_point(search, seed, first[i]);
+    }
+}
+
+void search_add_seed(VariantSearch *search, TestCase *variant, bool as_written) {
+    uint64_t types = search->verifier.options->types;
+    DType main = test_case_note_types(variant);
+    bool is_allowed = test_case_has_types(variant, types);
+    if (is_allowed && as_written)
+        run_variant(search, variant, true, NULL);
+    else if (is_allowed)
+        add_seed(search, variant, true);
+    for (DType dtype = 0; !is_allowed && !as_written && dtype < DTYPE_COUNT; dtype++) {
+        if (types >> dtype & 1) {
+            search->mutator.variant = test_case_copy(search->verifier.arena, variant);
+            mutate_retype(&search->mutator, main, dtype);
+            add_seed(search, search->mutator.variant, false);
+        }
     }
 }
 
@@ -208,73 +221,16 @@ static const TestCase *pick_base(VariantSearch *search, bool piling) {
     return list->items[pick_below(mutator, list->count)];
 }
 
-static uint64_t hash_operators(const TestCase *variant) {
-    uint64_t hash = 0;
-    FOR_EACH_STEP (step, variant)
-        hash = hash_mix(hash, step->signature->op);
-    return hash;
+static void run_sweep(VariantSearch *search, void (*sweep)(VariantSearch *, size_t),
+                      size_t budget) {
+    search->spent = 0;
+    sweep(search, budget);
 }
 
-/* Whether no earlier starting point has the same operators. */
-static bool is_first_of_its_kind(const TestCaseList *list, size_t index) {
-    for (size_t i = 0; i < index; i++)
-        if (hash_operators(list->items[i]) == hash_operators(list->items[index]))
-            return false;
-    return true;
-}
-
-/* A variant with another operator may be a case of the rule that has no test. It then deserves as
- * much attention as one that has. */
-static void sweep_operators(VariantSearch *search, size_t budget) {
+static void run_mutations(VariantSearch *search, size_t budget) {
     Mutator *mutator = &search->mutator;
-    const Vocabulary *vocabulary = mutator->vocabulary;
-    for (size_t i = 0; i < vocabulary->operators.count && search->spent < budget; i++) {
-        mutator->wanted_operator = vocabulary->operators.items[i];
-        for (int j = 0; j < REPAIR_ATTEMPTS && !search->counterexample; j++) {
-            TrialOutcome outcome = OUTCOME_INVALID;
-            const TestCase *base = PICK_FROM(mutator, search->seeds);
-            const TestCase *found = attempt(search, base, mutate_operator, NULL, &outcome);
-            if (outcome != OUTCOME_AGREED)
-                continue;
-            VECTOR_PUSH(search->verifier.arena->context, &search->firing, found);
-            if (is_first_of_its_kind(&search->firing, search->firing.count - 1))
-                break;
-            search->firing.count--;
-        }
-    }
-    mutator->wanted_operator = NULL;
-}
-
-/* Kernels exist for some types only, with no pattern to it, so none is left to chance. */
-static void sweep_dtypes(VariantSearch *search, size_t budget) {
-    static const DType dtypes[] = {DTYPE_FLOAT16, DTYPE_DOUBLE, DTYPE_INT64,  DTYPE_INT8,
-                                   DTYPE_UINT8,   DTYPE_INT32,  DTYPE_BOOL,   DTYPE_FLOAT,
-                                   DTYPE_INT16,   DTYPE_UINT16, DTYPE_UINT32, DTYPE_UINT64,
-                                   DTYPE_BFLOAT16};
-    for (size_t i = 0; i < COUNT_OF(dtypes); i++) {
-        search->mutator.wanted_dtype = dtypes[i];
-        for (size_t j = 0; j < search->firing.count && search->spent < budget; j++) {
-            TrialOutcome outcome = OUTCOME_INVALID;
-            bool wanted = is_first_of_its_kind(&search->firing, j);
-            for (int k = 0;
-                 wanted && k < 3 && outcome < OUTCOME_CANNOT_RUN && !search->counterexample; k++)
-                attempt(search, search->firing.items[j], mutate_dtype, NULL, &outcome);
-        }
-    }
-    search->mutator.wanted_dtype = DTYPE_UNKNOWN;
-}
-
-void search_run(VariantSearch *search) {
-    Mutator *mutator = &search->mutator;
-    size_t budget = search->verifier.options->variants;
     size_t attempts = 0;
-    if (search->seeds.count == 0)
-        return;
-    search->spent = 0;
-    sweep_operators(search, budget / 8);
-    sweep_dtypes(search, budget / 3);
-    search->spent = 0;
-    for (size_t turn = 0; !search->counterexample; turn++) {
+    for (size_t turn = 0; !search->must_stop; turn++) {
         size_t progress = attempts / ATTEMPTS_PER_VARIANT;
         progress = search->spent > progress ? search->spent : progress;
         if (progress >= budget)
@@ -284,7 +240,20 @@ void search_run(VariantSearch *search) {
         for (int i = 0; i < ATTEMPTS_PER_TURN && outcome < OUTCOME_CANNOT_RUN; i++, attempts++) {
             Mutation second = piling && one_in(mutator, 3) ? search_pick_mutation(search) : NULL;
             Mutation first = mutations[turn % COUNT_OF(mutations)];
-            attempt(search, pick_base(search, piling), first, second, &outcome);
+            search_attempt(search, pick_base(search, piling), first, second, &outcome);
         }
     }
+}
+
+void search_run(VariantSearch *search) {
+    size_t budget = search->verifier.options->variants;
+    if (search->seeds.count == 0)
+        return;
+    run_sweep(search, sweep_operators, budget / 8);
+    run_sweep(search, sweep_dtypes, budget / 4);
+    run_sweep(search, sweep_values, (budget + 99) / 100);
+    run_sweep(search, sweep_ranks, budget / 8);
+    run_sweep(search, sweep_sizes, budget / 5);
+    run_sweep(search, sweep_pairs, budget / 3);
+    run_sweep(search, run_mutations, budget);
 }

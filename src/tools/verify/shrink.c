@@ -7,6 +7,12 @@
 
 #define SHRINK_ATTEMPTS 4000
 #define SHRINK_TRIALS 300
+/* Of a small variant, in elements computed. */
+#define TRIAL_COST INT64_C(32768)
+
+/* These are tried more often than the search tries them. */
+static const Mutation simplifiers[] = {mutate_round_constant, mutate_round_constant,
+                                       mutate_drop_attribute, mutate_to_float};
 
 static double leaf_complexity(const CaseItem *item) {
     bool usual_type = item->dtype == DTYPE_FLOAT || item->dtype == DTYPE_INT64;
@@ -21,7 +27,9 @@ static double leaf_complexity(const CaseItem *item) {
     for (size_t i = 0; i < item->contents->count; i++) {
         double number = fabs(tensor_float(item->contents, i));
         bool is_short = fabs(number * 10 - round(number * 10)) < 1e-4;
-        complexity += 0.25 * ((number != floor(number)) + 2 * !is_short + (number > 9));
+        bool is_positive = tensor_float(item->contents, i) > 0;
+        complexity +=
+            0.25 * ((number != floor(number)) + 2 * !is_short + (number > 9) + !is_positive);
     }
     return complexity;
 }
@@ -49,24 +57,34 @@ static double complexity_of(const TestCase *variant) {
     return complexity;
 }
 
-void search_shrink(VariantSearch *search) {
+static bool is_simpler(const TestCase *variant, const TestCase *other) {
+    return variant && complexity_of(variant) < complexity_of(other);
+}
+
+Counterexample search_shrink(VariantSearch *search, Counterexample found) {
     Mutator *mutator = &search->mutator;
     Arena *arena = search->verifier.arena;
     table_free(arena->context, &search->seen);
-    for (int i = 0, trials = 0; i < SHRINK_ATTEMPTS && trials < SHRINK_TRIALS; i++) {
-        if (search->as_written || runtime_timed_out(search->verifier.runtime))
-            return;
+    search->extra_size = test_case_size(found.variant);
+    int64_t cost = 0;
+    for (int i = 0; i < SHRINK_ATTEMPTS && cost < SHRINK_TRIALS * TRIAL_COST; i++) {
+        if (found.as_written || runtime_timed_out(search->verifier.runtime))
+            break;
         ArenaMark mark = arena_mark(arena);
-        Mutation mutation =
-            one_in(mutator, 8) ? mutate_round_constant : search_pick_mutation(search);
-        const TestCase *variant = search_vary(search, search->counterexample, mutation, NULL);
-        TrialOutcome outcome = OUTCOME_INVALID;
-        if (variant && complexity_of(variant) < complexity_of(search->counterexample))
-            outcome = trial_run(&search->verifier, variant, false);
-        trials += outcome >= OUTCOME_CANNOT_RUN;
-        if (outcome == search->outcome)
-            search_keep(search, variant, outcome);
-        else
+        Mutation mutation = PICK(mutator, simplifiers);
+        const TestCase *variant =
+            search_vary(search, found.variant,
+                        one_in(mutator, 4) ? mutation : search_pick_mutation(search), NULL);
+        TrialOutcome outcome = is_simpler(variant, found.variant)
+                                   ? trial_run(&search->verifier, variant, false)
+                                   : OUTCOME_INVALID;
+        cost += outcome >= OUTCOME_CANNOT_RUN ? TRIAL_COST + feeds_cost(variant) : 0;
+        if (outcome == found.outcome) {
+            found.variant = variant;
+            found.reason = arena_strdup(arena, text_string(&search->verifier.reason));
+        } else {
             arena_rewind(arena, mark);
+        }
     }
+    return found;
 }

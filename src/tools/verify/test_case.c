@@ -15,6 +15,13 @@ int64_t shape_size(const CaseShape *shape) {
     return size;
 }
 
+int64_t test_case_size(const TestCase *variant) {
+    int64_t count = 0;
+    FOR_EACH_ITEM (item, variant)
+        count += shape_size(&item->shape);
+    return count;
+}
+
 #define COPY_VECTOR(arena, vector)                                                                \
     ((vector).items = arena_copy(arena, (vector).items, (vector).count * sizeof *(vector).items), \
      (vector).capacity = (vector).count)
@@ -114,7 +121,8 @@ uint64_t test_case_hash(const TestCase *variant) {
     /* Variants of two tests are the same only if both run just the rule, as it is. */
     const Decl *test = variant->test;
     bool is_special = test->test.with.count > 0 || test->test.settings.count > 0;
-    uint64_t hash = hash_text(is_special ? test->name : "", (uint64_t)variant->opset);
+    uint64_t hash = hash_text(is_special ? test->name : "",
+                              (uint64_t)variant->opset * 2 + variant->is_exhaustive);
     FOR_EACH_ITEM (item, variant)
         if (item_is_leaf(item))
             hash = hash_leaf(item, hash);

@@ -32,8 +32,9 @@ typedef struct CaseItem {
     DType dtype;
     CaseShape shape;
     bool hides_rank;
-    Tensor *contents; /* For an input, NULL or what it is usually given. */
-    bool bounded;     /* By the test's `within`. */
+    bool has_main_type; /* It had that in the test; see test_case_note_types. */
+    Tensor *contents;   /* For an input, NULL or what it is usually given. */
+    bool bounded;       /* By the test's `within`. */
     double low;
     double high;
 } CaseItem;
@@ -56,6 +57,8 @@ typedef struct TestCase {
     VECTOR(CaseItem) items;
     VECTOR(CaseStep) steps; /* In running order. */
     VECTOR(int) outputs;
+    uint64_t fixed_types; /* As bits: those that its test uses beside its main one. */
+    bool is_exhaustive;   /* Its one input is fed every value in turn; see feeds.h. */
 } TestCase;
 
 /* The body must not add to the list. An empty one may have no array, so it gets no arithmetic. */
@@ -75,6 +78,8 @@ static inline bool item_is_leaf(const CaseItem *item) {
     return item->role != ROLE_COMPUTED;
 }
 int64_t shape_size(const CaseShape *shape);
+/* The elements of all its values. */
+int64_t test_case_size(const TestCase *variant);
 
 /* Describes a test's inferred model, in `arena`. Open dimensions get distinct small sizes. NULL
  * when a test case can't hold the model, as with subgraphs and functions. */
@@ -117,23 +122,5 @@ bool test_case_is_unreliable(const TestCase *variant, RunKind runs, double relea
 /* The same for the result of a `lower` rule, by the faults and gaps that common operators
  * have. Such a rule builds what its target says that it runs, which need not be this runtime. */
 bool lowering_is_unreliable(const Graph *result, RunKind runs, double release);
-
-/* feeds.c: inputs for a test case. All are inside the test's `within`. */
-
-typedef enum FeedStyle {
-    STYLE_ORDINARY,
-    STYLE_TIES,  /* A few round numbers, 0 among them. */
-    STYLE_EDGES, /* The model's own constants, and their neighbours. */
-    STYLE_LARGE,
-    STYLE_TINY,
-    STYLE_POSITIVE,
-    STYLE_NEGATIVE,
-    STYLE_ZERO,
-    STYLE_MIXED,      /* Any magnitude next to any other. */
-    STYLE_NOT_FINITE, /* Some NaNs and infinities. No other style has any. */
-    STYLE_COUNT,
-} FeedStyle;
-
-Data feeds_make(Arena *arena, const TestCase *variant, FeedStyle style, Random *random);
 
 #endif

@@ -1,7 +1,6 @@
 /* Rewriting one variant, and running it before and after. */
 #include "tools/verify/trial.h"
 
-#include "onnx/onnx.h"
 #include "ops/infer/infer.h"
 #include "tools/tests.h"
 
@@ -19,6 +18,12 @@ Ops *verifier_infer(const Verifier *verifier, Model *model) {
     Ops *ops = vm_ops(vm_new(verifier->rules, model, options->settings, options->setting_count));
     infer_model(ops);
     return ops;
+}
+
+Interpreter trial_interpreter(VariantTrial *trial, int side) {
+    if (!trial->ops[side])
+        trial->ops[side] = verifier_infer(trial->verifier, trial->models[side]);
+    return (Interpreter){trial->ops[side], &trial->lone_nodes};
 }
 
 static void add_promise(VariantTrial *trial, const RuleHead *rule) {
@@ -43,8 +48,8 @@ static void rewrite(void *data) {
     RewriteOptions rewriting = test_options(trial->variant->test);
     rewriting.settings = settings.items;
     rewriting.setting_count = settings.count;
-    trial->first_new_value = trial->after->value_count;
-    Run *run = run_new(trial->verifier->rules, trial->after, &rewriting);
+    trial->first_new_value = trial->models[SLOT_AFTER]->value_count;
+    Run *run = run_new(trial->verifier->rules, trial->models[SLOT_AFTER], &rewriting);
     test_rewrite(run);
     if (!(subject->kind == DECL_TEST ? run_firing_count(run) : run_tally(run, subject).fired)) {
         trial->outcome = OUTCOME_UNCHANGED;
@@ -77,16 +82,15 @@ static void load_expanding(void *data) {
     VariantTrial *trial = data;
     Verifier *verifier = trial->verifier;
     bool is_original = trial->loading == SLOT_BEFORE;
-    Model *model = is_original ? trial->before : trial->after;
+    Model *model = trial->models[trial->loading];
+    model_round_float16(model); /* Before any `means` is expanded, as each of those is one node. */
     trial->loaded = expander_load(&verifier->expander, verifier->runtime, trial->loading, model);
     const char *problem = runtime_problem(verifier->runtime);
     if (!trial->loaded && is_original)
         decide(trial, OUTCOME_CANNOT_RUN, "the original does not load: ", problem);
     else if (!trial->loaded)
-        decide(trial, may_not_load(trial) ? OUTCOME_CANNOT_RUN : OUTCOME_RESULT_FAILS,
+        decide(trial, may_not_load(trial) ? OUTCOME_CANNOT_RUN : OUTCOME_RESULT_REFUSED,
                "the result does not load: ", problem);
-    else if (verifier->options->given.optimized)
-        trial->written[trial->loading] = onnx_write_memory(model);
 }
 
 /* A model that can't be expanded proves nothing: a `means` need not cover every case. */
@@ -134,65 +138,107 @@ static bool has_empty_input(const Data *inputs) {
     return false;
 }
 
-/* An optimized slot is loaded on first need, which for the original is seldom. */
-static bool run_slot(VariantTrial *trial, int slot, const Data *inputs, Data *outputs) {
+/* Loads a model again after a crash, or on first need with optimizations on. */
+static void need_slot(VariantTrial *trial, int side, bool optimized) {
     Runtime *runtime = trial->verifier->runtime;
-    for (int side = SLOT_BEFORE; side <= SLOT_AFTER; side++) {
-        if (slot == OPTIMIZED(side) && trial->written[side].size > 0) {
-            bool loaded = runtime_load(runtime, slot, trial->written[side]);
-            trial->refuses_optimized |= !loaded && side == SLOT_AFTER;
-            trial->written[side].size = 0;
-        }
-    }
-    if (slot == OPTIMIZED(SLOT_BEFORE) || !trial->after->has_new_interface)
-        return runtime_run(runtime, slot, inputs, &trial->arena, outputs);
-    for (int element = 1; element >= 0; element--) {
-        Data feeds = feeds_for_result(trial, inputs, element);
-        if (runtime_run(runtime, slot, &feeds, &trial->arena, outputs))
-            return true;
-    }
-    return false;
+    int slot = optimized ? OPTIMIZED(side) : side;
+    if (runtime_is_loaded(runtime, slot) && (!optimized || trial->has_optimized[side]))
+        return;
+    bool loaded = runtime_load_model(runtime, slot, trial->models[side]);
+    trial->has_optimized[side] |= optimized;
+    trial->refuses_optimized |= !loaded && slot == OPTIMIZED(SLOT_AFTER);
 }
 
-/* Holds the model in a slot to the original's outputs, and sets the outcome. */
-static void check_slot(VariantTrial *trial, int slot, const Data *inputs, const Data *before) {
-    Data after;
+/* After a crash, runs them one at a time up to the one that causes it. */
+static void run_each(VariantTrial *trial, int side, bool optimized, RuntimeRun *runs,
+                     size_t count) {
+    Runtime *runtime = trial->verifier->runtime;
+    int slot = optimized ? OPTIMIZED(side) : side;
+    need_slot(trial, side, optimized);
+    if (runtime_run_each(runtime, slot, runs, count, &trial->arena) || count == 1 ||
+        runtime_timed_out(runtime))
+        return;
+    need_slot(trial, side, optimized);
+    for (size_t i = 0; i < count; i++)
+        runtime_run_each(runtime, slot, &runs[i], 1, &trial->arena);
+}
+
+/* Runs the result on the inputs of each of the original's runs. */
+static RuntimeRun *run_result(VariantTrial *trial, bool optimized, const RunList *before) {
+    RuntimeRun *runs = arena_copy(&trial->arena, before->items, before->count * sizeof *runs);
+    bool has_new_inputs = trial->models[SLOT_AFTER]->has_new_interface;
+    for (size_t i = 0; has_new_inputs && i < before->count; i++)
+        runs[i].inputs = feeds_for_result(trial, &before->items[i].inputs, 1);
+    run_each(trial, SLOT_AFTER, optimized, runs, before->count);
+    for (size_t i = 0; has_new_inputs && i < before->count; i++) {
+        if (runs[i].problem) {
+            runs[i].inputs = feeds_for_result(trial, &before->items[i].inputs, 0);
+            run_each(trial, SLOT_AFTER, optimized, &runs[i], 1);
+        }
+    }
+    return runs;
+}
+
+/* Holds a run to the original's on the same inputs, and sets the outcome. */
+static void check_run(VariantTrial *trial, const RuntimeRun *before, const RuntimeRun *after,
+                      bool optimized) {
+    const Data *inputs = &before->inputs;
     text_clear(trial->reason);
     trial->outcome = OUTCOME_AGREED;
-    bool exactly = trial->exact && slot == SLOT_AFTER; /* Optimizations round their own way. */
-    bool ran = run_slot(trial, slot, inputs, &after);
-    if (!ran && trial->nonempty && has_empty_input(inputs))
+    if (after->problem && trial->nonempty && has_empty_input(inputs))
         return;
-    if (!ran && trial->refuses_optimized && slot == OPTIMIZED(SLOT_AFTER) && may_not_load(trial))
+    if (after->problem && optimized && trial->refuses_optimized && may_not_load(trial))
         return;
-    if (!ran)
-        decide(trial, OUTCOME_RESULT_FAILS,
-               "the result does not run: ", runtime_problem(trial->verifier->runtime));
-    else if (!trial->lossy && !types_agree(trial, before, &after))
+    bool exactly = trial->exact && !optimized; /* Optimizations round their own way. */
+    ArenaMark mark = arena_mark(&trial->arena);
+    if (after->problem)
+        decide(trial, OUTCOME_RESULT_FAILS, "the result does not run: ", after->problem);
+    else if (!trial->lossy && !types_agree(trial, &before->outputs, &after->outputs))
         trial->outcome = OUTCOME_OTHER_TYPE;
     else if (!trial->lossy && !trial->is_random &&
-             !values_agree(trial, inputs, before, &after, exactly))
-        trial->outcome = OUTCOME_OTHER_VALUES;
+             !values_agree(trial, inputs, &before->outputs, &after->outputs, exactly))
+        trial->outcome = feeds_are_finite(inputs) ? OUTCOME_OTHER_VALUES : OUTCOME_OTHER_ON_NAN;
+    if (trial->outcome != OUTCOME_AGREED && !runtime_timed_out(trial->verifier->runtime) &&
+        original_has_wrong_shapes(trial, inputs, &before->outputs))
+        trial->outcome = OUTCOME_AGREED;
+    arena_rewind(&trial->arena, mark);
 }
 
 /* What ONNX Runtime's optimizations also do to the original is not the rule's fault. */
-static void check_optimized(VariantTrial *trial, const Data *inputs, const Data *before) {
-    check_slot(trial, OPTIMIZED(SLOT_AFTER), inputs, before);
+static void excuse_optimizations(VariantTrial *trial, const RuntimeRun *before) {
     TrialOutcome outcome = trial->outcome;
-    if (outcome == OUTCOME_AGREED)
-        return;
     const char *reason = arena_strdup(&trial->arena, text_string(trial->reason));
-    check_slot(trial, OPTIMIZED(SLOT_BEFORE), inputs, before);
+    RuntimeRun optimized = {.inputs = before->inputs};
+    run_each(trial, SLOT_BEFORE, true, &optimized, 1);
+    check_run(trial, before, &optimized, true);
     if (trial->outcome == OUTCOME_AGREED)
         decide(trial, outcome, "with ONNX Runtime's optimizations on, ", reason);
     else
         trial->outcome = OUTCOME_AGREED;
 }
 
+/* Stops at the first run that differs. */
+static void check_result(VariantTrial *trial, const RunList *before, bool optimized) {
+    const RuntimeRun *after = run_result(trial, optimized, before);
+    for (size_t i = 0; i < before->count; i++) {
+        const RuntimeRun *run = &before->items[i];
+        check_run(trial, run, &after[i], optimized);
+        if (trial->outcome != OUTCOME_AGREED && optimized)
+            excuse_optimizations(trial, run);
+        if (trial->outcome == OUTCOME_AGREED)
+            continue;
+        const Tensor *first = run->inputs.count ? run->inputs.items[0].tensors.items[0] : NULL;
+        if (trial->variant->is_exhaustive && first && trial->verifier->wrong_element < first->count)
+            trial->verifier->wrong_input = tensor_float(first, trial->verifier->wrong_element);
+        describe_inputs(trial, &run->inputs);
+        return;
+    }
+}
+
 static bool lowers_to_fault(const VariantTrial *trial, RunKind runs) {
     const Decl *subject = trial->verifier->subject->decl;
     return subject->kind == DECL_RULE && subject->rule.phase == PHASE_LOWER &&
-           lowering_is_unreliable(trial->after->graph, runs,
+           lowering_is_unreliable(trial->models[SLOT_AFTER]->graph, runs,
                                   runtime_release(trial->verifier->runtime));
 }
 
@@ -200,15 +246,6 @@ static bool is_unreliable(const VariantTrial *trial, RunKind runs) {
     return test_case_is_unreliable(trial->variant, runs,
                                    runtime_release(trial->verifier->runtime)) ||
            lowers_to_fault(trial, runs);
-}
-
-static void run_result(VariantTrial *trial, const Data *inputs, const Data *before) {
-    check_slot(trial, SLOT_AFTER, inputs, before);
-    if (trial->outcome == OUTCOME_AGREED && trial->verifier->options->given.optimized &&
-        !is_unreliable(trial, RUNS_OPTIMIZED))
-        check_optimized(trial, inputs, before);
-    if (trial->outcome != OUTCOME_AGREED)
-        describe_inputs(trial, inputs);
 }
 
 /* An input that was a constant is fed that constant's contents. */
@@ -219,58 +256,59 @@ static bool is_fed_non_finite(const TestCase *variant) {
     return false;
 }
 
-/* `error` is what the rewrite failed with, or NULL. It counts only if the original runs. */
-static void run_rounds(VariantTrial *trial, const char *error) {
-    Runtime *runtime = trial->verifier->runtime;
-    bool started = false;
+/* Leaves only the runs that the original finishes. */
+static RunList run_original(VariantTrial *trial) {
     bool only_finite = trial->finite || is_unreliable(trial, RUNS_NOT_FINITE);
-    if (trial->finite && is_fed_non_finite(trial->variant)) {
-        trial->outcome = OUTCOME_UNCHANGED;
-        return;
-    }
+    RunList runs = feeds_make(&trial->arena, trial->variant, trial->verifier->vocabulary,
+                              only_finite, &trial->random);
+    run_each(trial, SLOT_BEFORE, false, runs.items, runs.count);
+    size_t kept = 0;
+    for (size_t i = 0; i < runs.count; i++)
+        if (!runs.items[i].problem)
+            runs.items[kept++] = runs.items[i];
+    if (kept == 0)
+        decide(trial, OUTCOME_CANNOT_RUN, "the original does not run: ", runs.items[0].problem);
+    runs.count = kept;
+    return runs;
+}
+
+/* `error` is what the rewrite failed with, or NULL. It counts only if the original runs. */
+static void run_both(VariantTrial *trial, const char *error) {
     tolerance_prepare(trial);
-    for (int style = 0; style < STYLE_COUNT && !outcome_refutes(trial->outcome); style++) {
-        if (style == STYLE_NOT_FINITE && only_finite)
-            continue;
-        Data inputs = feeds_make(&trial->arena, trial->variant, (FeedStyle)style, &trial->random);
-        Data before;
-        if (!runtime_run(runtime, SLOT_BEFORE, &inputs, &trial->arena, &before)) {
-            if (!started)
-                decide(trial, OUTCOME_CANNOT_RUN,
-                       "the original does not run: ", runtime_problem(runtime));
-            continue;
-        }
-        if (error)
-            decide(trial, OUTCOME_RULE_ERROR, "the rewrite fails:\n", error);
-        if (error || (!started && !load(trial, SLOT_AFTER)))
-            return;
-        started = true;
-        run_result(trial, &inputs, &before);
-        if (inputs.count == 0)
-            return;
-    }
+    RunList before = load(trial, SLOT_BEFORE) ? run_original(trial) : (RunList){0};
+    if (before.count > 0 && error)
+        decide(trial, OUTCOME_RULE_ERROR, "the rewrite fails:\n", error);
+    if (before.count == 0 || error || !load(trial, SLOT_AFTER))
+        return;
+    check_result(trial, &before, false);
+    if (trial->outcome == OUTCOME_AGREED && trial->verifier->options->given.optimized &&
+        !is_unreliable(trial, RUNS_OPTIMIZED))
+        check_result(trial, &before, true);
 }
 
 static void run_trial(void *data) {
     VariantTrial *trial = data;
     trial->arena.context = trial->context;
-    trial->after = build(trial);
-    if (!trial->after)
+    trial->models[SLOT_AFTER] = build(trial);
+    if (!trial->models[SLOT_AFTER])
         return;
     const char *error = NULL;
     if (context_try(trial->context, rewrite, trial) != STATUS_OK)
         error = arena_strdup(&trial->arena, context_message(trial->context));
+    if (trial->finite && is_fed_non_finite(trial->variant))
+        trial->outcome = OUTCOME_UNCHANGED;
     if (trial->outcome == OUTCOME_UNCHANGED)
         return;
-    trial->before = build(trial);
-    trial->is_random &= model_is_random(verifier_infer(trial->verifier, trial->before));
+    trial->models[SLOT_BEFORE] = build(trial);
+    trial->is_random &=
+        model_is_random(verifier_infer(trial->verifier, trial->models[SLOT_BEFORE]));
     if (!error && lowers_to_fault(trial, RUNS_ALL))
         decide(trial, OUTCOME_CANNOT_RUN, "this release has a fault in what the rule builds", "");
-    else if (load(trial, SLOT_BEFORE))
-        run_rounds(trial, error);
+    else
+        run_both(trial, error);
     /* A rule that spells out an input's type is written for models that have that type. */
-    if (outcome_refutes(trial->outcome) && trial->after->has_retyped_input && !trial->as_written &&
-        !trial->verifier->is_unvaried)
+    if (outcome_refutes(trial->outcome) && trial->models[SLOT_AFTER]->has_retyped_input &&
+        !trial->as_written && !trial->verifier->is_unvaried)
         decide(trial, OUTCOME_CANNOT_RUN, "the input does not have the rule's type", "");
 }
 
@@ -280,6 +318,7 @@ TrialOutcome trial_run(Verifier *verifier, const TestCase *variant, bool as_writ
         .variant = variant,
         .as_written = as_written,
         .random = {hash_mix(verifier->options->given.seed, test_case_hash(variant))},
+        .lone_nodes = {verifier->runtime, &verifier->expander, SLOT_LONE_NODES},
         .reason = &verifier->reason};
     const char *failure = NULL;
     text_clear(trial.reason);

@@ -3,8 +3,8 @@
 #define RWC_TOOLS_VERIFY_TRIAL_H
 
 #include "base/random.h"
-#include "tools/runtime/models.h"
-#include "tools/verify/test_case.h"
+#include "tools/verify/feeds.h"
+#include "tools/verify/interpreter.h"
 #include "tools/verify/verify.h"
 
 typedef enum TrialOutcome {
@@ -14,9 +14,11 @@ typedef enum TrialOutcome {
     OUTCOME_AGREED,
     /* The rest are counterexamples. */
     OUTCOME_RULE_ERROR,
+    OUTCOME_RESULT_REFUSED, /* It does not load. */
     OUTCOME_RESULT_FAILS,
     OUTCOME_OTHER_TYPE,
     OUTCOME_OTHER_VALUES,
+    OUTCOME_OTHER_ON_NAN, /* Other values, and only for inputs with a NaN or an infinity. */
 } TrialOutcome;
 
 static inline bool outcome_refutes(TrialOutcome outcome) {
@@ -31,8 +33,12 @@ typedef struct Verifier {
     const Subject *subject;
     Runtime *runtime;
     Expander expander;
+    const Vocabulary *vocabulary;
     bool is_unvaried; /* The variant at hand is the test itself. */
     Text reason;      /* For the latest outcome, in lines. */
+    /* For the latest difference in values: the element of the output, and of the first input. */
+    size_t wrong_element;
+    double wrong_input;
 } Verifier;
 
 Ops *verifier_infer(const Verifier *verifier, Model *model);
@@ -40,9 +46,10 @@ Ops *verifier_infer(const Verifier *verifier, Model *model);
 /* With `as_written`, the model is the test's own, and the test case gives only its inputs. */
 TrialOutcome trial_run(Verifier *verifier, const TestCase *variant, bool as_written);
 
-/* For trial.c and tolerance.c. */
+/* What the files behind trial_run share. */
 
-enum { SLOT_BEFORE, SLOT_AFTER, SLOT_PROBE_BEFORE, SLOT_PROBE_AFTER };
+/* The two models, and their slots in the runtime. */
+enum { SLOT_BEFORE, SLOT_AFTER, SLOT_LONE_NODES };
 
 typedef struct VariantTrial {
     Verifier *verifier;
@@ -51,20 +58,21 @@ typedef struct VariantTrial {
     Context *context;
     Arena arena;
     Random random;
-    Model *before;
-    Model *after;
-    uint32_t first_new_value; /* In `after`, the id of the first that a rule made. */
+    Model *models[2];
+    Ops *ops[2]; /* Made on first need. */
+    LoneNodes lone_nodes;
+    uint32_t first_new_value; /* In the result, the id of the first that a rule made. */
     Type *input_types;        /* Of its inputs, as the rules left them. */
-    struct Probe *probes[2];  /* Made on first need, out of those two. */
     double *steps;            /* For each output, the quantization step that it may be off by. */
+    /* Both models have the same kernels, some of which round by the layout of their operands. */
+    bool rounds_by_layout;
     /* What the rules that fired promise, taken together. */
     bool exact;
     bool finite;
     bool lossy;
-    bool nonempty;  /* A rule that fired lets the result refuse empty inputs. */
-    bool is_random; /* Both models are, so their values can't be compared. */
-    /* Before and after, as they were loaded. A probe changes the models themselves. */
-    Bytes written[2];
+    bool nonempty;          /* A rule that fired lets the result refuse empty inputs. */
+    bool is_random;         /* Both models are, so their values can't be compared. */
+    bool has_optimized[2];  /* Its slot with optimizations on has been loaded, or tried. */
     bool refuses_optimized; /* The result does not load with optimizations on. */
     int loading;            /* The slot of the latest load, */
     bool loaded;            /* and whether that succeeded. */
@@ -72,14 +80,22 @@ typedef struct VariantTrial {
     Text *reason; /* The verifier's. */
 } VariantTrial;
 
+Interpreter trial_interpreter(VariantTrial *trial, int side);
+
 /* new_inputs.c. Call the first once the rules have run. The second gives what to feed the result,
  * with `element` in each input that a rule has added. */
 void feeds_note_result(VariantTrial *trial);
 Data feeds_for_result(VariantTrial *trial, const Data *fed, double element);
 
-/* Sets VariantTrial.steps, and clears VariantTrial.exact where no rule could keep the last bit.
- * Call it before either model is probed. */
+/* tolerance.c. Call the first before either model is loaded. It sets `steps` and
+ * `rounds_by_layout`, and clears `exact` where no rule could keep the last bit. */
 void tolerance_prepare(VariantTrial *trial);
+double tolerance_at(const VariantTrial *trial, size_t output, DType dtype, double scale);
+
+/* accuracy.c */
+
+/* Whether the runtime gives the original other shapes than ONNX does. */
+bool original_has_wrong_shapes(VariantTrial *trial, const Data *inputs, const Data *before);
 /* Whether results of the same form agree as closely as rounding allows, or with `exactly`, are
  * equal. If not, says where. */
 bool values_agree(VariantTrial *trial, const Data *inputs, const Data *before, const Data *after,

@@ -95,7 +95,7 @@ typedef struct Verification {
     rwc_verified result;
     /* These two outlive the context. */
     Text report;
-    Text counterexample;
+    Arena *result_arena;
 } Verification;
 
 static void add_test(Verification *verification, const Decl *test, int64_t opset) {
@@ -131,7 +131,7 @@ static void add_tests(Verification *verification) {
             search->obstacle = "its test is for a later release of ONNX Runtime\n";
             continue;
         }
-        for (size_t j = 0; j < test_opset_count(test) && !search->counterexample; j++)
+        for (size_t j = 0; j < test_opset_count(test) && !search->must_stop; j++)
             add_test(verification, test, test_opset(test, j));
     }
 }
@@ -156,19 +156,14 @@ static Map list_bounds(Verification *verification, const TestCase *variant) {
     return bounds;
 }
 
-static void report_counterexample(Verification *verification) {
+static void print_test(Verification *verification, Text *report, const TestCase *variant) {
     const VariantSearch *search = &verification->search;
-    const TestCase *variant = search->counterexample;
     const AstList *with = &variant->test->test.with;
-    Text *report = &verification->report;
-    text_add(report, "refuted, starting from the test at ");
-    span_print(report, variant->test->span);
-    text_add(report, "\n");
-    add_lines(report, "  ", search->reason);
-    if (search->as_written)
-        return;
-    report = &verification->counterexample;
-    text_add(report, "test \"counterexample\"\n");
+    size_t number = verification->result.counterexample_count + 1;
+    text_add(report, "test \"counterexample");
+    if (number > 1)
+        text_printf(report, " %zu", number);
+    text_add(report, "\"\n");
     for (size_t i = 0; i < with->count; i++) {
         text_add(report, i ? ", " : "  with    ");
         text_add_bytes(report, span_text(with->items[i]->span));
@@ -185,6 +180,43 @@ static void report_counterexample(Verification *verification) {
                                    search->verifier.rules->program, true);
     Map bounds = list_bounds(verification, variant);
     show_test(printer, &(Region){model->graph, NULL}, PRINTED_ELEMENTS, &bounds);
+}
+
+static void report_cause(Verification *verification, const Counterexample *cause, bool is_first) {
+    Text *report = &verification->report;
+    text_printf(report, "%s, starting from the test at ", is_first ? "refuted" : "Another cause");
+    span_print(report, cause->variant->test->span);
+    text_add(report, "\n");
+    add_lines(report, "  ", cause->reason);
+    if (cause->as_written)
+        return;
+    Text test = {.context = verification->context};
+    print_test(verification, &test, cause->variant);
+    text_printf(report, "\n%s\n", text_string(&test));
+    rwc_verified *result = &verification->result;
+    RESULT_ADD(verification->result_arena, result->counterexamples, result->counterexample_count,
+               arena_strdup(verification->result_arena, text_string(&test)));
+}
+
+static void report_holding(Verification *verification) {
+    static const DType dtypes[] = {DTYPE_FLOAT16, DTYPE_INT8, DTYPE_UINT8};
+    const VariantSearch *search = &verification->search;
+    Text *report = &verification->report;
+    text_printf(report, "holds on the %zu variant%s that fired, of %zu tried", search->ran,
+                plural(search->ran), search->tried);
+    const char *separator = ", and on every value of ";
+    for (size_t i = 0; i < COUNT_OF(dtypes); i++) {
+        bool is_own = search->exhausted >> dtypes[i] & 1;
+        if (!is_own && !(dtypes[i] == DTYPE_FLOAT16 && search->exhausted >> DTYPE_FLOAT & 1))
+            continue;
+        text_printf(report, "%s%s%s", separator, dtype_name(dtypes[i]),
+                    is_own ? "" : " as a float");
+        verification->result.exhaustive_values += feeds_count_values(dtypes[i]);
+        separator = ", ";
+    }
+    text_add(report, search->verifier.subject->decl->rule.lossy
+                         ? " (lossy, so only checked to run)\n"
+                         : "\n");
 }
 
 static void report_unverified(Verification *verification) {
@@ -208,18 +240,16 @@ static void verify(void *data) {
         vocabulary_learn(&verification->arena, &verification->vocabulary, decl);
     add_tests(verification);
     search_run(search);
-    if (search->counterexample) {
+    CounterexampleList causes = search_list_causes(search);
+    if (causes.count > 0) {
         verification->result.verdict = RWC_VERDICT_REFUTED;
-        search_shrink(search);
-        report_counterexample(verification);
+        for (size_t i = 0; i < causes.count; i++)
+            report_cause(verification, &causes.items[i], i == 0);
     } else if (search->ran == 0) {
         verification->result.verdict = RWC_VERDICT_UNVERIFIED;
         report_unverified(verification);
     } else {
-        text_printf(&verification->report,
-                    "holds on the %zu variant%s that fired, of %zu tried%s\n", search->ran,
-                    plural(search->ran), search->tried,
-                    decl->rule.lossy ? " (lossy, so only checked to run)" : "");
+        report_holding(verification);
     }
 }
 
@@ -227,14 +257,14 @@ rwc_verified verify_subject(Arena *arena, const RuleSet *rules, const Subject *s
                             const VerifyOptions *options, Runtime *runtime) {
     const char *name = subject->decl->name;
     const char *failure = NULL;
-    Verification work = {.report = {.context = arena->context},
-                         .counterexample = {.context = arena->context}};
+    Verification work = {.report = {.context = arena->context}, .result_arena = arena};
     work.search.verifier =
         (Verifier){.arena = &work.arena,
                    .rules = rules,
                    .options = options,
                    .subject = subject,
                    .runtime = runtime,
+                   .vocabulary = &work.vocabulary,
                    .expander = {NULL, rules, options->settings, options->setting_count, {0}}};
     work.search.mutator = (Mutator){.arena = &work.arena,
                                     .random = {hash_bytes(name, strlen(name), options->given.seed)},
@@ -244,8 +274,7 @@ rwc_verified verify_subject(Arena *arena, const RuleSet *rules, const Subject *s
         text_clear(&work.report);
         text_add(&work.report, "can't be verified\n");
         add_lines(&work.report, "  ", failure);
-    } else if (work.counterexample.size > 0) {
-        work.result.counterexample = text_string(&work.counterexample);
+        work.result.counterexample_count = 0;
     }
     work.result.tried = work.search.tried;
     work.result.compared = work.search.ran;

@@ -2,7 +2,7 @@
  *
  * Start with workers.c, which shares the rules out among processes, and verify.c, which verifies
  * one. search.h chooses variants (test_case.h) by mutation (mutate.h), and trial.h runs each before
- * and after the rewrite. */
+ * and after the rewrite. accuracy.c judges the results, with the help of interpreter.h. */
 #ifndef RWC_TOOLS_VERIFY_VERIFY_H
 #define RWC_TOOLS_VERIFY_VERIFY_H
 
@@ -20,7 +20,9 @@ typedef VECTOR(Subject *) SubjectList;
 
 typedef struct VerifyOptions {
     rwc_verify_settings given;
-    size_t variants; /* About how many to run in ONNX Runtime. verify_rules sets it. */
+    /* verify_rules sets these two. */
+    size_t variants; /* About how many random ones to run in ONNX Runtime. */
+    uint64_t types;  /* As bits, or 0 for all. */
     const Setting *settings;
     size_t setting_count;
     StringList disabled; /* Globs of the subjects to leave out. */
@@ -33,7 +35,7 @@ void verify_rules(Arena *arena, const RuleSet *rules, StringList globs, VerifyOp
 /* Those of the requested packs that the globs choose and `disabled` does not, in order. */
 SubjectList verify_list_subjects(Arena *arena, const Program *program, StringList globs,
                                  StringList disabled);
-/* Gives the verdict, the counts, any counterexample, and a text that lacks the place and the name.
+/* Gives the verdict, the counts, any counterexamples, and a text that lacks the place and the name.
  * The same subject and options always give the same result. */
 rwc_verified verify_subject(Arena *arena, const RuleSet *rules, const Subject *subject,
                             const VerifyOptions *options, Runtime *runtime);

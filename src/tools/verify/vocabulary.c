@@ -1,6 +1,8 @@
-/* Collecting the operators, numbers and strings that a rule mentions. */
+/* Collecting the operators, numbers and strings that a rule mentions, and choosing numbers on
+ * both sides of those and of the limits of types. */
+#include "tools/verify/vocabulary.h"
+
 #include "ops/table.h"
-#include "tools/verify/mutate.h"
 
 #include <math.h>
 
@@ -61,5 +63,50 @@ void vocabulary_learn(Arena *arena, Vocabulary *vocabulary, const Decl *rule) {
         const Decl *instance = rule->instances.items[i];
         if (is_new(arena, vocabulary, instance))
             learn_clauses(arena, vocabulary, instance->clauses.items, instance->clauses.count);
+    }
+}
+
+double number_near(Random *random, DType dtype, double number) {
+    double side = random_next(random) & 1 ? 1 : -1;
+    double step = dtype_is_float(dtype) ? dtype_step(dtype, number) : 1;
+    double part = dtype_is_float(dtype) ? 0.5 : 2;
+    const double near[] = {number,
+                           number,
+                           number + side * step,
+                           number + side * step,
+                           number + side * part,
+                           number * (1 + side / 64),
+                           number * pow(2, side),
+                           -number};
+    return near[random_between(random, 0, COUNT_OF(near) - 1)];
+}
+
+/* Past each of these powers of 2, an integer type wraps or a float type skips whole numbers. */
+static void set_near_integer_limit(Random *random, Tensor *tensor, size_t index) {
+    static const int powers[] = {7, 8, 11, 15, 16, 24, 31, 32, 53, 63};
+    size_t count = 1;
+    int bits = tensor->dtype == DTYPE_FLOAT16 ? 15 : dtype_bits(tensor->dtype);
+    while (count < COUNT_OF(powers) && powers[count] <= bits)
+        count++;
+    uint64_t magnitude = (UINT64_C(1) << powers[random_between(random, 0, (int64_t)count - 1)]) +
+                         (uint64_t)random_between(random, -1, 1);
+    bool is_negative = dtype_is_signed(tensor->dtype) && random_next(random) & 1;
+    if (dtype_is_float(tensor->dtype))
+        data_set_nearest(tensor, index, is_negative ? -(double)magnitude : (double)magnitude);
+    else /* One that is out of range wraps, to the type's other end. */
+        tensor_set_int(tensor, index, (int64_t)(is_negative ? 0 - magnitude : magnitude));
+}
+
+void element_set_to_limit(Random *random, Tensor *tensor, size_t index) {
+    /* The largest float16 and float, and the least normal and subnormal ones. */
+    static const double limits[] = {65504, 0x1.fffffep127, 0x1p-14, 0x1p-24, 0x1p-126, 0x1p-149};
+    if (tensor->dtype == DTYPE_BOOL) {
+        tensor_set_int(tensor, index, random_between(random, 0, 1));
+    } else if (!dtype_is_float(tensor->dtype) || random_between(random, 0, 2) == 0) {
+        set_near_integer_limit(random, tensor, index);
+    } else {
+        double limit = limits[random_between(random, 0, COUNT_OF(limits) - 1)];
+        double number = number_near(random, tensor->dtype, limit);
+        data_set_nearest(tensor, index, random_next(random) & 1 ? number : -number);
     }
 }

@@ -6,6 +6,7 @@
 #include "tools/runtime/message.h"
 
 #include <math.h>
+#include <string.h>
 
 #define RUN_BYTES (UINT64_C(1) << 30)
 enum { DEFAULT_VARIANTS = 400, MOST_EFFORT = 1000000, DEFAULT_SECONDS = 20 };
@@ -43,7 +44,10 @@ static void verify_share(void *data) {
         message_add_word(message, found.verdict);
         message_add_word(message, found.tried);
         message_add_word(message, found.compared);
-        message_add_bytes(message, bytes_of(found.counterexample ? found.counterexample : ""));
+        message_add_word(message, found.exhaustive_values);
+        message_add_word(message, found.counterexample_count);
+        for (size_t j = 0; j < found.counterexample_count; j++)
+            message_add_bytes(message, bytes_of(found.counterexamples[j]));
         message_add_bytes(message, bytes_of(runtime_name(runtime)));
         message_add_bytes(message, bytes_of(found.text));
         if (!process_send(worker->parent, message))
@@ -81,8 +85,11 @@ static void receive_verdict(WorkerPool *pool, size_t index, rwc_verified *found,
     found->verdict = (rwc_verdict)message_take_word(&message);
     found->tried = message_take_word(&message);
     found->compared = message_take_word(&message);
-    Bytes counterexample = message_take_bytes(&message);
-    found->counterexample = counterexample.size ? counterexample.data : NULL;
+    found->exhaustive_values = message_take_word(&message);
+    for (size_t left = message_take_word(&message); left > 0; left--)
+        RESULT_ADD(pool->arena, found->counterexamples, found->counterexample_count,
+                   message_take_bytes(&message).data);
+    found->counterexample = found->counterexample_count ? found->counterexamples[0] : NULL;
     result->runtime = message_take_bytes(&message).data;
 
     Text text = {.context = context};
@@ -91,8 +98,6 @@ static void receive_verdict(WorkerPool *pool, size_t index, rwc_verified *found,
         text_add(&text, found->verdict == RWC_VERDICT_UNVERIFIED ? ": warning: " : ": error: ");
     }
     text_printf(&text, "%s: %s", found->label, message_take_bytes(&message).data);
-    if (found->counterexample)
-        text_printf(&text, "\n%s\n", found->counterexample);
     found->text = text_string(&text);
 }
 
@@ -119,6 +124,22 @@ static void collect(WorkerPool *pool, size_t index, rwc_verify_result *result) {
         given->progress(given->progress_data, found, index, pool->subjects.count);
 }
 
+static uint64_t read_types(Arena *arena, const char *list) {
+    uint64_t types = 0;
+    for (const char *at = list; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
+        at += strspn(at, " ");
+        Bytes name = {at, strcspn(at, ",")};
+        DType dtype = dtype_named(name);
+        if (!dtype_is_real(dtype))
+            context_fail(
+                arena->context, STATUS_USAGE,
+                "'%s' is not a type of numbers or booleans, such as float, float16 or int8",
+                arena_printable(arena, arena_string(arena, name.data, name.size)));
+        types |= UINT64_C(1) << dtype;
+    }
+    return types;
+}
+
 static size_t at_most(size_t count, size_t limit) {
     return count < limit ? count : limit;
 }
@@ -128,6 +149,7 @@ void verify_rules(Arena *arena, const RuleSet *rules, StringList globs, VerifyOp
     rwc_verify_settings *given = &options.given;
     double effort = given->effort ? fmin(fmax(*given->effort, 0), MOST_EFFORT) : 1;
     options.variants = (size_t)(DEFAULT_VARIANTS * effort);
+    options.types = read_types(arena, given->types);
     given->timeout = given->timeout ? given->timeout : DEFAULT_SECONDS;
     WorkerPool *pool = NEW(arena, WorkerPool);
     *pool = (WorkerPool){.arena = arena,

@@ -1,0 +1,214 @@
+/* Running each node in turn, and noting what makes a run hard to judge by. */
+#include "tools/verify/interpreter.h"
+
+#include "ops/eval/eval.h"
+#include "ops/schema/schema.h"
+
+#include <math.h>
+
+static const EvalBudget budget = {.bytes = 64 << 20, .steps = 1 << 26};
+
+typedef struct Interpreting {
+    const Interpreter *interpreter;
+    Arithmetic arithmetic;
+    Arena *arena;
+    Interpretation *result;
+} Interpreting;
+
+Tensor *tensor_as_floats(Arena *arena, Tensor *tensor, DType dtype) {
+    if (tensor->dtype == dtype)
+        return tensor;
+    Tensor *copy = data_new_tensor(arena, dtype, tensor->rank, tensor->dims);
+    for (size_t i = 0; i < copy->count; i++)
+        tensor_set_float(copy, i, tensor_float(tensor, i));
+    return copy;
+}
+
+static Held hold(Arena *arena, Tensor *tensor, DType dtype) {
+    bool widens = dtype_is_working(tensor->dtype);
+    return (Held){widens ? tensor_as_floats(arena, tensor, DTYPE_DOUBLE) : tensor,
+                  widens && dtype_is_working(dtype) ? dtype : tensor->dtype};
+}
+
+static bool converts(const Node *node) {
+    return node->op == OP_Cast || node->op == OP_CastLike || node->op == OP_BitCast;
+}
+
+bool node_decides(const Node *node) {
+    const Value *result = node_first_output(node);
+    return op_has(node->op, TRAIT_DISCRETIZES | TRAIT_QUANTIZES) || node->op == OP_Shrink ||
+           (op_has(node->op, TRAIT_EXACT) && op_has(node->op, TRAIT_MAGNIFIES)) ||
+           (result && !dtype_is_working(result->type.dtype));
+}
+
+/* NULL if an operand has no contents. */
+static Held *read_operands(const Interpreting *run, const Node *node) {
+    Held *operands = NEW_ARRAY(run->arena, Held, node->input_count);
+    for (size_t i = 0; i < node->input_count; i++) {
+        const Value *value = node_input(node, i);
+        Tensor *stored = !value ? NULL : value->constant ? value->constant : value->initial;
+        if (value && !value->staged)
+            operands[i] = run->result->values[value->id];
+        if (!operands[i].tensor && stored)
+            operands[i] = hold(run->arena, stored, stored->dtype);
+        if (value && !operands[i].tensor)
+            return NULL;
+    }
+    noise_add_to_operands(&run->arithmetic, run->arena, node, operands);
+    return operands;
+}
+
+/* The widest that the operator takes there. What converts or decides sees the model's own. */
+static DType operand_type(const Node *view, size_t index, DType own) {
+    const Signature *signature = op_newest(view->op);
+    int constraint = signature_input(signature, index)->constraint;
+    if (constraint < 0 || converts(view) || node_decides(view))
+        return own;
+    uint64_t allowed = signature->constraints[constraint].tensors;
+    return allowed >> DTYPE_DOUBLE & 1  ? DTYPE_DOUBLE
+           : allowed >> DTYPE_FLOAT & 1 ? DTYPE_FLOAT
+                                        : own;
+}
+
+static bool evaluate(const Interpreting *run, const Node *view, const Held *operands,
+                     Tensor **results) {
+    Tensor **inputs = NEW_ARRAY(run->arena, Tensor *, view->input_count);
+    for (size_t i = 0; i < view->input_count; i++) {
+        Held operand = operands[i];
+        inputs[i] =
+            dtype_is_working(operand.dtype)
+                ? tensor_as_floats(run->arena, operand.tensor, operand_type(view, i, operand.dtype))
+                : operand.tensor;
+    }
+    if (!eval_node(run->interpreter->ops, view, inputs, budget, results))
+        return false;
+    for (size_t i = 0; i < view->output_count; i++) {
+        Tensor *counted = results[i];
+        if (!counted)
+            continue;
+        results[i] = data_new_tensor(run->arena, counted->dtype, counted->rank, counted->dims);
+        results[i]->data = arena_copy(run->arena, counted->data, counted->size);
+        tensor_release(run->arena->context, counted);
+    }
+    return true;
+}
+
+static bool cast_is_undefined(DType to, double number) {
+    if (!dtype_is_integer(to))
+        return !dtype_is_working(to) && dtype_is_float(to) && fabs(number) > dtype_highest(to);
+    int64_t low;
+    int64_t high;
+    dtype_integer_range(to, &low, &high);
+    return !(number > (double)low - 1 && number < (double)high + 1);
+}
+
+/* Whether an ordinary factor would take it past the type's range, or deep into its subnormals. */
+static bool is_near_limit(DType dtype, double magnitude) {
+    if (dtype == DTYPE_FLOAT16)
+        return magnitude > 0x1p12 || magnitude < 0x1p-14;
+    return dtype == DTYPE_DOUBLE ? magnitude > 0x1p1000 || magnitude < 0x1p-1000
+                                 : magnitude > 0x1p104 || magnitude < 0x1p-104;
+}
+
+/* Returns whether any of the numbers is infinite. */
+static bool note_magnitudes(Interpretation *result, const Held *list, size_t count) {
+    bool has_infinity = false;
+    for (const Held *held = list; held < list + count; held++) {
+        for (size_t i = 0; dtype_is_working(held->dtype) && i < held->tensor->count; i++) {
+            double magnitude = fabs(tensor_float(held->tensor, i));
+            has_infinity |= isinf(magnitude) != 0;
+            if (!isfinite(magnitude) || magnitude == 0)
+                continue;
+            result->peak = fmax(result->peak, magnitude);
+            result->near_limit |= is_near_limit(held->dtype, magnitude);
+        }
+    }
+    return has_infinity;
+}
+
+static void note_hazards(Interpretation *result, const Node *node, const Held *operands,
+                         const Held *results) {
+    if (node->input_count == 0)
+        return;
+    bool casts = node->op == OP_Cast || node->op == OP_CastLike;
+    bool ranks = op_has(node->op, TRAIT_RANKS); /* ONNX does not say where a NaN ranks. */
+    for (size_t i = 0;
+         (casts || ranks) && dtype_is_working(operands[0].dtype) && i < operands[0].tensor->count;
+         i++) {
+        double number = tensor_float(operands[0].tensor, i);
+        result->undefined |= ranks ? isnan(number) : cast_is_undefined(results[0].dtype, number);
+    }
+    if (op_has(node->op, TRAIT_EXACT))
+        return;
+    bool was_given_infinity = note_magnitudes(result, operands, node->input_count);
+    bool gives_infinity = note_magnitudes(result, results, node->output_count);
+    /* At a pole its sign may follow that of a zero, which no rule has to keep. */
+    result->undefined |= gives_infinity && !was_given_infinity;
+}
+
+static void keep_results(const Interpreting *run, const Node *node, const Held *operands,
+                         Tensor **tensors) {
+    Arena *arena = run->arena;
+    Held *results = NEW_ARRAY(arena, Held, node->output_count);
+    for (size_t i = 0; i < node->output_count; i++) {
+        if (!node->outputs[i])
+            continue;
+        DType dtype = node->outputs[i]->type.dtype;
+        bool rounds = run->arithmetic.rounds && dtype_is_working(dtype) &&
+                      dtype_is_working(tensors[i]->dtype);
+        results[i] =
+            hold(arena, rounds ? tensor_as_floats(arena, tensors[i], dtype) : tensors[i], dtype);
+    }
+    if (!run->arithmetic.rounds && !run->arithmetic.noise)
+        note_hazards(run->result, node, operands, results);
+    noise_add_to_results(&run->arithmetic, arena, node, operands, results);
+    for (size_t i = 0; i < node->output_count; i++)
+        if (node->outputs[i])
+            run->result->values[node->outputs[i]->id] = results[i];
+}
+
+static bool run_node(const Interpreting *run, const Node *node) {
+    const Interpretation *decisions = run->arithmetic.decisions;
+    if (node_has_subgraphs(node) || node->function)
+        return false;
+    if (decisions && node_decides(node)) {
+        for (size_t i = 0; i < node->output_count; i++)
+            if (node->outputs[i])
+                run->result->values[node->outputs[i]->id] = decisions->values[node->outputs[i]->id];
+        return true;
+    }
+    const Node *view = eval_supports(node->op) ? ops_view(run->interpreter->ops, node) : NULL;
+    Held *operands = view ? read_operands(run, view) : NULL;
+    Tensor **results = NEW_ARRAY(run->arena, Tensor *, node->output_count);
+    if (operands && view->output_count == node->output_count &&
+        evaluate(run, view, operands, results)) {
+        keep_results(run, view, operands, results);
+        return true;
+    }
+    run->result->used_runtime = true;
+    operands = read_operands(run, node);
+    if (!operands ||
+        !lone_node_run(run->interpreter->lone_nodes, node, operands, run->arena, results))
+        return false;
+    keep_results(run, node, operands, results);
+    return true;
+}
+
+bool interpret(const Interpreter *interpreter, const Data *inputs, Arithmetic arithmetic,
+               Arena *arena, Interpretation *result) {
+    const Model *model = interpreter->ops->model;
+    Interpreting run = {interpreter, arithmetic, arena, result};
+    *result = (Interpretation){.values = NEW_ARRAY(arena, Held, model->value_count)};
+    for (size_t i = 0; i < model->graph->inputs.count; i++) {
+        const Value *input = model->graph->inputs.items[i];
+        const Datum *fed = input->removed ? NULL : data_find(inputs, input->name);
+        if (fed && !fed->is_sequence)
+            result->values[input->id] = hold(arena, fed->tensors.items[0], DTYPE_UNKNOWN);
+    }
+    FOR_EACH_NODE (node, model->graph)
+        if (!run_node(&run, node))
+            return false;
+    run.arithmetic.noise = NULL;
+    result->outputs = read_operands(&run, model->graph->results);
+    return result->outputs != NULL;
+}

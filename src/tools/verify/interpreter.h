@@ -1,0 +1,81 @@
+/* Running a model node by node, with control over its rounding.
+ *
+ * ONNX Runtime says what a model gives in practice. This says what it should give, and how far
+ * rounding can move that. A node runs in rwc's evaluator, on doubles. Where that has no kernel or
+ * declines, the node runs alone in ONNX Runtime (lone_node.c), in float at least. */
+#ifndef RWC_TOOLS_VERIFY_INTERPRETER_H
+#define RWC_TOOLS_VERIFY_INTERPRETER_H
+
+#include "base/random.h"
+#include "tools/runtime/models.h"
+
+/* A value's contents. Those of a working type are held as doubles. */
+typedef struct Held {
+    Tensor *tensor;
+    DType dtype; /* The type that the model gives it. */
+} Held;
+
+/* The float types that models compute in. */
+static inline bool dtype_is_working(DType dtype) {
+    return dtype_is_float(dtype) && dtype_bits(dtype) >= 16;
+}
+
+/* All that one run computed. */
+typedef struct Interpretation {
+    Held *values; /* By Value.id. */
+    Held *outputs;
+    bool used_runtime;
+    /* The rest is filled in by a run with neither rounding nor noise. */
+    bool undefined;  /* The results mean little, as after a division by 0 or a cast out of range. */
+    bool near_limit; /* Arithmetic met a number that its type can barely hold, large or small. */
+    double peak;     /* The largest magnitude that any arithmetic met. */
+} Interpretation;
+
+/* With all of it zero, no result is rounded but that of a Cast. */
+typedef struct Arithmetic {
+    bool rounds;   /* Each result is rounded to its type. */
+    Random *noise; /* Operators that round get noise of that size on their operands and results. */
+    /* Round numbers get no noise, so that a wrong answer at a tie is not put down to rounding. With
+     * this earlier run they do, and each comparison or step gives what it gave there. */
+    const Interpretation *decisions;
+} Arithmetic;
+
+/* What the interpreters of one trial share. It has the slots from `first_slot` on. */
+typedef struct LoneNodes {
+    Runtime *runtime;
+    Expander *expander;
+    int first_slot;
+    int turn;
+    struct {
+        const Node *node;
+        bool widens;
+    } slots[RUNTIME_SLOTS];
+} LoneNodes;
+
+typedef struct Interpreter {
+    Ops *ops; /* Of an inferred model. */
+    LoneNodes *lone_nodes;
+} Interpreter;
+
+/* False if a node fails, has a subgraph, calls a function, or reads or gives a sequence. */
+bool interpret(const Interpreter *interpreter, const Data *inputs, Arithmetic arithmetic,
+               Arena *arena, Interpretation *result);
+
+/* What its files share. */
+
+/* The tensor itself if it has that type, or else a rounded copy. Both types are floats. */
+Tensor *tensor_as_floats(Arena *arena, Tensor *tensor, DType dtype);
+/* Whether it compares, or makes whole numbers, so that a last bit can change its result by much. */
+bool node_decides(const Node *node);
+
+/* lone_node.c. Gives a tensor for each output that the node has. */
+bool lone_node_run(LoneNodes *lone, const Node *node, const Held *operands, Arena *arena,
+                   Tensor **results);
+
+/* noise.c */
+void noise_add_to_operands(const Arithmetic *arithmetic, Arena *arena, const Node *node,
+                           Held *operands);
+void noise_add_to_results(const Arithmetic *arithmetic, Arena *arena, const Node *node,
+                          const Held *operands, Held *results);
+
+#endif
