@@ -189,8 +189,7 @@ void show_test(Printer *printer, const Region *region, size_t limit, const Map *
     text_add(text, "  expect  unchanged\n");
 }
 
-/* Breaks long lines as `rwc fmt` would. Text that it refuses, as too large, stays as it is. */
-static void format_test(Text *text) {
+void show_format_test(Text *text) {
     Arena arena = {.context = text->context};
     Source source = {.path = "the test", .text = {text_string(text), text->size}};
     Bytes formatted = format_text(&source, &(Diagnostics){.arena = &arena});
@@ -214,7 +213,7 @@ void show_model(Text *text, const RuleSet *rules, Model *model, rwc_show_form fo
     } else if (form == RWC_SHOW_TEST) {
         text_add(text, "test \"as exported\"\n");
         show_test(printer, &region, TEST_CONTENTS_LIMIT, NULL);
-        format_test(text);
+        show_format_test(text);
     } else {
         show_patterns(printer, &region);
     }

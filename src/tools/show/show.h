@@ -36,6 +36,9 @@ void show_summary(Printer *printer);
  * more than `limit` elements are left random. `bounds`, which may be NULL, maps the names of inputs
  * to what follows their `within`. */
 void show_test(Printer *printer, const Region *region, size_t limit, const Map *bounds);
+/* Breaks the long lines of a whole test as `rwc fmt` would. Text that it refuses, as too large,
+ * stays as it is. */
+void show_format_test(Text *text);
 void show_dot(Printer *printer, const Region *region);
 
 /* Adds `label="..."` to a drawing. The label is printable text, and may have several lines. */

@@ -142,26 +142,37 @@ static double allowed_error(const ValueCheck *check, const Element *element) {
 /* Finds where the result first leaves the allowed error: in exact arithmetic, with its nodes
  * rounded, or only in the runtime. */
 static Finding locate_error(ValueCheck *check, const Element *element) {
+    const Interpretation *original = &check->sides[SLOT_BEFORE].wide;
     double allowed = allowed_error(check, element);
-    double error = error_of(check, element->after, element);
-    if (error <= allowed)
+    if (error_of(check, element->after, element) <= allowed)
         return FINDING_NONE;
     const Side *result = side_of(check, SLOT_AFTER);
-    if (!result || error_of(check, wide_output(result, element), element) > allowed)
+    if (!result)
         return FINDING_DIFFERENT;
-    if (check->sides[SLOT_BEFORE].wide.near_limit)
+    /* A kernel of the runtime may overflow inside, whatever precision its operands have. */
+    if (original->hazards.near_limit && (original->used_runtime || result->wide.used_runtime))
         return FINDING_NONE;
-    if (error_of(check, rounded_output(check, SLOT_AFTER, element), element) > allowed)
+    /* Nor does it show its own rounding, which is taken to be like the result's. */
+    double with_noise = allowed + SAFETY_FACTOR * movement(result, element);
+    const Tensor *standard = wide_output(result, element);
+    if (error_of(check, standard, element) > (original->used_runtime ? with_noise : allowed))
+        return FINDING_DIFFERENT;
+    if (original->hazards.near_limit)
+        return FINDING_NONE;
+    if (data_distance(standard, rounded_output(check, SLOT_AFTER, element), element->index) >
+        allowed)
         return FINDING_INACCURATE;
-    return error <= allowed + SAFETY_FACTOR * movement(result, element) ? FINDING_NONE
-                                                                        : FINDING_MISCOMPUTED;
+    return data_distance(standard, element->after, element->index) <= with_noise
+               ? FINDING_NONE
+               : FINDING_MISCOMPUTED;
 }
 
 static bool original_is_lost(const ValueCheck *check, const Element *element) {
     if (error_of(check, element->before, element) > element->allowed + GROSS_ERROR * element->scale)
         return true;
     return !isfinite(tensor_float(element->before, element->index)) &&
-           check->sides[SLOT_BEFORE].wide.peak > TAME_MAGNITUDE && feeds_are_finite(check->inputs);
+           check->sides[SLOT_BEFORE].wide.hazards.peak > TAME_MAGNITUDE &&
+           feeds_are_finite(check->inputs);
 }
 
 static Finding judge_accuracy(ValueCheck *check, const Element *element) {
@@ -169,8 +180,10 @@ static Finding judge_accuracy(ValueCheck *check, const Element *element) {
         return FINDING_NONE;
     for (Finding finding;;) {
         finding = locate_error(check, element);
-        bool probes_result =
-            finding == FINDING_MISCOMPUTED && check->sides[SLOT_AFTER].noisy_runs < MOST_NOISY_RUNS;
+        bool needs_result = finding == FINDING_MISCOMPUTED ||
+                            (finding == FINDING_DIFFERENT && !check->sides[SLOT_AFTER].failed &&
+                             check->sides[SLOT_BEFORE].wide.used_runtime);
+        bool probes_result = needs_result && check->sides[SLOT_AFTER].noisy_runs < MOST_NOISY_RUNS;
         bool probes_original =
             finding != FINDING_NONE && check->sides[SLOT_BEFORE].noisy_runs < MOST_NOISY_RUNS;
         if (!probes_result && !probes_original)
@@ -182,11 +195,13 @@ static Finding judge_accuracy(ValueCheck *check, const Element *element) {
     }
 }
 
-/* Whether a difference under an `exact` rule may be the runtime's doing: it miscomputes the
- * original, or its kernels round by the layout of their operands while the rule changes no bit. */
+/* Whether a difference under an `exact` rule may be the runtime's doing: it is the original that
+ * it gets wrong, or its kernels round by the layout of their operands while the rule changes no
+ * bit. */
 static bool runtime_may_differ(ValueCheck *check, const Element *element) {
     const Tensor *original = rounded_output(check, SLOT_BEFORE, element);
-    if (data_distance(original, element->before, element->index) > element->allowed)
+    if (data_distance(original, element->before, element->index) > element->allowed ||
+        data_distance(original, element->after, element->index) == 0)
         return true;
     if (!check->trial->rounds_by_layout || !side_of(check, SLOT_AFTER))
         return check->trial->rounds_by_layout;
@@ -205,11 +220,12 @@ static Finding judge_element(ValueCheck *check, const Element *element) {
     const Side *original = side_of(check, SLOT_BEFORE);
     if (!original)
         return is_close && check->trial->rounds_by_layout ? FINDING_NONE : FINDING_DIFFERENT;
-    if (original->wide.undefined)
+    if (original->wide.hazards.undefined)
         return FINDING_NONE;
     if (check->exactly && !runtime_may_differ(check, element))
         return is_close ? FINDING_INEXACT : FINDING_DIFFERENT;
-    return is_close ? FINDING_NONE : judge_accuracy(check, element);
+    return is_close || original->wide.hazards.overflows ? FINDING_NONE
+                                                        : judge_accuracy(check, element);
 }
 
 static void describe(const ValueCheck *check, const Element *element, Finding finding) {

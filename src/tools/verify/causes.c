@@ -15,6 +15,7 @@ enum {
     FEATURE_HALF = 1 << 0,
     FEATURE_DOUBLE = 1 << 1,
     FEATURE_INTEGER = 1 << 2,
+    TYPE_FEATURES = (1 << 3) - 1,
     FEATURE_EMPTY = 1 << 3,
     FEATURE_HIGH_RANK = 1 << 4,
     FEATURE_LONG_AXIS = 1 << 5,
@@ -57,14 +58,15 @@ static uint64_t list_features(const TestCase *variant) {
     return features;
 }
 
-/* A wrong shape shows as any of three outcomes, by when it is noticed. */
 static TrialOutcome symptom_of(const Counterexample *found) {
-    return found->outcome == OUTCOME_RULE_ERROR || found->outcome == OUTCOME_RESULT_FAILS
-               ? OUTCOME_OTHER_TYPE
-               : found->outcome;
+    return outcome_is_misshapen(found->outcome) ? OUTCOME_OTHER_TYPE : found->outcome;
 }
 
 static bool look_alike(const Counterexample *a, const Counterexample *b, uint64_t features) {
+    /* Which types lack a kernel is one matter. */
+    if (a->outcome == OUTCOME_RESULT_REFUSED && b->outcome == OUTCOME_RESULT_REFUSED)
+        return !(list_features(a->variant) & TYPE_FEATURES) ==
+               !(list_features(b->variant) & TYPE_FEATURES);
     return symptom_of(a) == symptom_of(b) &&
            ((list_features(a->variant) ^ list_features(b->variant)) & features) == 0;
 }

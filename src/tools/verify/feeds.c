@@ -5,6 +5,7 @@
 
 /* A variant with more elements gets only the first few styles. */
 #define LARGE_VARIANT 16384
+#define THOROUGH_ROUNDS 8
 
 typedef enum FeedStyle {
     STYLE_ORDINARY,
@@ -214,17 +215,30 @@ static size_t count_styles(const TestCase *variant) {
     return test_case_size(variant) > LARGE_VARIANT ? STYLES_WHEN_LARGE : STYLE_COUNT;
 }
 
-RunList feeds_make(Arena *arena, const TestCase *variant, const Vocabulary *vocabulary,
-                   bool only_finite, Random *random) {
-    Feeder feeder = {.variant = variant, .vocabulary = vocabulary, .random = random};
-    RunList runs = {0};
-    for (size_t style = 0; !variant->is_exhaustive && style < count_styles(variant); style++)
-        if (style != STYLE_NOT_FINITE || !only_finite)
-            add_run(arena, &runs, &feeder, (FeedStyle)style);
+/* A few elements may all miss what a style is there for. */
+static int count_rounds(const TestCase *variant) {
+    int64_t fewest = LARGE_VARIANT;
     FOR_EACH_ITEM (item, variant)
-        for (int finite = 1; variant->is_exhaustive && item_is_fed(item) && finite >= only_finite;
-             finite--)
-            add_every_value(arena, &runs, &feeder, item, finite);
+        if (item_is_fed(item) && shape_size(&item->shape) < fewest)
+            fewest = shape_size(&item->shape);
+    return fewest > 32 || count_styles(variant) < STYLE_COUNT ? 1 : THOROUGH_ROUNDS;
+}
+
+RunList feeds_make(Arena *arena, const TestCase *variant, FeedOptions options, Random *random) {
+    Feeder feeder = {.variant = variant, .vocabulary = options.vocabulary, .random = random};
+    RunList runs = {0};
+    FOR_EACH_ITEM (item, variant) {
+        if (variant->is_exhaustive && item_is_fed(item)) {
+            add_every_value(arena, &runs, &feeder, item, true);
+            if (!options.only_finite)
+                add_every_value(arena, &runs, &feeder, item, false);
+            return runs;
+        }
+    }
+    int rounds = options.is_thorough ? count_rounds(variant) : 1;
+    for (size_t style = 0; style < count_styles(variant); style++)
+        for (int i = 0; i < rounds && (style != STYLE_NOT_FINITE || !options.only_finite); i++)
+            add_run(arena, &runs, &feeder, (FeedStyle)style);
     return runs;
 }
 

@@ -7,12 +7,17 @@
 
 typedef VECTOR(RuntimeRun) RunList;
 
+typedef struct FeedOptions {
+    const Vocabulary *vocabulary;
+    bool only_finite;
+    bool is_thorough; /* A small variant gets each style of input several times. */
+} FeedOptions;
+
 /* Runs that have only their inputs so far, and at least one. Any with a NaN or an infinity is last.
  *
  * An exhaustive variant gets every value of an 8-bit or 16-bit type, and for float, every float16.
  * They come in order, so that each run has numbers of one magnitude. */
-RunList feeds_make(Arena *arena, const TestCase *variant, const Vocabulary *vocabulary,
-                   bool only_finite, Random *random);
+RunList feeds_make(Arena *arena, const TestCase *variant, FeedOptions options, Random *random);
 /* How many values that is, or 0 for a type that has too many. */
 size_t feeds_count_values(DType dtype);
 /* How many elements the runs of a variant that is not exhaustive compute, roughly. */

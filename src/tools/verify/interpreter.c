@@ -1,10 +1,8 @@
-/* Running each node in turn, and noting what makes a run hard to judge by. */
+/* Running each node in turn. */
 #include "tools/verify/interpreter.h"
 
 #include "ops/eval/eval.h"
 #include "ops/schema/schema.h"
-
-#include <math.h>
 
 static const EvalBudget budget = {.bytes = 64 << 20, .steps = 1 << 26};
 
@@ -19,8 +17,13 @@ Tensor *tensor_as_floats(Arena *arena, Tensor *tensor, DType dtype) {
     if (tensor->dtype == dtype)
         return tensor;
     Tensor *copy = data_new_tensor(arena, dtype, tensor->rank, tensor->dims);
-    for (size_t i = 0; i < copy->count; i++)
-        tensor_set_float(copy, i, tensor_float(tensor, i));
+    double *doubles = dtype == DTYPE_DOUBLE ? tensor_payload(copy) : NULL;
+    for (size_t i = 0; i < copy->count; i++) {
+        if (doubles)
+            doubles[i] = tensor_float(tensor, i);
+        else
+            tensor_set_float(copy, i, tensor_float(tensor, i));
+    }
     return copy;
 }
 
@@ -93,61 +96,8 @@ static bool evaluate(const Interpreting *run, const Node *view, const Held *oper
     return true;
 }
 
-static bool cast_is_undefined(DType to, double number) {
-    if (!dtype_is_integer(to))
-        return !dtype_is_working(to) && dtype_is_float(to) && fabs(number) > dtype_highest(to);
-    int64_t low;
-    int64_t high;
-    dtype_integer_range(to, &low, &high);
-    return !(number > (double)low - 1 && number < (double)high + 1);
-}
-
-/* Whether an ordinary factor would take it past the type's range, or deep into its subnormals. */
-static bool is_near_limit(DType dtype, double magnitude) {
-    if (dtype == DTYPE_FLOAT16)
-        return magnitude > 0x1p12 || magnitude < 0x1p-14;
-    return dtype == DTYPE_DOUBLE ? magnitude > 0x1p1000 || magnitude < 0x1p-1000
-                                 : magnitude > 0x1p104 || magnitude < 0x1p-104;
-}
-
-/* Returns whether any of the numbers is infinite. */
-static bool note_magnitudes(Interpretation *result, const Held *list, size_t count) {
-    bool has_infinity = false;
-    for (const Held *held = list; held < list + count; held++) {
-        for (size_t i = 0; dtype_is_working(held->dtype) && i < held->tensor->count; i++) {
-            double magnitude = fabs(tensor_float(held->tensor, i));
-            has_infinity |= isinf(magnitude) != 0;
-            if (!isfinite(magnitude) || magnitude == 0)
-                continue;
-            result->peak = fmax(result->peak, magnitude);
-            result->near_limit |= is_near_limit(held->dtype, magnitude);
-        }
-    }
-    return has_infinity;
-}
-
-static void note_hazards(Interpretation *result, const Node *node, const Held *operands,
-                         const Held *results) {
-    if (node->input_count == 0)
-        return;
-    bool casts = node->op == OP_Cast || node->op == OP_CastLike;
-    bool ranks = op_has(node->op, TRAIT_RANKS); /* ONNX does not say where a NaN ranks. */
-    for (size_t i = 0;
-         (casts || ranks) && dtype_is_working(operands[0].dtype) && i < operands[0].tensor->count;
-         i++) {
-        double number = tensor_float(operands[0].tensor, i);
-        result->undefined |= ranks ? isnan(number) : cast_is_undefined(results[0].dtype, number);
-    }
-    if (op_has(node->op, TRAIT_EXACT))
-        return;
-    bool was_given_infinity = note_magnitudes(result, operands, node->input_count);
-    bool gives_infinity = note_magnitudes(result, results, node->output_count);
-    /* At a pole its sign may follow that of a zero, which no rule has to keep. */
-    result->undefined |= gives_infinity && !was_given_infinity;
-}
-
 static void keep_results(const Interpreting *run, const Node *node, const Held *operands,
-                         Tensor **tensors) {
+                         Tensor **tensors, bool in_runtime) {
     Arena *arena = run->arena;
     Held *results = NEW_ARRAY(arena, Held, node->output_count);
     for (size_t i = 0; i < node->output_count; i++) {
@@ -160,7 +110,7 @@ static void keep_results(const Interpreting *run, const Node *node, const Held *
             hold(arena, rounds ? tensor_as_floats(arena, tensors[i], dtype) : tensors[i], dtype);
     }
     if (!run->arithmetic.rounds && !run->arithmetic.noise)
-        note_hazards(run->result, node, operands, results);
+        hazards_note(&run->result->hazards, node, operands, results, in_runtime);
     noise_add_to_results(&run->arithmetic, arena, node, operands, results);
     for (size_t i = 0; i < node->output_count; i++)
         if (node->outputs[i])
@@ -182,7 +132,7 @@ static bool run_node(const Interpreting *run, const Node *node) {
     Tensor **results = NEW_ARRAY(run->arena, Tensor *, node->output_count);
     if (operands && view->output_count == node->output_count &&
         evaluate(run, view, operands, results)) {
-        keep_results(run, view, operands, results);
+        keep_results(run, view, operands, results, false);
         return true;
     }
     run->result->used_runtime = true;
@@ -190,7 +140,7 @@ static bool run_node(const Interpreting *run, const Node *node) {
     if (!operands ||
         !lone_node_run(run->interpreter->lone_nodes, node, operands, run->arena, results))
         return false;
-    keep_results(run, node, operands, results);
+    keep_results(run, node, operands, results, true);
     return true;
 }
 

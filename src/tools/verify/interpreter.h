@@ -20,15 +20,19 @@ static inline bool dtype_is_working(DType dtype) {
     return dtype_is_float(dtype) && dtype_bits(dtype) >= 16;
 }
 
+typedef struct Hazards {
+    bool undefined;  /* The results mean little, as after a division by 0 or a cast out of range. */
+    bool overflows;  /* Arithmetic made a number that its type can't hold, */
+    bool near_limit; /* or met one that leaves little room, large or small. */
+    double peak;     /* The largest magnitude that any float arithmetic met. */
+} Hazards;
+
 /* All that one run computed. */
 typedef struct Interpretation {
     Held *values; /* By Value.id. */
     Held *outputs;
     bool used_runtime;
-    /* The rest is filled in by a run with neither rounding nor noise. */
-    bool undefined;  /* The results mean little, as after a division by 0 or a cast out of range. */
-    bool near_limit; /* Arithmetic met a number that its type can barely hold, large or small. */
-    double peak;     /* The largest magnitude that any arithmetic met. */
+    Hazards hazards; /* Only of a run with neither rounding nor noise. */
 } Interpretation;
 
 /* With all of it zero, no result is rounded but that of a Cast. */
@@ -71,6 +75,10 @@ bool node_decides(const Node *node);
 /* lone_node.c. Gives a tensor for each output that the node has. */
 bool lone_node_run(LoneNodes *lone, const Node *node, const Held *operands, Arena *arena,
                    Tensor **results);
+
+/* hazards.c */
+void hazards_note(Hazards *hazards, const Node *node, const Held *operands, const Held *results,
+                  bool in_runtime);
 
 /* noise.c */
 void noise_add_to_operands(const Arithmetic *arithmetic, Arena *arena, const Node *node,

@@ -50,6 +50,7 @@ bool mutate_constant_pair(Mutator *mutator);
 /* Sets a constant or an attribute near a number in the rule, or a constant at a type's limit. */
 bool mutate_to_number(Mutator *mutator);
 bool mutate_round_constant(Mutator *mutator);
+bool mutate_to_positive(Mutator *mutator);
 bool mutate_constness(Mutator *mutator);
 /* Makes constants of the inputs that look like weights: no node reads them as its first operand. */
 bool mutate_freeze_weights(Mutator *mutator);

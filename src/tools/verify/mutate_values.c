@@ -132,6 +132,22 @@ bool mutate_round_constant(Mutator *mutator) {
     return true;
 }
 
+/* Raises every constant alike, which keeps their order. */
+bool mutate_to_positive(Mutator *mutator) {
+    const TestCase *variant = mutator->variant;
+    double least = 1;
+    for (int i = 0; i < (int)variant->items.count; i++)
+        for (size_t j = 0; has_numbers(variant, i) && j < item_at(mutator, i)->contents->count; j++)
+            least = fmin(least, tensor_float(item_at(mutator, i)->contents, j));
+    for (int i = 0; least <= 0 && i < (int)variant->items.count; i++) {
+        Tensor *contents =
+            has_numbers(variant, i) ? item_edit_contents(mutator, item_at(mutator, i)) : NULL;
+        for (size_t j = 0; contents && j < contents->count; j++)
+            data_set_nearest(contents, j, tensor_float(contents, j) + 1 - least);
+    }
+    return least <= 0;
+}
+
 static bool is_leaf(const TestCase *variant, int index) {
     return item_is_leaf(&variant->items.items[index]);
 }

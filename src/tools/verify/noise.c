@@ -3,6 +3,7 @@
  * get none. */
 #include "tools/verify/interpreter.h"
 
+#include "ops/schema/operands.h"
 #include "ops/schema/schema.h"
 
 #include <math.h>
@@ -14,7 +15,9 @@
 typedef struct Noise {
     double steps;
     bool spares_round_numbers;
-    bool is_absolute; /* It does not shrink with a result that is below 1. */
+    double floor;         /* A smaller number gets as much noise as this one would. */
+    const double *floors; /* If set, one for each run of `run_length` elements. */
+    size_t run_length;
 } Noise;
 
 /* Whether it uses under half of its type's digits, so that sums and products of such are exact. */
@@ -24,19 +27,28 @@ static bool is_round(DType dtype, double number) {
     return digits == floor(digits);
 }
 
-static void add_noise(Random *random, Arena *arena, Noise noise, Held *held) {
+/* A normalization of doubles works in float unless it is told otherwise. */
+static DType working_type(const Node *node, DType dtype) {
+    const Attr *stash = node_attr(node, "stash_type");
+    bool stashes =
+        op_is_standard(node->op) && signature_attr(op_newest(node->op), "stash_type") >= 0;
+    return dtype == DTYPE_DOUBLE && stashes && !(stash && stash->i == DTYPE_DOUBLE) ? DTYPE_FLOAT
+                                                                                    : dtype;
+}
+
+static void add_noise(Random *random, Arena *arena, const Node *node, Noise noise, Held *held) {
     const Tensor *exact = held->tensor;
-    double steps = dtype_bits(held->dtype) == 16 ? NARROW_STEPS : noise.steps;
+    DType dtype = working_type(node, held->dtype);
+    double steps = dtype_bits(dtype) == 16 ? NARROW_STEPS : noise.steps;
     held->tensor = data_new_tensor(arena, DTYPE_DOUBLE, exact->rank, exact->dims);
     double *numbers = tensor_payload(held->tensor);
     for (size_t i = 0; i < exact->count; i++) {
         double number = numbers[i] = tensor_float(exact, i);
-        bool is_spared =
-            number == 0 || (noise.spares_round_numbers && is_round(held->dtype, number));
-        if (!isfinite(number) || (is_spared && !noise.is_absolute))
-            continue;
-        double step = dtype_step(held->dtype, noise.is_absolute ? fmax(fabs(number), 1) : number);
-        numbers[i] += step * steps * (2 * random_unit(random) - 1);
+        double floor = noise.floors ? noise.floors[i / noise.run_length] : noise.floor;
+        bool is_spared = number == 0 || (noise.spares_round_numbers && is_round(dtype, number));
+        if (isfinite(number) && isfinite(floor) && (!is_spared || floor > 0))
+            numbers[i] += dtype_step(dtype, fabs(number) > floor ? number : floor) * steps *
+                          (2 * random_unit(random) - 1);
     }
 }
 
@@ -54,7 +66,7 @@ void noise_add_to_operands(const Arithmetic *arithmetic, Arena *arena, const Nod
         bool is_exponent = node->op == OP_Pow && i == 1;
         Noise noise = {USUAL_STEPS, .spares_round_numbers = !arithmetic->decisions || is_exponent};
         if (dtype_is_working(operands[i].dtype) && !is_setting(node, i))
-            add_noise(arithmetic->noise, arena, noise, &operands[i]);
+            add_noise(arithmetic->noise, arena, node, noise, &operands[i]);
     }
 }
 
@@ -67,14 +79,64 @@ static double count_steps(const Node *node, const Held *operands) {
     return steps;
 }
 
+/* Kernels approximate functions such as Tanh and Sigmoid to an absolute error. Those that
+ * interpolate or transform weigh every element of their data by rounded factors. */
+static double floor_of(const Node *node, const Held *operands) {
+    static const OpId weighing[] = {OP_DFT,      OP_GridSample, OP_Resize,
+                                    OP_RoiAlign, OP_STFT,       OP_Upsample};
+    for (size_t i = 0; i < COUNT_OF(weighing); i++)
+        if (node->op == weighing[i] && dtype_is_working(operands[0].dtype))
+            return tensor_magnitudes(operands[0].tensor).greatest;
+    return op_has(node->op, TRAIT_ARITHMETIC) ? 0 : 1;
+}
+
+/* How many elements in a row have one mean subtracted, or 0. */
+static size_t centred_length(const Node *node, const Tensor *x) {
+    const Attr *axis = node_attr(node, "axis");
+    const Attr *groups = node_attr(node, "num_groups");
+    if (!op_has(node->op, TRAIT_NORMALIZES) || node->op == OP_RMSNormalization)
+        return 0;
+    int64_t first = node->op == OP_LayerNormalization
+                        ? axis_from_front(axis ? axis->i : -1, x->rank)
+                    : groups ? 1
+                             : 2;
+    int64_t length = 1;
+    for (int64_t i = first; i >= 0 && i < x->rank; i++)
+        length *= x->dims[i];
+    return (size_t)(groups && groups->i > 0 ? length / groups->i : length);
+}
+
+/* A normalization rounds the mean, and then scales that error up by the deviation. Noise on its
+ * operand does not show this where there are only a few elements. */
+static double *floors_of_centring(Arena *arena, const Node *node, const Held *operands,
+                                  size_t length) {
+    const Tensor *x = operands[0].tensor;
+    const Attr *epsilon = node_attr(node, "epsilon");
+    double gain = tensor_magnitudes(operands[1].tensor).greatest;
+    double *floors = NEW_ARRAY(arena, double, x->count / length + 1);
+    for (size_t run = 0; run < x->count / length; run++) {
+        double mean = 0;
+        double variance = epsilon ? epsilon->f : 1e-5;
+        for (size_t i = 0; i < length; i++)
+            mean += tensor_float(x, run * length + i) / (double)length;
+        for (size_t i = 0; i < length; i++)
+            variance += pow(tensor_float(x, run * length + i) - mean, 2) / (double)length;
+        floors[run] = fmax(gain * fabs(mean) / sqrt(variance), 1);
+    }
+    return floors;
+}
+
 void noise_add_to_results(const Arithmetic *arithmetic, Arena *arena, const Node *node,
                           const Held *operands, Held *results) {
-    if (!arithmetic->noise || op_has(node->op, TRAIT_EXACT))
+    if (!arithmetic->noise || op_has(node->op, TRAIT_EXACT) || node->input_count == 0)
         return;
-    /* Kernels approximate functions such as Tanh and Sigmoid to an absolute error. */
     Noise noise = {count_steps(node, operands), .spares_round_numbers = !arithmetic->decisions,
-                   .is_absolute = !op_has(node->op, TRAIT_ARITHMETIC)};
-    for (size_t i = 0; i < node->output_count; i++)
+                   .floor = floor_of(node, operands),
+                   .run_length = centred_length(node, operands[0].tensor)};
+    for (size_t i = 0; i < node->output_count; i++) {
+        bool centres = i == 0 && noise.run_length > 0;
+        noise.floors = centres ? floors_of_centring(arena, node, operands, noise.run_length) : NULL;
         if (dtype_is_working(results[i].dtype))
-            add_noise(arithmetic->noise, arena, noise, &results[i]);
+            add_noise(arithmetic->noise, arena, node, noise, &results[i]);
+    }
 }

@@ -261,6 +261,18 @@ static bool keeps_order_before_product(const TestCase *variant, const CaseStep *
     return false;
 }
 
+static bool may_stretch_both_operands(const TestCase *variant, const CaseStep *step) {
+    int stretched = 0;
+    for (int i = 0; i < step->input_count; i++) {
+        const CaseShape *shape = step_operand_shape(variant, step, i);
+        bool has_one = false;
+        for (int axis = 0; shape && axis < shape->rank; axis++)
+            has_one |= shape->dims[axis] == 1;
+        stretched += has_one;
+    }
+    return stretched > 1 && reads_float16(variant, step);
+}
+
 static const KnownFault faults[] = {
     {RUNS_ALL, 1.20, ANY_OP, multiplies_nothing}, /* It is left unwritten. */
     {RUNS_ALL, 1.20, OP_Min, reads_float16},      /* It drops a NaN, and may overrun the heap. */
@@ -289,6 +301,7 @@ static const KnownFault faults[] = {
 
     /* It plans memory for another length than it computes. */
     {RUNS_ALL, NEVER, OP_ConvTranspose, pads_output_beside_same},
+    {RUNS_ALL, NEVER, OP_Einsum, may_stretch_both_operands},
 
     {RUNS_ALL, 1.24, OP_AveragePool, counts_overhang}, /* It counts what lies past the padding. */
     {RUNS_ALL, 1.32, OP_Pad, wraps_too_far},           /* It is left unwritten. */

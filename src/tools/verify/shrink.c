@@ -7,12 +7,14 @@
 
 #define SHRINK_ATTEMPTS 4000
 #define SHRINK_TRIALS 300
+#define SQUARE_ATTEMPTS 4
 /* Of a small variant, in elements computed. */
 #define TRIAL_COST INT64_C(32768)
 
 /* These are tried more often than the search tries them. */
 static const Mutation simplifiers[] = {mutate_round_constant, mutate_round_constant,
-                                       mutate_drop_attribute, mutate_to_float};
+                                       mutate_to_positive,    mutate_drop_attribute,
+                                       mutate_to_float,       mutate_unit_sizes};
 
 static double leaf_complexity(const CaseItem *item) {
     bool usual_type = item->dtype == DTYPE_FLOAT || item->dtype == DTYPE_INT64;
@@ -29,7 +31,7 @@ static double leaf_complexity(const CaseItem *item) {
         bool is_short = fabs(number * 10 - round(number * 10)) < 1e-4;
         bool is_positive = tensor_float(item->contents, i) > 0;
         complexity +=
-            0.25 * ((number != floor(number)) + 2 * !is_short + (number > 9) + !is_positive);
+            0.25 * ((number != floor(number)) + 2 * !is_short + (number > 9)) + !is_positive;
     }
     return complexity;
 }
@@ -57,34 +59,54 @@ static double complexity_of(const TestCase *variant) {
     return complexity;
 }
 
-static bool is_simpler(const TestCase *variant, const TestCase *other) {
-    return variant && complexity_of(variant) < complexity_of(other);
+/* Makes the variant the counterexample if it has that outcome. Returns what the trial cost. */
+static int64_t try_instead(VariantSearch *search, Counterexample *found, const TestCase *variant,
+                           TrialOutcome wanted) {
+    TrialOutcome outcome = trial_run(&search->verifier, variant, false);
+    if (outcome == wanted) {
+        found->variant = variant;
+        found->outcome = outcome;
+        found->reason = arena_strdup(search->verifier.arena, text_string(&search->verifier.reason));
+    }
+    return outcome >= OUTCOME_CANNOT_RUN ? TRIAL_COST + feeds_cost(variant) : 0;
+}
+
+/* One mistake may show in several ways. Axes that are mixed up give a wrong shape, but wrong values
+ * once they are equally long. A tie may be met first among infinities. */
+static void prefer_wrong_values(VariantSearch *search, Counterexample *found) {
+    if (found->outcome == OUTCOME_OTHER_ON_NAN)
+        try_instead(search, found, found->variant, OUTCOME_OTHER_VALUES);
+    for (int i = 0; i < SQUARE_ATTEMPTS && outcome_is_misshapen(found->outcome); i++) {
+        const TestCase *square = search_vary(search, found->variant, mutate_square, NULL);
+        if (square)
+            try_instead(search, found, square, OUTCOME_OTHER_VALUES);
+    }
+}
+
+static void simplify(VariantSearch *search, Counterexample *found) {
+    Mutator *mutator = &search->mutator;
+    int64_t cost = 0;
+    for (int i = 0; i < SHRINK_ATTEMPTS && cost < SHRINK_TRIALS * TRIAL_COST; i++) {
+        ArenaMark mark = arena_mark(mutator->arena);
+        Mutation mutation =
+            one_in(mutator, 4) ? PICK(mutator, simplifiers) : search_pick_mutation(search);
+        const TestCase *variant = search_vary(search, found->variant, mutation, NULL);
+        if (variant && complexity_of(variant) < complexity_of(found->variant))
+            cost += try_instead(search, found, variant, found->outcome);
+        if (found->variant != variant)
+            arena_rewind(mutator->arena, mark);
+        if (runtime_timed_out(search->verifier.runtime))
+            return;
+    }
 }
 
 Counterexample search_shrink(VariantSearch *search, Counterexample found) {
-    Mutator *mutator = &search->mutator;
-    Arena *arena = search->verifier.arena;
-    table_free(arena->context, &search->seen);
+    if (found.as_written || runtime_timed_out(search->verifier.runtime))
+        return found;
+    table_free(search->verifier.arena->context, &search->seen);
     search->extra_size = test_case_size(found.variant);
-    int64_t cost = 0;
-    for (int i = 0; i < SHRINK_ATTEMPTS && cost < SHRINK_TRIALS * TRIAL_COST; i++) {
-        if (found.as_written || runtime_timed_out(search->verifier.runtime))
-            break;
-        ArenaMark mark = arena_mark(arena);
-        Mutation mutation = PICK(mutator, simplifiers);
-        const TestCase *variant =
-            search_vary(search, found.variant,
-                        one_in(mutator, 4) ? mutation : search_pick_mutation(search), NULL);
-        TrialOutcome outcome = is_simpler(variant, found.variant)
-                                   ? trial_run(&search->verifier, variant, false)
-                                   : OUTCOME_INVALID;
-        cost += outcome >= OUTCOME_CANNOT_RUN ? TRIAL_COST + feeds_cost(variant) : 0;
-        if (outcome == found.outcome) {
-            found.variant = variant;
-            found.reason = arena_strdup(arena, text_string(&search->verifier.reason));
-        } else {
-            arena_rewind(arena, mark);
-        }
-    }
+    search->verifier.is_shrinking = true;
+    prefer_wrong_values(search, &found);
+    simplify(search, &found);
     return found;
 }

@@ -86,10 +86,10 @@ static bool depends_on_layout(const Graph *graph) {
 
 void tolerance_prepare(VariantTrial *trial) {
     const Graph *before = trial->models[SLOT_BEFORE]->graph;
-    trial->exact &= !rounds_constants(before);
-    trial->rounds_by_layout =
-        depends_on_layout(before) &&
+    bool has_same_kernels =
         hash_rounding(before) == hash_rounding(trial->models[SLOT_AFTER]->graph);
+    trial->rounds_by_layout =
+        rounds_constants(before) || (has_same_kernels && depends_on_layout(before));
     const Node *results = before->results;
     trial->steps = NEW_ARRAY(&trial->arena, double, results->input_count);
     for (size_t i = 0; i < results->input_count; i++)

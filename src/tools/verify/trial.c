@@ -258,9 +258,11 @@ static bool is_fed_non_finite(const TestCase *variant) {
 
 /* Leaves only the runs that the original finishes. */
 static RunList run_original(VariantTrial *trial) {
-    bool only_finite = trial->finite || is_unreliable(trial, RUNS_NOT_FINITE);
-    RunList runs = feeds_make(&trial->arena, trial->variant, trial->verifier->vocabulary,
-                              only_finite, &trial->random);
+    const Verifier *verifier = trial->verifier;
+    FeedOptions options = {verifier->vocabulary,
+                           .only_finite = trial->finite || is_unreliable(trial, RUNS_NOT_FINITE),
+                           .is_thorough = verifier->is_unvaried || verifier->is_shrinking};
+    RunList runs = feeds_make(&trial->arena, trial->variant, options, &trial->random);
     run_each(trial, SLOT_BEFORE, false, runs.items, runs.count);
     size_t kept = 0;
     for (size_t i = 0; i < runs.count; i++)

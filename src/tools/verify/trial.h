@@ -25,6 +25,12 @@ static inline bool outcome_refutes(TrialOutcome outcome) {
     return outcome > OUTCOME_AGREED;
 }
 
+/* A wrong shape shows as any of these, by when it is noticed. */
+static inline bool outcome_is_misshapen(TrialOutcome outcome) {
+    return outcome == OUTCOME_RULE_ERROR || outcome == OUTCOME_RESULT_FAILS ||
+           outcome == OUTCOME_OTHER_TYPE;
+}
+
 /* What the trials of one subject share. */
 typedef struct Verifier {
     Arena *arena;
@@ -35,7 +41,8 @@ typedef struct Verifier {
     Expander expander;
     const Vocabulary *vocabulary;
     bool is_unvaried; /* The variant at hand is the test itself. */
-    Text reason;      /* For the latest outcome, in lines. */
+    bool is_shrinking;
+    Text reason; /* For the latest outcome, in lines. */
     /* For the latest difference in values: the element of the output, and of the first input. */
     size_t wrong_element;
     double wrong_input;
@@ -64,7 +71,8 @@ typedef struct VariantTrial {
     uint32_t first_new_value; /* In the result, the id of the first that a rule made. */
     Type *input_types;        /* Of its inputs, as the rules left them. */
     double *steps;            /* For each output, the quantization step that it may be off by. */
-    /* Both models have the same kernels, some of which round by the layout of their operands. */
+    /* The last bit may depend on where an element lies, or on whether rwc or the runtime computes
+     * it. */
     bool rounds_by_layout;
     /* What the rules that fired promise, taken together. */
     bool exact;
@@ -88,7 +96,7 @@ void feeds_note_result(VariantTrial *trial);
 Data feeds_for_result(VariantTrial *trial, const Data *fed, double element);
 
 /* tolerance.c. Call the first before either model is loaded. It sets `steps` and
- * `rounds_by_layout`, and clears `exact` where no rule could keep the last bit. */
+ * `rounds_by_layout`. */
 void tolerance_prepare(VariantTrial *trial);
 double tolerance_at(const VariantTrial *trial, size_t output, DType dtype, double scale);
 

@@ -171,6 +171,10 @@ static void print_test(Verification *verification, Text *report, const TestCase 
     }
     for (size_t i = 0; i < variant->test->test.settings.count; i++) {
         Setting setting = variant->test->test.settings.items[i];
+        /* One clause sets each pack's param of that name. */
+        if (i > 0 &&
+            strcmp(setting.param->name, variant->test->test.settings.items[i - 1].param->name) == 0)
+            continue;
         text_printf(report, "  set     %s = ", setting.param->name);
         text_add_bytes(report, span_text(setting.span));
         text_add(report, "\n");
@@ -180,6 +184,7 @@ static void print_test(Verification *verification, Text *report, const TestCase 
                                    search->verifier.rules->program, true);
     Map bounds = list_bounds(verification, variant);
     show_test(printer, &(Region){model->graph, NULL}, PRINTED_ELEMENTS, &bounds);
+    show_format_test(report);
 }
 
 static void report_cause(Verification *verification, const Counterexample *cause, bool is_first) {

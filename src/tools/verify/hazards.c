@@ -1,0 +1,90 @@
+/* Noting, node by node, what makes a run of the original a poor standard. */
+#include "tools/verify/interpreter.h"
+
+#include "ops/schema/schema.h"
+
+#include <math.h>
+
+/* The numbers in a node's operands, or in its results. */
+typedef struct Extremes {
+    bool has_nan;
+    bool has_infinity;
+} Extremes;
+
+static bool cast_is_undefined(DType to, double number) {
+    if (!dtype_is_integer(to))
+        return !dtype_is_working(to) && dtype_is_float(to) && fabs(number) > dtype_highest(to);
+    int64_t low;
+    int64_t high;
+    dtype_integer_range(to, &low, &high);
+    return !(number > (double)low - 1 && number < (double)high + 1);
+}
+
+/* A float's square must fit. That is too much to ask of a float16, which only needs room for an
+ * ordinary factor, unless the runtime computes the node and may have products inside it. Kernels
+ * may sum integers as doubles, or saturate. */
+static double highest_safe(DType dtype, bool is_opaque) {
+    if (!dtype_is_float(dtype))
+        return dtype_bits(dtype) > 32 ? 0x1p52 : 0x1p30;
+    if (dtype == DTYPE_FLOAT16)
+        return is_opaque ? 0x1p6 : 0x1p12;
+    return dtype == DTYPE_DOUBLE ? 0x1p500 : 0x1p60;
+}
+
+static double lowest_safe(DType dtype) {
+    return dtype == DTYPE_FLOAT16 ? 0x1p-14 : dtype == DTYPE_DOUBLE ? 0x1p-1000 : 0x1p-104;
+}
+
+static void note_magnitudes(Hazards *hazards, const Held *held, bool is_opaque,
+                            Extremes *extremes) {
+    bool is_float = dtype_is_working(held->dtype);
+    double highest = is_float ? dtype_highest(held->dtype) : INFINITY;
+    double high = highest_safe(held->dtype, is_opaque);
+    double low = lowest_safe(held->dtype);
+    for (size_t i = 0; i < held->tensor->count; i++) {
+        double magnitude = fabs(tensor_float(held->tensor, i));
+        extremes->has_nan |= isnan(magnitude) != 0;
+        extremes->has_infinity |= isinf(magnitude) != 0;
+        if (!isfinite(magnitude) || magnitude == 0)
+            continue;
+        hazards->peak = is_float && magnitude > hazards->peak ? magnitude : hazards->peak;
+        hazards->near_limit |= magnitude > high || magnitude < low;
+        hazards->overflows |= magnitude > highest;
+    }
+}
+
+static Extremes note_list(Hazards *hazards, const Held *list, size_t count, bool is_opaque) {
+    Extremes extremes = {false, false};
+    for (const Held *held = list; held < list + count; held++)
+        if (dtype_is_working(held->dtype) || dtype_is_integer(held->dtype))
+            note_magnitudes(hazards, held, is_opaque, &extremes);
+    return extremes;
+}
+
+static void note_exact_node(Hazards *hazards, const Node *node, const Held *operand,
+                            const Held *result) {
+    bool casts = node->op == OP_Cast || node->op == OP_CastLike;
+    bool ranks = op_has(node->op, TRAIT_RANKS); /* ONNX does not say where a NaN ranks. */
+    if (casts)
+        note_list(hazards, operand, 1, false);
+    for (size_t i = 0; (casts || ranks) && i < operand->tensor->count; i++) {
+        double number = tensor_float(operand->tensor, i);
+        hazards->undefined |= ranks ? isnan(number) : cast_is_undefined(result->dtype, number);
+    }
+}
+
+void hazards_note(Hazards *hazards, const Node *node, const Held *operands, const Held *results,
+                  bool in_runtime) {
+    if (op_has(node->op, TRAIT_EXACT)) {
+        if (node->input_count > 0 && dtype_is_working(operands[0].dtype))
+            note_exact_node(hazards, node, operands, results);
+        return;
+    }
+    bool is_opaque = in_runtime && !op_is_elementwise(node->op);
+    Extremes given = note_list(hazards, operands, node->input_count, is_opaque);
+    Extremes made = note_list(hazards, results, node->output_count, is_opaque);
+    /* At a pole the sign of an infinity may follow that of a zero, which no rule has to keep. */
+    hazards->undefined |= made.has_infinity && !given.has_infinity;
+    /* The kernel has overflowed inside, or divided 0 by 0. */
+    hazards->undefined |= is_opaque && made.has_nan && !given.has_nan && !given.has_infinity;
+}
