@@ -77,7 +77,9 @@ bool comparison_load(Comparison *comparison, ComparedModel compared, bool optimi
     for (size_t i = options->rules_count; i-- > 0 && !loaded;) {
         if (!runtime_lacks(runtime, options->rules[i]))
             continue;
-        Expander expander = {.context = compared.model->context, .rules = options->rules[i]};
+        Expander expander = {.context = compared.model->context,
+                             .rules = options->rules[i],
+                             .rounds_float16 = options->given.strict_float16 && !optimized};
         copy = copy ? copy : copy_model(compared);
         loaded = expander_load(&expander, runtime, slot, copy);
     }

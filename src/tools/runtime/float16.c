@@ -26,10 +26,21 @@ static bool may_be_float16_tensor(const Value *value) {
     return computes(value->producer);
 }
 
+/* Whether it reaches nodes only through two Identity nodes, or not at all. */
+static bool is_rounded(const Value *value) {
+    FOR_EACH_USE (use, value) {
+        const Value *copy = use->node->op == OP_Identity ? use->node->outputs[0] : NULL;
+        if (use->node != value->graph->results &&
+            !(copy && copy->use_count == 1 && copy->uses->node->op == OP_Identity))
+            return false;
+    }
+    return true;
+}
+
 static bool needs_rounding(const Value *value) {
     OpId op = value->producer->op;
     bool rounds = !op_has(op, TRAIT_EXACT) || op == OP_Cast || op == OP_CastLike;
-    return rounds && value->use_count > value->output_count && may_be_float16_tensor(value);
+    return rounds && !is_rounded(value) && may_be_float16_tensor(value);
 }
 
 static Value *add_identity(Value *value) {

@@ -92,6 +92,8 @@ bool expander_load(Expander *expander, Runtime *runtime, int slot, Model *model)
     while (true) {
         if (expander->lacking.count > 0)
             expand(expander, model);
+        if (expander->rounds_float16)
+            model_round_float16(model);
         if (runtime_load_model(runtime, slot, model))
             return true;
         const Signature *unknown = runtime_lacks(runtime, expander->rules);

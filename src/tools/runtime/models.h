@@ -15,7 +15,8 @@ typedef struct Expander {
     const RuleSet *rules;
     const Setting *settings;
     size_t setting_count;
-    StringList lacking; /* The domains that it has been found to lack. */
+    bool rounds_float16; /* By model_round_float16, inside each `means` too. */
+    StringList lacking;  /* The domains that it has been found to lack. */
 } Expander;
 
 /* Changes the model. Fails in its context when an operator is lacking and can't be expanded. */

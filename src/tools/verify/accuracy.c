@@ -15,12 +15,15 @@
 #define MOST_NOISY_RUNS 64
 /* With no operand larger than this, a NaN comes from no overflow or underflow. */
 #define TAME_MAGNITUDE 50
+/* How much wider the tolerance is where no noise can add to it. */
+#define PLAIN_FACTOR 10
 /* An original that is off by this share of its magnitude sets no standard. */
 #define GROSS_ERROR 0.05
 
 typedef enum Finding {
     FINDING_NONE,
     FINDING_DIFFERENT,   /* In any precision. */
+    FINDING_UNMEASURED,  /* As far as the runtime alone shows. */
     FINDING_INEXACT,     /* In its last bits, under an `exact` rule. */
     FINDING_INACCURATE,  /* Once the result's nodes are rounded. */
     FINDING_MISCOMPUTED, /* Only in the runtime. */
@@ -139,6 +142,21 @@ static double allowed_error(const ValueCheck *check, const Element *element) {
                                                    error_of(check, element->before, element));
 }
 
+/* For a model that can't be interpreted. Rounding can be told from a fault only on tame inputs. */
+static Finding judge_plainly(const ValueCheck *check, const Element *element) {
+    if (check->exactly && !check->trial->rounds_by_layout)
+        return FINDING_UNMEASURED;
+    for (size_t i = 0; i < check->inputs->count; i++) {
+        const Tensor *input = check->inputs->items[i].tensors.items[0];
+        if (dtype_is_float(input->dtype) && tensor_magnitudes(input).greatest > TAME_MAGNITUDE)
+            return FINDING_NONE;
+    }
+    return data_distance(element->before, element->after, element->index) >
+                   PLAIN_FACTOR * element->allowed
+               ? FINDING_UNMEASURED
+               : FINDING_NONE;
+}
+
 /* Finds where the result first leaves the allowed error: in exact arithmetic, with its nodes
  * rounded, or only in the runtime. */
 static Finding locate_error(ValueCheck *check, const Element *element) {
@@ -148,7 +166,7 @@ static Finding locate_error(ValueCheck *check, const Element *element) {
         return FINDING_NONE;
     const Side *result = side_of(check, SLOT_AFTER);
     if (!result)
-        return FINDING_DIFFERENT;
+        return judge_plainly(check, element);
     /* A kernel of the runtime may overflow inside, whatever precision its operands have. */
     if (original->hazards.near_limit && (original->used_runtime || result->wide.used_runtime))
         return FINDING_NONE;
@@ -180,9 +198,9 @@ static Finding judge_accuracy(ValueCheck *check, const Element *element) {
         return FINDING_NONE;
     for (Finding finding;;) {
         finding = locate_error(check, element);
-        bool needs_result = finding == FINDING_MISCOMPUTED ||
-                            (finding == FINDING_DIFFERENT && !check->sides[SLOT_AFTER].failed &&
-                             check->sides[SLOT_BEFORE].wide.used_runtime);
+        bool needs_result =
+            finding == FINDING_MISCOMPUTED ||
+            (finding == FINDING_DIFFERENT && check->sides[SLOT_BEFORE].wide.used_runtime);
         bool probes_result = needs_result && check->sides[SLOT_AFTER].noisy_runs < MOST_NOISY_RUNS;
         bool probes_original =
             finding != FINDING_NONE && check->sides[SLOT_BEFORE].noisy_runs < MOST_NOISY_RUNS;
@@ -219,18 +237,19 @@ static Finding judge_element(ValueCheck *check, const Element *element) {
         return FINDING_NONE;
     const Side *original = side_of(check, SLOT_BEFORE);
     if (!original)
-        return is_close && check->trial->rounds_by_layout ? FINDING_NONE : FINDING_DIFFERENT;
-    if (original->wide.hazards.undefined)
+        return judge_plainly(check, element);
+    const Hazards *hazards = &original->wide.hazards;
+    if (hazards->undefined || (hazards->overflows && (!check->exactly || check->trial->finite)))
         return FINDING_NONE;
     if (check->exactly && !runtime_may_differ(check, element))
         return is_close ? FINDING_INEXACT : FINDING_DIFFERENT;
-    return is_close || original->wide.hazards.overflows ? FINDING_NONE
-                                                        : judge_accuracy(check, element);
+    return is_close || hazards->overflows ? FINDING_NONE : judge_accuracy(check, element);
 }
 
 static void describe(const ValueCheck *check, const Element *element, Finding finding) {
     static const char *const notes[] = {
         [FINDING_DIFFERENT] = "",
+        [FINDING_UNMEASURED] = "rwc can't compute these models in higher precision\n",
         [FINDING_INEXACT] = "an `exact` rule may not change a last bit\n",
         [FINDING_INACCURATE] = "the two agree in higher precision, but the replacement overflows "
                                "or loses digits\n",

@@ -44,16 +44,19 @@ typedef struct Arithmetic {
     const Interpretation *decisions;
 } Arithmetic;
 
+typedef struct LoneSlot {
+    const Node *node;
+    uint64_t shapes; /* A hash of those that it was loaded for. */
+    bool widens;     /* It takes 16-bit floats as floats. */
+} LoneSlot;
+
 /* What the interpreters of one trial share. It has the slots from `first_slot` on. */
 typedef struct LoneNodes {
     Runtime *runtime;
     Expander *expander;
     int first_slot;
     int turn;
-    struct {
-        const Node *node;
-        bool widens;
-    } slots[RUNTIME_SLOTS];
+    LoneSlot slots[RUNTIME_SLOTS];
 } LoneNodes;
 
 typedef struct Interpreter {

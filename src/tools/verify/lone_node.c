@@ -14,12 +14,18 @@ typedef struct LoneLoad {
     bool loaded;
 } LoneLoad;
 
+/* Axes, shapes and the like get no noise, and the runtime may need them to load the node. */
+static bool stays_constant(const Node *node, size_t index) {
+    const Tensor *constant = node_input(node, index)->constant;
+    return constant && !dtype_is_working(constant->dtype);
+}
+
 static Value *add_input(Graph *graph, const Datum *fed) {
     Arena *arena = &graph->model->arena;
     const Tensor *tensor = fed->tensors.items[0];
     Dim *dims = NEW_ARRAY(arena, Dim, (size_t)tensor->rank);
     for (int axis = 0; axis < tensor->rank; axis++)
-        dims[axis] = dim_unknown();
+        dims[axis] = dim_of(tensor->dims[axis]);
     Value *input = graph_add_input(graph, arena_strdup(arena, fed->name));
     input->type = (Type){.kind = TYPE_TENSOR,
                          .dtype = tensor->dtype,
@@ -43,7 +49,10 @@ static Model *model_of(const Node *original, const Data *feeds) {
     node->attr_count = original->attr_count;
     for (size_t i = 0, fed = 0; i < node->input_count; i++)
         if (node_input(original, i))
-            node_set_input(node, i, add_input(graph, &feeds->items[fed++]));
+            node_set_input(node, i,
+                           stays_constant(original, i)
+                               ? graph_add_constant(graph, NULL, node_input(original, i)->constant)
+                               : add_input(graph, &feeds->items[fed++]));
     ValueList outputs = {0};
     for (size_t i = 0; i < node->output_count; i++) {
         if (original->outputs[i]) {
@@ -75,24 +84,35 @@ static Data make_feeds(Arena *arena, const Node *node, const Held *operands, boo
         if (dtype_is_working(dtype))
             tensor = tensor_as_floats(arena, tensor,
                                       widens && dtype != DTYPE_DOUBLE ? DTYPE_FLOAT : dtype);
-        if (tensor)
+        if (tensor && !stays_constant(node, i))
             data_add_tensor(arena, &feeds, arena_printf(arena, "x%zu", i), tensor);
     }
     return feeds;
 }
 
+static uint64_t hash_shapes(const Node *node, const Held *operands) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < node->input_count; i++) {
+        const Tensor *tensor = operands[i].tensor;
+        if (tensor)
+            hash = hash_bytes(tensor->dims, (size_t)tensor->rank * sizeof *tensor->dims, hash);
+    }
+    return hash;
+}
+
 /* The slot that has the node, which is loaded in place of the oldest if need be; or -1. */
 static int slot_for(LoneNodes *lone, const Node *node, const Held *operands, Arena *arena) {
+    uint64_t shapes = hash_shapes(node, operands);
     for (int slot = lone->first_slot; slot < RUNTIME_SLOTS; slot++)
-        if (lone->slots[slot].node == node && runtime_is_loaded(lone->runtime, slot))
+        if (lone->slots[slot].node == node && lone->slots[slot].shapes == shapes &&
+            runtime_is_loaded(lone->runtime, slot))
             return slot;
     int slot = lone->first_slot + lone->turn++ % (RUNTIME_SLOTS - lone->first_slot);
     lone->slots[slot].node = NULL;
     for (int widens = !node_decides(node); widens >= 0; widens--) {
         LoneLoad loading = {lone, node, make_feeds(arena, node, operands, widens), slot, false};
         if (context_try(arena->context, load, &loading) == STATUS_OK && loading.loaded) {
-            lone->slots[slot].node = node;
-            lone->slots[slot].widens = widens;
+            lone->slots[slot] = (LoneSlot){node, shapes, widens};
             return slot;
         }
     }

@@ -273,6 +273,30 @@ static bool may_stretch_both_operands(const TestCase *variant, const CaseStep *s
     return stretched > 1 && reads_float16(variant, step);
 }
 
+static bool may_overflow_softplus(const TestCase *variant, const CaseStep *step) {
+    const Attr *names = step_find_attr(step, "activations");
+    bool has_softplus = false;
+    for (size_t i = 0; names && i < names->count; i++)
+        has_softplus |= bytes_is(names->strings[i], "Softplus");
+    for (int i = 0; has_softplus && i < step->input_count; i++) {
+        const CaseItem *item = step_operand(variant, step, i);
+        if (item &&
+            (item->contents ? tensor_magnitudes(item->contents).greatest > 2 : !item->bounded))
+            return true;
+    }
+    return false;
+}
+
+/* A test bounds the input to keep it centred, but a few elements may lie close together anywhere.
+ */
+static bool normalizes_few_bounded(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = step_operand_shape(variant, step, 0);
+    bool is_bounded = false;
+    FOR_EACH_ITEM (item, variant)
+        is_bounded |= item->bounded;
+    return is_bounded && x && x->rank > 2 && shape_size(x) < 6 * x->dims[0] * x->dims[1];
+}
+
 static const KnownFault faults[] = {
     {RUNS_ALL, 1.20, ANY_OP, multiplies_nothing}, /* It is left unwritten. */
     {RUNS_ALL, 1.20, OP_Min, reads_float16},      /* It drops a NaN, and may overrun the heap. */
@@ -340,6 +364,11 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_Pow, reads_unbounded_integers},
     {RUNS_ALL, NEVER, OP_ReduceL2, reads_unbounded_integers},
     {RUNS_ALL, NEVER, OP_ReduceSumSquare, reads_unbounded_integers},
+
+    /* Its Softplus overflows. */
+    {RUNS_ALL, NEVER, ANY_OP, may_overflow_softplus},
+    /* GroupNormalization, which this becomes, loses a variance that is small beside the mean. */
+    {RUNS_ALL, NEVER, OP_InstanceNormalization, normalizes_few_bounded},
 
     {RUNS_ALL, 1.26, OP_Mod, may_divide_by_zero}, /* It gives a number, where Div crashes. */
     {RUNS_ALL, NEVER, OP_Pow, squares_with_pow},  /* The last bit may be wrong. */

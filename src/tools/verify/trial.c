@@ -83,7 +83,6 @@ static void load_expanding(void *data) {
     Verifier *verifier = trial->verifier;
     bool is_original = trial->loading == SLOT_BEFORE;
     Model *model = trial->models[trial->loading];
-    model_round_float16(model); /* Before any `means` is expanded, as each of those is one node. */
     trial->loaded = expander_load(&verifier->expander, verifier->runtime, trial->loading, model);
     const char *problem = runtime_problem(verifier->runtime);
     if (!trial->loaded && is_original)

@@ -168,8 +168,27 @@ static bool may_pass_table(const TestCase *variant, const CaseStep *step) {
            !(positions->bounded && positions->low >= 0 && positions->high < (double)table->dims[0]);
 }
 
+static bool has_misshapen_list(const TestCase *variant, const CaseStep *step) {
+    for (int i = 0; i < step->input_count; i++) {
+        const Formal *formal = signature_input(step->signature, (size_t)i);
+        const CaseShape *list = step_operand_shape(variant, step, i);
+        if (formal && list && list->rank != 1 &&
+            name_in(formal->name, " shape axes starts ends steps pads repeats sizes scales "))
+            return op_is_standard(step->signature->op);
+    }
+    return false;
+}
+
+static bool has_mask_of_other_floats(const TestCase *variant, const CaseStep *step) {
+    const CaseItem *mask = step_operand(variant, step, 3);
+    return mask && dtype_is_float(mask->dtype) &&
+           mask->dtype != step_operand(variant, step, 0)->dtype;
+}
+
 static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, ANY_OP, names_axis_of_scalar},
+    {RUNS_ALL, NEVER, ANY_OP, has_misshapen_list},
+    {RUNS_ALL, NEVER, OP_Attention, has_mask_of_other_floats},
     {RUNS_ALL, NEVER, ANY_OP, multiplies_unequal_vectors},
     {RUNS_ALL, NEVER, OP_Conv, has_misshapen_bias},
     {RUNS_ALL, NEVER, OP_ConvTranspose, has_misshapen_bias},

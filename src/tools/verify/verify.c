@@ -263,14 +263,14 @@ rwc_verified verify_subject(Arena *arena, const RuleSet *rules, const Subject *s
     const char *name = subject->decl->name;
     const char *failure = NULL;
     Verification work = {.report = {.context = arena->context}, .result_arena = arena};
-    work.search.verifier =
-        (Verifier){.arena = &work.arena,
-                   .rules = rules,
-                   .options = options,
-                   .subject = subject,
-                   .runtime = runtime,
-                   .vocabulary = &work.vocabulary,
-                   .expander = {NULL, rules, options->settings, options->setting_count, {0}}};
+    work.search.verifier = (Verifier){.arena = &work.arena,
+                                      .rules = rules,
+                                      .options = options,
+                                      .subject = subject,
+                                      .runtime = runtime,
+                                      .vocabulary = &work.vocabulary,
+                                      .expander = {NULL, rules, options->settings,
+                                                   options->setting_count, .rounds_float16 = true}};
     work.search.mutator = (Mutator){.arena = &work.arena,
                                     .random = {hash_bytes(name, strlen(name), options->given.seed)},
                                     .vocabulary = &work.vocabulary};
