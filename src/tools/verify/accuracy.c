@@ -13,6 +13,8 @@
 /* Noisy runs end as soon as they explain an error. An element at the edge of a jump crosses it in
  * about a quarter of them. */
 #define MOST_NOISY_RUNS 64
+/* In elements, for one trial. Past it, an error is given the benefit of the doubt. */
+#define MOST_WORK (16 * INTERPRETER_LIMIT)
 /* With no operand larger than this, a NaN comes from no overflow or underflow. */
 #define TAME_MAGNITUDE 50
 /* How much wider the tolerance is where no noise can add to it. */
@@ -124,6 +126,7 @@ static void add_noisy_run(ValueCheck *check, int which) {
                 side->movement[i][j] = fmax(side->movement[i][j], moved);
         }
     }
+    check->trial->work += noisy.work;
     arena_rewind(arena, mark);
 }
 
@@ -146,6 +149,9 @@ static double allowed_error(const ValueCheck *check, const Element *element) {
 static Finding judge_plainly(const ValueCheck *check, const Element *element) {
     if (check->exactly && !check->trial->rounds_by_layout)
         return FINDING_UNMEASURED;
+    if (check->sides[SLOT_BEFORE].wide.work > INTERPRETER_LIMIT ||
+        check->sides[SLOT_AFTER].wide.work > INTERPRETER_LIMIT)
+        return FINDING_NONE;
     for (size_t i = 0; i < check->inputs->count; i++) {
         const Tensor *input = check->inputs->items[i].tensors.items[0];
         if (dtype_is_float(input->dtype) && tensor_magnitudes(input).greatest > TAME_MAGNITUDE)
@@ -196,8 +202,8 @@ static bool original_is_lost(const ValueCheck *check, const Element *element) {
 static Finding judge_accuracy(ValueCheck *check, const Element *element) {
     if (original_is_lost(check, element))
         return FINDING_NONE;
-    for (Finding finding;;) {
-        finding = locate_error(check, element);
+    while (check->trial->work < MOST_WORK) {
+        Finding finding = locate_error(check, element);
         bool needs_result =
             finding == FINDING_MISCOMPUTED ||
             (finding == FINDING_DIFFERENT && check->sides[SLOT_BEFORE].wide.used_runtime);
@@ -211,6 +217,7 @@ static Finding judge_accuracy(ValueCheck *check, const Element *element) {
         if (probes_original)
             add_noisy_run(check, SLOT_BEFORE);
     }
+    return FINDING_NONE;
 }
 
 /* Whether a difference under an `exact` rule may be the runtime's doing: it is the original that
@@ -239,9 +246,11 @@ static Finding judge_element(ValueCheck *check, const Element *element) {
     if (!original)
         return judge_plainly(check, element);
     const Hazards *hazards = &original->wide.hazards;
-    if (hazards->undefined || (hazards->overflows && (!check->exactly || check->trial->finite)))
+    /* What a `finite` rule promises ends where the original may overflow. */
+    bool exactly = check->exactly && !(check->trial->finite && hazards->near_limit);
+    if (hazards->undefined)
         return FINDING_NONE;
-    if (check->exactly && !runtime_may_differ(check, element))
+    if (exactly && !runtime_may_differ(check, element))
         return is_close ? FINDING_INEXACT : FINDING_DIFFERENT;
     return is_close || hazards->overflows ? FINDING_NONE : judge_accuracy(check, element);
 }

@@ -23,11 +23,11 @@ static bool cast_is_undefined(DType to, double number) {
 /* A float's square must fit. That is too much to ask of a float16, which only needs room for an
  * ordinary factor, unless the runtime computes the node and may have products inside it. Kernels
  * may sum integers as doubles, or saturate. */
-static double highest_safe(DType dtype, bool is_opaque) {
+static double highest_safe(DType dtype, double inner_gain) {
     if (!dtype_is_float(dtype))
         return dtype_bits(dtype) > 32 ? 0x1p52 : 0x1p30;
     if (dtype == DTYPE_FLOAT16)
-        return is_opaque ? 0x1p6 : 0x1p12;
+        return inner_gain > 0 ? 0x1p7 / sqrt(inner_gain) : 0x1p12;
     return dtype == DTYPE_DOUBLE ? 0x1p500 : 0x1p60;
 }
 
@@ -35,11 +35,11 @@ static double lowest_safe(DType dtype) {
     return dtype == DTYPE_FLOAT16 ? 0x1p-14 : dtype == DTYPE_DOUBLE ? 0x1p-1000 : 0x1p-104;
 }
 
-static void note_magnitudes(Hazards *hazards, const Held *held, bool is_opaque,
+static void note_magnitudes(Hazards *hazards, const Held *held, double inner_gain,
                             Extremes *extremes) {
     bool is_float = dtype_is_working(held->dtype);
     double highest = is_float ? dtype_highest(held->dtype) : INFINITY;
-    double high = highest_safe(held->dtype, is_opaque);
+    double high = highest_safe(held->dtype, inner_gain);
     double low = lowest_safe(held->dtype);
     for (size_t i = 0; i < held->tensor->count; i++) {
         double magnitude = fabs(tensor_float(held->tensor, i));
@@ -53,11 +53,11 @@ static void note_magnitudes(Hazards *hazards, const Held *held, bool is_opaque,
     }
 }
 
-static Extremes note_list(Hazards *hazards, const Held *list, size_t count, bool is_opaque) {
+static Extremes note_list(Hazards *hazards, const Held *list, size_t count, double inner_gain) {
     Extremes extremes = {false, false};
     for (const Held *held = list; held < list + count; held++)
         if (dtype_is_working(held->dtype) || dtype_is_integer(held->dtype))
-            note_magnitudes(hazards, held, is_opaque, &extremes);
+            note_magnitudes(hazards, held, inner_gain, &extremes);
     return extremes;
 }
 
@@ -66,11 +66,20 @@ static void note_exact_node(Hazards *hazards, const Node *node, const Held *oper
     bool casts = node->op == OP_Cast || node->op == OP_CastLike;
     bool ranks = op_has(node->op, TRAIT_RANKS); /* ONNX does not say where a NaN ranks. */
     if (casts)
-        note_list(hazards, operand, 1, false);
+        note_list(hazards, operand, 1, 0);
     for (size_t i = 0; (casts || ranks) && i < operand->tensor->count; i++) {
         double number = tensor_float(operand->tensor, i);
         hazards->undefined |= ranks ? isnan(number) : cast_is_undefined(result->dtype, number);
     }
+}
+
+/* What a sum of products inside a kernel may have beside their square: terms, and a factor. */
+static double gain_inside(const Node *node, const Held *operands) {
+    double factor = 1;
+    for (size_t i = 0; i < node->attr_count; i++)
+        if (node->attrs[i].kind == ATTR_FLOAT)
+            factor = fmax(factor, fabs((double)node->attrs[i].f));
+    return factor * (double)longest_axis(node, operands);
 }
 
 void hazards_note(Hazards *hazards, const Node *node, const Held *operands, const Held *results,
@@ -81,8 +90,9 @@ void hazards_note(Hazards *hazards, const Node *node, const Held *operands, cons
         return;
     }
     bool is_opaque = in_runtime && !op_is_elementwise(node->op);
-    Extremes given = note_list(hazards, operands, node->input_count, is_opaque);
-    Extremes made = note_list(hazards, results, node->output_count, is_opaque);
+    double inner_gain = is_opaque ? gain_inside(node, operands) : 0;
+    Extremes given = note_list(hazards, operands, node->input_count, inner_gain);
+    Extremes made = note_list(hazards, results, node->output_count, inner_gain);
     /* At a pole the sign of an infinity may follow that of a zero, which no rule has to keep. */
     hazards->undefined |= made.has_infinity && !given.has_infinity;
     /* The kernel has overflowed inside, or divided 0 by 0. */

@@ -4,7 +4,7 @@
 #include "ops/eval/eval.h"
 #include "ops/schema/schema.h"
 
-static const EvalBudget budget = {.bytes = 64 << 20, .steps = 1 << 26};
+static const EvalBudget budget = {.bytes = 8 * INTERPRETER_LIMIT, .steps = 2 * INTERPRETER_LIMIT};
 
 typedef struct Interpreting {
     const Interpreter *interpreter;
@@ -42,6 +42,14 @@ bool node_decides(const Node *node) {
     return op_has(node->op, TRAIT_DISCRETIZES | TRAIT_QUANTIZES) || node->op == OP_Shrink ||
            (op_has(node->op, TRAIT_EXACT) && op_has(node->op, TRAIT_MAGNIFIES)) ||
            (result && !dtype_is_working(result->type.dtype));
+}
+
+int64_t longest_axis(const Node *node, const Held *operands) {
+    int64_t longest = 1;
+    for (const Held *held = operands; held < operands + node->input_count; held++)
+        for (int axis = 0; held->tensor && axis < held->tensor->rank; axis++)
+            longest = held->tensor->dims[axis] > longest ? held->tensor->dims[axis] : longest;
+    return longest;
 }
 
 /* NULL if an operand has no contents. */
@@ -83,7 +91,9 @@ static bool evaluate(const Interpreting *run, const Node *view, const Held *oper
                 ? tensor_as_floats(run->arena, operand.tensor, operand_type(view, i, operand.dtype))
                 : operand.tensor;
     }
-    if (!eval_node(run->interpreter->ops, view, inputs, budget, results))
+    bool done = eval_node(run->interpreter->ops, view, inputs, budget, results);
+    run->result->work += (size_t)eval_steps_taken(run->interpreter->ops) / 4;
+    if (!done)
         return false;
     for (size_t i = 0; i < view->output_count; i++) {
         Tensor *counted = results[i];
@@ -104,6 +114,7 @@ static void keep_results(const Interpreting *run, const Node *node, const Held *
         if (!node->outputs[i])
             continue;
         DType dtype = node->outputs[i]->type.dtype;
+        run->result->work += tensors[i]->count;
         bool rounds = run->arithmetic.rounds && dtype_is_working(dtype) &&
                       dtype_is_working(tensors[i]->dtype);
         results[i] =
@@ -156,7 +167,7 @@ bool interpret(const Interpreter *interpreter, const Data *inputs, Arithmetic ar
             result->values[input->id] = hold(arena, fed->tensors.items[0], DTYPE_UNKNOWN);
     }
     FOR_EACH_NODE (node, model->graph)
-        if (!run_node(&run, node))
+        if (!run_node(&run, node) || result->work > INTERPRETER_LIMIT)
             return false;
     run.arithmetic.noise = NULL;
     result->outputs = read_operands(&run, model->graph->results);

@@ -9,6 +9,8 @@
 #include "base/random.h"
 #include "tools/runtime/models.h"
 
+#define INTERPRETER_LIMIT ((size_t)1 << 21)
+
 /* A value's contents. Those of a working type are held as doubles. */
 typedef struct Held {
     Tensor *tensor;
@@ -32,6 +34,7 @@ typedef struct Interpretation {
     Held *values; /* By Value.id. */
     Held *outputs;
     bool used_runtime;
+    size_t work;     /* How many elements it has computed. It gives up past INTERPRETER_LIMIT. */
     Hazards hazards; /* Only of a run with neither rounding nor noise. */
 } Interpretation;
 
@@ -64,7 +67,8 @@ typedef struct Interpreter {
     LoneNodes *lone_nodes;
 } Interpreter;
 
-/* False if a node fails, has a subgraph, calls a function, or reads or gives a sequence. */
+/* False if a node fails, has a subgraph, calls a function, or reads or gives a sequence; or if
+ * there is too much to compute. */
 bool interpret(const Interpreter *interpreter, const Data *inputs, Arithmetic arithmetic,
                Arena *arena, Interpretation *result);
 
@@ -74,6 +78,8 @@ bool interpret(const Interpreter *interpreter, const Data *inputs, Arithmetic ar
 Tensor *tensor_as_floats(Arena *arena, Tensor *tensor, DType dtype);
 /* Whether it compares, or makes whole numbers, so that a last bit can change its result by much. */
 bool node_decides(const Node *node);
+/* Among the operands, and at least 1. It bounds the number of terms in most sums. */
+int64_t longest_axis(const Node *node, const Held *operands);
 
 /* lone_node.c. Gives a tensor for each output that the node has. */
 bool lone_node_run(LoneNodes *lone, const Node *node, const Held *operands, Arena *arena,

@@ -15,7 +15,8 @@ typedef struct Mutator {
     DType wanted_dtype;
     const Signature *wanted_operator;
     int wanted_rank;     /* For mutate_to_rank. */
-    int64_t wanted_size; /* For mutate_to_size. */
+    int64_t wanted_size; /* For mutate_to_size, */
+    size_t wanted_axis;  /* which counts the data's axes, each leaf's from its last. */
     const void *data;    /* For a mutation that a sweep has of its own. */
     uint64_t target;     /* Stands for the attribute or optional input that was changed last. */
 } Mutator;

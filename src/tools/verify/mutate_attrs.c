@@ -181,6 +181,13 @@ static void swap_two(Mutator *mutator, Integers *list) {
     list->items[second] = held;
 }
 
+static void swap_at_an_end(Mutator *mutator, Integers *list) {
+    int64_t *pair = &list->items[one_in(mutator, 3) ? 0 : list->count - 2];
+    int64_t held = pair[0];
+    pair[0] = pair[1];
+    pair[1] = held;
+}
+
 static void vary_axes(Mutator *mutator, Integers *axes, int rank) {
     int position = (int)pick_below(mutator, (size_t)axes->count + (axes->count == 0));
     size_t way = axes->count > 0 ? pick_below(mutator, 6) : 0;
@@ -319,6 +326,8 @@ static bool vary_list(Mutator *mutator, const CaseStep *step, const char *name, 
         vary_axes(mutator, list, input_rank(mutator, step));
     else if (list->count == 0)
         return false;
+    else if (name_in(name, " perm ") && list->count > 1 && one_in(mutator, 3))
+        swap_at_an_end(mutator, list);
     else if (name_in(name, " perm "))
         for (size_t swaps = 1 + pick_below(mutator, 3); swaps > 0; swaps--)
             swap_two(mutator, list);

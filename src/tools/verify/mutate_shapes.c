@@ -121,11 +121,17 @@ bool mutate_unit_sizes(Mutator *mutator) {
 
 /* The other axes may shrink to make room. */
 bool mutate_to_size(Mutator *mutator) {
-    int index = pick_item(mutator, is_data_with_axes);
-    if (index == NO_ITEM)
+    int index = 0;
+    int axis = -1 - (int)mutator->wanted_axis;
+    for (; index < (int)mutator->variant->items.count; index++) {
+        axis +=
+            is_data_with_axes(mutator->variant, index) ? item_at(mutator, index)->shape.rank : 0;
+        if (axis >= 0)
+            break;
+    }
+    if (axis < 0)
         return false;
     const CaseShape *shape = &item_at(mutator, index)->shape;
-    int axis = (int)pick_below(mutator, (size_t)shape->rank);
     Resizing resizing = {.from = shape->dims[axis], .to = mutator->wanted_size};
     if ((resizing.to > 1024 || one_in(mutator, 2)) && !one_in(mutator, 4) &&
         !resize(mutator, &(Resizing){.from = -1, .to = 1, .spared = resizing.from}, true))

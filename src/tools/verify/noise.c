@@ -70,13 +70,10 @@ void noise_add_to_operands(const Arithmetic *arithmetic, Arena *arena, const Nod
     }
 }
 
-/* The error of a sum grows with its number of terms, which an axis of some operand gives. */
+/* The error of a sum grows with its number of terms. */
 static double count_steps(const Node *node, const Held *operands) {
-    double steps = USUAL_STEPS;
-    for (size_t i = 0; !op_is_elementwise(node->op) && i < node->input_count; i++)
-        for (int axis = 0; operands[i].tensor && axis < operands[i].tensor->rank; axis++)
-            steps = fmax(steps, (double)operands[i].tensor->dims[axis] / USUAL_STEPS);
-    return steps;
+    double terms = op_is_elementwise(node->op) ? 1 : (double)longest_axis(node, operands);
+    return fmax(USUAL_STEPS, terms / USUAL_STEPS);
 }
 
 /* Kernels approximate functions such as Tanh and Sigmoid to an absolute error. Those that

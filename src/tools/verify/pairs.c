@@ -6,7 +6,7 @@
 
 #define MOST_SETTINGS 64
 #define SETTINGS_PER_TARGET 4
-#define SAMPLES 256
+#define SAMPLES 1024
 /* One variant covers every pair among its settings. */
 #define SETTINGS_PER_VARIANT 5
 
@@ -103,20 +103,44 @@ static uint64_t add_company(Pairing *pairing, uint64_t chosen) {
     return chosen;
 }
 
+static void try_pair(Pairing *pairing, size_t first, size_t second) {
+    uint64_t pair = UINT64_C(1) << first | UINT64_C(1) << second;
+    if (pairing->settings[first].agrees && pairing->settings[second].agrees) {
+        uint64_t chosen = add_company(pairing, pair);
+        if (try_chosen(pairing, chosen) != OUTCOME_AGREED && chosen != pair)
+            try_chosen(pairing, pair);
+        return;
+    }
+    /* One that fires or runs only beside the other has yet to meet the rest. */
+    if (try_chosen(pairing, pair) == OUTCOME_AGREED)
+        for (int i = 0; i < 2; i++)
+            try_chosen(pairing, add_company(pairing, pair));
+}
+
+/* Attributes come before lists and inputs, and settings that agree alone before others, since
+ * several of those fit one variant. */
+static int turn_of(const AttrSetting *first, const AttrSetting *second) {
+    if (first->agrees && second->agrees)
+        return 0;
+    if (first->mutation == mutate_attribute && second->mutation == mutate_attribute)
+        return first->agrees || second->agrees ? 1 : 2;
+    return 3;
+}
+
 /* Takes the pairs in a scattered order, so that a small budget spreads over all the attributes. */
 static void try_pairs(Pairing *pairing, size_t budget) {
     const size_t stride = 4099; /* A prime, above the number of pairs. */
     size_t count = pairing->count;
-    for (size_t i = 0; i < count * count && search_can_spend(pairing->search, budget); i++) {
-        size_t first = i * stride % (count * count) / count;
-        size_t second = i * stride % count;
-        if (!is_untried_pair(pairing, first, second))
-            continue;
-        uint64_t pair = UINT64_C(1) << first | UINT64_C(1) << second;
-        bool both_agree = pairing->settings[first].agrees && pairing->settings[second].agrees;
-        uint64_t chosen = both_agree ? add_company(pairing, pair) : pair;
-        if (try_chosen(pairing, chosen) != OUTCOME_AGREED && chosen != pair)
-            try_chosen(pairing, pair);
+    for (int turn = 0; turn <= 3; turn++) {
+        /* The last turn has the most pairs, and the fewest that run. */
+        size_t end = turn < 3 ? budget : (3 * pairing->search->spent + budget) / 4;
+        for (size_t i = 0; i < count * count && search_can_spend(pairing->search, end); i++) {
+            size_t first = i * stride % (count * count) / count;
+            size_t second = i * stride % count;
+            if (turn_of(&pairing->settings[first], &pairing->settings[second]) == turn &&
+                is_untried_pair(pairing, first, second))
+                try_pair(pairing, first, second);
+        }
     }
 }
 
@@ -124,10 +148,10 @@ void sweep_pairs(VariantSearch *search, size_t budget) {
     TestCaseList kinds = search_list_kinds(search);
     Pairing *pairing = NEW(search->verifier.arena, Pairing);
     search->mutator.data = pairing;
-    for (size_t i = 0; i < kinds.count && search_can_spend(search, budget); i++) {
+    for (size_t i = 0; i < kinds.count && search_can_spend(search, i ? budget / 2 : budget); i++) {
         *pairing = (Pairing){.search = search, .base = kinds.items[i]};
-        /* The first test gets the most, but not all. */
-        size_t share = i + 1 < kinds.count ? (search->spent + 3 * budget) / 4 : budget;
+        /* The first test may take all of it, and the rest share what it leaves of a half. */
+        size_t share = i == 0 ? budget : budget / 2;
         sample_settings(pairing);
         for (size_t j = 0; j < pairing->count && search_can_spend(search, share); j++)
             pairing->settings[j].agrees = try_chosen(pairing, UINT64_C(1) << j) == OUTCOME_AGREED;

@@ -297,6 +297,11 @@ static bool normalizes_few_bounded(const TestCase *variant, const CaseStep *step
     return is_bounded && x && x->rank > 2 && shape_size(x) < 6 * x->dims[0] * x->dims[1];
 }
 
+static bool interpolates_nothing(const TestCase *variant, const CaseStep *step) {
+    const Attr *mode = step_find_attr(step, "mode");
+    return mode && !bytes_is(mode->s, "nearest") && reads_nothing(variant, step);
+}
+
 static const KnownFault faults[] = {
     {RUNS_ALL, 1.20, ANY_OP, multiplies_nothing}, /* It is left unwritten. */
     {RUNS_ALL, 1.20, OP_Min, reads_float16},      /* It drops a NaN, and may overrun the heap. */
@@ -365,6 +370,8 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_ReduceL2, reads_unbounded_integers},
     {RUNS_ALL, NEVER, OP_ReduceSumSquare, reads_unbounded_integers},
 
+    /* It skips the check that it can interpolate along those axes. */
+    {RUNS_ALL, NEVER, OP_Resize, interpolates_nothing},
     /* Its Softplus overflows. */
     {RUNS_ALL, NEVER, ANY_OP, may_overflow_softplus},
     /* GroupNormalization, which this becomes, loses a variance that is small beside the mean. */

@@ -254,6 +254,7 @@ void search_run(VariantSearch *search) {
     run_sweep(search, sweep_values, (budget + 99) / 100);
     run_sweep(search, sweep_ranks, budget / 8);
     run_sweep(search, sweep_sizes, budget / 5);
-    run_sweep(search, sweep_pairs, budget / 3);
+    run_sweep(search, sweep_edges, budget / 12);
+    run_sweep(search, sweep_pairs, budget * 2 / 3);
     run_sweep(search, run_mutations, budget);
 }

@@ -65,6 +65,7 @@ void sweep_operators(VariantSearch *search, size_t budget);
 void sweep_dtypes(VariantSearch *search, size_t budget);
 void sweep_ranks(VariantSearch *search, size_t budget);
 void sweep_sizes(VariantSearch *search, size_t budget);
+void sweep_edges(VariantSearch *search, size_t budget);  /* edges.c */
 void sweep_pairs(VariantSearch *search, size_t budget);  /* pairs.c */
 void sweep_values(VariantSearch *search, size_t budget); /* exhaustive.c */
 

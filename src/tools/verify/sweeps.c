@@ -96,17 +96,30 @@ void sweep_ranks(VariantSearch *search, size_t budget) {
         search->mutator.wanted_rank = CASE_MAX_RANK - (int)(turn % (size_t)ranks);
         const TestCase *raised = raise_rank(search, &kinds);
         for (size_t i = 0; raised && i < COUNT_OF(changes); i++)
-            reach_runtime(search, raised, changes[i], ATTEMPTS);
+            reach_runtime(search, raised, changes[i], i == 0 ? 3 * ATTEMPTS : ATTEMPTS / 2);
     }
 }
 
-/* Gives that length to up to `axes` axes, one at a time. */
-static void try_size(VariantSearch *search, const TestCaseList *kinds, int64_t size, int axes) {
-    search->mutator.wanted_size = size;
+static bool lengthen_in_float16(Mutator *mutator) {
+    mutate_retype(mutator, DTYPE_FLOAT, DTYPE_FLOAT16);
+    return mutate_to_size(mutator);
+}
+
+/* Gives that length to each axis in turn, until `count` variants have run. */
+static void try_size(VariantSearch *search, const TestCaseList *kinds, Mutation mutation,
+                     int64_t size, int count) {
+    Mutator *mutator = &search->mutator;
+    mutator->wanted_size = size;
     search->extra_size = size * 16;
-    for (int i = 0; i < 2 * ATTEMPTS && axes > 0; i++)
-        axes -= reach_runtime(search, PICK_FROM(&search->mutator, *kinds), mutate_to_size, 1);
-    search->mutator.wanted_size = search->extra_size = 0;
+    search->verifier.is_stretching = true;
+    for (size_t i = 0; i < ATTEMPTS && count > 0; i++) {
+        mutator->wanted_axis = i;
+        count -= reach_runtime(
+            search, kinds->items[one_in(mutator, 2) ? 0 : pick_below(mutator, kinds->count)],
+            mutation, 3);
+    }
+    mutator->wanted_size = search->extra_size = 0;
+    search->verifier.is_stretching = false;
 }
 
 /* Lengths just past each number in the rule come first, then at it and short of it. */
@@ -116,20 +129,30 @@ static void sweep_mentioned_sizes(VariantSearch *search, const TestCaseList *kin
         for (size_t i = 0; i < vocabulary->numbers.count && search_can_spend(search, budget); i++) {
             double number = fabs(vocabulary->numbers.items[i]);
             if (number >= LAST_SMALL_SIZE && number <= LARGEST_SIZE && number == floor(number))
-                try_size(search, kinds, (int64_t)number + offset, number > 4096 ? 2 : 4);
+                try_size(search, kinds, mutate_to_size, (int64_t)number + offset,
+                         number > 4096 ? 2 : 4);
         }
     }
 }
 
 void sweep_sizes(VariantSearch *search, size_t budget) {
-    /* Past what 8 bits count, what float16 counts exactly, and what 16 bits count or hold. */
-    static const int64_t past_limits[] = {257, 2049, 65537};
+    static const struct {
+        int64_t size;
+        Mutation mutation;
+        int count;
+    } past_limits[] = {
+        {1000, mutate_to_size, 5},       /* More than 8 bits count. */
+        {4099, lengthen_in_float16, 3},  /* More than float16 counts exactly. */
+        {70000, lengthen_in_float16, 1}, /* More than float16 holds. */
+        {70000, mutate_to_size, 1},      /* More than 16 bits count. */
+    };
     TestCaseList kinds = search_list_kinds(search);
     if (kinds.count == 0)
         return;
     sweep_mentioned_sizes(search, &kinds, budget);
     search->spent = 0;
     for (size_t i = 0; i < COUNT_OF(past_limits); i++)
-        if ((size_t)past_limits[i] < budget * 1024 && search_can_spend(search, budget))
-            try_size(search, &kinds, past_limits[i], 3 - (int)i);
+        if ((size_t)past_limits[i].size < budget * 1024 && search_can_spend(search, budget))
+            try_size(search, &kinds, past_limits[i].mutation, past_limits[i].size,
+                     past_limits[i].count);
 }

@@ -100,7 +100,7 @@ static const Node *lower(CaseBuilder *builder, const CaseStep *step) {
 
 static void record_type(CaseItem *item, const Type *type) {
     item->dtype = type->dtype;
-    item->hides_rank = !type->has_rank || type->rank > CASE_MAX_RANK;
+    item->hides_rank = !type->has_rank;
     item->shape = (CaseShape){.rank = item->hides_rank ? 0 : type->rank};
     for (int axis = 0; axis < item->shape.rank; axis++)
         item->shape.dims[axis] = dim_is_number(type->dims[axis]) ? type->dims[axis].number : 1;
@@ -112,10 +112,14 @@ size_t test_case_check(Context *context, const RuleSet *rules, TestCase *variant
         const CaseStep *step = &variant->steps.items[i];
         if (!lower(&builder, step))
             return i;
-        for (int j = 0; j < step->output_count; j++)
-            if (step->outputs[j] != NO_ITEM)
-                record_type(&variant->items.items[step->outputs[j]],
-                            &builder.values[step->outputs[j]]->type);
+        for (int j = 0; j < step->output_count; j++) {
+            if (step->outputs[j] == NO_ITEM)
+                continue;
+            const Type *type = &builder.values[step->outputs[j]]->type;
+            if (type->has_rank && type->rank > CASE_MAX_RANK) /* Its size would go uncounted. */
+                return i;
+            record_type(&variant->items.items[step->outputs[j]], type);
+        }
     }
     return variant->steps.count;
 }

@@ -4,6 +4,8 @@
 #include "ops/infer/infer.h"
 #include "tools/tests.h"
 
+#include <string.h>
+
 #define SHOWN_ELEMENTS 16
 
 static Model *build(VariantTrial *trial) {
@@ -287,6 +289,11 @@ static void run_both(VariantTrial *trial, const char *error) {
         check_result(trial, &before, true);
 }
 
+static bool is_out_of_memory(const char *reason) {
+    return strstr(reason, "bad_alloc") || strstr(reason, "out of memory") ||
+           strstr(reason, "Failed to allocate");
+}
+
 static void run_trial(void *data) {
     VariantTrial *trial = data;
     trial->arena.context = trial->context;
@@ -300,6 +307,10 @@ static void run_trial(void *data) {
         trial->outcome = OUTCOME_UNCHANGED;
     if (trial->outcome == OUTCOME_UNCHANGED)
         return;
+    if (trial->only_rewrites) {
+        trial->outcome = OUTCOME_CANNOT_RUN;
+        return;
+    }
     trial->models[SLOT_BEFORE] = build(trial);
     trial->is_random &=
         model_is_random(verifier_infer(trial->verifier, trial->models[SLOT_BEFORE]));
@@ -307,23 +318,33 @@ static void run_trial(void *data) {
         decide(trial, OUTCOME_CANNOT_RUN, "this release has a fault in what the rule builds", "");
     else
         run_both(trial, error);
+    if (outcome_refutes(trial->outcome) && trial->verifier->is_stretching &&
+        is_out_of_memory(text_string(trial->reason)))
+        decide(trial, OUTCOME_CANNOT_RUN, "the result is too large", "");
     /* A rule that spells out an input's type is written for models that have that type. */
     if (outcome_refutes(trial->outcome) && trial->models[SLOT_AFTER]->has_retyped_input &&
         !trial->as_written && !trial->verifier->is_unvaried)
         decide(trial, OUTCOME_CANNOT_RUN, "the input does not have the rule's type", "");
 }
 
-TrialOutcome trial_run(Verifier *verifier, const TestCase *variant, bool as_written) {
-    VariantTrial trial = {
-        .verifier = verifier,
-        .variant = variant,
-        .as_written = as_written,
-        .random = {hash_mix(verifier->options->given.seed, test_case_hash(variant))},
-        .lone_nodes = {verifier->runtime, &verifier->expander, SLOT_LONE_NODES},
-        .reason = &verifier->reason};
+static TrialOutcome conduct(Verifier *verifier, VariantTrial trial) {
+    trial.verifier = verifier;
+    trial.random.state = hash_mix(verifier->options->given.seed, test_case_hash(trial.variant));
+    trial.lone_nodes =
+        (LoneNodes){verifier->runtime, &verifier->expander, .first_slot = SLOT_LONE_NODES};
+    trial.reason = &verifier->reason;
     const char *failure = NULL;
     text_clear(trial.reason);
     if (try_apart(verifier->arena, &trial.context, run_trial, &trial, &failure) != STATUS_OK)
         context_fail(verifier->arena->context, STATUS_FILE, "%s", failure);
     return trial.outcome;
+}
+
+TrialOutcome trial_run(Verifier *verifier, const TestCase *variant, bool as_written) {
+    return conduct(verifier, (VariantTrial){.variant = variant, .as_written = as_written});
+}
+
+bool trial_fires(Verifier *verifier, const TestCase *variant) {
+    return conduct(verifier, (VariantTrial){.variant = variant, .only_rewrites = true}) >=
+           OUTCOME_CANNOT_RUN;
 }

@@ -42,7 +42,8 @@ typedef struct Verifier {
     const Vocabulary *vocabulary;
     bool is_unvaried; /* The variant at hand is the test itself. */
     bool is_shrinking;
-    Text reason; /* For the latest outcome, in lines. */
+    bool is_stretching; /* It has a long axis, which the result may need the square of. */
+    Text reason;        /* For the latest outcome, in lines. */
     /* For the latest difference in values: the element of the output, and of the first input. */
     size_t wrong_element;
     double wrong_input;
@@ -53,6 +54,9 @@ Ops *verifier_infer(const Verifier *verifier, Model *model);
 /* With `as_written`, the model is the test's own, and the test case gives only its inputs. */
 TrialOutcome trial_run(Verifier *verifier, const TestCase *variant, bool as_written);
 
+/* Whether the rule fires on it. Nothing is run. */
+bool trial_fires(Verifier *verifier, const TestCase *variant);
+
 /* What the files behind trial_run share. */
 
 /* The two models, and their slots in the runtime. */
@@ -62,12 +66,14 @@ typedef struct VariantTrial {
     Verifier *verifier;
     const TestCase *variant;
     bool as_written;
+    bool only_rewrites;
     Context *context;
     Arena arena;
     Random random;
     Model *models[2];
     Ops *ops[2]; /* Made on first need. */
     LoneNodes lone_nodes;
+    size_t work;              /* Of its noisy runs. */
     uint32_t first_new_value; /* In the result, the id of the first that a rule made. */
     Type *input_types;        /* Of its inputs, as the rules left them. */
     double *steps;            /* For each output, the quantization step that it may be off by. */

@@ -75,7 +75,7 @@ double number_near(Random *random, DType dtype, double number) {
                            number + side * step,
                            number + side * step,
                            number + side * part,
-                           number * (1 + side / 64),
+                           number * (1 + ldexp(side, -(int)random_between(random, 4, 16))),
                            number * pow(2, side),
                            -number};
     return near[random_between(random, 0, COUNT_OF(near) - 1)];
