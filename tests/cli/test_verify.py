@@ -49,6 +49,7 @@ def test_every_wrong_rule_passes_its_test_and_is_refuted_by_a_test_that_fails(rw
 
     found = re.findall(r"error: (\w+): refuted.*?\n(test .*?unchanged\n)", report, re.DOTALL)
     assert [name for name, _ in found] == list(rules)
+    assert report.count("Another cause") < len(rules) / 4, "most of these have one mistake"
     rwc.write("common.rw", (WRONG_RULES / "common.rw").read_text())
     for name, block in found:
         assert len(block.splitlines()) <= 18, f"not shrunk:\n{block}"
@@ -372,3 +373,89 @@ def test_a_disabled_rule_is_left_out(rwc):
     flags = ("verify", "--strict", "--effort", 0, "two.rw")
     assert "1 not verified" in rwc(*flags, status=1).stdout
     assert "1 held, 0 refuted, 0 not" in rwc(*flags, "--disable", "unt*").stdout
+
+
+def verify_one(rwc, pattern, replacement, model, *flags, status=0, rule="rule r"):
+    rules = rwc.write("r.rw", one_rule(pattern, replacement, model, rule=rule))
+    return rwc("verify", *flags, rules, status=status).stdout
+
+
+def test_each_distinct_cause_is_reported_once(rwc):
+    """It is wrong for NaN, for an integer that wraps, and for a constant that adds an axis."""
+    pattern = "Not(Less(a + const c, a)) where min(value(c)) > 0 and dtype(a) in [float, int8]"
+    model = "input a: float[4] output Not(Less(a + 2, a))"
+    report = verify_one(rwc, pattern, "Equal(a, a)", model, status=1)
+    causes = report.split("Another cause")
+    assert len(causes) == 3, report
+    assert sum("nan" in cause for cause in causes) == 1
+    assert sum("int8" in cause for cause in causes) == 1
+    tests = re.findall(r"^test .*?unchanged\n", report, re.DOTALL | re.MULTILINE)
+    rules = rwc.write("pasted.rw", (rwc.folder / "r.rw").read_text() + "".join(tests))
+    assert "1 passed, 3 failed" in rwc("test", rules, status=1).stdout
+    rwc("fmt", "--check", rwc.write("tests.rw", "\n".join(tests)))
+
+
+def test_one_mistake_is_one_cause(rwc):
+    model = "input a: float[4], b: float[4] output Not(Less(a, b))"
+    report = verify_one(rwc, "Not(Less(a, b))", "GreaterOrEqual(a, b)", model, status=1)
+    assert report.count('test "counterexample') == 1
+
+
+def test_types_limit_the_search(rwc):
+    """It is wrong for integers, and its mask is a bool whatever the types."""
+    model = "input m: bool[4], a: float[4] within [1, 9] output Where(m, (a / 4) * 4, a)"
+
+    def verify(types, status):
+        flags = "--effort", 0.2, "--types", types
+        return verify_one(rwc, "(a / 4) * 4", "a", model, *flags, status=status)
+
+    assert "r: holds" in verify("float,double", 0)
+    assert "r: holds" in verify("float16", 0)
+    report = verify("int32", 1)
+    assert "int32[" in report
+    assert "float[" not in report
+    for wrong in "flaot", "float,", "string":
+        assert "not a type" in rwc("verify", "--types", wrong, "r.rw", status=2).stderr
+
+
+def test_an_elementwise_rule_is_given_every_value(rwc):
+    def verify(guard, model):
+        return verify_one(rwc, f"Neg(Neg(x)) {guard}", "x", model, "--effort", 0.3)
+
+    simple = "input x: float[2] output Abs(Neg(Neg(x)))"
+    assert "on every value of float16, int8\n" in verify("", simple)
+    assert "every value of float16 as a float\n" in verify("where dtype(x) == float", simple)
+    assert "every value" not in verify(
+        "where rank(x) > 9 or dtype(x) == int32", "input x: int32[2] output Abs(Neg(Neg(x)))"
+    )
+
+
+def test_the_one_wrong_value_is_named(rwc):
+    pattern = "Equal(x * 0.013, 7.3) where dtype(x) == float16"
+    model = "input x: float16[4] output Equal(x * 0.013, 7.3)"
+    report = verify_one(rwc, pattern, "Less(x, x)", model, "--effort", 0.01, status=1)
+    assert "within [561.5, 561.5]" in report
+
+
+def test_the_report_tells_a_loss_of_accuracy_from_another_function(rwc):
+    def verify(replacement):
+        pattern = "Abs(x) where dtype(x) == float16"
+        model = "input x: float16[4] output Abs(x)"
+        return verify_one(rwc, pattern, replacement, model, "--effort", 0, status=1)
+
+    assert "overflows or loses digits" in verify("Sqrt(x * x)")
+    assert "overflows or loses digits" not in verify("Relu(x)")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "dtype"),
+    [
+        ("(x + 1000) - 1000", "x", "float"),
+        ("Sqrt(x * x)", "Abs(x)", "float16"),
+        ("Log(1 + Exp(x))", "Softplus(x)", "float"),
+    ],
+)
+def test_a_replacement_may_be_more_accurate_than_the_original(rwc, pattern, replacement, dtype):
+    model = f"input x: {dtype}[16] output Neg({pattern})"
+    flags = "--effort", 0.2, "--types", dtype, "--if-it-loads"
+    assert "r: holds" in verify_one(rwc, pattern, replacement, model, *flags)
