@@ -117,10 +117,12 @@ class TestResult:
 
 @dataclass(frozen=True)
 class Verified:
-    """The verdict on one rule. `counterexample` is a `test` block that it fails.
+    """The verdict on one rule. It is "unverified" if no variant of its tests both fired and ran,
+    and "broken" if the model of a test can't be built.
 
-    It is "unverified" if no variant of its tests both fired and ran, and "broken" if the model of
-    a test can't be built.
+    `counterexamples` has a `test` block that the rule fails for each distinct cause, and
+    `counterexample` is the first. `exhaustive_values` counts the float16 and 8-bit values that an
+    element-wise rule was given, if it holds.
     """
 
     subject: Declaration
@@ -129,6 +131,8 @@ class Verified:
     compared: int
     counterexample: str | None
     text: str
+    counterexamples: tuple[str, ...]
+    exhaustive_values: int
 
 
 @dataclass(frozen=True)

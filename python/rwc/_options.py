@@ -73,7 +73,7 @@ def _spell_name(name: str) -> str:
     return name
 
 
-def _listed(name: str, words: Words) -> list[str]:
+def listed(name: str, words: Words) -> list[str]:
     if isinstance(words, Mapping) or not isinstance(words, Iterable):
         raise TypeError(f"{name} takes a string or several, not {type(words).__name__}")
     return [words] if isinstance(words, str) else list(words)
@@ -149,7 +149,7 @@ def _items(keyword: str, value: Any) -> list[tuple[str | None, str]]:
     if kind is Kind.NUMBER:
         return [(None, _spell_whole(value))]
     if kind is Kind.STRINGS:
-        return [(None, word) for word in _listed(keyword, value)]
+        return [(None, word) for word in listed(keyword, value)]
     spell = _SPELLINGS[keyword] if kind is Kind.KEYED_STRINGS else _spell_whole
     return [(key, spell(item)) for key, item in (value or {}).items()]
 

@@ -197,6 +197,8 @@ class Verified(Struct):
         ("compared", c_size_t),
         ("counterexample", c_char_p),
         ("text", c_char_p),
+        *_list("counterexamples", c_char_p, "counterexample_count"),
+        ("exhaustive_values", c_size_t),
     )
 
 
@@ -224,6 +226,7 @@ class VerifySettings(Struct):
         ("onnxruntime", c_char_p),
         ("progress", c_void_p),
         ("progress_data", c_void_p),
+        ("types", c_char_p),
     )
 
 

@@ -23,7 +23,7 @@ from ._data import (
 )
 from ._errors import UsageError
 from ._library import Handle, StrPath, call, encode, lib, tool_result
-from ._options import MatchOptions, Options, Setting, Words, join_folders, matching_options
+from ._options import MatchOptions, Options, Setting, Words, join_folders, listed, matching_options
 from ._packs import THEN, Pack, Sources, Text
 from ._report import Illegal
 from ._result import read_models, read_report
@@ -152,6 +152,7 @@ def verify(
     only: Words | None = None,
     disable: Words = (),
     set: Mapping[str, Setting] | None = None,
+    types: Words | None = None,
     effort: float | None = None,
     seed: int | None = None,
     optimized: bool = False,
@@ -160,7 +161,7 @@ def verify(
     jobs: int | None = None,
 ) -> Verification:
     """Searches variants of each rule's tests for a model on which the rule fires and is wrong. The
-    keywords are the flags of `rwc verify`."""
+    keywords are the flags of `rwc verify`, and `types` names element types as a rule does."""
     options = _choose_rules(only, disable=disable, set=set)
     settings = VerifySettings(
         size=ctypes.sizeof(VerifySettings),
@@ -170,6 +171,7 @@ def verify(
         effort=real("effort", effort),
         optimized=optimized,
         if_it_loads=if_it_loads,
+        types=None if types is None else encode(",".join(listed("types", types))),
         onnxruntime=own_onnxruntime(),
     )
     compiled = _sources(rules).compile(lint=True)

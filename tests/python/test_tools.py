@@ -99,10 +99,22 @@ def test_verify():
     right, wrong = found.subjects
     assert (right.verdict, right.counterexample) == ("holds", None)
     assert (wrong.subject.name, wrong.verdict) == ("wrong", "refuted")
+    assert (right.counterexamples, wrong.counterexamples[0]) == ((), wrong.counterexample)
     assert rwc.test(rwc.Text(PACK + wrong.counterexample)).failed == 1
     assert rwc.verify(rwc.Rules(WRONG), disable="wrong", effort=0)
     with pytest.raises(rwc.UsageError, match="effort"):
         rwc.verify(WRONG, effort=-1)
+
+
+def test_verify_keeps_to_the_types_given():
+    pack = rwc.Text("""rule twice match Abs(Abs(x)) replace Abs(x)
+        test "fires" input x: float[4] output Abs(Abs(x)) expect Abs(x)""")
+    [both] = rwc.verify(pack, types=["int8", "float16"], effort=0.1).subjects
+    [one] = rwc.verify(pack, types="int8", effort=0.1).subjects
+    assert (both.exhaustive_values, one.exhaustive_values) == (2**16 + 2**8, 2**8)
+    for types in ("float32", []):
+        with pytest.raises(rwc.UsageError, match="type"):
+            rwc.verify(pack, types=types)
 
 
 def test_compare_returns_data_that_outlives_the_library():
