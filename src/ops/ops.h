@@ -31,6 +31,7 @@ typedef struct Ops {
     struct TypeCheck *type_check; /* Set during infer_checking_types. */
     struct Inference *inference;  /* Made on first use; see infer.h. */
     struct Evaluator *evaluator;  /* Made on first use; see eval.h. */
+    bool is_reference; /* The evaluator gives the true result where a runtime is less accurate. */
 } Ops;
 
 /* Sets Node.op throughout the model. `declared` may be NULL. A call of a model-local function is

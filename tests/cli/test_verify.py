@@ -71,7 +71,9 @@ def test_the_same_rules_hold_once_they_are_mended(rwc):
 
 def test_the_report_depends_on_the_seed_and_not_on_the_jobs(rwc):
     def report(*flags):
-        return rwc("verify", "--only", "*_clip", *flags, WRONG_RULES, status=1).stdout
+        return rwc(
+            "verify", "--effort", 0.1, "--only", "*_clip", *flags, WRONG_RULES, status=1
+        ).stdout
 
     assert report("-j", "1") == report("-j", "3") != report("--seed", "1")
 
@@ -272,7 +274,7 @@ def test_cancellation_is_put_down_to_rounding(rwc):
 def test_a_kernel_that_loses_its_bias_is_not_the_rules_fault(rwc):
     pattern = "InstanceNormalization(x, const s, const b) where shape(x) == [1, 1, 1]"
     model = "input x: float[1, 1, 1] output InstanceNormalization(x, [2.0], [0.3])"
-    text = one_rule(pattern, "Expand(b, [1, 1, 1])", model)
+    text = one_rule(pattern, "Expand(b, [1, 1, 1])", model, rule="rule r finite")
     assert "holds" in rwc("verify", "--effort", "0.1", rwc.write("rules.rw", text)).stdout
 
 
@@ -433,7 +435,9 @@ def test_an_elementwise_rule_is_given_every_value(rwc):
 def test_the_one_wrong_value_is_named(rwc):
     pattern = "Equal(x * 0.013, 7.3) where dtype(x) == float16"
     model = "input x: float16[4] output Equal(x * 0.013, 7.3)"
-    report = verify_one(rwc, pattern, "Less(x, x)", model, "--effort", 0.01, status=1)
+    report = verify_one(
+        rwc, pattern, "Less(x, x)", model, "--effort", 0.01, status=1, rule="rule r exact"
+    )
     assert "within [561.5, 561.5]" in report
 
 

@@ -32,6 +32,7 @@ typedef struct EvalCall {
     OpId op;
     Tensor *const *inputs;
     Tensor **outputs;
+    bool is_reference; /* As in Ops. */
     EvalBudget budget; /* What is left. */
     size_t scratch;    /* Bytes left for temporaries, in proportion to the inputs and results. */
     VECTOR(Tensor *) made;

@@ -106,6 +106,7 @@ bool eval_node(Ops *ops, const Node *view, Tensor *const *inputs, EvalBudget bud
     call->signature = op_newest(view->op);
     call->inputs = inputs;
     call->outputs = outputs;
+    call->is_reference = ops->is_reference;
     call->budget = budget;
     call->scratch = MIN_SCRATCH;
 

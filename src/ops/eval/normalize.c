@@ -177,7 +177,8 @@ void eval_lrn(EvalCall *call) {
     double bias = eval_float(call, "bias");
     need(call, size > 0 && size % 2 == 1);
     /* ONNX Runtime keeps a running sum, in which a large square would swamp the bias. */
-    need(call, pow(eval_magnitude(call, x), 2) * fabs(alpha) <= MAX_LRN_SWING * bias);
+    need(call, call->is_reference ||
+                   pow(eval_magnitude(call, x), 2) * fabs(alpha) <= MAX_LRN_SWING * bias);
     eval_spend(call, x->count, (uint64_t)size);
     Tensor *wide = start_wide(call);
     double *out = tensor_payload(wide);

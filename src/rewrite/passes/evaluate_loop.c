@@ -13,19 +13,19 @@
 #define STEPS_WORTH_REMEMBERING ((uint64_t)1 << 18)
 #define MAX_STACKED_RANK 16
 
-typedef struct Interpreter {
+typedef struct LoopInterpreter {
     Run *run;
     Arena arena;
     Map slots;              /* From a value to the place of its tensor, which is NULL if unknown. */
     VECTOR(Tensor **) held; /* All such places. Each holds a reference. */
     EvalBudget budget;      /* The bytes are for each node, and the steps for all. */
-} Interpreter;
+} LoopInterpreter;
 
 typedef VECTOR(Tensor *) TensorList;
 
 /* One run of a Loop node. */
 typedef struct Iteration {
-    Interpreter *interpreter;
+    LoopInterpreter *interpreter;
     const Node *loop;
     const Graph *body;
     size_t carried;
@@ -65,7 +65,7 @@ Tensor *loop_empty_stack(Run *run, const Value *output) {
     return tensor_new(run->context, output->type.dtype, output->type.rank, dims);
 }
 
-static Tensor *tensor_of(const Interpreter *interpreter, const Value *value) {
+static Tensor *tensor_of(const LoopInterpreter *interpreter, const Value *value) {
     if (!value || value->constant)
         return value && fold_may_read(value) ? value->constant : NULL;
     Tensor **slot = map_get(&interpreter->slots, value);
@@ -73,7 +73,7 @@ static Tensor *tensor_of(const Interpreter *interpreter, const Value *value) {
 }
 
 /* Takes over the reference. */
-static void assign(Interpreter *interpreter, const Value *value, Tensor *tensor) {
+static void assign(LoopInterpreter *interpreter, const Value *value, Tensor *tensor) {
     Context *context = interpreter->run->context;
     Tensor **slot = map_get(&interpreter->slots, value);
     if (!slot) {
@@ -85,7 +85,7 @@ static void assign(Interpreter *interpreter, const Value *value, Tensor *tensor)
     *slot = tensor;
 }
 
-static bool spend(Interpreter *interpreter, uint64_t steps) {
+static bool spend(LoopInterpreter *interpreter, uint64_t steps) {
     uint64_t *left = &interpreter->budget.steps;
     *left -= steps < *left ? steps : *left;
     return *left > 0;
@@ -98,10 +98,10 @@ static bool read_number(const Tensor *tensor, DType dtype, int64_t *number) {
     return true;
 }
 
-static void run_graph(Interpreter *interpreter, const Graph *graph);
-static bool run_loop(Interpreter *interpreter, const Node *loop, Tensor **results);
+static void run_graph(LoopInterpreter *interpreter, const Graph *graph);
+static bool run_loop(LoopInterpreter *interpreter, const Node *loop, Tensor **results);
 
-static void run_branch(Interpreter *interpreter, const Node *node, Tensor **results) {
+static void run_branch(LoopInterpreter *interpreter, const Node *node, Tensor **results) {
     int64_t condition = 0;
     if (!read_number(tensor_of(interpreter, node_input(node, 0)), DTYPE_BOOL, &condition))
         return;
@@ -113,7 +113,7 @@ static void run_branch(Interpreter *interpreter, const Node *node, Tensor **resu
         results[i] = tensor_retain(tensor_of(interpreter, node_input(branch->results, i)));
 }
 
-static void run_operator(Interpreter *interpreter, Node *node, Tensor **results) {
+static void run_operator(LoopInterpreter *interpreter, Node *node, Tensor **results) {
     Run *run = interpreter->run;
     for (size_t i = 0; i < node->input_count; i++)
         if (node_input(node, i) && !tensor_of(interpreter, node_input(node, i)))
@@ -128,7 +128,7 @@ static void run_operator(Interpreter *interpreter, Node *node, Tensor **results)
     spend(interpreter, eval_steps_taken(run->ops));
 }
 
-static void run_node(Interpreter *interpreter, Node *node) {
+static void run_node(LoopInterpreter *interpreter, Node *node) {
     Run *run = interpreter->run;
     ArenaMark mark = arena_mark(&run->scratch);
     Tensor **results = NEW_ARRAY(&run->scratch, Tensor *, node->output_count);
@@ -151,7 +151,7 @@ static void run_node(Interpreter *interpreter, Node *node) {
     arena_rewind(&run->scratch, mark);
 }
 
-static void run_graph(Interpreter *interpreter, const Graph *graph) {
+static void run_graph(LoopInterpreter *interpreter, const Graph *graph) {
     FOR_EACH_NODE (node, graph)
         if (node->op != OP_Constant)
             run_node(interpreter, node);
@@ -159,7 +159,7 @@ static void run_graph(Interpreter *interpreter, const Graph *graph) {
 
 /* Gives the body the condition and the carried values. They may be each other's old places. */
 static void pass_on(Iteration *iteration, const Node *from, size_t first) {
-    Interpreter *interpreter = iteration->interpreter;
+    LoopInterpreter *interpreter = iteration->interpreter;
     Arena *scratch = &interpreter->run->scratch;
     ArenaMark mark = arena_mark(scratch);
     Tensor **next = NEW_ARRAY(scratch, Tensor *, iteration->carried + 1);
@@ -172,7 +172,7 @@ static void pass_on(Iteration *iteration, const Node *from, size_t first) {
 
 /* False once a result that is used is unknown, or the stacks are too large. */
 static bool collect_results(Iteration *iteration) {
-    Interpreter *interpreter = iteration->interpreter;
+    LoopInterpreter *interpreter = iteration->interpreter;
     for (size_t i = 0; iteration->stacks && i < iteration->loop->output_count; i++) {
         Tensor *result = tensor_of(interpreter, node_input(iteration->body->results, 1 + i));
         if (!output_is_used(iteration->loop, i))
@@ -189,7 +189,7 @@ static bool collect_results(Iteration *iteration) {
 
 /* Whether it got to the end. */
 static bool iterate(Iteration *iteration) {
-    Interpreter *interpreter = iteration->interpreter;
+    LoopInterpreter *interpreter = iteration->interpreter;
     Context *context = interpreter->run->context;
     Value *const *inputs = iteration->body->inputs.items;
     const Value *count = node_input(iteration->loop, 0);
@@ -240,7 +240,7 @@ static Tensor *stack(Context *context, const TensorList *items) {
 }
 
 static Tensor *final_result(const Iteration *iteration, size_t index) {
-    Interpreter *interpreter = iteration->interpreter;
+    LoopInterpreter *interpreter = iteration->interpreter;
     if (index < iteration->carried)
         return tensor_retain(tensor_of(interpreter, iteration->body->inputs.items[2 + index]));
     return iteration->trips > 0
@@ -248,14 +248,14 @@ static Tensor *final_result(const Iteration *iteration, size_t index) {
                : loop_empty_stack(interpreter->run, iteration->loop->outputs[index]);
 }
 
-static Iteration iteration_of(Interpreter *interpreter, const Node *loop, size_t most_trips) {
+static Iteration iteration_of(LoopInterpreter *interpreter, const Node *loop, size_t most_trips) {
     const Graph *body = loop_body(interpreter->run, loop);
     return (Iteration){interpreter, loop, body, body ? body->inputs.count - 2 : 0,
                        .most_trips = most_trips};
 }
 
 /* Sets the results that it knows, and returns whether that is all that are used. */
-static bool run_loop(Interpreter *interpreter, const Node *loop, Tensor **results) {
+static bool run_loop(LoopInterpreter *interpreter, const Node *loop, Tensor **results) {
     Context *context = interpreter->run->context;
     Iteration iteration = iteration_of(interpreter, loop, SIZE_MAX);
     iteration.stacks = NEW_ARRAY(&interpreter->run->scratch, TensorList, loop->output_count);
@@ -272,12 +272,12 @@ static bool run_loop(Interpreter *interpreter, const Node *loop, Tensor **result
     return is_known;
 }
 
-static void interpreter_start(Interpreter *interpreter, Run *run, EvalBudget budget) {
-    *interpreter = (Interpreter){.run = run, .arena.context = run->context, .budget = budget};
+static void interpreter_start(LoopInterpreter *interpreter, Run *run, EvalBudget budget) {
+    *interpreter = (LoopInterpreter){.run = run, .arena.context = run->context, .budget = budget};
     interpreter->slots.arena = &interpreter->arena;
 }
 
-static void interpreter_free(Interpreter *interpreter) {
+static void interpreter_free(LoopInterpreter *interpreter) {
     for (size_t i = 0; i < interpreter->held.count; i++)
         tensor_release(interpreter->run->context, *interpreter->held.items[i]);
     arena_free(&interpreter->arena);
@@ -300,7 +300,7 @@ bool loop_evaluate(Run *run, Node *loop, Tensor **results) {
     size_t bytes = 0;
     if (map_get(&run->costly_loops, loop) || !measure_sources(run, loop, &bytes))
         return false;
-    Interpreter interpreter;
+    LoopInterpreter interpreter;
     interpreter_start(&interpreter, run,
                       (EvalBudget){fold_working_room(run, bytes), FOLDING_STEPS});
     bool is_known = run_loop(&interpreter, loop, results);
@@ -322,7 +322,7 @@ static bool never_exits_early(const Graph *body) {
 }
 
 bool loop_count_trips(Run *run, const Node *loop, size_t most, size_t *trips) {
-    Interpreter interpreter;
+    LoopInterpreter interpreter;
     interpreter_start(&interpreter, run, (EvalBudget){WEIGHT_BYTES, COUNTING_STEPS});
     Iteration iteration = iteration_of(&interpreter, loop, most);
     int64_t limit = 0;

@@ -5,7 +5,6 @@
 #include "ops/infer/infer.h"
 #include "os/os.h"
 #include "tools/compare/inputs.h"
-#include "vm/vm.h"
 
 #include <math.h>
 #include <string.h>
@@ -43,57 +42,6 @@ static const InputContents hard_contents[] = {
     {"every element -1", .mean = -1},
     {"every element 127", .mean = 127},
 };
-
-static int slot_for(bool optimized) {
-    return optimized ? OPTIMIZED(0) : 0;
-}
-
-static Model *copy_model(ComparedModel compared) {
-    Context *context = compared.model->context;
-    return compared.file
-               ? onnx_read_file(context, compared.file)
-               : onnx_read_memory(context, onnx_write_memory(compared.model), NULL, compared.label);
-}
-
-/* A copy that rounds float16 after each node, or NULL if the model has none to round. */
-static Model *copy_rounding(const CompareOptions *options, ComparedModel compared) {
-    Model *copy = copy_model(compared);
-    infer_model(options->rules_count > 0
-                    ? vm_ops(vm_new(options->rules[options->rules_count - 1], copy, NULL, 0))
-                    : ops_new(copy, NULL));
-    return model_round_float16(copy) ? copy : NULL;
-}
-
-bool comparison_load(Comparison *comparison, ComparedModel compared, bool optimized) {
-    Runtime *runtime = comparison->runtime;
-    const CompareOptions *options = comparison->options;
-    int slot = slot_for(optimized);
-    runtime_unload(runtime, slot_for(!optimized));
-    Model *copy =
-        options->given.strict_float16 && !optimized ? copy_rounding(options, compared) : NULL;
-    bool loaded = compared.file && !copy
-                      ? runtime_load_file(runtime, slot, compared.file)
-                      : runtime_load_model(runtime, slot, copy ? copy : compared.model);
-    for (size_t i = options->rules_count; i-- > 0 && !loaded;) {
-        if (!runtime_lacks(runtime, options->rules[i]))
-            continue;
-        Expander expander = {.context = compared.model->context,
-                             .rules = options->rules[i],
-                             .rounds_float16 = options->given.strict_float16 && !optimized};
-        copy = copy ? copy : copy_model(compared);
-        loaded = expander_load(&expander, runtime, slot, copy);
-    }
-    return loaded;
-}
-
-bool comparison_is_loaded(const Comparison *comparison, bool optimized) {
-    return runtime_is_loaded(comparison->runtime, slot_for(optimized));
-}
-
-bool comparison_run(Comparison *comparison, bool optimized, const Data *inputs, Data *outputs) {
-    return runtime_run(comparison->runtime, slot_for(optimized), inputs, &comparison->arena,
-                       outputs);
-}
 
 typedef struct InputSearch {
     Comparison *comparison;

@@ -22,14 +22,14 @@
 /* An original that is off by this share of its magnitude sets no standard. */
 #define GROSS_ERROR 0.05
 
-typedef enum Finding {
-    FINDING_NONE,
-    FINDING_DIFFERENT,   /* In any precision. */
-    FINDING_UNMEASURED,  /* As far as the runtime alone shows. */
-    FINDING_INEXACT,     /* In its last bits, under an `exact` rule. */
-    FINDING_INACCURATE,  /* Once the result's nodes are rounded. */
-    FINDING_MISCOMPUTED, /* Only in the runtime. */
-} Finding;
+typedef enum Flaw {
+    FLAW_NONE,
+    FLAW_DIFFERENT,   /* In any precision. */
+    FLAW_UNMEASURED,  /* As far as the runtime alone shows. */
+    FLAW_INEXACT,     /* In its last bits, under an `exact` rule. */
+    FLAW_INACCURATE,  /* Once the result's nodes are rounded. */
+    FLAW_MISCOMPUTED, /* Only in the runtime. */
+} Flaw;
 
 /* One model on the inputs at hand. Its runs are made on first need. */
 typedef struct Side {
@@ -146,49 +146,49 @@ static double allowed_error(const ValueCheck *check, const Element *element) {
 }
 
 /* For a model that can't be interpreted. Rounding can be told from a fault only on tame inputs. */
-static Finding judge_plainly(const ValueCheck *check, const Element *element) {
+static Flaw judge_plainly(const ValueCheck *check, const Element *element) {
     if (check->exactly && !check->trial->rounds_by_layout)
-        return FINDING_UNMEASURED;
+        return FLAW_UNMEASURED;
     if (check->sides[SLOT_BEFORE].wide.work > INTERPRETER_LIMIT ||
         check->sides[SLOT_AFTER].wide.work > INTERPRETER_LIMIT)
-        return FINDING_NONE;
+        return FLAW_NONE;
     for (size_t i = 0; i < check->inputs->count; i++) {
         const Tensor *input = check->inputs->items[i].tensors.items[0];
         if (dtype_is_float(input->dtype) && tensor_magnitudes(input).greatest > TAME_MAGNITUDE)
-            return FINDING_NONE;
+            return FLAW_NONE;
     }
     return data_distance(element->before, element->after, element->index) >
                    PLAIN_FACTOR * element->allowed
-               ? FINDING_UNMEASURED
-               : FINDING_NONE;
+               ? FLAW_UNMEASURED
+               : FLAW_NONE;
 }
 
 /* Finds where the result first leaves the allowed error: in exact arithmetic, with its nodes
  * rounded, or only in the runtime. */
-static Finding locate_error(ValueCheck *check, const Element *element) {
+static Flaw locate_error(ValueCheck *check, const Element *element) {
     const Interpretation *original = &check->sides[SLOT_BEFORE].wide;
     double allowed = allowed_error(check, element);
     if (error_of(check, element->after, element) <= allowed)
-        return FINDING_NONE;
+        return FLAW_NONE;
     const Side *result = side_of(check, SLOT_AFTER);
     if (!result)
         return judge_plainly(check, element);
-    /* A kernel of the runtime may overflow inside, whatever precision its operands have. */
-    if (original->hazards.near_limit && (original->used_runtime || result->wide.used_runtime))
-        return FINDING_NONE;
+    /* A kernel of the runtime may overflow inside, and so may a Cast, in any precision. */
+    if (original->hazards.near_limit &&
+        (original->used_runtime || result->wide.used_runtime || result->wide.hazards.overflows))
+        return FLAW_NONE;
     /* Nor does it show its own rounding, which is taken to be like the result's. */
     double with_noise = allowed + SAFETY_FACTOR * movement(result, element);
     const Tensor *standard = wide_output(result, element);
     if (error_of(check, standard, element) > (original->used_runtime ? with_noise : allowed))
-        return FINDING_DIFFERENT;
+        return FLAW_DIFFERENT;
     if (original->hazards.near_limit)
-        return FINDING_NONE;
+        return FLAW_NONE;
     if (data_distance(standard, rounded_output(check, SLOT_AFTER, element), element->index) >
         allowed)
-        return FINDING_INACCURATE;
-    return data_distance(standard, element->after, element->index) <= with_noise
-               ? FINDING_NONE
-               : FINDING_MISCOMPUTED;
+        return FLAW_INACCURATE;
+    return data_distance(standard, element->after, element->index) <= with_noise ? FLAW_NONE
+                                                                                 : FLAW_MISCOMPUTED;
 }
 
 static bool original_is_lost(const ValueCheck *check, const Element *element) {
@@ -199,25 +199,24 @@ static bool original_is_lost(const ValueCheck *check, const Element *element) {
            feeds_are_finite(check->inputs);
 }
 
-static Finding judge_accuracy(ValueCheck *check, const Element *element) {
+static Flaw judge_accuracy(ValueCheck *check, const Element *element) {
     if (original_is_lost(check, element))
-        return FINDING_NONE;
+        return FLAW_NONE;
     while (check->trial->work < MOST_WORK) {
-        Finding finding = locate_error(check, element);
-        bool needs_result =
-            finding == FINDING_MISCOMPUTED ||
-            (finding == FINDING_DIFFERENT && check->sides[SLOT_BEFORE].wide.used_runtime);
+        Flaw flaw = locate_error(check, element);
+        bool needs_result = flaw == FLAW_MISCOMPUTED ||
+                            (flaw == FLAW_DIFFERENT && check->sides[SLOT_BEFORE].wide.used_runtime);
         bool probes_result = needs_result && check->sides[SLOT_AFTER].noisy_runs < MOST_NOISY_RUNS;
         bool probes_original =
-            finding != FINDING_NONE && check->sides[SLOT_BEFORE].noisy_runs < MOST_NOISY_RUNS;
+            flaw != FLAW_NONE && check->sides[SLOT_BEFORE].noisy_runs < MOST_NOISY_RUNS;
         if (!probes_result && !probes_original)
-            return finding;
+            return flaw;
         if (probes_result)
             add_noisy_run(check, SLOT_AFTER);
         if (probes_original)
             add_noisy_run(check, SLOT_BEFORE);
     }
-    return FINDING_NONE;
+    return FLAW_NONE;
 }
 
 /* Whether a difference under an `exact` rule may be the runtime's doing: it is the original that
@@ -237,33 +236,33 @@ static bool runtime_may_differ(ValueCheck *check, const Element *element) {
     return !is_correctly_rounded || data_distance(original, result, element->index) == 0;
 }
 
-static Finding judge_element(ValueCheck *check, const Element *element) {
+static Flaw judge_element(ValueCheck *check, const Element *element) {
     bool is_close =
         data_distance(element->before, element->after, element->index) <= element->allowed;
     if (is_close && !check->exactly)
-        return FINDING_NONE;
+        return FLAW_NONE;
     const Side *original = side_of(check, SLOT_BEFORE);
     if (!original)
         return judge_plainly(check, element);
     const Hazards *hazards = &original->wide.hazards;
     /* What a `finite` rule promises ends where the original may overflow. */
     bool exactly = check->exactly && !(check->trial->finite && hazards->near_limit);
-    if (hazards->undefined)
-        return FINDING_NONE;
+    if (hazards->undefined || (hazards->meets_nan && check->trial->mishandles_nan))
+        return FLAW_NONE;
     if (exactly && !runtime_may_differ(check, element))
-        return is_close ? FINDING_INEXACT : FINDING_DIFFERENT;
-    return is_close || hazards->overflows ? FINDING_NONE : judge_accuracy(check, element);
+        return is_close ? FLAW_INEXACT : FLAW_DIFFERENT;
+    return is_close || hazards->overflows ? FLAW_NONE : judge_accuracy(check, element);
 }
 
-static void describe(const ValueCheck *check, const Element *element, Finding finding) {
+static void describe(const ValueCheck *check, const Element *element, Flaw flaw) {
     static const char *const notes[] = {
-        [FINDING_DIFFERENT] = "",
-        [FINDING_UNMEASURED] = "rwc can't compute these models in higher precision\n",
-        [FINDING_INEXACT] = "an `exact` rule may not change a last bit\n",
-        [FINDING_INACCURATE] = "the two agree in higher precision, but the replacement overflows "
-                               "or loses digits\n",
-        [FINDING_MISCOMPUTED] = "the two agree when each node is correctly rounded, which ONNX "
-                                "Runtime's kernels are not\n",
+        [FLAW_DIFFERENT] = "",
+        [FLAW_UNMEASURED] = "rwc can't compute these models in higher precision\n",
+        [FLAW_INEXACT] = "an `exact` rule may not change a last bit\n",
+        [FLAW_INACCURATE] = "the two agree in higher precision, but the replacement overflows "
+                            "or loses digits\n",
+        [FLAW_MISCOMPUTED] = "the two agree when each node is correctly rounded, which ONNX "
+                             "Runtime's kernels are not\n",
     };
     Text *reason = check->trial->reason;
     text_add(reason, "the results differ: ");
@@ -274,28 +273,28 @@ static void describe(const ValueCheck *check, const Element *element, Finding fi
     data_print_element(reason, element->before, element->index);
     text_add(reason, " and becomes ");
     data_print_element(reason, element->after, element->index);
-    text_printf(reason, "\n%s", notes[finding]);
+    text_printf(reason, "\n%s", notes[flaw]);
 }
 
 /* Stops at the first element that is wrong. */
-static Finding judge_tensor(ValueCheck *check, Element *element) {
+static Flaw judge_tensor(ValueCheck *check, Element *element) {
     const Tensor *before = element->before;
     double typical = -1;
     for (; element->index < before->count; element->index++) {
         if (data_distance(before, element->after, element->index) == 0)
             continue;
         if (before->dtype == DTYPE_STRING)
-            return FINDING_DIFFERENT;
+            return FLAW_DIFFERENT;
         typical = typical < 0 ? data_typical_magnitude(check->trial->context, before) : typical;
         double number = tensor_float(before, element->index);
         element->scale = typical + (isfinite(number) ? fabs(number) : 0);
         element->allowed =
             tolerance_at(check->trial, element->output, before->dtype, element->scale);
-        Finding finding = judge_element(check, element);
-        if (finding != FINDING_NONE)
-            return finding;
+        Flaw flaw = judge_element(check, element);
+        if (flaw != FLAW_NONE)
+            return flaw;
     }
-    return FINDING_NONE;
+    return FLAW_NONE;
 }
 
 bool values_agree(VariantTrial *trial, const Data *inputs, const Data *before, const Data *after,
@@ -307,11 +306,11 @@ bool values_agree(VariantTrial *trial, const Data *inputs, const Data *before, c
             Element element = {.output = i,
                                .before = before->items[i].tensors.items[j],
                                .after = after->items[i].tensors.items[j]};
-            Finding finding = tensor_equal(element.before, element.after)
-                                  ? FINDING_NONE
-                                  : judge_tensor(&check, &element);
-            if (finding != FINDING_NONE) {
-                describe(&check, &element, finding);
+            Flaw flaw = tensor_equal(element.before, element.after)
+                            ? FLAW_NONE
+                            : judge_tensor(&check, &element);
+            if (flaw != FLAW_NONE) {
+                describe(&check, &element, flaw);
                 trial->verifier->wrong_element = element.index;
                 return false;
             }

@@ -30,6 +30,7 @@ typedef struct Feeder {
     const TestCase *variant;
     const Vocabulary *vocabulary;
     Random *random;
+    bool divides; /* The lowest integer has no quotient by -1, and a processor traps on it. */
     FeedStyle style;
     double position; /* In (-1, 1): where it lies in the range of magnitudes that its style has. */
 } Feeder;
@@ -141,6 +142,9 @@ static void fill_element(const Feeder *feeder, const CaseItem *item, Tensor *ten
         data_set_nearest(tensor, index,
                          dtype_is_float(item->dtype) ? make_float(feeder, item->dtype)
                                                      : make_integer(feeder, item->dtype));
+    if (feeder->divides && dtype_is_integer(item->dtype) && dtype_bits(item->dtype) >= 32 &&
+        tensor_bits(tensor, index) == UINT64_C(1) << (dtype_bits(item->dtype) - 1))
+        tensor_set_int(tensor, index, tensor_int(tensor, index) + 1);
     keep_within(item, tensor, index, random);
 }
 
@@ -227,6 +231,8 @@ static int count_rounds(const TestCase *variant) {
 RunList feeds_make(Arena *arena, const TestCase *variant, FeedOptions options, Random *random) {
     Feeder feeder = {.variant = variant, .vocabulary = options.vocabulary, .random = random};
     RunList runs = {0};
+    FOR_EACH_STEP (step, variant)
+        feeder.divides |= step->signature->op == OP_Div || step->signature->op == OP_Mod;
     FOR_EACH_ITEM (item, variant) {
         if (variant->is_exhaustive && item_is_fed(item)) {
             add_every_value(arena, &runs, &feeder, item, true);

@@ -69,6 +69,8 @@ static void note_exact_node(Hazards *hazards, const Node *node, const Held *oper
         note_list(hazards, operand, 1, 0);
     for (size_t i = 0; (casts || ranks) && i < operand->tensor->count; i++) {
         double number = tensor_float(operand->tensor, i);
+        hazards->overflows |= casts && dtype_is_working(result->dtype) && isfinite(number) &&
+                              fabs(number) > dtype_highest(result->dtype);
         hazards->undefined |= ranks ? isnan(number) : cast_is_undefined(result->dtype, number);
     }
 }
@@ -82,6 +84,13 @@ static double gain_inside(const Node *node, const Held *operands) {
     return factor * (double)longest_axis(node, operands);
 }
 
+/* As in Gemm, the product before `alpha` is part of the definition, and may not fit. */
+static bool scales_half_product(const Node *node, const Held *results) {
+    const Attr *alpha = op_is_elementwise(node->op) ? NULL : node_attr(node, "alpha");
+    return alpha && alpha->f != 0 && results[0].dtype == DTYPE_FLOAT16 &&
+           op_has(node->op, TRAIT_SUMS) && fabs(log2(fabs((double)alpha->f))) > 3;
+}
+
 void hazards_note(Hazards *hazards, const Node *node, const Held *operands, const Held *results,
                   bool in_runtime) {
     if (op_has(node->op, TRAIT_EXACT)) {
@@ -93,6 +102,8 @@ void hazards_note(Hazards *hazards, const Node *node, const Held *operands, cons
     double inner_gain = is_opaque ? gain_inside(node, operands) : 0;
     Extremes given = note_list(hazards, operands, node->input_count, inner_gain);
     Extremes made = note_list(hazards, results, node->output_count, inner_gain);
+    hazards->near_limit |= scales_half_product(node, results);
+    hazards->meets_nan |= given.has_nan || given.has_infinity || made.has_nan;
     /* At a pole the sign of an infinity may follow that of a zero, which no rule has to keep. */
     hazards->undefined |= made.has_infinity && !given.has_infinity;
     /* The kernel has overflowed inside, or divided 0 by 0. */

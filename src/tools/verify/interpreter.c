@@ -69,11 +69,13 @@ static Held *read_operands(const Interpreting *run, const Node *node) {
     return operands;
 }
 
-/* The widest that the operator takes there. What converts or decides sees the model's own. */
+/* The widest that the operator takes there. A node that decides, or that reads only the type or the
+ * bits, sees the model's own. */
 static DType operand_type(const Node *view, size_t index, DType own) {
     const Signature *signature = op_newest(view->op);
     int constraint = signature_input(signature, index)->constraint;
-    if (constraint < 0 || converts(view) || node_decides(view))
+    bool is_data = !converts(view) || (index == 0 && view->op != OP_BitCast);
+    if (constraint < 0 || !is_data || node_decides(view))
         return own;
     uint64_t allowed = signature->constraints[constraint].tensors;
     return allowed >> DTYPE_DOUBLE & 1  ? DTYPE_DOUBLE

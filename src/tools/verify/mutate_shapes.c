@@ -129,7 +129,8 @@ bool mutate_to_size(Mutator *mutator) {
         if (axis >= 0)
             break;
     }
-    if (axis < 0)
+    /* A window that long would take the square of the time. */
+    if (axis < 0 || (mutator->wanted_size > 1 << 14 && item_at(mutator, index)->contents))
         return false;
     const CaseShape *shape = &item_at(mutator, index)->shape;
     Resizing resizing = {.from = shape->dims[axis], .to = mutator->wanted_size};

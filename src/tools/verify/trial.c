@@ -7,6 +7,9 @@
 #include <string.h>
 
 #define SHOWN_ELEMENTS 16
+#define RUN_BYTES (UINT64_C(1) << 30)
+/* Where an input sets a size, a variant can be vast. It would only cost time. */
+#define VARIANT_BYTES (UINT64_C(64) << 20)
 
 static Model *build(VariantTrial *trial) {
     const TestCase *variant = trial->variant;
@@ -25,6 +28,7 @@ Ops *verifier_infer(const Verifier *verifier, Model *model) {
 Interpreter trial_interpreter(VariantTrial *trial, int side) {
     if (!trial->ops[side])
         trial->ops[side] = verifier_infer(trial->verifier, trial->models[side]);
+    trial->ops[side]->is_reference = true;
     return (Interpreter){trial->ops[side], &trial->lone_nodes};
 }
 
@@ -260,8 +264,9 @@ static bool is_fed_non_finite(const TestCase *variant) {
 /* Leaves only the runs that the original finishes. */
 static RunList run_original(VariantTrial *trial) {
     const Verifier *verifier = trial->verifier;
+    trial->mishandles_nan = is_unreliable(trial, RUNS_NOT_FINITE);
     FeedOptions options = {verifier->vocabulary,
-                           .only_finite = trial->finite || is_unreliable(trial, RUNS_NOT_FINITE),
+                           .only_finite = trial->finite || trial->mishandles_nan,
                            .is_thorough = verifier->is_unvaried || verifier->is_shrinking};
     RunList runs = feeds_make(&trial->arena, trial->variant, options, &trial->random);
     run_each(trial, SLOT_BEFORE, false, runs.items, runs.count);
@@ -275,10 +280,18 @@ static RunList run_original(VariantTrial *trial) {
     return runs;
 }
 
+static void limit_memory(const VariantTrial *trial, uint64_t bytes) {
+    const Verifier *verifier = trial->verifier;
+    runtime_set_limits(verifier->runtime, (RuntimeLimits){verifier->options->given.timeout, bytes});
+}
+
 /* `error` is what the rewrite failed with, or NULL. It counts only if the original runs. */
 static void run_both(VariantTrial *trial, const char *error) {
     tolerance_prepare(trial);
+    limit_memory(trial,
+                 trial->as_written || trial->verifier->is_unvaried ? RUN_BYTES : VARIANT_BYTES);
     RunList before = load(trial, SLOT_BEFORE) ? run_original(trial) : (RunList){0};
+    limit_memory(trial, trial->verifier->is_stretching ? VARIANT_BYTES : RUN_BYTES);
     if (before.count > 0 && error)
         decide(trial, OUTCOME_RULE_ERROR, "the rewrite fails:\n", error);
     if (before.count == 0 || error || !load(trial, SLOT_AFTER))
@@ -289,9 +302,10 @@ static void run_both(VariantTrial *trial, const char *error) {
         check_result(trial, &before, true);
 }
 
-static bool is_out_of_memory(const char *reason) {
-    return strstr(reason, "bad_alloc") || strstr(reason, "out of memory") ||
-           strstr(reason, "Failed to allocate");
+static bool lacks_resources(const VariantTrial *trial) {
+    const char *reason = text_string(trial->reason);
+    return runtime_timed_out(trial->verifier->runtime) || strstr(reason, "bad_alloc") ||
+           strstr(reason, "out of memory") || strstr(reason, "Failed to allocate");
 }
 
 static void run_trial(void *data) {
@@ -318,8 +332,7 @@ static void run_trial(void *data) {
         decide(trial, OUTCOME_CANNOT_RUN, "this release has a fault in what the rule builds", "");
     else
         run_both(trial, error);
-    if (outcome_refutes(trial->outcome) && trial->verifier->is_stretching &&
-        is_out_of_memory(text_string(trial->reason)))
+    if (outcome_refutes(trial->outcome) && trial->verifier->is_stretching && lacks_resources(trial))
         decide(trial, OUTCOME_CANNOT_RUN, "the result is too large", "");
     /* A rule that spells out an input's type is written for models that have that type. */
     if (outcome_refutes(trial->outcome) && trial->models[SLOT_AFTER]->has_retyped_input &&

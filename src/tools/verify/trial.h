@@ -85,6 +85,7 @@ typedef struct VariantTrial {
     bool finite;
     bool lossy;
     bool nonempty;          /* A rule that fired lets the result refuse empty inputs. */
+    bool mishandles_nan;    /* The runtime is known to, or an infinity, in one of the models. */
     bool is_random;         /* Both models are, so their values can't be compared. */
     bool has_optimized[2];  /* Its slot with optimizations on has been loaded, or tried. */
     bool refuses_optimized; /* The result does not load with optimizations on. */

@@ -185,6 +185,26 @@ static bool has_mask_of_other_floats(const TestCase *variant, const CaseStep *st
            mask->dtype != step_operand(variant, step, 0)->dtype;
 }
 
+static bool has_misshapen_labels(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *scores = step_operand_shape(variant, step, 0);
+    const CaseShape *labels = step_operand_shape(variant, step, 1);
+    const CaseShape *weights = step_operand_shape(variant, step, 2);
+    bool differs = scores && labels && labels->rank != scores->rank - 1;
+    for (int i = 0; !differs && scores && labels && i < labels->rank; i++)
+        differs = labels->dims[i] != scores->dims[i + (i > 0)];
+    return differs ||
+           (scores && weights && (weights->rank != 1 || weights->dims[0] != scores->dims[1]));
+}
+
+/* A dilated window may step over a short axis, and then has no greatest element. */
+static bool may_see_only_padding(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *x = step_operand_shape(variant, step, 0);
+    for (int axis = 2; x && axis < x->rank; axis++)
+        if (step_spacing(variant, step, "dilations", axis - 2) > x->dims[axis])
+            return true;
+    return false;
+}
+
 static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, ANY_OP, names_axis_of_scalar},
     {RUNS_ALL, NEVER, ANY_OP, has_misshapen_list},
@@ -198,6 +218,9 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_ArgMin, searches_empty_axis},
     {RUNS_ALL, NEVER, OP_LayerNormalization, gives_statistics_of_nothing},
     {RUNS_ALL, NEVER, OP_BatchNormalization, gives_statistics_of_nothing},
+    {RUNS_ALL, NEVER, OP_NegativeLogLikelihoodLoss, has_misshapen_labels},
+    {RUNS_ALL, NEVER, OP_SoftmaxCrossEntropyLoss, has_misshapen_labels},
+    {RUNS_ALL, NEVER, OP_MaxPool, may_see_only_padding},
     {RUNS_ALL, NEVER, OP_PRelu, has_slope_of_more_axes},
     {RUNS_ALL, NEVER, OP_Concat, leaves_a_gap},
     {RUNS_ALL, NEVER, OP_Pad, reflects_too_far},

@@ -8,7 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-#define RUN_BYTES (UINT64_C(1) << 30)
 enum { DEFAULT_VARIANTS = 400, MOST_EFFORT = 1000000, DEFAULT_SECONDS = 20 };
 enum { MOST_JOBS = 64, MOST_DEFAULT_JOBS = 8 };
 
@@ -36,7 +35,7 @@ static void verify_share(void *data) {
     Text *message = &worker->message;
     Arena arena = {.context = message->context};
     Runtime *runtime =
-        runtime_new(arena.context, (RuntimeLimits){given->timeout, RUN_BYTES}, given->onnxruntime);
+        runtime_new(arena.context, (RuntimeLimits){given->timeout, 0}, given->onnxruntime);
     for (size_t i = pool->started; i < pool->subjects.count; i += pool->jobs) {
         rwc_verified found =
             verify_subject(&arena, pool->rules, pool->subjects.items[i], &pool->options, runtime);
