@@ -22,14 +22,14 @@
 /* An original that is off by this share of its magnitude sets no standard. */
 #define GROSS_ERROR 0.05
 
-typedef enum Flaw {
-    FLAW_NONE,
-    FLAW_DIFFERENT,   /* In any precision. */
-    FLAW_UNMEASURED,  /* As far as the runtime alone shows. */
-    FLAW_INEXACT,     /* In its last bits, under an `exact` rule. */
-    FLAW_INACCURATE,  /* Once the result's nodes are rounded. */
-    FLAW_MISCOMPUTED, /* Only in the runtime. */
-} Flaw;
+typedef enum Mismatch {
+    MISMATCH_NONE,
+    MISMATCH_DIFFERENT,   /* In any precision. */
+    MISMATCH_UNMEASURED,  /* As far as the runtime alone shows. */
+    MISMATCH_INEXACT,     /* In its last bits, under an `exact` rule. */
+    MISMATCH_INACCURATE,  /* Once the result's nodes are rounded. */
+    MISMATCH_MISCOMPUTED, /* Only in the runtime. */
+} Mismatch;
 
 /* One model on the inputs at hand. Its runs are made on first need. */
 typedef struct Side {
@@ -146,49 +146,50 @@ static double allowed_error(const ValueCheck *check, const Element *element) {
 }
 
 /* For a model that can't be interpreted. Rounding can be told from a fault only on tame inputs. */
-static Flaw judge_plainly(const ValueCheck *check, const Element *element) {
+static Mismatch judge_plainly(const ValueCheck *check, const Element *element) {
     if (check->exactly && !check->trial->rounds_by_layout)
-        return FLAW_UNMEASURED;
+        return MISMATCH_UNMEASURED;
     if (check->sides[SLOT_BEFORE].wide.work > INTERPRETER_LIMIT ||
         check->sides[SLOT_AFTER].wide.work > INTERPRETER_LIMIT)
-        return FLAW_NONE;
+        return MISMATCH_NONE;
     for (size_t i = 0; i < check->inputs->count; i++) {
         const Tensor *input = check->inputs->items[i].tensors.items[0];
         if (dtype_is_float(input->dtype) && tensor_magnitudes(input).greatest > TAME_MAGNITUDE)
-            return FLAW_NONE;
+            return MISMATCH_NONE;
     }
     return data_distance(element->before, element->after, element->index) >
                    PLAIN_FACTOR * element->allowed
-               ? FLAW_UNMEASURED
-               : FLAW_NONE;
+               ? MISMATCH_UNMEASURED
+               : MISMATCH_NONE;
 }
 
 /* Finds where the result first leaves the allowed error: in exact arithmetic, with its nodes
  * rounded, or only in the runtime. */
-static Flaw locate_error(ValueCheck *check, const Element *element) {
+static Mismatch locate_error(ValueCheck *check, const Element *element) {
     const Interpretation *original = &check->sides[SLOT_BEFORE].wide;
     double allowed = allowed_error(check, element);
     if (error_of(check, element->after, element) <= allowed)
-        return FLAW_NONE;
+        return MISMATCH_NONE;
     const Side *result = side_of(check, SLOT_AFTER);
     if (!result)
         return judge_plainly(check, element);
     /* A kernel of the runtime may overflow inside, and so may a Cast, in any precision. */
     if (original->hazards.near_limit &&
         (original->used_runtime || result->wide.used_runtime || result->wide.hazards.overflows))
-        return FLAW_NONE;
+        return MISMATCH_NONE;
     /* Nor does it show its own rounding, which is taken to be like the result's. */
     double with_noise = allowed + SAFETY_FACTOR * movement(result, element);
     const Tensor *standard = wide_output(result, element);
     if (error_of(check, standard, element) > (original->used_runtime ? with_noise : allowed))
-        return FLAW_DIFFERENT;
+        return MISMATCH_DIFFERENT;
     if (original->hazards.near_limit)
-        return FLAW_NONE;
+        return MISMATCH_NONE;
     if (data_distance(standard, rounded_output(check, SLOT_AFTER, element), element->index) >
         allowed)
-        return FLAW_INACCURATE;
-    return data_distance(standard, element->after, element->index) <= with_noise ? FLAW_NONE
-                                                                                 : FLAW_MISCOMPUTED;
+        return MISMATCH_INACCURATE;
+    return data_distance(standard, element->after, element->index) <= with_noise
+               ? MISMATCH_NONE
+               : MISMATCH_MISCOMPUTED;
 }
 
 static bool original_is_lost(const ValueCheck *check, const Element *element) {
@@ -199,24 +200,25 @@ static bool original_is_lost(const ValueCheck *check, const Element *element) {
            feeds_are_finite(check->inputs);
 }
 
-static Flaw judge_accuracy(ValueCheck *check, const Element *element) {
+static Mismatch judge_accuracy(ValueCheck *check, const Element *element) {
     if (original_is_lost(check, element))
-        return FLAW_NONE;
+        return MISMATCH_NONE;
     while (check->trial->work < MOST_WORK) {
-        Flaw flaw = locate_error(check, element);
-        bool needs_result = flaw == FLAW_MISCOMPUTED ||
-                            (flaw == FLAW_DIFFERENT && check->sides[SLOT_BEFORE].wide.used_runtime);
+        Mismatch mismatch = locate_error(check, element);
+        bool needs_result =
+            mismatch == MISMATCH_MISCOMPUTED ||
+            (mismatch == MISMATCH_DIFFERENT && check->sides[SLOT_BEFORE].wide.used_runtime);
         bool probes_result = needs_result && check->sides[SLOT_AFTER].noisy_runs < MOST_NOISY_RUNS;
         bool probes_original =
-            flaw != FLAW_NONE && check->sides[SLOT_BEFORE].noisy_runs < MOST_NOISY_RUNS;
+            mismatch != MISMATCH_NONE && check->sides[SLOT_BEFORE].noisy_runs < MOST_NOISY_RUNS;
         if (!probes_result && !probes_original)
-            return flaw;
+            return mismatch;
         if (probes_result)
             add_noisy_run(check, SLOT_AFTER);
         if (probes_original)
             add_noisy_run(check, SLOT_BEFORE);
     }
-    return FLAW_NONE;
+    return MISMATCH_NONE;
 }
 
 /* Whether a difference under an `exact` rule may be the runtime's doing: it is the original that
@@ -236,11 +238,11 @@ static bool runtime_may_differ(ValueCheck *check, const Element *element) {
     return !is_correctly_rounded || data_distance(original, result, element->index) == 0;
 }
 
-static Flaw judge_element(ValueCheck *check, const Element *element) {
+static Mismatch judge_element(ValueCheck *check, const Element *element) {
     bool is_close =
         data_distance(element->before, element->after, element->index) <= element->allowed;
     if (is_close && !check->exactly)
-        return FLAW_NONE;
+        return MISMATCH_NONE;
     const Side *original = side_of(check, SLOT_BEFORE);
     if (!original)
         return judge_plainly(check, element);
@@ -248,21 +250,21 @@ static Flaw judge_element(ValueCheck *check, const Element *element) {
     /* What a `finite` rule promises ends where the original may overflow. */
     bool exactly = check->exactly && !(check->trial->finite && hazards->near_limit);
     if (hazards->undefined || (hazards->meets_nan && check->trial->mishandles_nan))
-        return FLAW_NONE;
+        return MISMATCH_NONE;
     if (exactly && !runtime_may_differ(check, element))
-        return is_close ? FLAW_INEXACT : FLAW_DIFFERENT;
-    return is_close || hazards->overflows ? FLAW_NONE : judge_accuracy(check, element);
+        return is_close ? MISMATCH_INEXACT : MISMATCH_DIFFERENT;
+    return is_close || hazards->overflows ? MISMATCH_NONE : judge_accuracy(check, element);
 }
 
-static void describe(const ValueCheck *check, const Element *element, Flaw flaw) {
+static void describe(const ValueCheck *check, const Element *element, Mismatch mismatch) {
     static const char *const notes[] = {
-        [FLAW_DIFFERENT] = "",
-        [FLAW_UNMEASURED] = "rwc can't compute these models in higher precision\n",
-        [FLAW_INEXACT] = "an `exact` rule may not change a last bit\n",
-        [FLAW_INACCURATE] = "the two agree in higher precision, but the replacement overflows "
-                            "or loses digits\n",
-        [FLAW_MISCOMPUTED] = "the two agree when each node is correctly rounded, which ONNX "
-                             "Runtime's kernels are not\n",
+        [MISMATCH_DIFFERENT] = "",
+        [MISMATCH_UNMEASURED] = "rwc can't compute these models in higher precision\n",
+        [MISMATCH_INEXACT] = "an `exact` rule may not change a last bit\n",
+        [MISMATCH_INACCURATE] = "the two agree in higher precision, but the replacement overflows "
+                                "or loses digits\n",
+        [MISMATCH_MISCOMPUTED] = "the two agree when each node is correctly rounded, which ONNX "
+                                 "Runtime's kernels are not\n",
     };
     Text *reason = check->trial->reason;
     text_add(reason, "the results differ: ");
@@ -273,28 +275,28 @@ static void describe(const ValueCheck *check, const Element *element, Flaw flaw)
     data_print_element(reason, element->before, element->index);
     text_add(reason, " and becomes ");
     data_print_element(reason, element->after, element->index);
-    text_printf(reason, "\n%s", notes[flaw]);
+    text_printf(reason, "\n%s", notes[mismatch]);
 }
 
 /* Stops at the first element that is wrong. */
-static Flaw judge_tensor(ValueCheck *check, Element *element) {
+static Mismatch judge_tensor(ValueCheck *check, Element *element) {
     const Tensor *before = element->before;
     double typical = -1;
     for (; element->index < before->count; element->index++) {
         if (data_distance(before, element->after, element->index) == 0)
             continue;
         if (before->dtype == DTYPE_STRING)
-            return FLAW_DIFFERENT;
+            return MISMATCH_DIFFERENT;
         typical = typical < 0 ? data_typical_magnitude(check->trial->context, before) : typical;
         double number = tensor_float(before, element->index);
         element->scale = typical + (isfinite(number) ? fabs(number) : 0);
         element->allowed =
             tolerance_at(check->trial, element->output, before->dtype, element->scale);
-        Flaw flaw = judge_element(check, element);
-        if (flaw != FLAW_NONE)
-            return flaw;
+        Mismatch mismatch = judge_element(check, element);
+        if (mismatch != MISMATCH_NONE)
+            return mismatch;
     }
-    return FLAW_NONE;
+    return MISMATCH_NONE;
 }
 
 bool values_agree(VariantTrial *trial, const Data *inputs, const Data *before, const Data *after,
@@ -306,11 +308,11 @@ bool values_agree(VariantTrial *trial, const Data *inputs, const Data *before, c
             Element element = {.output = i,
                                .before = before->items[i].tensors.items[j],
                                .after = after->items[i].tensors.items[j]};
-            Flaw flaw = tensor_equal(element.before, element.after)
-                            ? FLAW_NONE
-                            : judge_tensor(&check, &element);
-            if (flaw != FLAW_NONE) {
-                describe(&check, &element, flaw);
+            Mismatch mismatch = tensor_equal(element.before, element.after)
+                                    ? MISMATCH_NONE
+                                    : judge_tensor(&check, &element);
+            if (mismatch != MISMATCH_NONE) {
+                describe(&check, &element, mismatch);
                 trial->verifier->wrong_element = element.index;
                 return false;
             }
@@ -324,4 +326,11 @@ bool original_has_wrong_shapes(VariantTrial *trial, const Data *inputs, const Da
     Interpretation run;
     return interpret(&interpreter, inputs, (Arithmetic){.rounds = true}, &trial->arena, &run) &&
            !has_shapes_of(&run, before);
+}
+
+bool original_is_doubtful(VariantTrial *trial, const Data *inputs) {
+    Interpreter interpreter = trial_interpreter(trial, SLOT_BEFORE);
+    Interpretation run;
+    interpret(&interpreter, inputs, (Arithmetic){0}, &trial->arena, &run);
+    return run.hazards.is_doubtful && !run.hazards.meets_nan && !run.hazards.undefined;
 }

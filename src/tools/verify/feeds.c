@@ -242,9 +242,12 @@ RunList feeds_make(Arena *arena, const TestCase *variant, FeedOptions options, R
         }
     }
     int rounds = options.is_thorough ? count_rounds(variant) : 1;
-    for (size_t style = 0; style < count_styles(variant); style++)
-        for (int i = 0; i < rounds && (style != STYLE_NOT_FINITE || !options.only_finite); i++)
+    for (size_t style = 0; style < count_styles(variant); style++) {
+        bool is_left_out = (style == STYLE_NOT_FINITE && options.only_finite) ||
+                           (style == STYLE_LIMITS && options.avoids_limits);
+        for (int i = 0; i < rounds && !is_left_out; i++)
             add_run(arena, &runs, &feeder, (FeedStyle)style);
+    }
     return runs;
 }
 

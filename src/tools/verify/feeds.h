@@ -10,6 +10,7 @@ typedef VECTOR(RuntimeRun) RunList;
 typedef struct FeedOptions {
     const Vocabulary *vocabulary;
     bool only_finite;
+    bool avoids_limits;
     bool is_thorough; /* A small variant gets each style of input several times. */
 } FeedOptions;
 

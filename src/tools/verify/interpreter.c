@@ -149,6 +149,7 @@ static bool run_node(const Interpreting *run, const Node *node) {
         return true;
     }
     run->result->used_runtime = true;
+    run->result->hazards.is_doubtful |= view != NULL;
     operands = read_operands(run, node);
     if (!operands ||
         !lone_node_run(run->interpreter->lone_nodes, node, operands, run->arena, results))

@@ -26,8 +26,9 @@ typedef struct Hazards {
     bool undefined;  /* The results mean little, as after a division by 0 or a cast out of range. */
     bool overflows;  /* Arithmetic made a number that its type can't hold, */
     bool near_limit; /* or met one that leaves little room, large or small. */
-    bool meets_nan;  /* Or an infinity. */
-    double peak;     /* The largest magnitude that any float arithmetic met. */
+    bool is_doubtful; /* The evaluator has a kernel for some node, and declines it. */
+    bool meets_nan;   /* Or an infinity. */
+    double peak;      /* The largest magnitude that any float arithmetic met. */
 } Hazards;
 
 /* All that one run computed. */

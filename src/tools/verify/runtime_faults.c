@@ -419,7 +419,9 @@ bool lowering_is_unreliable(const Graph *result, RunKind runs, double release) {
         bool compares_float16 =
             gives_type(node, OP_Max, DTYPE_FLOAT16) || gives_type(node, OP_Min, DTYPE_FLOAT16);
         bool lacks_kernel = gives_type(node, OP_Clip, DTYPE_DOUBLE) && graph_opset(result, "") < 12;
-        if ((runs == RUNS_ALL && (lacks_kernel || (release < 1.20 && compares_float16))) ||
+        bool sums_as_doubles = gives_type(node, OP_ReduceSum, DTYPE_INT64);
+        if ((runs == RUNS_AT_LIMITS && sums_as_doubles) ||
+            (runs == RUNS_ALL && (lacks_kernel || (release < 1.20 && compares_float16))) ||
             (runs == RUNS_NOT_FINITE && release < 1.21 && node->op == OP_Sqrt))
             return true;
     }

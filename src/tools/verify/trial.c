@@ -267,6 +267,7 @@ static RunList run_original(VariantTrial *trial) {
     trial->mishandles_nan = is_unreliable(trial, RUNS_NOT_FINITE);
     FeedOptions options = {verifier->vocabulary,
                            .only_finite = trial->finite || trial->mishandles_nan,
+                           .avoids_limits = is_unreliable(trial, RUNS_AT_LIMITS),
                            .is_thorough = verifier->is_unvaried || verifier->is_shrinking};
     RunList runs = feeds_make(&trial->arena, trial->variant, options, &trial->random);
     run_each(trial, SLOT_BEFORE, false, runs.items, runs.count);
@@ -280,6 +281,10 @@ static RunList run_original(VariantTrial *trial) {
     return runs;
 }
 
+static bool is_varied(const VariantTrial *trial) {
+    return !trial->as_written && !trial->verifier->is_unvaried;
+}
+
 static void limit_memory(const VariantTrial *trial, uint64_t bytes) {
     const Verifier *verifier = trial->verifier;
     runtime_set_limits(verifier->runtime, (RuntimeLimits){verifier->options->given.timeout, bytes});
@@ -288,18 +293,23 @@ static void limit_memory(const VariantTrial *trial, uint64_t bytes) {
 /* `error` is what the rewrite failed with, or NULL. It counts only if the original runs. */
 static void run_both(VariantTrial *trial, const char *error) {
     tolerance_prepare(trial);
-    limit_memory(trial,
-                 trial->as_written || trial->verifier->is_unvaried ? RUN_BYTES : VARIANT_BYTES);
+    limit_memory(trial, is_varied(trial) ? VARIANT_BYTES : RUN_BYTES);
     RunList before = load(trial, SLOT_BEFORE) ? run_original(trial) : (RunList){0};
     limit_memory(trial, trial->verifier->is_stretching ? VARIANT_BYTES : RUN_BYTES);
-    if (before.count > 0 && error)
-        decide(trial, OUTCOME_RULE_ERROR, "the rewrite fails:\n", error);
-    if (before.count == 0 || error || !load(trial, SLOT_AFTER))
+    if (before.count == 0)
         return;
-    check_result(trial, &before, false);
+    if (error)
+        decide(trial, OUTCOME_RULE_ERROR, "the rewrite fails:\n", error);
+    else if (load(trial, SLOT_AFTER))
+        check_result(trial, &before, false);
     if (trial->outcome == OUTCOME_AGREED && trial->verifier->options->given.optimized &&
         !is_unreliable(trial, RUNS_OPTIMIZED))
         check_result(trial, &before, true);
+    /* The runtime lets many an invalid node pass, and then refuses a valid spelling of it. */
+    if ((outcome_is_misshapen(trial->outcome) || trial->outcome == OUTCOME_RESULT_REFUSED) &&
+        is_varied(trial) && !runtime_timed_out(trial->verifier->runtime) &&
+        original_is_doubtful(trial, &before.items[0].inputs))
+        decide(trial, OUTCOME_CANNOT_RUN, "the original may be invalid", "");
 }
 
 static bool lacks_resources(const VariantTrial *trial) {
@@ -336,7 +346,7 @@ static void run_trial(void *data) {
         decide(trial, OUTCOME_CANNOT_RUN, "the result is too large", "");
     /* A rule that spells out an input's type is written for models that have that type. */
     if (outcome_refutes(trial->outcome) && trial->models[SLOT_AFTER]->has_retyped_input &&
-        !trial->as_written && !trial->verifier->is_unvaried)
+        is_varied(trial))
         decide(trial, OUTCOME_CANNOT_RUN, "the input does not have the rule's type", "");
 }
 

@@ -109,6 +109,9 @@ double tolerance_at(const VariantTrial *trial, size_t output, DType dtype, doubl
 
 /* accuracy.c */
 
+/* Whether rwc's evaluator declines the original on these ordinary inputs, as it does a node that is
+ * invalid or that runtimes disagree on. */
+bool original_is_doubtful(VariantTrial *trial, const Data *inputs);
 /* Whether the runtime gives the original other shapes than ONNX does. */
 bool original_has_wrong_shapes(VariantTrial *trial, const Data *inputs, const Data *before);
 /* Whether results of the same form agree as closely as rounding allows, or with `exactly`, are
