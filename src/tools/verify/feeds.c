@@ -31,6 +31,7 @@ typedef struct Feeder {
     const Vocabulary *vocabulary;
     Random *random;
     bool divides; /* The lowest integer has no quotient by -1, and a processor traps on it. */
+    bool avoids_limits;
     FeedStyle style;
     double position; /* In (-1, 1): where it lies in the range of magnitudes that its style has. */
 } Feeder;
@@ -145,6 +146,9 @@ static void fill_element(const Feeder *feeder, const CaseItem *item, Tensor *ten
     if (feeder->divides && dtype_is_integer(item->dtype) && dtype_bits(item->dtype) >= 32 &&
         tensor_bits(tensor, index) == UINT64_C(1) << (dtype_bits(item->dtype) - 1))
         tensor_set_int(tensor, index, tensor_int(tensor, index) + 1);
+    if (feeder->avoids_limits && dtype_is_integer(item->dtype) &&
+        fabs(tensor_float(tensor, index)) >= 0x1p31)
+        tensor_set_int(tensor, index, tensor_int(tensor, index) % 1000);
     keep_within(item, tensor, index, random);
 }
 
@@ -229,7 +233,10 @@ static int count_rounds(const TestCase *variant) {
 }
 
 RunList feeds_make(Arena *arena, const TestCase *variant, FeedOptions options, Random *random) {
-    Feeder feeder = {.variant = variant, .vocabulary = options.vocabulary, .random = random};
+    Feeder feeder = {.variant = variant,
+                     .vocabulary = options.vocabulary,
+                     .avoids_limits = options.avoids_limits,
+                     .random = random};
     RunList runs = {0};
     FOR_EACH_STEP (step, variant)
         feeder.divides |= step->signature->op == OP_Div || step->signature->op == OP_Mod;
@@ -243,8 +250,7 @@ RunList feeds_make(Arena *arena, const TestCase *variant, FeedOptions options, R
     }
     int rounds = options.is_thorough ? count_rounds(variant) : 1;
     for (size_t style = 0; style < count_styles(variant); style++) {
-        bool is_left_out = (style == STYLE_NOT_FINITE && options.only_finite) ||
-                           (style == STYLE_LIMITS && options.avoids_limits);
+        bool is_left_out = style == STYLE_NOT_FINITE && options.only_finite;
         for (int i = 0; i < rounds && !is_left_out; i++)
             add_run(arena, &runs, &feeder, (FeedStyle)style);
     }

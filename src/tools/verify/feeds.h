@@ -10,8 +10,8 @@ typedef VECTOR(RuntimeRun) RunList;
 typedef struct FeedOptions {
     const Vocabulary *vocabulary;
     bool only_finite;
-    bool avoids_limits;
-    bool is_thorough; /* A small variant gets each style of input several times. */
+    bool avoids_limits; /* Integers stay below 2^31. */
+    bool is_thorough;   /* A small variant gets each style of input several times. */
 } FeedOptions;
 
 /* Runs that have only their inputs so far, and at least one. Any with a NaN or an infinity is last.

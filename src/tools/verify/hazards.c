@@ -25,7 +25,7 @@ static bool cast_is_undefined(DType to, double number) {
  * may sum integers as doubles, or saturate. */
 static double highest_safe(DType dtype, double inner_gain) {
     if (!dtype_is_float(dtype))
-        return dtype_bits(dtype) > 32 ? 0x1p52 : 0x1p30;
+        return (dtype_bits(dtype) > 32 ? 0x1p52 : 0x1p30) / fmax(inner_gain, 1);
     if (dtype == DTYPE_FLOAT16)
         return inner_gain > 0 ? 0x1p7 / sqrt(inner_gain) : 0x1p12;
     return dtype == DTYPE_DOUBLE ? 0x1p500 : 0x1p60;

@@ -149,6 +149,10 @@ static bool reads_empty_weights(const TestCase *variant, const CaseStep *step) {
     return false;
 }
 
+static bool fuses_empty_weights(const TestCase *variant, const CaseStep *step) {
+    return !op_is_standard(step->signature->op) && reads_empty_weights(variant, step);
+}
+
 static bool has_weight_for_rows(const TestCase *variant, const CaseStep *step) {
     const CaseShape *x = step_operand_shape(variant, step, 0);
     for (int i = 1; x && i <= 2; i++) {
@@ -201,11 +205,15 @@ static bool gives_biased_scores(const TestCase *variant, const CaseStep *step) {
     return step_int_attr(step, "qk_matmul_output_mode", 0) == 2 && variant->opset < 25;
 }
 
-static bool has_lone_query_for_new_keys(const TestCase *variant, const CaseStep *step) {
+static bool has_lone_causal_query(const TestCase *variant, const CaseStep *step) {
     const CaseShape *q = step_operand_shape(variant, step, 0);
+    return step_int_attr(step, "is_causal", 0) && q && q->rank >= 3 && q->dims[q->rank - 2] == 1;
+}
+
+static bool has_lone_query_for_new_keys(const TestCase *variant, const CaseStep *step) {
     const CaseShape *k = step_operand_shape(variant, step, 1);
-    return step_int_attr(step, "is_causal", 0) && step_operand(variant, step, 4) && q && k &&
-           q->rank >= 3 && k->rank >= 3 && q->dims[q->rank - 2] == 1 && k->dims[k->rank - 2] > 1;
+    return has_lone_causal_query(variant, step) && step_operand(variant, step, 4) && k &&
+           k->rank >= 3 && k->dims[k->rank - 2] > 1;
 }
 
 static bool has_sequence_lengths(const TestCase *variant, const CaseStep *step) {
@@ -341,6 +349,7 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_QLinearMatMul, reads_nothing},
     /* It sees the later ones too. */
     {RUNS_ALL, NEVER, OP_Attention, has_lone_query_for_new_keys},
+    {RUNS_ALL, 1.32, OP_Attention, has_lone_causal_query},
     /* The last state of an empty sequence is left unwritten. */
     {RUNS_ALL, 1.26, OP_RNN, has_sequence_lengths},
     {RUNS_ALL, 1.32, OP_RNN, reads_nothing},
@@ -372,6 +381,8 @@ static const KnownFault faults[] = {
 
     /* It skips the check that it can interpolate along those axes. */
     {RUNS_ALL, NEVER, OP_Resize, interpolates_nothing},
+    /* Its own operators may divide by an empty weight's width. */
+    {RUNS_ALL, 1.32, ANY_OP, fuses_empty_weights},
     /* Its Softplus overflows. */
     {RUNS_ALL, NEVER, ANY_OP, may_overflow_softplus},
     /* GroupNormalization, which this becomes, loses a variance that is small beside the mean. */
@@ -409,21 +420,3 @@ static const KnownFault faults[] = {
 };
 
 const FaultTable runtime_faults = {faults, COUNT_OF(faults)};
-
-static bool gives_type(const Node *node, OpId op, DType dtype) {
-    return node->op == op && node->outputs[0] && node->outputs[0]->type.dtype == dtype;
-}
-
-bool lowering_is_unreliable(const Graph *result, RunKind runs, double release) {
-    FOR_EACH_NODE (node, result) {
-        bool compares_float16 =
-            gives_type(node, OP_Max, DTYPE_FLOAT16) || gives_type(node, OP_Min, DTYPE_FLOAT16);
-        bool lacks_kernel = gives_type(node, OP_Clip, DTYPE_DOUBLE) && graph_opset(result, "") < 12;
-        bool sums_as_doubles = gives_type(node, OP_ReduceSum, DTYPE_INT64);
-        if ((runs == RUNS_AT_LIMITS && sums_as_doubles) ||
-            (runs == RUNS_ALL && (lacks_kernel || (release < 1.20 && compares_float16))) ||
-            (runs == RUNS_NOT_FINITE && release < 1.21 && node->op == OP_Sqrt))
-            return true;
-    }
-    return false;
-}

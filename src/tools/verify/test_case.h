@@ -113,7 +113,7 @@ Model *test_case_to_model(Context *context, const RuleSet *rules, const TestCase
 typedef enum RunKind {
     RUNS_ALL,
     RUNS_NOT_FINITE, /* Those on NaN and infinities. */
-    RUNS_AT_LIMITS,  /* Those on the limits of types. */
+    RUNS_AT_LIMITS,  /* Those on integers of more than 31 bits. */
     RUNS_OPTIMIZED,  /* Those with the runtime's optimizations on. */
 } RunKind;
 

@@ -1,4 +1,4 @@
-/* Rewriting one variant, and running it before and after. */
+/* Rewriting one variant, loading it before and after, and running the original. */
 #include "tools/verify/trial.h"
 
 #include "ops/infer/infer.h"
@@ -6,7 +6,6 @@
 
 #include <string.h>
 
-#define SHOWN_ELEMENTS 16
 #define RUN_BYTES (UINT64_C(1) << 30)
 /* Where an input sets a size, a variant can be vast. It would only cost time. */
 #define VARIANT_BYTES (UINT64_C(64) << 20)
@@ -70,8 +69,7 @@ static void rewrite(void *data) {
     feeds_note_result(trial);
 }
 
-static void decide(VariantTrial *trial, TrialOutcome outcome, const char *what,
-                   const char *detail) {
+void trial_decide(VariantTrial *trial, TrialOutcome outcome, const char *what, const char *detail) {
     trial->outcome = outcome;
     text_clear(trial->reason);
     text_printf(trial->reason, "%s%s", what, detail);
@@ -79,7 +77,7 @@ static void decide(VariantTrial *trial, TrialOutcome outcome, const char *what,
         text_add(trial->reason, "\n");
 }
 
-static bool may_not_load(const VariantTrial *trial) {
+bool trial_may_not_load(const VariantTrial *trial) {
     return trial->verifier->options->given.if_it_loads ||
            runtime_is_too_old(trial->verifier->runtime);
 }
@@ -92,10 +90,10 @@ static void load_expanding(void *data) {
     trial->loaded = expander_load(&verifier->expander, verifier->runtime, trial->loading, model);
     const char *problem = runtime_problem(verifier->runtime);
     if (!trial->loaded && is_original)
-        decide(trial, OUTCOME_CANNOT_RUN, "the original does not load: ", problem);
+        trial_decide(trial, OUTCOME_CANNOT_RUN, "the original does not load: ", problem);
     else if (!trial->loaded)
-        decide(trial, may_not_load(trial) ? OUTCOME_CANNOT_RUN : OUTCOME_RESULT_REFUSED,
-               "the result does not load: ", problem);
+        trial_decide(trial, trial_may_not_load(trial) ? OUTCOME_CANNOT_RUN : OUTCOME_RESULT_REFUSED,
+                     "the result does not load: ", problem);
 }
 
 /* A model that can't be expanded proves nothing: a `means` need not cover every case. */
@@ -103,141 +101,8 @@ static bool load(VariantTrial *trial, int slot) {
     trial->loading = slot;
     if (context_try(trial->context, load_expanding, trial) == STATUS_OK)
         return trial->loaded;
-    decide(trial, OUTCOME_CANNOT_RUN, "", context_message(trial->context));
+    trial_decide(trial, OUTCOME_CANNOT_RUN, "", context_message(trial->context));
     return false;
-}
-
-static void describe_inputs(VariantTrial *trial, const Data *inputs) {
-    for (size_t i = 0; i < inputs->count; i++) {
-        const Tensor *tensor = inputs->items[i].tensors.items[0];
-        text_add(trial->reason, i ? " and " : "with ");
-        text_add_printable(trial->reason, bytes_of(inputs->items[i].name));
-        text_add(trial->reason, ": ");
-        data_print_type(trial->reason, tensor);
-        text_add(trial->reason, " = ");
-        data_print_contents(trial->reason, tensor, SHOWN_ELEMENTS);
-        text_add(trial->reason, "\n");
-    }
-}
-
-static bool types_agree(VariantTrial *trial, const Data *before, const Data *after) {
-    for (size_t i = 0; i < before->count; i++) {
-        if (data_same_type(&before->items[i], &after->items[i]))
-            continue;
-        text_add(trial->reason, "the results differ: ");
-        text_add_printable(trial->reason, bytes_of(before->items[i].name));
-        text_add(trial->reason, " was ");
-        data_print_datum_type(trial->reason, &before->items[i]);
-        text_add(trial->reason, " and becomes ");
-        data_print_datum_type(trial->reason, &after->items[i]);
-        text_add(trial->reason, "\n");
-        return false;
-    }
-    return true;
-}
-
-static bool has_empty_input(const Data *inputs) {
-    for (size_t i = 0; i < inputs->count; i++)
-        if (inputs->items[i].tensors.items[0]->count == 0)
-            return true;
-    return false;
-}
-
-/* Loads a model again after a crash, or on first need with optimizations on. */
-static void need_slot(VariantTrial *trial, int side, bool optimized) {
-    Runtime *runtime = trial->verifier->runtime;
-    int slot = optimized ? OPTIMIZED(side) : side;
-    if (runtime_is_loaded(runtime, slot) && (!optimized || trial->has_optimized[side]))
-        return;
-    bool loaded = runtime_load_model(runtime, slot, trial->models[side]);
-    trial->has_optimized[side] |= optimized;
-    trial->refuses_optimized |= !loaded && slot == OPTIMIZED(SLOT_AFTER);
-}
-
-/* After a crash, runs them one at a time up to the one that causes it. */
-static void run_each(VariantTrial *trial, int side, bool optimized, RuntimeRun *runs,
-                     size_t count) {
-    Runtime *runtime = trial->verifier->runtime;
-    int slot = optimized ? OPTIMIZED(side) : side;
-    need_slot(trial, side, optimized);
-    if (runtime_run_each(runtime, slot, runs, count, &trial->arena) || count == 1 ||
-        runtime_timed_out(runtime))
-        return;
-    need_slot(trial, side, optimized);
-    for (size_t i = 0; i < count; i++)
-        runtime_run_each(runtime, slot, &runs[i], 1, &trial->arena);
-}
-
-/* Runs the result on the inputs of each of the original's runs. */
-static RuntimeRun *run_result(VariantTrial *trial, bool optimized, const RunList *before) {
-    RuntimeRun *runs = arena_copy(&trial->arena, before->items, before->count * sizeof *runs);
-    bool has_new_inputs = trial->models[SLOT_AFTER]->has_new_interface;
-    for (size_t i = 0; has_new_inputs && i < before->count; i++)
-        runs[i].inputs = feeds_for_result(trial, &before->items[i].inputs, 1);
-    run_each(trial, SLOT_AFTER, optimized, runs, before->count);
-    for (size_t i = 0; has_new_inputs && i < before->count; i++) {
-        if (runs[i].problem) {
-            runs[i].inputs = feeds_for_result(trial, &before->items[i].inputs, 0);
-            run_each(trial, SLOT_AFTER, optimized, &runs[i], 1);
-        }
-    }
-    return runs;
-}
-
-/* Holds a run to the original's on the same inputs, and sets the outcome. */
-static void check_run(VariantTrial *trial, const RuntimeRun *before, const RuntimeRun *after,
-                      bool optimized) {
-    const Data *inputs = &before->inputs;
-    text_clear(trial->reason);
-    trial->outcome = OUTCOME_AGREED;
-    if (after->problem && trial->nonempty && has_empty_input(inputs))
-        return;
-    if (after->problem && optimized && trial->refuses_optimized && may_not_load(trial))
-        return;
-    bool exactly = trial->exact && !optimized; /* Optimizations round their own way. */
-    ArenaMark mark = arena_mark(&trial->arena);
-    if (after->problem)
-        decide(trial, OUTCOME_RESULT_FAILS, "the result does not run: ", after->problem);
-    else if (!trial->lossy && !types_agree(trial, &before->outputs, &after->outputs))
-        trial->outcome = OUTCOME_OTHER_TYPE;
-    else if (!trial->lossy && !trial->is_random &&
-             !values_agree(trial, inputs, &before->outputs, &after->outputs, exactly))
-        trial->outcome = feeds_are_finite(inputs) ? OUTCOME_OTHER_VALUES : OUTCOME_OTHER_ON_NAN;
-    if (trial->outcome != OUTCOME_AGREED && !runtime_timed_out(trial->verifier->runtime) &&
-        original_has_wrong_shapes(trial, inputs, &before->outputs))
-        trial->outcome = OUTCOME_AGREED;
-    arena_rewind(&trial->arena, mark);
-}
-
-/* What ONNX Runtime's optimizations also do to the original is not the rule's fault. */
-static void excuse_optimizations(VariantTrial *trial, const RuntimeRun *before) {
-    TrialOutcome outcome = trial->outcome;
-    const char *reason = arena_strdup(&trial->arena, text_string(trial->reason));
-    RuntimeRun optimized = {.inputs = before->inputs};
-    run_each(trial, SLOT_BEFORE, true, &optimized, 1);
-    check_run(trial, before, &optimized, true);
-    if (trial->outcome == OUTCOME_AGREED)
-        decide(trial, outcome, "with ONNX Runtime's optimizations on, ", reason);
-    else
-        trial->outcome = OUTCOME_AGREED;
-}
-
-/* Stops at the first run that differs. */
-static void check_result(VariantTrial *trial, const RunList *before, bool optimized) {
-    const RuntimeRun *after = run_result(trial, optimized, before);
-    for (size_t i = 0; i < before->count; i++) {
-        const RuntimeRun *run = &before->items[i];
-        check_run(trial, run, &after[i], optimized);
-        if (trial->outcome != OUTCOME_AGREED && optimized)
-            excuse_optimizations(trial, run);
-        if (trial->outcome == OUTCOME_AGREED)
-            continue;
-        const Tensor *first = run->inputs.count ? run->inputs.items[0].tensors.items[0] : NULL;
-        if (trial->variant->is_exhaustive && first && trial->verifier->wrong_element < first->count)
-            trial->verifier->wrong_input = tensor_float(first, trial->verifier->wrong_element);
-        describe_inputs(trial, &run->inputs);
-        return;
-    }
 }
 
 static bool lowers_to_fault(const VariantTrial *trial, RunKind runs) {
@@ -270,13 +135,14 @@ static RunList run_original(VariantTrial *trial) {
                            .avoids_limits = is_unreliable(trial, RUNS_AT_LIMITS),
                            .is_thorough = verifier->is_unvaried || verifier->is_shrinking};
     RunList runs = feeds_make(&trial->arena, trial->variant, options, &trial->random);
-    run_each(trial, SLOT_BEFORE, false, runs.items, runs.count);
+    trial_run_each(trial, SLOT_BEFORE, false, runs.items, runs.count);
     size_t kept = 0;
     for (size_t i = 0; i < runs.count; i++)
         if (!runs.items[i].problem)
             runs.items[kept++] = runs.items[i];
     if (kept == 0)
-        decide(trial, OUTCOME_CANNOT_RUN, "the original does not run: ", runs.items[0].problem);
+        trial_decide(trial, OUTCOME_CANNOT_RUN,
+                     "the original does not run: ", runs.items[0].problem);
     runs.count = kept;
     return runs;
 }
@@ -299,17 +165,17 @@ static void run_both(VariantTrial *trial, const char *error) {
     if (before.count == 0)
         return;
     if (error)
-        decide(trial, OUTCOME_RULE_ERROR, "the rewrite fails:\n", error);
+        trial_decide(trial, OUTCOME_RULE_ERROR, "the rewrite fails:\n", error);
     else if (load(trial, SLOT_AFTER))
-        check_result(trial, &before, false);
+        trial_check_result(trial, &before, false);
     if (trial->outcome == OUTCOME_AGREED && trial->verifier->options->given.optimized &&
         !is_unreliable(trial, RUNS_OPTIMIZED))
-        check_result(trial, &before, true);
+        trial_check_result(trial, &before, true);
     /* The runtime lets many an invalid node pass, and then refuses a valid spelling of it. */
     if ((outcome_is_misshapen(trial->outcome) || trial->outcome == OUTCOME_RESULT_REFUSED) &&
         is_varied(trial) && !runtime_timed_out(trial->verifier->runtime) &&
         original_is_doubtful(trial, &before.items[0].inputs))
-        decide(trial, OUTCOME_CANNOT_RUN, "the original may be invalid", "");
+        trial_decide(trial, OUTCOME_CANNOT_RUN, "the original may be invalid", "");
 }
 
 static bool lacks_resources(const VariantTrial *trial) {
@@ -339,15 +205,16 @@ static void run_trial(void *data) {
     trial->is_random &=
         model_is_random(verifier_infer(trial->verifier, trial->models[SLOT_BEFORE]));
     if (!error && lowers_to_fault(trial, RUNS_ALL))
-        decide(trial, OUTCOME_CANNOT_RUN, "this release has a fault in what the rule builds", "");
+        trial_decide(trial, OUTCOME_CANNOT_RUN, "this release has a fault in what the rule builds",
+                     "");
     else
         run_both(trial, error);
     if (outcome_refutes(trial->outcome) && trial->verifier->is_stretching && lacks_resources(trial))
-        decide(trial, OUTCOME_CANNOT_RUN, "the result is too large", "");
+        trial_decide(trial, OUTCOME_CANNOT_RUN, "the result is too large", "");
     /* A rule that spells out an input's type is written for models that have that type. */
     if (outcome_refutes(trial->outcome) && trial->models[SLOT_AFTER]->has_retyped_input &&
         is_varied(trial))
-        decide(trial, OUTCOME_CANNOT_RUN, "the input does not have the rule's type", "");
+        trial_decide(trial, OUTCOME_CANNOT_RUN, "the input does not have the rule's type", "");
 }
 
 static TrialOutcome conduct(Verifier *verifier, VariantTrial trial) {

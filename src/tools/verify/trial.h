@@ -96,6 +96,18 @@ typedef struct VariantTrial {
 } VariantTrial;
 
 Interpreter trial_interpreter(VariantTrial *trial, int side);
+/* Sets the outcome, and the reason for it. */
+void trial_decide(VariantTrial *trial, TrialOutcome outcome, const char *what, const char *detail);
+/* Whether a result that does not load is no counterexample. */
+bool trial_may_not_load(const VariantTrial *trial);
+
+/* runs.c */
+
+/* After a crash, it runs them one at a time up to the one that causes it. */
+void trial_run_each(VariantTrial *trial, int side, bool optimized, RuntimeRun *runs, size_t count);
+/* Runs the result on the inputs of each of these runs, and sets the outcome by the first that
+ * differs. */
+void trial_check_result(VariantTrial *trial, const RunList *before, bool optimized);
 
 /* new_inputs.c. Call the first once the rules have run. The second gives what to feed the result,
  * with `element` in each input that a rule has added. */
