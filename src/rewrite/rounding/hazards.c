@@ -248,7 +248,9 @@ Hazard hazard_of(const Node *node, size_t index) {
     case OP_Sqrt:
         return hazard_of_power(input, 0.5);
     case OP_Pow:
-        return index == 0 ? hazard_of_power(input, scalar_of(other)) : HAZARD_NONE;
+        /* A negative base has a power only while the exponent is whole. */
+        return index == 0 ? hazard_of_power(input, scalar_of(other))
+                          : threshold_if(!is_sum_of_squares(node_input(node, 0), 0));
     case OP_Sin:
     case OP_Cos:
     case OP_Tan: /* A large angle turns its last bit into a large error, whatever its value. */

@@ -195,8 +195,13 @@ static Mismatch locate_error(ValueCheck *check, const Element *element) {
 static bool original_is_lost(const ValueCheck *check, const Element *element) {
     if (error_of(check, element->before, element) > element->allowed + GROSS_ERROR * element->scale)
         return true;
-    return !isfinite(tensor_float(element->before, element->index)) &&
-           check->sides[SLOT_BEFORE].wide.hazards.peak > TAME_MAGNITUDE &&
+    if (isfinite(tensor_float(element->before, element->index)))
+        return false;
+    /* The order of a kernel's own operations decides between NaN and an infinity. */
+    if (check->sides[SLOT_BEFORE].wide.used_runtime &&
+        !isfinite(tensor_float(element->after, element->index)))
+        return true;
+    return check->sides[SLOT_BEFORE].wide.hazards.peak > TAME_MAGNITUDE &&
            feeds_are_finite(check->inputs);
 }
 
@@ -247,8 +252,9 @@ static Mismatch judge_element(ValueCheck *check, const Element *element) {
     if (!original)
         return judge_plainly(check, element);
     const Hazards *hazards = &original->wide.hazards;
-    /* What a `finite` rule promises ends where the original may overflow. */
-    bool exactly = check->exactly && !(check->trial->finite && hazards->near_limit);
+    /* Near a limit, what a `finite` rule promises ends, and a kernel may be wrong unseen. */
+    bool exactly = check->exactly &&
+                   !(hazards->near_limit && (check->trial->finite || original->wide.used_runtime));
     if (hazards->undefined || (hazards->meets_nan && check->trial->mishandles_nan))
         return MISMATCH_NONE;
     if (exactly && !runtime_may_differ(check, element))

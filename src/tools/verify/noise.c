@@ -27,8 +27,12 @@ static bool is_round(DType dtype, double number) {
     return digits == floor(digits);
 }
 
-/* A normalization of doubles works in float unless it is told otherwise. */
+/* A node may work in the 16-bit type of its result, though its parameters are wider. A
+ * normalization of doubles works in float unless it is told otherwise. */
 static DType working_type(const Node *node, DType dtype) {
+    DType result = node_first_output(node) ? node_first_output(node)->type.dtype : DTYPE_UNKNOWN;
+    if (dtype_is_working(result) && dtype_bits(result) == 16)
+        return result;
     const Attr *stash = node_attr(node, "stash_type");
     bool stashes =
         op_is_standard(node->op) && signature_attr(op_newest(node->op), "stash_type") >= 0;

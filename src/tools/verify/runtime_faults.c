@@ -225,6 +225,10 @@ static bool reads_nothing(const TestCase *variant, const CaseStep *step) {
     return x && shape_size(x) == 0;
 }
 
+static bool has_no_steps_or_lengths(const TestCase *variant, const CaseStep *step) {
+    return reads_nothing(variant, step) && !has_sequence_lengths(variant, step);
+}
+
 static bool asks_for_half_softmax(const TestCase *variant, const CaseStep *step) {
     (void)variant;
     int64_t precision = step_int_attr(step, "softmax_precision", DTYPE_FLOAT);
@@ -355,6 +359,7 @@ static const KnownFault faults[] = {
     {RUNS_ALL, 1.32, OP_RNN, reads_nothing},
     {RUNS_ALL, 1.32, OP_GRU, reads_nothing},
     {RUNS_ALL, 1.32, OP_LSTM, reads_nothing},
+    {RUNS_ALL, NEVER, OP_LSTM, has_no_steps_or_lengths},
     /* It rounds the scores to float16. */
     {RUNS_ALL, 1.28, OP_Attention, reads_float16},
     /* It keeps the precision of the operands. */

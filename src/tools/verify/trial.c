@@ -132,7 +132,7 @@ static RunList run_original(VariantTrial *trial) {
     trial->mishandles_nan = is_unreliable(trial, RUNS_NOT_FINITE);
     FeedOptions options = {verifier->vocabulary,
                            .only_finite = trial->finite || trial->mishandles_nan,
-                           .avoids_limits = is_unreliable(trial, RUNS_AT_LIMITS),
+                           .avoids_limits = trial->lossy || is_unreliable(trial, RUNS_AT_LIMITS),
                            .is_thorough = verifier->is_unvaried || verifier->is_shrinking};
     RunList runs = feeds_make(&trial->arena, trial->variant, options, &trial->random);
     trial_run_each(trial, SLOT_BEFORE, false, runs.items, runs.count);

@@ -205,6 +205,10 @@ static bool may_see_only_padding(const TestCase *variant, const CaseStep *step) 
     return false;
 }
 
+static bool reads_integers(const TestCase *variant, const CaseStep *step) {
+    return dtype_is_integer(step_operand(variant, step, 0)->dtype);
+}
+
 static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, ANY_OP, names_axis_of_scalar},
     {RUNS_ALL, NEVER, ANY_OP, has_misshapen_list},
@@ -221,6 +225,9 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_NegativeLogLikelihoodLoss, has_misshapen_labels},
     {RUNS_ALL, NEVER, OP_SoftmaxCrossEntropyLoss, has_misshapen_labels},
     {RUNS_ALL, NEVER, OP_MaxPool, may_see_only_padding},
+    {RUNS_ALL, NEVER, OP_ReduceLogSum,
+     reads_integers}, /* A logarithm may not exist, or be whole. */
+    {RUNS_ALL, NEVER, OP_ReduceLogSumExp, reads_integers},
     {RUNS_ALL, NEVER, OP_PRelu, has_slope_of_more_axes},
     {RUNS_ALL, NEVER, OP_Concat, leaves_a_gap},
     {RUNS_ALL, NEVER, OP_Pad, reflects_too_far},
