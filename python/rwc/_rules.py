@@ -136,7 +136,12 @@ class Rules:
 
         The list is empty if it runs all of it. The keywords are those of `apply`.
         """
-        options = Options(locals())
-        [audited] = read_models(model, data_folder)
-        report = Handle(call(lib.rwc_audit, self._rules, audited, options), lib.rwc_report_free)
-        return read_report(report)["illegal"]
+        return audit_model(self._rules, model, data_folder, Options(locals()))
+
+
+def audit_model(
+    rules: Handle, model: ModelSource, data_folder: StrPath | None, options: Options
+) -> list[Illegal]:
+    [audited] = read_models(model, data_folder)
+    report = Handle(call(lib.rwc_audit, rules, audited, options), lib.rwc_report_free)
+    return read_report(report)["illegal"]

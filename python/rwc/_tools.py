@@ -22,12 +22,12 @@ from ._data import (
     Verification,
 )
 from ._errors import UsageError
-from ._library import Handle, StrPath, call, encode, lib, tool_result
+from ._library import Handle, StrPath, encode, lib, tool_result
 from ._options import MatchOptions, Options, Setting, Words, join_folders, listed, matching_options
 from ._packs import THEN, Pack, Sources, Text
 from ._report import Illegal
-from ._result import read_models, read_report
-from ._rules import Rules
+from ._result import read_models
+from ._rules import Rules, audit_model
 from ._structs import DiffSettings, VerifySettings, copy
 
 if TYPE_CHECKING:
@@ -119,9 +119,7 @@ def audit(
     """What a target can't run of the model as it is, as `Rules.audit` gives it."""
     chosen = matching_options("audit", options)
     compiled = replace(_sources(rules), target=target).compile()
-    [audited] = read_models(model, data_folder)
-    report = Handle(call(lib.rwc_audit, compiled, audited, chosen), lib.rwc_report_free)
-    return read_report(report)["illegal"]
+    return audit_model(compiled, model, data_folder, chosen)
 
 
 def _choose_rules(only: Words | None, **others: Any) -> Options:

@@ -31,6 +31,22 @@ const char *bytes_find(Bytes bytes, Bytes part) {
     return NULL;
 }
 
+int hex_digit(char c) {
+    if (c >= '0' && c <= '9')
+        return c - '0';
+    int lower = c | ' ';
+    return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
+}
+
+size_t utf8_mark_size(Bytes text) {
+    return text.size >= 3 && memcmp(text.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+}
+
+bool has_utf16_mark(Bytes text) {
+    return text.size >= 2 &&
+           (memcmp(text.data, "\xFF\xFE", 2) == 0 || memcmp(text.data, "\xFE\xFF", 2) == 0);
+}
+
 size_t utf8_character_size(Bytes bytes) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     if (bytes.size == 0)

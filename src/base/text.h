@@ -33,6 +33,14 @@ bool starts_with_any_case(const char *text, const char *start);
 /* The first place where `part` occurs in `bytes`; or NULL. */
 const char *bytes_find(Bytes bytes, Bytes part);
 
+/* The value of a hexadecimal digit, or -1 for any other character. */
+int hex_digit(char c);
+
+/* The size of the byte-order mark that UTF-8 text starts with, or 0 if it has none. */
+size_t utf8_mark_size(Bytes text);
+/* Whether it starts with the byte-order mark of UTF-16, in either order. */
+bool has_utf16_mark(Bytes text);
+
 /* The size of the valid UTF-8 character that `bytes` starts with, or 0 if there is none. */
 size_t utf8_character_size(Bytes bytes);
 

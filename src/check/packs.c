@@ -23,8 +23,8 @@ typedef struct PackSearch {
 } PackSearch;
 
 static File *new_file(Arena *arena, const char *path, Bytes text) {
-    if (text.size >= 3 && !memcmp(text.data, "\xEF\xBB\xBF", 3))
-        text = (Bytes){text.data + 3, text.size - 3};
+    size_t mark = utf8_mark_size(text);
+    text = (Bytes){text.data + mark, text.size - mark};
     File *file = NEW(arena, File);
     file->source = (Source){.path = path, .text = text};
     source_index(arena, &file->source);

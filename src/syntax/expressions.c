@@ -14,13 +14,6 @@ static Ast *syntax_leaf(Parser *p, AstKind kind, const Token *token) {
     return ast;
 }
 
-static int hex_digit(char c) {
-    if (c >= '0' && c <= '9')
-        return c - '0';
-    int lower = c | ' ';
-    return lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
-}
-
 /* Reads the escape whose backslash is at `*at`, and moves to its last character. */
 static char read_escape(Parser *p, uint32_t *at) {
     static const char letters[] = "\\\"nrt";

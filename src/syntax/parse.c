@@ -6,8 +6,7 @@
 /* Reports text that is not a rule file at all with one message, where the lexer would give many. */
 static bool is_text(const Source *source, Diagnostics *diagnostics) {
     Bytes text = source->text;
-    bool marked =
-        text.size >= 2 && (!memcmp(text.data, "\xFF\xFE", 2) || !memcmp(text.data, "\xFE\xFF", 2));
+    bool marked = has_utf16_mark(text);
     if (!marked && !memchr(text.data, 0, text.size))
         return true;
     bool alternates = text.size >= 4 && !text.data[0] != !text.data[1] &&

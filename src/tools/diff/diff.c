@@ -55,7 +55,7 @@ static const char *export_clauses(Arena *arena, Text *text, const ChangeWords *w
     return result_text(arena, text);
 }
 
-static const rwc_change_place *export_place(Arena *arena, const Site *site) {
+static const rwc_change_place *export_place(Arena *arena, const DiffSite *site) {
     rwc_change_place *place = NEW(arena, rwc_change_place);
     place->value = result_string(arena, site_value(site) ? site_value(site)->name : "");
     for (size_t i = 0; i < site->nodes[BEFORE].count; i++)

@@ -5,6 +5,7 @@
  *   alignment.c   does so for the nodes that are left, as a diff of text aligns lines
  *   sites.c       checks each pair exactly, and splits the other nodes into local changes
  *   properties.c  compares all that is not a node
+ *   contents.c    says how two tensors differ
  *   grouping.c    finds the sites that changed in the same way
  *   wording.c and drawing.c tell the result
  *
@@ -28,7 +29,7 @@ enum { BEFORE, AFTER };
 #define NO_NODE (SIZE_MAX - 1)
 
 typedef struct DiffNode DiffNode;
-typedef struct Site Site;
+typedef struct DiffSite DiffSite;
 typedef VECTOR(DiffNode *) DiffNodeList;
 
 /* A node, or the `results` of a graph. Two graphs are paired when their results are. */
@@ -36,8 +37,8 @@ struct DiffNode {
     const Node *node;
     const Node *view;
     DiffNode *pair;
-    uint64_t
-        hash; /* Of its operator, its attributes, and samples of its constants and subgraphs. */
+    /* Of its operator, its attributes, and samples of its constants and subgraphs. */
+    uint64_t hash;
     uint32_t position; /* In its side's order, from 1. */
     uint32_t epoch;    /* See alignment.c. */
     /* For the first model's results: the index of each output in the pair's, or NO_PARTNER. */
@@ -48,7 +49,7 @@ struct DiffNode {
     bool starts_site;
     DiffNode *reader; /* A changed node that reads it. */
     DiffNode *parent; /* Towards the representative of its site; NULL in that. */
-    Site *site;
+    DiffSite *site;
     size_t number; /* Among its site's nodes, or SHAPE_HELPER; see grouping.c. */
 };
 
@@ -57,10 +58,10 @@ typedef struct DiffValue {
     const Value *mate;  /* The value that has its place in the other model, and whose mate it is. */
     /* For a changed value with no mate: what unchanged nodes of the other model read instead. */
     const Value *alias;
-    const Value *equal;   /* The latest constant of the second model that was found to equal it. */
-    uint32_t anchor;      /* For a weight that both models have, its epoch. */
-    bool is_compared;     /* Its details have been. */
-    const Site *named_in; /* The site that `variable` is for. */
+    const Value *equal; /* The latest constant of the second model that was found to equal it. */
+    uint32_t anchor;    /* For a weight that both models have, its epoch. */
+    bool is_compared;   /* Its details have been. */
+    const DiffSite *named_in; /* The site that `variable` is for. */
     const char *variable;
 } DiffValue;
 
@@ -80,12 +81,12 @@ typedef struct Handover {
 } Handover;
 
 /* One place that changed. */
-struct Site {
+struct DiffSite {
     DiffNodeList nodes[2]; /* In order, and without the nodes of their subgraphs. */
     VECTOR(Handover) replacements;
 };
 
-typedef VECTOR(Site *) SiteList;
+typedef VECTOR(DiffSite *) SiteList;
 
 /* Sites that changed in the same way. */
 typedef struct SiteGroup {
@@ -190,6 +191,11 @@ bool are_counterparts(const Diff *diff, const Value *a, const Value *b);
 /* Fills in the result's properties, and `renamed`. */
 void compare_properties(Diff *diff, Arena *arena, rwc_diff_result *result);
 
+/* ---- contents.c ---- */
+
+/* Says how two tensors differ, as in `1 of 12 elements differs, ...`. */
+void describe_contents_change(Text *text, const Tensor *a, const Tensor *b);
+
 /* ---- grouping.c ---- */
 
 void group_sites(Diff *diff);
@@ -229,9 +235,7 @@ typedef struct ChangeWords {
 
 ChangeWords word_change(Diff *diff, const SiteGroup *group);
 /* The value by which a site is known. NULL if its nodes have no outputs. */
-const Value *site_value(const Site *site);
-/* Says how two tensors differ, as in `1 of 12 elements differs, ...`. */
-void describe_contents_change(Text *text, const Tensor *a, const Tensor *b);
+const Value *site_value(const DiffSite *site);
 
 /* ---- drawing.c ---- */
 

@@ -29,7 +29,7 @@ uint64_t attr_slot(int side, size_t node, const Attr *attr) {
 }
 
 /* Returns a hash of all the slots. `slots` may be NULL. */
-static uint64_t list_slots(Diff *diff, const Site *site, Table *slots) {
+static uint64_t list_slots(Diff *diff, const DiffSite *site, Table *slots) {
     VECTOR(uint64_t) hashes = {0};
     for (int side = BEFORE; side <= AFTER; side++) {
         for (size_t i = 0; i < site->nodes[side].count; i++) {
@@ -110,7 +110,7 @@ static uint64_t hash_edits(const Diff *diff, const DiffNode *node) {
 }
 
 /* Returns whether the site can have helpers: it does more than compute a shape. */
-static bool number_nodes(const Site *site) {
+static bool number_nodes(const DiffSite *site) {
     bool has_helpers = false;
     for (int side = BEFORE; side <= AFTER; side++)
         for (size_t i = 0; i < site->nodes[side].count; i++)
@@ -127,7 +127,7 @@ static bool number_nodes(const Site *site) {
     return has_helpers;
 }
 
-static uint64_t hash_wiring(Diff *diff, const Site *site, bool skips_helpers) {
+static uint64_t hash_wiring(Diff *diff, const DiffSite *site, bool skips_helpers) {
     ArenaMark mark = arena_mark(diff->arena);
     Wiring wiring = {diff, {.arena = diff->arena}, skips_helpers, 0};
     for (int side = BEFORE; side <= AFTER; side++) {
@@ -179,7 +179,7 @@ void group_sites(Diff *diff) {
     Table variant_counts = {0};
     Table groups = {0};
     for (size_t i = 0; i < count; i++) {
-        const Site *site = diff->sites.items[i];
+        const DiffSite *site = diff->sites.items[i];
         bool has_helpers = number_nodes(site);
         families[i] = diff->settings.each ? i : hash_wiring(diff, site, has_helpers);
         variants[i] = hash_mix(families[i], list_slots(diff, site, NULL));

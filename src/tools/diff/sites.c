@@ -138,8 +138,8 @@ static bool add_alias(Diff *diff, const Value *a, const Value *b) {
     return false;
 }
 
-static Site *site_new(Diff *diff) {
-    Site *site = NEW(diff->arena, Site);
+static DiffSite *site_new(Diff *diff) {
+    DiffSite *site = NEW(diff->arena, DiffSite);
     ARENA_PUSH(diff->arena, &diff->sites, site);
     return site;
 }
@@ -153,7 +153,7 @@ static void check_inputs(Diff *diff, DiffNode *node) {
         if (!a || !b || are_counterparts(diff, a, b) || add_alias(diff, a, b))
             continue;
         if (node_is_results(node->node)) {
-            Site *site = site_new(diff);
+            DiffSite *site = site_new(diff);
             ARENA_PUSH(diff->arena, &site->replacements, (Handover){{a, b}});
         } else {
             node->is_kept = node->pair->is_kept = false;
@@ -222,7 +222,7 @@ static void grow_sites(Diff *diff, int side) {
 static void add_to_site(Diff *diff, int side, DiffNode *node) {
     DiffNode *first = representative(node);
     first->site = first->site ? first->site : site_new(diff);
-    Site *site = node->site = first->site;
+    DiffSite *site = node->site = first->site;
     ARENA_PUSH(diff->arena, &site->nodes[side], node);
     for (size_t i = 0; i < node->node->output_count; i++) {
         const Value *output = node->node->outputs[i];

@@ -6,16 +6,12 @@
 #include "tools/results.h"
 #include "tools/runtime/data.h"
 
-#include <math.h>
-
 #define NAMED_PLACES 2
-/* Equal stretches of this many elements are passed over at once. */
-#define BLOCK 4096
 
 typedef struct Speller {
     Diff *diff;
     const SiteGroup *group;
-    const Site *site;
+    const DiffSite *site;
     ChangeWords words;
     Table slots;     /* See count_slots. Empty unless the group varies. */
     Table constants; /* The first model's that have variables, by a sample. */
@@ -92,7 +88,7 @@ static void declare_input(Speller *speller, int side, const Value *value) {
 
 /* Those that hold sizes, or the others. */
 static void declare_inputs(Speller *speller, int side, bool sizes) {
-    const Site *site = speller->site;
+    const DiffSite *site = speller->site;
     for (size_t i = 0; i < site->nodes[side].count; i++) {
         const Node *view = site->nodes[side].items[i]->view;
         for (size_t j = 0; j < view->input_count; j++)
@@ -249,7 +245,7 @@ static void add_replace_line(Speller *speller) {
 
 /* The last new node goes in the `replace` itself, if that is all that it is for. */
 static void add_second_side(Speller *speller) {
-    const Site *site = speller->site;
+    const DiffSite *site = speller->site;
     const DiffNodeList *nodes = &site->nodes[AFTER];
     const Node *last = nodes->count ? nodes->items[nodes->count - 1]->node : NULL;
     bool is_direct = last && site->replacements.count == 1 && given_output_count(last) == 1 &&
@@ -262,56 +258,6 @@ static void add_second_side(Speller *speller) {
                  speller->words.results.items[0].spellings[BEFORE]);
     else if (site->replacements.count > 0)
         add_replace_line(speller);
-}
-
-static bool elements_differ(const Tensor *a, const Tensor *b, size_t index) {
-    if (a->dtype == DTYPE_STRING)
-        return !bytes_equal(tensor_string(a, index), tensor_string(b, index));
-    return tensor_bits(a, index) != tensor_bits(b, index);
-}
-
-static bool blocks_are_equal(const Tensor *a, const Tensor *b, size_t start) {
-    size_t bits = (size_t)dtype_bits(a->dtype);
-    return bits > 0 && start + BLOCK <= a->count &&
-           memcmp((const char *)a->data + start / 8 * bits,
-                  (const char *)b->data + start / 8 * bits, BLOCK / 8 * bits) == 0;
-}
-
-static void describe_elements(Text *text, const Tensor *a, const Tensor *b) {
-    size_t count = 0;
-    size_t worst = 0;
-    double largest = -1;
-    for (size_t start = 0; start < a->count; start += BLOCK) {
-        if (blocks_are_equal(a, b, start))
-            continue;
-        for (size_t i = start; i < start + BLOCK && i < a->count; i++) {
-            if (!elements_differ(a, b, i))
-                continue;
-            double distance = data_distance(a, b, i);
-            worst = distance > largest ? i : worst;
-            largest = fmax(largest, distance);
-            count++;
-        }
-    }
-    text_printf(text, "%zu of %zu element%s differ%s at ", count, a->count, plural(a->count),
-                count == 1 ? "s," : ", most");
-    data_print_position(text, a, worst);
-    text_add(text, ": ");
-    data_print_element(text, a, worst);
-    text_add(text, " -> ");
-    data_print_element(text, b, worst);
-}
-
-void describe_contents_change(Text *text, const Tensor *a, const Tensor *b) {
-    if (!tensor_same_type(a, b)) {
-        data_print_type(text, a);
-        text_add(text, " -> ");
-        data_print_type(text, b);
-    } else if (a->count > 0 && (dtype_is_real(a->dtype) || a->dtype == DTYPE_STRING)) {
-        describe_elements(text, a, b);
-    } else {
-        text_add(text, "the contents differ");
-    }
 }
 
 static void add_note(Speller *speller) {
@@ -356,7 +302,7 @@ static void note_attrs(Speller *speller, const Attr *a, const Attr *b) {
 }
 
 static void add_notes(Speller *speller) {
-    const Site *site = speller->site;
+    const DiffSite *site = speller->site;
     for (size_t i = 0; i < site->nodes[BEFORE].count; i++) {
         const DiffNode *node = site->nodes[BEFORE].items[i];
         if (!node->pair || node->pair->site != site)
@@ -386,7 +332,7 @@ static void add_caveats(Speller *speller) {
     }
 }
 
-const Value *site_value(const Site *site) {
+const Value *site_value(const DiffSite *site) {
     if (site->replacements.count > 0) {
         const Value *const *values = site->replacements.items[site->replacements.count - 1].values;
         return values[BEFORE]->staged ? values[AFTER] : values[BEFORE];
@@ -412,7 +358,7 @@ static void add_title(Speller *speller) {
 }
 
 ChangeWords word_change(Diff *diff, const SiteGroup *group) {
-    const Site *site = group->sites.items[0];
+    const DiffSite *site = group->sites.items[0];
     Speller speller = {.diff = diff,
                        .group = group,
                        .site = site,

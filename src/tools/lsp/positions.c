@@ -3,7 +3,7 @@
 
 Ruler document_ruler(const Document *document) {
     Bytes text = {text_string(&document->text), document->text.size};
-    return (Ruler){.text = text, .skipped = strncmp(text.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0};
+    return (Ruler){.text = text, .skipped = utf8_mark_size(text)};
 }
 
 static bool is_at_line_end(const Ruler *ruler) {

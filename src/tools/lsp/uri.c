@@ -2,12 +2,6 @@
 #include "os/path.h"
 #include "tools/lsp/lsp.h"
 
-/* -1 for any other character. */
-static int hex_digit(char c) {
-    char lower = (char)(c | ' ');
-    return c >= '0' && c <= '9' ? c - '0' : lower >= 'a' && lower <= 'f' ? lower - 'a' + 10 : -1;
-}
-
 const char *uri_to_path(Arena *arena, const char *uri) {
     if (!starts_with_any_case(uri, "file:"))
         return NULL;
