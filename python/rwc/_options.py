@@ -76,7 +76,11 @@ def _spell_name(name: str) -> str:
 def listed(name: str, words: Words) -> list[str]:
     if isinstance(words, Mapping) or not isinstance(words, Iterable):
         raise TypeError(f"{name} takes a string or several, not {type(words).__name__}")
-    return [words] if isinstance(words, str) else list(words)
+    items = [words] if isinstance(words, str) else list(words)
+    for item in items:
+        if not isinstance(item, str):
+            raise TypeError(f"{name} takes a string or several, not {item!r}")
+    return items
 
 
 def join_folders(folders: StrPath | Iterable[StrPath] | None) -> str:

@@ -59,5 +59,6 @@ const char *file_other_format(Bytes bytes) {
             memcmp(bytes.data + formats[i].offset, formats[i].magic, size) == 0)
             return formats[i].meaning;
     }
-    return file_is_text(bytes) ? "it is text, and a model is a binary file" : NULL;
+    bool is_text = file_is_text(bytes) || has_utf16_mark(bytes);
+    return is_text ? "it is text, and a model is a binary file" : NULL;
 }

@@ -6,8 +6,6 @@
 
 #include <ctype.h>
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
 enum { LONGEST_FIELD = 32 };
 
 typedef struct TextForm {
@@ -72,11 +70,33 @@ static const TextForm *form_by_contents(Bytes rest) {
     return starts_with_model_field(rest) && holds(rest, "ir_version") ? form : NULL;
 }
 
+/* Drops a byte-order mark, and returns the encoding that it stands for, as Python names it; or
+ * NULL. Of UTF-16, which PowerShell's `>` writes, only the ASCII characters are kept. */
+static const char *decode_marked(Arena *arena, Bytes *text) {
+    size_t mark = utf8_mark_size(*text);
+    if (mark > 0) {
+        *text = (Bytes){text->data + mark, text->size - mark};
+        return "utf-8-sig";
+    }
+    if (!has_utf16_mark(*text))
+        return NULL;
+    const unsigned char *bytes = (const unsigned char *)text->data;
+    size_t low = bytes[0] == 0xFE ? 1 : 0;
+    char *ascii = arena_alloc(arena, text->size / 2, 1);
+    size_t size = 0;
+    for (size_t i = 2; i + 1 < text->size; i += 2)
+        if (bytes[i + 1 - low] == 0 && bytes[i + low] < 0x80)
+            ascii[size++] = (char)bytes[i + low];
+    *text = (Bytes){ascii, size};
+    return "utf-16";
+}
+
 /* The copy goes beside the text, where any external data that it names lies. */
 void refuse_text_model(Reader *reader, Bytes bytes) {
+    Arena *arena = reader->arena;
+    const char *encoding = decode_marked(arena, &bytes);
     if (!file_is_text(bytes))
         return;
-    bool has_mark = take(&bytes, BYTE_ORDER_MARK);
     const Input *file = reader->model->source->file;
     const char *path = file && file->path && path_is_shareable(file->path) ? file->path : NULL;
     const TextForm *form = form_by_contents(bytes);
@@ -84,13 +104,12 @@ void refuse_text_model(Reader *reader, Bytes bytes) {
         form = &syntax;
     if (!form)
         return;
-    Arena *arena = reader->arena;
     const char *text = path ? path : "model.txt";
     const char *from = arena_python_string(arena, text);
     const char *load =
-        has_mark
-            ? arena_printf(arena, "load_from_string(open(%s, encoding='utf-8-sig').read(), '%s')",
-                           from, form->format)
+        encoding
+            ? arena_printf(arena, "load_from_string(open(%s, encoding='%s').read(), '%s')", from,
+                           encoding, form->format)
             : arena_printf(arena, "load(%s, '%s', load_external_data=False)", from, form->format);
     context_fail(reader->context, STATUS_FILE,
                  "%s is a model in %s, and rwc reads only binary ones\n"

@@ -135,6 +135,13 @@ def test_the_result_may_not_replace_a_file_of_the_folder(rwc):
     assert "an input of --check" in rwc("apply", rwc.model(SUB), *flags, status=2).stderr
 
 
+@pytest.mark.parametrize("dtype", [">f2", ">f4", ">f8"])
+def test_a_npy_may_be_big_endian(rwc, dtype):
+    np.save(rwc.folder / "a.npy", FIVE.astype(dtype))
+    np.save(rwc.folder / "b.npy", TWO.astype(dtype))
+    assert FED in compare(rwc, "a=a.npy", "b=b.npy")
+
+
 def test_the_help_for_an_npz_works(rwc):
     np.savez_compressed(rwc.folder / f"{AWKWARD}.npz", b=TWO, a=FIVE)
     assert FED in compare(rwc, follow_help(rwc, compare(rwc, f"{AWKWARD}.npz", status=3)))
@@ -150,6 +157,8 @@ def as_text(form):
 TEXTS = {
     f"{AWKWARD}.onnxtxt": as_text("onnxtxt"),
     "windows.onnx": b"\xef\xbb\xbf# Mine\r\n" + as_text("onnxtxt").replace(b"\n", b"\r\n"),
+    "powershell.json": as_text("json").decode().encode("utf-16"),
+    "unicode.txtpb": ("\ufeff# \u010a\n" + as_text("textproto").decode()).encode("utf-16-be"),
     "misnamed.json": b"# proto-file: onnx.proto\n" + as_text("textproto"),
     "sorted": json_format.MessageToJson(parse(SUB), sort_keys=True, indent=None),
 }

@@ -1,4 +1,4 @@
-/* Reading NumPy's .npy files: numbers and booleans, little-endian, in either order of axes. */
+/* Reading NumPy's .npy files: numbers and booleans, in either order of bytes and of axes. */
 #include "tools/compare/given.h"
 
 #include <stdlib.h>
@@ -43,15 +43,14 @@ static const char *find_entry(const NpyReader *reader, const char *header, const
 
 static DType read_dtype(const NpyReader *reader, const char *code) {
     static const char *const codes[DTYPE_COUNT] = {
-        [DTYPE_FLOAT16] = "<f2", [DTYPE_FLOAT] = "<f4",  [DTYPE_DOUBLE] = "<f8",
-        [DTYPE_INT8] = "|i1",    [DTYPE_INT16] = "<i2",  [DTYPE_INT32] = "<i4",
-        [DTYPE_INT64] = "<i8",   [DTYPE_UINT8] = "|u1",  [DTYPE_UINT16] = "<u2",
-        [DTYPE_UINT32] = "<u4",  [DTYPE_UINT64] = "<u8", [DTYPE_BOOL] = "|b1",
+        [DTYPE_FLOAT16] = "f2", [DTYPE_FLOAT] = "f4",  [DTYPE_DOUBLE] = "f8", [DTYPE_INT8] = "i1",
+        [DTYPE_INT16] = "i2",   [DTYPE_INT32] = "i4",  [DTYPE_INT64] = "i8",  [DTYPE_UINT8] = "u1",
+        [DTYPE_UINT16] = "u2",  [DTYPE_UINT32] = "u4", [DTYPE_UINT64] = "u8", [DTYPE_BOOL] = "b1",
     };
     for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
-        if (codes[dtype] && strncmp(code, codes[dtype], 3) == 0)
+        if (codes[dtype] && strspn(code, "<>|") == 1 && strncmp(code + 1, codes[dtype], 2) == 0)
             return (DType)dtype;
-    refuse(reader, "its elements are not little-endian real numbers or booleans");
+    refuse(reader, "its elements are not real numbers or booleans");
 }
 
 static int read_shape(const NpyReader *reader, const char *at, int64_t dims[RANK_LIMIT]) {
@@ -65,6 +64,14 @@ static int read_shape(const NpyReader *reader, const char *at, int64_t dims[RANK
         at = end;
     }
     return rank;
+}
+
+static const void *swap_bytes(Arena *arena, const Tensor *stored) {
+    size_t last = (size_t)dtype_bits(stored->dtype) / 8 - 1; /* Widths are powers of 2. */
+    unsigned char *swapped = arena_alloc(arena, stored->size, 1);
+    for (size_t i = 0; i < stored->size; i++)
+        swapped[i] = ((const unsigned char *)stored->data)[i ^ last];
+    return swapped;
 }
 
 /* In the file, the first axis varies fastest. */
@@ -87,12 +94,14 @@ Tensor *npy_read(Arena *arena, const Input *file) {
     NpyReader reader = {arena, file->mapping.label, file->bytes};
     const char *header = read_header(&reader);
     int64_t dims[RANK_LIMIT];
-    Tensor stored = {.dtype = read_dtype(&reader, find_entry(&reader, header, "descr")),
-                     .dims = dims};
+    const char *code = find_entry(&reader, header, "descr");
+    Tensor stored = {.dtype = read_dtype(&reader, code), .dims = dims};
     stored.rank = read_shape(&reader, find_entry(&reader, header, "shape"), dims);
     if (!tensor_measure(stored.dtype, stored.rank, dims, &stored.count, &stored.size))
         refuse(&reader, "it is not a whole .npy file");
     stored.data = take(&reader, stored.size);
+    if (*code == '>')
+        stored.data = swap_bytes(arena, &stored);
     if (*find_entry(&reader, header, "fortran_order") == 'T')
         return reorder(arena, &stored);
     stored.dims = arena_copy(arena, dims, (size_t)stored.rank * sizeof *dims);
