@@ -12,7 +12,7 @@
 typedef struct MissReport {
     Wording *wording;
     Ops *ops;
-    const ValueTrace *values;
+    const NotedValues *values;
     const Miss *miss;
     const Value *value; /* The one seen, if it is a tensor. */
 } MissReport;
@@ -230,7 +230,7 @@ static const struct {
     [MISS_DECLINED] = {.describe = declined},
 };
 
-Span explain_miss(Wording *wording, Ops *ops, const ValueTrace *values, const Miss *miss) {
+Span explain_miss(Wording *wording, Ops *ops, const NotedValues *values, const Miss *miss) {
     MissReport c = {wording, ops, values, miss,
                     miss->seen.kind == TERM_TENSOR ? miss->seen.value : NULL};
     if (kinds[miss->kind].describe) {

@@ -9,7 +9,7 @@ struct Recorder {
     Arena *arena;
     Ops *ops;
     Observer observer;
-    ValueTrace *values;
+    NotedValues *values;
     Map texts;
     Wording wording;
     Text kind;

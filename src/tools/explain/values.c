@@ -16,10 +16,10 @@ typedef struct UnknownFact {
     size_t condition;
 } UnknownFact;
 
-struct ValueTrace {
+struct NotedValues {
     Arena *arena;
     Ops *ops;
-    Map noted;             /* From each Expr to its Noted. */
+    Map noted;             /* From each Expr to its NotedValue. */
     size_t condition;      /* Counts conditions and attempts. */
     UnknownFact unknown;   /* The attempt's latest. */
     Dim symbolic;          /* The first that the condition compared in vain, or a number. */
@@ -29,25 +29,25 @@ struct ValueTrace {
     Dim same_named[2];
 };
 
-ValueTrace *values_new(Arena *arena, Ops *ops) {
-    ValueTrace *values = NEW(arena, ValueTrace);
-    *values = (ValueTrace){.arena = arena, .ops = ops};
+NotedValues *values_new(Arena *arena, Ops *ops) {
+    NotedValues *values = NEW(arena, NotedValues);
+    *values = (NotedValues){.arena = arena, .ops = ops};
     return values;
 }
 
-void values_end_condition(ValueTrace *values) {
+void values_end_condition(NotedValues *values) {
     values->condition++;
     values->symbolic = values->operand = dim_of(0);
     values->only_names_agree = false;
     values->operands[0] = values->operands[1] = term_none();
 }
 
-void values_reset(ValueTrace *values) {
+void values_reset(NotedValues *values) {
     values_end_condition(values);
     values->unknown.value = NULL;
 }
 
-static const Term *value_of(const ValueTrace *values, const Expr *expr) {
+static const Term *value_of(const NotedValues *values, const Expr *expr) {
     const NotedValue *noted = map_get(&values->noted, expr);
     return noted && noted->condition == values->condition ? &noted->term : NULL;
 }
@@ -59,7 +59,7 @@ static bool has_unknown(Term term) {
     return term.kind == TERM_UNKNOWN;
 }
 
-static void note_unknown(ValueTrace *values, const Expr *call) {
+static void note_unknown(NotedValues *values, const Expr *call) {
     const Term *argument = call->items.count ? value_of(values, call->items.items[0]) : NULL;
     FunctionId function = call->function;
     MissingFact lack = function == FUNCTION_dtype                                  ? LACK_DTYPE
@@ -71,7 +71,7 @@ static void note_unknown(ValueTrace *values, const Expr *call) {
 
 /* Looks for dimensions that keep the two operands from being equal, and would not by their names.
  */
-static void note_same_named(ValueTrace *values) {
+static void note_same_named(NotedValues *values) {
     DimPool *pool = values->ops->model->dims;
     const Term *both = values->operands;
     Term left = both[0].kind == TERM_LIST ? both[0] : term_list(&both[0], 1);
@@ -91,7 +91,7 @@ static void note_same_named(ValueTrace *values) {
     }
 }
 
-static void note_symbols(ValueTrace *values, const Instr *instr, Term top) {
+static void note_symbols(NotedValues *values, const Instr *instr, Term top) {
     Term list = top.kind == TERM_LIST ? top : term_list(&top, 1);
     for (size_t i = 0; i < list.count && i < TYPE_MAX_CONTENTS; i++) {
         if (list.items[i].kind == TERM_DIM) {
@@ -119,7 +119,7 @@ static bool gives_its_value(const Instr *instr, const Expr *expr) {
            (opcode == DO_LIST && expr->kind == EXPR_FOR);
 }
 
-void values_note(ValueTrace *values, const Instr *instr, const Expr *expr, const Term *top) {
+void values_note(NotedValues *values, const Instr *instr, const Expr *expr, const Term *top) {
     if (!top || !gives_its_value(instr, expr))
         return;
     NotedValue *noted = map_get(&values->noted, expr);
@@ -134,7 +134,7 @@ void values_note(ValueTrace *values, const Instr *instr, const Expr *expr, const
 }
 
 typedef struct ConditionFacts {
-    const ValueTrace *values;
+    const NotedValues *values;
     Text *text;
     const Expr *condition;
     Span told[MOST_FACTS];
@@ -185,7 +185,7 @@ static const Expr *param_in(const Expr *expr) {
     return param;
 }
 
-void values_explain_condition(const ValueTrace *values, Wording *wording, const Miss *miss) {
+void values_explain_condition(const NotedValues *values, Wording *wording, const Miss *miss) {
     Text *text = &wording->detail;
     ConditionFacts facts = {.values = values, .text = text, .condition = miss->origin.expr};
     add_facts(&facts, facts.condition, false);
@@ -216,7 +216,7 @@ void values_explain_condition(const ValueTrace *values, Wording *wording, const 
     }
 }
 
-void values_explain_unknown(const ValueTrace *values, Wording *wording) {
+void values_explain_unknown(const NotedValues *values, Wording *wording) {
     if (!values->unknown.value)
         return;
     text_add(&wording->detail, ", because ");

@@ -34,21 +34,21 @@ void help_with_contents(Wording *wording, const Value *value);
 
 /* values.c: what the parts of a condition came to. */
 
-typedef struct ValueTrace ValueTrace;
+typedef struct NotedValues NotedValues;
 
-ValueTrace *values_new(Arena *arena, Ops *ops);
+NotedValues *values_new(Arena *arena, Ops *ops);
 /* Call these from an observer: before each attempt, and at each step. */
-void values_reset(ValueTrace *values);
-void values_note(ValueTrace *values, const Instr *instr, const Expr *expr, const Term *top);
+void values_reset(NotedValues *values);
+void values_note(NotedValues *values, const Instr *instr, const Expr *expr, const Term *top);
 /* Call it once a condition has passed or failed, and been explained. */
-void values_end_condition(ValueTrace *values);
-void values_explain_condition(const ValueTrace *values, Wording *wording, const Miss *miss);
+void values_end_condition(NotedValues *values);
+void values_explain_condition(const NotedValues *values, Wording *wording, const Miss *miss);
 /* Adds to the detail why the attempt met an unknown, if that is known. */
-void values_explain_unknown(const ValueTrace *values, Wording *wording);
+void values_explain_unknown(const NotedValues *values, Wording *wording);
 
 /* misses.c */
 
 /* Returns the part of the rule that the words are about. */
-Span explain_miss(Wording *wording, Ops *ops, const ValueTrace *values, const Miss *miss);
+Span explain_miss(Wording *wording, Ops *ops, const NotedValues *values, const Miss *miss);
 
 #endif
