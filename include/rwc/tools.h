@@ -442,7 +442,7 @@ typedef struct rwc_diff_result {
     bool same; /* Both lists are empty. */
     const rwc_property_change *const *properties;
     size_t property_count;
-    const rwc_change *const *changes; /* Those with the most places come first. */
+    const rwc_change *const *changes; /* In the order of the report. */
     size_t change_count;
     size_t renamed;   /* Unchanged nodes with another name, or an output that has one. */
     const char *text; /* What `rwc diff` prints. Empty when they are the same. */

@@ -259,6 +259,12 @@ def test_a_drawing_has_both_sides_and_keeps_names_as_text(rwc):
     assert r'at \"y\\\"&amp;\\\\\""' in before
 
 
+def test_nodes_that_nothing_unchanged_reads_come_last(rwc):
+    first = "g (float[2] x) => (float[2] y) { a = Exp(x) b = Exp(x) y = Neg(x) }"
+    second = "g (float[2] x) => (float[2] y) { y = Abs(x) }"
+    assert [count for count, _ in changes(diff(rwc, first, second))] == [1, 2]
+
+
 def test_the_exit_status_is_that_of_diff(rwc):
     model = rwc.model(RICH)
     assert diff(rwc, RICH, RICH.replace("Sub", "Add"), "-q") == ""

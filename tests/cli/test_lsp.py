@@ -387,6 +387,7 @@ def test_a_shipped_definition_is_shown_in_a_copy_that_checks(write, editor, home
         ("rule r match Gemm(Softmax(a, ‸), b)", "axis", "", "alpha"),
         ("rule r match Softmax(x, axis=‸", "x", "", "axis"),
         ("rule r match x replace acme::Scale(x, ‸\n\nrule s match y", "by mode x", "", "y"),
+        ("rule r match Cast(x, to=‸", "bfloat16 bool", "float x", ""),
         ("rule r match acme::‸", "Scale", "", "Relu Gelu"),
         ("rule r match ms::Ge‸(x)", "", "Gelu FusedMatMul", "Relu Scale ms::Gelu"),
         ("rule r match ml::‸", "", "Binarizer", "Relu"),

@@ -206,6 +206,7 @@ def test_lint_gives_warnings():
         (CONVNET, {"dim": {"batch": 1.5}}, TypeError, "float"),
         (CONVNET, {"functions": True}, TypeError, "functions takes a string"),
         (CONVNET, {"expect": {"Relu": 1}}, TypeError, "expect takes a string"),
+        (CONVNET, {"keep": [1]}, TypeError, "keep takes a string or several, not 1"),
         (CONVNET, {"atol": 1.0}, rwc.UsageError, "check=True"),
         (CONVNET, {"quick": True}, rwc.UsageError, "check=True"),
         (CONVNET, {"expect": "Softmax=0"}, rwc.RulesError, "Softmax"),

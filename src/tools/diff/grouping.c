@@ -152,9 +152,16 @@ static uint64_t hash_wiring(Diff *diff, const DiffSite *site, bool skips_helpers
     return wiring.hash;
 }
 
-static int largest_first(const void *a, const void *b) {
+static bool replaces_values(const SiteGroup *group) {
+    return group->sites.items[0]->replacements.count > 0;
+}
+
+/* Nodes that only other changes read come last. They are many, and say little by themselves. */
+static int report_order(const void *a, const void *b) {
     const SiteGroup *x = *(SiteGroup *const *)a;
     const SiteGroup *y = *(SiteGroup *const *)b;
+    if (replaces_values(x) != replaces_values(y))
+        return replaces_values(x) ? -1 : 1;
     if (x->sites.count != y->sites.count)
         return x->sites.count > y->sites.count ? -1 : 1;
     return (x->number > y->number) - (x->number < y->number);
@@ -196,7 +203,7 @@ void group_sites(Diff *diff) {
         ARENA_PUSH(diff->arena, &group->sites, diff->sites.items[i]);
     }
     if (count > 0)
-        qsort((void *)diff->groups.items, diff->groups.count, sizeof(SiteGroup *), largest_first);
+        qsort((void *)diff->groups.items, diff->groups.count, sizeof(SiteGroup *), report_order);
     table_free(diff->context, &seen);
     table_free(diff->context, &variant_counts);
     table_free(diff->context, &groups);

@@ -229,11 +229,24 @@ static void offer_callables(Offers *offers) {
     offer_decls(offers, OFFER_MODULE, domains);
 }
 
+/* Whether the cursor follows the `=` of an attribute such as Cast's `to`. */
+static bool wants_dtype(const Site *site) {
+    if (!site_callee(site) || site->token[-1].kind != TOKEN_ASSIGN)
+        return false;
+    const Signature *signature = called_operator(site, site_callee(site)).signature;
+    for (size_t i = 0; signature && i < signature->attr_count; i++)
+        if (names_equal(signature->attrs[i].name, site_text(site, site->token - 2)))
+            return signature->attrs[i].holds_dtype;
+    return false;
+}
+
 static void offer_operands(Offers *offers) {
     const Site *site = offers->site;
     int before = site->token[-1].kind;
     if (site_callee(site) && (before == TOKEN_LPAREN || before == TOKEN_COMMA))
         offer_attributes(offers, site_callee(site));
+    if (wants_dtype(site))
+        offer_dtypes(offers);
     offer_variables(offers);
     offer_decls(offers, OFFER_CONSTANT,
                 visible_decls(site, SPACE_VALUE, 1U << DECL_DEFINE | 1U << DECL_PARAM, NULL));
