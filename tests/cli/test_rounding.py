@@ -34,6 +34,7 @@ MAGNIFIERS = {
     "log_with_epsilon": "a = Abs(h) b = Add(a, tiny) y = Log(b)",
     "root": "y = Sqrt(h)",
     "power": "y = Pow(h, half)",
+    "exponent": "y = Pow(x, h)",
     "divisor": "y = Div(one, h)",
     "norm_without_epsilon": "a = ReduceL2(h) y = Div(x, a)",
     "tiny_epsilon": "a = Mul(h, h) b = ReduceMean(a) e = Add(b, tiny) r = Sqrt(e) y = Div(h, r)",
@@ -79,7 +80,7 @@ def model_of(body, functions=""):
 def fires(rwc, model, *flags, rules="", modifier="rounds"):
     rules = rwc.write("r.rw", f"{THIRD.format(modifier)}\n{rules}")
     result = rwc("apply", "-r", rules, *flags, rwc.model(model), "-o", "out.onnx")
-    return "  r.third\n" in result.stdout  # A note may name it too.
+    return "  r.third\n" in result.stdout.split("Matched, but declined")[0]
 
 
 @pytest.mark.parametrize("name", MAGNIFIERS)

@@ -233,6 +233,12 @@ def test_an_original_with_no_meaning_refutes_nothing(rwc):
             "input x: float[2, 2] output Transpose(PRelu([1, 1], Transpose(x)))",
         ),
         (
+            "MaxPool(x, kernel_shape=[2], strides=[7], ceil_mode=1)",
+            "Concat(MaxPool(x, kernel_shape=[2], strides=[7]), Slice(x, [2], [3], [2]), axis=2)",
+            "opset 21 input x: float[1, 1, 3] "
+            "output MaxPool(x, kernel_shape=[2], strides=[7], ceil_mode=1)",
+        ),
+        (
             "LayerNormalization(x, g, b) where rank(b) == 0",
             "LayerNormalization(x, g) + b",
             "input x: float16[1, 9], g: float16[9] output LayerNormalization(x, g, 1)",
@@ -463,3 +469,31 @@ def test_a_replacement_may_be_more_accurate_than_the_original(rwc, pattern, repl
     model = f"input x: {dtype}[16] output Neg({pattern})"
     flags = "--effort", 0.2, "--types", dtype, "--if-it-loads"
     assert "r: holds" in verify_one(rwc, pattern, replacement, model, *flags)
+
+
+def test_a_finite_rule_is_not_blamed_for_a_nan_that_the_model_makes(rwc):
+    def verify(rule, status):
+        model = "input a: float[4], b: float[4] output Not(Less(Sqrt(a), b))"
+        match = "Not(Less(a @ Sqrt, b))"
+        return verify_one(
+            rwc, match, "GreaterOrEqual(a, b)", model, "--effort", 0, status=status, rule=rule
+        )
+
+    assert "r: holds" in verify("rule r exact finite", 0)
+    assert "results differ" in verify("rule r exact", 1)
+
+
+def test_the_report_says_why_nothing_was_compared(rwc):
+    pattern = "Neg(Neg(x)) where is_float(x)"
+    model = "input x: float[2] output Abs(Neg(Neg(x)))"
+    assert "variants of those types" in verify_one(rwc, pattern, "x", model, "--types", "int32")
+    model = "input x: float[1], s: float[2] output PRelu(x, s)"
+    report = verify_one(rwc, "PRelu(x, s)", "x * s", model, "--effort", 0)
+    assert "not verified: its test has a node that ONNX leaves undefined" in report
+
+
+def test_a_cast_that_underflows_sets_no_standard(rwc):
+    model = "input x: float[64] within [0, 1e-7] output Cast(x, to=float16) * 1000"
+    match = "Cast(x, to=float16) * 1000 where dtype(x) == float"
+    report = verify_one(rwc, match, "Cast(x * 1000, to=float16)", model, "--effort", 0)
+    assert "r: holds" in report

@@ -141,8 +141,13 @@ static double error_of(const ValueCheck *check, const Tensor *tensor, const Elem
 
 /* As far as the noisy runs so far show. */
 static double allowed_error(const ValueCheck *check, const Element *element) {
-    return element->allowed + SAFETY_FACTOR * fmax(movement(&check->sides[SLOT_BEFORE], element),
-                                                   error_of(check, element->before, element));
+    const Side *original = &check->sides[SLOT_BEFORE];
+    /* The runtime's kernels for doubles may have the constants of a float. */
+    double allowed = original->wide.used_runtime && element->before->dtype == DTYPE_DOUBLE
+                         ? tolerance_at(check->trial, element->output, DTYPE_FLOAT, element->scale)
+                         : element->allowed;
+    return allowed + SAFETY_FACTOR * fmax(movement(original, element),
+                                          error_of(check, element->before, element));
 }
 
 /* For a model that can't be interpreted. Rounding can be told from a fault only on tame inputs. */
@@ -243,6 +248,27 @@ static bool runtime_may_differ(ValueCheck *check, const Element *element) {
     return !is_correctly_rounded || data_distance(original, result, element->index) == 0;
 }
 
+static bool holds_non_finite(const Side *side, const Value *value) {
+    const Held *held = &side->wide.values[value->id];
+    return held->tensor && dtype_is_working(held->dtype) && !tensor_is_finite(held->tensor);
+}
+
+/* Whether a node that both models have hands on a NaN or an infinity. What the rule matched may
+ * then read one, though the inputs are finite. */
+static bool shares_non_finite(ValueCheck *check) {
+    const Side *result = side_of(check, SLOT_AFTER);
+    FOR_EACH_NODE (node, check->trial->models[SLOT_AFTER]->graph) {
+        for (size_t i = 0; result && i < node->input_count; i++) {
+            const Value *value = node_input(node, i);
+            if (value && value->id < check->trial->first_new_value &&
+                holds_non_finite(result, value) &&
+                holds_non_finite(&check->sides[SLOT_BEFORE], value))
+                return true;
+        }
+    }
+    return false;
+}
+
 static Mismatch judge_element(ValueCheck *check, const Element *element) {
     bool is_close =
         data_distance(element->before, element->after, element->index) <= element->allowed;
@@ -255,7 +281,8 @@ static Mismatch judge_element(ValueCheck *check, const Element *element) {
     /* Near a limit, what a `finite` rule promises ends, and a kernel may be wrong unseen. */
     bool exactly = check->exactly &&
                    !(hazards->near_limit && (check->trial->finite || original->wide.used_runtime));
-    if (hazards->undefined || (hazards->meets_nan && check->trial->mishandles_nan))
+    if (hazards->undefined || hazards->is_invalid ||
+        (hazards->meets_nan && check->trial->mishandles_nan))
         return MISMATCH_NONE;
     if (exactly && !runtime_may_differ(check, element))
         return is_close ? MISMATCH_INEXACT : MISMATCH_DIFFERENT;
@@ -317,6 +344,9 @@ bool values_agree(VariantTrial *trial, const Data *inputs, const Data *before, c
             Mismatch mismatch = tensor_equal(element.before, element.after)
                                     ? MISMATCH_NONE
                                     : judge_tensor(&check, &element);
+            if (mismatch != MISMATCH_NONE && trial->finite && side_of(&check, SLOT_BEFORE) &&
+                shares_non_finite(&check))
+                return true;
             if (mismatch != MISMATCH_NONE) {
                 describe(&check, &element, mismatch);
                 trial->verifier->wrong_element = element.index;
@@ -338,5 +368,6 @@ bool original_is_doubtful(VariantTrial *trial, const Data *inputs) {
     Interpreter interpreter = trial_interpreter(trial, SLOT_BEFORE);
     Interpretation run;
     interpret(&interpreter, inputs, (Arithmetic){0}, &trial->arena, &run);
-    return run.hazards.is_doubtful && !run.hazards.meets_nan && !run.hazards.undefined;
+    return run.hazards.is_invalid ||
+           (run.hazards.is_doubtful && !run.hazards.meets_nan && !run.hazards.undefined);
 }

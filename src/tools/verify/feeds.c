@@ -11,6 +11,7 @@ typedef enum FeedStyle {
     STYLE_ORDINARY,
     STYLE_POSITIVE,
     STYLE_OFF_CENTRE, /* Far from 0, and close together. */
+    STYLE_PEAK_LAST,  /* The largest is last, where its index is large too. */
     STYLES_WHEN_LARGE,
     STYLE_TIES = STYLES_WHEN_LARGE, /* A few round numbers, 0 among them. */
     STYLE_EDGES, /* The numbers in the model and in the rule, and their neighbours. */
@@ -125,6 +126,11 @@ static double make_integer(const Feeder *feeder, DType dtype) {
     }
 }
 
+/* Ordinary numbers, until the last few. */
+static double make_peak(const Feeder *feeder, size_t remaining) {
+    return random_normal(feeder->random) + 20 / (double)remaining;
+}
+
 static void keep_within(const CaseItem *item, Tensor *tensor, size_t index, Random *random) {
     double number = tensor_float(tensor, index);
     if (!item->bounded || (number >= item->low && number <= item->high))
@@ -139,6 +145,8 @@ static void fill_element(const Feeder *feeder, const CaseItem *item, Tensor *ten
     Random *random = feeder->random;
     if (feeder->style == STYLE_LIMITS && random_between(random, 0, 2) > 0)
         element_set_to_limit(random, tensor, index);
+    else if (feeder->style == STYLE_PEAK_LAST)
+        data_set_nearest(tensor, index, make_peak(feeder, tensor->count - index));
     else
         data_set_nearest(tensor, index,
                          dtype_is_float(item->dtype) ? make_float(feeder, item->dtype)

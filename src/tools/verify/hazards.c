@@ -1,6 +1,7 @@
 /* Noting, node by node, what makes a run of the original a poor standard. */
 #include "tools/verify/interpreter.h"
 
+#include "ops/eval/eval.h"
 #include "ops/schema/schema.h"
 
 #include <math.h>
@@ -33,6 +34,15 @@ static double highest_safe(DType dtype, double inner_gain) {
 
 static double lowest_safe(DType dtype) {
     return dtype == DTYPE_FLOAT16 ? 0x1p-14 : dtype == DTYPE_DOUBLE ? 0x1p-1000 : 0x1p-104;
+}
+
+/* At the lower end, it loses more than the last bits. */
+static bool cast_leaves_range(DType from, DType to, double number) {
+    double magnitude = fabs(number);
+    if (!dtype_is_working(to) || !isfinite(number) || number == 0)
+        return false;
+    return magnitude > dtype_highest(to) ||
+           (lowest_safe(to) > lowest_safe(from) && magnitude < lowest_safe(to));
 }
 
 static void note_magnitudes(Hazards *hazards, const Held *held, double inner_gain,
@@ -69,8 +79,7 @@ static void note_exact_node(Hazards *hazards, const Node *node, const Held *oper
         note_list(hazards, operand, 1, 0);
     for (size_t i = 0; (casts || ranks) && i < operand->tensor->count; i++) {
         double number = tensor_float(operand->tensor, i);
-        hazards->overflows |= casts && dtype_is_working(result->dtype) && isfinite(number) &&
-                              fabs(number) > dtype_highest(result->dtype);
+        hazards->overflows |= casts && cast_leaves_range(operand->dtype, result->dtype, number);
         hazards->undefined |= ranks ? isnan(number) : cast_is_undefined(result->dtype, number);
     }
 }
@@ -106,6 +115,10 @@ void hazards_note(Hazards *hazards, const Node *node, const Held *operands, cons
     hazards->meets_nan |= given.has_nan || given.has_infinity || made.has_nan;
     /* At a pole the sign of an infinity may follow that of a zero, which no rule has to keep. */
     hazards->undefined |= made.has_infinity && !given.has_infinity;
+    /* The evaluator declines integers that overflow or have no whole result. Kernels differ there.
+     */
+    hazards->is_invalid |=
+        in_runtime && eval_supports(node->op) && dtype_is_integer(results[0].dtype);
     /* The kernel has overflowed inside, or divided 0 by 0. */
     hazards->undefined |= is_opaque && made.has_nan && !given.has_nan && !given.has_infinity;
 }

@@ -24,7 +24,8 @@ static inline bool dtype_is_working(DType dtype) {
 
 typedef struct Hazards {
     bool undefined;  /* The results mean little, as after a division by 0 or a cast out of range. */
-    bool overflows;  /* Arithmetic made a number that its type can't hold, */
+    bool is_invalid; /* Nor do their shapes: the runtime ran a node that has no right answer. */
+    bool overflows;  /* A node made a number that its type can't hold, */
     bool near_limit; /* or met one that leaves little room, large or small. */
     bool is_doubtful; /* The evaluator has a kernel for some node, and declines it. */
     bool meets_nan;   /* Or an infinity. */
@@ -92,6 +93,9 @@ void hazards_note(Hazards *hazards, const Node *node, const Held *operands, cons
                   bool in_runtime);
 
 /* noise.c */
+
+/* Whether it quantizes what was dequantized. An integer kernel rounds that its own way. */
+bool node_requantizes(const Node *node);
 void noise_add_to_operands(const Arithmetic *arithmetic, Arena *arena, const Node *node,
                            Held *operands);
 void noise_add_to_results(const Arithmetic *arithmetic, Arena *arena, const Node *node,

@@ -194,7 +194,8 @@ static bool insert_before(Mutator *mutator, size_t place, const Signature *signa
     if (user->input_count == 0)
         return false;
     int *operand = &user->inputs[pick_below(mutator, (size_t)user->input_count)];
-    if (*operand == NO_ITEM)
+    /* The new node's result would escape the bounds that its user relies on. */
+    if (*operand == NO_ITEM || is_bounded(variant, *operand))
         return false;
     CaseStep step = {.name = "", .inputs = {*operand}, .input_count = 1, .output_count = 1};
     step.outputs[0] = add_computed(mutator);

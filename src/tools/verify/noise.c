@@ -61,8 +61,35 @@ static bool is_setting(const Node *node, size_t index) {
     return index > 0 && (node->op == OP_Resize || node->op == OP_Upsample);
 }
 
+bool node_requantizes(const Node *node) {
+    for (const Node *earlier = node; earlier; earlier = earlier->previous)
+        if (earlier->op == OP_DequantizeLinear)
+            return node->op == OP_QuantizeLinear;
+    return false;
+}
+
+/* The tolerance allows an output one step. Arithmetic in between may magnify that. */
+static bool hands_on_requantized(const Node *node) {
+    if (node->op != OP_DequantizeLinear || !node_requantizes(node_input(node, 0)->producer))
+        return false;
+    FOR_EACH_USE (use, node->outputs[0])
+        if (use->node != node->graph->results && !op_has(use->node->op, TRAIT_EXACT))
+            return true;
+    return false;
+}
+
+static void add_steps(Random *random, Arena *arena, Held *held) {
+    const Tensor *exact = held->tensor;
+    held->tensor = data_new_tensor(arena, exact->dtype, exact->rank, exact->dims);
+    for (size_t i = 0; i < exact->count; i++)
+        data_set_nearest(held->tensor, i,
+                         tensor_float(exact, i) + (double)random_between(random, -1, 1));
+}
+
 void noise_add_to_operands(const Arithmetic *arithmetic, Arena *arena, const Node *node,
                            Held *operands) {
+    if (arithmetic->noise && hands_on_requantized(node) && dtype_is_integer(operands[0].dtype))
+        add_steps(arithmetic->noise, arena, &operands[0]);
     if (!arithmetic->noise || op_has(node->op, TRAIT_EXACT))
         return;
     for (size_t i = 0; i < node->input_count; i++) {

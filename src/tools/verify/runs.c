@@ -125,6 +125,7 @@ void trial_check_result(VariantTrial *trial, const RunList *before, bool optimiz
             excuse_optimizations(trial, run);
         if (trial->outcome == OUTCOME_AGREED)
             continue;
+        trial->failing_run = i;
         const Tensor *first = run->inputs.count ? run->inputs.items[0].tensors.items[0] : NULL;
         if (trial->variant->is_exhaustive && first && trial->verifier->wrong_element < first->count)
             trial->verifier->wrong_input = tensor_float(first, trial->verifier->wrong_element);

@@ -18,24 +18,48 @@ static bool wraps_too_far(const TestCase *variant, const CaseStep *step) {
     return mode && bytes_is(mode->s, "wrap") && step_pads_beyond(variant, step, false);
 }
 
-static bool has_oversized_window(const TestCase *variant, const CaseStep *step) {
+/* A pool along one spatial axis. */
+typedef struct PooledAxis {
+    double slack;      /* How far the window can move within the padded input. */
+    double last_start; /* The last position at which it still starts inside the input. */
+} PooledAxis;
+
+/* False past the last axis, and for a pool that chooses its own padding. */
+static bool read_pooled_axis(const TestCase *variant, const CaseStep *step, int axis,
+                             PooledAxis *pooled) {
     const CaseItem *x = step_operand(variant, step, 0);
     const Attr *style = step_find_attr(step, "auto_pad");
     Integers kernel;
     Integers pads;
-    if (!x || !step_read_integers(variant, step, "kernel_shape", &kernel) ||
-        step_int_attr(step, "ceil_mode", 0) ||
-        (style && (bytes_is(style->s, "SAME_UPPER") || bytes_is(style->s, "SAME_LOWER"))))
+    if (!x || !step_read_integers(variant, step, "kernel_shape", &kernel) || axis >= kernel.count ||
+        axis + 2 >= x->shape.rank || (style && bytes_find(style->s, bytes_of("SAME"))))
         return false;
     bool is_padded =
         step_read_integers(variant, step, "pads", &pads) && pads.count == 2 * kernel.count;
-    for (int i = 0; i < kernel.count && i + 2 < x->shape.rank; i++) {
-        double padding =
-            is_padded ? (double)pads.items[i] + (double)pads.items[i + kernel.count] : 0;
-        double gaps =
-            ((double)kernel.items[i] - 1) * (double)step_spacing(variant, step, "dilations", i);
-        if (gaps >= (double)x->shape.dims[i + 2] + padding)
-            return true;
+    double gaps =
+        ((double)kernel.items[axis] - 1) * (double)step_spacing(variant, step, "dilations", axis);
+    pooled->last_start =
+        (double)x->shape.dims[axis + 2] - 1 + (is_padded ? (double)pads.items[axis] : 0);
+    pooled->slack =
+        pooled->last_start + (is_padded ? (double)pads.items[axis + kernel.count] : 0) - gaps;
+    return true;
+}
+
+static bool has_oversized_window(const TestCase *variant, const CaseStep *step) {
+    PooledAxis pooled;
+    for (int i = 0; read_pooled_axis(variant, step, i, &pooled); i++)
+        if (pooled.slack < 0)
+            return !step_int_attr(step, "ceil_mode", 0);
+    return false;
+}
+
+/* Before opset 22, ONNX counts a last window that starts beyond the input. */
+static bool drops_counted_window(const TestCase *variant, const CaseStep *step) {
+    PooledAxis pooled;
+    for (int i = 0; variant->opset < 22 && read_pooled_axis(variant, step, i, &pooled); i++) {
+        double stride = (double)step_spacing(variant, step, "strides", i);
+        if (ceil(pooled.slack / stride) * stride > pooled.last_start)
+            return step_int_attr(step, "ceil_mode", 0);
     }
     return false;
 }
@@ -101,25 +125,10 @@ static bool reads_double(const TestCase *variant, const CaseStep *step) {
     return step_operand(variant, step, 0) && step_operand(variant, step, 0)->dtype == DTYPE_DOUBLE;
 }
 
-static bool reads_unbounded_integers(const TestCase *variant, const CaseStep *step) {
-    const CaseItem *x = step_operand(variant, step, 0);
-    return x && dtype_is_integer(x->dtype) && !(item_is_fed(x) && x->bounded);
-}
-
 static bool may_divide_by_zero(const TestCase *variant, const CaseStep *step) {
     const CaseItem *divisor = step_operand(variant, step, 1);
     return divisor && dtype_is_integer(divisor->dtype) &&
            (divisor->role != ROLE_CONSTANT || step_has_scale_of_sign(variant, step, 0));
-}
-
-/* Only one exponent for a row of bases is squared by multiplying, which rounds correctly. */
-static bool squares_with_pow(const TestCase *variant, const CaseStep *step) {
-    const CaseItem *base = step_operand(variant, step, 0);
-    const Tensor *exponent =
-        step_operand(variant, step, 1) ? step_operand(variant, step, 1)->contents : NULL;
-    return base && exponent && exponent->count > 0 && tensor_float(exponent, 0) == 2 &&
-           (exponent->count > 1 || base->shape.rank == 0 ||
-            base->shape.dims[base->shape.rank - 1] == 1);
 }
 
 static bool may_reduce_no_axes(const TestCase *variant, const CaseStep *step) {
@@ -343,6 +352,9 @@ static const KnownFault faults[] = {
     /* It plans memory for another length than it computes. */
     {RUNS_ALL, NEVER, OP_ConvTranspose, pads_output_beside_same},
     {RUNS_ALL, NEVER, OP_Einsum, may_stretch_both_operands},
+    {RUNS_ALL, NEVER, OP_AveragePool, drops_counted_window},
+    {RUNS_ALL, NEVER, OP_LpPool, drops_counted_window},
+    {RUNS_ALL, NEVER, OP_MaxPool, drops_counted_window},
 
     {RUNS_ALL, 1.24, OP_AveragePool, counts_overhang}, /* It counts what lies past the padding. */
     {RUNS_ALL, 1.32, OP_Pad, wraps_too_far},           /* It is left unwritten. */
@@ -379,11 +391,6 @@ static const KnownFault faults[] = {
     {RUNS_ALL, 1.24, OP_ReduceLogSum, may_reduce_no_axes},
     {RUNS_ALL, 1.24, OP_ReduceSumSquare, may_reduce_no_axes},
 
-    /* An integer that overflows is undefined. These go through doubles, and Mul wraps. */
-    {RUNS_ALL, NEVER, OP_Pow, reads_unbounded_integers},
-    {RUNS_ALL, NEVER, OP_ReduceL2, reads_unbounded_integers},
-    {RUNS_ALL, NEVER, OP_ReduceSumSquare, reads_unbounded_integers},
-
     /* It skips the check that it can interpolate along those axes. */
     {RUNS_ALL, NEVER, OP_Resize, interpolates_nothing},
     /* Its own operators may divide by an empty weight's width. */
@@ -394,9 +401,7 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_InstanceNormalization, normalizes_few_bounded},
 
     {RUNS_ALL, 1.26, OP_Mod, may_divide_by_zero}, /* It gives a number, where Div crashes. */
-    {RUNS_ALL, NEVER, OP_Pow, squares_with_pow},  /* The last bit may be wrong. */
-    {RUNS_ALL, NEVER, OP_Gelu, reads_double},     /* It has the precision of a float. */
-    {RUNS_ALL, NEVER, OP_Shrink, reads_double},
+    {RUNS_ALL, NEVER, OP_Shrink, reads_double},   /* It has the precision of a float. */
     {RUNS_ALL, NEVER, OP_BatchNormalization, trains_without_variance}, /* It loses the bias. */
     {RUNS_ALL, NEVER, OP_GroupNormalization, stashes_in_half}, /* It has that of a float16. */
 

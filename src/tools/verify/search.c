@@ -176,8 +176,13 @@ static const TestCase *find_sizes(VariantSearch *search, const TestCase *seed,
 
 static void add_seed(VariantSearch *search, TestCase *variant, bool is_unvaried) {
     Context *context = search->verifier.arena->context;
-    bool valid = count_valid_steps(search, variant) == variant->steps.count &&
-                 !is_undefined(search, variant);
+    bool valid = count_valid_steps(search, variant) == variant->steps.count;
+    if (valid && is_undefined(search, variant)) {
+        valid = false;
+        if (!search->obstacle && trial_fires(&search->verifier, variant))
+            search->obstacle = "its test has a node that ONNX leaves undefined, or that this "
+                               "release of ONNX Runtime computes wrongly\n";
+    }
     int64_t limit = 4 * test_case_size(variant) + SPARE_ELEMENTS;
     search->size_limit = limit > search->size_limit ? limit : search->size_limit;
     is_new(search, variant);

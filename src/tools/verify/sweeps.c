@@ -141,6 +141,7 @@ void sweep_sizes(VariantSearch *search, size_t budget) {
         Mutation mutation;
         int count;
     } past_limits[] = {
+        {0, mutate_to_size, ATTEMPTS},   /* Less than a kernel may expect. */
         {1000, mutate_to_size, 5},       /* More than 8 bits count. */
         {4099, lengthen_in_float16, 3},  /* More than float16 counts exactly. */
         {70000, lengthen_in_float16, 1}, /* More than float16 holds. */

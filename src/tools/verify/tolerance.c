@@ -7,13 +7,6 @@
 /* How many nodes upstream to look for constants. */
 #define CONSTANT_DEPTH 3
 
-static bool follows_dequantization(const Node *node) {
-    for (; node; node = node->previous)
-        if (node->op == OP_DequantizeLinear)
-            return true;
-    return false;
-}
-
 static double largest_scale(const VariantTrial *trial, const Value *scale) {
     const Tensor *contents = scale->constant;
     double largest = 0;
@@ -31,7 +24,7 @@ static double requantization_step(const VariantTrial *trial, const Value *value)
     for (; value && value->producer; value = node_input(value->producer, 0)) {
         const Node *node = value->producer;
         if (node->op == OP_QuantizeLinear)
-            return follows_dequantization(node) ? step : 0;
+            return node_requantizes(node) ? step : 0;
         if (node->op == OP_DequantizeLinear)
             step *= largest_scale(trial, node_input(node, 1));
         else if (!op_has(node->op, TRAIT_EXACT))

@@ -3,6 +3,7 @@
 
 #include "ops/infer/infer.h"
 #include "tools/tests.h"
+#include "tools/verify/unreliable.h"
 
 #include <string.h>
 
@@ -174,7 +175,7 @@ static void run_both(VariantTrial *trial, const char *error) {
     /* The runtime lets many an invalid node pass, and then refuses a valid spelling of it. */
     if ((outcome_is_misshapen(trial->outcome) || trial->outcome == OUTCOME_RESULT_REFUSED) &&
         is_varied(trial) && !runtime_timed_out(trial->verifier->runtime) &&
-        original_is_doubtful(trial, &before.items[0].inputs))
+        original_is_doubtful(trial, &before.items[trial->failing_run].inputs))
         trial_decide(trial, OUTCOME_CANNOT_RUN, "the original may be invalid", "");
 }
 
@@ -182,6 +183,16 @@ static bool lacks_resources(const VariantTrial *trial) {
     const char *reason = text_string(trial->reason);
     return runtime_timed_out(trial->verifier->runtime) || strstr(reason, "bad_alloc") ||
            strstr(reason, "out of memory") || strstr(reason, "Failed to allocate");
+}
+
+/* Expanding such a node folds it away, so the original may load with types that have no kernel. */
+static bool has_declared_step_on_constants(const TestCase *variant) {
+    FOR_EACH_STEP (step, variant) {
+        const CaseItem *first = step_operand(variant, step, 0);
+        if (!op_is_standard(step->signature->op) && first && first->role == ROLE_CONSTANT)
+            return true;
+    }
+    return false;
 }
 
 static void run_trial(void *data) {
@@ -211,6 +222,10 @@ static void run_trial(void *data) {
         run_both(trial, error);
     if (outcome_refutes(trial->outcome) && trial->verifier->is_stretching && lacks_resources(trial))
         trial_decide(trial, OUTCOME_CANNOT_RUN, "the result is too large", "");
+    if (trial->outcome == OUTCOME_RESULT_REFUSED && is_varied(trial) &&
+        trial->verifier->expander.lacking.count > 0 &&
+        has_declared_step_on_constants(trial->variant))
+        trial_decide(trial, OUTCOME_CANNOT_RUN, "the original is computed ahead of time", "");
     /* A rule that spells out an input's type is written for models that have that type. */
     if (outcome_refutes(trial->outcome) && trial->models[SLOT_AFTER]->has_retyped_input &&
         is_varied(trial))

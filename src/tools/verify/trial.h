@@ -91,6 +91,7 @@ typedef struct VariantTrial {
     bool refuses_optimized; /* The result does not load with optimizations on. */
     int loading;            /* The slot of the latest load, */
     bool loaded;            /* and whether that succeeded. */
+    size_t failing_run;     /* Among the original's, or 0. */
     TrialOutcome outcome;
     Text *reason; /* The verifier's. */
 } VariantTrial;

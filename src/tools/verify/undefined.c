@@ -128,10 +128,15 @@ static bool has_misshapen_keys(const TestCase *variant, const CaseStep *step) {
     return k && leading_axes_differ(k, step_operand_shape(variant, step, 2), k->rank - 1);
 }
 
-static bool has_slope_of_more_axes(const TestCase *variant, const CaseStep *step) {
+static bool has_slope_that_stretches(const TestCase *variant, const CaseStep *step) {
     const CaseShape *x = step_operand_shape(variant, step, 0);
     const CaseShape *slope = step_operand_shape(variant, step, 1);
-    return x && slope && slope->rank > x->rank;
+    if (!x || !slope || slope->rank > x->rank)
+        return x && slope;
+    for (int i = 1; i <= slope->rank; i++)
+        if (x->dims[x->rank - i] == 1 && slope->dims[slope->rank - i] != 1)
+            return true;
+    return false;
 }
 
 static bool has_mask_of_more_axes(const TestCase *variant, const CaseStep *step) {
@@ -225,10 +230,8 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_NegativeLogLikelihoodLoss, has_misshapen_labels},
     {RUNS_ALL, NEVER, OP_SoftmaxCrossEntropyLoss, has_misshapen_labels},
     {RUNS_ALL, NEVER, OP_MaxPool, may_see_only_padding},
-    {RUNS_ALL, NEVER, OP_ReduceLogSum,
-     reads_integers}, /* A logarithm may not exist, or be whole. */
     {RUNS_ALL, NEVER, OP_ReduceLogSumExp, reads_integers},
-    {RUNS_ALL, NEVER, OP_PRelu, has_slope_of_more_axes},
+    {RUNS_ALL, NEVER, OP_PRelu, has_slope_that_stretches},
     {RUNS_ALL, NEVER, OP_Concat, leaves_a_gap},
     {RUNS_ALL, NEVER, OP_Pad, reflects_too_far},
     {RUNS_ALL, NEVER, OP_Range, reads_more_than_scalars},

@@ -232,7 +232,8 @@ static void report_unverified(Verification *verification) {
     else if (search->obstacle)
         text_printf(report, "not verified: %s", search->obstacle);
     else
-        text_printf(report, "not verified: it fired on none of %zu variants\n", search->tried);
+        text_printf(report, "not verified: it fired on none of %zu variants%s\n", search->tried,
+                    search->verifier.options->types ? " of those types" : "");
 }
 
 static void verify(void *data) {
