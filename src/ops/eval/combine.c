@@ -68,7 +68,7 @@ static double combine_floats(EvalCall *call, Operation operation, double a, doub
     case COMBINE_REMAINDER:
         return fmod(a, b);
     case COMBINE_POWER:
-        return pow(a, b);
+        return b == 2 ? a * a : pow(a, b); /* Only the product is correctly rounded. */
     case COMBINE_PRELU:
         need(call, isfinite(b));
         return a < 0 ? a * b : a;

@@ -19,6 +19,8 @@
 #define TAME_MAGNITUDE 50
 /* How much wider the tolerance is where no noise can add to it. */
 #define PLAIN_FACTOR 10
+/* In one sum. */
+#define UNDERFLOWING_TERMS 64
 /* An original that is off by this share of its magnitude sets no standard. */
 #define GROSS_ERROR 0.05
 
@@ -146,6 +148,9 @@ static double allowed_error(const ValueCheck *check, const Element *element) {
     double allowed = original->wide.used_runtime && element->before->dtype == DTYPE_DOUBLE
                          ? tolerance_at(check->trial, element->output, DTYPE_FLOAT, element->scale)
                          : element->allowed;
+    /* A constant that a rule computes from tiny ones may underflow, and then meet large ones. */
+    if (original->wide.hazards.near_limit && element->before->dtype == DTYPE_FLOAT)
+        allowed += UNDERFLOWING_TERMS * dtype_step(DTYPE_FLOAT, 0) * original->wide.hazards.peak;
     return allowed + SAFETY_FACTOR * fmax(movement(original, element),
                                           error_of(check, element->before, element));
 }

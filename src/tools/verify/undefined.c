@@ -139,8 +139,18 @@ static bool has_slope_that_stretches(const TestCase *variant, const CaseStep *st
     return false;
 }
 
-static bool has_mask_of_more_axes(const TestCase *variant, const CaseStep *step) {
-    return step_operand_shape(variant, step, 3) && step_operand_shape(variant, step, 3)->rank > 4;
+/* The scores are [batch, heads, queries, keys]. */
+static bool has_mask_that_stretches(const TestCase *variant, const CaseStep *step) {
+    const CaseShape *q = step_operand_shape(variant, step, 0);
+    const CaseShape *mask = step_operand_shape(variant, step, 3);
+    if (!mask || mask->rank > 4 || !q || q->rank < 3)
+        return mask && mask->rank > 4;
+    int64_t heads = q->rank == 3 ? step_int_attr(step, "q_num_heads", 1) : q->dims[1];
+    const int64_t scores[] = {q->dims[0], heads, q->dims[q->rank - 2]};
+    for (int axis = 0; axis < mask->rank - 1; axis++)
+        if (mask->dims[axis] != 1 && scores[axis + 4 - mask->rank] == 1)
+            return true;
+    return false;
 }
 
 static bool gathers_from_other_batch(const TestCase *variant, const CaseStep *step) {
@@ -239,7 +249,7 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_GatherND, gathers_from_other_batch},
     {RUNS_ALL, NEVER, OP_Attention, mixes_batches},
     {RUNS_ALL, NEVER, OP_Attention, has_misshapen_keys},
-    {RUNS_ALL, NEVER, OP_Attention, has_mask_of_more_axes},
+    {RUNS_ALL, NEVER, OP_Attention, has_mask_that_stretches},
     {RUNS_ALL, NEVER, OP_LinearAttention, mixes_batches},
     {RUNS_ALL, NEVER, OP_QuantizeLinear, has_zero_scale},
     {RUNS_ALL, 1.25, OP_RotaryEmbedding, may_pass_table},
