@@ -45,7 +45,7 @@ static double absolute_tolerance(const Comparison *comparison, Leeway leeway, co
     if (comparison->options->given.atol)
         return *comparison->options->given.atol * leeway.growth;
     double tolerance =
-        share * fmax(leeway.growth, data_typical_magnitude(comparison->context, tensor));
+        share * fmax(leeway.growth, data_magnitude_quantile(comparison->context, tensor, 0.5));
     if (!leeway.shrinks || largest == 0)
         return tolerance;
     return fmin(tolerance, fmax(SMALL_SHARE * largest, SMALLEST_TOLERANCE));

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MEDIAN_SAMPLE 4096
+#define QUANTILE_SAMPLE 4096
 
 Tensor *data_new_tensor(Arena *arena, DType dtype, int rank, const int64_t *dims) {
     Tensor *tensor = NEW(arena, Tensor);
@@ -69,10 +69,10 @@ static int compare_numbers(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-double data_typical_magnitude(Context *context, const Tensor *tensor) {
+double data_magnitude_quantile(Context *context, const Tensor *tensor, double share) {
     if (!dtype_is_float(tensor->dtype))
         return 0;
-    size_t stride = (tensor->count / MEDIAN_SAMPLE + 1) | 1;
+    size_t stride = (tensor->count / QUANTILE_SAMPLE + 1) | 1;
     double *sample = heap_alloc(context, (tensor->count / stride + 1) * sizeof *sample);
     size_t count = 0;
     for (size_t i = 0; i < tensor->count; i += stride) {
@@ -81,9 +81,9 @@ double data_typical_magnitude(Context *context, const Tensor *tensor) {
             sample[count++] = magnitude;
     }
     qsort(sample, count, sizeof *sample, compare_numbers);
-    double median = count ? sample[(count - 1) / 2] : 0;
+    double quantile = count ? sample[(size_t)((double)(count - 1) * share)] : 0;
     heap_free(context, sample);
-    return median;
+    return quantile;
 }
 
 double data_default_tolerance(DType dtype) {

@@ -26,8 +26,8 @@ const Datum *data_find(const Data *data, const char *name);
 /* How far apart two elements are: 0 for two NaNs, and infinite when they differ and one is a
  * string or is not finite. */
 double data_distance(const Tensor *a, const Tensor *b, size_t index);
-/* The median magnitude of the finite elements of a float tensor that are not 0; or else 0. */
-double data_typical_magnitude(Context *context, const Tensor *tensor);
+/* Among the finite elements of a float tensor that are not 0; or else 0. */
+double data_magnitude_quantile(Context *context, const Tensor *tensor, double share);
 /* The relative error that rounding explains in a result of this type. 0 unless it is a float. */
 double data_default_tolerance(DType dtype);
 /* Whether both have as many tensors, of the same types and shapes. */

@@ -19,6 +19,8 @@
 #define TAME_MAGNITUDE 50
 /* How much wider the tolerance is where no noise can add to it. */
 #define PLAIN_FACTOR 10
+/* An output's magnitude as a whole. Half of a few elements may well have cancelled. */
+#define TYPICAL_QUANTILE 0.75
 /* In one sum. */
 #define UNDERFLOWING_TERMS 64
 /* An original that is off by this share of its magnitude sets no standard. */
@@ -325,7 +327,9 @@ static Mismatch judge_tensor(ValueCheck *check, Element *element) {
             continue;
         if (before->dtype == DTYPE_STRING)
             return MISMATCH_DIFFERENT;
-        typical = typical < 0 ? data_typical_magnitude(check->trial->context, before) : typical;
+        typical = typical < 0
+                      ? data_magnitude_quantile(check->trial->context, before, TYPICAL_QUANTILE)
+                      : typical;
         double number = tensor_float(before, element->index);
         element->scale = typical + (isfinite(number) ? fabs(number) : 0);
         element->allowed =
