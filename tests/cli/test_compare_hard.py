@@ -259,7 +259,8 @@ def test_strict_float16_shows_an_overflow_between_nodes(rwc, body):
     models = head + "y = Abs(x) }", head + body, "--input", "x=x.npy"
     if "If" not in body:
         compare(rwc, *models)
-    assert "300 against inf" in compare(rwc, *models, "--strict-float16", status=1)
+    overflowed = "inf" if RELEASE >= (1, 21) else "nan"  # Before, the root of an infinity is NaN.
+    assert f"300 against {overflowed}" in compare(rwc, *models, "--strict-float16", status=1)
 
 
 def test_check_can_round_float16_after_each_node(rwc):

@@ -403,16 +403,16 @@ bool mutate_attribute_to(Mutator *mutator, double number) {
     if (!step)
         return false;
     const Signature *signature = step->signature;
-    const AttrSpec *spec = signature->attr_count
-                               ? &signature->attrs[pick_below(mutator, signature->attr_count)]
-                               : NULL;
-    if (spec && spec->kind == ATTR_FLOAT) {
+    bool has_attrs = signature->attr_count > 0;
+    const AttrSpec *spec =
+        has_attrs ? &signature->attrs[pick_below(mutator, signature->attr_count)] : NULL;
+    if (has_attrs && spec->kind == ATTR_FLOAT) {
         number = dtype_round(DTYPE_FLOAT, number_near(&mutator->random, DTYPE_FLOAT, number));
         step_set_attr(mutator->arena, step,
                       (Attr){.name = spec->name, .kind = ATTR_FLOAT, .f = (float)number});
         return isfinite(number) && (number > 0 || !name_in(spec->name, " epsilon "));
     }
-    const char *name = spec && spec->kind == ATTR_INT && counts_something(spec->name)
+    const char *name = has_attrs && spec->kind == ATTR_INT && counts_something(spec->name)
                            ? spec->name
                            : pick_list(mutator, signature);
     return name &&

@@ -214,6 +214,11 @@ static bool gives_biased_scores(const TestCase *variant, const CaseStep *step) {
     return step_int_attr(step, "qk_matmul_output_mode", 0) == 2 && variant->opset < 25;
 }
 
+static bool caps_causal_scores(const TestCase *variant, const CaseStep *step) {
+    (void)variant;
+    return step_int_attr(step, "is_causal", 0) && step_find_attr(step, "softcap");
+}
+
 static bool has_lone_causal_query(const TestCase *variant, const CaseStep *step) {
     const CaseShape *q = step_operand_shape(variant, step, 0);
     return step_int_attr(step, "is_causal", 0) && q && q->rank >= 3 && q->dims[q->rank - 2] == 1;
@@ -264,8 +269,10 @@ static bool counts_uneven_padding(const TestCase *variant, const CaseStep *step)
     Integers pads;
     if (!step_int_attr(step, "count_include_pad", 0))
         return false;
-    if (!step_read_integers(variant, step, "pads", &pads))
-        return step_find_attr(step, "auto_pad") != NULL;
+    const Attr *style = step_find_attr(step, "auto_pad");
+    bool pads_itself = style && bytes_find(style->s, bytes_of("SAME"));
+    if (pads_itself || !step_read_integers(variant, step, "pads", &pads))
+        return pads_itself;
     for (int i = 1; i < pads.count; i++)
         if (pads.items[i] != pads.items[0])
             return true;
@@ -366,6 +373,7 @@ static const KnownFault faults[] = {
     /* It sees the later ones too. */
     {RUNS_ALL, NEVER, OP_Attention, has_lone_query_for_new_keys},
     {RUNS_ALL, 1.32, OP_Attention, has_lone_causal_query},
+    {RUNS_ALL, 1.32, OP_Attention, caps_causal_scores},
     /* The last state of an empty sequence is left unwritten. */
     {RUNS_ALL, 1.26, OP_RNN, has_sequence_lengths},
     {RUNS_ALL, 1.32, OP_RNN, reads_nothing},

@@ -2,6 +2,8 @@
  * whatever is in memory. */
 #include "tools/verify/unreliable.h"
 
+#include <string.h>
+
 static bool names_axis_of_scalar(const TestCase *variant, const CaseStep *step) {
     const CaseShape *x = step_operand_shape(variant, step, 0);
     if (step->signature->op == OP_Unsqueeze || !x || x->rank > 0)
@@ -147,9 +149,11 @@ static bool has_mask_that_stretches(const TestCase *variant, const CaseStep *ste
         return mask && mask->rank > 4;
     int64_t heads = q->rank == 3 ? step_int_attr(step, "q_num_heads", 1) : q->dims[1];
     const int64_t scores[] = {q->dims[0], heads, q->dims[q->rank - 2]};
-    for (int axis = 0; axis < mask->rank - 1; axis++)
-        if (mask->dims[axis] != 1 && scores[axis + 4 - mask->rank] == 1)
+    for (int axis = 0; axis < (int)COUNT_OF(scores); axis++) {
+        int in_mask = axis + mask->rank - 4;
+        if (in_mask >= 0 && mask->dims[in_mask] != 1 && scores[axis] == 1)
             return true;
+    }
     return false;
 }
 
@@ -169,11 +173,15 @@ static bool mixes_batches(const TestCase *variant, const CaseStep *step) {
     return false;
 }
 
+/* A declared operator of that name takes the positions ahead of the tables. */
 static bool may_pass_table(const TestCase *variant, const CaseStep *step) {
-    const CaseShape *table = step_operand_shape(variant, step, 1);
-    if (!table || table->rank == 0 || !step_operand_shape(variant, step, 3))
+    bool is_standard = step->signature->op == OP_RotaryEmbedding;
+    if (strcmp(step->signature->name, op_newest(OP_RotaryEmbedding)->name) != 0)
         return false;
-    const CaseItem *positions = step_operand(variant, step, 3);
+    const CaseShape *table = step_operand_shape(variant, step, 2);
+    const CaseItem *positions = step_operand(variant, step, is_standard ? 3 : 1);
+    if (!table || table->rank == 0 || !positions)
+        return false;
     for (size_t i = 0; positions->contents && i < positions->contents->count; i++) {
         double position = tensor_float(positions->contents, i);
         if (position < 0 || position >= (double)table->dims[0])
@@ -252,7 +260,7 @@ static const KnownFault faults[] = {
     {RUNS_ALL, NEVER, OP_Attention, has_mask_that_stretches},
     {RUNS_ALL, NEVER, OP_LinearAttention, mixes_batches},
     {RUNS_ALL, NEVER, OP_QuantizeLinear, has_zero_scale},
-    {RUNS_ALL, 1.25, OP_RotaryEmbedding, may_pass_table},
+    {RUNS_ALL, 1.25, ANY_OP, may_pass_table},
 };
 
 const FaultTable undefined_steps = {faults, COUNT_OF(faults)};
