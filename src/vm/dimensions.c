@@ -5,6 +5,8 @@
 
 #define MAX_STEPS_AFTER_WINDOW 4
 #define MAX_SHAPE_READERS 16
+/* Symbolic arithmetic is exact, and a model's is int64. */
+#define LARGEST_COEFFICIENT (INT64_MAX / 2)
 
 /* The first value of a graph that had a dimension, when the model was last looked over. */
 typedef struct DimSource {
@@ -235,6 +237,9 @@ static Term build_one(Vm *vm, Dim dim, bool scalar) {
     Term sum = term_none();
     for (size_t t = 0; t < dim.expr->term_count; t++) {
         const DimTerm *term = &dim.expr->terms[t];
+        if (term->coefficient > LARGEST_COEFFICIENT || term->coefficient < -LARGEST_COEFFICIENT)
+            return cannot_build(vm,
+                                "computing a dimension that the replacement needs may overflow");
         Term product = term->factor_count ? build_symbol(vm, term->factors[0], scalar)
                                           : term_int(term->coefficient);
         for (size_t f = 1; f < term->factor_count; f++)

@@ -228,3 +228,14 @@ def test_a_stale_size_does_not_reach_a_value_that_takes_its_place(rwc):
     rwc("apply", "--only", "merge_duplicates", before, "-o", "out.onnx")
     assert count_ops(onnx.load(rwc.folder / "out.onnx"))["Relu"] == 1
     assert judge.compare(before, rwc.folder / "out.onnx", False, True) is None
+
+
+def test_a_dimension_that_would_overflow_is_not_computed(rwc):
+    def result(far):
+        rules = f"""rule r match Neg(x: [n])
+            replace x + Cast(tensor(max(n - {far}, 0), int64), to=float)
+            test "t" input x: float[N] output Neg(x) expect x + Cast"""
+        return rwc("test", rwc.write("r.rw", rules), status=None).stdout
+
+    assert "1 passed" in result(5)
+    assert "1 failed" in result(2**63 - 1)
