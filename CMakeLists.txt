@@ -37,14 +37,23 @@ endif()
 
 include(cmake/Speed.cmake)
 
+if(WIN32)
+  set(other_system posix)
+else()
+  set(other_system windows)
+endif()
+
 # One object library for each folder of src/, so that each compiles alone.
 set(RWC_CORE_FOLDERS base os graph ops onnx value syntax check compile vm rewrite tools api)
 foreach(folder ${RWC_CORE_FOLDERS} cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/src/os/${other_system}/[^/]+$")
   add_library(rwc_${folder} OBJECT ${sources})
 endforeach()
 # Elsewhere, the C library's headers declare only what ISO C has.
 target_compile_definitions(rwc_os PRIVATE _GNU_SOURCE)
+find_package(Threads REQUIRED)
+target_link_libraries(rwc_os PUBLIC Threads::Threads)
 
 list(TRANSFORM RWC_CORE_FOLDERS PREPEND rwc_ OUTPUT_VARIABLE core_objects)
 # The command and the tests link this one, whose internal names are visible.

@@ -2,13 +2,10 @@
 #include "os/input.h"
 
 #include "base/vector.h"
+#include "os/system.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum {
     SMALL_FILE = 16 * 1024,            /* Read, since a process may have only so many mappings. */
@@ -24,7 +21,7 @@ enum {
 static void close_descriptor(Input *input) {
     int cause = errno;
     if (input->descriptor >= 0)
-        close(input->descriptor);
+        system_close(input->descriptor);
     input->descriptor = -1;
     errno = cause;
 }
@@ -50,16 +47,13 @@ static bool read_to_end(Context *context, Input *input, size_t limit) {
     VECTOR_RESERVE(context, &bytes, (expected < limit ? expected : limit) + 1);
     while (bytes.count <= limit) {
         VECTOR_RESERVE(context, &bytes, bytes.count + 1);
-        ssize_t got =
-            read(input->descriptor, bytes.items + bytes.count, bytes.capacity - bytes.count);
-        if (got > 0)
-            bytes.count += (size_t)got;
-        else if (got == 0)
-            break;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){.fd = input->descriptor, .events = POLLIN}, 1, -1);
-        else if (errno != EINTR)
+        int64_t got =
+            system_read(input->descriptor, bytes.items + bytes.count, bytes.capacity - bytes.count);
+        if (got < 0)
             return false;
+        if (got == 0)
+            break;
+        bytes.count += (size_t)got;
     }
     VECTOR_PUSH(context, &bytes, 0);
     input->bytes = (Bytes){bytes.items, bytes.count - 1};
@@ -76,9 +70,9 @@ static Input *input_new(Arena *arena, const char *path) {
     return input;
 }
 
-static bool open_file(Input *input, int flags) {
-    input->descriptor = input->path ? open(input->path, O_RDONLY | O_CLOEXEC | O_NOCTTY | flags)
-                                    : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+static bool open_file(Input *input, OpenMode mode) {
+    input->descriptor =
+        input->path ? system_open(input->path, mode) : system_duplicate(STANDARD_INPUT);
     if (input->descriptor >= 0)
         input->info = file_handle_info(input->descriptor);
     if (input->info.kind == FILE_FOLDER)
@@ -88,7 +82,7 @@ static bool open_file(Input *input, int flags) {
 
 bool input_read_whole(Arena *arena, const char *path, size_t limit, Bytes *bytes) {
     Input *input = input_new(arena, path);
-    bool is_read = open_file(input, 0) && read_to_end(arena->context, input, limit);
+    bool is_read = open_file(input, OPEN_TO_READ) && read_to_end(arena->context, input, limit);
     int cause = errno;
     context_release(arena->context, input->cleanup);
     errno = cause;
@@ -97,29 +91,26 @@ bool input_read_whole(Arena *arena, const char *path, size_t limit, Bytes *bytes
 }
 
 bool input_read_arrived(char *buffer, size_t capacity, size_t *size) {
-    for (*size = 0; *size < capacity;) {
-        int ready = poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, *size ? 0 : -1);
-        ssize_t got = ready > 0 ? read(STDIN_FILENO, buffer + *size, capacity - *size) : ready;
-        if (got == 0)
-            break;
-        if (got > 0)
-            *size += (size_t)got;
-        else if (errno != EINTR && errno != EAGAIN)
-            return *size > 0;
-    }
+    *size = 0;
+    do {
+        int64_t got = system_read(STANDARD_INPUT, buffer + *size, capacity - *size);
+        if (got <= 0)
+            return got == 0 || *size > 0;
+        *size += (size_t)got;
+    } while (*size < capacity && system_has_input(STANDARD_INPUT));
     return true;
 }
 
 static bool load_model(Context *context, Input *input) {
     size_t size = input->info.kind == FILE_REGULAR ? input->info.size : 0;
-    return (size > SMALL_FILE && lseek(input->descriptor, 0, SEEK_CUR) == 0 &&
+    return (size > SMALL_FILE && system_position(input->descriptor) == 0 &&
             map_file(input, size, size <= RESIDENT_SIZE)) ||
            read_to_end(context, input, SIZE_MAX);
 }
 
 Input *input_open(Arena *arena, const char *path) {
     Input *input = input_new(arena, strcmp(path, "-") == 0 ? NULL : path);
-    if (!open_file(input, 0) || !load_model(arena->context, input))
+    if (!open_file(input, OPEN_TO_READ) || !load_model(arena->context, input))
         context_fail(arena->context, STATUS_FILE, "can't read %s: %s", input->mapping.label,
                      errno == EISDIR ? "it is a folder" : strerror(errno));
     /* While a file is open, no other can take its inode number. */
@@ -155,7 +146,7 @@ Input *input_open_data(Arena *arena, const char *path, DataBudget *budget) {
     Input *input = input_new(arena, path);
     input->is_data = true;
     /* A model chooses its data files, so opening one must not wait for a pipe's other end. */
-    if (!open_file(input, O_NONBLOCK) || input->info.kind != FILE_REGULAR)
+    if (!open_file(input, OPEN_TO_READ_NOW) || input->info.kind != FILE_REGULAR)
         return NULL;
     bool loaded = load_data(arena, input, budget);
     if (input->mapping.bytes.data && budget->descriptors < MAX_DESCRIPTORS)
@@ -204,7 +195,7 @@ static void release_pages(Input *input) {
     start -= start > 0 ? MOST_MAPPED_BY_A_TOUCH : 0;
     size_t end = input->skipped_to + MOST_MAPPED_BY_A_TOUCH;
     end = end < input->bytes.size ? end : input->bytes.size;
-    madvise((void *)(input->bytes.data + start), end - start, MADV_DONTNEED);
+    system_release_pages((Bytes){input->bytes.data + start, end - start});
     input->skipped = 0;
 }
 
@@ -224,15 +215,12 @@ void input_skip(Input *input, Bytes payload) {
         release_pages(input);
 }
 
-/* A fault may map megabytes around it, but never past the edge of a region, and advice that differs
- * from its surroundings' makes a region. */
 bool input_isolate(Input *input, Bytes payload) {
     if (payload.size < LARGE_PAYLOAD || !input_holds(input, payload) || input_is_resident(input))
         return false;
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t page = system_page_size();
     size_t offset = (size_t)(payload.data - input->bytes.data);
     size_t start = (offset / page + 2) * page;
     size_t end = (offset + payload.size) / page * page;
-    return start < end &&
-           madvise((void *)(input->bytes.data + start), end - start, MADV_SEQUENTIAL) == 0;
+    return start < end && system_isolate_pages((Bytes){input->bytes.data + start, end - start});
 }

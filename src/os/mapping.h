@@ -1,8 +1,8 @@
 /* Mapped files. A page that its file has lost raises SIGBUS when it is touched, and under
  * mappings_try that is an ordinary failure of the context which owns the mapping.
  *
- * Signal handlers and the limit on mappings belong to the process, so mapping.c holds the
- * library's only global state. */
+ * Signal handlers and the limit on mappings belong to the process, so mapping.c and the
+ * handler under it hold the library's only global state. */
 #ifndef RWC_OS_MAPPING_H
 #define RWC_OS_MAPPING_H
 
@@ -32,6 +32,8 @@ Bytes spill_add(Arena *arena, struct Spill **shared, FileHandle file, size_t siz
 
 /* context_try, with SIGBUS handled meanwhile. Any other SIGBUS goes to the earlier handler. */
 Status mappings_try(Context *context, void (*body)(void *data), void *data);
+/* Fails the context that has mapped this address. Returns if none has. */
+void mappings_fail_at(const void *address);
 /* For a new child process: a fault in its parent's mappings must not jump to its parent's code. */
 void mappings_forget(void);
 

@@ -1,5 +1,6 @@
 /* The operating system. Only this folder uses more than ISO C, and its headers show no type of the
- * system's, so a port replaces its .c files and nothing else.
+ * system's. Its logic is written once, over the calls of system.h, and the build adds posix/ or
+ * windows/.
  *
  * Start with path.h and file.h. output.h replaces files atomically, mapping.h maps them, and
  * process.h runs child processes. This header has what concerns the whole process. A function that

@@ -6,19 +6,16 @@
 
 #include "os/interrupts.h"
 #include "os/path.h"
+#include "os/system.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     /* The file is written in whole, aligned blocks of this size. A system caches those in large
      * pieces, which takes a third less time than ragged writes do. */
     BUFFER_SIZE = 256 * 1024,
-    PAGE_SIZE = 4096,
+    SHARED_BLOCK = 4096,             /* The least that a file system shares between files. */
     MAX_TRANSFER = 16 * 1024 * 1024, /* Between two looks for an interrupt or a hole. */
     NEW_FILE_MODE = 0666,
 };
@@ -30,7 +27,7 @@ struct Output {
     const char *path;      /* NULL for a stream. */
     const char *temporary; /* The name that the file has for now, if any. */
     Interrupts interrupts;
-    int descriptor;
+    FileHandle descriptor;
     FileMode mode; /* To create it with. */
     bool kernel_copy_failed;
     uint64_t size;
@@ -49,9 +46,9 @@ static _Noreturn void fail(Output *output) {
 static void release(void *data) {
     Output *output = data;
     if (output->descriptor >= 0)
-        close(output->descriptor);
+        system_close(output->descriptor);
     if (output->temporary)
-        unlink(output->temporary);
+        file_remove(output->temporary);
     interrupts_resume(&output->interrupts);
     arena_free(&output->arena);
     heap_free(output->arena.context, output);
@@ -68,19 +65,17 @@ static Output *output_new(Context *context, const char *path, FileMode limit) {
 
 /* Gives the nameless file a name that is not taken. */
 static bool link_as(Output *output, const char *name) {
-    char self[32];
-    snprintf(self, sizeof self, "/proc/self/fd/%d", output->descriptor);
-    return linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+    return system_give_name(output->descriptor, name);
 }
 
 static bool create_as(Output *output, const char *name) {
-    output->descriptor = open(name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, output->mode);
+    output->descriptor = system_create(name, output->mode);
     return output->descriptor >= 0;
 }
 
 /* What a write to the path would land on. */
 static FileInfo output_info(const char *path) {
-    return strcmp(path, "-") == 0 ? file_handle_info(STDOUT_FILENO) : file_info(path);
+    return strcmp(path, "-") == 0 ? file_handle_info(STANDARD_OUTPUT) : file_info(path);
 }
 
 bool outputs_collide(Arena *arena, const char *a, const char *b) {
@@ -101,8 +96,8 @@ static void take_temporary_name(Output *output, bool (*take)(Output *, const cha
     const char *folder = path_parent(&output->arena, output->path);
     interrupts_hold(&output->interrupts);
     for (unsigned attempt = 0; !output->temporary; attempt++) {
-        const char *name =
-            arena_printf(&output->arena, "%s/.rwc-%ld-%u.tmp", folder, (long)getpid(), attempt);
+        const char *name = arena_printf(&output->arena, "%s/.rwc-%lu-%u.tmp", folder,
+                                        system_process_id(), attempt);
         if (take(output, name))
             output->temporary = name;
         else if (errno != EEXIST)
@@ -112,11 +107,7 @@ static void take_temporary_name(Output *output, bool (*take)(Output *, const cha
 
 static void create_file(Output *output, const char *path) {
     output->path = arena_strdup(&output->arena, path);
-#ifdef O_TMPFILE
-    if (access("/proc/self/fd", X_OK) == 0)
-        output->descriptor =
-            open(path_parent(&output->arena, path), O_TMPFILE | O_RDWR | O_CLOEXEC, output->mode);
-#endif
+    output->descriptor = system_create_nameless(path_parent(&output->arena, path), output->mode);
     if (output->descriptor < 0)
         take_temporary_name(output, create_as);
 }
@@ -148,9 +139,9 @@ Output *output_open(Context *context, const char *path, FileMode limit) {
     Output *output = output_new(context, path, limit);
     if (is_standard_output(path)) {
         output->label = "to standard output";
-        output->descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+        output->descriptor = system_duplicate(STANDARD_OUTPUT);
     } else if (output_is_stream(path)) {
-        output->descriptor = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+        output->descriptor = system_open(path, OPEN_TO_APPEND);
     } else {
         start_file(output, path, limit);
     }
@@ -178,15 +169,11 @@ static size_t next_transfer(Output *output, uint64_t size) {
 
 static void write_through(Output *output, const char *data, size_t size) {
     while (size > 0) {
-        ssize_t written = write(output->descriptor, data, next_transfer(output, size));
-        if (written >= 0) {
-            data += written;
-            size -= (size_t)written;
-        } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){.fd = output->descriptor, .events = POLLOUT}, 1, -1);
-        } else if (errno != EINTR) {
+        int64_t written = system_write(output->descriptor, data, next_transfer(output, size));
+        if (written < 0)
             fail(output);
-        }
+        data += written;
+        size -= (size_t)written;
     }
 }
 
@@ -197,7 +184,7 @@ void output_flush(Output *output) {
 
 void output_sync(Output *output) {
     output_flush(output);
-    if (output->path && fsync(output->descriptor) != 0 && errno != EINVAL)
+    if (output->path && !system_sync(output->descriptor))
         fail(output);
 }
 
@@ -231,25 +218,19 @@ void output_write(Output *output, Bytes bytes) {
 /* Each of these three copies some bytes, and returns how many. */
 
 /* Where the pages of both files line up, a file system may share them instead of copying. */
-static size_t copy_in_kernel(Output *output, FileHandle file, off_t offset, uint64_t size) {
-    ssize_t copied = -1;
-#ifdef __linux__
+static size_t copy_in_kernel(Output *output, FileHandle file, uint64_t offset, uint64_t size) {
     output_flush(output);
-    copied =
-        copy_file_range(file, &offset, output->descriptor, NULL, next_transfer(output, size), 0);
-#endif
+    int64_t copied = system_copy(output->descriptor, file, offset, next_transfer(output, size));
     /* If the cause is more than a lack of support, the plain copy will meet it and name it. */
     output->kernel_copy_failed = copied <= 0;
     output->size += copied > 0 ? (size_t)copied : 0;
     return copied > 0 ? (size_t)copied : 0;
 }
 
-static size_t copy_through_buffer(Output *output, FileHandle file, off_t offset, uint64_t size) {
+static size_t copy_through_buffer(Output *output, FileHandle file, uint64_t offset, uint64_t size) {
     size_t room = room_in_block(output);
-    ssize_t got =
-        pread(file, output->buffer + output->buffered, size < room ? (size_t)size : room, offset);
-    if (got < 0 && errno == EINTR)
-        return 0;
+    int64_t got = system_read_at(file, output->buffer + output->buffered,
+                                 size < room ? (size_t)size : room, offset);
     if (got <= 0)
         fail_because(output, got < 0 ? strerror(errno) : "the input shrank while it was in use");
     count_buffered(output, (size_t)got);
@@ -257,33 +238,30 @@ static size_t copy_through_buffer(Output *output, FileHandle file, off_t offset,
 }
 
 /* A hole in a sparse file stays one. */
-static uint64_t copy_hole(Output *output, FileHandle file, off_t offset, uint64_t size) {
+static uint64_t copy_hole(Output *output, FileHandle file, uint64_t offset, uint64_t size) {
     if (!output->path || size < MAX_TRANSFER)
         return 0;
-    off_t data = lseek(file, offset, SEEK_DATA);
-    if (data < 0 && errno == ENXIO)
-        data = lseek(file, 0, SEEK_END);
-    if (data <= offset)
+    uint64_t hole = system_hole_size(file, offset);
+    if (hole == 0)
         return 0;
-    uint64_t hole = (uint64_t)(data - offset) < size ? (uint64_t)(data - offset) : size;
+    hole = hole < size ? hole : size;
     output_flush(output);
-    off_t end = lseek(output->descriptor, (off_t)hole, SEEK_CUR);
-    if (end < 0 || ftruncate(output->descriptor, end) != 0)
+    if (!system_append_zeroes(output->descriptor, hole))
         fail(output);
     output->size += hole;
     return hole;
 }
 
 void output_copy(Output *output, FileHandle file, uint64_t offset, uint64_t size) {
-    bool lines_up = offset % PAGE_SIZE == 0 && output->size % PAGE_SIZE == 0;
+    bool lines_up = offset % SHARED_BLOCK == 0 && output->size % SHARED_BLOCK == 0;
     for (uint64_t end = offset + size, next_look = offset; offset < end;) {
         if (offset >= next_look) {
-            offset += copy_hole(output, file, (off_t)offset, end - offset);
+            offset += copy_hole(output, file, offset, end - offset);
             next_look = offset + MAX_TRANSFER;
         } else if (lines_up && !output->kernel_copy_failed) {
-            offset += copy_in_kernel(output, file, (off_t)offset, end - offset);
+            offset += copy_in_kernel(output, file, offset, end - offset);
         } else {
-            offset += copy_through_buffer(output, file, (off_t)offset, end - offset);
+            offset += copy_through_buffer(output, file, offset, end - offset);
         }
     }
 }
@@ -296,8 +274,8 @@ static bool has_bytes_of(Output *output, FileHandle other) {
     size_t half = BUFFER_SIZE / 2;
     for (uint64_t offset = 0; offset < output->size; offset += half) {
         size_t size = output->size - offset < half ? (size_t)(output->size - offset) : half;
-        if (pread(output->descriptor, output->buffer, size, (off_t)offset) != (ssize_t)size ||
-            pread(other, output->buffer + half, size, (off_t)offset) != (ssize_t)size ||
+        if (system_read_at(output->descriptor, output->buffer, size, offset) != (int64_t)size ||
+            system_read_at(other, output->buffer + half, size, offset) != (int64_t)size ||
             memcmp(output->buffer, output->buffer + half, size) != 0)
             return false;
     }
@@ -321,9 +299,10 @@ void output_commit(Output *output) {
     /* A link can't replace a file, so that takes a second name and a rename. */
     if (!output->temporary)
         take_temporary_name(output, link_as);
-    int closed = close(output->descriptor); /* Network file systems report a full disk here. */
+    /* Network file systems report a full disk here. */
+    bool is_closed = system_close(output->descriptor);
     output->descriptor = -1;
-    if (closed != 0 || rename(output->temporary, output->path) != 0)
+    if (!is_closed || !system_rename(output->temporary, output->path))
         fail(output);
     output->temporary = NULL;
 }

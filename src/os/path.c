@@ -1,15 +1,11 @@
 /* File names. */
 #include "os/path.h"
 
-#include "os/file.h"
+#include "os/folder.h"
+#include "os/system.h"
 
 #include <errno.h>
-#include <glob.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MAX_LINKS = 40 };
 
@@ -40,7 +36,7 @@ const char *path_unused(Arena *arena, const char *path, const char *ending) {
 }
 
 bool path_is_absolute(const char *path) {
-    return path[0] == '/';
+    return system_root_size(path) > 0;
 }
 
 bool path_climbs(const char *path) {
@@ -84,8 +80,7 @@ const char *path_simplify(Arena *arena, const char *path) {
 }
 
 const char *path_with_suffix(Arena *arena, const char *path, const char *suffix) {
-    long longest = pathconf(path_parent(arena, path), _PC_NAME_MAX);
-    long room = (longest > 0 && longest < NAME_MAX ? longest : NAME_MAX) - (long)strlen(suffix);
+    long room = (long)system_longest_name(path_parent(arena, path)) - (long)strlen(suffix);
     const char *leaf = path_leaf(path);
     const char *end = leaf + strlen(leaf);
     while (end > leaf && (end - leaf > room || (*end & 0xC0) == 0x80))
@@ -93,18 +88,10 @@ const char *path_with_suffix(Arena *arena, const char *path, const char *suffix)
     return arena_printf(arena, "%.*s%s", (int)(end - path), path, suffix);
 }
 
-const char *path_real(Arena *arena, const char *path) {
-    char real[PATH_MAX];
-    return realpath(path, real) ? arena_strdup(arena, real) : NULL;
-}
-
 /* What a link names, or NULL if the path is no link. */
 static const char *follow_once(Arena *arena, const char *path) {
-    char buffer[PATH_MAX];
-    ssize_t size = readlink(path, buffer, sizeof buffer);
-    if (size <= 0)
-        return NULL;
-    return path_join(arena, path_parent(arena, path), arena_string(arena, buffer, (size_t)size));
+    const char *target = system_read_link(arena, path);
+    return target ? path_join(arena, path_parent(arena, path), target) : NULL;
 }
 
 const char *path_follow(Arena *arena, const char *path) {
@@ -147,25 +134,39 @@ bool path_is_shareable(const char *path) {
            file_info(path).kind == FILE_REGULAR;
 }
 
+/* The names in a folder that one part of a pattern may stand for, in sorted order. */
+static FolderEntries candidates(Arena *arena, const char *folder, const char *part) {
+    FolderEntries entries = {0};
+    if (strpbrk(part, "*?"))
+        folder_list(arena, folder, &entries);
+    else
+        ARENA_PUSH(arena, &entries, (FolderEntry){.name = part});
+    folder_sort(&entries);
+    return entries;
+}
+
 const char *path_last_match(Arena *arena, const char *folder, const char *pattern) {
-    char *escaped = arena_alloc(arena, 2 * strlen(folder) + 1, 1);
-    for (char *end = escaped; *folder; *end++ = *folder++)
-        if (strchr("*?[\\", *folder))
-            *end++ = '\\';
-    char *match = arena_alloc(arena, PATH_MAX, 1);
-    glob_t matches = {0};
-    if (glob(arena_printf(arena, "%s/%s", escaped, pattern), 0, NULL, &matches) == 0)
-        snprintf(match, PATH_MAX, "%s", matches.gl_pathv[matches.gl_pathc - 1]);
-    globfree(&matches);
-    return *match ? match : NULL;
+    const char *part = arena_string(arena, pattern, strcspn(pattern, "/"));
+    const char *rest = pattern + strlen(part);
+    FolderEntries entries = candidates(arena, folder, part);
+    for (size_t i = entries.count; i-- > 0;) {
+        if (!glob_matches(bytes_of(part), bytes_of(entries.items[i].name)))
+            continue;
+        const char *path = arena_printf(arena, "%s/%s", folder, entries.items[i].name);
+        path = *rest ? path_last_match(arena, path, rest + 1) : path;
+        if (path && file_link_info(path).kind != FILE_NONE)
+            return path;
+    }
+    return NULL;
 }
 
 StringList path_split_list(Arena *arena, const char *list) {
     StringList folders = {0};
-    for (char *rest = list ? arena_strdup(arena, list) : NULL; rest;) {
-        const char *folder = strsep(&rest, ":");
-        if (*folder)
-            ARENA_PUSH(arena, &folders, folder);
+    while (list && *list) {
+        size_t size = strcspn(list, PATH_LIST_SEPARATOR);
+        if (size > 0)
+            ARENA_PUSH(arena, &folders, arena_string(arena, list, size));
+        list += size + (list[size] != '\0');
     }
     return folders;
 }

@@ -4,6 +4,12 @@
 
 #include "base/vector.h"
 
+#ifdef _WIN32
+#define PATH_LIST_SEPARATOR ";"
+#else
+#define PATH_LIST_SEPARATOR ":"
+#endif
+
 /* "." for a path that has no slash. */
 const char *path_parent(Arena *arena, const char *path);
 const char *path_leaf(const char *path);
@@ -35,7 +41,8 @@ bool path_same_folder(Arena *arena, const char *a, const char *b);
 bool path_leads_to(Arena *arena, const char *path, const char *entry);
 /* Whether it is a regular file that a child process can open by the same path. */
 bool path_is_shareable(const char *path);
-/* The last path, in sorted order, under `folder` that matches a shell pattern; or NULL. */
+/* The last path, in sorted order, under `folder` that matches a pattern; or NULL. Each part of
+ * the pattern is as for glob_matches. */
 const char *path_last_match(Arena *arena, const char *folder, const char *pattern);
 /* Splits a list of folders, as in PATH, and drops its empty items. Accepts NULL. */
 StringList path_split_list(Arena *arena, const char *list);

@@ -1,9 +1,12 @@
 /* The process itself: its facts, its settings and its shared libraries. */
 #include "os/os.h"
 
+#include "os/system.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <time.h>
@@ -22,6 +25,14 @@ double os_seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+void system_sleep(int milliseconds) {
+    poll(NULL, 0, milliseconds);
+}
+
+unsigned long system_process_id(void) {
+    return (unsigned long)getpid();
 }
 
 const char *os_executable_path(Arena *arena) {
