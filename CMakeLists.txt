@@ -67,6 +67,7 @@ set_target_properties(rwc_shared PROPERTIES
 include(cmake/Proto.cmake)
 include(cmake/Grammar.cmake)
 include(cmake/Precompile.cmake)
+include(cmake/Worker.cmake)
 
 add_executable(rwc)
 target_link_libraries(rwc PRIVATE rwc_cli rwc_core)
@@ -92,6 +93,13 @@ if(RWC_TESTS)
     target_link_libraries(${name} PRIVATE rwc_core PkgConfig::CHECK)
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endforeach()
+  embed_worker(test_process child_executable tests/unit/process_child.c)
+  target_compile_definitions(child_executable PRIVATE _GNU_SOURCE)
+  if(CMAKE_CROSSCOMPILING_EMULATOR AND NOT WIN32) # The system can't start such a child by itself.
+    list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+    target_compile_definitions(test_process PRIVATE
+                               "EMULATED_CHILD=\"${emulator} $<TARGET_FILE:child_executable>\"")
+  endif()
   # Built here so that the compiler and the linter see it. scripts/test-install runs it.
   add_executable(embed examples/embed/embed.c)
   target_link_libraries(embed PRIVATE rwc_shared)

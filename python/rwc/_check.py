@@ -1,4 +1,4 @@
-"""Settings for the tools that run ONNX Runtime, which the library does in a process it forks."""
+"""Settings for the tools that run ONNX Runtime, which the library does in a child process."""
 
 import ctypes
 import importlib.util

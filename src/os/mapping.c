@@ -84,11 +84,6 @@ void mappings_fail_at(const void *address) {
                      mapping->label);
 }
 
-void mappings_forget(void) {
-    ring.previous = ring.next = &ring;
-    try_count = 0;
-}
-
 Status mappings_try(Context *context, void (*body)(void *data), void *data) {
     pthread_once(&forks_are_watched, watch_forks);
     take_lock();

@@ -34,7 +34,5 @@ Bytes spill_add(Arena *arena, struct Spill **shared, FileHandle file, size_t siz
 Status mappings_try(Context *context, void (*body)(void *data), void *data);
 /* Fails the context that has mapped this address. Returns if none has. */
 void mappings_fail_at(const void *address);
-/* For a new child process: a fault in its parent's mappings must not jump to its parent's code. */
-void mappings_forget(void);
 
 #endif

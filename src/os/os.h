@@ -43,5 +43,7 @@ LibraryFunction library_function(void *library, const char *name);
 const char *library_error(void);
 /* The path of the file that holds a function, or "". */
 const char *library_path(LibraryFunction function);
+/* A path as the system's own libraries take it: in wide characters on Windows. */
+const void *library_path_argument(Arena *arena, const char *path);
 
 #endif

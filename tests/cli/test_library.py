@@ -26,7 +26,7 @@ def test_exports_are_the_headers_functions(library, flag):
 def test_nothing_prints_or_exits():
     used = symbols("librwc.so", "-D", "--undefined-only")
     assert any("memcpy" in name for name in used)
-    assert not used & {"exit", "printf", "puts", "perror", "stdout", "stderr"}
+    assert not used & {"exit", "_exit", "fork", "printf", "puts", "perror", "stdout", "stderr"}
 
 
 def users_of(symbol):
@@ -38,9 +38,8 @@ def users_of(symbol):
     return {user for user in users if (ROOT / user).exists() and not user.startswith("src/cli/")}
 
 
-def test_only_running_onnx_runtime_reads_the_environment_or_ends_a_process():
-    assert users_of("_exit") == {"src/os/process.c"}
-    assert users_of("getenv") == {"src/tools/runtime/locate.c", "src/os/folder.c"}
+def test_only_temporary_folders_depend_on_the_environment():
+    assert users_of("getenv") == {"src/os/posix/temporary.c"}
 
 
 def test_onnx_runtime_is_not_linked():

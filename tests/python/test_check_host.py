@@ -114,19 +114,27 @@ def test_a_hang_ends_at_the_timeout():
         rwc.Rules().apply(ENDLESS, only=[], check=True, timeout=1)
 
 
-def test_an_interrupt_ends_the_check():
+@pytest.mark.parametrize(
+    "call",
+    [
+        'rwc.Rules().apply("m.onnx", only=[], check=True, timeout=100)',
+        'rwc.verify("default", effort=10000, jobs=2)',
+    ],
+)
+def test_an_interrupt_ends_the_call(call):
     onnx.save(ENDLESS, "m.onnx")
-    code = """if True:
+    code = f"""if True:
         import pathlib, signal, threading, time, os, rwc
         signal.signal(signal.SIGINT, signal.default_int_handler)
         def press_ctrl_c():
-            while not pathlib.Path(f"/proc/self/task/{os.getpid()}/children").read_text():
+            tasks = pathlib.Path("/proc/self/task")
+            while not any(task.read_text() for task in tasks.glob("*/children")):
                 time.sleep(0.01)
             time.sleep(0.5)
             os.killpg(os.getpid(), signal.SIGINT)
         threading.Thread(target=press_ctrl_c).start()
         try:
-            rwc.Rules().apply("m.onnx", only=[], check=True, timeout=100)
+            {call}
         except KeyboardInterrupt:
             print("interrupted")"""
     with run_python(code, start_new_session=True) as host:

@@ -1,111 +1,212 @@
-/* Child processes: their messages, and that they leave the host of the library alone. */
+/* Child processes: their messages, their ends, and that they leave the library's host alone. The
+ * child is process_child.c. */
 #include "unit.h"
 
-#include "os/mapping.h"
+#include "os/folder.h"
 #include "os/os.h"
 #include "os/process.h"
-
-#include <poll.h>
-#include <signal.h>
-#include <stdio.h>
-#include <unistd.h>
+#include "os/system.h"
 
 enum { PATIENCE = 60 }; /* Seconds. */
 
-static void echo(Context *context, Process *parent, UNIT_UNUSED void *data) {
-    Arena arena = {.context = context};
-    for (Bytes message; process_receive(parent, &arena, &message);) {
-        Text reply = {.context = context};
-        text_add_bytes(&reply, message);
-        process_send(parent, &reply);
-    }
+#ifdef _WIN32
+#define TEMPORARY_VARIABLE "TMP"
+#else
+#define TEMPORARY_VARIABLE "TMPDIR"
+#endif
+
+extern const Bytes child_executable;
+
+static Bytes executable(void) {
+#ifdef EMULATED_CHILD
+    return bytes_of("#!/bin/sh\nexec " EMULATED_CHILD " \"$@\"\n");
+#else
+    return child_executable;
+#endif
 }
 
-static void send_text(Context *context, const Process *child, Bytes bytes) {
-    Text message = {.context = context};
+static Process *start(Arena *arena) {
+    Process *child = process_new(arena, executable());
+    process_start(child);
+    return child;
+}
+
+static void send_bytes(Arena *arena, Process *child, Bytes bytes) {
+    Text message = {.context = arena->context};
     text_add_bytes(&message, bytes);
     ck_assert(process_send(child, &message));
 }
 
-static void assert_echoes(Arena *arena, const Process *child, Bytes bytes) {
+static void assert_receives(Arena *arena, Process *child, Bytes bytes) {
     Bytes reply;
-    send_text(arena->context, child, bytes);
+    ck_assert(process_wait(child, PATIENCE));
     ck_assert(process_receive(child, arena, &reply));
     ck_assert(bytes_equal(reply, bytes));
 }
 
-/* Runs a child until it ends by itself, and says how it did. */
-static const char *run_to_end(Arena *arena, ProcessMain body, void *data) {
-    Process child = process_start(arena->context, body, data);
-    ck_assert_uint_eq(process_wait(&child, 1, PATIENCE), 0);
-    ck_assert(!process_receive(&child, arena, &(Bytes){0}));
-    return process_stop(&child);
+static void assert_survives(Arena *arena, Process *child, const char *request) {
+    send_bytes(arena, child, bytes_of(request));
+    assert_receives(arena, child, bytes_of(request));
+}
+
+/* The request must end the child. Says how it did. */
+static const char *end_by(Arena *arena, Process *child, const char *request) {
+    send_bytes(arena, child, bytes_of(request));
+    ck_assert(process_wait(child, PATIENCE));
+    ck_assert(!process_receive(child, arena, &(Bytes){0}));
+    ck_assert(!process_send(child, &(Text){.context = arena->context}));
+    return process_stop(child);
 }
 
 TEST(messages_of_any_size_arrive_whole) {
-    enum { LARGE = 8 << 20 };
-    char *large = NEW_ARRAY(arena, char, LARGE);
-    for (size_t i = 0; i < LARGE; i++)
-        large[i] = (char)(i % 251);
-    Process child = process_start(context, echo, NULL);
-    assert_echoes(arena, &child, bytes_of(""));
-    assert_echoes(arena, &child, (Bytes){large, LARGE});
-    assert_echoes(arena, &child, bytes_of("after"));
-    ck_assert_str_eq(process_stop(&child), strsignal(SIGKILL));
-    ck_assert_int_eq(child.id, 0);
+    static const size_t sizes[] = {0, 1, 32767, 32768, 32769, 8 << 20, 5};
+    char *bytes = NEW_ARRAY(arena, char, 8 << 20);
+    for (size_t i = 0; i < 8 << 20; i++)
+        bytes[i] = (char)(i % 251);
+    Process *child = start(arena);
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        send_bytes(arena, child, (Bytes){bytes, sizes[i]});
+        assert_receives(arena, child, (Bytes){bytes, sizes[i]});
+    }
 }
 
-TEST(waiting_finds_the_child_that_has_a_message_or_times_out) {
-    Process children[] = {
-        process_start(context, echo, NULL), {0}, process_start(context, echo, NULL)};
-    double start = os_seconds();
-    ck_assert_uint_eq(process_wait(children, 3, 1), 3);
-    ck_assert(os_seconds() - start >= 1);
-    send_text(context, &children[2], bytes_of("ping"));
-    ck_assert_uint_eq(process_wait(children, 3, 0), 2);
-    for (size_t i = 0; i < COUNT_OF(children); i++)
-        process_stop(&children[i]);
+TEST(a_child_that_hangs_times_out_and_starts_again) {
+    Process *child = start(arena);
+    send_bytes(arena, child, bytes_of("hang"));
+    double before = os_seconds();
+    ck_assert(!process_wait(child, 1));
+    ck_assert(os_seconds() - before >= 1);
+    ck_assert(!process_is_stopped(child));
+    process_stop(child);
+    ck_assert(process_is_stopped(child));
+    process_start(child);
+    assert_survives(arena, child, "ping");
 }
+
+TEST(a_crash_ends_only_the_child) {
+    Process *other = start(arena);
+    ck_assert_str_eq(end_by(arena, start(arena), "exit"), "it exited");
+    const char *cause = end_by(arena, start(arena), "crash");
+    /* A sanitizer catches the fault, and exits. */
+    ck_assert_str_eq(cause, ARENA_POISONS ? "it exited" : "Segmentation fault");
+    assert_survives(arena, other, "ping");
+}
+
+TEST(a_busy_child_ends_with_its_parent) {
+    const char *folder = temporary_folder_new(arena).path;
+    Bytes request = bytes_of(arena_printf(arena, "grandchild %s", folder));
+    Process *child = start(arena);
+    send_bytes(arena, child, request);
+    send_bytes(arena, child, executable());
+    assert_receives(arena, child, request);
+    FileHandle handle = system_open_folder_lock(folder);
+    ck_assert(!system_try_lock(handle));
+    system_close(handle);
+    process_stop(child);
+    FolderLock lock = {0};
+    ck_assert(folder_lock(arena, &lock, folder));
+    folder_unlock(&lock);
+}
+
+static void start_what_is_no_program(void *arena) {
+    Process *child = process_new(arena, bytes_of("no program"));
+    process_start(child);
+    /* Some systems only find out in the child. */
+    if (!process_receive(child, arena, &(Bytes){0}))
+        context_fail(((Arena *)arena)->context, STATUS_FILE, "can't start a process");
+}
+
+TEST(a_program_that_does_not_start_is_an_error) {
+    ASSERT_FAILS(context, start_what_is_no_program, arena, STATUS_FILE, "can't start a process");
+}
+
+static size_t count_entries(Arena *arena, const char *folder) {
+    FolderEntries entries = {0};
+    ck_assert_int_eq(folder_list(arena, folder, &entries), FOLDER_LISTED);
+    return entries.count;
+}
+
+#ifdef __linux__
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+static bool hides_proc;
+
+/* Stands in for the C library's. */
+int access(const char *name, int type) {
+    errno = ENOENT;
+    return hides_proc && strncmp(name, "/proc/", 6) == 0 ? -1 : faccessat(AT_FDCWD, name, type, 0);
+}
+
+TEST(linux_needs_no_temporary_folder) {
+    os_set_variable(TEMPORARY_VARIABLE, "/dev/null");
+    assert_survives(arena, start(arena), "ping");
+    os_set_variable(TEMPORARY_VARIABLE, NULL);
+}
+
+/* An emulator keeps the limit from applying. */
+#ifndef EMULATED_CHILD
+TEST(the_limit_on_memory_can_be_lifted) {
+    Process *child = start(arena);
+    assert_survives(arena, child, "limit 100");
+    assert_survives(arena, child, "allocate 10");
+    assert_survives(arena, child, "limit 0");
+    assert_survives(arena, child, "allocate 500");
+    assert_survives(arena, child, "limit 100");
+    ck_assert_str_eq(end_by(arena, child, "allocate 500"), "it exited");
+}
+#endif
+#endif
+
+static void start_and_ping(void *arena) {
+    assert_survives(arena, start(arena), "ping");
+}
+
+TEST(an_executable_on_the_disk_goes_with_the_context) {
+#ifdef __linux__
+    hides_proc = true;
+#endif
+    const char *folder = temporary_folder_new(arena).path;
+    os_set_variable(TEMPORARY_VARIABLE, folder);
+    Arena inner = {.context = context_new(NULL)};
+    Status status = context_try(inner.context, start_and_ping, &inner);
+    os_set_variable(TEMPORARY_VARIABLE, NULL);
+    ck_assert_msg(status == STATUS_OK, "%s", context_message(inner.context));
+    ck_assert_uint_eq(count_entries(arena, folder), 1);
+    context_free(inner.context);
+    ck_assert_uint_eq(count_entries(arena, folder), 0);
+}
+
+#ifndef _WIN32
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
 
 TEST(a_child_keeps_no_file_of_the_host_open) {
     int ends[2];
     ck_assert_int_eq(pipe(ends), 0);
-    Process child = process_start(context, echo, NULL);
-    assert_echoes(arena, &child, bytes_of("started"));
+    ck_assert_int_eq(dup2(ends[1], 100), 100);
+    assert_survives(arena, start(arena), "started");
     close(ends[1]);
+    close(100);
     struct pollfd end = {.fd = ends[0]};
     ck_assert_int_eq(poll(&end, 1, 0), 1);
     ck_assert(end.revents & POLLHUP);
-    process_stop(&child);
 }
 
-static pid_t host;
-
-static void abort_in_child(void) {
-    if (getpid() != host)
-        abort();
-}
-
-static void call_exit(UNIT_UNUSED Context *context, UNIT_UNUSED Process *parent,
-                      UNIT_UNUSED void *data) {
-    exit(0);
-}
-
-TEST(a_child_that_exits_runs_no_handler_and_flushes_no_stream_of_the_host) {
-    host = getpid();
-    ck_assert_int_eq(atexit(abort_in_child), 0);
-    FILE *file = tmpfile();
-    ck_assert_ptr_nonnull(file);
-    fputs("buffered", file);
-    ck_assert_str_eq(run_to_end(arena, call_exit, NULL), "it exited");
-    ck_assert_uint_eq(file_handle_info(fileno(file)).size, 0);
-    fclose(file);
+TEST(the_host_may_have_closed_its_standard_streams) {
+    close(STDIN_FILENO);
+    close(STDOUT_FILENO);
+    assert_survives(arena, start(arena), "ping");
+    ck_assert_int_eq(dup(STDERR_FILENO), STDIN_FILENO);
+    ck_assert_int_eq(dup(STDERR_FILENO), STDOUT_FILENO);
 }
 
 static void ignore(UNIT_UNUSED int number) {}
 
-static void raise_signal(UNIT_UNUSED Context *context, UNIT_UNUSED Process *parent, void *number) {
-    raise(*(int *)number);
+static const char *raising(Arena *arena, int number) {
+    return arena_printf(arena, "raise %d", number);
 }
 
 TEST(signal_handlers_and_masks_stay_with_the_host) {
@@ -116,37 +217,25 @@ TEST(signal_handlers_and_masks_stay_with_the_host) {
     signal(SIGUSR1, ignore);
     signal(SIGUSR2, SIG_DFL);
     signal(SIGHUP, SIG_IGN);
-    ck_assert_str_eq(run_to_end(arena, raise_signal, &(int){SIGUSR1}), strsignal(SIGUSR1));
-    ck_assert_str_eq(run_to_end(arena, raise_signal, &(int){SIGUSR2}), strsignal(SIGUSR2));
-    ck_assert_str_eq(run_to_end(arena, raise_signal, &(int){SIGHUP}), "it exited");
+    ck_assert_str_eq(end_by(arena, start(arena), raising(arena, SIGUSR1)), strsignal(SIGUSR1));
+    ck_assert_str_eq(end_by(arena, start(arena), raising(arena, SIGUSR2)), strsignal(SIGUSR2));
+    assert_survives(arena, start(arena), raising(arena, SIGHUP));
     pthread_sigmask(SIG_BLOCK, NULL, &mask);
     ck_assert(sigismember(&mask, SIGUSR2) && !sigismember(&mask, SIGUSR1));
     ck_assert(signal(SIGUSR1, SIG_DFL) == ignore);
 }
 
+TEST(an_interrupt_is_no_crash) {
+    signal(SIGINT, SIG_DFL);
+    ck_assert_ptr_null(end_by(arena, start(arena), raising(arena, SIGINT)));
+}
+
 TEST(the_host_may_ignore_the_ends_of_children) {
     signal(SIGCHLD, SIG_IGN);
-    Process child = process_start(context, echo, NULL);
-    assert_echoes(arena, &child, bytes_of("ping"));
-    process_stop(&child);
-    ck_assert_str_eq(run_to_end(arena, call_exit, NULL), "it exited");
+    Process *child = start(arena);
+    assert_survives(arena, child, "ping");
+    process_stop(child);
+    ck_assert_str_eq(end_by(arena, start(arena), "exit"), "it exited");
     ck_assert(signal(SIGCHLD, SIG_DFL) == SIG_IGN);
 }
-
-static void touch(UNIT_UNUSED Context *context, UNIT_UNUSED Process *parent, void *address) {
-    process_silence();
-    (void)*(volatile char *)address;
-}
-
-static void fault_in_child(void *arena) {
-    FILE *empty = tmpfile();
-    Mapping mapping = {.context = ((Arena *)arena)->context, .label = "w.bin"};
-    ck_assert(empty && mapping_open(&mapping, fileno(empty), 0, 1, false));
-    ck_assert_str_eq(run_to_end(arena, touch, (void *)mapping.bytes.data), strsignal(SIGBUS));
-    mapping_close(&mapping);
-    fclose(empty);
-}
-
-TEST(a_fault_in_a_mapping_of_the_parent_ends_the_child) {
-    ck_assert_int_eq(mappings_try(context, fault_in_child, arena), STATUS_OK);
-}
+#endif

@@ -81,3 +81,7 @@ const char *library_path(LibraryFunction function) {
     Dl_info found;
     return dladdr((void *)function, &found) ? found.dli_fname : "";
 }
+
+const void *library_path_argument(MAYBE_UNUSED Arena *arena, const char *path) {
+    return path;
+}

@@ -1,7 +1,8 @@
 /* The parent's side of the ONNX Runtime process: asking, and starting it again when it dies. */
 #include "tools/runtime/runtime.h"
 
-#include "tools/runtime/server.h"
+#include "os/os.h"
+#include "tools/runtime/protocol.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -16,7 +17,8 @@ struct Runtime {
     RuntimeLimits limits;
     uint8_t fill;
     const char *package;
-    Process child;
+    Arena arena;
+    Process *child;
     bool loaded[2 * RUNTIME_SLOTS];
     bool timed_out;
     Text name;
@@ -25,13 +27,8 @@ struct Runtime {
     Arena replies; /* For those that hold no outputs. */
 };
 
-static void stop(void *data) {
-    Runtime *runtime = data;
-    process_stop(&runtime->child);
-}
-
 static void note_crash(Runtime *runtime) {
-    const char *cause = process_stop(&runtime->child);
+    const char *cause = process_stop(runtime->child);
     memset(runtime->loaded, 0, sizeof runtime->loaded);
     if (!cause) /* A host that handles Ctrl-C is waiting for the call to return. */
         context_fail(runtime->context, STATUS_FILE, "ONNX Runtime was interrupted");
@@ -59,10 +56,18 @@ static void note_error(Runtime *runtime, Bytes message) {
     text_add_printable(&runtime->problem, (Bytes){line, size});
 }
 
+static void add_path(Text *request, const char *path) {
+    message_add_bytes(request, bytes_of(path ? path : ""));
+}
+
 static void start(Runtime *runtime) {
     Bytes reply;
-    runtime->child = process_start(runtime->context, server_run, (void *)runtime->package);
-    if (!process_receive(&runtime->child, &runtime->replies, &reply)) {
+    text_clear(&runtime->request);
+    add_path(&runtime->request, runtime->package);
+    add_path(&runtime->request, os_executable_path(&runtime->replies));
+    process_start(runtime->child);
+    if (!process_send(runtime->child, &runtime->request) ||
+        !process_receive(runtime->child, &runtime->replies, &reply)) {
         note_crash(runtime);
         context_fail(runtime->context, STATUS_FILE, "%s while starting", runtime_problem(runtime));
     }
@@ -80,11 +85,12 @@ Runtime *runtime_new(Context *context, RuntimeLimits limits, const char *package
                          .limits = limits,
                          .package = package,
                          .fill = FILL_USUAL,
+                         .arena = {.context = context},
                          .name = {.context = context},
                          .request = {.context = context},
                          .problem = {.context = context},
                          .replies = {.context = context}};
-    context_defer(context, stop, runtime);
+    runtime->child = process_new(&runtime->arena, worker_executable);
     start(runtime);
     return runtime;
 }
@@ -108,7 +114,7 @@ void runtime_set_fill(Runtime *runtime, uint8_t byte) {
 static void begin_request(Runtime *runtime, Request request, int slot) {
     arena_free(&runtime->replies);
     runtime->timed_out = false;
-    if (runtime->child.id == 0)
+    if (process_is_stopped(runtime->child))
         start(runtime);
     text_clear(&runtime->request);
     message_add_word(&runtime->request, runtime->limits.bytes);
@@ -125,9 +131,9 @@ static bool take_success(Runtime *runtime, Bytes *reply) {
 }
 
 static bool exchange(Runtime *runtime, Arena *arena, Bytes *reply) {
-    bool sent = process_send(&runtime->child, &runtime->request);
-    runtime->timed_out = sent && process_wait(&runtime->child, 1, runtime->limits.seconds) != 0;
-    if (!sent || runtime->timed_out || !process_receive(&runtime->child, arena, reply)) {
+    bool sent = process_send(runtime->child, &runtime->request);
+    runtime->timed_out = sent && !process_wait(runtime->child, runtime->limits.seconds);
+    if (!sent || runtime->timed_out || !process_receive(runtime->child, arena, reply)) {
         note_crash(runtime);
         return false;
     }

@@ -1,7 +1,7 @@
 /* Runs models in ONNX Runtime, in a child process, so that a crash or a hang is only a failed run.
  *
- * Start with this header, which is the parent's side. server.c is the child's, locate.c finds the
- * library, data.h holds inputs and outputs, and models.h loads a Model. */
+ * Start with this header, which is the parent's side. src/worker is the child's, protocol.h lies
+ * between them, data.h holds inputs and outputs, and models.h loads a Model. */
 #ifndef RWC_TOOLS_RUNTIME_RUNTIME_H
 #define RWC_TOOLS_RUNTIME_RUNTIME_H
 

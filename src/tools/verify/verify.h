@@ -1,6 +1,6 @@
 /* `rwc verify`: a search for a counterexample to a rule, among variants of its tests.
  *
- * Start with workers.c, which shares the rules out among processes, and verify.c, which verifies
+ * Start with jobs.c, which shares the rules out among threads, and verify.c, which verifies
  * one. search.h chooses variants (test_case.h) by mutation (mutate.h), and trial.h runs each before
  * and after the rewrite. accuracy.c judges the results, with the help of interpreter.h. */
 #ifndef RWC_TOOLS_VERIFY_VERIFY_H

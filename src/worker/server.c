@@ -1,9 +1,10 @@
-/* The child process that holds ONNX Runtime. */
-#include "tools/runtime/server.h"
+/* The worker's main loop, which answers each request by calling ONNX Runtime. */
+#include "worker/worker.h"
 
 #include "os/os.h"
-#include "tools/runtime/ort_api.h"
+#include "tools/runtime/protocol.h"
 #include "tools/runtime/runtime.h"
+#include "worker/ort_api.h"
 
 #include <string.h>
 
@@ -38,7 +39,6 @@ static const void *device(const OrtAllocator *self) {
 
 typedef struct Server {
     Context *context;
-    const char *package;
     Ort ort;
     void *environment;
     void *plain_options;
@@ -69,8 +69,15 @@ static void check_dtype(Server *server, int dtype) {
                      "rwc can't pass elements of type %d to or from ONNX Runtime", dtype);
 }
 
+static const char *take_path_or_null(Bytes *request) {
+    Bytes path = message_take_bytes(request);
+    return path.size > 0 ? path.data : NULL;
+}
+
 static void find_functions(Server *server) {
-    void *library = locate_runtime(&server->arena, server->package);
+    const char *package = take_path_or_null(&server->request);
+    const char *host = take_path_or_null(&server->request);
+    void *library = locate_runtime(&server->arena, package, host);
     LibraryFunction entry = library_function(library, "OrtGetApiBase");
     if (!entry)
         context_fail(server->context, STATUS_FILE, "this is not ONNX Runtime: %s", library_error());
@@ -279,7 +286,9 @@ static void answer(void *data) {
     Bytes source = message_take_bytes(&server->request);
     void *options = slot < RUNTIME_SLOTS ? server->plain_options : server->optimized_options;
     if (request == REQUEST_LOAD_FILE)
-        check(server, ort->load_file(server->environment, source.data, options, session));
+        check(server,
+              ort->load_file(server->environment,
+                             library_path_argument(&server->arena, source.data), options, session));
     else
         check(server,
               ort->load_memory(server->environment, source.data, source.size, options, session));
@@ -292,14 +301,12 @@ static bool reply_with(Server *server, Process *parent, void (*body)(void *)) {
     return process_send(parent, &server->reply);
 }
 
-void server_run(Context *context, Process *parent, void *package) {
-    Server server = {.context = context,
-                     .package = package,
-                     .arena = {.context = context},
-                     .reply = {.context = context}};
+static void serve(Context *context, Process *parent) {
+    Server server = {
+        .context = context, .arena = {.context = context}, .reply = {.context = context}};
     uint64_t allowed = 0;
-    process_silence(); /* The parent reports whatever happens here. */
-    bool connected = reply_with(&server, parent, set_up);
+    bool connected = process_receive(parent, &server.arena, &server.request) &&
+                     reply_with(&server, parent, set_up);
     while (connected && process_receive(parent, &server.arena, &server.request)) {
         uint64_t bytes = message_take_word(&server.request);
         server.filler.byte = (uint8_t)message_take_word(&server.request);
@@ -308,4 +315,9 @@ void server_run(Context *context, Process *parent, void *package) {
         allowed = bytes;
         connected = reply_with(&server, parent, answer);
     }
+}
+
+int main(int argc, char **argv) {
+    os_tune_heap();
+    return process_main(argc, argv, serve);
 }

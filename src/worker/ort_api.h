@@ -1,7 +1,7 @@
 /* The few entries of ONNX Runtime's C function table that rwc calls. The table only ever grows at
  * its end, so positions hold in every release. Its objects are opaque here, but for allocators. */
-#ifndef RWC_TOOLS_RUNTIME_ORT_API_H
-#define RWC_TOOLS_RUNTIME_ORT_API_H
+#ifndef RWC_WORKER_ORT_API_H
+#define RWC_WORKER_ORT_API_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -28,7 +28,7 @@ typedef struct OrtAllocator {
     X(2, const char *, error_message, (OrtError))                                                  \
     X(3, OrtError, new_environment, (int log_level, const char *log_name, void **))                \
     X(6, OrtError, disable_telemetry, (void *environment))                                         \
-    X(7, OrtError, load_file, (void *environment, const char *, void *options, void **))           \
+    X(7, OrtError, load_file, (void *environment, const void *path, void *options, void **))       \
     X(8, OrtError, load_memory, (void *environment, const void *, size_t, void *options, void **)) \
     X(9, OrtError, run,                                                                            \
       (void *session, void *options, const char **, void **inputs, size_t, const char **, size_t,  \
