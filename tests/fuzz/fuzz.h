@@ -1,4 +1,4 @@
-/* What the fuzz targets share. Each is a program of its own that includes this once. */
+/* What the fuzz targets share. fuzz_rules.c and fuzz_model.c are the two programs. */
 #ifndef RWC_TESTS_FUZZ_H
 #define RWC_TESTS_FUZZ_H
 
@@ -9,13 +9,10 @@
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-const char *__asan_default_options(void);
 
-/* A few bytes may rightly ask for a large tensor. Refusing it keeps each input quick. */
-const char *__asan_default_options(void) {
-    return "allocator_may_return_null=1:max_allocation_size_mb=32:quarantine_size_mb=32:"
-           "malloc_context_size=4";
-}
+/* Returns false, having done nothing, unless the input is one for the language server. */
+bool fuzz_language_server(Bytes input);
+void fuzz_given_input(Bytes file);
 
 _Noreturn static inline void finding(const char *what, const char *detail) {
     fprintf(stderr, "%s: %s\n", what, detail);
@@ -31,13 +28,16 @@ static inline void require_printable(const char *text) {
     }
 }
 
+static inline void require_explained(const char *message) {
+    if (!*message)
+        finding("an error has no message", "");
+    require_printable(message);
+}
+
 /* Failing is allowed, as long as the error says something. Accepts NULL. */
 static inline void accept_error(rwc_error *error) {
-    if (!error)
-        return;
-    if (!*rwc_error_message(error))
-        finding("an error has no message", "");
-    require_printable(rwc_error_message(error));
+    if (error)
+        require_explained(rwc_error_message(error));
     rwc_error_free(error);
 }
 

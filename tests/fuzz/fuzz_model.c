@@ -1,4 +1,5 @@
-/* Fuzzes model bytes: through the reader and a shipped pack to the writer. */
+/* Fuzzes model bytes: through the reader and a shipped pack to the writer. The same bytes are also
+ * read as a file of `--input`, since each reader soon refuses what is meant for the other. */
 #include "fuzz.h"
 
 #include <string.h>
@@ -34,6 +35,7 @@ static bool is_past_a_limit(const rwc_error *error, Bytes model) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Bytes model = {(const char *)data, size};
+    fuzz_given_input(model);
     /* The size chooses the pack and the options, so that every input is a plain model file. */
     size_t pack = size % COUNT_OF(packs);
     rwc_error *error = rewrite_bytes(rules[pack], size % 4 == 0 ? preparing : NULL, model);

@@ -1,5 +1,5 @@
 /* Fuzzes rule text: formats it, compiles it, disassembles it, runs its tests and applies it to one
- * model. */
+ * model. Some inputs go to the language server instead. */
 #include "check/disk.h"
 #include "fuzz.h"
 #include "onnx/onnx.h"
@@ -9,13 +9,19 @@ static Context *lasting;
 static Bytes subject;
 static bool files_are_hidden;
 
-/* The linker sends the library's two ways to a file here, so `use` and `model` find none. */
+/* The linker sends the library's ways to a file here, so `use`, `model` and a URI find none. */
 __typeof__(disk_find) __real_disk_find, __wrap_disk_find;
+__typeof__(disk_read) __real_disk_read, __wrap_disk_read;
 __typeof__(onnx_read_file) __wrap_onnx_read_file;
 
 const char *__wrap_disk_find(Arena *arena, const char *path, DiskEntry *entry) {
     return files_are_hidden ? arena_printf(arena, "can't read %s", path)
                             : __real_disk_find(arena, path, entry);
+}
+
+const char *__wrap_disk_read(Arena *arena, const char *path, Bytes *text) {
+    return files_are_hidden ? arena_printf(arena, "can't read %s", path)
+                            : __real_disk_read(arena, path, text);
 }
 
 Model *__wrap_onnx_read_file(Context *context, const char *path) {
@@ -79,6 +85,8 @@ static void exercise_formatter(const char *text, size_t size) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (fuzz_language_server((Bytes){(const char *)data, size}))
+        return 0;
     exercise_formatter((const char *)data, size);
     rwc_error *error = NULL;
     rwc_sources *sources = rwc_sources_new();
