@@ -17,7 +17,8 @@ Run *run_new(const RuleSet *rules, Model *model, const RewriteOptions *options) 
     run->dirty.context = model->context;
     run->limits_growth = growth_is_limited(options->rules);
     run->costly_loops.arena = run->loop_findings.arena = &model->arena;
-    run->tallies = NEW_ARRAY(&model->arena, RuleTally, rules->program->decl_count + PASS_COUNT);
+    run->tallies =
+        sparse_new(&model->arena, rules->program->decl_count + PASS_COUNT, sizeof(RuleTally));
     run->vm = vm_new(rules, model, options->settings, options->setting_count);
     run->ops = vm_ops(run->vm);
     vm_set_fold_limit(run->vm, options->fold_limit);
@@ -146,5 +147,6 @@ size_t run_firing_count(const Run *run) {
 }
 
 RuleTally run_tally(const Run *run, const Decl *rule) {
-    return *tally_of(run, rule);
+    const RuleTally *tally = sparse_find(&run->tallies, tally_index(rule));
+    return tally ? *tally : (RuleTally){0};
 }

@@ -2,6 +2,7 @@
 #ifndef RWC_REWRITE_RUN_H
 #define RWC_REWRITE_RUN_H
 
+#include "base/sparse.h"
 #include "rewrite/dirty.h"
 #include "rewrite/rewrite.h"
 
@@ -35,8 +36,8 @@ struct Run {
     RewriteOptions options;
     Ops *ops;
     Vm *vm;
-    Arena scratch;      /* Rewound after each visit of a node. */
-    RuleTally *tallies; /* See tally_of. */
+    Arena scratch;       /* Rewound after each visit of a node. */
+    SparseArray tallies; /* See tally_of. */
     size_t firing_count;
     bool changed;
     DirtyTracker dirty;
@@ -67,8 +68,12 @@ struct Run {
 };
 
 /* A pass runs once at most, and need not be in the rule set. */
-static inline RuleTally *tally_of(const Run *run, const Decl *rule) {
-    return &run->tallies[rule->kind == DECL_BUILTIN ? rule->rule.pass : PASS_COUNT + rule->index];
+static inline size_t tally_index(const Decl *rule) {
+    return rule->kind == DECL_BUILTIN ? rule->rule.pass : PASS_COUNT + rule->index;
+}
+
+static inline RuleTally *tally_of(Run *run, const Decl *rule) {
+    return sparse_at(&run->tallies, tally_index(rule));
 }
 
 /* The graph that an attribute holds, or NULL. */

@@ -25,7 +25,7 @@ typedef struct Account {
 } Account;
 
 typedef struct Budget {
-    Account *accounts; /* By Decl.index. */
+    SparseArray accounts; /* By Decl.index. */
     uint64_t allowed_steps;
     uint64_t allowed_bytes;
     size_t held_at_first;
@@ -57,7 +57,8 @@ void budget_init(Vm *vm) {
     vm->facts.fail_on_steps = fail_on_steps;
     vm->facts.check_length = check_length;
     uint64_t size = counted(onnx_size_read(vm->model));
-    vm->budget->accounts = NEW_ARRAY(&vm->model->arena, Account, vm->rules->program->decl_count);
+    vm->budget->accounts =
+        sparse_new(&vm->model->arena, vm->rules->program->decl_count, sizeof(Account));
     vm->budget->held_at_first = context_bytes_held(vm->context);
     vm->budget->allowed_steps = TOTAL_STEPS + size * TOTAL_STEPS_PER_BYTE;
     vm->budget->allowed_bytes = TOTAL_BYTES + size * TOTAL_BYTES_PER_BYTE;
@@ -102,7 +103,7 @@ void check_memory(Vm *vm) {
 }
 
 void vm_charge(Vm *vm, const Decl *decl, uint64_t steps) {
-    Account *account = &vm->budget->accounts[decl->index];
+    Account *account = sparse_at(&vm->budget->accounts, decl->index);
     account->steps += steps;
     if (account->steps > vm->budget->allowed_steps)
         vm_fail_in(
@@ -112,7 +113,7 @@ void vm_charge(Vm *vm, const Decl *decl, uint64_t steps) {
 }
 
 void charge_attempt(Vm *vm, const Decl *decl) {
-    Account *account = &vm->budget->accounts[decl->index];
+    Account *account = sparse_at(&vm->budget->accounts, decl->index);
     account->bytes += held_since(vm, vm->budget->held_before);
     check_growth(vm, decl, account->bytes);
     vm_charge(vm, decl, vm->budget->steps_given - vm->facts.steps_left);

@@ -48,8 +48,9 @@ INSTRUCTION(store) {
 }
 
 INSTRUCTION(define) {
-    if (vm->settings[instr->a].kind != TERM_UNKNOWN)
-        return push(vm, vm->settings[instr->a]);
+    const Term *setting = sparse_find(&vm->settings, instr->a);
+    if (setting && setting->kind != TERM_UNKNOWN)
+        return push(vm, *setting);
     return push(vm, call_code(vm, vm->rules->compiled[instr->a].body, 0));
 }
 

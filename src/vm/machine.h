@@ -2,6 +2,7 @@
 #ifndef RWC_VM_MACHINE_H
 #define RWC_VM_MACHINE_H
 
+#include "base/sparse.h"
 #include "vm/observer.h"
 
 /* Limits of one attempt. */
@@ -105,7 +106,7 @@ struct Vm {
     Graph *graph; /* Where it is working. */
     Ops *ops;
     const RuleSet *rules;
-    Term *settings; /* By Decl.index. Unknown for a param that is not set. */
+    SparseArray settings; /* Terms by Decl.index. Unknown for a param that is not set. */
     const Observer *observer;
     size_t fold_limit;
     Target target;

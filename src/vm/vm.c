@@ -18,9 +18,9 @@ Vm *vm_new(const RuleSet *rules, Model *model, const Setting *settings, size_t s
     vm->staging.scratch_start = arena_mark(&vm->scratch);
     /* An instruction with no operands points into the stack too. */
     VECTOR_RESERVE(vm->context, &vm->stack, 1);
-    vm->settings = NEW_ARRAY(&model->arena, Term, rules->program->decl_count);
+    vm->settings = sparse_new(&model->arena, rules->program->decl_count, sizeof(Term));
     for (size_t i = 0; i < setting_count; i++)
-        vm->settings[settings[i].param->index] = settings[i].value;
+        vm_exchange_setting(vm, settings[i].param, settings[i].value);
     budget_init(vm);
     DeclaredOps declared = declared_ops(vm);
     vm->ops = ops_new(model, &declared);
@@ -161,8 +161,9 @@ bool vm_has_just_staged(const Vm *vm, const Value *value) {
 }
 
 Term vm_exchange_setting(Vm *vm, const Decl *param, Term value) {
-    Term before = vm->settings[param->index];
-    vm->settings[param->index] = value;
+    Term *setting = sparse_at(&vm->settings, param->index);
+    Term before = *setting;
+    *setting = value;
     return before;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "base/random.h"
+#include "base/sparse.h"
 #include "base/vector.h"
 #include "faulty_heap.h"
 #include "unit.h"
@@ -179,6 +180,20 @@ TEST(numbers_read_back) {
         text_add_number(&text, number, false);
         ck_assert(strtod(text_string(&text), NULL) == number);
     }
+}
+
+TEST(a_sparse_array_takes_memory_only_where_it_is_written) {
+    enum { COUNT = 100000 };
+    SparseArray array = sparse_new(arena, COUNT, sizeof(size_t));
+    size_t *first = sparse_at(&array, 0);
+    for (size_t i = 0; i < 100; i++)
+        *(size_t *)sparse_at(&array, COUNT - 1 - i) = i;
+    for (size_t i = 0; i < 100; i++)
+        ck_assert_uint_eq(*(const size_t *)sparse_find(&array, COUNT - 1 - i), i);
+    ck_assert_ptr_eq(sparse_find(&array, 0), first);
+    ck_assert_uint_eq(*first, 0);
+    ck_assert_ptr_null(sparse_find(&array, COUNT / 2));
+    ck_assert_uint_lt(context_bytes_held(context), COUNT * sizeof(size_t) / 4);
 }
 
 TEST(random_numbers_are_fixed_and_in_range) {
