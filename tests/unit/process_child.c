@@ -43,7 +43,7 @@ static void obey(Arena *arena, Process *parent, const char *request) {
     if (argument(request, "exit"))
         _Exit(EXIT_SUCCESS);
     if (argument(request, "crash"))
-        *nowhere = 1;
+        *nowhere = 1; /* NOLINT(clang-analyzer-core.NullDereference) */
     while (argument(request, "hang") && forever)
         continue;
     if ((rest = argument(request, "raise ")))

@@ -7,6 +7,12 @@
 #include "os/process.h"
 #include "os/system.h"
 
+#ifndef _WIN32
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+#endif
+
 enum { PATIENCE = 60 }; /* Seconds. */
 
 #ifdef _WIN32
@@ -129,7 +135,6 @@ static size_t count_entries(Arena *arena, const char *folder) {
 #ifdef __linux__
 #include <errno.h>
 #include <fcntl.h>
-#include <unistd.h>
 
 static bool hides_proc;
 
@@ -179,10 +184,6 @@ TEST(an_executable_on_the_disk_goes_with_the_context) {
 }
 
 #ifndef _WIN32
-#include <poll.h>
-#include <signal.h>
-#include <unistd.h>
-
 TEST(a_child_keeps_no_file_of_the_host_open) {
     int ends[2];
     ck_assert_int_eq(pipe(ends), 0);
