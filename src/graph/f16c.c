@@ -1,18 +1,20 @@
-/* The F16C instructions of x86-64, which every processor with AVX2 has. */
+/* The F16C instructions of x86-64. */
 #include "graph/f16c.h"
+
+#include "graph/vectors.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>
 
 enum { LANES = 8 };
 
-__attribute__((target("f16c"))) static void widen(const char *from, float *to, size_t count) {
+static WIDE_VECTORS void widen(const char *from, float *to, size_t count) {
     for (size_t i = 0; i < count; i += LANES)
         _mm256_storeu_ps(
             to + i, _mm256_cvtph_ps(_mm_loadu_si128((const void *)(from + i * sizeof(uint16_t)))));
 }
 
-__attribute__((target("f16c"))) static void narrow(const char *from, uint16_t *to, size_t count) {
+static WIDE_VECTORS void narrow(const char *from, uint16_t *to, size_t count) {
     for (size_t i = 0; i < count; i += LANES) {
         __m256i bits = _mm256_loadu_si256((const void *)(from + i * sizeof(float)));
         _mm_storeu_si128((void *)(to + i),
@@ -21,7 +23,7 @@ __attribute__((target("f16c"))) static void narrow(const char *from, uint16_t *t
 }
 
 static size_t convertible(size_t count) {
-    return __builtin_cpu_supports("avx2") ? count / LANES * LANES : 0;
+    return has_wide_vectors() ? count / LANES * LANES : 0;
 }
 
 size_t f16c_widen(const void *from, float *to, size_t count) {

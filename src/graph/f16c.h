@@ -1,5 +1,5 @@
 /* Conversion between float16 and float by the processor's own instructions, where it has them. The
- * bits are the same as those that tensor_elements.c computes, so no result depends on the machine.
+ * bits are the same as those that half.h computes, so no result depends on the machine.
  */
 #ifndef RWC_GRAPH_F16C_H
 #define RWC_GRAPH_F16C_H

@@ -1,5 +1,5 @@
 /* Making, sharing and releasing tensors. */
-#include "graph/tensor.h"
+#include "graph/recipe.h"
 
 #include "os/os.h"
 
@@ -60,11 +60,18 @@ Tensor *tensor_new(Context *context, DType dtype, int rank, const int64_t *dims)
     return tensor;
 }
 
+Tensor *tensor_alike(Context *context, const Tensor *tensor, int rank, const int64_t *dims) {
+    Tensor *alike = allocate(context, tensor->dtype, rank, dims, 0);
+    alike->count = tensor->count;
+    alike->data = tensor->data;
+    alike->size = tensor->size;
+    alike->recipe = tensor->recipe;
+    alike->notes = tensor->notes;
+    return alike;
+}
+
 Tensor *tensor_reshaped(Context *context, Tensor *tensor, int rank, const int64_t *dims) {
-    Tensor *view = allocate(context, tensor->dtype, rank, dims, 0);
-    view->count = tensor->count;
-    view->data = tensor->data;
-    view->size = tensor->size;
+    Tensor *view = tensor_alike(context, tensor, rank, dims);
     view->owner = tensor_retain(tensor->owner ? tensor->owner : tensor);
     return view;
 }
@@ -78,6 +85,8 @@ Tensor *tensor_retain(Tensor *tensor) {
 void tensor_release(Context *context, Tensor *tensor) {
     while (tensor && tensor->references && --tensor->references == 0) {
         Tensor *owner = tensor->owner;
+        if (tensor->recipe && !owner)
+            recipe_free(tensor->recipe);
         heap_free(context, tensor);
         tensor = owner;
     }

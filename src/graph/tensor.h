@@ -1,4 +1,7 @@
-/* Tensors with known contents. They never change once filled, so they are freely shared. */
+/* Tensors with known contents. They never change once filled, so they are freely shared.
+ *
+ * A large computed one may be lazy: it holds the recipe for its elements (recipe.h) and not the
+ * elements. Every function here takes both kinds. */
 #ifndef RWC_GRAPH_TENSOR_H
 #define RWC_GRAPH_TENSOR_H
 
@@ -10,9 +13,12 @@ typedef struct Tensor {
     const int64_t *dims;
     size_t count;
     /* Laid out as ONNX's raw_data, and not aligned: it may lie in a mapped file. For strings, an
-     * array of Bytes whose characters live as long as the model. */
+     * array of Bytes whose characters live as long as the model. NULL in a lazy tensor, so read it
+     * through tensor_data or tensor_next_piece. */
     const void *data;
     size_t size;
+    struct TensorRecipe *recipe;       /* Of a lazy tensor. */
+    struct PayloadNotes *notes;        /* Of a large one that is lazy, or was read from a model. */
     size_t references;                 /* 0 for a tensor that lives as long as its model. */
     struct Tensor *owner;              /* The tensor whose payload this one shares. */
     const struct TensorSource *source; /* Where it was read from; see onnx/. NULL if computed. */
@@ -26,12 +32,35 @@ bool tensor_measure(DType dtype, int rank, const int64_t *dims, size_t *count, s
 Tensor *tensor_new(Context *context, DType dtype, int rank, const int64_t *dims);
 /* Shares the payload. The element count must be the same. */
 Tensor *tensor_reshaped(Context *context, Tensor *tensor, int rank, const int64_t *dims);
-/* Between float types, by dtype_round. */
-Tensor *tensor_convert_floats(Context *context, const Tensor *tensor, DType dtype);
+/* Between float types, by dtype_round. The result may be lazy. */
+Tensor *tensor_convert_floats(Context *context, Tensor *tensor, DType dtype);
 
 /* Both accept NULL. */
 Tensor *tensor_retain(Tensor *tensor);
 void tensor_release(Context *context, Tensor *tensor);
+
+/* The whole payload. A lazy tensor computes it, and keeps it until tensor_unload. */
+const void *tensor_data(const Tensor *tensor);
+/* Whether tensor_data would take no memory. */
+bool tensor_is_loaded(const Tensor *tensor);
+/* For whoever has just read a tensor whole: gives back the memory that this took. */
+void tensor_unload(const Tensor *tensor);
+
+/* Reading a tensor of any size in little memory:
+ *
+ *     for (TensorPiece piece = {0}; tensor_next_piece(tensor, &piece);)
+ *
+ * The bytes last until the next read of any lazy tensor. The pieces depend only on the element
+ * count, and each starts on a byte. A loop that leaves early calls tensor_rest. */
+typedef struct TensorPiece {
+    size_t first;
+    size_t count;
+    Bytes bytes;
+} TensorPiece;
+
+bool tensor_next_piece(const Tensor *tensor, TensorPiece *piece);
+/* Frees the buffers that reading it took. */
+void tensor_rest(const Tensor *tensor);
 
 /* Any real type, bool included. */
 double tensor_float(const Tensor *tensor, size_t index);
@@ -68,5 +97,7 @@ typedef struct Magnitudes {
 
 /* Of any real type. */
 Magnitudes tensor_magnitudes(const Tensor *tensor);
+/* Whether a result is sure to be finite if `inputs` are, without a look at any large payload. */
+bool tensor_cannot_overflow(const Tensor *result, Tensor *const *inputs, size_t input_count);
 
 #endif

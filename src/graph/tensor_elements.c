@@ -1,60 +1,8 @@
-/* Reading, writing and converting the elements of tensors. */
-#include "graph/f16c.h"
-#include "graph/tensor.h"
-#include "graph/unaligned.h"
+/* Reading and writing single elements of tensors. */
+#include "graph/half.h"
+#include "graph/recipe.h"
 
 #include <math.h>
-
-#define FLOAT_SIGN 0x80000000U
-#define FLOAT_INFINITY 0x7F800000U
-#define FLOAT_QUIET 0x00400000U /* The bit that a converted NaN always has. */
-#define HALF_INFINITY 0x7C00U
-#define HALF_NAN 0x7E00U
-#define HALF_MIN_NORMAL 0x0400U
-#define HALF_SHIFT 13               /* The mantissa bits that a float has and a half lacks. */
-#define HALF_REBIAS (112U << 23)    /* The difference of their exponent biases. */
-#define HALF_TINY (113U << 23)      /* 2^-14 as a float: halves below it are subnormal. */
-#define HALF_OVERFLOWS (143U << 23) /* 2^16 as a float. */
-
-static inline float float_of_bits(uint32_t bits) {
-    return load_float(&bits, 0);
-}
-
-static inline uint32_t bits_of_float(float number) {
-    return load_u32(&number, 0);
-}
-
-/* A choice with no branch, so that the loops around it vectorize. */
-static inline uint32_t choose(bool condition, uint32_t yes, uint32_t no) {
-    uint32_t mask = 0U - condition;
-    return (yes & mask) | (no & ~mask);
-}
-
-static inline float float_of_half(uint32_t half) {
-    uint32_t rest = half & 0x7FFF;
-    uint32_t normal = (rest << HALF_SHIFT) + HALF_REBIAS;
-    uint32_t bits = choose(rest >= HALF_INFINITY, normal | FLOAT_INFINITY, normal);
-    bits |= choose(rest > HALF_INFINITY, FLOAT_QUIET, 0);
-    bits = choose(rest < HALF_MIN_NORMAL, bits_of_float((float)(int32_t)rest * 0x1p-24F), bits);
-    return float_of_bits(bits | (half & 0x8000) << 16);
-}
-
-static inline uint16_t half_of_float(uint32_t bits) {
-    uint32_t rest = bits & ~FLOAT_SIGN;
-    uint32_t half = (rest - HALF_REBIAS + 0xFFF + (rest >> HALF_SHIFT & 1)) >> HALF_SHIFT;
-    /* Floats near 0.5 are spaced like subnormal halves, so the addition does the rounding. */
-    uint32_t subnormal = bits_of_float(float_of_bits(rest) + 0.5F) - bits_of_float(0.5F);
-    half = choose(rest < HALF_TINY, subnormal, half);
-    half = choose(rest >= HALF_OVERFLOWS, HALF_INFINITY, half);
-    half = choose(rest > FLOAT_INFINITY, HALF_NAN | (rest >> HALF_SHIFT & 0x3FF), half);
-    return (uint16_t)(half | (bits & FLOAT_SIGN) >> 16);
-}
-
-static inline uint16_t bfloat_of_float(uint32_t bits) {
-    uint32_t rounded = bits + 0x7FFF + (bits >> 16 & 1);
-    uint32_t quiet_nan = bits | FLOAT_QUIET;
-    return (uint16_t)(choose((bits & ~FLOAT_SIGN) > FLOAT_INFINITY, quiet_nan, rounded) >> 16);
-}
 
 /* The float next to a number, with its last bit set unless it is exact. Rounding that further
  * gives what rounding the number itself would. */
@@ -63,8 +11,17 @@ static uint32_t round_to_odd(double number) {
     return (bits_of_float(nearest) - (fabs((double)nearest) > fabs(number))) | (nearest != number);
 }
 
+/* An array that holds the element, whose place in it becomes `*index`. */
+static inline const void *array_of(const Tensor *tensor, size_t *index) {
+    if (!tensor->recipe)
+        return tensor->data;
+    const void *element = tensor_peek(tensor, *index);
+    *index = 0;
+    return element;
+}
+
 uint64_t tensor_bits(const Tensor *tensor, size_t index) {
-    const uint8_t *bytes = tensor->data;
+    const uint8_t *bytes = array_of(tensor, &index);
     size_t width = (size_t)dtype_bits(tensor->dtype);
     switch (width) {
     case 64:
@@ -114,7 +71,7 @@ void tensor_set_bits(Tensor *tensor, size_t index, uint64_t bits) {
 }
 
 int64_t tensor_int(const Tensor *tensor, size_t index) {
-    if (tensor->dtype == DTYPE_INT64)
+    if (tensor->dtype == DTYPE_INT64 && !tensor->recipe)
         return (int64_t)load_u64(tensor->data, index);
     uint64_t bits = tensor_bits(tensor, index);
     if (tensor->dtype == DTYPE_BOOL)
@@ -126,22 +83,20 @@ int64_t tensor_int(const Tensor *tensor, size_t index) {
 }
 
 double tensor_float(const Tensor *tensor, size_t index) {
-    switch (tensor->dtype) {
-    case DTYPE_FLOAT:
-        return load_float(tensor->data, index);
-    case DTYPE_DOUBLE:
-        return load_double(tensor->data, index);
-    case DTYPE_FLOAT16:
-        return float_of_half(load_u16(tensor->data, index));
-    case DTYPE_BFLOAT16:
-        return float_of_bits((uint32_t)load_u16(tensor->data, index) << 16);
-    case DTYPE_UINT64:
-        return (double)load_u64(tensor->data, index);
-    default:
-        if (dtype_is_float(tensor->dtype))
-            return dtype_decode(tensor->dtype, (uint32_t)tensor_bits(tensor, index));
-        return (double)tensor_int(tensor, index);
+    DType dtype = tensor->dtype;
+    if (dtype == DTYPE_FLOAT || dtype == DTYPE_DOUBLE) {
+        const void *array = array_of(tensor, &index);
+        return dtype == DTYPE_FLOAT ? load_float(array, index) : load_double(array, index);
     }
+    if (dtype == DTYPE_FLOAT16)
+        return float_of_half((uint32_t)tensor_bits(tensor, index));
+    if (dtype == DTYPE_BFLOAT16)
+        return float_of_bits((uint32_t)tensor_bits(tensor, index) << 16);
+    if (dtype == DTYPE_UINT64)
+        return (double)tensor_bits(tensor, index);
+    if (dtype_is_float(dtype))
+        return dtype_decode(dtype, (uint32_t)tensor_bits(tensor, index));
+    return (double)tensor_int(tensor, index);
 }
 
 Bytes tensor_string(const Tensor *tensor, size_t index) {
@@ -175,41 +130,4 @@ void tensor_set_int(Tensor *tensor, size_t index, int64_t number) {
     else
         tensor_set_bits(tensor, index,
                         tensor->dtype == DTYPE_BOOL ? number != 0 : (uint64_t)number);
-}
-
-static bool is_16_bit_float(DType dtype) {
-    return dtype == DTYPE_FLOAT16 || dtype == DTYPE_BFLOAT16;
-}
-
-static void widen(DType dtype, const void *restrict from, float *restrict to, size_t count) {
-    if (dtype == DTYPE_FLOAT16) {
-        for (size_t i = f16c_widen(from, to, count); i < count; i++)
-            to[i] = float_of_half(load_u16(from, i));
-    } else {
-        for (size_t i = 0; i < count; i++)
-            to[i] = float_of_bits((uint32_t)load_u16(from, i) << 16);
-    }
-}
-
-static void narrow(DType dtype, const void *restrict from, uint16_t *restrict to, size_t count) {
-    if (dtype == DTYPE_FLOAT16) {
-        for (size_t i = f16c_narrow(from, to, count); i < count; i++)
-            to[i] = half_of_float(load_u32(from, i));
-    } else {
-        for (size_t i = 0; i < count; i++)
-            to[i] = bfloat_of_float(load_u32(from, i));
-    }
-}
-
-Tensor *tensor_convert_floats(Context *context, const Tensor *tensor, DType dtype) {
-    Tensor *result = tensor_new(context, dtype, tensor->rank, tensor->dims);
-    if (dtype == DTYPE_FLOAT && is_16_bit_float(tensor->dtype)) {
-        widen(tensor->dtype, tensor->data, tensor_payload(result), tensor->count);
-    } else if (tensor->dtype == DTYPE_FLOAT && is_16_bit_float(dtype)) {
-        narrow(dtype, tensor->data, tensor_payload(result), tensor->count);
-    } else {
-        for (size_t i = 0; i < tensor->count; i++)
-            tensor_set_float(result, i, tensor_float(tensor, i));
-    }
-    return result;
 }

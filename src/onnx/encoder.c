@@ -10,17 +10,13 @@ enum {
     WORTH_A_SYSTEM_CALL = 32 * 1024,
 };
 
-static bool is_measuring(const Encoder *encoder) {
-    return !encoder->output && !encoder->memory;
-}
-
 void encoder_start(Encoder *encoder, Output *output, char *memory) {
     encoder->output = output;
     encoder->memory = memory;
     encoder->measured = encoder->size;
     encoder->size = 0;
     encoder->next_length = 0;
-    if (is_measuring(encoder))
+    if (encoder_is_measuring(encoder))
         encoder->lengths.count = 0;
 }
 
@@ -65,7 +61,7 @@ static size_t varint_size(uint64_t number) {
 }
 
 void encode_number(Encoder *encoder, uint32_t tag, uint64_t number) {
-    if (is_measuring(encoder)) {
+    if (encoder_is_measuring(encoder)) {
         encoder->size += varint_size(tag) + varint_size(number);
         return;
     }
@@ -88,7 +84,7 @@ void encode_bytes(Encoder *encoder, uint32_t tag, Bytes bytes) {
 }
 
 size_t encoder_begin(Encoder *encoder, uint32_t tag) {
-    if (!is_measuring(encoder)) {
+    if (!encoder_is_measuring(encoder)) {
         if (encoder->next_length == encoder->lengths.count)
             fail_changed(encoder);
         encode_number(encoder, tag, encoder->lengths.items[encoder->next_length]);
@@ -101,7 +97,7 @@ size_t encoder_begin(Encoder *encoder, uint32_t tag) {
 }
 
 void encoder_end(Encoder *encoder, size_t message) {
-    if (!is_measuring(encoder))
+    if (!encoder_is_measuring(encoder))
         return;
     uint64_t *length = &encoder->lengths.items[message];
     *length = encoder->size - *length;

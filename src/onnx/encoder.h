@@ -19,6 +19,10 @@ typedef struct Encoder {
     size_t next_length;
 } Encoder;
 
+static inline bool encoder_is_measuring(const Encoder *encoder) {
+    return !encoder->output && !encoder->memory;
+}
+
 /* Starts a pass. */
 void encoder_start(Encoder *encoder, Output *output, char *memory);
 

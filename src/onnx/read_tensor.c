@@ -164,6 +164,15 @@ static TensorSource *new_source(Reader *reader, Tensor *tensor, Bytes message) {
     return source;
 }
 
+static PayloadNotes *new_notes(Reader *reader, const Tensor *tensor, const Input *file) {
+    PayloadNotes *notes = NEW(reader->arena, PayloadNotes);
+    if (input_holds(file, (Bytes){tensor->data, tensor->size}) && !input_is_resident(file)) {
+        notes->file = file;
+        notes->resident = &reader->model->source->resident;
+    }
+    return notes;
+}
+
 Tensor *read_tensor(Reader *reader, Bytes message, Bytes *name) {
     Tensor *tensor = NEW(reader->arena, Tensor);
     TensorSource *source = new_source(reader, tensor, message);
@@ -173,6 +182,8 @@ Tensor *read_tensor(Reader *reader, Bytes message, Bytes *name) {
     read_shape(reader, tensor, (NumberList){reader, PB_TENSOR_DIMS, message, {0}}, fields.name);
     read_payload(reader, tensor, source, &fields);
     Input *file = reader->model->source->file;
+    if (tensor->size >= LARGE_TENSOR && dtype_bits(tensor->dtype) > 0)
+        tensor->notes = new_notes(reader, tensor, source->file ? source->file : file);
     input_skip(file, message);
     if (reader->isolated < MAX_ISOLATED)
         reader->isolated +=

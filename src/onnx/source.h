@@ -4,7 +4,7 @@
 #define RWC_ONNX_SOURCE_H
 
 #include "graph/graph.h"
-#include "os/input.h"
+#include "graph/recipe.h"
 #include "proto/fields.h"
 
 #include <onnx.pb-c.h>
@@ -129,6 +129,7 @@ typedef struct ModelSource {
     /* By the address of their messages, the tensors inside parts that are not modelled. */
     Map inner_tensors;
     uint64_t size_read;
+    ResidentPages resident; /* Of the weights that rules have read. */
 } ModelSource;
 
 static inline Input *model_source_file(const Model *model) {

@@ -17,13 +17,20 @@ static const uint32_t payload_fields =
     FIELD_BIT(PB_TENSOR_DOUBLE_DATA) | FIELD_BIT(PB_TENSOR_UINT64_DATA) |
     FIELD_BIT(PB_TENSOR_EXTERNAL_DATA) | FIELD_BIT(PB_TENSOR_DATA_LOCATION);
 
-static Bytes payload_of(const Tensor *tensor) {
-    return (Bytes){tensor->data, tensor->size};
-}
-
 static Input *payload_file(const Writer *writer, const Tensor *tensor) {
     const TensorSource *source = (tensor->owner ? tensor->owner : tensor)->source;
     return source && source->file ? source->file : model_source_file(writer->model);
+}
+
+/* A lazy tensor's elements are computed here, a piece at a time. */
+static void write_payload(const Writer *writer, Encoder *encoder, const Tensor *tensor) {
+    if (!tensor->recipe)
+        encode_from(encoder, payload_file(writer, tensor), (Bytes){tensor->data, tensor->size});
+    else if (encoder_is_measuring(encoder))
+        encode_raw(encoder, (Bytes){NULL, tensor->size});
+    else
+        for (TensorPiece piece = {0}; tensor_next_piece(tensor, &piece);)
+            encode_raw(encoder, piece.bytes);
 }
 
 static bool goes_external(const Writer *writer, const Tensor *tensor, bool is_weight) {
@@ -37,20 +44,24 @@ static bool goes_external(const Writer *writer, const Tensor *tensor, bool is_we
     return is_weight && (writer->storage == STORE_EXTERNAL || !tensor->source);
 }
 
+static const void *payload_identity(const Tensor *tensor) {
+    return tensor->recipe ? (const void *)tensor->recipe : tensor->data;
+}
+
 static bool has_payload(const void *item, const void *key) {
-    const Placement *placement = item;
+    const Tensor *placed = ((const Placement *)item)->tensor;
     const Tensor *tensor = key;
-    return placement->bytes.data == tensor->data && placement->bytes.size == tensor->size;
+    return payload_identity(placed) == payload_identity(tensor) && placed->size == tensor->size;
 }
 
 static const Placement *place(Writer *writer, const Tensor *tensor) {
-    uint64_t hash = hash_mix(hash_mix(0, (uintptr_t)tensor->data), tensor->size);
+    uint64_t hash = hash_mix(hash_mix(0, (uintptr_t)payload_identity(tensor)), tensor->size);
     Placement *placement = table_find(&writer->placed, hash, has_payload, tensor);
     if (placement)
         return placement;
     uint64_t offset = (writer->data_size + PAGE_SIZE - 1) / PAGE_SIZE * PAGE_SIZE;
     placement = NEW(&writer->arena, Placement);
-    *placement = (Placement){payload_of(tensor), payload_file(writer, tensor), offset};
+    *placement = (Placement){tensor, offset};
     table_add(writer->model->context, &writer->placed, hash, placement);
     ARENA_PUSH(&writer->arena, &writer->placements, placement);
     writer->data_size = offset + tensor->size;
@@ -63,7 +74,7 @@ void write_data_file(Writer *writer, Output *output) {
     for (size_t i = 0; i < writer->placements.count; i++) {
         const Placement *placement = writer->placements.items[i];
         encode_raw(&encoder, (Bytes){padding, (size_t)(placement->offset - encoder.size)});
-        encode_from(&encoder, placement->file, placement->bytes);
+        write_payload(writer, &encoder, placement->tensor);
     }
 }
 
@@ -92,7 +103,7 @@ static void write_data_range(Writer *writer, const Tensor *tensor, Rest *rest) {
 static void write_raw(Writer *writer, const Tensor *tensor, Rest *rest) {
     Encoder *encoder = &writer->encoder;
     encode_number(encoder, PB_TENSOR_RAW_DATA, tensor->size);
-    encode_from(encoder, payload_file(writer, tensor), payload_of(tensor));
+    write_payload(writer, encoder, tensor);
     if (tensor->source) {
         /* As the onnx package marks a tensor whose data it has brought in. */
         write_rest_before(writer, rest, PB_TENSOR_DATA_LOCATION);

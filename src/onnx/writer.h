@@ -15,8 +15,7 @@ typedef enum Storage {
 
 /* A payload in the data file. */
 typedef struct Placement {
-    Bytes bytes;
-    Input *file; /* Where the bytes may lie now. */
+    const Tensor *tensor;
     uint64_t offset;
 } Placement;
 

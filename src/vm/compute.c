@@ -43,7 +43,7 @@ static Tensor *operand_of(Vm *vm, Value *input, bool widen) {
 }
 
 static bool overflowed(const Node *node, Tensor *const *inputs, const Tensor *output) {
-    if (tensor_is_finite(output))
+    if (tensor_cannot_overflow(output, inputs, node->input_count) || tensor_is_finite(output))
         return false;
     for (size_t i = 0; i < node->input_count; i++)
         if (inputs[i] && !tensor_is_finite(inputs[i]))

@@ -44,10 +44,12 @@ static Bounds of_type(const Value *value) {
     return (Bounds){.all = of_contents(value, 1), .first = of_contents(value, stride)};
 }
 
+/* The pass that finds the first of each row finds the rest too, so it comes first. */
 static Bounds of_tensor(const Tensor *tensor) {
-    Bounds bounds = uniform(interval_of_tensor(tensor, 1));
-    if (tensor->rank > 0 && tensor->dims[tensor->rank - 1] > 1)
-        bounds.first = interval_of_tensor(tensor, (size_t)tensor->dims[tensor->rank - 1]);
+    int64_t row = tensor->rank > 0 ? tensor->dims[tensor->rank - 1] : 1;
+    Interval first = interval_of_tensor(tensor, row > 1 ? (size_t)row : 1);
+    Bounds bounds = uniform(row > 1 ? interval_of_tensor(tensor, 1) : first);
+    bounds.first = first;
     return bounds;
 }
 

@@ -1,8 +1,9 @@
 #include "ops/bounds/interval.h"
 
+#include "graph/extremes.h"
+
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
 Interval interval_empty(void) {
     return interval_between(DBL_MAX, -DBL_MAX);
@@ -48,48 +49,20 @@ static Interval span(double a, double b) {
     return x;
 }
 
-/* Weights are read at the speed of memory: with the sign folded in, the bits of floats of any
- * width order as the numbers do, and a compiler can vectorize a search among integers. */
-#define DEFINE_EXTREMES(name, Int, MAGNITUDE)                     \
-    static void name(const Tensor *tensor, Int ends[static 2]) {  \
-        Int low = (MAGNITUDE);                                    \
-        Int high = ~(MAGNITUDE);                                  \
-        const char *bytes = tensor->data;                         \
-        for (size_t i = 0; i < tensor->count; i++) {              \
-            Int bits;                                             \
-            memcpy(&bits, bytes + i * sizeof bits, sizeof bits);  \
-            Int key = (Int)(bits ^ (bits < 0 ? (MAGNITUDE) : 0)); \
-            low = (Int)(key < low ? key : low);                   \
-            high = (Int)(key > high ? key : high);                \
-        }                                                         \
-        ends[0] = (Int)(low ^ (low < 0 ? (MAGNITUDE) : 0));       \
-        ends[1] = (Int)(high ^ (high < 0 ? (MAGNITUDE) : 0));     \
-    }
-DEFINE_EXTREMES(extremes32, int32_t, INT32_MAX)
-DEFINE_EXTREMES(extremes16, int16_t, INT16_MAX)
-
 /* Not finite if it takes a closer look. */
-static Interval quick_scan(const Tensor *tensor) {
-    if (tensor->dtype == DTYPE_FLOAT) {
-        int32_t bits[2];
-        float ends[2];
-        extremes32(tensor, bits);
-        memcpy(ends, bits, sizeof ends);
-        return span(ends[0], ends[1]);
-    }
-    if (tensor->dtype != DTYPE_FLOAT16 && tensor->dtype != DTYPE_BFLOAT16)
+static Interval quick_scan(const Tensor *tensor, size_t stride) {
+    if (!dtype_has_extremes(tensor->dtype))
         return interval_anything();
-    int16_t bits[2];
-    extremes16(tensor, bits);
-    return span(dtype_decode(tensor->dtype, (uint16_t)bits[0]),
-                dtype_decode(tensor->dtype, (uint16_t)bits[1]));
+    Extremes extremes = tensor_extremes(tensor, stride);
+    FloatRange range = stride == 1 ? extremes.all : extremes.strided;
+    return span(range.low, range.high);
 }
 
 /* Integers beyond this many are quantized weights, for which their type's range will do. */
 #define MAX_INTEGERS_READ 4096
 
 Interval interval_of_tensor(const Tensor *tensor, size_t stride) {
-    Interval x = stride == 1 ? quick_scan(tensor) : interval_anything();
+    Interval x = quick_scan(tensor, stride);
     if (interval_is_finite(x))
         return x;
     if (dtype_is_integer(tensor->dtype) && tensor->count > MAX_INTEGERS_READ &&

@@ -1,8 +1,6 @@
 /* Operators that combine several inputs element by element, with broadcasting. */
-#include "graph/unaligned.h"
-#include "ops/eval/combine.h"
 #include "ops/eval/kernels.h"
-#include "ops/eval/walk.h"
+#include "ops/eval/lazy.h"
 
 #include <math.h>
 
@@ -29,41 +27,6 @@ static ElementRef input_at(const EvalCall *call, const LayoutWalk *walk, size_t 
     return (ElementRef){call->inputs[input], (size_t)walk->at[input + 1]};
 }
 
-/* A row of float arithmetic, in which each input either advances or stands still. New weights
- * spend their time here, so each case is a loop that vectorizes. */
-typedef void FloatRow(float *restrict out, const void *restrict a, const void *restrict b,
-                      const LayoutWalk *walk);
-
-#define DEFINE_FLOAT_ROW(name, operator)                                                  \
-    static void name(float *restrict out, const void *restrict a, const void *restrict b, \
-                     const LayoutWalk *walk) {                                            \
-        size_t length = (size_t)walk->length;                                             \
-        float first_a = load_float(a, 0);                                                 \
-        float first_b = load_float(b, 0);                                                 \
-        if (walk->step[2] == 0) {                                                         \
-            for (size_t i = 0; i < length; i++)                                           \
-                out[i] = load_float(a, i) operator first_b;                               \
-        } else if (walk->step[1] == 0) {                                                  \
-            for (size_t i = 0; i < length; i++)                                           \
-                out[i] = first_a operator load_float(b, i);                               \
-        } else {                                                                          \
-            for (size_t i = 0; i < length; i++)                                           \
-                out[i] = load_float(a, i) operator load_float(b, i);                      \
-        }                                                                                 \
-    }
-
-DEFINE_FLOAT_ROW(add_row, +)
-DEFINE_FLOAT_ROW(subtract_row, -)
-DEFINE_FLOAT_ROW(multiply_row, *)
-DEFINE_FLOAT_ROW(divide_row, /)
-
-static FloatRow *const float_rows[] = {
-    [COMBINE_ADD] = add_row,
-    [COMBINE_SUBTRACT] = subtract_row,
-    [COMBINE_MULTIPLY] = multiply_row,
-    [COMBINE_DIVIDE] = divide_row,
-};
-
 static Operation operation_of(EvalCall *call) {
     static const Operation operations[OP_STANDARD_COUNT] = {
         [OP_Add] = COMBINE_ADD,        [OP_Sum] = COMBINE_ADD,      [OP_Mean] = COMBINE_ADD,
@@ -83,23 +46,18 @@ static Operation operation_of(EvalCall *call) {
 
 void eval_binary(EvalCall *call) {
     Operation operation = operation_of(call);
-    Shape shape;
+    Shape shape = broadcast_inputs(call);
+    if (call->inputs[0]->dtype == DTYPE_FLOAT && operation <= COMBINE_DIVIDE) {
+        lazy_arithmetic(call, operation, &shape);
+        return;
+    }
     Layout layouts[3];
     LayoutWalk walk;
     Tensor *result = start_result(call, call->inputs[0]->dtype, &shape, layouts);
     need(call, operation != COMBINE_PRELU || shape_is(&shape, call->inputs[0]));
-    if (result->dtype != DTYPE_FLOAT || operation >= COUNT_OF(float_rows)) {
-        for (walk_elements(&walk, &shape, layouts, 3); walk.more; walk_next(&walk))
-            combine(call, operation, result, (size_t)walk.at[0], input_at(call, &walk, 0),
-                    input_at(call, &walk, 1));
-        return;
-    }
-    float *out = tensor_payload(result);
-    const char *a = call->inputs[0]->data;
-    const char *b = call->inputs[1]->data;
-    for (walk_rows(&walk, &shape, layouts, 3); walk.more; walk_next(&walk))
-        float_rows[operation](out + walk.at[0], a + (size_t)walk.at[1] * sizeof(float),
-                              b + (size_t)walk.at[2] * sizeof(float), &walk);
+    for (walk_elements(&walk, &shape, layouts, 3); walk.more; walk_next(&walk))
+        combine(call, operation, result, (size_t)walk.at[0], input_at(call, &walk, 0),
+                input_at(call, &walk, 1));
 }
 
 static void accumulate(EvalCall *call, Operation operation, Tensor *total, const Tensor *input) {

@@ -1,4 +1,5 @@
 /* Copying elements of any type between layouts. */
+#include "graph/vectors.h"
 #include "ops/eval/walk.h"
 
 #include <string.h>
@@ -23,8 +24,8 @@ static int64_t element_bytes(const Tensor *tensor) {
 void copy_run(Tensor *to, int64_t at, const Tensor *from, int64_t start, int64_t count) {
     int64_t width = element_bytes(from);
     if (width && count) {
-        memcpy((char *)tensor_payload(to) + at * width, (const char *)from->data + start * width,
-               (size_t)(count * width));
+        memcpy((char *)tensor_payload(to) + at * width,
+               (const char *)tensor_data(from) + start * width, (size_t)(count * width));
         return;
     }
     for (int64_t i = 0; i < count; i++)
@@ -32,7 +33,7 @@ void copy_run(Tensor *to, int64_t at, const Tensor *from, int64_t start, int64_t
 }
 
 /* Inlined for each width, so that an element is moved by one instruction. */
-static inline __attribute__((always_inline)) void copy_tiles(Grid grid, int64_t width) {
+static ALWAYS_INLINE void copy_tiles(Grid grid, int64_t width) {
     for (int64_t left = 0; left < grid.columns; left += TILE) {
         int64_t right = left + TILE < grid.columns ? left + TILE : grid.columns;
         for (int64_t row = 0; row < grid.rows; row++) {
@@ -111,7 +112,8 @@ static void copy_across_rows(Tensor *to, const Tensor *from, LayoutWalk *walk) {
         for (int64_t top = 0; top < rows.size; top += TILE) {
             grid.rows = rows.size - top < TILE ? rows.size - top : TILE;
             grid.to = (char *)tensor_payload(to) + (walk->at[0] + top * grid.to_row) * width;
-            grid.from = (const char *)from->data + (walk->at[1] + top * grid.from_row) * width;
+            grid.from =
+                (const char *)tensor_data(from) + (walk->at[1] + top * grid.from_row) * width;
             copy_grid(grid, width);
         }
     }

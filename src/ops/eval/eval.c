@@ -90,6 +90,21 @@ static bool try_to_run(EvalCall *call) {
     return true;
 }
 
+/* Which of the first inputs are not in memory now, as bits. */
+static uint64_t unloaded_inputs(const Node *view, Tensor *const *inputs) {
+    uint64_t unloaded = 0;
+    for (size_t i = 0; i < view->input_count && i < 64; i++)
+        if (inputs[i] && inputs[i]->notes && !tensor_is_loaded(inputs[i]))
+            unloaded |= UINT64_C(1) << i;
+    return unloaded;
+}
+
+static void unload_inputs(Tensor *const *inputs, uint64_t unloaded) {
+    for (size_t i = 0; unloaded; i++, unloaded >>= 1)
+        if (unloaded & 1)
+            tensor_unload(inputs[i]);
+}
+
 bool eval_node(Ops *ops, const Node *view, Tensor *const *inputs, EvalBudget budget,
                Tensor **outputs) {
     for (size_t i = 0; i < view->output_count; i++)
@@ -110,7 +125,9 @@ bool eval_node(Ops *ops, const Node *view, Tensor *const *inputs, EvalBudget bud
     call->budget = budget;
     call->scratch = MIN_SCRATCH;
 
+    uint64_t unloaded = unloaded_inputs(view, inputs);
     bool done = try_to_run(call);
+    unload_inputs(inputs, unloaded);
     ops->evaluator->steps_taken = budget.steps - call->budget.steps;
     for (size_t i = 0; i < view->output_count; i++)
         outputs[i] = done ? tensor_retain(outputs[i]) : NULL;

@@ -1,6 +1,6 @@
 /* Operators that rearrange, repeat, cut or join elements by strides alone. */
 #include "ops/eval/kernels.h"
-#include "ops/eval/walk.h"
+#include "ops/eval/lazy.h"
 
 /* Makes the first result, of shape `shape`, from the points of `visit` in the first input. */
 static void gather_result(EvalCall *call, const Shape *shape, const Shape *visit,
@@ -13,7 +13,7 @@ static void gather_result(EvalCall *call, const Shape *shape, const Shape *visit
     if (walk.more && in_order && walk.length == (int64_t)x->count)
         eval_share(call, 0, x, shape);
     else
-        copy_gathered(eval_result(call, 0, x->dtype, shape), x, source, visit);
+        lazy_gather(call, 0, shape, visit, source);
 }
 
 /* Reads the first input as `from`, with its axes in the order of `perm`. A NULL `shape` leaves
@@ -165,7 +165,7 @@ void eval_split(EvalCall *call) {
         need(call, size >= 0 && size <= left);
         shape.dims[axis] = size;
         if (node_output(call->node, i))
-            copy_gathered(eval_result(call, i, x->dtype, &shape), x, &source, &shape);
+            lazy_gather(call, i, &shape, &shape, &source);
         source.start += size * source.strides[axis];
         left -= size;
     }
@@ -184,12 +184,5 @@ void eval_concat(EvalCall *call) {
         total = eval_plus(call, total, part->dims[axis]);
     }
     shape.dims[axis] = total;
-    Tensor *result = eval_result(call, 0, call->inputs[0]->dtype, &shape);
-    Layout target = layout_dense(&shape);
-    for (size_t i = 0; i < call->node->input_count; i++) {
-        Shape part = shape_of(call->inputs[i]);
-        Layout source = layout_dense(&part);
-        copy_strided(result, &target, call->inputs[i], &source, &part);
-        target.start += part.dims[axis] * target.strides[axis];
-    }
+    lazy_concat(call, &shape, axis);
 }

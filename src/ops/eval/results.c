@@ -1,5 +1,5 @@
 /* Results and temporaries, each paid for from the budget before it is made. */
-#include "ops/eval/call.h"
+#include "ops/eval/lazy.h"
 
 #include <float.h>
 #include <math.h>
@@ -67,6 +67,12 @@ Tensor *eval_result(EvalCall *call, size_t index, DType dtype, const Shape *shap
     pay_for_result(call, index, dtype, shape);
     return set_result(call, index,
                       own(call, tensor_new(call->context, dtype, shape->rank, shape->dims)));
+}
+
+void eval_recipe(EvalCall *call, size_t index, TensorRecipe *recipe, const Shape *shape) {
+    pay_for_result(call, index, recipe->dtype, shape);
+    Tensor *result = tensor_from_recipe(call->context, recipe, shape->rank, shape->dims);
+    set_result(call, index, own(call, result));
 }
 
 Tensor *eval_result_like(EvalCall *call, const Tensor *tensor) {

@@ -90,6 +90,31 @@ void walk_next(LayoutWalk *walk) {
     walk->more = false;
 }
 
+Box box_at(const Shape *shape, size_t first, size_t count) {
+    Box box = {.shape.rank = shape->rank, .count = 1, .grain = 1};
+    bool can_grow = true;
+    for (int axis = shape->rank - 1; axis >= 0; axis--) {
+        size_t dim = (size_t)shape->dims[axis];
+        size_t index = first % dim;
+        size_t extent = can_grow ? count / box.count : 1;
+        extent = extent < dim - index ? extent : dim - index;
+        box.corner[axis] = (int64_t)index;
+        box.shape.dims[axis] = (int64_t)extent;
+        box.grain = extent > 1 ? box.count : box.grain;
+        box.count *= extent;
+        can_grow &= extent == dim;
+        first /= dim;
+    }
+    return box;
+}
+
+Layout layout_in_box(const Layout *layout, const Box *box) {
+    Layout moved = *layout;
+    for (int axis = 0; axis < box->shape.rank; axis++)
+        moved.start += box->corner[axis] * layout->strides[axis];
+    return moved;
+}
+
 bool point_next(const Shape *shape, int64_t *point) {
     for (int axis = shape->rank - 1; axis >= 0; axis--) {
         if (++point[axis] < shape->dims[axis])

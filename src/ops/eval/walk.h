@@ -38,6 +38,20 @@ void walk_elements(LayoutWalk *walk, const Shape *shape, const Layout *layouts, 
 void walk_rows(LayoutWalk *walk, const Shape *shape, const Layout *layouts, int layout_count);
 void walk_next(LayoutWalk *walk);
 
+/* A part of a shape whose points follow each other in row-major order. A range of points is made
+ * of at most two such boxes for each axis. */
+typedef struct Box {
+    Shape shape;
+    int64_t corner[EVAL_MAX_RANK];
+    size_t count;
+    size_t grain; /* The points at one index of the first axis along which it extends. */
+} Box;
+
+/* The largest that starts at the point `first`, and has at most `count` points. */
+Box box_at(const Shape *shape, size_t first, size_t count);
+/* For going over the box alone. */
+Layout layout_in_box(const Layout *layout, const Box *box);
+
 /* Steps through the points of a shape that is not empty. False, and all zeroes, after the last. */
 bool point_next(const Shape *shape, int64_t *point);
 

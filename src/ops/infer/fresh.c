@@ -59,7 +59,7 @@ static void add_input(Text *key, const Value *value, bool only_shape_matters) {
                tensor->size <= MAX_DESCRIBED_BYTES) {
         add_word(key, KEY_CONSTANT);
         add_word(key, tensor->dtype);
-        add_block(key, tensor->data, tensor->size);
+        add_block(key, tensor_data(tensor), tensor->size);
     } else if (type->contents && all_known(type->contents, type_small_count(type))) {
         add_word(key, KEY_CONTENTS);
         add_word(key, type->dtype);

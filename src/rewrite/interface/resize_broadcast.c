@@ -16,7 +16,7 @@ static bool constant_repeats(const Tensor *tensor, int axis) {
     for (int i = 0; i < axis; i++)
         block /= (size_t)tensor->dims[i];
     size_t slice = block / (size_t)tensor->dims[axis];
-    const char *data = tensor->data;
+    const char *data = tensor_data(tensor);
     for (size_t start = 0; start < tensor->size; start += block)
         if (memcmp(data + start, data + start + slice, block - slice) != 0)
             return false;

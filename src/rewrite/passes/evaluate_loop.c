@@ -235,7 +235,8 @@ static Tensor *stack(Context *context, const TensorList *items) {
         return NULL;
     Tensor *whole = tensor_new(context, first->dtype, first->rank + 1, dims);
     for (size_t i = 0; size > 0 && i < items->count; i++)
-        memcpy((char *)tensor_payload(whole) + i * first->size, items->items[i]->data, first->size);
+        memcpy((char *)tensor_payload(whole) + i * first->size, tensor_data(items->items[i]),
+               first->size);
     return whole;
 }
 

@@ -17,8 +17,8 @@ static bool elements_differ(const Tensor *a, const Tensor *b, size_t index) {
 static bool blocks_are_equal(const Tensor *a, const Tensor *b, size_t start) {
     size_t bits = (size_t)dtype_bits(a->dtype);
     return bits > 0 && start + BLOCK <= a->count &&
-           memcmp((const char *)a->data + start / 8 * bits,
-                  (const char *)b->data + start / 8 * bits, BLOCK / 8 * bits) == 0;
+           memcmp((const char *)tensor_data(a) + start / 8 * bits,
+                  (const char *)tensor_data(b) + start / 8 * bits, BLOCK / 8 * bits) == 0;
 }
 
 static void describe_elements(Text *text, const Tensor *a, const Tensor *b) {

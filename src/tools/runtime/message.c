@@ -26,7 +26,7 @@ static void add_tensor(Text *message, const Tensor *tensor) {
     message_add_bytes(message,
                       (Bytes){(const char *)tensor->dims, (size_t)tensor->rank * sizeof(int64_t)});
     if (tensor->dtype != DTYPE_STRING)
-        message_add_bytes(message, (Bytes){tensor->data, tensor->size});
+        message_add_bytes(message, (Bytes){tensor_data(tensor), tensor->size});
     else
         for (size_t i = 0; i < tensor->count; i++)
             message_add_bytes(message, tensor_string(tensor, i));

@@ -13,8 +13,8 @@ typedef struct CaseReader {
 
 /* A copy that no model owns, so that any number of them may borrow it. */
 static Tensor *borrow_tensor(Arena *arena, const Tensor *tensor) {
-    Tensor copy = {tensor->dtype, tensor->rank, tensor->dims,
-                   tensor->count, tensor->data, .size = tensor->size};
+    Tensor copy = {tensor->dtype, tensor->rank,        tensor->dims,
+                   tensor->count, tensor_data(tensor), .size = tensor->size};
     return arena_copy(arena, &copy, sizeof copy);
 }
 

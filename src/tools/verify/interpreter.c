@@ -102,7 +102,7 @@ static bool evaluate(const Interpreting *run, const Node *view, const Held *oper
         if (!counted)
             continue;
         results[i] = data_new_tensor(run->arena, counted->dtype, counted->rank, counted->dims);
-        results[i]->data = arena_copy(run->arena, counted->data, counted->size);
+        results[i]->data = arena_copy(run->arena, tensor_data(counted), counted->size);
         tensor_release(run->arena->context, counted);
     }
     return true;

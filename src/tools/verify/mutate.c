@@ -116,7 +116,7 @@ Tensor *item_edit_contents(Mutator *mutator, CaseItem *item) {
     const Tensor *old = item->contents;
     Tensor *copy = item_new_contents(mutator, item);
     if (old->size > 0)
-        memcpy(tensor_payload(copy), old->data, old->size);
+        memcpy(tensor_payload(copy), tensor_data(old), old->size);
     return copy;
 }
 
@@ -125,7 +125,7 @@ static void resample(Mutator *mutator, CaseItem *item) {
     const Tensor *old = item->contents;
     Tensor *contents = item_new_contents(mutator, item);
     if (old->count == contents->count && old->count > 0) {
-        memcpy(tensor_payload(contents), old->data, old->size);
+        memcpy(tensor_payload(contents), tensor_data(old), old->size);
         return;
     }
     bool varied = old->count > 0 && (!tensor_is_uniform(old) || one_in(mutator, 2));

@@ -1,0 +1,131 @@
+/* The recipe of Add, Sub, Mul and Div on floats, with broadcasting. */
+#include "graph/unaligned.h"
+#include "ops/eval/lazy.h"
+
+#include <math.h>
+
+typedef struct ArithmeticRecipe {
+    TensorRecipe recipe;
+    Operation operation;
+    Shape shape;
+    Layout layouts[2];
+} ArithmeticRecipe;
+
+/* A row of float arithmetic, in which each input either advances or stands still. New weights
+ * spend their time here, so each case is a loop that vectorizes. */
+typedef void FloatRow(float *restrict out, const void *restrict a, const void *restrict b,
+                      const LayoutWalk *walk);
+
+#define DEFINE_FLOAT_ROW(name, operator)                                                  \
+    static void name(float *restrict out, const void *restrict a, const void *restrict b, \
+                     const LayoutWalk *walk) {                                            \
+        size_t length = (size_t)walk->length;                                             \
+        float first_a = load_float(a, 0);                                                 \
+        float first_b = load_float(b, 0);                                                 \
+        if (walk->step[2] == 0) {                                                         \
+            for (size_t i = 0; i < length; i++)                                           \
+                out[i] = load_float(a, i) operator first_b;                               \
+        } else if (walk->step[1] == 0) {                                                  \
+            for (size_t i = 0; i < length; i++)                                           \
+                out[i] = first_a operator load_float(b, i);                               \
+        } else {                                                                          \
+            for (size_t i = 0; i < length; i++)                                           \
+                out[i] = load_float(a, i) operator load_float(b, i);                      \
+        }                                                                                 \
+    }
+
+DEFINE_FLOAT_ROW(add_row, +)
+DEFINE_FLOAT_ROW(subtract_row, -)
+DEFINE_FLOAT_ROW(multiply_row, *)
+DEFINE_FLOAT_ROW(divide_row, /)
+
+static FloatRow *const float_rows[] = {
+    [COMBINE_ADD] = add_row,
+    [COMBINE_SUBTRACT] = subtract_row,
+    [COMBINE_MULTIPLY] = multiply_row,
+    [COMBINE_DIVIDE] = divide_row,
+};
+
+/* An operand as large as the result is read by pieces, and one that is broadcast is read whole.
+ * `starts` gets the index of the first element that each pointer has. */
+static void read_operands(const TensorRecipe *recipe, size_t first, size_t count,
+                          const char *data[static 2], size_t starts[static 2]) {
+    Tensor *const *operands = recipe->operands;
+    bool is_full[2] = {operands[0]->count == recipe->count, operands[1]->count == recipe->count};
+    for (int i = 0; i < 2; i++) {
+        starts[i] = is_full[i] ? first : 0;
+        data[i] = is_full[i] ? NULL : tensor_data(operands[i]);
+    }
+    if (is_full[0] && is_full[1])
+        tensor_read_both(operands[0], operands[1], first, count, data);
+    else if (is_full[0] || is_full[1])
+        data[is_full[1]] = tensor_read(operands[is_full[1]], first, count);
+}
+
+static void fill(const TensorRecipe *recipe, size_t first, size_t count, char *to) {
+    const ArithmeticRecipe *arithmetic = (const ArithmeticRecipe *)recipe;
+    const char *data[2];
+    size_t starts[2];
+    read_operands(recipe, first, count, data, starts);
+    for (size_t done = 0; done < count;) {
+        Box box = box_at(&arithmetic->shape, first + done, count - done);
+        Layout layouts[3] = {layout_dense(&box.shape)};
+        for (int i = 0; i < 2; i++) {
+            layouts[i + 1] = layout_in_box(&arithmetic->layouts[i], &box);
+            layouts[i + 1].start -= (int64_t)starts[i];
+        }
+        float *out = (float *)(void *)to + done;
+        LayoutWalk walk;
+        for (walk_rows(&walk, &box.shape, layouts, 3); walk.more; walk_next(&walk))
+            float_rows[arithmetic->operation](out + walk.at[0],
+                                              data[0] + (size_t)walk.at[1] * sizeof(float),
+                                              data[1] + (size_t)walk.at[2] * sizeof(float), &walk);
+        done += box.count;
+    }
+}
+
+/* No element's absolute value is below this. */
+static double floor_of(const Tensor *tensor) {
+    FloatRange all = tensor_extremes(tensor, 1).all;
+    if (isnan(all.low) || isnan(all.high))
+        return 0;
+    return all.low > 0 ? all.low : all.high < 0 ? -all.high : 0;
+}
+
+static double ceiling(const TensorRecipe *recipe) {
+    Operation operation = ((const ArithmeticRecipe *)recipe)->operation;
+    double a = tensor_ceiling(recipe->operands[0]);
+    if (operation == COMBINE_DIVIDE) {
+        double divisor = floor_of(recipe->operands[1]);
+        return divisor > 0 ? a / divisor : INFINITY;
+    }
+    double b = tensor_ceiling(recipe->operands[1]);
+    return operation == COMBINE_MULTIPLY ? a * b : a + b;
+}
+
+static const RecipeKind arithmetic_kind = {sizeof(ArithmeticRecipe), fill, ceiling};
+
+/* Whether it scales a large operand down by a small one, which spares a pass over the large one. */
+static bool scales_down(Operation operation, const Tensor *a, const Tensor *b) {
+    if (a->size < LARGE_TENSOR && b->size < LARGE_TENSOR)
+        return false;
+    if (operation == COMBINE_DIVIDE)
+        return b->count < a->count && floor_of(b) >= 1;
+    return operation == COMBINE_MULTIPLY && a->count != b->count &&
+           tensor_ceiling(a->count < b->count ? a : b) <= 1;
+}
+
+void lazy_arithmetic(EvalCall *call, Operation operation, const Shape *shape) {
+    Tensor *const *inputs = call->inputs;
+    ArithmeticRecipe arithmetic = {
+        {.kind = &arithmetic_kind,
+         .dtype = DTYPE_FLOAT,
+         .operands = inputs,
+         .operand_count = 2,
+         .keeps_finite = scales_down(operation, inputs[0], inputs[1]),
+         .passes = 1},
+        operation,
+        *shape,
+        {layout_reading(call, inputs[0], shape), layout_reading(call, inputs[1], shape)}};
+    eval_recipe(call, 0, &arithmetic.recipe, shape);
+}
