@@ -20,6 +20,7 @@ from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto,
 
 NOISE = 2**22 + 15  # A prime, so that weights start at different places.
 SMALLEST_EXTERNAL = 1024
+FLOAT: np.dtype[Any] = np.dtype(np.float32)
 
 
 def field(number: int, contents: bytes) -> bytes:
@@ -41,8 +42,8 @@ def tensor_head(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
     return bytes(TensorProto(dims=shape, data_type=code).SerializeToString())
 
 
-def value_info(number: int, name: str, shape: list[int]) -> bytes:
-    info = helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+def value_info(number: int, name: str, shape: list[int], dtype: np.dtype[Any]) -> bytes:
+    info = helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape)
     return field(number, info.SerializeToString())
 
 
@@ -51,8 +52,8 @@ class Graph:
         self.nodes: list[bytes] = []
         self.rest = [field(GraphProto.NAME_FIELD_NUMBER, b"synthetic")]
 
-    def result(self, name: str, shape: list[int]) -> None:
-        self.rest.append(value_info(GraphProto.OUTPUT_FIELD_NUMBER, name, shape))
+    def result(self, name: str, shape: list[int], dtype: np.dtype[Any] = FLOAT) -> None:
+        self.rest.append(value_info(GraphProto.OUTPUT_FIELD_NUMBER, name, shape, dtype))
 
     def as_field(self, number: int) -> bytes:
         return field(number, b"".join(self.nodes + self.rest))
@@ -67,6 +68,7 @@ class Builder:
         self.numbers = itertools.count()
         self.noise = np.random.default_rng(0).standard_normal(NOISE, np.float32)
         self.position = 0
+        self.dtype = FLOAT  # Of the weights, the input and the output.
 
     def add_node(self, head: bytes, *inputs: str) -> str:
         n = next(self.numbers)
@@ -122,7 +124,8 @@ class Builder:
             values = np.resize(np.roll(self.noise, -self.position), count)
         self.position = (self.position + count) % NOISE
         values = values * np.float32(std)
-        return self.const((values + np.float32(mean) if mean else values).reshape(shape))
+        values = values + np.float32(mean) if mean else values
+        return self.const(values.astype(self.dtype, copy=False).reshape(shape))
 
     def linear(self, x: str, rows: int, columns: int) -> str:
         product = self.op("MatMul", x, self.weight(rows, columns, std=rows**-0.5))
@@ -135,7 +138,7 @@ class Builder:
         return self.op("BatchNormalization", x, *(self.weight(width, mean=m) for m in (1, 0, 0, 1)))
 
     def model(self, shape: list[int], result: str, result_shape: list[int] | None = None) -> bytes:
-        self.graph.rest.append(value_info(GraphProto.INPUT_FIELD_NUMBER, "x", shape))
-        self.graph.result(result, result_shape or shape)
+        self.graph.rest.append(value_info(GraphProto.INPUT_FIELD_NUMBER, "x", shape, self.dtype))
+        self.graph.result(result, result_shape or shape, self.dtype)
         head = ModelProto(ir_version=8, opset_import=[onnx.OperatorSetIdProto(version=18)])
         return bytes(head.SerializeToString()) + self.graph.as_field(ModelProto.GRAPH_FIELD_NUMBER)

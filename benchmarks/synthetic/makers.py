@@ -64,12 +64,28 @@ def heavy(b: Builder, megabytes: int) -> bytes:
 def batchnorm(b: Builder, megabytes: int) -> bytes:
     """SIZE MiB of Conv weights, each with a BatchNormalization to fold in."""
     x, layers = "x", 25
-    width = max(1, round(math.sqrt(megabytes * 2**20 / (layers * 9 * 4))))
+    width = max(1, round(math.sqrt(megabytes * 2**20 / (layers * 9 * b.dtype.itemsize))))
     for _ in range(layers):
         filters = b.weight(width, width, 3, 3, std=(4.5 * width) ** -0.5)
         y = b.op("Conv", x, filters, b.weight(width), pads=(1,) * 4)
         x = b.op("Relu", b.batchnorm(y, width))
     return b.model([1, width, 4, 4], x)
+
+
+def batchnorm_float16(b: Builder, megabytes: int) -> bytes:
+    """The same, with SIZE MiB of float16 weights."""
+    b.dtype = np.dtype(np.float16)
+    return batchnorm(b, megabytes)
+
+
+def scaled(b: Builder, megabytes: int) -> bytes:
+    """SIZE MiB of MatMul weights, each with a factor to fold in. One above 1 might overflow."""
+    x, layers = "x", 25
+    width = max(1, round(math.sqrt(megabytes * 2**20 / (layers * 4))))
+    for _ in range(layers):
+        product = b.op("MatMul", x, b.weight(width, width, std=width**-0.5))
+        x = b.op("Tanh", b.op("Mul", product, b.number(1.5)))
+    return b.model([8, width], x)
 
 
 def maximum(b: Builder, values: list[str]) -> str:
@@ -202,6 +218,8 @@ MAKERS: dict[str, Callable[[Builder, int], bytes]] = {
         deep,
         heavy,
         batchnorm,
+        batchnorm_float16,
+        scaled,
         many_users,
         shared_weight,
         wide_concat,
