@@ -18,6 +18,8 @@ void encoder_start(Encoder *encoder, Output *output, char *memory) {
     encoder->next_length = 0;
     if (encoder_is_measuring(encoder))
         encoder->lengths.count = 0;
+    if (output)
+        output_expect(output, encoder->measured);
 }
 
 /* The passes differ only if another program writes to a mapped file between them. */

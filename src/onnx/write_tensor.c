@@ -71,6 +71,7 @@ static const Placement *place(Writer *writer, const Tensor *tensor) {
 void write_data_file(Writer *writer, Output *output) {
     static const char padding[PAGE_SIZE];
     Encoder encoder = {.output = output};
+    output_expect(output, writer->data_size);
     for (size_t i = 0; i < writer->placements.count; i++) {
         const Placement *placement = writer->placements.items[i];
         encode_raw(&encoder, (Bytes){padding, (size_t)(placement->offset - encoder.size)});

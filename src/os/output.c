@@ -6,15 +6,13 @@
 
 #include "os/interrupts.h"
 #include "os/path.h"
+#include "os/spool.h"
 #include "os/system.h"
 
 #include <errno.h>
 #include <string.h>
 
 enum {
-    /* The file is written in whole, aligned blocks of this size. A system caches those in large
-     * pieces, which takes a third less time than ragged writes do. */
-    BUFFER_SIZE = 256 * 1024,
     SHARED_BLOCK = 4096,             /* The least that a file system shares between files. */
     MAX_TRANSFER = 16 * 1024 * 1024, /* Between two looks for an interrupt or a hole. */
     NEW_FILE_MODE = 0666,
@@ -31,8 +29,9 @@ struct Output {
     FileMode mode; /* To create it with. */
     bool kernel_copy_failed;
     uint64_t size;
-    size_t buffered;
-    char buffer[];
+    uint64_t expected_size; /* 0 if it is not known. */
+    uint64_t reserved;      /* Where the latest reservation on the disk ends. */
+    Spool *spool;
 };
 
 static _Noreturn void fail_because(Output *output, const char *cause) {
@@ -45,6 +44,7 @@ static _Noreturn void fail(Output *output) {
 
 static void release(void *data) {
     Output *output = data;
+    spool_free(output->spool);
     if (output->descriptor >= 0)
         system_close(output->descriptor);
     if (output->temporary)
@@ -55,7 +55,7 @@ static void release(void *data) {
 }
 
 static Output *output_new(Context *context, const char *path, FileMode limit) {
-    Output *output = heap_alloc(context, sizeof *output + BUFFER_SIZE);
+    Output *output = heap_alloc(context, sizeof *output);
     *output =
         (Output){.arena = {.context = context}, .descriptor = -1, .mode = NEW_FILE_MODE & limit};
     output->cleanup = context_defer(context, release, output);
@@ -147,12 +147,14 @@ Output *output_open(Context *context, const char *path, FileMode limit) {
     }
     if (output->descriptor < 0)
         fail(output);
+    output->spool = spool_new(context, output->descriptor, !output->path);
     return output;
 }
 
 Output *output_open_beside(Context *context, const char *path, FileMode limit) {
     Output *output = output_new(context, path, limit);
     create_file(output, path);
+    output->spool = spool_new(context, output->descriptor, false);
     return output;
 }
 
@@ -160,26 +162,45 @@ FileHandle output_handle(const Output *output) {
     return output->descriptor;
 }
 
-/* How much of `size` to move in the next system call. */
-static size_t next_transfer(Output *output, uint64_t size) {
-    if (output->temporary && interrupts_pending())
-        fail_because(output, "interrupted");
-    return size < MAX_TRANSFER ? (size_t)size : MAX_TRANSFER;
+void output_expect(Output *output, uint64_t size) {
+    output->expected_size = size;
 }
 
-static void write_through(Output *output, const char *data, size_t size) {
-    while (size > 0) {
-        int64_t written = system_write(output->descriptor, data, next_transfer(output, size));
-        if (written < 0)
-            fail(output);
-        data += written;
-        size -= (size_t)written;
-    }
+static void heed_interrupts(Output *output) {
+    if (output->temporary && interrupts_pending())
+        fail_because(output, "interrupted");
+}
+
+static void require_written(Output *output, int failure) {
+    if (failure)
+        fail_because(output, failure == SPOOL_INPUT_SHRANK ? "the input shrank while it was in use"
+                                                           : strerror(failure));
+}
+
+/* Space that is taken in long stretches makes writing a quarter quicker. They are no longer than a
+ * hole that is worth keeping. */
+static void reserve_from(Output *output, uint64_t offset) {
+    if (!output->path || offset < output->reserved || offset >= output->expected_size)
+        return;
+    uint64_t rest = output->expected_size - offset;
+    output->reserved = offset + (rest < MAX_TRANSFER ? rest : MAX_TRANSFER);
+    system_reserve(output->descriptor, offset, output->reserved - offset);
+}
+
+static void submit(Output *output) {
+    SpoolBlock *block = spool_block(output->spool);
+    if (block->size == 0)
+        return;
+    heed_interrupts(output);
+    block->offset = output->size - block->size;
+    if (block->size == SPOOL_BLOCK_SIZE)
+        reserve_from(output, block->offset);
+    require_written(output, spool_submit(output->spool));
 }
 
 void output_flush(Output *output) {
-    write_through(output, output->buffer, output->buffered);
-    output->buffered = 0;
+    submit(output);
+    require_written(output, spool_wait(output->spool));
 }
 
 void output_sync(Output *output) {
@@ -188,29 +209,25 @@ void output_sync(Output *output) {
         fail(output);
 }
 
-/* How much more the buffer takes before the file's next block starts. Never 0. */
-static size_t room_in_block(const Output *output) {
-    return BUFFER_SIZE - (size_t)(output->size % BUFFER_SIZE);
+/* How much of `size` fits before the file's next block starts. */
+static size_t fitting_in_block(const Output *output, uint64_t size) {
+    size_t room = SPOOL_BLOCK_SIZE - (size_t)(output->size % SPOOL_BLOCK_SIZE);
+    return size < room ? (size_t)size : room;
 }
 
-static void count_buffered(Output *output, size_t size) {
-    output->buffered += size;
+static void count_added(Output *output, SpoolBlock *block, size_t size) {
+    block->size += size;
     output->size += size;
-    if (output->size % BUFFER_SIZE == 0)
-        output_flush(output);
+    if (output->size % SPOOL_BLOCK_SIZE == 0 || block->read_count == SPOOL_MAX_READS)
+        submit(output);
 }
 
 void output_write(Output *output, Bytes bytes) {
     while (bytes.size > 0) {
-        size_t room = room_in_block(output);
-        size_t size = bytes.size < room ? bytes.size : room;
-        if (size == BUFFER_SIZE) {
-            write_through(output, bytes.data, size);
-            output->size += size;
-        } else {
-            memcpy(output->buffer + output->buffered, bytes.data, size);
-            count_buffered(output, size);
-        }
+        SpoolBlock *block = spool_block(output->spool);
+        size_t size = fitting_in_block(output, bytes.size);
+        memcpy(block->bytes + block->size, bytes.data, size);
+        count_added(output, block, size);
         bytes = (Bytes){bytes.data + size, bytes.size - size};
     }
 }
@@ -219,41 +236,41 @@ void output_write(Output *output, Bytes bytes) {
 
 /* Where the pages of both files line up, a file system may share them instead of copying. */
 static size_t copy_in_kernel(Output *output, FileHandle file, uint64_t offset, uint64_t size) {
-    output_flush(output);
-    int64_t copied = system_copy(output->descriptor, file, offset, next_transfer(output, size));
+    submit(output);
+    heed_interrupts(output);
+    reserve_from(output, output->size);
+    uint64_t most =
+        output->reserved > output->size ? output->reserved - output->size : MAX_TRANSFER;
+    int64_t copied = system_copy(output->descriptor, output->size, file, offset,
+                                 (size_t)(size < most ? size : most));
     /* If the cause is more than a lack of support, the plain copy will meet it and name it. */
     output->kernel_copy_failed = copied <= 0;
     output->size += copied > 0 ? (size_t)copied : 0;
     return copied > 0 ? (size_t)copied : 0;
 }
 
-static size_t copy_through_buffer(Output *output, FileHandle file, uint64_t offset, uint64_t size) {
-    size_t room = room_in_block(output);
-    int64_t got = system_read_at(file, output->buffer + output->buffered,
-                                 size < room ? (size_t)size : room, offset);
-    if (got <= 0)
-        fail_because(output, got < 0 ? strerror(errno) : "the input shrank while it was in use");
-    count_buffered(output, (size_t)got);
-    return (size_t)got;
+static size_t copy_through_block(Output *output, FileHandle file, uint64_t offset, uint64_t size) {
+    SpoolBlock *block = spool_block(output->spool);
+    size_t taken = fitting_in_block(output, size);
+    block->reads[block->read_count++] = (SpoolRead){file, offset, block->size, taken};
+    count_added(output, block, taken);
+    return taken;
 }
 
-/* A hole in a sparse file stays one. */
+/* A hole in a sparse file stays one. Its last byte is written, so that the file is that long. */
 static uint64_t copy_hole(Output *output, FileHandle file, uint64_t offset, uint64_t size) {
-    if (!output->path || size < MAX_TRANSFER)
-        return 0;
-    uint64_t hole = system_hole_size(file, offset);
+    uint64_t hole = output->path && size >= MAX_TRANSFER ? system_hole_size(file, offset) : 0;
     if (hole == 0)
         return 0;
     hole = hole < size ? hole : size;
-    output_flush(output);
-    if (!system_append_zeroes(output->descriptor, hole))
-        fail(output);
-    output->size += hole;
+    submit(output);
+    output->size += hole - 1;
+    output_write(output, (Bytes){"", 1});
     return hole;
 }
 
 void output_copy(Output *output, FileHandle file, uint64_t offset, uint64_t size) {
-    bool lines_up = offset % SHARED_BLOCK == 0 && output->size % SHARED_BLOCK == 0;
+    bool lines_up = output->path && offset % SHARED_BLOCK == 0 && output->size % SHARED_BLOCK == 0;
     for (uint64_t end = offset + size, next_look = offset; offset < end;) {
         if (offset >= next_look) {
             offset += copy_hole(output, file, offset, end - offset);
@@ -261,7 +278,7 @@ void output_copy(Output *output, FileHandle file, uint64_t offset, uint64_t size
         } else if (lines_up && !output->kernel_copy_failed) {
             offset += copy_in_kernel(output, file, offset, end - offset);
         } else {
-            offset += copy_through_buffer(output, file, offset, end - offset);
+            offset += copy_through_block(output, file, offset, end - offset);
         }
     }
 }
@@ -271,12 +288,13 @@ uint64_t output_size(const Output *output) {
 }
 
 static bool has_bytes_of(Output *output, FileHandle other) {
-    size_t half = BUFFER_SIZE / 2;
+    char *buffer = spool_block(output->spool)->bytes;
+    size_t half = SPOOL_BLOCK_SIZE / 2;
     for (uint64_t offset = 0; offset < output->size; offset += half) {
         size_t size = output->size - offset < half ? (size_t)(output->size - offset) : half;
-        if (system_read_at(output->descriptor, output->buffer, size, offset) != (int64_t)size ||
-            system_read_at(other, output->buffer + half, size, offset) != (int64_t)size ||
-            memcmp(output->buffer, output->buffer + half, size) != 0)
+        if (system_read_at(output->descriptor, buffer, size, offset) != (int64_t)size ||
+            system_read_at(other, buffer + half, size, offset) != (int64_t)size ||
+            memcmp(buffer, buffer + half, size) != 0)
             return false;
     }
     return true;

@@ -28,8 +28,10 @@ Output *output_open_beside(Context *context, const char *path, FileMode limit);
 /* For the functions of access.h. It lasts until the commit. */
 FileHandle output_handle(const Output *output);
 
+/* Says how large it will be, which makes writing it quicker. */
+void output_expect(Output *output, uint64_t size);
 void output_write(Output *output, Bytes bytes);
-/* Appends part of an open file, without keeping it in memory. */
+/* Appends part of a file, without keeping it in memory. It must stay open until the next flush. */
 void output_copy(Output *output, FileHandle file, uint64_t offset, uint64_t size);
 uint64_t output_size(const Output *output);
 /* Whether the file at `path` holds just what was written so far, and that is not nothing. */

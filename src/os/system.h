@@ -34,8 +34,14 @@ int64_t system_read(FileHandle handle, void *buffer, size_t size);
 /* It may move the file's position. */
 int64_t system_read_at(FileHandle handle, void *buffer, size_t size, uint64_t offset);
 int64_t system_write(FileHandle handle, const void *data, size_t size);
-/* From one file to the position of another, inside the kernel. It may fail for any reason. */
-int64_t system_copy(FileHandle to, FileHandle from, uint64_t offset, size_t size);
+/* It may move the file's position. Two threads may write to one file at once. */
+int64_t system_write_at(FileHandle handle, const void *data, size_t size, uint64_t offset);
+/* From one file to another, inside the kernel. It may fail for any reason. */
+int64_t system_copy(FileHandle to, uint64_t to_offset, FileHandle from, uint64_t from_offset,
+                    size_t size);
+/* Takes space on the disk for a part that is about to be written, where that saves time. It leaves
+ * the file's size as it is. */
+void system_reserve(FileHandle handle, uint64_t offset, uint64_t size);
 /* Whether a read would return at once. */
 bool system_has_input(FileHandle handle);
 /* Negative for a stream. */

@@ -95,7 +95,7 @@ def test_a_read_only_folder_or_file(rwc, old_output, locked, flags):
     (rwc.folder / locked).chmod(0o755)
 
 
-WRITING_CALLS = ["write", "copy_file_range", "linkat", "link", "rename", "unlink"]
+WRITING_CALLS = ["pwrite64", "fallocate", "copy_file_range", "linkat", "link", "rename", "unlink"]
 FAULTS = {"full": "error=ENOSPC", "interrupt": "signal=INT", "kill": "signal=KILL"}
 
 

@@ -81,19 +81,36 @@ int64_t system_write(FileHandle handle, const void *data, size_t size) {
     return written;
 }
 
+int64_t system_write_at(FileHandle handle, const void *data, size_t size, uint64_t offset) {
+    ssize_t written;
+    while ((written = pwrite(handle, data, size, (off_t)offset)) < 0 && errno == EINTR)
+        continue;
+    return written;
+}
+
 #ifdef __linux__
 #include <sys/syscall.h>
 
 /* By its number, since C libraries before glibc 2.27 have no function for it. */
-int64_t system_copy(FileHandle to, FileHandle from, uint64_t offset, size_t size) {
-    return syscall(SYS_copy_file_range, from, &offset, to, NULL, size, 0U);
+int64_t system_copy(FileHandle to, uint64_t to_offset, FileHandle from, uint64_t from_offset,
+                    size_t size) {
+    return syscall(SYS_copy_file_range, from, &from_offset, to, &to_offset, size, 0U);
+}
+
+/* A full disk shows again when the bytes are written. */
+void system_reserve(FileHandle handle, uint64_t offset, uint64_t size) {
+    fallocate(handle, FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
 }
 #else
-int64_t system_copy(MAYBE_UNUSED FileHandle to, MAYBE_UNUSED FileHandle from,
-                    MAYBE_UNUSED uint64_t offset, MAYBE_UNUSED size_t size) {
+int64_t system_copy(MAYBE_UNUSED FileHandle to, MAYBE_UNUSED uint64_t to_offset,
+                    MAYBE_UNUSED FileHandle from, MAYBE_UNUSED uint64_t from_offset,
+                    MAYBE_UNUSED size_t size) {
     errno = ENOTSUP;
     return -1;
 }
+
+void system_reserve(MAYBE_UNUSED FileHandle handle, MAYBE_UNUSED uint64_t offset,
+                    MAYBE_UNUSED uint64_t size) {}
 #endif
 
 bool system_has_input(FileHandle handle) {
