@@ -64,6 +64,7 @@ Status model_try(rwc_model *model, void (*body)(void *data), void *data) {
     if (status != STATUS_OK)
         return status;
     status = mappings_try(context, body, data);
+    onnx_stop_reading(model->model);
     /* A changed file can cause any failure, and is the thing to report. */
     Status cause = status == STATUS_OK ? status : context_try(context, require_unchanged, model);
     return cause == STATUS_OK ? status : cause;

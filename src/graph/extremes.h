@@ -19,6 +19,25 @@ typedef struct Extremes {
     DType dtype;
 } Extremes;
 
+/* Floats' bits, with those of a negative one flipped so that they order as signed integers. */
+typedef struct FloatKeys {
+    int32_t low;
+    int32_t high;
+    uint32_t least; /* One less than the bits of the least magnitude, so that 0 comes last. */
+} FloatKeys;
+
+/* For whoever reads the pieces itself. */
+typedef struct ExtremesSearch {
+    DType dtype;
+    size_t stride;
+    FloatKeys all;
+    FloatKeys strided;
+} ExtremesSearch;
+
+ExtremesSearch extremes_start(DType dtype, size_t stride);
+void extremes_add(ExtremesSearch *search, const TensorPiece *piece);
+Extremes extremes_finish(const ExtremesSearch *search);
+
 /* True for float, float16 and bfloat16. */
 bool dtype_has_extremes(DType dtype);
 /* With a `stride` of 1, the result may have any. */

@@ -6,8 +6,7 @@
 #ifndef RWC_GRAPH_RECIPE_H
 #define RWC_GRAPH_RECIPE_H
 
-#include "graph/extremes.h"
-#include "os/resident.h"
+#include "graph/survey.h"
 
 enum {
     LARGE_TENSOR = 16 * 1024,   /* In bytes. A smaller one is never lazy, and has no notes. */
@@ -18,9 +17,8 @@ enum {
 
 /* What is known of a large payload, for all the tensors that share it. */
 typedef struct PayloadNotes {
-    Extremes extremes; /* Its dtype is unknown until they have been found. */
-    const Input *file; /* The mapped file that it lies in, or NULL. */
-    ResidentPages *resident;
+    Extremes extremes;    /* Its dtype is unknown until they have been found. */
+    MappedWeight *mapped; /* NULL unless it lies in a large mapped file. */
 } PayloadNotes;
 
 typedef struct TensorRecipe TensorRecipe;

@@ -82,8 +82,9 @@ static const char *read_lazy(TensorRecipe *recipe, size_t first, size_t count) {
 }
 
 static void note_pages(const Tensor *tensor, Bytes bytes) {
-    if (tensor->notes && tensor->notes->file)
-        resident_note(tensor->notes->resident, tensor->notes->file, bytes);
+    MappedWeight *mapped = tensor->notes ? tensor->notes->mapped : NULL;
+    if (mapped)
+        resident_note(&mapped->survey->resident, mapped->file, bytes);
 }
 
 const char *tensor_read(const Tensor *tensor, size_t first, size_t count) {
@@ -154,7 +155,8 @@ const void *tensor_data(const Tensor *tensor) {
 }
 
 bool tensor_is_loaded(const Tensor *tensor) {
-    return tensor->recipe ? tensor->recipe->whole != NULL : !tensor->notes || !tensor->notes->file;
+    return tensor->recipe ? tensor->recipe->whole != NULL
+                          : !tensor->notes || !tensor->notes->mapped;
 }
 
 void tensor_unload(const Tensor *tensor) {

@@ -17,6 +17,9 @@ Model *onnx_read_file(Context *context, const char *path);
 Model *onnx_read_memory(Context *context, Bytes bytes, const char *folder, const char *label);
 /* Fails if a file that the model's payloads lie in was changed since it was read. */
 void onnx_require_unchanged(const Model *model);
+/* Ends the thread that may be reading its weights (graph/survey.h). Freeing the context does too.
+ */
+void onnx_stop_reading(const Model *model);
 
 /* What a file of ONNX's test data holds. It lives as long as the file's context. */
 typedef struct StoredInput {

@@ -157,6 +157,11 @@ Model *onnx_read_memory(Context *context, Bytes bytes, const char *folder, const
     return read_model(model, bytes, NULL, folder, arena_printable(&model->arena, label));
 }
 
+void onnx_stop_reading(const Model *model) {
+    if (model->source)
+        survey_stop(&model->source->survey);
+}
+
 void onnx_require_unchanged(const Model *model) {
     const ModelSource *source = model->source;
     if (!source)

@@ -166,10 +166,8 @@ static TensorSource *new_source(Reader *reader, Tensor *tensor, Bytes message) {
 
 static PayloadNotes *new_notes(Reader *reader, const Tensor *tensor, const Input *file) {
     PayloadNotes *notes = NEW(reader->arena, PayloadNotes);
-    if (input_holds(file, (Bytes){tensor->data, tensor->size}) && !input_is_resident(file)) {
-        notes->file = file;
-        notes->resident = &reader->model->source->resident;
-    }
+    if (input_holds(file, (Bytes){tensor->data, tensor->size}) && !input_is_resident(file))
+        notes->mapped = survey_add(&reader->model->source->survey, reader->arena, file, tensor);
     return notes;
 }
 

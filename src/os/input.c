@@ -101,6 +101,10 @@ bool input_read_arrived(char *buffer, size_t capacity, size_t *size) {
     return true;
 }
 
+bool input_read_part(const Input *input, uint64_t offset, char *buffer, size_t size) {
+    return system_read_at(input->descriptor, buffer, size, offset) == (int64_t)size;
+}
+
 static bool load_model(Context *context, Input *input) {
     size_t size = input->info.kind == FILE_REGULAR ? input->info.size : 0;
     return (size > SMALL_FILE && system_position(input->descriptor) == 0 &&

@@ -37,6 +37,9 @@ bool input_read_whole(Arena *arena, const char *path, size_t limit, Bytes *bytes
  * at its end. */
 bool input_read_arrived(char *buffer, size_t capacity, size_t *size);
 
+/* Reads from the open file, and not from its mapping. Any thread may. */
+bool input_read_part(const Input *input, uint64_t offset, char *buffer, size_t size);
+
 /* Gives up the file before the context is freed. Its bytes must not be read after that. */
 void input_close(Input *input);
 

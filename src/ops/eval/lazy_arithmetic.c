@@ -1,5 +1,6 @@
 /* The recipe of Add, Sub, Mul and Div on floats, with broadcasting. */
 #include "graph/unaligned.h"
+#include "graph/vectors.h"
 #include "ops/eval/lazy.h"
 
 #include <math.h>
@@ -11,40 +12,52 @@ typedef struct ArithmeticRecipe {
     Layout layouts[2];
 } ArithmeticRecipe;
 
-/* A row of float arithmetic, in which each input either advances or stands still. New weights
- * spend their time here, so each case is a loop that vectorizes. */
-typedef void FloatRow(float *restrict out, const void *restrict a, const void *restrict b,
-                      const LayoutWalk *walk);
-
-#define DEFINE_FLOAT_ROW(name, operator)                                                  \
-    static void name(float *restrict out, const void *restrict a, const void *restrict b, \
-                     const LayoutWalk *walk) {                                            \
-        size_t length = (size_t)walk->length;                                             \
-        float first_a = load_float(a, 0);                                                 \
-        float first_b = load_float(b, 0);                                                 \
-        if (walk->step[2] == 0) {                                                         \
-            for (size_t i = 0; i < length; i++)                                           \
-                out[i] = load_float(a, i) operator first_b;                               \
-        } else if (walk->step[1] == 0) {                                                  \
-            for (size_t i = 0; i < length; i++)                                           \
-                out[i] = first_a operator load_float(b, i);                               \
-        } else {                                                                          \
-            for (size_t i = 0; i < length; i++)                                           \
-                out[i] = load_float(a, i) operator load_float(b, i);                      \
-        }                                                                                 \
+/* A row, in which each input either advances or stands still. New weights spend their time here, so
+ * each case is a loop that vectorizes. */
+#define DEFINE_ROW(name, operator)                                                   \
+    static ALWAYS_INLINE void name(float *restrict out, const void *restrict a,      \
+                                   const void *restrict b, const LayoutWalk *walk) { \
+        size_t length = (size_t)walk->length;                                        \
+        float first_a = load_float(a, 0);                                            \
+        float first_b = load_float(b, 0);                                            \
+        if (walk->step[2] == 0) {                                                    \
+            for (size_t i = 0; i < length; i++)                                      \
+                out[i] = load_float(a, i) operator first_b;                          \
+        } else if (walk->step[1] == 0) {                                             \
+            for (size_t i = 0; i < length; i++)                                      \
+                out[i] = first_a operator load_float(b, i);                          \
+        } else {                                                                     \
+            for (size_t i = 0; i < length; i++)                                      \
+                out[i] = load_float(a, i) operator load_float(b, i);                 \
+        }                                                                            \
     }
 
-DEFINE_FLOAT_ROW(add_row, +)
-DEFINE_FLOAT_ROW(subtract_row, -)
-DEFINE_FLOAT_ROW(multiply_row, *)
-DEFINE_FLOAT_ROW(divide_row, /)
+DEFINE_ROW(add_row, +)
+DEFINE_ROW(subtract_row, -)
+DEFINE_ROW(multiply_row, *)
+DEFINE_ROW(divide_row, /)
 
-static FloatRow *const float_rows[] = {
-    [COMBINE_ADD] = add_row,
-    [COMBINE_SUBTRACT] = subtract_row,
-    [COMBINE_MULTIPLY] = multiply_row,
-    [COMBINE_DIVIDE] = divide_row,
-};
+static ALWAYS_INLINE void combine_rows(Operation operation, float *result,
+                                       const char *const data[2], LayoutWalk *walk) {
+    for (; walk->more; walk_next(walk)) {
+        float *out = result + walk->at[0];
+        const char *a = data[0] + (size_t)walk->at[1] * sizeof(float);
+        const char *b = data[1] + (size_t)walk->at[2] * sizeof(float);
+        if (operation == COMBINE_ADD)
+            add_row(out, a, b, walk);
+        else if (operation == COMBINE_SUBTRACT)
+            subtract_row(out, a, b, walk);
+        else if (operation == COMBINE_MULTIPLY)
+            multiply_row(out, a, b, walk);
+        else
+            divide_row(out, a, b, walk);
+    }
+}
+
+static WIDE_VECTORS void combine_widely(Operation operation, float *result,
+                                        const char *const data[2], LayoutWalk *walk) {
+    combine_rows(operation, result, data, walk);
+}
 
 /* An operand as large as the result is read by pieces, and one that is broadcast is read whole.
  * `starts` gets the index of the first element that each pointer has. */
@@ -76,10 +89,11 @@ static void fill(const TensorRecipe *recipe, size_t first, size_t count, char *t
         }
         float *out = (float *)(void *)to + done;
         LayoutWalk walk;
-        for (walk_rows(&walk, &box.shape, layouts, 3); walk.more; walk_next(&walk))
-            float_rows[arithmetic->operation](out + walk.at[0],
-                                              data[0] + (size_t)walk.at[1] * sizeof(float),
-                                              data[1] + (size_t)walk.at[2] * sizeof(float), &walk);
+        walk_rows(&walk, &box.shape, layouts, 3);
+        if (has_wide_vectors())
+            combine_widely(arithmetic->operation, out, data, &walk);
+        else
+            combine_rows(arithmetic->operation, out, data, &walk);
         done += box.count;
     }
 }
