@@ -9,7 +9,8 @@ enum {
     LONG_ROW = 16,
 };
 
-MappedWeight *survey_add(Survey *survey, Arena *arena, const Input *file, const Tensor *tensor) {
+MappedWeight *survey_add(WeightSurvey *survey, Arena *arena, const Input *file,
+                         const Tensor *tensor) {
     MappedWeight *weight = NEW(arena, MappedWeight);
     weight->survey = survey;
     weight->file = file;
@@ -21,7 +22,7 @@ MappedWeight *survey_add(Survey *survey, Arena *arena, const Input *file, const 
 }
 
 /* False if it was stopped, or could not read. The first thread then meets the cause itself. */
-static bool search_weight(const Survey *survey, MappedWeight *weight) {
+static bool search_weight(const WeightSurvey *survey, MappedWeight *weight) {
     const Tensor *tensor = weight->tensor;
     int64_t row = tensor->dims[tensor->rank - 1];
     size_t width = tensor->size / tensor->count;
@@ -40,7 +41,7 @@ static bool search_weight(const Survey *survey, MappedWeight *weight) {
 }
 
 static void search_weights(void *data) {
-    const Survey *survey = data;
+    const WeightSurvey *survey = data;
     for (size_t i = survey->weights.count; i-- > 0 && !survey->is_stopping;) {
         MappedWeight *weight = survey->weights.items[i];
         if (!atomic_exchange(&weight->is_taken, true))
@@ -49,7 +50,7 @@ static void search_weights(void *data) {
 }
 
 static void end_thread(void *data) {
-    Survey *survey = data;
+    WeightSurvey *survey = data;
     survey->is_stopping = true;
     if (survey->thread)
         thread_join(survey->thread);
@@ -60,7 +61,7 @@ static void end_thread(void *data) {
     survey->bytes_searched = 0;
 }
 
-static void start_thread(Survey *survey) {
+static void start_thread(WeightSurvey *survey) {
     survey->cleanup = context_defer(survey->context, end_thread, survey);
     survey->buffer = heap_alloc(survey->context, PIECE_ELEMENTS * sizeof(float));
     survey->is_stopping = false;
@@ -68,7 +69,7 @@ static void start_thread(Survey *survey) {
 }
 
 const Extremes *survey_claim(MappedWeight *weight) {
-    Survey *survey = weight->survey;
+    WeightSurvey *survey = weight->survey;
     if (weight->is_found)
         return &weight->extremes;
     weight->is_taken = true;
@@ -78,7 +79,7 @@ const Extremes *survey_claim(MappedWeight *weight) {
     return NULL;
 }
 
-void survey_stop(Survey *survey) {
+void survey_stop(WeightSurvey *survey) {
     if (survey->cleanup)
         context_release(survey->context, survey->cleanup);
 }

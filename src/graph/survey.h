@@ -13,10 +13,10 @@
 
 #include <stdatomic.h>
 
-typedef struct Survey Survey;
+typedef struct WeightSurvey WeightSurvey;
 
 typedef struct MappedWeight {
-    Survey *survey;
+    WeightSurvey *survey;
     const Input *file;
     const Tensor *tensor;
     atomic_bool is_taken; /* By either thread. */
@@ -25,7 +25,7 @@ typedef struct MappedWeight {
 } MappedWeight;
 
 /* All zeroes at first. */
-struct Survey {
+struct WeightSurvey {
     Context *context;
     ResidentPages resident;
     VECTOR(MappedWeight *) weights;
@@ -37,10 +37,11 @@ struct Survey {
 };
 
 /* The arena must last as long as the survey. */
-MappedWeight *survey_add(Survey *survey, Arena *arena, const Input *file, const Tensor *tensor);
+MappedWeight *survey_add(WeightSurvey *survey, Arena *arena, const Input *file,
+                         const Tensor *tensor);
 /* The weight's extremes if they have been found. Otherwise NULL, and the caller is to find them. */
 const Extremes *survey_claim(MappedWeight *weight);
 /* Ends the second thread, until rules have begun again. */
-void survey_stop(Survey *survey);
+void survey_stop(WeightSurvey *survey);
 
 #endif

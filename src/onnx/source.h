@@ -129,7 +129,7 @@ typedef struct ModelSource {
     /* By the address of their messages, the tensors inside parts that are not modelled. */
     Map inner_tensors;
     uint64_t size_read;
-    Survey survey;
+    WeightSurvey survey;
 } ModelSource;
 
 static inline Input *model_source_file(const Model *model) {
