@@ -161,46 +161,79 @@ static void request_target(Arena *arena, const rwc_sources *sources, bool is_las
                    (PackRequest){.name = LOWERING_PACK, .role = PACK_OF_LOWERINGS});
 }
 
-static void compile_stage(const Compilation *compilation, size_t first, size_t end) {
-    rwc_rules *rules = compilation->rules;
+static RequestList list_requests(const Compilation *compilation, size_t first, size_t end) {
     const rwc_sources *sources = compilation->sources;
-    bool has_query = compilation->query.data && end == sources->requests.count;
-    Context *context = rules->handle.context;
-    Arena *arena = &rules->handle.arena;
-    bool has_target = sources->target.name != NULL;
-    if (first == end && (!has_target || sources->requests.count > 0))
-        context_fail(context, STATUS_USAGE, "stage %zu has no packs", rules->stages.count + 1);
-    bool needs_syntax =
-        sources->needs_syntax || sources->options.authoring || compilation->for_query;
-    const Image *image = end - first == 1 && !needs_syntax && !has_target
-                             ? image_for(arena, sources, &sources->requests.items[first])
-                             : NULL;
-    if (image) {
-        rules->has_syntax = false;
-        ARENA_PUSH(arena, &rules->stages, image_load(context, *image));
-        return;
-    }
+    Arena *arena = &compilation->rules->handle.arena;
+    bool is_last = end == sources->requests.count;
     RequestList requests = {0};
     for (size_t i = first; i < end; i++)
         ARENA_PUSH(arena, &requests, copy_request(arena, sources->requests.items[i]));
-    if (has_target)
-        request_target(arena, sources, end == sources->requests.count, &requests);
-    if (has_query && compilation->declarations.size > 0)
+    if (sources->target.name)
+        request_target(arena, sources, is_last, &requests);
+    if (is_last && compilation->query.data && compilation->declarations.size > 0)
         ARENA_PUSH(arena, &requests,
                    copy_request(
                        arena, (PackRequest){.name = "<model>", .text = compilation->declarations}));
+    return requests;
+}
 
-    Program *program = program_load(context, requests.items, requests.count, &sources->options);
+/* Compiles a loaded program as the next stage, or fails with its errors. */
+static RuleSet *add_stage(rwc_rules *rules, Program *program, Bytes query) {
+    Arena *arena = &rules->handle.arena;
     const Diagnostics *found = &program->diagnostics;
-    if (found->error_count == 0)
-        ARENA_PUSH(arena, &rules->stages, ruleset_compile(program));
-    if (found->error_count == 0 && has_query)
-        rules->query = program_add_query(program, compilation->query);
+    RuleSet *stage = found->error_count == 0 ? ruleset_compile(program) : NULL;
+    if (stage)
+        ARENA_PUSH(arena, &rules->stages, stage);
+    if (found->error_count == 0 && query.data)
+        rules->query = program_add_query(program, query);
     for (size_t i = 0; i < found->list.count; i++)
         ARENA_PUSH(arena, &rules->diagnostics, *result_diagnostic(arena, &found->list.items[i]));
     if (found->error_count > 0)
         fail_with_diagnostics(rules);
     note_files(rules, program);
+    return stage;
+}
+
+/* For a shipped pack that is alone, or ahead of packs of the user's: only those are compiled. */
+static bool add_stage_from_image(const Compilation *compilation, RequestList requests) {
+    rwc_rules *rules = compilation->rules;
+    Context *context = rules->handle.context;
+    const Image *image = image_for(&rules->handle.arena, compilation->sources, &requests.items[0]);
+    /* Most shipped packs include `default`, so two of them could seldom be linked. */
+    for (size_t i = 1; image && i < requests.count; i++)
+        image = image_named(requests.items[i].name) ? NULL : image;
+    if (!image)
+        return false;
+    RuleSet *shipped = image_load(context, *image);
+    if (requests.count == 1) {
+        ARENA_PUSH(&rules->handle.arena, &rules->stages, shipped);
+        return true;
+    }
+    LoadOptions options = compilation->sources->options;
+    options.base = shipped->program;
+    Program *own = program_load(context, requests.items + 1, requests.count - 1, &options);
+    if (!program_can_link(own, shipped->program))
+        return false;
+    ruleset_link(add_stage(rules, own, (Bytes){0}), shipped);
+    return true;
+}
+
+static void compile_stage(const Compilation *compilation, size_t first, size_t end) {
+    rwc_rules *rules = compilation->rules;
+    const rwc_sources *sources = compilation->sources;
+    Context *context = rules->handle.context;
+    bool has_target = sources->target.name != NULL;
+    if (first == end && (!has_target || sources->requests.count > 0))
+        context_fail(context, STATUS_USAGE, "stage %zu has no packs", rules->stages.count + 1);
+    RequestList requests = list_requests(compilation, first, end);
+    bool needs_syntax =
+        sources->needs_syntax || sources->options.authoring || compilation->for_query;
+    if (!needs_syntax && !has_target && add_stage_from_image(compilation, requests)) {
+        rules->has_syntax = false;
+        return;
+    }
+    add_stage(rules, program_load(context, requests.items, requests.count, &sources->options),
+              end == sources->requests.count ? compilation->query : (Bytes){0});
 }
 
 static void compile(void *data) {

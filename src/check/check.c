@@ -104,6 +104,12 @@ static void hash_pack(Pack *pack) {
     }
 }
 
+static void follow_base(Checker *checker, const Program *base) {
+    checker->program->decl_count = base->decl_count;
+    for (size_t i = 0; i < base->operators.count; i++)
+        operator_id(checker, base->operators.items[i], base->operators.items[i]->signature->domain);
+}
+
 Program *program_new(Context *context) {
     Program *program = heap_zeroed(context, 1, sizeof *program);
     program->context = context;
@@ -124,6 +130,8 @@ Program *program_load(Context *context, const PackRequest *requests, size_t coun
     checker->loader.drafts =
         drafts_index(checker->arena, checker->options.drafts, checker->options.draft_count);
 
+    if (checker->options.base)
+        follow_base(checker, checker->options.base);
     load_prelude(&checker->loader);
     for (size_t i = 0; i < count; i++) {
         Unit *unit = load_request(&checker->loader, &requests[i]);

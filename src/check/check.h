@@ -40,6 +40,9 @@ typedef struct LoadOptions {
     bool authoring;
     const Draft *drafts; /* Of two for one file, the first counts. */
     size_t draft_count;
+    /* The program that this one will be linked after, or NULL. Declarations and operators are
+     * numbered on from it. */
+    const struct Program *base;
 } LoadOptions;
 
 typedef struct Program {

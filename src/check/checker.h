@@ -122,6 +122,8 @@ bool sees_private(Checker *checker, const File *viewer, const File *owner);
 
 /* Builds an `op`'s signature. Its defaults wait for operator_set_defaults. */
 void operator_declare(Checker *checker, Decl *decl);
+/* That of the first declaration with its domain and name. */
+OpId operator_id(Checker *checker, Decl *decl, const char *domain);
 void operator_set_defaults(Checker *checker, Decl *decl);
 /* An EXPR_OPERATOR, or NULL. */
 Expr *operator_find(Checker *checker, const File *file, const Ast *name);

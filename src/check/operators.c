@@ -95,7 +95,7 @@ static void add_outputs(Checker *checker, const Decl *decl, Signature *signature
     }
 }
 
-static OpId operator_id(Checker *checker, Decl *decl, const char *domain) {
+OpId operator_id(Checker *checker, Decl *decl, const char *domain) {
     const char *key = arena_printf(checker->arena, "%zu:%s%s", strlen(domain), domain, decl->name);
     const Decl *first = map_get_text(&checker->operator_ids, key);
     if (first)

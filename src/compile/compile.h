@@ -19,6 +19,12 @@ typedef struct RuleSet {
  * to the program's diagnostics. */
 RuleSet *ruleset_compile(Program *program);
 
+/* For a program that was loaded with LoadOptions.base. It can't be linked if it runs rules that
+ * the base has too, as by including it. */
+bool program_can_link(const Program *program, const Program *base);
+/* Puts the rules of the base ahead of its own, as if they had been loaded together. */
+void ruleset_link(RuleSet *rules, const RuleSet *first);
+
 /* How many nodes deep a pattern reaches, at most. */
 uint32_t pattern_height(const Expr *pattern);
 

@@ -47,11 +47,45 @@ INSTRUCTION(store) {
     return true;
 }
 
+static Term setting_at(const Vm *vm, uint32_t index) {
+    const Term *setting = sparse_find(&vm->settings, index);
+    return setting ? *setting : term_unknown();
+}
+
+static bool is_kept_define(const Vm *vm, uint32_t index) {
+    return vm->rules->compiled[index].decl->kind == DECL_DEFINE &&
+           setting_at(vm, index).kind != TERM_UNKNOWN;
+}
+
+/* Whether it only puts lists of operators together, and so always gives the same. */
+static bool lists_operators(const Vm *vm, const Code *code, Term result) {
+    if (result.kind != TERM_LIST || result.count == 0)
+        return false;
+    for (size_t i = 0; i < result.count; i++)
+        if (result.items[i].kind != TERM_OPERATOR)
+            return false;
+    for (const Instr *instr = code->instrs; instr < code->instrs + code->count; instr++) {
+        Opcode opcode = instr->opcode;
+        if (opcode != DO_LITERALS && opcode != DO_OPERATOR && opcode != DO_MARK &&
+            opcode != DO_SPREAD && opcode != DO_LIST && opcode != DO_RETURN &&
+            (opcode != DO_DEFINE || !is_kept_define(vm, instr->a)))
+            return false;
+    }
+    return true;
+}
+
+/* Lists of operators are long, and asked for at most nodes, so each is kept as a setting is. */
 INSTRUCTION(define) {
-    const Term *setting = sparse_find(&vm->settings, instr->a);
-    if (setting && setting->kind != TERM_UNKNOWN)
-        return push(vm, *setting);
-    return push(vm, call_code(vm, vm->rules->compiled[instr->a].body, 0));
+    Term setting = setting_at(vm, instr->a);
+    if (setting.kind != TERM_UNKNOWN)
+        return push(vm, setting);
+    const Code *code = vm->rules->compiled[instr->a].body;
+    Term result = call_code(vm, code, 0);
+    if (code->decl->kind == DECL_DEFINE && lists_operators(vm, code, result)) {
+        result.items = arena_copy(&vm->model->arena, result.items, result.count * sizeof(Term));
+        vm_exchange_setting(vm, code->decl, result);
+    }
+    return push(vm, result);
 }
 
 INSTRUCTION(call) {

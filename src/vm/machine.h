@@ -106,7 +106,8 @@ struct Vm {
     Graph *graph; /* Where it is working. */
     Ops *ops;
     const RuleSet *rules;
-    SparseArray settings; /* Terms by Decl.index. Unknown for a param that is not set. */
+    /* Terms by Decl.index. Unknown for a param that is not set, and for most defines. */
+    SparseArray settings;
     const Observer *observer;
     size_t fold_limit;
     Target target;

@@ -5,14 +5,16 @@
 
 /* How many uses of one value are followed, for each node that a region may have. */
 #define USES_PER_NODE 4
+#define FEW_USES 4
 
 typedef struct RegionSearch {
     Vm *vm;
     Term operators;
+    bool takes[OP_STANDARD_COUNT]; /* The standard ones among those. */
     uint32_t visit;
     size_t most_nodes;
     NodeList nodes;
-    Map followed; /* The values whose producer and users have been looked at. */
+    Map followed; /* The much-used values whose producer and users have been looked at. */
 } RegionSearch;
 
 static void enter(RegionSearch *search, Node *node) {
@@ -20,7 +22,8 @@ static void enter(RegionSearch *search, Node *node) {
         node_is_results(node) || search->nodes.count == search->most_nodes)
         return;
     node->visit = search->visit;
-    if (!node->kept && runs_one_of(node, search->operators))
+    if (!node->kept &&
+        (op_is_standard(node->op) ? search->takes[node->op] : runs_one_of(node, search->operators)))
         ARENA_PUSH(&search->vm->scratch, &search->nodes, node);
 }
 
@@ -29,10 +32,19 @@ static bool connects(const Value *value) {
     return value && !value->constant && value->type.has_rank && value->type.rank > 1;
 }
 
-static void follow(RegionSearch *search, Value *value) {
-    if (!connects(value) || map_get(&search->followed, value))
-        return;
+/* A few uses are quicker to follow again than to look up. */
+static bool was_followed(RegionSearch *search, Value *value) {
+    if (value->use_count <= FEW_USES)
+        return false;
+    if (map_get(&search->followed, value))
+        return true;
     map_put(search->vm->context, &search->followed, value, value);
+    return false;
+}
+
+static void follow(RegionSearch *search, Value *value) {
+    if (!connects(value) || was_followed(search, value))
+        return;
     enter(search, value->producer);
     size_t uses_left = USES_PER_NODE * search->most_nodes;
     for (const Use *use = value->uses; use && uses_left > 0; use = use->next, uses_left--) {
@@ -66,6 +78,9 @@ GRAPH_FUNCTION(region) {
                                              ? (size_t)args[2].integer
                                              : vm->model->node_count,
                            .followed.arena = &vm->scratch};
+    for (size_t i = 0; i < args[1].count; i++)
+        if (op_is_standard(args[1].items[i].count))
+            search.takes[args[1].items[i].count] = true;
     follow(&search, start.value);
     for (size_t i = 0; i < search.nodes.count; i++)
         follow_edges(&search, search.nodes.items[i]);
