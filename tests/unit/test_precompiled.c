@@ -57,6 +57,54 @@ TEST(models_and_reports_are_the_same) {
     ck_assert_uint_gt(firings, 1000);
 }
 
+static rwc_rules *compile_after(const char *pack, const char *text, bool keep_syntax) {
+    rwc_sources *sources = rwc_sources_new();
+    rwc_sources_add(sources, pack);
+    rwc_sources_add_text(sources, "own.rw", text, strlen(text));
+    rwc_sources_set_keep_syntax(sources, keep_syntax);
+    rwc_rules *rules = rwc_compile(sources, NULL);
+    rwc_sources_free(sources);
+    ck_assert_msg(rules, "%s does not compile", text);
+    return rules;
+}
+
+/* Returns whether the two were linked. */
+static bool compare_linked(Arena *arena, const char *pack, const char *own) {
+    Models models = models_of(arena, pack, 100);
+    rwc_rules *linked = compile_after(pack, own, false);
+    rwc_rules *text = compile_after(pack, own, true);
+    rwc_options *options = unusual_options(program_of(text));
+    Worker quick = {.rules = linked, .options = options, .models = &models};
+    Worker slow = {.rules = text, .options = options, .models = &models};
+    work(&quick);
+    work(&slow);
+    ck_assert_msg(quick.hash == slow.hash, "%s gave another result with %s", pack, own);
+    ck_assert_uint_gt(quick.firings, 0);
+    bool was_linked = !linked->has_syntax;
+    rwc_options_free(options);
+    rwc_rules_free(linked);
+    rwc_rules_free(text);
+    return was_linked;
+}
+
+#define OWN_RULE                                                              \
+    "rule late_max in finish\n  match Relu(x)\n  where min_ort_version > 2\n" \
+    "  replace Max(x, 0)\n"
+
+TEST(a_pack_of_the_users_is_linked_to_an_image) {
+    ck_assert(compare_linked(arena, "default", "builtin fold_constants\n" OWN_RULE));
+    ck_assert(compare_linked(arena, "default", "use default\nuse contrib\n" OWN_RULE));
+    ck_assert(compare_linked(arena, "ort",
+                             "use contrib\ndomain own = \"own\" version 1\n"
+                             "op own::Twice(x)\n  means x + x\n"
+                             "rule unfuse in finish\n  match ms::Gelu(x) | ms::QuickGelu(x, **_)\n"
+                             "  replace own::Twice(x)\n"));
+}
+
+TEST(one_that_runs_the_same_rules_is_not) {
+    ck_assert(!compare_linked(arena, "default", OWN_RULE "include default\n"));
+}
+
 TEST(any_allocation_in_loading_may_fail) {
     for (int failing = 0;; failing++) {
         FaultyHeap heap = {.until_failure = failing};

@@ -97,7 +97,7 @@ TEST(fast_conversions_to_16_bits_agree_with_plain_rounding) {
 }
 
 /* A tensor of one element is too short for the processor's own instructions. */
-static int count_differences_from_singles(Context *context, const Tensor *tensor, DType dtype) {
+static int count_differences_from_singles(Context *context, Tensor *tensor, DType dtype) {
     Tensor *together = tensor_convert_floats(context, tensor, dtype);
     Tensor *single = vector_of(context, tensor->dtype, 1);
     int differences = 0;
