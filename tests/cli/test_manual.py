@@ -8,6 +8,8 @@ A block's first line says what it is:
   rw file=NAME      The same, and it is written to that file for the commands that follow.
   rw append=NAME    Is added to that file, which must then pass.
   diff file=NAME    Its `+` lines replace its `-` lines in that file, which must then pass.
+
+It also checks that every link between the pages leads to a file, and to a heading there.
 """
 
 import re
@@ -20,13 +22,8 @@ import pytest
 from support import ROOT, RWC, environment
 
 BLOCK = re.compile(r"^```(console|rw|diff)(?: (file|append)=(\S+))?\n(.*?)^```$", re.M | re.S)
-PAGES = [
-    page
-    for page in sorted(
-        [*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*.md")]
-    )
-    if BLOCK.search(page.read_text(encoding="utf-8"))
-]
+MANUAL = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*.md")])
+PAGES = [page for page in MANUAL if BLOCK.search(page.read_text(encoding="utf-8"))]
 
 
 def is_shown_by(shown, output):
@@ -100,6 +97,27 @@ def test_the_examples_do_what_the_page_shows(rwc, page):
             rwc("check", "--strict", path)
             rwc("test", path)
             rwc("fmt", "--check", path)
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```$", "", page.read_text(encoding="utf-8"), flags=re.M | re.S)
+
+
+def anchors(page):
+    """Those that GitHub gives the page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*MANUAL, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    broken = []
+    for link in re.findall(r"\]\(([^):\s]+)\)", re.sub(r"`[^`\n]*`", "", prose(page))):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    assert broken == []
 
 
 def test_the_tutorial_is_among_the_pages():

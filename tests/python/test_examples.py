@@ -56,6 +56,6 @@ def test_a_build_names_the_packages_that_it_lacks():
     configure = ["cmake", "-S", ROOT, "-B", "build", "-DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF"]
     bare = {"PATH": str(Path("bin").absolute()), "PKG_CONFIG_LIBDIR": "nowhere"}
     done = subprocess.run(configure, env=bare, capture_output=True, text=True, check=False)
-    listed = re.search(r"apt-get install pkg-config (.*)", (ROOT / "docs/pipelines.md").read_text())
+    listed = re.search(r"apt-get install pkg-config (.*)", (ROOT / "docs/install.md").read_text())
     assert done.returncode != 0
     assert f"apt-get install {listed[1]}\n" in done.stderr
