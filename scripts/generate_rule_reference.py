@@ -18,34 +18,47 @@ MODIFIERS = (*PROMISES, "finite", "nonempty")
 RULES_HEAD = """\
 # Rule reference
 
-Generated from the packs by `scripts/generate_rule_reference.py`. `rwc list PACK` prints the same,
-and `--only` and `--disable` take these names.
+<!-- Generated from the packs by scripts/generate_rule_reference.py. -->
+
+This page lists the rules and params of each [shipped pack](packs.md), as `rwc list PACK` does.
+Pass a rule's name to `--only` or `--disable`, and set a param with `--set NAME=VALUE`.
+
+The descriptions use a few terms of rwc's own:
+
+| Term | Meaning |
+|---|---|
+| View | An operator that changes only the shape: `Reshape`, `Flatten`, `Squeeze` or `Unsqueeze`. |
+| Region | A connected group of nodes that one rewrite changes together. |
+| Selection | A `Gather` or `Slice` of a few positions of one axis. See [`rows`](packs/rows.md). |
+| Target | The runtime or accelerator that a model is rewritten for. See [Targets](targets.md). |
+| `builtin` | A [pass](passes.md) that is part of the engine, and that the pack turns on. |
 
 ## The same results
 
-A rewritten model has the same inputs and outputs, and gives the same results for every input that
-the original runs on, under [the assumptions about shapes](shapes.md). It may also run on inputs
-that made the original fail. Each rule's [modifiers](language.md#what-a-rule-promises) say how close
-the results are:
+A rewritten model has the same inputs and outputs as the original. It gives the same results for
+every input that the original runs on, under [rwc's assumptions about shapes](shapes.md). It may
+also run on inputs that made the original fail. The *Promise* column gives each rule's
+[modifiers](language.md#what-a-rule-promises), which say how close "the same" is:
 
 | Promise | Meaning |
 |---|---|
-| `exact` | The values are equal, NaN and infinities included. Only the sign of a zero may change. |
-| `rounds` | The last bits may differ, and a quantized value by one step. \
-The rule [does not fire](rounding.md) where that would become a large error. |
-| `lossy` | The rule approximates. It runs only when a param asks for it. |
-| `finite` | The promise covers only finite operands. |
-| `nonempty` | The rule builds an operator that ONNX Runtime refuses to run on an empty input. |
+| `exact` | The values are equal, including NaN and infinities. Only the sign of a zero may change. |
+| `rounds` | The last bits of a float may differ, and a quantized value may differ by one step. \
+rwc [skips the rule](rounding.md) where the model would magnify that into a large error. |
+| `lossy` | The rule changes results on purpose. It runs only if you ask, by a param or `-r fp16`. |
+| `finite` | The promise holds only if the operands have no NaN or infinity. |
+| `nonempty` | The rule builds an operator that ONNX Runtime refuses to run on an empty tensor. |
 """
 ENTRY = re.compile(r"^  (rule|builtin|param) (\S+)(.*)\n((?:    .*\n)*)", re.M)
 
 PATTERNS_HEAD = """\
 # Pattern reference
 
-Generated from the packs by `scripts/generate_rule_reference.py`.
+<!-- Generated from the packs by scripts/generate_rule_reference.py. -->
 
-These [named patterns](language.md#patterns) match a computation in the spellings that exporters
-give it. `use onnx` imports them, and runs none of that pack's rules.
+Exporters decompose Gelu, layer normalization or attention in many different ways. Each of these
+[named patterns](language.md#patterns) matches the usual variants of one computation, so that your
+rule need not list them. `use onnx` imports the patterns without running that pack's rules:
 
 ```rw
 use onnx
@@ -65,11 +78,13 @@ test "takes the Gelu that PyTorch writes out"
   expect  acme::GatedGelu(x, gate)
 ```
 
-An argument is a pattern too, as `x: float` is here. A parameter is bound to a tensor unless its
-entry says otherwise. The patterns expect a simplified graph, so run `default` with your rules.
+The patterns expect a simplified graph, so run `default` together with your rules.
 
-The names and parameters on this page stay from one release to the next, as do those of
-[the prelude](language.md#the-prelude). The packs' other helpers are
+A match binds each parameter of the pattern: above, `x` becomes the input of the Gelu. A parameter
+is a tensor unless its entry says otherwise. An argument can itself be a pattern, as `x: float` is.
+
+The names and parameters on this page are stable across releases, as are those of
+[the prelude](language.md#the-prelude). All other helpers of the shipped packs are
 [private](language.md#private-declarations). `rwc list PACK` shows a pack's params and operators.
 """
 # For each file that has public helpers: the heading of its section, and any introduction.
@@ -79,13 +94,15 @@ SUBJECTS = {
     "stdrules/onnx/patterns/normalization.rw": ("Normalization",),
     "stdrules/onnx/patterns/attention.rw": (
         "Attention",
-        "B is the batch, N the number of heads, S of queries and L of keys, and D a head's size.",
+        "In the shapes below, B is the batch size, N the number of heads, S the number of\n"
+        "queries, L the number of keys, and D the head size.",
     ),
     "stdrules/onnx/patterns/choices.rw": ("Masks that overwrite",),
     "stdrules/onnx/patterns/rotary.rw": (
         "Rotary embedding",
-        "A rotary embedding turns pairs of elements of the last axis. A pair is two neighbours if\n"
-        "`interleaved` is 1, and the same place in both halves if it is 0.",
+        "A rotary position embedding (RoPE) rotates pairs of elements of the last axis. If\n"
+        "`interleaved` is 1, a pair is two adjacent elements. If it is 0, a pair is the elements\n"
+        "at the same position in the two halves of the axis.",
     ),
     "stdrules/default/slice.rw": ("Constants",),
 }
@@ -122,7 +139,7 @@ def rule_row(kind: str, name: str, rest: str, lines: str) -> str:
 def rules_page(rwc: str) -> str:
     lines: list[str] = []
     for pack in PACKS:
-        lines += ["", f"## {pack}", "", "| Rule | Does | Promise |", "|---|---|---|"]
+        lines += ["", f"## {pack}", "", "| Rule | Description | Promise |", "|---|---|---|"]
         lines += [rule_row(*entry) for entry in ENTRY.findall(own_listing(rwc, pack))]
     return RULES_HEAD + "\n".join(lines) + "\n"
 
