@@ -42,7 +42,7 @@ also run on inputs that made the original fail. The *Promise* column gives each 
 
 | Promise | Meaning |
 |---|---|
-| `exact` | The values are equal, including NaN and infinities. Only the sign of a zero may change. |
+| `exact` | The values are equal, NaN and infinities included. Only the sign of a zero may change. |
 | `rounds` | The last bits of a float may differ, and a quantized value may differ by one step. \
 rwc [skips the rule](rounding.md) where the model would magnify that into a large error. |
 | `lossy` | The rule changes results on purpose. It runs only if you ask, by a param or `-r fp16`. |
