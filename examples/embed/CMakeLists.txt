@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
 project(embed LANGUAGES C)
 
-find_package(rwc 0.1 REQUIRED)
+find_package(rwc 0.2 REQUIRED)
 
 add_executable(embed embed.c)
 target_link_libraries(embed PRIVATE rwc::rwc)

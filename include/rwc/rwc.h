@@ -40,7 +40,7 @@
 
 /* The version of this header. */
 #define RWC_VERSION_MAJOR 0
-#define RWC_VERSION_MINOR 1
+#define RWC_VERSION_MINOR 2
 #define RWC_VERSION_PATCH 0
 
 #if defined(__GNUC__)
