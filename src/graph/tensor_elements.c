@@ -105,6 +105,7 @@ Bytes tensor_string(const Tensor *tensor, size_t index) {
 
 void tensor_set_float(Tensor *tensor, size_t index, double number) {
     char *bytes = tensor_payload(tensor);
+    number = isnan(number) ? NAN : number; /* Its sign and payload depend on the processor. */
     if (tensor->dtype == DTYPE_FLOAT) {
         memcpy(bytes + index * sizeof(float), &(float){(float)number}, sizeof(float));
     } else if (tensor->dtype == DTYPE_DOUBLE) {

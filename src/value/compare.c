@@ -7,14 +7,32 @@
 /* Lists nested deeper than this compare as unknown. */
 #define MAX_COMPARE_DEPTH 200
 
-/* The value that `number` has when it meets `other`. Exact for every int64. */
-static long double as_met_by(Term number, Term other) {
+/* A number, exact for every int64: the double nearest to it, and what that is off by. A long double
+ * is no wider than a double on some systems. */
+typedef struct ExactNumber {
+    double rounded;
+    double rest;
+} ExactNumber;
+
+/* The value that `number` has when it meets `other`. */
+static ExactNumber as_met_by(Term number, Term other) {
     double rounded = 0;
     bool has_own_type = number.kind == TERM_FLOAT && number.dtype != DTYPE_UNKNOWN;
     if (!has_own_type && other.kind == TERM_FLOAT && other.dtype != DTYPE_UNKNOWN &&
         term_round(number, other.dtype, &rounded))
-        return rounded;
-    return number.kind == TERM_FLOAT ? (long double)number.real : (long double)number.integer;
+        return (ExactNumber){rounded, 0};
+    if (number.kind == TERM_FLOAT)
+        return (ExactNumber){number.real, 0};
+    int64_t low = number.integer % (INT64_C(1) << 32);
+    rounded = (double)number.integer;
+    return (ExactNumber){rounded, (double)(number.integer - low) - rounded + (double)low};
+}
+
+/* Has the sign of a - b, or is NaN. */
+static double compare_numbers(Term a, Term b) {
+    ExactNumber x = as_met_by(a, b);
+    ExactNumber y = as_met_by(b, a);
+    return x.rounded == y.rounded ? x.rest - y.rest : x.rounded - y.rounded;
 }
 
 static Truth axes_equal(int64_t a, int64_t b, int rank) {
@@ -27,7 +45,7 @@ static Truth numbers_equal(Term a, Term b, Equality how) {
     if (term_is_integer(a) && term_is_integer(b))
         return how.axis_rank ? axes_equal(a.integer, b.integer, how.axis_rank)
                              : truth_of(a.integer == b.integer);
-    if (as_met_by(a, b) == as_met_by(b, a))
+    if (compare_numbers(a, b) == 0)
         return YES;
     double seen = term_to_real(a);
     double wanted = term_to_real(b);
@@ -114,7 +132,7 @@ Truth term_less(FactContext *facts, Term a, Term b) {
     if (term_is_number(a) && term_is_number(b))
         return isnan(term_to_real(a)) || isnan(term_to_real(b))
                    ? MAYBE
-                   : truth_of(as_met_by(a, b) < as_met_by(b, a));
+                   : truth_of(compare_numbers(a, b) < 0);
     Dim left = bound_of(a, floor);
     Dim right = bound_of(b, ceil);
     return dim_is_known(left) && dim_is_known(right) ? dim_less(facts->dims, left, right) : MAYBE;

@@ -1,6 +1,8 @@
 /* Built-in functions on lists, numbers, strings and element types. */
 #include "value/functions.h"
 
+#include "ops/math/elementary.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -235,7 +237,7 @@ FACT_FUNCTION(abs) {
 FACT_FUNCTION(sqrt) {
     Term number = args[0];
     bool defined = term_is_number(number) && term_to_real(number) >= 0;
-    return defined ? term_float(sqrt(term_to_real(number)), DTYPE_UNKNOWN) : term_unknown();
+    return defined ? term_float(math_sqrt(term_to_real(number)), DTYPE_UNKNOWN) : term_unknown();
 }
 
 static Dim extent_from_end(Term shape, size_t from_end) {

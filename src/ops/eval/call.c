@@ -7,7 +7,7 @@
 #define MAX_EMPTY_EXTENT (INT64_C(1) << 24)
 
 void eval_leave(EvalCall *call) {
-    longjmp(call->leave, 1);
+    longjmp(*call->leave, 1);
 }
 
 int64_t eval_plus(EvalCall *call, int64_t a, int64_t b) {

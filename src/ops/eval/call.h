@@ -36,7 +36,7 @@ typedef struct EvalCall {
     EvalBudget budget; /* What is left. */
     size_t scratch;    /* Bytes left for temporaries, in proportion to the inputs and results. */
     VECTOR(Tensor *) made;
-    jmp_buf leave;
+    jmp_buf *leave; /* On the stack: Windows needs it aligned further than an arena does. */
 } EvalCall;
 
 _Noreturn void eval_leave(EvalCall *call);

@@ -2,6 +2,7 @@
  * operations just as the narrower type would. Integers are combined in 64 bits, and wrap when
  * they are stored. */
 #include "ops/eval/combine.h"
+#include "ops/math/elementary.h"
 
 #include <math.h>
 
@@ -68,7 +69,7 @@ static double combine_floats(EvalCall *call, Operation operation, double a, doub
     case COMBINE_REMAINDER:
         return fmod(a, b);
     case COMBINE_POWER:
-        return b == 2 ? a * a : pow(a, b); /* Only the product is correctly rounded. */
+        return b == 2 ? a * a : math_pow(a, b); /* Only the product is correctly rounded. */
     case COMBINE_PRELU:
         need(call, isfinite(b));
         return a < 0 ? a * b : a;

@@ -84,7 +84,9 @@ static void run(EvalCall *call) {
 }
 
 static bool try_to_run(EvalCall *call) {
-    if (setjmp(call->leave))
+    jmp_buf leave;
+    call->leave = &leave;
+    if (setjmp(leave))
         return false;
     run(call);
     return true;

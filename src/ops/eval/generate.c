@@ -2,6 +2,7 @@
 #include "ops/eval/combine.h"
 #include "ops/eval/kernels.h"
 #include "ops/eval/walk.h"
+#include "ops/math/elementary.h"
 
 #include <math.h>
 
@@ -144,6 +145,7 @@ void eval_window(EvalCall *call) {
     for (size_t i = 0; i < result->count; i++) {
         double angle = 2 * PI * (double)i / period;
         tensor_set_float(result, i,
-                         weights[0] - weights[1] * cos(angle) + weights[2] * cos(2 * angle));
+                         weights[0] - weights[1] * math_cos(angle) +
+                             weights[2] * math_cos(2 * angle));
     }
 }

@@ -12,6 +12,11 @@ typedef struct ArithmeticRecipe {
     Layout layouts[2];
 } ArithmeticRecipe;
 
+/* As in tensor_set_float: the sign and payload of a NaN depend on the processor. */
+static ALWAYS_INLINE float with_plain_nan(float number) {
+    return isnan(number) ? NAN : number;
+}
+
 /* A row, in which each input either advances or stands still. New weights spend their time here, so
  * each case is a loop that vectorizes. */
 #define DEFINE_ROW(name, operator)                                                   \
@@ -22,13 +27,13 @@ typedef struct ArithmeticRecipe {
         float first_b = load_float(b, 0);                                            \
         if (walk->step[2] == 0) {                                                    \
             for (size_t i = 0; i < length; i++)                                      \
-                out[i] = load_float(a, i) operator first_b;                          \
+                out[i] = with_plain_nan(load_float(a, i) operator first_b);          \
         } else if (walk->step[1] == 0) {                                             \
             for (size_t i = 0; i < length; i++)                                      \
-                out[i] = first_a operator load_float(b, i);                          \
+                out[i] = with_plain_nan(first_a operator load_float(b, i));          \
         } else {                                                                     \
             for (size_t i = 0; i < length; i++)                                      \
-                out[i] = load_float(a, i) operator load_float(b, i);                 \
+                out[i] = with_plain_nan(load_float(a, i) operator load_float(b, i)); \
         }                                                                            \
     }
 

@@ -2,6 +2,7 @@
  * number stays finite, so these need that. */
 #include "ops/eval/kernels.h"
 #include "ops/eval/reduce.h"
+#include "ops/math/elementary.h"
 
 #include <math.h>
 
@@ -39,7 +40,7 @@ static Tensor *start_wide(EvalCall *call) {
     need(call, x->count > 0);
     eval_plan_result(call, x->dtype, &shape);
     /* So that no product of a few inputs overflows. */
-    double limit = sqrt(sqrt(eval_working_limit(x->dtype)));
+    double limit = math_sqrt(math_sqrt(eval_working_limit(x->dtype)));
     for (size_t i = 0; i < call->node->input_count; i++)
         need(call, !call->inputs[i] || eval_magnitude(call, call->inputs[i]) <= limit);
     return eval_temporary(call, DTYPE_DOUBLE, &shape);
@@ -98,7 +99,7 @@ void eval_batch_normalization(EvalCall *call) {
     groups_start(call, &channel, &shape, axes_from(0, x->rank) & ~2U);
     while (groups_next(&channel))
         standardize(wide, x, &channel, tensor_float(call->inputs[3], channel.index),
-                    sqrt(tensor_float(call->inputs[4], channel.index) + epsilon));
+                    math_sqrt(tensor_float(call->inputs[4], channel.index) + epsilon));
     scale_and_shift(call, wide, &channels);
     finish(call, wide);
 }
@@ -120,7 +121,7 @@ void eval_group_normalization(EvalCall *call) {
     groups_start(call, &group, &(Shape){2, {count, (int64_t)x->count / count}}, axes_from(1, 2));
     while (groups_next(&group)) {
         Moments moments = group_moments(call, x, &group, true);
-        standardize(wide, x, &group, moments.mean, sqrt(moments.variance + epsilon));
+        standardize(wide, x, &group, moments.mean, math_sqrt(moments.variance + epsilon));
     }
     scale_and_shift(call, wide, &channels);
     finish(call, wide);
@@ -142,7 +143,7 @@ void eval_layer_normalization(EvalCall *call) {
     groups_start(call, &group, &shape, axes);
     while (groups_next(&group)) {
         Moments moments = group_moments(call, x, &group, call->op == OP_LayerNormalization);
-        double deviation = sqrt(moments.variance + epsilon);
+        double deviation = math_sqrt(moments.variance + epsilon);
         standardize(wide, x, &group, moments.mean, deviation);
         tensor_set_float(means, group.index, moments.mean);
         tensor_set_float(inverses, group.index, 1 / deviation);
@@ -164,7 +165,7 @@ void eval_lp_normalization(EvalCall *call) {
             continue;
         /* A sum that vanished in the runtime's arithmetic would give zeroes. */
         need(call, sum * eval_working_limit(x->dtype) >= 4);
-        standardize(wide, x, &line, 0, p == 1 ? sum : sqrt(sum));
+        standardize(wide, x, &line, 0, p == 1 ? sum : math_sqrt(sum));
     }
     finish(call, wide);
 }
@@ -178,7 +179,7 @@ void eval_lrn(EvalCall *call) {
     need(call, size > 0 && size % 2 == 1);
     /* ONNX Runtime keeps a running sum, in which a large square would swamp the bias. */
     need(call, call->is_reference ||
-                   pow(eval_magnitude(call, x), 2) * fabs(alpha) <= MAX_LRN_SWING * bias);
+                   math_pow(eval_magnitude(call, x), 2) * fabs(alpha) <= MAX_LRN_SWING * bias);
     eval_spend(call, x->count, (uint64_t)size);
     Tensor *wide = start_wide(call);
     double *out = tensor_payload(wide);
@@ -191,8 +192,8 @@ void eval_lrn(EvalCall *call) {
             size_t end = i + reach < line.length ? i + reach + 1 : line.length;
             Groups near = {.members = line.members + first, .length = end - first};
             double squares = group_sum(call, x, &near, ADDEND_SQUARE);
-            out[line.members[i]] =
-                tensor_float(x, line.members[i]) / pow(bias + alpha / (double)size * squares, beta);
+            out[line.members[i]] = tensor_float(x, line.members[i]) /
+                                   math_pow(bias + alpha / (double)size * squares, beta);
         }
     }
     finish(call, wide);

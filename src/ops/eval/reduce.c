@@ -3,6 +3,7 @@
 
 #include "ops/eval/combine.h"
 #include "ops/eval/kernels.h"
+#include "ops/math/elementary.h"
 
 #include <math.h>
 
@@ -58,18 +59,18 @@ double group_log_sum_exp(const Tensor *x, const Groups *group, double peak) {
         if (number == peak)
             ties++;
         else
-            rest += exp(number - peak);
+            rest += math_exp(number - peak);
     }
-    return log1p(ties + rest);
+    return math_log1p(ties + rest);
 }
 
 double group_p_norm(EvalCall *call, const Tensor *x, const Groups *group) {
     int64_t p = eval_int(call, "p");
     double sum = 0;
     for (size_t i = 0; i < group->length; i++)
-        sum += pow(fabs(tensor_float(x, group->members[i])), (double)p);
+        sum += math_pow(fabs(tensor_float(x, group->members[i])), (double)p);
     need(call, p > 0 && sum <= eval_working_limit(x->dtype));
-    return pow(sum, 1 / (double)p);
+    return math_pow(sum, 1 / (double)p);
 }
 
 /* The order of the factors must not decide whether a partial product overflows or vanishes. */
@@ -103,11 +104,11 @@ static double reduce_floats(EvalCall *call, const Tensor *x, const Groups *group
     case OP_ReduceL1:
         return group_sum(call, x, group, ADDEND_ABSOLUTE);
     case OP_ReduceL2:
-        return sqrt(group_sum(call, x, group, ADDEND_SQUARE));
+        return math_sqrt(group_sum(call, x, group, ADDEND_SQUARE));
     case OP_ReduceSumSquare:
         return group_sum(call, x, group, ADDEND_SQUARE);
     case OP_ReduceLogSum:
-        return log(group_sum(call, x, group, ADDEND_PLAIN));
+        return math_log(group_sum(call, x, group, ADDEND_PLAIN));
     default: {
         double peak = group_peak(call, x, group);
         return peak + group_log_sum_exp(x, group, peak);

@@ -1,6 +1,7 @@
 /* Normalized and accumulated exponentials, and the losses that are built on them. */
 #include "ops/eval/kernels.h"
 #include "ops/eval/reduce.h"
+#include "ops/math/elementary.h"
 
 #include <math.h>
 
@@ -16,7 +17,7 @@ static void softmax(EvalCall *call, Tensor *result, int64_t axis, bool logarithm
         double log_sum = group_log_sum_exp(x, &line, peak);
         for (size_t i = 0; i < line.length; i++) {
             double shifted = tensor_float(x, line.members[i]) - peak - log_sum;
-            tensor_set_float(result, line.members[i], logarithm ? shifted : exp(shifted));
+            tensor_set_float(result, line.members[i], logarithm ? shifted : math_exp(shifted));
         }
     }
 }
@@ -37,7 +38,7 @@ void eval_log_cum_sum_exp(EvalCall *call) {
         for (size_t i = 0; i < line.length; i++) {
             double number = tensor_float(x, line.members[i]);
             double gap = number == total ? 0 : fabs(number - total);
-            total = fmax(total, number) + log1p(exp(-gap));
+            total = fmax(total, number) + math_log1p(math_exp(-gap));
             tensor_set_float(result, line.members[i], total);
         }
     }

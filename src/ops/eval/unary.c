@@ -1,6 +1,7 @@
 /* Functions of one element: mathematics, activations and tests. */
 #include "ops/eval/combine.h"
 #include "ops/eval/kernels.h"
+#include "ops/math/elementary.h"
 #include "ops/table.h"
 
 #include <math.h>
@@ -24,11 +25,11 @@ double math_relu(double x) {
 }
 
 double math_sigmoid(double x) {
-    return 1 / (1 + exp(-x));
+    return 1 / (1 + math_exp(-x));
 }
 
 double math_softplus(double x) {
-    return x > 0 ? x + log1p(exp(-x)) : log1p(exp(x));
+    return x > 0 ? x + math_log1p(math_exp(-x)) : math_log1p(math_exp(x));
 }
 
 double math_softsign(double x) {
@@ -36,7 +37,7 @@ double math_softsign(double x) {
 }
 
 double math_mish(double x) {
-    return x * tanh(math_softplus(x));
+    return x * math_tanh(math_softplus(x));
 }
 
 static double clamp_to_unit(double x) {
@@ -107,22 +108,22 @@ static ActivationAttrs read_parameters(EvalCall *call) {
 
 static double gelu(double x, bool approximate) {
     if (approximate)
-        return 0.5 * x * (1 + tanh(sqrt(2 / PI) * (x + GELU_CUBIC * x * x * x)));
-    return 0.5 * x * (1 + erf(x * sqrt(0.5)));
+        return 0.5 * x * (1 + math_tanh(math_sqrt(2 / PI) * (x + GELU_CUBIC * x * x * x)));
+    return 0.5 * x * (1 + math_erf(x * math_sqrt(0.5)));
 }
 
 static double activate(OpId op, ActivationAttrs with, double x) {
     switch (op) {
     case OP_Celu:
-        return x > 0 ? x : with.alpha * expm1(x / with.alpha);
+        return x > 0 ? x : with.alpha * math_expm1(x / with.alpha);
     case OP_Elu:
-        return x >= 0 ? x : with.alpha * expm1(x);
+        return x >= 0 ? x : with.alpha * math_expm1(x);
     case OP_HardSigmoid:
         return clamp_to_unit(with.alpha * x + with.beta);
     case OP_LeakyRelu:
         return x >= 0 ? x : with.alpha * x;
     case OP_Selu:
-        return with.beta * (x > 0 ? x : with.alpha * expm1(x));
+        return with.beta * (x > 0 ? x : with.alpha * math_expm1(x));
     case OP_Shrink:
         if (x < -with.alpha)
             return x + with.beta;
