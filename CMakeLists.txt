@@ -36,12 +36,7 @@ if(RWC_SANITIZE)
 endif()
 
 include(cmake/Speed.cmake)
-
-if(WIN32)
-  set(other_system posix)
-else()
-  set(other_system windows)
-endif()
+include(cmake/System.cmake)
 
 # One object library for each folder of src/, so that each compiles alone.
 set(RWC_CORE_FOLDERS base os graph ops onnx value syntax check compile vm rewrite tools api)
@@ -51,7 +46,7 @@ foreach(folder ${RWC_CORE_FOLDERS} cli)
   add_library(rwc_${folder} OBJECT ${sources})
 endforeach()
 # Elsewhere, the C library's headers declare only what ISO C has.
-target_compile_definitions(rwc_os PRIVATE _GNU_SOURCE)
+target_compile_definitions(rwc_os PRIVATE ${system_features})
 find_package(Threads REQUIRED)
 target_link_libraries(rwc_os PUBLIC Threads::Threads)
 
@@ -63,6 +58,9 @@ add_library(rwc_shared SHARED)
 target_link_libraries(rwc_shared PRIVATE ${core_objects} PkgConfig::JANSSON m ${CMAKE_DL_LIBS})
 set_target_properties(rwc_shared PROPERTIES
   OUTPUT_NAME rwc VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+if(WIN32)
+  include(cmake/Exports.cmake)
+endif()
 
 include(cmake/Proto.cmake)
 include(cmake/Grammar.cmake)
@@ -85,16 +83,23 @@ if(RWC_TESTS)
     message(FATAL_ERROR "RWC_TESTS needs the Check library")
   endif()
   enable_testing()
+  add_custom_target(unit_tests)
   file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/test_*.c)
   foreach(source ${unit_tests})
     get_filename_component(name ${source} NAME_WE)
+    if(name IN_LIST tests_of_other_system)
+      continue()
+    endif()
     add_executable(${name} ${source})
-    target_compile_definitions(${name} PRIVATE _GNU_SOURCE RWC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+    target_compile_definitions(${name} PRIVATE ${system_features}
+                               RWC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+    target_compile_options(${name} PRIVATE ${unit_test_options})
     target_link_libraries(${name} PRIVATE rwc_core PkgConfig::CHECK)
     add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    add_dependencies(unit_tests ${name})
   endforeach()
   embed_worker(test_process child_executable tests/unit/process_child.c)
-  target_compile_definitions(child_executable PRIVATE _GNU_SOURCE)
+  target_compile_definitions(child_executable PRIVATE ${system_features})
   if(CMAKE_CROSSCOMPILING_EMULATOR AND NOT WIN32) # The system can't start such a child by itself.
     list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
     target_compile_definitions(test_process PRIVATE

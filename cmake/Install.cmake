@@ -3,22 +3,37 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-# An archive keeps hidden symbols global, where they would clash with a program's own. Linking
-# the objects into one first lets objcopy make them local.
 list(TRANSFORM core_objects REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE object_files)
-add_custom_command(
-  OUTPUT rwc.o
-  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib ${without_lto} -o rwc.o ${object_files}
-  COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${strip_lto} rwc.o
-  DEPENDS ${core_objects} ${object_files}
-  COMMENT "Linking the static library's one object"
-  COMMAND_EXPAND_LISTS VERBATIM)
-add_library(rwc_static STATIC rwc.o)
-set(static_needs ${JANSSON_LDFLAGS} ${PROTOBUF_C_LDFLAGS} -lm -l${CMAKE_DL_LIBS})
+if(WIN32 OR APPLE)
+  add_library(rwc_static STATIC ${object_files})
+else()
+  # An archive keeps hidden symbols global, where they would clash with a program's own. Linking
+  # the objects into one first lets objcopy make them local.
+  add_custom_command(
+    OUTPUT rwc.o
+    COMMAND ${CMAKE_C_COMPILER} -r -nostdlib ${without_lto} -o rwc.o ${object_files}
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${strip_lto} rwc.o
+    DEPENDS ${core_objects} ${object_files}
+    COMMENT "Linking the static library's one object"
+    COMMAND_EXPAND_LISTS VERBATIM)
+  add_library(rwc_static STATIC rwc.o)
+endif()
+list(TRANSFORM CMAKE_DL_LIBS PREPEND -l OUTPUT_VARIABLE dl_flags)
+set(static_needs ${JANSSON_LDFLAGS} ${PROTOBUF_C_LDFLAGS} -lm -lpthread ${dl_flags})
 target_link_libraries(rwc_static INTERFACE ${static_needs})
 set_target_properties(rwc_static PROPERTIES OUTPUT_NAME rwc EXPORT_NAME static LINKER_LANGUAGE C)
 set_target_properties(rwc_shared PROPERTIES EXPORT_NAME rwc)
 set_target_properties(rwc PROPERTIES EXPORT_NAME command)
+
+# scripts/run builds only the command, and `cmake --install` builds nothing by itself.
+add_custom_target(installed)
+add_dependencies(installed rwc rwc_shared rwc_static)
+install(CODE "
+  execute_process(COMMAND \"${CMAKE_COMMAND}\" --build \"${PROJECT_BINARY_DIR}\" --target installed
+                  --config $<CONFIG> RESULT_VARIABLE failed)
+  if(failed)
+    message(FATAL_ERROR \"The build failed, so nothing was installed.\")
+  endif()")
 
 install(TARGETS rwc rwc_shared rwc_static EXPORT rwc
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
@@ -41,6 +56,7 @@ function(install_generated kind folder name)
   set(output ${PROJECT_BINARY_DIR}/generated/rwc.${kind})
   add_custom_command(OUTPUT ${output} COMMAND rwc --generate ${kind} > ${output} DEPENDS rwc)
   add_custom_target(rwc_${kind} ALL DEPENDS ${output})
+  add_dependencies(installed rwc_${kind})
   install(FILES ${output} DESTINATION ${folder} RENAME ${name})
 endfunction()
 

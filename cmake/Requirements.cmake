@@ -1,5 +1,8 @@
 # Finds the tools and libraries that the build needs, and names all that are missing at once.
 find_package(PkgConfig QUIET)
+if(WIN32) # The command and the DLL have their libraries linked in.
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+endif()
 find_program(RE2C_EXECUTABLE re2c)
 find_program(LEMON_EXECUTABLE lemon)
 find_program(PROTOC_C protoc-c)
@@ -27,5 +30,6 @@ require(XXHASH_FOUND libxxhash-dev xxhash-devel)
 if(missing_on_debian)
   message(FATAL_ERROR "rwc can't be built until these are installed:\n"
                       "  Debian or Ubuntu: apt-get install${missing_on_debian}\n"
-                      "  Fedora: dnf install${missing_on_fedora}\n")
+                      "  Fedora: dnf install${missing_on_fedora}\n"
+                      "  macOS or Windows: see docs/install.md\n")
 endif()

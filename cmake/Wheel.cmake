@@ -2,19 +2,24 @@
 #
 # The command goes straight into the environment's bin, so that it starts without Python, and has
 # its libraries linked in. Distributions don't compile those archives for use in a shared library,
-# so librwc.so gets copies of the shared ones beside it instead.
+# so librwc.so gets copies of the shared ones beside it instead. On Windows, everything
+# is linked statically. On macOS, delocate copies the libraries when cibuildwheel repairs the wheel.
 
 # A wheel can't hold links, so the library has its plain name alone.
 set_property(TARGET rwc_shared PROPERTY VERSION)
 set_property(TARGET rwc_shared PROPERTY SOVERSION)
-set_target_properties(rwc_shared PROPERTIES INSTALL_RPATH "$ORIGIN")
-install(TARGETS rwc_shared DESTINATION rwc)
+install(TARGETS rwc_shared LIBRARY DESTINATION rwc RUNTIME DESTINATION rwc
+        ARCHIVE DESTINATION rwc COMPONENT import_library EXCLUDE_FROM_ALL)
 install(TARGETS rwc DESTINATION ${SKBUILD_SCRIPTS_DIR})
 
 # `module` is the prefix of pkg_check_modules's variables.
 function(bundle module name)
   set(folders ${${module}_LIBRARY_DIRS} ${${module}_LIBDIR})
-  find_library(${module}_SHARED lib${name}.so HINTS ${folders} REQUIRED)
+  find_library(${module}_SHARED lib${name}.so PATHS ${folders} NO_DEFAULT_PATH)
+  if(NOT ${module}_SHARED) # Both have the archive linked in, as scripts/build-wheel arranges.
+    return()
+  endif()
+  set_target_properties(rwc_shared PROPERTIES INSTALL_RPATH "$ORIGIN")
   execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${${module}_SHARED} OUTPUT_VARIABLE headers)
   if(NOT headers MATCHES "SONAME +([^\n]+)")
     message(FATAL_ERROR "objdump finds no soname in ${${module}_SHARED}")
@@ -37,7 +42,7 @@ function(bundle_notice module name debian_package)
   find_file(${module}_NOTICE NAMES copyright LICENSE NO_DEFAULT_PATH
             PATHS ${${module}_PREFIX}/share/doc/${debian_package}
                   ${${module}_PREFIX}/share/licenses/${name}
-                  ${${module}_PREFIX}/share/licenses/${name}-libs)
+                  ${${module}_PREFIX}/share/licenses/${name}-libs ${${module}_PREFIX})
   if(${module}_NOTICE)
     get_filename_component(file ${${module}_NOTICE} REALPATH)
     install(FILES ${file} DESTINATION ${SKBUILD_METADATA_DIR}/licenses RENAME ${name}.txt)
@@ -47,9 +52,11 @@ function(bundle_notice module name debian_package)
   endif()
 endfunction()
 
-target_link_options(rwc PRIVATE LINKER:--as-needed)
-bundle(JANSSON jansson)
-bundle(PROTOBUF_C protobuf-c)
+if(NOT WIN32 AND NOT APPLE)
+  target_link_options(rwc PRIVATE LINKER:--as-needed)
+  bundle(JANSSON jansson)
+  bundle(PROTOBUF_C protobuf-c)
+endif()
 bundle_notice(JANSSON jansson libjansson-dev)
 bundle_notice(PROTOBUF_C protobuf-c libprotobuf-c-dev)
 bundle_notice(XXHASH xxhash libxxhash-dev)

@@ -12,9 +12,6 @@ function(embed_worker target symbol)
   if(NOT APPLE)
     target_link_options(${symbol} PRIVATE -s)
   endif()
-  if(MINGW) # It starts in a temporary folder, far from the compiler's DLLs.
-    target_link_options(${symbol} PRIVATE -static)
-  endif()
   set(output ${PROJECT_BINARY_DIR}/generated/${symbol}.c)
   set(script ${PROJECT_SOURCE_DIR}/cmake/EmbedFile.cmake)
   add_custom_command(

@@ -43,7 +43,7 @@
 #define RWC_VERSION_MINOR 2
 #define RWC_VERSION_PATCH 0
 
-#if defined(__GNUC__)
+#if defined(__GNUC__) && !defined(_WIN32)
 #define RWC_API __attribute__((visibility("default")))
 #else
 #define RWC_API

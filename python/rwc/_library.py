@@ -69,11 +69,12 @@ PROTOTYPES: dict[str, tuple[Any, ...]] = {
 def _find_library() -> Path:
     if named := os.environ.get("RWC_LIBRARY"):
         return Path(named).absolute()
+    name = {"win32": "librwc.dll", "darwin": "librwc.dylib"}.get(sys.platform, "librwc.so")
     # An editable install has the sources in one folder and the library in another.
     for folder in sys.modules["rwc"].__path__:
-        if (path := Path(folder, "librwc.so")).is_file():
+        if (path := Path(folder, name)).is_file():
             return path
-    raise ImportError("this rwc has no librwc.so: install it with pip, or set RWC_LIBRARY to one")
+    raise ImportError(f"this rwc has no {name}: install it with pip, or set RWC_LIBRARY to one")
 
 
 lib = ctypes.CDLL(str(_find_library()))

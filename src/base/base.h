@@ -9,7 +9,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+/* To MinGW's GCC, plain `printf` means Microsoft's old formats, which rwc is not built with. */
+#if defined(__MINGW32__) && !defined(__clang__)
+#define PRINTF_FORMATS gnu_printf
+#else
+#define PRINTF_FORMATS printf
+#endif
+
+#define PRINTF_LIKE(format_index) \
+    __attribute__((format(PRINTF_FORMATS, format_index, (format_index) + 1)))
 #define MAYBE_UNUSED __attribute__((unused))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PI 3.14159265358979323846

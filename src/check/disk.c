@@ -14,7 +14,7 @@
 
 const char *path_stem(Arena *arena, const char *path) {
     size_t end = strlen(path) - (path_is_rule_file(path) ? 3 : 0);
-    while (end > 1 && path[end - 1] == '/')
+    while (end > 1 && path_is_separator(path[end - 1]))
         end--;
     return path_leaf(arena_string(arena, path, end));
 }

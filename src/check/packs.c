@@ -355,7 +355,7 @@ static Unit *find_request(PackSearch *search, const PackRequest *request) {
         return with_pack(search, &file->scope->own, path_stem(search->arena, name), NULL);
     }
     DiskEntry entry = {0};
-    bool is_path = strchr(name, '/') || path_is_rule_file(name) ||
+    bool is_path = path_leaf(name) != name || path_is_rule_file(name) ||
                    (!pack_exists(search->loader, name) && !disk_find(search->arena, name, &entry));
     return is_path ? find_path(search, name) : find_name(search, "", name);
 }

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include "os/input.h"
+#include "os/os.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -59,7 +60,7 @@ static void set_target(Cli *cli, rwc_sources *sources) {
 const rwc_rules *cli_try_compile(Cli *cli, StringList packs, RulesUse use) {
     rwc_sources_free(cli->sources);
     rwc_sources *sources = cli->sources = rwc_sources_new();
-    rwc_sources_set_search_path(sources, getenv("RWC_PATH"));
+    rwc_sources_set_search_path(sources, os_variable(&cli->arena, "RWC_PATH"));
     rwc_sources_set_keep_syntax(sources, use >= FOR_INSPECTING);
     rwc_sources_set_lint(sources, use == FOR_TESTING);
     for (size_t i = 0; i < packs.count; i++) {

@@ -78,7 +78,7 @@ static void add_folder(Cli *cli, Text *text, const char *path) {
 }
 
 static void add_available(Cli *cli, Text *text) {
-    StringList folders = path_split_list(&cli->arena, getenv("RWC_PATH"));
+    StringList folders = path_split_list(&cli->arena, os_variable(&cli->arena, "RWC_PATH"));
     for (size_t i = 0; i < folders.count; i++)
         add_folder(cli, text, folders.items[i]);
     /* What follows describes the shipped packs, even hidden ones. */

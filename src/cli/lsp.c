@@ -3,19 +3,21 @@
 
 #include "cli/cli.h"
 #include "os/input.h"
+#include "os/os.h"
 #include "os/path.h"
 
 #include <errno.h>
-#include <stdlib.h>
+#include <string.h>
 
 enum { BUFFER_SIZE = 1 << 20 };
 
-/* As the XDG Base Directory Specification places it; or NULL. */
+/* As the XDG Base Directory Specification places it, or else Windows; or NULL. */
 static const char *cache_folder(Arena *arena) {
-    const char *cache = getenv("XDG_CACHE_HOME");
+    const char *cache = os_variable(arena, "XDG_CACHE_HOME");
+    cache = cache ? cache : os_variable(arena, "LOCALAPPDATA");
     if (cache && path_is_absolute(cache))
         return path_join(arena, cache, "rwc");
-    const char *home = getenv("HOME");
+    const char *home = os_variable(arena, "HOME");
     return home && path_is_absolute(home) ? path_join(arena, home, ".cache/rwc") : NULL;
 }
 
@@ -26,7 +28,8 @@ static void free_server(void *server) {
 static Status run(Cli *cli) {
     rwc_lsp **server = NEW(&cli->arena, rwc_lsp *);
     context_defer(cli->context, free_server, (void *)server);
-    *server = rwc_lsp_new(getenv("RWC_PATH"), cache_folder(&cli->arena), &cli->error);
+    *server =
+        rwc_lsp_new(os_variable(&cli->arena, "RWC_PATH"), cache_folder(&cli->arena), &cli->error);
     if (!*server)
         cli_fail(cli);
     char *buffer = heap_alloc(cli->context, BUFFER_SIZE);

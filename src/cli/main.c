@@ -23,8 +23,7 @@ static const Command *const commands[] = {COMMANDS(X)};
 
 typedef struct Invocation {
     Cli cli;
-    char **words; /* After the program's name. */
-    size_t count;
+    char **argv;
     Status status;
 } Invocation;
 
@@ -75,7 +74,12 @@ static Status dispatch(Cli *cli, char **words, size_t count) {
 static void run(void *data) {
     Invocation *invocation = data;
     Cli *cli = &invocation->cli;
-    invocation->status = dispatch(cli, invocation->words, invocation->count);
+    char **words = os_arguments(&cli->arena, invocation->argv);
+    words += *words != NULL; /* The program's name. */
+    size_t count = 0;
+    while (words[count])
+        count++;
+    invocation->status = dispatch(cli, words, count);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return;
     /* A reader that has seen enough, as `head` has, needs no message. */
@@ -101,15 +105,14 @@ static void free_handles(const Cli *cli) {
     rwc_error_free(cli->error);
 }
 
-int main(int argc, char **argv) {
+int main(MAYBE_UNUSED int argc, char **argv) {
     os_tune_heap();
-    os_ignore_write_signals();
+    os_prepare_streams();
 
     Context *context = context_new(NULL);
     Invocation invocation = {
         .cli = {.context = context, .arena = {.context = context}},
-        .words = argv + 1,
-        .count = argc > 0 ? (size_t)argc - 1 : 0,
+        .argv = argv,
     };
     Status status = context ? context_try(context, run, &invocation) : STATUS_MEMORY;
     const Command *command = invocation.cli.command;

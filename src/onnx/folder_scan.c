@@ -80,7 +80,7 @@ void scan_finish(FolderScan *scan) {
         FolderScan above = {.arena = scan->arena, .path = path};
         scan_start(&above);
         for (size_t i = 0; i < above.references.count; i++)
-            if (strchr(above.references.items[i].location, '/'))
+            if (strpbrk(above.references.items[i].location, PATH_SEPARATORS))
                 ARENA_PUSH(scan->arena, &scan->references, above.references.items[i]);
     }
 }

@@ -62,8 +62,9 @@ static bool belongs_to_model(Reader *reader, const char *real) {
 static const char *locate(Reader *reader, const char *location) {
     if (!reader->folder)
         fail_file(reader, location, "the model was not read from a file, so it has no folder");
-    if (path_is_absolute(location) || path_climbs(location))
-        fail_file(reader, location, "a location must be a relative path with no '..'");
+    if (!path_stays_inside(&reader->scratch, location))
+        fail_file(reader, location,
+                  "a location must be a relative path with no '..', drive or device");
     const char *real =
         path_real(reader->arena, path_join(&reader->scratch, reader->folder, location));
     if (!real)

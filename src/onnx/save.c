@@ -140,7 +140,7 @@ static void save_with_data(SaveJob *job) {
 
 static void save_to_stream(SaveJob *job) {
     const Destination *destination = &job->destination;
-    bool is_discarded = strcmp(destination->path, "/dev/null") == 0;
+    bool is_discarded = strcmp(destination->path, PATH_NULL_DEVICE) == 0;
     if (destination->options->external_data && !is_discarded)
         destination_refuse(destination, STATUS_USAGE,
                            "a model with external data needs a file, not a stream");
@@ -169,7 +169,7 @@ static void save(void *data) {
     SaveJob *job = data;
     Destination *destination = &job->destination;
     const char *name = destination->options->external_data;
-    if (name && (!*name || strchr(name, '/') || strcmp(name, ".") == 0 || strcmp(name, "..") == 0))
+    if (name && !path_is_name(name))
         destination_refuse(destination, STATUS_USAGE,
                            "external data is written next to the model, so give only a file name");
     onnx_check_output_name(destination->arena, destination->path);

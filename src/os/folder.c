@@ -2,6 +2,7 @@
 #include "os/folder.h"
 
 #include "os/interrupts.h"
+#include "os/path.h"
 #include "os/system.h"
 
 #include <errno.h>
@@ -20,21 +21,18 @@ void folder_sort(FolderEntries *entries) {
 }
 
 bool folder_make(Arena *arena, const char *path) {
-    char *copy = arena_printf(arena, "%s/", path);
-    for (char *slash = strchr(copy + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        if (file_info(copy).kind != FILE_FOLDER && !system_make_folder(copy) && errno != EEXIST)
-            return false;
-        *slash = '/';
-    }
-    return true;
+    if (file_info(path).kind == FILE_FOLDER)
+        return true;
+    const char *parent = path_parent(arena, path);
+    return (strcmp(parent, path) == 0 || folder_make(arena, parent)) &&
+           (system_make_folder(path) || errno == EEXIST);
 }
 
 bool folder_lock(Arena *arena, FolderLock *lock, const char *path) {
-    lock->handle = system_open_folder_lock(path);
+    lock->handle = system_open_folder(path);
     lock->is_open = lock->handle >= 0;
     int pause = 1;
-    for (int waited = 0; lock->is_open && !system_try_lock(lock->handle); waited += pause) {
+    for (int waited = 0; lock->is_open && !system_try_lock(lock); waited += pause) {
         bool is_interrupted = interrupts_pending();
         if (is_interrupted || waited > MAX_WAIT_MS)
             context_fail(arena->context, STATUS_FILE, "can't write in the folder %s: %s",
@@ -53,7 +51,7 @@ void folder_sync(const FolderLock *lock) {
 void folder_unlock(FolderLock *lock) {
     if (!lock->is_open)
         return;
-    system_unlock(lock->handle);
+    system_unlock(lock);
     system_close(lock->handle);
     lock->is_open = false;
 }

@@ -26,6 +26,7 @@ bool folder_make(Arena *arena, const char *path);
 typedef struct FolderLock {
     bool is_open;
     FileHandle handle;
+    void *token; /* What is held, where a folder itself can't be locked. */
 } FolderLock;
 
 /* Returns false if the folder can't be opened. Fails with STATUS_FILE if the wait is too long. */
@@ -40,8 +41,8 @@ typedef struct TemporaryFolder {
     Cleanup *cleanup; /* Release it to remove the folder, with all that is in it. */
 } TemporaryFolder;
 
-/* A folder under TMPDIR that does not outlive this process, however it ends. The arena must last
- * until the cleanup has run. */
+/* A folder under TMPDIR that does not outlive this process, however it ends, except by a kill on
+ * Windows. The arena must last until the cleanup has run. */
 TemporaryFolder temporary_folder_new(Arena *arena);
 
 #endif

@@ -96,8 +96,9 @@ static void take_temporary_name(Output *output, bool (*take)(Output *, const cha
     const char *folder = path_parent(&output->arena, output->path);
     interrupts_hold(&output->interrupts);
     for (unsigned attempt = 0; !output->temporary; attempt++) {
-        const char *name = arena_printf(&output->arena, "%s/.rwc-%lu-%u.tmp", folder,
-                                        system_process_id(), attempt);
+        const char *name = path_join(
+            &output->arena, folder,
+            arena_printf(&output->arena, ".rwc-%lu-%u.tmp", system_process_id(), attempt));
         if (take(output, name))
             output->temporary = name;
         else if (errno != EEXIST)

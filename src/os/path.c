@@ -9,16 +9,22 @@
 
 enum { MAX_LINKS = 40 };
 
+bool path_is_separator(char character) {
+    return character && strchr(PATH_SEPARATORS, character);
+}
+
 const char *path_parent(Arena *arena, const char *path) {
-    const char *slash = strrchr(path, '/');
-    if (!slash)
+    size_t size = (size_t)(path_leaf(path) - path);
+    if (size == 0)
         return ".";
-    return slash == path ? "/" : arena_string(arena, path, (size_t)(slash - path));
+    return arena_string(arena, path, size - (size > system_root_size(path)));
 }
 
 const char *path_leaf(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
+    const char *leaf = path + system_root_size(path);
+    for (const char *separator; (separator = strpbrk(leaf, PATH_SEPARATORS));)
+        leaf = separator + 1;
+    return leaf;
 }
 
 const char *path_extension(const char *path) {
@@ -39,17 +45,32 @@ bool path_is_absolute(const char *path) {
     return system_root_size(path) > 0;
 }
 
-bool path_climbs(const char *path) {
-    for (const char *at = strstr(path, ".."); at; at = strstr(at + 1, ".."))
-        if ((at == path || at[-1] == '/') && (at[2] == '/' || at[2] == '\0'))
-            return true;
-    return false;
+bool path_is_name(const char *path) {
+    return *path && path_leaf(path) == path && strcmp(path, ".") != 0 && strcmp(path, "..") != 0 &&
+           system_is_plain_name(path);
+}
+
+/* Takes the first part off a path. */
+static Bytes next_part(const char **path) {
+    Bytes part = {*path, strcspn(*path, PATH_SEPARATORS)};
+    *path += part.size + (part.data[part.size] != '\0');
+    return part;
+}
+
+bool path_stays_inside(Arena *arena, const char *path) {
+    bool stays = !path_is_absolute(path);
+    while (stays && *path) {
+        Bytes part = next_part(&path);
+        stays = part.size == 0 || bytes_is(part, ".") ||
+                path_is_name(arena_string(arena, part.data, part.size));
+    }
+    return stays;
 }
 
 bool path_is_under(const char *path, const char *folder) {
     if (!folder)
         return false;
-    size_t size = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+    size_t size = strlen(folder) - (*folder && !*path_leaf(folder));
     return strncmp(path, folder, size) == 0 && path[size] == '/';
 }
 
@@ -61,15 +82,17 @@ const char *path_join(Arena *arena, const char *folder, const char *name) {
 
 const char *path_simplify(Arena *arena, const char *path) {
     char *simple = arena_alloc(arena, strlen(path) + 1, 1);
+    size_t root = system_root_size(path);
     size_t size = 0;
+    for (; size < root; path++)
+        simple[size++] = path_is_separator(*path) ? '/' : *path;
     while (*path) {
-        Bytes part = {path, strcspn(path, "/")};
-        path += part.size + (path[part.size] == '/');
+        Bytes part = next_part(&path);
         if (bytes_is(part, "..")) {
-            while (size > 0 && simple[--size] != '/') {
+            while (size > root && simple[--size] != '/') {
             }
         } else if (part.size > 0 && !bytes_is(part, ".")) {
-            if (size > 0)
+            if (size > root)
                 simple[size++] = '/';
             memcpy(simple + size, part.data, part.size);
             size += part.size;

@@ -5,26 +5,36 @@
 #include "base/vector.h"
 
 #ifdef _WIN32
+#define PATH_SEPARATORS "/\\"
 #define PATH_LIST_SEPARATOR ";"
+#define PATH_NULL_DEVICE "NUL"
 #else
+#define PATH_SEPARATORS "/"
 #define PATH_LIST_SEPARATOR ":"
+#define PATH_NULL_DEVICE "/dev/null"
 #endif
 
-/* "." for a path that has no slash. */
+bool path_is_separator(char character);
+/* "." for a path of one part. A root, such as `/` or `C:\`, is its own parent. */
 const char *path_parent(Arena *arena, const char *path);
 const char *path_leaf(const char *path);
 /* From the last dot of its last part on, unless that dot comes first; or else its empty end. */
 const char *path_extension(const char *path);
 /* With another ending in place of its extension, and a number before that if the name is taken. */
 const char *path_unused(Arena *arena, const char *path, const char *ending);
+/* On Windows this includes `\a` and `C:a`, which no folder can be put before. */
 bool path_is_absolute(const char *path);
-/* Whether one of its parts is `..`. */
-bool path_climbs(const char *path);
+/* Whether it can only mean an entry of a folder: it is one part, and is not `.`, `..`, or on
+ * Windows a drive or a device. */
+bool path_is_name(const char *path);
+/* Whether its spelling keeps it inside the folder that it is relative to. */
+bool path_stays_inside(Arena *arena, const char *path);
 /* Both are as path_real gives them. `folder` may be NULL. */
 bool path_is_under(const char *path, const char *folder);
 /* An absolute `name` stands alone, and so does any in the folder "" or ".". */
 const char *path_join(Arena *arena, const char *folder, const char *name);
-/* Removes `.` and `..` by their spelling, which is right only where there are no links. */
+/* Removes `.` and `..` by their spelling, which is right only where there are no links. The
+ * result has `/` between its parts. */
 const char *path_simplify(Arena *arena, const char *path);
 /* Cuts characters off the last part if it would be too long a name for its folder. */
 const char *path_with_suffix(Arena *arena, const char *path, const char *suffix);

@@ -6,7 +6,7 @@
 #ifndef RWC_OS_SYSTEM_H
 #define RWC_OS_SYSTEM_H
 
-#include "os/file.h"
+#include "os/folder.h"
 
 /* Opening files. The result is negative on failure, and no child process inherits it. */
 
@@ -67,13 +67,15 @@ const char *system_read_link(Arena *arena, const char *path);
 size_t system_longest_name(const char *folder);
 /* The size of what a path starts from, such as `/`, `C:\` or `C:`. 0 if it is a relative one. */
 size_t system_root_size(const char *path);
+/* Whether one part of a path can only mean an entry of its folder, and not, say, a device. */
+bool system_is_plain_name(const char *name);
 
-/* Locking folders. Opening one gives a handle for these, and for system_sync. */
+/* Locking folders. */
 
-FileHandle system_open_folder_lock(const char *folder);
+FileHandle system_open_folder(const char *path);
 /* False only if somebody else holds it. A file system without locks is written without one. */
-bool system_try_lock(FileHandle handle);
-void system_unlock(FileHandle handle);
+bool system_try_lock(FolderLock *lock);
+void system_unlock(FolderLock *lock);
 
 /* Mapping files. */
 

@@ -26,10 +26,9 @@ static bool is_repeat(const Diagnostics *diagnostics, Span span, const char *mes
     return false;
 }
 
-__attribute__((format(printf, 5, 0))) static void report_list(Diagnostics *diagnostics,
-                                                              Severity severity, Span span,
-                                                              const char *help, const char *format,
-                                                              va_list arguments) {
+__attribute__((format(PRINTF_FORMATS, 5, 0))) static void
+report_list(Diagnostics *diagnostics, Severity severity, Span span, const char *help,
+            const char *format, va_list arguments) {
     size_t *count =
         severity == SEVERITY_ERROR ? &diagnostics->error_count : &diagnostics->warning_count;
     diagnostics->errors_seen += severity == SEVERITY_ERROR;

@@ -9,7 +9,6 @@
 #include "os/os.h"
 #include "os/path.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* The library's usual name, a pattern for the names of its releases, where a Python environment
@@ -45,7 +44,7 @@ static const char *find_in_environment(Arena *arena, const char *prefix, const c
 }
 
 static const char *find_on_python_path(Arena *arena) {
-    StringList folders = path_split_list(arena, getenv("PYTHONPATH"));
+    StringList folders = path_split_list(arena, os_variable(arena, "PYTHONPATH"));
     const char *package = NULL;
     for (size_t i = 0; i < folders.count && !package; i++)
         package = path_last_match(arena, folders.items[i], PACKAGE);
@@ -72,7 +71,7 @@ static const char *find_near_executable(Arena *arena, const char *host) {
         folder = path_parent(arena, folder);
         FileInfo info = file_info(folder);
         /* Anyone could have put a library in a folder such as /tmp. */
-        if (info.kind == FILE_NONE || info.is_public || strcmp(folder, "/") == 0)
+        if (info.kind == FILE_NONE || info.is_public || !*path_leaf(folder))
             break;
         package = find_in_environment(arena, folder, "");
         package = package ? package : find_in_environment(arena, folder, "/.venv");
@@ -122,11 +121,11 @@ static void *open_installed(MAYBE_UNUSED Arena *arena, MAYBE_UNUSED const char *
 }
 
 void *locate_runtime(Arena *arena, const char *package, const char *host) {
-    const char *named = getenv("RWC_ONNXRUNTIME");
+    const char *named = os_variable(arena, "RWC_ONNXRUNTIME");
     if (named && *named)
         return open_named(arena, named);
     package = package ? package : find_on_python_path(arena);
-    package = package ? package : find_in_environment(arena, getenv("VIRTUAL_ENV"), "");
+    package = package ? package : find_in_environment(arena, os_variable(arena, "VIRTUAL_ENV"), "");
     package = package ? package : ask_python(arena);
     if (package)
         return open_package(arena, package);

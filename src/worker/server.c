@@ -92,7 +92,7 @@ static void find_functions(Server *server) {
     ORT_FUNCTIONS(X)
 #undef X
     message_add_bytes(&server->reply, bytes_of(base->release()));
-    message_add_bytes(&server->reply, bytes_of(library_path(entry)));
+    message_add_bytes(&server->reply, bytes_of(library_path(&server->arena, entry)));
 }
 
 static void *new_options(Server *server, int optimization) {

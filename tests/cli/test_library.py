@@ -39,7 +39,8 @@ def users_of(symbol):
 
 
 def test_only_temporary_folders_depend_on_the_environment():
-    assert users_of("getenv") == {"src/os/posix/temporary.c"}
+    assert users_of("getenv") == {"src/os/posix/os.c"}
+    assert users_of("os_variable") == {"src/os/posix/temporary.c"}
 
 
 def test_onnx_runtime_is_not_linked():

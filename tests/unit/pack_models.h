@@ -32,12 +32,18 @@ static inline rwc_rules *compile(const char *pack, bool with_tests) {
     return rules;
 }
 
+/* NULL after the last. */
+static inline const char *tested_pack(size_t index) {
+    return !unit_is_quick() ? shipped_pack_name(index) : index == 0 ? "default" : NULL;
+}
+
 /* The models of a pack's own tests, evenly spread over its rules. */
 static inline Models models_of(Arena *arena, const char *pack, size_t most) {
     rwc_rules *rules = compile(pack, true);
     const RuleSet *set = rules->stages.items[0];
     const DeclList *tests = &set->program->tests;
     Models models = {0};
+    most = unit_is_quick() ? 20 : most;
     for (size_t i = 0; i < tests->count; i += tests->count / most + 1) {
         const Decl *test = tests->items[i];
         int64_t opset = test->test.opsets.count ? test->test.opsets.items[0] : TEST_DEFAULT_OPSET;

@@ -3,6 +3,7 @@
 #include "api/api.h"
 #include "graph/edit.h"
 #include "onnx/onnx.h"
+#include "os/path.h"
 #include "unit.h"
 
 static const char fusion[] = "domain acme = \"com.acme\" version 1\n"
@@ -38,7 +39,7 @@ static rwc_rules *compile(const Allocator *allocator, const char *text, rwc_erro
 }
 
 static bool holds(const void *data, size_t size, const char *text) {
-    return data && memmem(data, size, text, strlen(text));
+    return data && bytes_contain((Bytes){data, size}, text);
 }
 
 TEST(diagnostics_come_one_by_one_and_as_text) {
@@ -98,7 +99,7 @@ TEST(a_failed_rewrite_cannot_be_saved) {
     size_t size = 0;
     ck_assert_ptr_null(rwc_model_write_memory(model, &size, NULL));
     rwc_error *error = NULL;
-    ck_assert(!rwc_model_write_file(model, "/dev/null", NULL, &error));
+    ck_assert(!rwc_model_write_file(model, PATH_NULL_DEVICE, NULL, &error));
     ASSERT_CONTAINS(rwc_error_message(error), "after a failed rewrite");
     rwc_error_free(error);
     rwc_options_free(options);

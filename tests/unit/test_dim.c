@@ -219,7 +219,7 @@ TEST(random_expressions_agree_with_arithmetic) {
     WITH_SYMBOLS;
     Random random = {1};
     Dim t = dim_named(pool, "T");
-    for (int round = 0; round < 20000; round++) {
+    for (int round = 0; round < (unit_is_quick() ? 100 : 20000); round++) {
         int64_t sizes[] = {random_between(&random, 0, 4), random_between(&random, 0, 9),
                            random_between(&random, 0, 2)};
         dim_forget_facts(pool, 0);

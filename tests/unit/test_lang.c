@@ -380,7 +380,8 @@ TEST(mangled_files_get_messages_that_lie_in_the_text) {
         ARENA_PUSH(arena, &words, (Bytes){at, strcspn(at, " ") + 1});
     Random random = {1};
     size_t refused = 0;
-    for (int round = 0; round < 3000; round++) {
+    size_t rounds = unit_is_quick() ? 30 : 3000;
+    for (size_t round = 0; round < rounds; round++) {
         Context *own = context_new(NULL);
         Text text = {.context = own};
         for (size_t i = 0; i < words.count; i++) {
@@ -400,5 +401,5 @@ TEST(mangled_files_get_messages_that_lie_in_the_text) {
         refused += found->error_count > 0;
         context_free(own);
     }
-    ck_assert_uint_gt(refused, 2000);
+    ck_assert_uint_gt(refused, rounds * 2 / 3);
 }

@@ -239,7 +239,7 @@ TEST(a_new_node_inherits_only_doc_and_metadata) {
     Model *model = reread_with(new_model(context, 10), leaf(arena, PB_MODEL_GRAPH, node));
     model->graph->first->is_new = true;
     Bytes written = onnx_write_memory(model);
-    ck_assert_ptr_null(memmem(written.data, written.size, "unknown", 7));
+    ck_assert(!bytes_contain(written, "unknown"));
     Bytes value;
     ck_assert(onnx_node_metadata(reread(model)->graph->first, bytes_of("scope"), &value));
     ck_assert(bytes_is(value, "head"));

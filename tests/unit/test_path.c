@@ -5,6 +5,8 @@
 
 #include <stdio.h>
 
+#define SEPARATOR PATH_LIST_SEPARATOR
+
 TEST(joins_with_one_slash) {
     static const char *const rows[][3] = {
         {"a", "b", "a/b"}, {"a/", "b", "a/b"}, {"/", "b", "/b"},  {"", "b", "b"},
@@ -14,8 +16,15 @@ TEST(joins_with_one_slash) {
         ck_assert_str_eq(path_join(arena, rows[i][0], rows[i][1]), rows[i][2]);
 }
 
+TEST(a_relative_path_stays_inside_unless_it_climbs) {
+    ck_assert(path_stays_inside(arena, "./a//b..c"));
+    ck_assert(!path_stays_inside(arena, "a/../b") && !path_stays_inside(arena, "/a"));
+    ck_assert(path_is_name("a.b") && !path_is_name("a/b") && !path_is_name(".") &&
+              !path_is_name(""));
+}
+
 TEST(a_list_of_folders_has_no_empty_items) {
-    StringList list = path_split_list(arena, ":a::b/c:");
+    StringList list = path_split_list(arena, SEPARATOR "a" SEPARATOR SEPARATOR "b/c" SEPARATOR);
     ck_assert_uint_eq(list.count, 2);
     ck_assert_str_eq(list.items[0], "a");
     ck_assert_str_eq(list.items[1], "b/c");

@@ -52,9 +52,9 @@ static size_t compare_with_text(Arena *arena, const char *pack) {
 
 TEST(models_and_reports_are_the_same) {
     size_t firings = 0;
-    for (size_t i = 0; shipped_pack_name(i); i++)
-        firings += compare_with_text(arena, shipped_pack_name(i));
-    ck_assert_uint_gt(firings, 1000);
+    for (size_t i = 0; tested_pack(i); i++)
+        firings += compare_with_text(arena, tested_pack(i));
+    ck_assert_uint_gt(firings, unit_is_quick() ? 0 : 1000);
 }
 
 static rwc_rules *compile_after(const char *pack, const char *text, bool keep_syntax) {

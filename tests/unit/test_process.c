@@ -105,9 +105,9 @@ TEST(a_busy_child_ends_with_its_parent) {
     send_bytes(arena, child, request);
     send_bytes(arena, child, executable());
     assert_receives(arena, child, request);
-    FileHandle handle = system_open_folder_lock(folder);
-    ck_assert(!system_try_lock(handle));
-    system_close(handle);
+    FolderLock probe = {.handle = system_open_folder(folder)};
+    ck_assert(!system_try_lock(&probe));
+    system_close(probe.handle);
     process_stop(child);
     FolderLock lock = {0};
     ck_assert(folder_lock(arena, &lock, folder));

@@ -26,7 +26,7 @@ static size_t share_pack(Arena *arena, const char *pack) {
 
 TEST(threads_get_the_results_that_one_does) {
     size_t firings = 0;
-    for (size_t i = 0; shipped_pack_name(i); i++)
-        firings += share_pack(arena, shipped_pack_name(i));
-    ck_assert_uint_gt(firings, MOST_MODELS);
+    for (size_t i = 0; tested_pack(i); i++)
+        firings += share_pack(arena, tested_pack(i));
+    ck_assert_uint_gt(firings, unit_is_quick() ? 0 : MOST_MODELS);
 }

@@ -63,6 +63,18 @@ static inline void unit_register(const char *name, const TTest *test) {
     }                                                                \
     static void name##_body(UNIT_UNUSED Context *context, UNIT_UNUSED Arena *arena)
 
+/* An emulator is many times slower, so scripts/test-ports asks for fewer rounds and models. */
+static inline bool unit_is_quick(void) {
+    return getenv("RWC_QUICK_TESTS") != NULL;
+}
+
+static inline bool bytes_contain(Bytes bytes, const char *part) {
+    for (size_t at = 0; at + strlen(part) <= bytes.size; at++)
+        if (memcmp(bytes.data + at, part, strlen(part)) == 0)
+            return true;
+    return false;
+}
+
 #define ASSERT_CONTAINS(text, part) \
     ck_assert_msg(strstr(text, part) != NULL, "\"%s\" is not in \"%s\"", part, text)
 

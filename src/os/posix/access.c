@@ -8,11 +8,25 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #define ACCESS_LIST "system.posix_acl_access"
 #define MARK "user.rwc.written"
+
+/* macOS adds a position and options, and zig's copy of its headers lacks these two. It keeps access
+ * lists elsewhere, so they are not inherited. */
+#ifdef __APPLE__
+ssize_t getxattr(const char *path, const char *name, void *value, size_t size, uint32_t position,
+                 int options);
+int fsetxattr(int file, const char *name, const void *value, size_t size, uint32_t position,
+              int options);
+#define getxattr(path, name, value, size) getxattr(path, name, value, size, 0, 0)
+#define fsetxattr(file, name, value, size, options) fsetxattr(file, name, value, size, 0, options)
+#define st_atim st_atimespec
+#define st_mtim st_mtimespec
+#else
+#include <sys/xattr.h>
+#endif
 
 enum { MAX_ACCESS_LIST = 4096, MAX_MARK = NAME_MAX + 64 };
 

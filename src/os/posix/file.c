@@ -98,3 +98,7 @@ size_t system_longest_name(const char *folder) {
 size_t system_root_size(const char *path) {
     return path[0] == '/';
 }
+
+bool system_is_plain_name(MAYBE_UNUSED const char *name) {
+    return true;
+}

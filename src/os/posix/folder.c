@@ -42,16 +42,16 @@ bool system_make_folder(const char *path) {
     return mkdir(path, S_IRWXU) == 0;
 }
 
-/* The folder itself is locked, so a kill leaves no lock file behind. */
-FileHandle system_open_folder_lock(const char *folder) {
-    return open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+FileHandle system_open_folder(const char *path) {
+    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-bool system_try_lock(FileHandle handle) {
-    return flock(handle, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+/* The folder itself is locked, so a kill leaves no lock file behind. */
+bool system_try_lock(FolderLock *lock) {
+    return flock(lock->handle, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
 /* Closing is not enough if another thread has forked. */
-void system_unlock(FileHandle handle) {
-    flock(handle, LOCK_UN);
+void system_unlock(FolderLock *lock) {
+    flock(lock->handle, LOCK_UN);
 }

@@ -1,6 +1,7 @@
 /* The process itself: its facts, its settings and its shared libraries. */
 #include "os/os.h"
 
+#include "os/path.h"
 #include "os/system.h"
 
 #include <dlfcn.h>
@@ -35,9 +36,26 @@ unsigned long system_process_id(void) {
     return (unsigned long)getpid();
 }
 
+#ifdef __APPLE__
+#include <mach-o/dyld.h>
+
 const char *os_executable_path(Arena *arena) {
-    char *path = arena_alloc(arena, PATH_MAX, 1);
-    return readlink("/proc/self/exe", path, PATH_MAX - 1) < 0 ? NULL : path;
+    char path[PATH_MAX];
+    return _NSGetExecutablePath(path, &(uint32_t){sizeof path}) == 0 ? path_real(arena, path)
+                                                                     : NULL;
+}
+#else
+const char *os_executable_path(Arena *arena) {
+    return system_read_link(arena, "/proc/self/exe");
+}
+#endif
+
+const char *os_variable(MAYBE_UNUSED Arena *arena, const char *name) {
+    return getenv(name);
+}
+
+char **os_arguments(MAYBE_UNUSED Arena *arena, char **given) {
+    return given;
 }
 
 const char *os_command_output(Arena *arena, const char *command) {
@@ -56,7 +74,7 @@ void os_set_variable(const char *name, const char *value) {
         unsetenv(name);
 }
 
-void os_ignore_write_signals(void) {
+void os_prepare_streams(void) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 }
@@ -77,7 +95,7 @@ const char *library_error(void) {
     return dlerror();
 }
 
-const char *library_path(LibraryFunction function) {
+const char *library_path(MAYBE_UNUSED Arena *arena, LibraryFunction function) {
     Dl_info found;
     return dladdr((void *)function, &found) ? found.dli_fname : "";
 }

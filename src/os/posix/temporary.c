@@ -1,6 +1,8 @@
 /* Temporary folders. */
 #include "os/folder.h"
 
+#include "os/os.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -27,13 +29,24 @@ static void remove_folder(void *data) {
     close(remover->pipe);
 }
 
+extern char **environ; /* NOLINT(readability-redundant-declaration): macOS has none. */
+
+static bool open_pipe(int ends[2]) {
+#ifdef __APPLE__
+    return pipe(ends) == 0 && fcntl(ends[0], F_SETFD, FD_CLOEXEC) == 0 &&
+           fcntl(ends[1], F_SETFD, FD_CLOEXEC) == 0;
+#else
+    return pipe2(ends, O_CLOEXEC) == 0;
+#endif
+}
+
 /* Returns 0 or an error number. */
 static int start_remover(Remover *remover, char *folder) {
     static char shell[] = "/bin/sh";
     static char flag[] = "-c";
     static char script[] = "trap '' HUP INT TERM; read -r _; command -p rm -rf -- \"$0\"";
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
+    if (!open_pipe(ends))
         return errno;
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -55,7 +68,7 @@ static int start_remover(Remover *remover, char *folder) {
 }
 
 TemporaryFolder temporary_folder_new(Arena *arena) {
-    const char *parent = getenv("TMPDIR");
+    const char *parent = os_variable(arena, "TMPDIR");
     char *folder = arena_printf(arena, "%s/rwc-XXXXXX", parent && *parent ? parent : "/tmp");
     Remover *remover = NEW(arena, Remover);
     Cleanup *cleanup = context_defer(arena->context, remove_folder, remover);

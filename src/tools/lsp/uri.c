@@ -20,7 +20,8 @@ const char *uri_to_path(Arena *arena, const char *uri) {
         if (*end == '\0')
             return NULL;
     }
-    return path;
+    /* A URI has a slash before a drive letter. */
+    return path[1] != '/' && path_is_absolute(path + 1) ? path + 1 : path;
 }
 
 /* Links stay unresolved where they can, since the editor knows its files by those names. */
@@ -34,8 +35,9 @@ static const char *plain_path(Arena *arena, const char *path) {
 
 const char *uri_of_path(Arena *arena, const char *path) {
     Text uri = {.context = arena->context};
-    text_add(&uri, "file://");
-    for (const char *at = plain_path(arena, path); *at; at++) {
+    const char *plain = plain_path(arena, path);
+    text_add(&uri, *plain == '/' ? "file://" : "file:///");
+    for (const char *at = plain; *at; at++) {
         char lower = (char)(*at | ' ');
         bool is_plain = (lower >= 'a' && lower <= 'z') || strchr("0123456789-._~/", *at);
         text_printf(&uri, is_plain ? "%c" : "%%%02X", (unsigned char)*at);
