@@ -78,9 +78,10 @@ install_missing() {
     missing=()
 }
 
-# build FOLDER TARGET [CMAKE_FLAG]...
+# build FOLDER TARGETS [CMAKE_FLAG]...
 build() {
-    local folder=$1 target=$2 cache=$1/CMakeCache.txt
+    local folder=$1 targets cache=$1/CMakeCache.txt
+    read -ra targets <<<"$2"
     mkdir -p "$folder"
     (
         flock 9 # A pipeline may start several of these scripts at once.
@@ -90,16 +91,17 @@ build() {
         fi
         say "building ${folder#"$root"/}/rwc"
         quietly cmake -S "$root" -B "$folder" "${@:3}" &&
-            quietly cmake --build "$folder" --target "$target" --parallel "$(nproc)"
+            quietly cmake --build "$folder" --target "${targets[@]}" --parallel "$(nproc)"
     ) 9>"$folder/.lock" || {
         say "the build failed"
         exit 3
     }
 }
 
-# Makes the virtual environment, or brings it up to date with tests/requirements.txt.
+# make_venv [REQUIREMENTS]: makes the virtual environment, or brings it up to date.
+# shellcheck disable=SC2120
 make_venv() {
-    local wanted=$root/tests/requirements.txt installed=$venv/requirements.txt
+    local wanted=$root/${1:-tests/requirements.txt} installed=$venv/requirements.txt
     if cmp -s "$wanted" "$installed" && "$venv/bin/python" -c '' 2>/dev/null; then
         return
     fi
