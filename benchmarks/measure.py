@@ -1,5 +1,6 @@
 """Timing one optimizer on one model. Linux only."""
 
+import glob
 import importlib.metadata
 import json
 import os
@@ -109,23 +110,45 @@ def empty(folder: Path) -> None:
     os.sync()
 
 
-def measure_process(command: Command, folder: Path, limit: float) -> Outcome:
-    """Times a whole process that writes into `folder`. A first run, not timed, warms the caches and
-    gives the memory: through GNU time, since a child of this process would inherit its peak."""
-
-    times: list[float] = []
-    cpu_times: list[float] = []
+def time_process(command: Command, folder: Path) -> tuple[float, float]:
+    """The elapsed and the CPU seconds."""
     empty(folder)
-    _, kilobytes = run_limited(["time", "--quiet", "--format=%M", *command], limit)
-    while len(times) < FEWEST_RUNS or (len(times) < MOST_RUNS and sum(times) < ENOUGH_SECONDS):
-        empty(folder)
-        start, cpu_start = time.perf_counter(), children_cpu_seconds()
-        subprocess.run(command, check=True)
-        times.append(time.perf_counter() - start)
-        cpu_times.append(children_cpu_seconds() - cpu_start)
-    return Outcome(
-        "", statistics.median(times), statistics.median(cpu_times), int(kilobytes) / 1024
-    )
+    start, cpu_start = time.perf_counter(), children_cpu_seconds()
+    subprocess.run(command, check=True)
+    return time.perf_counter() - start, children_cpu_seconds() - cpu_start
+
+
+def peak_megabytes(command: Command, folder: Path, limit: float) -> float:
+    """Through GNU time, since a child of this process would inherit its peak."""
+    empty(folder)
+    return int(run_limited(["time", "--quiet", "--format=%M", *command], limit)[1]) / 1024
+
+
+def measure_processes(
+    commands: Sequence[Command], folder: Path, limit: float, fewest_runs: int = FEWEST_RUNS
+) -> list[Outcome]:
+    """Times whole processes that write into `folder`, in turns. A first run of each, not timed,
+    warms the caches and gives the memory."""
+    peaks = [peak_megabytes(command, folder, limit) for command in commands]
+    rounds: list[list[tuple[float, float]]] = []
+    while len(rounds) < fewest_runs or (
+        len(rounds) < MOST_RUNS and sum(run[0] for runs in rounds for run in runs) < ENOUGH_SECONDS
+    ):
+        rounds.append([time_process(command, folder) for command in commands])
+    outcomes = []
+    for runs, peak in zip(zip(*rounds, strict=True), peaks, strict=True):
+        elapsed, cpu = (statistics.median(column) for column in zip(*runs, strict=True))
+        outcomes.append(Outcome("", elapsed, cpu, peak))
+    return outcomes
+
+
+def measure_process(command: Command, folder: Path, limit: float) -> Outcome:
+    return measure_processes([command], folder, limit)[0]
+
+
+def copy_command(model: Path, folder: Path) -> Command:
+    """With its data file."""
+    return ["cp", *model.parent.glob(f"{glob.escape(model.name)}*"), folder]
 
 
 def measure_peer(

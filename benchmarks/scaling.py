@@ -11,7 +11,6 @@ are judged by tests/judge.py. It needs Linux and GNU time, and about 10 GB of di
 """
 
 import argparse
-import glob
 import json
 import sys
 import tempfile
@@ -26,6 +25,7 @@ from measure import (
     Command,
     Failure,
     Outcome,
+    copy_command,
     describe_setting,
     limit_memory,
     measure_peer,
@@ -74,7 +74,7 @@ class Benchmark:
         args = self.args
         if tool in PEERS:
             return measure_peer(tool, model, output, args.limit)
-        command: Command = ["cp", *model.parent.glob(f"{glob.escape(model.name)}*"), output.parent]
+        command = copy_command(model, output.parent)
         if tool == "rwc":
             idle: Command = (
                 ["-r", made(args.cache, "idle-rules", case.idle_rules)] if case.idle_rules else []

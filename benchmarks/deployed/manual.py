@@ -67,7 +67,6 @@ def blocks(results: Results, setting: dict[str, str]) -> dict[str, str]:
         "summary": "\n\n".join(textwrap.fill(text, WIDTH) for text in summaries),
         "inference": report.inference(results, list(TOOLS)),
         "ort": report.inference(results, ["default", "ort", "onnxscript-ort", "transformers"]),
-        "targets": report.targets(results),
         "slowdowns": report.slowdowns(results),
         "totals": report.totals(results, optimizers),
         "nodes": report.nodes_left(results, optimizers),

@@ -217,3 +217,9 @@ def test_a_model_is_cached_only_once_it_is_complete(tmp_path, monkeypatch):
 def test_the_scaling_benchmark_judges_a_generated_model(tmp_path):
     result = script("scaling.py", "--no-peers", "--cache", tmp_path, "--out", tmp_path, "deep-3000")
     assert re.search(r"deep-3000 +rwc .* right", result.stderr)
+
+
+def test_the_rewriting_benchmark_times_small_models(tmp_path):
+    save(tmp_path / "model.onnx", ENCODER)
+    result = script("rewriting.py", "small", "--folder", tmp_path, "--cache", tmp_path / "cache")
+    assert re.search(r"\| `default` \| \S+ ms \| 1 \|\n.*small pack.*\n.*optimizer", result.stdout)
