@@ -34,9 +34,9 @@ static size_t most_of(const Formal *formals, size_t count) {
 static const char *unknown_attr_help(Arena *arena, const Signature *signature, const char *attr) {
     for (size_t i = 0; i < signature->input_count; i++)
         if (!strcmp(attr, signature->inputs[i].name))
-            return arena_printf(
-                arena, "'%s' is an input, given by its place, at every opset: %s(%s)", attr,
-                signature->name, formals_list(arena, signature->inputs, signature->input_count));
+            return arena_printf(arena, "'%s' is a positional input at every opset: %s(%s)", attr,
+                                signature->name,
+                                formals_list(arena, signature->inputs, signature->input_count));
     Suggestion suggestion = {.word = bytes_of(attr)};
     const char *list = signature->attr_count ? "its attributes are" : "it has no attributes";
     for (size_t i = 0; i < signature->attr_count; i++) {

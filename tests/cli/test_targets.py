@@ -364,6 +364,13 @@ def test_the_flag_that_a_report_names_helps(rwc, clauses, rules, model, flags):
     rwc("audit", *target(rwc, clauses), "out.onnx")
 
 
+def test_an_input_that_lacks_sizes_is_told_so_where_a_clause_counts_its_users(rwc):
+    clauses = "accept _ tensors t where is_static(shape(t)) and users(t) > 0"
+    model = "g (float[N] x) => (float[N] y) { y = Relu(x) }"
+    report = refused(rwc, model, *target(rwc, clauses))
+    assert report.count("help:") == report.count("--dim N=1") > 0
+
+
 def test_an_input_that_only_lacks_sizes_is_not_told_to_change_its_type(rwc):
     clauses = "accept _ tensors t where is_static(shape(t)) and (is_float(t) or is_input(t))"
     model = "g (int64[N] ids) => (float[N] y) { y = Cast <to = 1> (ids) }"

@@ -46,6 +46,9 @@ static bool is_legal_as(Run *run, const Value *tensor, DType dtype) {
         dims[i] = dim_is_number(tensor->type.dims[i]) ? tensor->type.dims[i] : dim_of(1);
     fixed->is_input = tensor->is_input;
     fixed->name = tensor->name;
+    fixed->uses = tensor->uses;
+    fixed->use_count = tensor->use_count;
+    fixed->output_count = tensor->output_count;
     fixed->type = tensor->type;
     fixed->type.dims = dims;
     fixed->type.dtype = dtype;
@@ -97,7 +100,7 @@ static bool advise_on_tensor(Case *c) {
     if (tensor->type.has_rank && (dim_is_number(type_size(c->run->model->dims, &tensor->type)) ||
                                   !is_legal_as(c->run, tensor, tensor->type.dtype)))
         return false;
-    if (add_dim_flags(c, "fix the open sizes, as in"))
+    if (add_dim_flags(c, "make the dynamic axes static, as in"))
         return true;
     text_add(&c->text, "rwc can't infer that size, which may depend on the data; "
                        "--from and --to cut such a part off the model");
