@@ -29,6 +29,21 @@ judging = {"optimized": False}
 TOO_NEW = ("Unsupported model IR version", "official released onnx opset versions")
 
 
+# A run that repeats the tests, with a sanitizer or an old runtime, may take every Nth case of each
+# long sweep. Shares of the cases are then too rough to hold to a threshold.
+SAMPLING = int(os.environ.get("RWC_SAMPLING", "1"))
+IS_SAMPLED = SAMPLING > 1
+
+
+def sampled(cases):
+    return list(cases)[::SAMPLING]
+
+
+def enough(count):
+    """How many of a sample must succeed, if `count` of all the cases must."""
+    return max(1, count // (2 * SAMPLING)) if IS_SAMPLED else count
+
+
 def environment(**extra):
     inherited = {k: v for k, v in os.environ.items() if k not in ("RWC_PATH", "NO_COLOR")}
     return {**SANITIZER_OPTIONS, **inherited, **extra}

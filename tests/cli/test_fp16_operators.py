@@ -6,6 +6,7 @@ import onnxruntime
 import pytest
 
 from node_cases import node_cases
+from support import enough, sampled
 
 # The original's results are random, or in old releases partly unwritten.
 UNSTABLE = ("training_dropout", "bernoulli", "random", "reversesequence_batch")
@@ -46,10 +47,10 @@ def fault_of(rwc, case):
 def test_node_tests_load_and_stay_close(rwc):
     faults = {
         case.name: fault_of(rwc, case)
-        for case in node_cases()
+        for case in sampled(node_cases())
         if case.on_tensors
         and any(getattr(x, "dtype", None) == np.float32 for x in case.inputs)
         and not any(word in case.name for word in UNSTABLE)
     }
     assert not [f"{name}: {fault}" for name, fault in faults.items() if fault]
-    assert sum(fault is None for fault in faults.values()) > 150
+    assert sum(fault is None for fault in faults.values()) > enough(150)

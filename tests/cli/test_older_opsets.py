@@ -13,7 +13,7 @@ from onnx import numpy_helper
 
 from judge import RANDOM_OPS, open_session
 from node_cases import Case, node_cases
-from support import RWC, Workspace, environment, parse
+from support import IS_SAMPLED, RWC, Workspace, enough, environment, parse, sampled
 
 PLAIN_TYPES = {
     np.dtype(code) for code in ("?", "i1", "u1", "i2", "u2", "i4", "i8", "f2", "f4", "f8")
@@ -106,7 +106,7 @@ def operators(model: onnx.ModelProto) -> list[str]:
     ("opset", "prepare", "share"), [(13, as_written, 0.85), (11, with_constant_lists, 0.89)]
 )
 def test_most_node_tests_are_lowered_and_none_wrongly(rwc, opset, prepare, share):
-    cases = list(cases_above(opset))
+    cases = sampled(cases_above(opset))
     refused, faults = [], []
     for case in cases:
         model, feeds = prepare(case)
@@ -121,12 +121,12 @@ def test_most_node_tests_are_lowered_and_none_wrongly(rwc, opset, prepare, share
             faults.append(f"{case.name}: {fault}")
     print(f"{len(cases) - len(refused)} of {len(cases)} are lowered; not", *refused)
     assert not faults, "\n".join(faults)
-    assert len(refused) <= (1 - share) * len(cases)
+    assert len(refused) <= (0.5 if IS_SAMPLED else 1 - share) * len(cases)
 
 
 def test_forms_that_the_runtime_lacks_are_lowered_rightly(rwc):
     judged, faults = 0, []
-    for case in cases_above(0):
+    for case in sampled(cases_above(0)):
         model, feeds = with_constant_lists(case)
         if len(model.graph.node) != 1 or not isinstance(outputs_of(model, feeds), str):
             continue
@@ -136,7 +136,7 @@ def test_forms_that_the_runtime_lacks_are_lowered_rightly(rwc):
             if fault := fault_in(result, model, feeds, case):
                 faults.append(f"{case.name}: {fault}")
     assert not faults, "\n".join(faults)
-    assert judged >= 50
+    assert judged >= enough(50)
 
 
 def lowered_rightly(rwc: Workspace, case: Case, *flags: object) -> onnx.ModelProto:

@@ -16,7 +16,7 @@ import pytest
 import judge
 from in_steps import open_for, steps_off
 from random_graphs import random_model
-from support import ROOT, count_ops
+from support import ROOT, SAMPLING, count_ops
 
 COUNT = int(os.environ.get("RWC_RANDOM_GRAPHS", "0"))
 FIRST_SEED = int(os.environ.get("RWC_RANDOM_SEED", "0"))
@@ -173,7 +173,7 @@ def marks_of(suite):
 )
 def test_the_packs_keep_the_meaning_of_random_models(rwc, name):
     suite, faults, firings, judged = SUITES[name], [], Counter(), []
-    count = COUNT or suite.count
+    count = COUNT or suite.count // SAMPLING
     for fault in find_faults(rwc, suite, count, firings, judged):
         faults.append(fault)
         print(fault, flush=True)

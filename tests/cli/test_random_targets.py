@@ -16,7 +16,7 @@ from onnx.reference import ReferenceEvaluator
 import judge
 from node_cases import node_cases
 from random_graphs import random_model
-from support import count_ops
+from support import count_ops, enough, sampled
 from test_random_graphs import COUNT, FIRST_SEED, Suite, compare_at_each_level, hints_for, observe
 
 # What a target may lack, besides the model's own operators.
@@ -108,9 +108,9 @@ def judge_random_model(rwc, kind, seed, firings):
 @pytest.mark.parametrize("kind", ["mixed", "layered", "idioms", "images", "spelled"])
 def test_random_models_keep_their_meaning(rwc, kind):
     firings = Counter()
-    seeds = range(FIRST_SEED, FIRST_SEED + (COUNT or 20))
+    seeds = sampled(range(FIRST_SEED, FIRST_SEED + (COUNT or 20)))
     faults = (judge_random_model(rwc, kind, seed, firings) for seed in seeds)
-    require_no_faults(rwc, faults, firings, 10)
+    require_no_faults(rwc, faults, firings, enough(10))
 
 
 def judge_node_case(rwc, case, firings):
@@ -142,4 +142,6 @@ def test_node_tests_keep_their_meaning(rwc):
     ]
     firings = Counter()
     chosen = cases if COUNT else random.Random(FIRST_SEED).sample(cases, 120)
-    require_no_faults(rwc, (judge_node_case(rwc, case, firings) for case in chosen), firings, 20)
+    require_no_faults(
+        rwc, (judge_node_case(rwc, case, firings) for case in sampled(chosen)), firings, enough(20)
+    )

@@ -8,7 +8,7 @@ import pytest
 from onnx import numpy_helper
 
 import judge
-from support import RELEASE, ROOT, parse
+from support import RELEASE, parse
 
 pytestmark = pytest.mark.every_release
 
@@ -34,9 +34,9 @@ def test_a_projection_of_a_transposed_batch_loads(rwc, pack, perm, operands, sto
         model.graph.initializer.append(numpy_helper.from_array(np.array(value, dtype), name))
     flags = ["--opset", 23] if pack == "onnx" and RELEASE >= (1, 23) else []
     rwc.apply(model, "-r", pack, *flags, judged=False)
-    load = "import sys, judge; judge.open_session(sys.argv[1], optimized=True)"
-    command = [sys.executable, "-c", load, rwc.folder / "out.onnx"]
-    assert subprocess.run(command, cwd=ROOT / "tests", check=False).returncode == 0
+    # The fault is a crash, so the model is loaded in another process.
+    load = "import onnxruntime; onnxruntime.InferenceSession('out.onnx')"
+    subprocess.run([sys.executable, "-c", load], cwd=rwc.folder, check=True)
 
 
 @pytest.mark.parametrize("width", [4, 1])

@@ -9,7 +9,7 @@ import pytest
 
 from random_nodes import FAMILY_OF
 from runtime_models import PlainMaker, Runtimes, declare, in_onnxruntime
-from support import RELEASE, RWC, environment
+from support import IS_SAMPLED, RELEASE, RWC, enough, environment, sampled
 
 # Raise these to search further.
 MODELS_PER_OPERATOR = int(os.environ.get("RWC_RANDOM_NODES", "1"))
@@ -63,13 +63,14 @@ def valid_model(rwc, maker, op):
 def test_what_is_written_runs_rightly(rwc, runtimes, target, least_share):
     flags = THIS_RELEASE if target == "onnxruntime" else []
     faults, reached = {}, []
-    for number, op in enumerate(OPERATORS * MODELS_PER_OPERATOR):
+    for number, op in sampled(enumerate(OPERATORS * MODELS_PER_OPERATOR)):
         if case := valid_model(rwc, PlainMaker([SEED, number]), op):
             reached.append(reaches(rwc, target, *flags))
             if reached[-1] and (fault := runtimes.fault(target, rwc.folder / "out.onnx", *case)):
                 faults[onnx.printer.to_text(onnx.load(rwc.folder / "in.onnx"))] = fault
     assert not faults
-    assert len(reached) > 100 and np.mean(reached) >= least_share
+    assert len(reached) > enough(100) and any(reached)
+    assert IS_SAMPLED or np.mean(reached) >= least_share
 
 
 def ones(name, *shape):

@@ -6,7 +6,7 @@ import re
 import onnxruntime
 import pytest
 
-from support import RELEASE, ROOT
+from support import RELEASE, ROOT, sampled
 
 WRONG_RULES = ROOT / "tests" / "wrong_rules"
 
@@ -51,7 +51,7 @@ def test_every_wrong_rule_passes_its_test_and_is_refuted_by_a_test_that_fails(rw
     assert [name for name, _ in found] == list(rules)
     assert report.count("Another cause") < len(rules) / 4, "most of these have one mistake"
     rwc.write("common.rw", (WRONG_RULES / "common.rw").read_text())
-    for name, block in found:
+    for name, block in sampled(found):
         assert len(block.splitlines()) <= 18, f"not shrunk:\n{block}"
         pasted = rwc.write("pasted.rw", rules[name] + block)
         assert "1 passed, 1 failed" in rwc("test", pasted, status=1).stdout, block
