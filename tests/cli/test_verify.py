@@ -62,6 +62,20 @@ def test_every_wrong_rule_passes_its_test_and_is_refuted_by_a_test_that_fails(rw
             assert "0 held, 1 refuted" in again, block
 
 
+def test_an_overflow_into_a_kernel_that_mishandles_infinity_refutes_nothing(rwc):
+    """ONNX Runtime's padded MaxPool gives the lowest float for a window of minus infinity."""
+    rules = """
+    rule pad_first exact
+      match   MaxPool(x, kernel_shape=[2, 2], pads=[1, 1, 1, 1])
+      where   dtype(x) == float
+      replace MaxPool(Pad(x, [0, 0, 1, 1, 0, 0, 1, 1], -inf), kernel_shape=[2, 2])
+    test "overflows"
+      input   x: float[1, 1, 1, 1]
+      output  MaxPool(x / 1e-45, kernel_shape=[2, 2], pads=[1, 1, 1, 1])
+      expect  MaxPool(Pad(_, _, _), kernel_shape=[2, 2])"""
+    assert "1 held" in rwc("verify", "--effort", "0", rwc.write("rules.rw", rules)).stdout
+
+
 def test_the_same_rules_hold_once_they_are_mended(rwc):
     report = rwc("verify", "--strict", "--effort", "0.25", "--set", "careful=true", WRONG_RULES)
     counts = [int(n) for n in re.findall(r"holds on the (\d+) variant", report.stdout)]

@@ -289,7 +289,7 @@ static Mismatch judge_element(ValueCheck *check, const Element *element) {
     bool exactly = check->exactly &&
                    !(hazards->near_limit && (check->trial->finite || original->wide.used_runtime));
     if (hazards->undefined || hazards->is_invalid ||
-        (hazards->meets_nan && check->trial->mishandles_nan))
+        ((hazards->meets_nan || hazards->overflows) && check->trial->mishandles_nan))
         return MISMATCH_NONE;
     if (exactly && !runtime_may_differ(check, element))
         return is_close ? MISMATCH_INEXACT : MISMATCH_DIFFERENT;
