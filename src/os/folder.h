@@ -41,8 +41,8 @@ typedef struct TemporaryFolder {
     Cleanup *cleanup; /* Release it to remove the folder, with all that is in it. */
 } TemporaryFolder;
 
-/* A folder under TMPDIR that does not outlive this process, however it ends, except by a kill on
- * Windows. The arena must last until the cleanup has run. */
+/* A folder under TMPDIR, or TMP on Windows, that does not outlive this process, however it ends.
+ * The arena must last until the cleanup has run. */
 TemporaryFolder temporary_folder_new(Arena *arena);
 
 #endif

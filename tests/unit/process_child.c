@@ -54,6 +54,8 @@ static void obey(Arena *arena, Process *parent, const char *request) {
         allocate(strtoul(rest, NULL, 10) * MEGABYTE);
     else if ((rest = argument(request, "lock ")))
         folder_lock(arena, NEW(arena, FolderLock), rest);
+    else if (argument(request, "temporary"))
+        temporary_folder_new(arena);
     else if ((rest = argument(request, "grandchild ")))
         start_grandchild(arena, parent, rest);
 }

@@ -98,13 +98,18 @@ TEST(a_crash_ends_only_the_child) {
     assert_survives(arena, other, "ping");
 }
 
-TEST(a_busy_child_ends_with_its_parent) {
-    const char *folder = temporary_folder_new(arena).path;
+/* It holds the folder's lock. */
+static void start_busy_grandchild(Arena *arena, Process *child, const char *folder) {
     Bytes request = bytes_of(arena_printf(arena, "grandchild %s", folder));
-    Process *child = start(arena);
     send_bytes(arena, child, request);
     send_bytes(arena, child, executable());
     assert_receives(arena, child, request);
+}
+
+TEST(a_busy_child_ends_with_its_parent) {
+    const char *folder = temporary_folder_new(arena).path;
+    Process *child = start(arena);
+    start_busy_grandchild(arena, child, folder);
     FolderLock probe = {.handle = system_open_folder(folder)};
     ck_assert(!system_try_lock(&probe));
     system_close(probe.handle);
@@ -130,6 +135,24 @@ static size_t count_entries(Arena *arena, const char *folder) {
     FolderEntries entries = {0};
     ck_assert_int_eq(folder_list(arena, folder, &entries), FOLDER_LISTED);
     return entries.count;
+}
+
+TEST(temporary_folders_go_with_a_process_that_runs_no_cleanup) {
+    const char *folder = arena_printf(arena, "%s/a & \xc3\xa9", temporary_folder_new(arena).path);
+    ck_assert(folder_make(arena, folder));
+    Process *child = process_new(arena, executable());
+    os_set_variable(TEMPORARY_VARIABLE, folder);
+    process_start(child);
+    os_set_variable(TEMPORARY_VARIABLE, NULL);
+    start_busy_grandchild(arena, child, temporary_folder_new(arena).path);
+    assert_survives(arena, child, "temporary");
+    size_t count = count_entries(arena, folder);
+    system_sleep(1000); /* They must not go too soon. */
+    ck_assert(count > 0 && count_entries(arena, folder) == count);
+    send_bytes(arena, child, bytes_of("exit"));
+    for (double deadline = os_seconds() + PATIENCE; count_entries(arena, folder) > 0;
+         system_sleep(20))
+        ck_assert(os_seconds() < deadline);
 }
 
 #ifdef __linux__

@@ -63,26 +63,12 @@ static bool limit_job(HANDLE job, DWORD flags, size_t memory) {
            SetInformationJobObject(job, JobObjectExtendedLimitInformation, &limits, sizeof limits);
 }
 
-/* It is in its job from the first moment. It shares the host's console, where Ctrl-C reaches it,
- * but gets no window of its own, and no standard streams. */
+/* It shares the host's console, where Ctrl-C reaches it, but gets no window of its own. */
 static bool spawn(Process *child, const wchar_t *pipe_name) {
     wchar_t command[sizeof PROCESS_NAME + PIPE_NAME_SIZE];
     swprintf(command, COUNT_OF(command), L"" PROCESS_NAME " %ls", pipe_name);
-    max_align_t attributes[8];
-    STARTUPINFOEXW startup = {{.cb = sizeof startup, .dwFlags = STARTF_USESTDHANDLES},
-                              (void *)attributes};
-    if (!InitializeProcThreadAttributeList(startup.lpAttributeList, 1, 0,
-                                           &(SIZE_T){sizeof attributes}))
-        return false;
-    DWORD flags = EXTENDED_STARTUPINFO_PRESENT | (GetConsoleCP() ? 0 : CREATE_NO_WINDOW);
-    PROCESS_INFORMATION started = {0};
-    if (UpdateProcThreadAttribute(startup.lpAttributeList, 0, PROC_THREAD_ATTRIBUTE_JOB_LIST,
-                                  (void *)&child->job, sizeof child->job, NULL, NULL) &&
-        CreateProcessW(child->path, command, NULL, NULL, FALSE, flags, NULL, NULL,
-                       &startup.StartupInfo, &started))
-        CloseHandle(started.hThread);
-    DeleteProcThreadAttributeList(startup.lpAttributeList);
-    child->process = started.hProcess;
+    child->process = win_spawn(&(WinSpawn){
+        child->path, command, .flags = GetConsoleCP() ? 0 : CREATE_NO_WINDOW, .job = child->job});
     return child->process != NULL;
 }
 
@@ -114,7 +100,8 @@ static bool await_connection(const Process *child) {
 void process_start(Process *child) {
     wchar_t pipe_name[PIPE_NAME_SIZE];
     child->job = CreateJobObjectW(NULL, NULL);
-    if (limit_job(child->job, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, 0) &&
+    if (limit_job(child->job, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_BREAKAWAY_OK,
+                  0) &&
         open_pipe(child, pipe_name) && spawn(child, pipe_name) && await_connection(child))
         return;
     DWORD cause = GetLastError();

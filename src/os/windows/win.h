@@ -32,4 +32,18 @@ HANDLE win_open(const char *path, DWORD access, DWORD creation, DWORD flags);
 FileHandle win_adopt(HANDLE handle);
 HANDLE win_handle(FileHandle handle);
 
+/* All but the first two may be 0. */
+typedef struct WinSpawn {
+    const wchar_t *path;
+    wchar_t *command;
+    const wchar_t *folder; /* Its current one. */
+    wchar_t *variables;    /* Its whole environment, instead of this process's. */
+    DWORD flags;
+    HANDLE job;   /* It is in this from its first moment. */
+    HANDLE input; /* Must be inheritable. It has no other standard stream. */
+} WinSpawn;
+
+/* The new process, or NULL with the cause in GetLastError. */
+HANDLE win_spawn(WinSpawn *spawn);
+
 #endif
