@@ -11,6 +11,8 @@ if(WIN32)
   # MinGW's printf and strtod round correctly, and know C99's formats. Microsoft's may not.
   add_compile_definitions(__USE_MINGW_ANSI_STDIO=1)
   add_compile_options(-fno-math-errno) # Or else math_sqrt may call the C library.
+  # GCC does not align the stack for AVX here (its bug 54412).
+  add_compile_options($<$<C_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move>)
   set(unit_test_options -Wno-format) # check.h claims the old formats for its messages.
   # No DLL of the compiler's is needed, and the stack is as deep as Linux's.
   add_link_options(-static LINKER:--stack,8388608)

@@ -120,7 +120,7 @@ RWC_API void rwc_sources_set_target_text(rwc_sources *sources, const char *name,
                                          size_t size);
 /* Starts a new stage: packs added from now on run after the earlier ones have finished. */
 RWC_API void rwc_sources_then(rwc_sources *sources);
-/* Folders between colons, or NULL for none, which is the default. */
+/* Folders between colons (semicolons on Windows), or NULL for none, which is the default. */
 RWC_API void rwc_sources_set_search_path(rwc_sources *sources, const char *folders);
 /* Whether to also check `test` blocks and look for what deserves a warning. Off by default. */
 RWC_API void rwc_sources_set_lint(rwc_sources *sources, bool lint);

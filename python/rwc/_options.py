@@ -88,7 +88,7 @@ def join_folders(folders: StrPath | Iterable[StrPath] | None) -> str:
         return os.environ.get("RWC_PATH", "")
     if isinstance(folders, str | os.PathLike):
         return os.fspath(folders)
-    return ":".join(os.fspath(folder) for folder in folders)
+    return os.pathsep.join(os.fspath(folder) for folder in folders)
 
 
 class Kind(enum.Enum):

@@ -79,12 +79,12 @@ class Sources:
         """The same files, even if the current folder has changed since."""
         if self.folder == _current_folder():
             return self
-        searched = filter(None, self.search_path.split(":"))
+        searched = filter(None, self.search_path.split(os.pathsep))
         return replace(
             self,
             packs=tuple(_anchor(self.folder, pack) for pack in self.packs),
             target=_anchor(self.folder, self.target),
-            search_path=":".join(os.path.join(self.folder, each) for each in searched),
+            search_path=os.pathsep.join(os.path.join(self.folder, each) for each in searched),
         )
 
     def open(self) -> Handle:

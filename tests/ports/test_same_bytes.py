@@ -23,9 +23,7 @@ def assert_same_result(port, x86, model, *flags):
     if ours.stdout != theirs.stdout:
         found, wanted = (onnx.load_from_string(done.stdout).graph for done in (ours, theirs))
         pairs = zip(found.initializer, wanted.initializer, strict=False)
-        pytest.fail(
-            f"they differ, as do these weights: {[a.name for a, b in pairs if a != b]}"
-        )
+        pytest.fail(f"they differ, as do these weights: {[a.name for a, b in pairs if a != b]}")
     assert ours.stderr == theirs.stderr
     return onnx.load_from_string(ours.stdout)
 
