@@ -36,7 +36,7 @@ def _spell(pack: StrPath) -> str:
     if not isinstance(pack, os.PathLike):
         raise TypeError(f"each pack is a name, a path or an rwc.Text, not {type(pack).__name__}")
     path = os.fspath(pack)
-    return path if "/" in path else f"./{path}"
+    return path if os.path.dirname(path) else f"./{path}"
 
 
 def _give(sources: Handle, pack: StrPath | Text, by_name: Any, as_text: Any) -> None:
@@ -62,7 +62,7 @@ def _anchor(folder: str, pack: _Given) -> _Given | str:
     if not isinstance(pack, str | os.PathLike):
         return pack
     spelled = _spell(pack)
-    is_path = "/" in spelled or spelled.endswith(".rw") or spelled in (".", "..")
+    is_path = os.path.dirname(spelled) or spelled.endswith(".rw") or spelled in (".", "..")
     return os.path.join(folder, spelled) if is_path else spelled
 
 
