@@ -178,3 +178,7 @@ void heap_free(Context *context, void *block) {
 size_t context_bytes_held(const Context *context) {
     return context->held;
 }
+
+void context_promise(Context *context, int64_t bytes) {
+    context->held += (size_t)bytes;
+}

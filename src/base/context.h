@@ -52,6 +52,8 @@ void *heap_resize(Context *context, void *block, size_t size);
 void heap_free(Context *context, void *block);
 /* The sizes of its blocks, arenas' included. Mapped files don't count. */
 size_t context_bytes_held(const Context *context);
+/* Counts bytes as held, or no longer, that will only be produced later. Limits then cover them. */
+void context_promise(Context *context, int64_t bytes);
 
 /* Arithmetic on sizes. A result that no allocation could have fails as out of memory. */
 static inline size_t size_add(Context *context, size_t a, size_t b) {

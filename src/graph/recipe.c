@@ -22,7 +22,10 @@ static void weigh_operand(TensorRecipe *recipe, const Tensor *operand) {
     const TensorRecipe *inner = operand->recipe;
     if (inner) {
         recipe->depth = inner->depth >= recipe->depth ? inner->depth + 1 : recipe->depth;
-        recipe->work += recipe->passes * inner->work;
+        double passes =
+            recipe->passes ? recipe->passes : (double)recipe->count / (double)inner->count;
+        recipe->work += passes * inner->work;
+        recipe->promised -= recipe->promised < operand->size ? recipe->promised : operand->size;
         recipe->bytes_held += inner->bytes_held + (inner->whole ? operand->size : 0);
     } else if (!holder_of(operand)->source) {
         recipe->bytes_held += operand->size;
@@ -34,6 +37,7 @@ static bool should_be_lazy(TensorRecipe *recipe) {
     if (size < LARGE_TENSOR || recipe->operand_count > MAX_RECIPE_OPERANDS)
         return false;
     recipe->work = (double)recipe->count;
+    recipe->promised = size;
     for (size_t i = 0; i < recipe->operand_count; i++)
         weigh_operand(recipe, recipe->operands[i]);
     return recipe->bytes_held <= size / 2 && recipe->depth < MAX_DEPTH &&
@@ -58,6 +62,7 @@ static TensorRecipe *keep_recipe(Context *context, const TensorRecipe *recipe) {
     for (size_t i = 0; i < recipe->operand_count; i++)
         operands[i] = keep_operand(context, recipe->operands[i]);
     kept->operands = operands;
+    context_promise(context, (int64_t)kept->promised);
     return kept;
 }
 
@@ -88,6 +93,7 @@ void recipe_free(TensorRecipe *recipe) {
     if (recipe->window.capacity > 0)
         heap_free(context, recipe->window.bytes);
     heap_free(context, recipe->whole);
+    context_promise(context, -(int64_t)recipe->promised);
     heap_free(context, recipe);
 }
 

@@ -46,7 +46,7 @@ struct TensorRecipe {
     Tensor *const *operands;
     size_t operand_count;
     bool keeps_finite; /* Finite operands give finite elements. */
-    double passes;     /* How many times over the operands are read for all of the elements. */
+    double passes; /* How many times over the operands are read; 0 for one element per element. */
     /* Where a few elements cost as much as many, as in a transposition: how many to compute at
      * once, and what their first index should be a multiple of. Otherwise 0. */
     size_t batch;
@@ -62,10 +62,12 @@ struct TensorRecipe {
     double ceiling;    /* 0 until it is known. */
     PayloadNotes notes;
     RecipeWindow window;
-    bool is_busy; /* It, or an operand, may have a window to free. */
-    char *whole;  /* From tensor_data. */
+    bool is_busy;  /* It, or an operand, may have a window to free. */
+    char *whole;   /* From tensor_data. */
+    bool is_cache; /* Nobody has asked for `whole`, so tensor_rest may free it. */
     size_t loads;
-    size_t peeks;
+    int64_t wasted;  /* What peeks and batches have cost beyond the elements that were read. */
+    size_t promised; /* Its size beyond that of its lazy operands; see context_promise. */
     uint64_t peeked[EXACT_ELEMENTS]; /* The window of a peek. */
 };
 
@@ -84,9 +86,9 @@ double recipe_operands_ceiling(const TensorRecipe *recipe);
 /* A range of any tensor's elements, which lasts until the next read of a lazy tensor. `first` must
  * fall on a byte. Call tensor_rest after the last. */
 const char *tensor_read(const Tensor *tensor, size_t first, size_t count);
-/* The same range of two tensors. */
-void tensor_read_both(const Tensor *a, const Tensor *b, size_t first, size_t count,
-                      const char *data[static 2]);
+/* A range of each of two tensors. */
+void tensor_read_both(const Tensor *const tensors[2], const size_t firsts[2],
+                      const size_t counts[2], const char *data[static 2]);
 /* One element of a lazy tensor. */
 const char *tensor_peek(const Tensor *tensor, size_t index);
 

@@ -7,6 +7,9 @@ enum {
     BYTES_BEFORE_THREAD = 4 * 1024 * 1024,
     /* Range analysis asks for the first element of each row. That is cheap where rows are long. */
     LONG_ROW = 16,
+    /* A weight that is read more often, as by hundreds of Slices of its columns, stays resident. */
+    MAX_PASSES = 64,
+    LEAST_MAPPED = 2 * 1024 * 1024,
 };
 
 MappedWeight *survey_add(WeightSurvey *survey, Arena *arena, const Input *file,
@@ -77,6 +80,11 @@ const Extremes *survey_claim(MappedWeight *weight) {
     if (!survey->cleanup && survey->bytes_searched >= BYTES_BEFORE_THREAD)
         start_thread(survey);
     return NULL;
+}
+
+void survey_note_read(MappedWeight *weight, Bytes bytes) {
+    if (weight->bytes_mapped / MAX_PASSES <= weight->tensor->size + LEAST_MAPPED)
+        weight->bytes_mapped += resident_note(&weight->survey->resident, weight->file, bytes);
 }
 
 void survey_stop(WeightSurvey *survey) {

@@ -22,6 +22,7 @@ typedef struct MappedWeight {
     atomic_bool is_taken; /* By either thread. */
     atomic_bool is_found; /* By the second, which no longer writes `extremes`. */
     Extremes extremes;
+    uint64_t bytes_mapped; /* Pages count each time that they come back. */
 } MappedWeight;
 
 /* All zeroes at first. */
@@ -41,6 +42,8 @@ MappedWeight *survey_add(WeightSurvey *survey, Arena *arena, const Input *file,
                          const Tensor *tensor);
 /* The weight's extremes if they have been found. Otherwise NULL, and the caller is to find them. */
 const Extremes *survey_claim(MappedWeight *weight);
+/* For a read of its mapped pages. */
+void survey_note_read(MappedWeight *weight, Bytes bytes);
 /* Ends the second thread, until rules have begun again. */
 void survey_stop(WeightSurvey *survey);
 

@@ -41,7 +41,7 @@ void tensor_release(Context *context, Tensor *tensor);
 
 /* The whole payload. A lazy tensor computes it, and keeps it until tensor_unload. */
 const void *tensor_data(const Tensor *tensor);
-/* Whether tensor_data would take no memory. */
+/* Whether its payload is in memory, and is to stay there. */
 bool tensor_is_loaded(const Tensor *tensor);
 /* For whoever has just read a tensor whole: gives back the memory that this took. */
 void tensor_unload(const Tensor *tensor);

@@ -56,7 +56,6 @@ Tensor *tensor_convert_floats(Context *context, Tensor *tensor, DType dtype) {
                            .dtype = dtype,
                            .operands = &tensor,
                            .operand_count = 1,
-                           .keeps_finite = dtype == DTYPE_FLOAT && is_16_bit_float(tensor->dtype),
-                           .passes = 1};
+                           .keeps_finite = dtype == DTYPE_FLOAT && is_16_bit_float(tensor->dtype)};
     return tensor_from_recipe(context, &recipe, tensor->rank, tensor->dims);
 }

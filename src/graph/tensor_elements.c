@@ -15,6 +15,8 @@ static uint32_t round_to_odd(double number) {
 static inline const void *array_of(const Tensor *tensor, size_t *index) {
     if (!tensor->recipe)
         return tensor->data;
+    if (tensor->recipe->whole)
+        return tensor->recipe->whole;
     const void *element = tensor_peek(tensor, *index);
     *index = 0;
     return element;

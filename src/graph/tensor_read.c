@@ -2,7 +2,7 @@
 #include "graph/recipe.h"
 
 /* A peek costs about as much as this many elements of a long read. */
-#define PEEK_COST 64
+#define PEEK_COST 256
 /* A lazy tensor that is needed whole more often than this stays loaded. */
 #define MAX_LOADS 3
 
@@ -56,8 +56,10 @@ static void read_ahead(const TensorRecipe *recipe, size_t *first, size_t *count)
 
 static void move_window(TensorRecipe *recipe, size_t first, size_t count) {
     RecipeWindow *window = &recipe->window;
-    if (recipe->batch && count > EXACT_ELEMENTS)
+    if (recipe->batch && count > EXACT_ELEMENTS) {
         read_ahead(recipe, &first, &count);
+        recipe->wasted += (int64_t)count;
+    }
     size_t size = count * recipe->width;
     if (size > window->capacity) {
         close_window(recipe);
@@ -72,19 +74,41 @@ static void move_window(TensorRecipe *recipe, size_t first, size_t count) {
     window->count = count;
 }
 
+static void load(TensorRecipe *recipe) {
+    char *whole = heap_alloc(recipe->context, recipe->count * recipe->width);
+    recipe_fill_all(recipe, whole);
+    recipe->whole = whole;
+    recipe->is_cache = recipe->is_busy = true;
+    recipe->loads++;
+}
+
+static void unload(TensorRecipe *recipe) {
+    if (!recipe->whole || recipe->loads > MAX_LOADS)
+        return;
+    heap_free(recipe->context, recipe->whole);
+    recipe->whole = NULL;
+    recipe->wasted = 0;
+}
+
+/* Readers that jump about, or take turns, would have the same elements computed again and again.
+ * Once that has cost twice what computing all of them does, they are all computed. */
 static const char *read_lazy(TensorRecipe *recipe, size_t first, size_t count) {
     const RecipeWindow *window = &recipe->window;
+    bool misses = first < window->first || first + count > window->first + window->count;
+    if (!recipe->whole && misses && recipe->wasted > 2 * (int64_t)recipe->count)
+        load(recipe);
     if (recipe->whole)
         return recipe->whole + first * recipe->width;
-    if (first < window->first || first + count > window->first + window->count)
+    if (misses)
         move_window(recipe, first, count);
+    if (recipe->batch && recipe->wasted > 0)
+        recipe->wasted -= (int64_t)count;
     return window->bytes + (first - window->first) * recipe->width;
 }
 
 static void note_pages(const Tensor *tensor, Bytes bytes) {
-    MappedWeight *mapped = tensor->notes ? tensor->notes->mapped : NULL;
-    if (mapped)
-        resident_note(&mapped->survey->resident, mapped->file, bytes);
+    if (tensor->notes && tensor->notes->mapped)
+        survey_note_read(tensor->notes->mapped, bytes);
 }
 
 const char *tensor_read(const Tensor *tensor, size_t first, size_t count) {
@@ -98,19 +122,22 @@ const char *tensor_read(const Tensor *tensor, size_t first, size_t count) {
     return start;
 }
 
-/* If one is an operand of the other, reading the outer one moves the inner one's window. */
-void tensor_read_both(const Tensor *a, const Tensor *b, size_t first, size_t count,
-                      const char *data[static 2]) {
-    data[1] = tensor_read(b, first, count);
-    data[0] = tensor_read(a, first, count);
-    if (b->recipe)
-        data[1] = tensor_read(b, first, count);
+/* If one is an operand of the other, reading the outer one moves the inner one's window. Two views
+ * of one recipe have only one window. */
+void tensor_read_both(const Tensor *const tensors[2], const size_t firsts[2],
+                      const size_t counts[2], const char *data[static 2]) {
+    if (tensors[0]->recipe == tensors[1]->recipe &&
+        (firsts[0] != firsts[1] || counts[0] != counts[1]))
+        tensor_data(tensors[0]);
+    data[1] = tensor_read(tensors[1], firsts[1], counts[1]);
+    data[0] = tensor_read(tensors[0], firsts[0], counts[0]);
+    if (tensors[0]->recipe && tensors[1]->recipe)
+        data[1] = tensor_read(tensors[1], firsts[1], counts[1]);
 }
 
 const char *tensor_peek(const Tensor *tensor, size_t index) {
     TensorRecipe *recipe = tensor->recipe;
-    if (!recipe->whole && ++recipe->peeks > recipe->count / PEEK_COST + EXACT_ELEMENTS)
-        tensor_data(tensor);
+    recipe->wasted += PEEK_COST;
     const char *element = read_lazy(recipe, index, 1);
     if (!recipe->whole)
         rest_operands(recipe);
@@ -138,6 +165,8 @@ void tensor_rest(const Tensor *tensor) {
         return;
     recipe->is_busy = false;
     close_window(recipe);
+    if (recipe->is_cache)
+        unload(recipe);
     rest_operands(recipe);
 }
 
@@ -145,27 +174,20 @@ const void *tensor_data(const Tensor *tensor) {
     TensorRecipe *recipe = tensor->recipe;
     if (!recipe)
         return tensor->data;
-    if (!recipe->whole) {
-        char *whole = heap_alloc(recipe->context, tensor->size);
-        recipe_fill_all(recipe, whole);
-        recipe->whole = whole;
-        recipe->loads++;
-    }
+    if (!recipe->whole)
+        load(recipe);
+    recipe->is_cache = false;
     return recipe->whole;
 }
 
 bool tensor_is_loaded(const Tensor *tensor) {
-    return tensor->recipe ? tensor->recipe->whole != NULL
+    return tensor->recipe ? tensor->recipe->whole && !tensor->recipe->is_cache
                           : !tensor->notes || !tensor->notes->mapped;
 }
 
 void tensor_unload(const Tensor *tensor) {
-    TensorRecipe *recipe = tensor->recipe;
-    if (!recipe) {
+    if (tensor->recipe)
+        unload(tensor->recipe);
+    else
         note_pages(tensor, (Bytes){tensor->data, tensor->size});
-    } else if (recipe->whole && recipe->loads <= MAX_LOADS) {
-        heap_free(recipe->context, recipe->whole);
-        recipe->whole = NULL;
-        recipe->peeks = 0;
-    }
 }

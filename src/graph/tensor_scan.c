@@ -31,7 +31,8 @@ static bool numbers_equal(const Tensor *a, const Tensor *b) {
     bool same = last_bits(a) == last_bits(b);
     for (TensorPiece piece = {0}; same && tensor_next_piece(b, &piece);) {
         const char *data[2];
-        tensor_read_both(a, b, piece.first, piece.count, data);
+        tensor_read_both((const Tensor *[]){a, b}, (size_t[]){piece.first, piece.first},
+                         (size_t[]){piece.count, piece.count}, data);
         same = memcmp(data[0], data[1], whole_bytes(a, piece.count)) == 0;
     }
     tensor_rest(a);

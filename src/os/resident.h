@@ -14,7 +14,7 @@ typedef struct ResidentPages {
 } ResidentPages;
 
 /* Notes a read of part of a mapped file, and releases the oldest stretches to make up for it. A
- * released page is only slower to read again. */
-void resident_note(ResidentPages *resident, const Input *file, Bytes bytes);
+ * released page is only slower to read again. Returns the size of those that were not resident. */
+size_t resident_note(ResidentPages *resident, const Input *file, Bytes bytes);
 
 #endif

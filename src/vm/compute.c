@@ -163,11 +163,7 @@ static bool slice_underflowed(const StagedValue *built, size_t place, size_t ext
     return changed;
 }
 
-bool vm_underflowed(const Value *value) {
-    if (!value->staged || !value->producer || !value->constant ||
-        value->constant->dtype != DTYPE_FLOAT16)
-        return false;
-    const StagedValue *built = (const StagedValue *)value;
+static bool any_slice_underflowed(const StagedValue *built) {
     size_t count = built->wide->count;
     if (count == 0 || slice_underflowed(built, 0, 1, count))
         return count > 0;
@@ -181,4 +177,15 @@ bool vm_underflowed(const Value *value) {
                 return true;
     }
     return false;
+}
+
+bool vm_underflowed(const Value *value) {
+    if (!value->staged || !value->producer || !value->constant ||
+        value->constant->dtype != DTYPE_FLOAT16)
+        return false;
+    const StagedValue *built = (const StagedValue *)value;
+    bool underflowed = any_slice_underflowed(built);
+    tensor_rest(built->wide);
+    tensor_rest(value->constant);
+    return underflowed;
 }

@@ -127,6 +127,32 @@ def test_random_chains_give_numpys_bits(rwc, seed):
         np.testing.assert_array_equal(written, chains.arrays[name], strict=True)
 
 
+@pytest.mark.parametrize("parts", [2, 256])
+@pytest.mark.parametrize("between", [Chains.reshape, Chains.cast, lambda _, x, a: x])
+def test_the_parts_of_a_transposed_weight_do_not_each_transpose_it(rwc, parts, between):
+    """That would take longer than the cap on the processor's time allows."""
+    chains = Chains(1)
+    w = chains.weight([4096, 4096])
+    x = chains.add("Transpose", [w], chains.arrays[w].T)
+    x = between(chains, x, chains.arrays[x])
+    names = [f"part{i}" for i in range(parts)]
+    chains.nodes.append(helper.make_node("Split", [x], names, num_outputs=parts))
+    expected = np.concatenate(np.split(chains.arrays[x], parts)[::-1], -1)
+    last = chains.add("Concat", names[::-1], expected, axis=-1)
+    rules = rwc.write("fold.rw", FOLD)
+    rwc("apply", "-r", rules, rwc.model(chains.model([last])), "-o", "out.onnx", capped=True)
+    np.testing.assert_array_equal(weights_read(onnx.load(rwc.folder / "out.onnx"))[0], expected)
+
+
+def test_a_rule_that_keeps_doubling_a_weight_meets_the_limit_on_memory(rwc):
+    rule = "rule grow lossy match test::Read(const w) replace test::Read(Concat(w, w, axis=0))"
+    pack = rwc.write("grow.rw", f'domain test = "test" version 1\nop test::Read(x)\n{rule}')
+    chains = Chains(0)
+    model = rwc.model(chains.model([chains.weight([65536])]))
+    result = rwc("apply", "-r", pack, model, "--dry-run", status=1, capped=True)
+    assert "rule 'grow' needs more than" in result.stderr
+
+
 def scaled_model(weights, factor):
     """A product with each weight, times a factor."""
     dtype = "float16" if weights[0].dtype == np.float16 else "float"

@@ -64,34 +64,28 @@ static WIDE_VECTORS void combine_widely(Operation operation, float *result,
     combine_rows(operation, result, data, walk);
 }
 
-/* An operand as large as the result is read by pieces, and one that is broadcast is read whole.
- * `starts` gets the index of the first element that each pointer has. */
-static void read_operands(const TensorRecipe *recipe, size_t first, size_t count,
-                          const char *data[static 2], size_t starts[static 2]) {
-    Tensor *const *operands = recipe->operands;
-    bool is_full[2] = {operands[0]->count == recipe->count, operands[1]->count == recipe->count};
+/* Reads what a box needs of each operand, and gives the layouts of that. */
+static void read_operands(const ArithmeticRecipe *arithmetic, const Box *box, Layout layouts[2],
+                          const char *data[static 2]) {
+    size_t firsts[2];
+    size_t counts[2];
     for (int i = 0; i < 2; i++) {
-        starts[i] = is_full[i] ? first : 0;
-        data[i] = is_full[i] ? NULL : tensor_data(operands[i]);
+        layouts[i] = layout_in_box(&arithmetic->layouts[i], box);
+        LayoutSpan span = layout_span(&layouts[i], &box->shape);
+        firsts[i] = (size_t)span.first;
+        counts[i] = (size_t)span.count;
+        layouts[i].start = 0;
     }
-    if (is_full[0] && is_full[1])
-        tensor_read_both(operands[0], operands[1], first, count, data);
-    else if (is_full[0] || is_full[1])
-        data[is_full[1]] = tensor_read(operands[is_full[1]], first, count);
+    tensor_read_both((const Tensor *const *)arithmetic->recipe.operands, firsts, counts, data);
 }
 
 static void fill(const TensorRecipe *recipe, size_t first, size_t count, char *to) {
     const ArithmeticRecipe *arithmetic = (const ArithmeticRecipe *)recipe;
-    const char *data[2];
-    size_t starts[2];
-    read_operands(recipe, first, count, data, starts);
     for (size_t done = 0; done < count;) {
         Box box = box_at(&arithmetic->shape, first + done, count - done);
         Layout layouts[3] = {layout_dense(&box.shape)};
-        for (int i = 0; i < 2; i++) {
-            layouts[i + 1] = layout_in_box(&arithmetic->layouts[i], &box);
-            layouts[i + 1].start -= (int64_t)starts[i];
-        }
+        const char *data[2];
+        read_operands(arithmetic, &box, layouts + 1, data);
         float *out = (float *)(void *)to + done;
         LayoutWalk walk;
         walk_rows(&walk, &box.shape, layouts, 3);
@@ -141,8 +135,7 @@ void lazy_arithmetic(EvalCall *call, Operation operation, const Shape *shape) {
          .dtype = DTYPE_FLOAT,
          .operands = inputs,
          .operand_count = 2,
-         .keeps_finite = scales_down(operation, inputs[0], inputs[1]),
-         .passes = 1},
+         .keeps_finite = scales_down(operation, inputs[0], inputs[1])},
         operation,
         *shape,
         {layout_reading(call, inputs[0], shape), layout_reading(call, inputs[1], shape)}};

@@ -20,32 +20,10 @@ typedef struct StridedRecipe {
     Layout source;
 } StridedRecipe;
 
-/* The part of the operand in which the points of a shape lie. */
-typedef struct OperandSpan {
-    int64_t first;
-    int64_t count;
-    int widest; /* The axis that adds most to it. */
-} OperandSpan;
-
-static OperandSpan span_of(const Shape *shape, const Layout *source) {
-    OperandSpan span = {source->start, 1, 0};
-    int64_t most = 0;
-    for (int axis = 0; axis < shape->rank; axis++) {
-        int64_t reach = (shape->dims[axis] - 1) * source->strides[axis];
-        span.first += reach < 0 ? reach : 0;
-        span.count += llabs(reach);
-        if (llabs(reach) > most) {
-            most = llabs(reach);
-            span.widest = axis;
-        }
-    }
-    return span;
-}
-
 /* Halves the points until they lie close together in the operand, and so goes over that once. */
 static void copy_points(Tensor *to, Layout target, const Tensor *from, Layout source, Shape shape) {
-    OperandSpan span = span_of(&shape, &source);
-    for (; span.count > MAX_SPAN && from->notes; span = span_of(&shape, &source)) {
+    LayoutSpan span = layout_span(&source, &shape);
+    for (; span.count > MAX_SPAN && from->notes; span = layout_span(&source, &shape)) {
         int axis = span.widest;
         Shape half = shape;
         half.dims[axis] /= 2;
@@ -77,7 +55,7 @@ static void fill(const TensorRecipe *recipe, size_t first, size_t count, char *t
 static const RecipeKind strided_kind = {sizeof(StridedRecipe), fill, recipe_operands_ceiling};
 
 static size_t span_of_box(const StridedRecipe *strided, const Box *box) {
-    return (size_t)span_of(&box->shape, &strided->source).count;
+    return (size_t)layout_span(&strided->source, &box->shape).count;
 }
 
 /* Sets the batch and the number of passes. */
@@ -92,6 +70,40 @@ static void plan_reading(StridedRecipe *strided, size_t count) {
     }
     recipe->passes = (double)count / (double)box.count * (double)span_of_box(strided, &box) /
                      (double)recipe->operands[0]->count;
+}
+
+/* The axis of a dense layout along which a stride moves: the outermost whose own is no longer. */
+static int axis_of_stride(const Shape *shape, const Layout *dense, int64_t stride) {
+    int axis = 0;
+    while (axis + 1 < shape->rank &&
+           (shape->dims[axis] == 1 || dense->strides[axis] > llabs(stride)))
+        axis++;
+    return axis;
+}
+
+/* Makes a view of a lazy view read that one's operand, so that the Slices of a Transpose don't each
+ * compute all of it. That works if each of its axes stays within one axis of the inner view. */
+static void look_through(StridedRecipe *outer) {
+    const TensorRecipe *recipe = outer->recipe.operands[0]->recipe;
+    if (!recipe || recipe->kind != &strided_kind || recipe->dtype != outer->recipe.dtype)
+        return;
+    const StridedRecipe *inner = (const StridedRecipe *)recipe;
+    Layout dense = layout_dense(&inner->visit);
+    Box low = box_at(&inner->visit, (size_t)outer->source.start, 1);
+    Box high = low;
+    Layout source = {layout_in_box(&inner->source, &low).start, {0}};
+    for (int i = 0; i < outer->visit.rank; i++) {
+        int64_t stride = outer->visit.dims[i] > 1 ? outer->source.strides[i] : 0;
+        int axis = axis_of_stride(&inner->visit, &dense, stride);
+        int64_t step = stride / dense.strides[axis];
+        (step < 0 ? &low : &high)->corner[axis] += step * (outer->visit.dims[i] - 1);
+        if (stride % dense.strides[axis] != 0 || low.corner[axis] < 0 ||
+            high.corner[axis] >= inner->visit.dims[axis])
+            return;
+        source.strides[i] = step * inner->source.strides[axis];
+    }
+    outer->source = source;
+    outer->recipe.operands = recipe->operands;
 }
 
 void lazy_gather(EvalCall *call, size_t index, const Shape *shape, const Shape *visit,
@@ -111,6 +123,7 @@ void lazy_gather(EvalCall *call, size_t index, const Shape *shape, const Shape *
                               .keeps_finite = true},
                              *visit,
                              *source};
+    look_through(&strided);
     plan_reading(&strided, count);
     eval_recipe(call, index, &strided.recipe, shape);
 }

@@ -1,6 +1,8 @@
 /* Layouts, and walks over them. */
 #include "ops/eval/walk.h"
 
+#include <stdlib.h>
+
 Layout layout_dense(const Shape *shape) {
     Layout layout = {0};
     int64_t stride = 1;
@@ -113,6 +115,21 @@ Layout layout_in_box(const Layout *layout, const Box *box) {
     for (int axis = 0; axis < box->shape.rank; axis++)
         moved.start += box->corner[axis] * layout->strides[axis];
     return moved;
+}
+
+LayoutSpan layout_span(const Layout *layout, const Shape *shape) {
+    LayoutSpan span = {layout->start, 1, 0};
+    int64_t most = 0;
+    for (int axis = 0; axis < shape->rank; axis++) {
+        int64_t reach = (shape->dims[axis] - 1) * layout->strides[axis];
+        span.first += reach < 0 ? reach : 0;
+        span.count += llabs(reach);
+        if (llabs(reach) > most) {
+            most = llabs(reach);
+            span.widest = axis;
+        }
+    }
+    return span;
 }
 
 bool point_next(const Shape *shape, int64_t *point) {

@@ -52,6 +52,15 @@ Box box_at(const Shape *shape, size_t first, size_t count);
 /* For going over the box alone. */
 Layout layout_in_box(const Layout *layout, const Box *box);
 
+/* The part of a tensor in which the points of a shape lie. The shape is not empty. */
+typedef struct LayoutSpan {
+    int64_t first;
+    int64_t count;
+    int widest; /* The axis that adds most to it. */
+} LayoutSpan;
+
+LayoutSpan layout_span(const Layout *layout, const Shape *shape);
+
 /* Steps through the points of a shape that is not empty. False, and all zeroes, after the last. */
 bool point_next(const Shape *shape, int64_t *point);
 
