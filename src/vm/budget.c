@@ -15,6 +15,8 @@
 #define TOTAL_BYTES_PER_VALUE 16384
 /* Enough to turn 4-bit weights into double. */
 #define TOTAL_BYTES_PER_BYTE 16
+/* A kernel may take this many times as long for a step as the VM does. */
+#define TENSOR_STEP_WEIGHT 50
 /* Far above any model, and low enough that no product overflows. */
 #define MOST_COUNTED ((uint64_t)1 << 44)
 
@@ -31,6 +33,7 @@ typedef struct Budget {
     size_t held_at_first;
     uint64_t steps_given; /* To the current attempt: at its start, and since for work on tensors. */
     size_t held_before;   /* At its start. */
+    uint64_t work;
 } Budget;
 
 static uint64_t counted(uint64_t count) {
@@ -78,6 +81,7 @@ Allowance budget_suspend(Vm *vm) {
 }
 
 void budget_resume(Vm *vm, Allowance allowance) {
+    vm->budget->work += vm->budget->steps_given - vm->facts.steps_left;
     vm->facts.steps_left = allowance.steps_left;
     vm->budget->steps_given = allowance.steps_given;
     vm->budget->held_before = allowance.held_before;
@@ -121,7 +125,12 @@ void charge_attempt(Vm *vm, const Decl *decl) {
 
 void spend_on_tensors(Vm *vm, uint64_t operations) {
     vm->budget->steps_given += operations / OPERATIONS_PER_STEP;
+    vm->budget->work += operations / OPERATIONS_PER_STEP * TENSOR_STEP_WEIGHT;
     if (vm->budget->steps_given - vm->facts.steps_left > vm->budget->allowed_steps)
         vm_fail(vm, "takes more than %llu steps to compute and compare constants",
                 (unsigned long long)vm->budget->allowed_steps);
+}
+
+uint64_t vm_work(const Vm *vm) {
+    return vm->budget->work;
 }

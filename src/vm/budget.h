@@ -9,5 +9,8 @@
 void vm_allow_values(Vm *vm, size_t count);
 /* Counts work that a rule's firings caused toward its steps over the model. */
 void vm_charge(Vm *vm, const Decl *decl, uint64_t steps);
+/* A clock that runs on attempts within others, which no rule is charged for, and on kernels. A unit
+ * takes about as long as a step of the VM. */
+uint64_t vm_work(const Vm *vm);
 
 #endif

@@ -16,6 +16,11 @@
 #define LOWERINGS_AT_LEAST 1000000
 #define LOWERINGS_PER_NODE 100
 #define LONG_SEARCH 200
+/* In units of vm_work. Once much of it has found nothing, the target is out of reach, and the other
+ * nodes get a short search, so that the report comes soon. */
+#define WORK_PER_NODE 250000000
+#define MOST_WORK_IN_VAIN 500000000
+#define SHORT_WORK_PER_NODE 2000000
 #define FOREMOST_PRIORITY 3
 #define MAX_UNROLLED_NODES 100000
 #define BYTES_BETWEEN_MERGES ((size_t)32 << 20)
@@ -111,9 +116,14 @@ static const Decl *try_peers(Run *run, Node *node, const Lowerer *peers, size_t 
 }
 
 static const Decl *try_rules(Run *run, Node *node, bool dry_run) {
-    const LowererList *all = &lowering_of(run)->by_op[node->op];
+    Lowering *lowering = lowering_of(run);
+    RouteSearch *search = &lowering->search;
+    const LowererList *all = &lowering->by_op[node->op];
     const Decl *fired = NULL;
-    run->lowering->search.dead_ends.count = run->lowering->search.effort = 0;
+    uint64_t started = vm_work(run->vm);
+    search->dead_ends.count = search->effort = search->all_failures = 0;
+    search->deadline = started + (lowering->work_in_vain < MOST_WORK_IN_VAIN ? WORK_PER_NODE
+                                                                             : SHORT_WORK_PER_NODE);
     for (size_t start = 0, end = 0; start < all->count && !fired; start = end) {
         const Lowerer *first = &all->items[start];
         if (run->lowering->is_first_round && !is_foremost(first))
@@ -123,6 +133,7 @@ static const Decl *try_rules(Run *run, Node *node, bool dry_run) {
             end++;
         fired = try_peers(run, node, first, end - start, dry_run);
     }
+    lowering->work_in_vain += fired ? 0 : vm_work(run->vm) - started;
     return fired;
 }
 

@@ -7,12 +7,15 @@
 #include "rewrite/passes/folding.h"
 #include "rewrite/passes/unrolling.h"
 #include "rewrite/target/target.h"
+#include "vm/budget.h"
 
 /* These end a search through rules that never repeat a goal, as when each adds 1 to an attribute.
  */
 #define MAX_ROUTE_LENGTH 48
 #define MAX_FAILURES 1000
 #define MAX_GOALS 100000
+/* A search with fewer dead ends is making progress, however large the weights that it computes. */
+#define FEW_FAILURES 20
 
 typedef struct Lineage {
     uint64_t key;
@@ -158,6 +161,7 @@ static void settle(Run *run, Goal *goal, bool is_reached, size_t failures_before
     if (!is_reached) {
         VECTOR_PUSH(run->context, &search->failures, goal);
         search->failure_count++;
+        search->all_failures++;
     }
     while (is_reached && goal->closed_circle && search->failures.count > failures_before)
         search->failures.items[--search->failures.count]->state = GOAL_NEW;
@@ -187,10 +191,14 @@ static bool may_take_detour(RouteSearch *search, const Node *node) {
     return is_allowed;
 }
 
+static bool may_go_on(const Run *run, RouteSearch *search) {
+    return search->failure_count < MAX_FAILURES && search->goal_count++ < MAX_GOALS &&
+           (search->all_failures < FEW_FAILURES || vm_work(run->vm) < search->deadline);
+}
+
 static bool reach(RewritePlan *first, const Node *node, Goal *goal, uint32_t length) {
     RouteSearch *search = &first->run->lowering->search;
-    if (goal->state == GOAL_NEW && search->failure_count < MAX_FAILURES &&
-        search->goal_count++ < MAX_GOALS) {
+    if (goal->state == GOAL_NEW && may_go_on(first->run, search)) {
         size_t failures_before = search->failures.count;
         search->effort++;
         goal->state = GOAL_OPEN;

@@ -39,7 +39,9 @@ typedef struct RouteSearch {
     VECTOR(struct Goal *) failures;
     size_t goal_count;
     size_t failure_count;
-    size_t effort; /* The goals of all the searches from this node. */
+    size_t effort;       /* The goals of all the searches from this node. */
+    size_t all_failures; /* Of those. */
+    uint64_t deadline;   /* By vm_work. Past it, a search that has met many dead ends gives up. */
     bool allows_bridges;
     Detours detours;
     bool refused_detour; /* Allowing more of them might find a route. */
@@ -51,8 +53,9 @@ typedef struct Lowering {
     VECTOR(const struct Lineage *) lineages; /* By Node.id: what `lower` rules made a node from. */
     VECTOR(bool) stuck;                      /* By Value.id. See bridges.c. */
     RouteSearch search;
-    Table hopeless;   /* The keys for which a long search found no route. */
-    NodeList pending; /* The nodes that the round has yet to visit, the next one last. */
+    Table hopeless;        /* The keys for which a long search found no route. */
+    uint64_t work_in_vain; /* Of the searches that found no route. */
+    NodeList pending;      /* The nodes that the round has yet to visit, the next one last. */
     bool is_first_round;
     size_t firings;
     size_t limit;         /* Of those. */

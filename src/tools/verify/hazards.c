@@ -7,10 +7,10 @@
 #include <math.h>
 
 /* The numbers in a node's operands, or in its results. */
-typedef struct Extremes {
+typedef struct MagnitudeRange {
     bool has_nan;
     bool has_infinity;
-} Extremes;
+} MagnitudeRange;
 
 static bool cast_is_undefined(DType to, double number) {
     if (!dtype_is_integer(to))
@@ -46,7 +46,7 @@ static bool cast_leaves_range(DType from, DType to, double number) {
 }
 
 static void note_magnitudes(Hazards *hazards, const Held *held, double inner_gain,
-                            Extremes *extremes) {
+                            MagnitudeRange *extremes) {
     bool is_float = dtype_is_working(held->dtype);
     double highest = is_float ? dtype_highest(held->dtype) : INFINITY;
     double high = highest_safe(held->dtype, inner_gain);
@@ -63,8 +63,8 @@ static void note_magnitudes(Hazards *hazards, const Held *held, double inner_gai
     }
 }
 
-static Extremes note_list(Hazards *hazards, const Held *list, size_t count, double inner_gain) {
-    Extremes extremes = {false, false};
+static MagnitudeRange note_list(Hazards *hazards, const Held *list, size_t count, double inner_gain) {
+    MagnitudeRange extremes = {false, false};
     for (const Held *held = list; held < list + count; held++)
         if (dtype_is_working(held->dtype) || dtype_is_integer(held->dtype))
             note_magnitudes(hazards, held, inner_gain, &extremes);
@@ -109,8 +109,8 @@ void hazards_note(Hazards *hazards, const Node *node, const Held *operands, cons
     }
     bool is_opaque = in_runtime && !op_is_elementwise(node->op);
     double inner_gain = is_opaque ? gain_inside(node, operands) : 0;
-    Extremes given = note_list(hazards, operands, node->input_count, inner_gain);
-    Extremes made = note_list(hazards, results, node->output_count, inner_gain);
+    MagnitudeRange given = note_list(hazards, operands, node->input_count, inner_gain);
+    MagnitudeRange made = note_list(hazards, results, node->output_count, inner_gain);
     hazards->near_limit |= scales_half_product(node, results);
     hazards->meets_nan |= given.has_nan || given.has_infinity || made.has_nan;
     /* At a pole the sign of an infinity may follow that of a zero, which no rule has to keep. */
