@@ -24,9 +24,9 @@
  * sizeof, so that later versions can add fields. Zero is the default of each other field, and a
  * NULL struct is all defaults.
  *
- * ONNX Runtime. rwc_verify, rwc_compare and rwc_apply_checked start child processes, which load ONNX
- * Runtime and have ended when the call returns. It is never loaded into the caller's process, so
- * its crash or hang is a result like any other. To find it, the children read the environment as
+ * ONNX Runtime. rwc_verify, rwc_compare and rwc_apply_checked start child processes, which load
+ * ONNX Runtime and have ended when the call returns. It is never loaded into the caller's process,
+ * so its crash or hang is a result like any other. To find it, the children read the environment as
  * the command does. When there is none, these three fail with RWC_ERROR_FILE. Nothing else needs
  * it. The library carries the children's program, so there is nothing more to install. rwc_verify
  * also runs threads, but calls `progress` only on the caller's. */

@@ -63,7 +63,8 @@ static void note_magnitudes(Hazards *hazards, const Held *held, double inner_gai
     }
 }
 
-static MagnitudeRange note_list(Hazards *hazards, const Held *list, size_t count, double inner_gain) {
+static MagnitudeRange note_list(Hazards *hazards, const Held *list, size_t count,
+                                double inner_gain) {
     MagnitudeRange extremes = {false, false};
     for (const Held *held = list; held < list + count; held++)
         if (dtype_is_working(held->dtype) || dtype_is_integer(held->dtype))
