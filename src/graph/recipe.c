@@ -25,7 +25,9 @@ static void weigh_operand(TensorRecipe *recipe, const Tensor *operand) {
         double passes =
             recipe->passes ? recipe->passes : (double)recipe->count / (double)inner->count;
         recipe->work += passes * inner->work;
-        recipe->promised -= recipe->promised < operand->size ? recipe->promised : operand->size;
+        size_t size = recipe->count * recipe->width;
+        size_t growth = size > operand->size ? size - operand->size : 0;
+        recipe->promised = growth < recipe->promised ? growth : recipe->promised;
         recipe->bytes_held += inner->bytes_held + (inner->whole ? operand->size : 0);
     } else if (!holder_of(operand)->source) {
         recipe->bytes_held += operand->size;

@@ -67,7 +67,7 @@ struct TensorRecipe {
     bool is_cache; /* Nobody has asked for `whole`, so tensor_rest may free it. */
     size_t loads;
     int64_t wasted;  /* What peeks and batches have cost beyond the elements that were read. */
-    size_t promised; /* Its size beyond that of its lazy operands; see context_promise. */
+    size_t promised; /* Its size beyond its largest lazy operand; see context_promise. */
     uint64_t peeked[EXACT_ELEMENTS]; /* The window of a peek. */
 };
 
