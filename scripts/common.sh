@@ -63,7 +63,7 @@ apt_install() {
         as_root=(sudo)
     fi
     say "installing $*"
-    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=120)
+    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600)
     # One broken source makes the update fail, and need not stop the installation.
     quietly "${apt[@]}" update || true
     quietly "${apt[@]}" install --yes --no-install-recommends "$@"
