@@ -229,7 +229,8 @@ static void infer(void *data, const Node *node, Arena *arena, Type *types) {
     Node linked = *node;
     ops_link_node(declarations->runtime->ops, &linked);
     declarations->runtime->ops->type_check = declarations->vm->ops->type_check;
-    if (ops_view(declarations->runtime->ops, &linked))
+    /* It may turn out to be standard, if inlining has added an import that the model lacked. */
+    if (!op_is_standard(linked.op) && ops_view(declarations->runtime->ops, &linked))
         infer_declared(declarations->runtime, &linked, arena, types);
 }
 

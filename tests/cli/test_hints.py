@@ -79,6 +79,15 @@ def test_an_error_in_a_rule_that_only_a_hint_would_reach_is_no_error(rwc):
     assert count_ops(rwc.apply(HELD_BACK["--freeze-initializers"], rules=rules))["Neg"] == 1
 
 
+def test_inlining_may_add_an_import_that_the_model_lacked(rwc):
+    model = """<ir_version: 8, opset_import: ["local" : 1]>
+        g (float[8] x) => (float[8] y) { twice = local.Double(x)  y = Neg(twice) }
+        <domain: "local", opset_import: ["" : 18]>
+        Double (v) => (out) { out = Add(v, v) }"""
+    result = rwc.apply(model, "--inline-functions", judged=False)
+    assert count_ops(result) == {"Add": 1, "Neg": 1}
+
+
 def test_calls_are_inlined_before_any_rule_runs(rwc):
     rules = "rule swaps in prepare match Transpose(Relu(Transpose(x, **_)), **_) replace Relu(x)"
     result = rwc.apply(CALLS, "--inline-functions", "--expect", "inline_functions=2", rules=rules)
